@@ -1,0 +1,47 @@
+# Each target sets up a virtual environment first. `make demo GRAPH=state.json` uses your graph.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+SOURCES = pyproject.toml setup.py twodelta_core.pyx \
+	$(shell find src -name '*.py*' -not -name '*.pyc' -o -name '*.pxd' -o -name '*.h')
+
+.PHONY: demo test lint benchmark fuzz sanitize
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade pip build
+
+# The tests and the demo run on a wheel built from the sdist, as users would install it.
+$(VENV)/wheel: $(SOURCES) | $(BIN)/python
+	rm -rf $@ $@.part
+	@echo "Compiling, which takes a minute or two."
+	$(BIN)/python -m build --outdir $@.part > $(VENV)/build.log 2>&1 || (cat $(VENV)/build.log; false)
+	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps $@.part/*.whl
+	mv $@.part $@
+
+$(VENV)/with-%: pyproject.toml | $(VENV)/wheel
+	$(BIN)/python -m pip install --quiet "$$(echo $(VENV)/wheel/*.whl)[$(subst +,$(COMMA),$*)]"
+	touch $@
+COMMA = ,
+
+demo: $(VENV)/with-gerrychain+plot
+	$(BIN)/python examples/demo.py $(if $(GRAPH),"$(GRAPH)") $(ARGS)
+
+test: $(VENV)/with-test
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint twodelta_core.pyx $$(find src -name '*.pyx' -o -name '*.pxd')
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest twodelta --mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist
+
+benchmark: $(VENV)/with-benchmark
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+fuzz: $(VENV)/with-fuzz
+	$(BIN)/python fuzz/run.py $(ARGS)
+
+sanitize: $(VENV)/with-fuzz
+	$(BIN)/python fuzz/run.py --tests $(ARGS)

@@ -1,0 +1,48 @@
+import os
+import sys
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+SOURCE = Path("src")
+MODULES = {".".join(p.relative_to(SOURCE).with_suffix("").parts): p for p in SOURCE.rglob("*.pyx")}
+MODULES["twodelta._core"] = Path("twodelta_core.pyx")
+
+# Fused multiply-add would make float scores differ between processors.
+FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+# These come last, and so win over the above; CFLAGS would come first.
+FLAGS += os.environ.get("TWODELTA_CFLAGS", "").split()
+
+extensions = [
+    Extension(
+        name,
+        [path.as_posix()],
+        include_dirs=[str(SOURCE), numpy.get_include()],
+        depends=[header.as_posix() for header in sorted(SOURCE.rglob("*.h"))],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_23_API_VERSION")],
+        extra_compile_args=FLAGS,
+    )
+    for name, path in sorted(MODULES.items())
+]
+
+directives = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+    "auto_pickle": False,
+}
+
+if __name__ == "__main__":  # and not in one of cythonize's worker processes
+    jobs = min(os.cpu_count() or 1, 8)
+    modules = cythonize(
+        extensions,
+        include_path=[str(SOURCE)],
+        build_dir="build",
+        compiler_directives=directives,
+        nthreads=jobs,
+    )
+    setup(ext_modules=modules, options={"build_ext": {"parallel": jobs}})
