@@ -1,0 +1,1 @@
+"""Inline Cython kernels and the SIMD headers behind them."""

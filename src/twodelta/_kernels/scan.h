@@ -1,0 +1,192 @@
+/* The passes over a whole plan, compiled once per instruction set and chosen at run time.
+ *
+ * They work in blocks of 64 nodes, one bit per node. A plan that we own is padded with
+ * TD_PADDING spare labels of any value; a caller's plan is never read past its end.
+ */
+#ifndef TWODELTA_SCAN_H
+#define TWODELTA_SCAN_H
+
+#include "cpu.h"
+
+#define TD_PADDING 128
+
+enum { TD_REPEAT, TD_DELTA, TD_SNAPSHOT };
+
+/* Two labels and a string of `size` bits, one per node that holds either: set for a. */
+typedef struct {
+    uint64_t *bits;
+    size_t size;
+    uint16_t a, b;
+} td_pair;
+
+/* Shortcuts for a snapshot's (label, length) runs, in groups of eight. */
+typedef struct {
+    /* Write a plan's runs, given a bit for each node unlike the next and room for eight more.
+     * Returns false if a run is too long for its 16 bits. */
+    int (*find)(uint16_t *runs, const uint16_t *plan, size_t n, const uint64_t *ends);
+    /* These two are for fields of up to 16 bits, and may touch 16 bytes past them. */
+    void (*pack)(uint8_t *out, const uint16_t *runs, size_t n_groups, int label_bits, int length_bits);
+    /* Also adds up the lengths. Returns false if one is 0. */
+    int (*unpack)(uint16_t *runs, const uint8_t *payload, size_t n_groups, int label_bits,
+                  int length_bits, uint64_t *total);
+} td_short_runs;
+
+typedef struct {
+    const char *name;
+    int level;
+    /* Compare `next` with `plan`. For a delta, fill `pair` and bring `plan` up to date;
+     * for a snapshot, `plan` is left part way. */
+    int (*classify)(uint16_t *plan, const uint16_t *next, size_t n, td_pair *pair);
+    /* Fill in the bits of `pair` from `plan`. */
+    void (*project)(const uint16_t *plan, size_t n, td_pair *pair);
+    /* Deal the bits out to the pair's nodes and mark those that change. Returns how many
+     * nodes the pair has, which the caller compares with its size. */
+    size_t (*apply)(uint16_t *plan, size_t n, const td_pair *pair, uint64_t *changed);
+    /* Mark and count the nodes at which two padded plans differ. */
+    size_t (*differ)(const uint16_t *x, const uint16_t *y, size_t n, uint64_t *changed);
+    /* Write out (label, length) runs. */
+    void (*expand)(uint16_t *plan, const uint16_t *runs, size_t n_runs);
+    /* Cut integers of `width` bytes down to labels. Returns the OR of their unsigned values. */
+    uint64_t (*narrow)(uint16_t *plan, const void *values, size_t n, int width);
+    const td_short_runs *short_runs; /* or NULL */
+} td_scans;
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#define TD_UNROLL
+#ifdef TD_X86
+#define TD_PREFETCH(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#else
+#define TD_PREFETCH(address) __prefetch((const void *)(address))
+#endif
+#else
+#define TD_UNROLL _Pragma("GCC unroll 8")
+#define TD_PREFETCH(address) __builtin_prefetch((const void *)(address))
+#endif
+
+/* The lowest n bits, for n up to 64. */
+TD_INLINE uint64_t td_low_bits(size_t n) { return n >= 64 ? ~(uint64_t)0 : ((uint64_t)1 << n) - 1; }
+
+TD_INLINE int td_soft_popcount(uint64_t x) {
+    x -= (x >> 1) & 0x5555555555555555u;
+    x = (x & 0x3333333333333333u) + ((x >> 2) & 0x3333333333333333u);
+    return (int)((((x + (x >> 4)) & 0x0F0F0F0F0F0F0F0Fu) * 0x0101010101010101u) >> 56);
+}
+
+/* pext and pdep, one stretch of the mask at a time: a district's nodes tend to lie together. */
+TD_INLINE uint64_t td_soft_pext(uint64_t x, uint64_t mask) {
+    uint64_t out = 0;
+    for (int filled = 0; x & mask;) {
+        int start = td_ctz(mask);
+        uint64_t rest = mask & (mask + ((uint64_t)1 << start)), stretch = mask ^ rest;
+        out |= (x & stretch) >> start << filled;
+        filled += 64 - td_clz(stretch) - start;
+        mask = rest;
+    }
+    return out;
+}
+
+TD_INLINE uint64_t td_soft_pdep(uint64_t x, uint64_t mask) {
+    uint64_t out = 0;
+    for (int used = 0; mask;) {
+        int start = td_ctz(mask);
+        uint64_t rest = mask & (mask + ((uint64_t)1 << start)), stretch = mask ^ rest;
+        out |= (x >> used << start) & stretch;
+        used += 64 - td_clz(stretch) - start;
+        mask = rest;
+    }
+    return out;
+}
+
+/* Appends to a bit string without a branch; the word in progress stays in a register. */
+typedef struct {
+    uint64_t *words, word;
+    size_t size;
+} td_appender;
+
+TD_INLINE void td_append(td_appender *to, uint64_t bits, int count) {
+    unsigned shift = (unsigned)(to->size & 63);
+    uint64_t word = to->word | bits << shift;
+    to->words[to->size >> 6] = word;
+    to->word = shift + count >= 64 ? bits >> 1 >> (63 - shift) : word;
+    to->size += count;
+}
+
+TD_INLINE uint64_t td_bits_at(const uint64_t *words, size_t at) {
+    unsigned shift = (unsigned)(at & 63);
+    return words[at >> 6] >> shift | words[(at >> 6) + 1] << 1 << (63 - shift);
+}
+
+#define TD_JOIN_(a, b) td_##a##_##b
+#define TD_JOIN(a, b) TD_JOIN_(a, b)
+
+/* scan_body.h reads SET (a name), VECTORS (a vector header's prefix), LANES, LEVEL and TARGET. */
+#include "vectors_portable.h"
+#define SET none
+#define VECTORS portable
+#define LANES 4
+#define LEVEL TD_PORTABLE
+#define TARGET
+#include "scan_body.h"
+
+#ifdef TD_X86
+#include "vectors_sse2.h"
+#define SET sse2
+#define VECTORS sse2
+#define LANES 8
+#define LEVEL TD_SSE2
+#define TARGET
+#include "scan_body.h"
+
+#include "vectors_avx2.h"
+#include "short_runs_avx2.h"
+#define SET avx2_no_pext
+#define VECTORS avx2
+#define LANES 16
+#define LEVEL TD_AVX2
+#define TARGET TD_TARGET_AVX2
+#define SHORT_RUNS &td_avx2_short_runs
+#include "scan_body.h"
+
+#define SET avx2
+#define VECTORS avx2
+#define LANES 16
+#define LEVEL TD_AVX2
+#define TARGET TD_TARGET_AVX2
+#define SHORT_RUNS &td_avx2_short_runs
+#define HAS_PEXT
+#include "scan_body.h"
+#endif
+
+#ifdef TD_ARM
+#include "vectors_neon.h"
+#define SET neon
+#define VECTORS neon
+#define LANES 8
+#define LEVEL TD_NEON
+#define TARGET
+#include "scan_body.h"
+#endif
+
+/* Every set in this build, slowest first, then NULL. */
+static const td_scans *const td_all_scans[] = {
+    &td_none_scans,
+#if defined(TD_X86)
+    &td_sse2_scans, &td_avx2_no_pext_scans, &td_avx2_scans,
+#elif defined(TD_ARM)
+    &td_neon_scans,
+#endif
+    NULL,
+};
+
+static inline const td_scans *td_default_scans(void) {
+    int level = td_default_level();
+    const td_scans *best = NULL;
+#ifdef TD_X86
+    if (level == TD_AVX2 && td_has_slow_pext()) return &td_avx2_no_pext_scans;
+#endif
+    for (int i = 0; td_all_scans[i]; i++)
+        if (td_all_scans[i]->level == level) best = td_all_scans[i];
+    return best;
+}
+
+#endif

@@ -1,0 +1,146 @@
+"""What callers give as plans, turned into uint16 labels or refused."""
+
+cimport numpy as cnp
+from cpython.object cimport PyObject
+from libc.stdint cimport uint16_t, uint64_t
+
+cimport twodelta._core as core
+
+import numbers
+from collections.abc import Mapping
+
+import numpy as np
+
+from twodelta.errors import PlanError
+
+cnp.import_array()
+
+cdef extern from "Python.h":
+    """
+    /* An exact int from 0 to 65535, or -1, without a call: lists hold millions of them. */
+    static inline Py_ssize_t td_small_label(PyObject *item) {
+        Py_ssize_t value;
+        if (!PyLong_CheckExact(item)) return -1;
+    #if PY_VERSION_HEX >= 0x030C0000
+        if (!PyUnstable_Long_IsCompact((PyLongObject *)item)) return -1;
+        value = PyUnstable_Long_CompactValue((PyLongObject *)item);
+    #else
+        if ((size_t)Py_SIZE(item) > 1) return -1;
+        value = Py_SIZE(item) * (Py_ssize_t)((PyLongObject *)item)->ob_digit[0];
+    #endif
+        return (size_t)value > 65535 ? -1 : value;
+    }
+    """
+    Py_ssize_t small_label "td_small_label"(PyObject*) noexcept
+    PyObject** PySequence_Fast_ITEMS(object) noexcept
+    Py_ssize_t PySequence_Fast_GET_SIZE(object) noexcept
+
+
+cdef inline bint is_plain(cnp.ndarray array) noexcept:
+    return cnp.PyArray_ISINTEGER(array) and cnp.PyArray_ISCARRAY_RO(array)
+
+
+cdef inline bint narrowed(cnp.ndarray array, uint16_t* out, size_t n) noexcept:
+    """Copy a plain array's values, and tell whether all were labels."""
+    cdef int width = cnp.PyArray_ITEMSIZE(array)
+    cdef uint64_t highest = 0xFFFF
+    if cnp.PyArray_ISSIGNED(array) and width <= 2:
+        highest = 0x7F if width == 1 else 0x7FFF
+    return core.chosen_scans().narrow(out, cnp.PyArray_DATA(array), n, width) <= highest
+
+
+cdef const uint16_t* quick_labels(plan, uint16_t* room, size_t n) noexcept:
+    """The labels of a usual, good plan of `n` nodes, in place or in `room`; otherwise NULL."""
+    cdef PyObject** items
+    cdef Py_ssize_t label
+    cdef size_t i
+    if cnp.PyArray_CheckExact(plan):
+        if cnp.PyArray_NDIM(plan) != 1 or <size_t>cnp.PyArray_DIM(plan, 0) != n:
+            return NULL
+        if not is_plain(plan):
+            return NULL
+        if cnp.PyArray_TYPE(plan) == cnp.NPY_UINT16:
+            return <uint16_t*>cnp.PyArray_DATA(plan)
+        return room if narrowed(plan, room, n) else NULL
+    if (type(plan) is list or type(plan) is tuple) and <size_t>PySequence_Fast_GET_SIZE(plan) == n:
+        items = PySequence_Fast_ITEMS(plan)
+        for i in range(n):
+            label = small_label(items[i])
+            if label < 0:
+                return NULL
+            room[i] = <uint16_t>label
+        return room
+    return NULL
+
+
+cdef object as_array(values):
+    if isinstance(values, Mapping):
+        raise PlanError(
+            "A plan is a sequence of labels in node order, not a mapping. "
+            "Try [assignment[node] for node in graph.nodes]."
+        )
+    if isinstance(values, (str, bytes)):
+        raise PlanError("A plan is a sequence of integer labels, not text.")
+    if hasattr(values, "mask") and np.ma.isMaskedArray(values):
+        return np.where(np.ma.getmaskarray(values), None, values.data)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise PlanError("A plan is a flat sequence of labels; this one holds sequences.") from None
+    if array.ndim == 0:
+        raise PlanError(f"A plan is an array, list or tuple, not {type(values).__name__}.")
+    # NumPy would turn every label beside a text one into text, and the wrong node get the blame.
+    return np.array(values, dtype=object) if array.dtype.kind in "US" else array
+
+
+cdef bint is_label(value) except -1:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        return False
+    return 0 <= value <= 65535 and value == int(value)
+
+
+cdef object first_bad(array):
+    """The flat position of the first value that is no label, or None."""
+    if array.dtype.kind == "f":
+        wide = array.astype(np.promote_types(array.dtype, np.float32), copy=False)
+        good = (wide >= 0) & (wide <= 65535) & (np.floor(wide) == wide)
+    elif array.dtype.kind in "iu":
+        good = (array >= 0) & (array <= min(65535, np.iinfo(array.dtype).max))
+    elif array.dtype.kind == "O":
+        good = np.array([is_label(value) for value in array.flat], dtype=bool)
+    else:
+        return 0
+    return None if good.all() else int(good.argmin())
+
+
+def to_labels(values, int ndim=1, first_row=0, nodes=None):
+    """A plan, or rows of plans, as a contiguous uint16 array, which may be `values` itself.
+
+    `first_row` and `nodes` say what to call rows and positions in an error.
+    """
+    cdef cnp.ndarray out
+    array = as_array(values)
+    if array.ndim != ndim:
+        advice = "Use write_many for rows of plans." if ndim == 1 else "Give one plan per row."
+        raise PlanError(f"Expected {ndim} dimension(s) but got shape {array.shape}. {advice}")
+    if array.size == 0:
+        return np.empty(array.shape, np.uint16)
+    if array.dtype.kind in "iu":
+        array = np.require(array, array.dtype.newbyteorder("="), "CA")
+        if array.dtype == np.uint16:
+            return array
+        out = np.empty(array.shape, np.uint16)
+        if narrowed(array, <uint16_t*>cnp.PyArray_DATA(out), array.size):
+            return out
+    bad = first_bad(array)
+    if bad is None:
+        return array.astype(np.uint16, order="C")
+    row, node = divmod(bad, array.shape[ndim - 1])
+    value = array.flat[bad]
+    if isinstance(value, np.generic):
+        value = value.item()
+    where = f"In plan {first_row + row}, node" if ndim == 2 else "Node"
+    raise PlanError(
+        f"{where} {node if nodes is None else nodes[node]} has label {value!r:.60}; "
+        "labels must be whole numbers from 0 to 65535."
+    )

@@ -1,0 +1,98 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import chains
+import numpy as np
+import pytest
+import reference
+from hypothesis import given
+from hypothesis import strategies as st
+
+from twodelta import _core
+
+LENGTHS = sorted({1, 2} | {w + d for w in (4, 8, 16, 32, 64, 128, 192, 512) for d in (-1, 0, 1)})
+LABELS = [0, 1, 2, 3, 255, 256, 32767, 32768, 65535]
+
+
+@st.composite
+def ensembles(draw):
+    n = draw(st.sampled_from(LENGTHS))
+    labels = draw(st.lists(st.sampled_from(LABELS), min_size=2, max_size=5, unique=True))
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    plans = [np.repeat(rng.choice(labels, n), draw(st.sampled_from([1, 3, 70])))[:n]]
+    for kind in draw(st.lists(st.sampled_from("rddddons"), max_size=12)):
+        plan, pair = plans[-1].copy(), rng.choice(labels, 2, replace=False)
+        nodes = np.flatnonzero(np.isin(plan, pair))
+        if kind in "dn":
+            late = nodes[draw(st.integers(0, len(nodes))) :]
+            plan[late] = pair[np.cumsum(rng.random(len(late)) < rng.random()) % 2]
+        if kind in "on":
+            plan[draw(st.sampled_from([0, n // 2, n - 1]))] = rng.choice(labels)
+        plans.append(rng.choice(labels, n) if kind == "s" else plan)
+    return np.array(plans, np.uint16)
+
+
+@given(plans=ensembles())
+def test_every_instruction_set_agrees_with_the_oracle(simd, variant, plans):
+    expected = reference.encode(plans, variant)
+    assert chains.encoded(plans, variant=variant) == expected
+    assert chains.read(expected) == plans.tolist()
+
+
+@pytest.mark.parametrize("label_bits", range(1, 17))
+def test_short_runs_of_every_width_agree_with_the_oracle(simd, label_bits):
+    rng = np.random.default_rng(label_bits)
+    for length_bits in range(1, 11):
+        lengths = rng.integers(1, min(4, 2**length_bits), 70 + length_bits)
+        lengths[rng.integers(len(lengths))] = 2**length_bits - 1
+        labels = rng.integers(0, 2**label_bits, len(lengths)) & ~1 | np.arange(len(lengths)) % 2
+        plans = [np.repeat(labels, lengths).tolist()]
+        expected = reference.encode(plans)
+        assert chains.encoded(plans) == expected
+        assert chains.read(expected) == plans
+
+
+@pytest.mark.parametrize("longest", [65_535, 65_536, 65_537])
+def test_a_long_run_among_short_ones_agrees_with_the_oracle(simd, longest):
+    plans = [[0, 1] * 2000 + [2] * longest + [0, 1] * 50]
+    assert chains.encoded(plans) == reference.encode(plans)
+
+
+@pytest.mark.parametrize("run", range(16))
+def test_an_empty_run_among_short_ones_is_refused(simd, run):
+    data = bytearray(reference.encode([[8, 9] * 8 + [8] * 15]))  # a byte for each run
+    data[24 + run] &= 0xF0
+    assert "length 0" in str(chains.read_until_error(bytes(data))[1])
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "i4", "u4", "i8", "u8"])
+def test_every_instruction_set_narrows_integers(simd, dtype):
+    plans = chains.chain(20, 131)
+    assert chains.encoded(plans.astype(dtype)) == reference.encode(plans)
+
+
+def test_the_environment_can_force_portable_c():
+    code = "from twodelta import _core; print(_core.simd())"
+    env = os.environ | {"TWODELTA_SIMD": "none"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env).strip() == b"none"
+
+
+@pytest.mark.skipif("TWODELTA_SIMD" in os.environ, reason="TWODELTA_SIMD is set")
+def test_vectors_are_used_where_there_are_any():
+    assert (_core.simd() == "none") == (_core.simd_choices() == ["none"])
+
+
+@pytest.mark.skipif(
+    not (shutil.which("aarch64-linux-gnu-gcc") and shutil.which("qemu-aarch64")),
+    reason="needs aarch64-linux-gnu-gcc and qemu-aarch64",
+)
+def test_neon_agrees_with_portable_c(tmp_path):
+    here, program = Path(__file__).parent, tmp_path / "compare"
+    env = {"PATH": os.environ["PATH"]}
+    flags = ["-O2", "-static", "-Wall", "-Wextra", "-Werror", f"-I{here.parents[1] / 'src'}"]
+    compiler = ["aarch64-linux-gnu-gcc", *flags, here / "compare_scans.c", "-o", program]
+    subprocess.run(compiler, check=True, env=env)
+    assert subprocess.check_output(["qemu-aarch64", program], env=env).split() == [b"none", b"neon"]
