@@ -1,0 +1,146 @@
+"""Cut input into blocks, encode them on any number of threads, and return them in order."""
+
+from __future__ import annotations
+
+import operator
+import threading
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from twodelta.bzip2._blocks import Block, Encoder, Stream
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+DEFAULT_LEVEL = 9
+# Input is taken this much at a time, which bounds memory and lets Ctrl-C through.
+_PIECE = 1 << 18
+
+
+class Compressor:
+    """Compress one stream piece by piece, as `bz2.BZ2Compressor` does.
+
+    `level` (1 to 9) is the block size in units of 100,000 bytes, and `threads` is how many blocks
+    are encoded at once. The bytes depend on the input and the level alone.
+    """
+
+    def __init__(self, level: int = DEFAULT_LEVEL, *, threads: int = 1) -> None:
+        self._level = operator.index(level)
+        self._threads = operator.index(threads)
+        if not 1 <= self._level <= 9:
+            raise ValueError(f"The bzip2 level must be 1 to 9, not {level}.")
+        if self._threads < 1:
+            raise ValueError(f"threads must be 1 or more, not {threads}.")
+        self._lock = threading.Lock()
+        self._refusal: str | None = None
+        self._input = bytearray()
+        self._block = Block(self._level)
+        self._idle: list[Encoder] = []
+        self._pool = ThreadPoolExecutor(self._threads, "twodelta-bzip2")
+        self._queue: deque[Future[Block]] = deque()
+        self._stream = Stream()
+        self._header = self._stream.start(self._level)
+
+    def compress(self, data: ReadableBuffer, /) -> bytes:
+        """Take more input, and return whatever output is ready, which may be none."""
+        with byte_view(data) as view:
+            return self._run(self._take(view), then=None)
+
+    def flush(self) -> bytes:
+        """End the stream and return the rest of it. The compressor cannot be used again."""
+        return self._run(self._finish(), then="This compressor was flushed; make a new one.")
+
+    def _run(self, output: Iterator[bytes], then: str | None) -> bytes:
+        with self._lock:
+            if self._refusal:
+                raise ValueError(self._refusal)
+            # Going on after a call that stopped halfway would hide a gap in the data.
+            self._refusal = "An earlier call to this compressor did not finish; make a new one."
+            try:
+                ready = b"".join(output)
+                if ready:
+                    ready, self._header = self._header + ready, b""
+                self._refusal = then
+                return ready
+            finally:
+                if self._refusal:
+                    self._pool.shutdown(wait=False, cancel_futures=True)
+                    self._idle = []
+
+    def _take(self, view: memoryview) -> Iterator[bytes]:
+        for start in range(0, len(view), _PIECE):
+            self._input += view[start : start + _PIECE]
+            if len(self._input) < _PIECE:
+                continue
+            for block in self._cut(final=False):
+                self._queue.append(self._start(block))
+                # Spare blocks keep the other threads busy while the oldest is slow.
+                yield from self._collect(leave=3 * (self._threads - 1))
+
+    def _finish(self) -> Iterator[bytes]:
+        # This thread encodes the last blocks, so that short input starts no other.
+        yield from self._collect(leave=self._threads - 1)
+        last = [self._encode(block) for block in self._cut(final=True)]
+        yield from self._collect(leave=0)
+        yield from map(self._stream.add, last)
+        yield self._stream.end()
+
+    def _cut(self, final: bool) -> Iterator[Block]:
+        while self._input:
+            del self._input[: self._block.fill(self._input, final)]
+            if not (self._block.full or final):
+                break
+            block, self._block = self._block, Block(self._level)
+            yield block
+
+    def _start(self, block: Block) -> Future[Block]:
+        if self._threads > 1:
+            # Pools refuse work once Python is exiting, which is when a forgotten file is closed.
+            with suppress(RuntimeError):
+                return self._pool.submit(self._encode, block)
+        done: Future[Block] = Future()
+        done.set_result(self._encode(block))
+        return done
+
+    def _encode(self, block: Block) -> Block:
+        try:
+            encoder = self._idle.pop()
+        except IndexError:
+            encoder = Encoder()
+        encoder.encode(block)
+        self._idle.append(encoder)
+        return block
+
+    def _collect(self, leave: int) -> Iterator[bytes]:
+        while len(self._queue) > leave:
+            yield self._stream.add(self._queue.popleft().result())
+
+
+def byte_view(data: ReadableBuffer) -> memoryview:
+    """The bytes of a buffer of any item type and shape, in C order."""
+    view = memoryview(data)
+    return view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
+
+
+def either_level(level: int, compresslevel: int | None) -> int:
+    """The level, which the `bz2` module calls `compresslevel`."""
+    if compresslevel is None:
+        return level
+    if level not in (DEFAULT_LEVEL, compresslevel):
+        raise TypeError("level and compresslevel are the same option; give only one.")
+    return compresslevel
+
+
+def compress(
+    data: ReadableBuffer,
+    level: int = DEFAULT_LEVEL,
+    *,
+    threads: int = 1,
+    compresslevel: int | None = None,
+) -> bytes:
+    """Compress `data` into one bzip2 stream. The options are those of `Compressor`."""
+    compressor = Compressor(either_level(level, compresslevel), threads=threads)
+    return compressor.compress(data) + compressor.flush()
