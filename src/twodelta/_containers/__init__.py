@@ -1,0 +1,1 @@
+"""How frames and assets lie in files."""

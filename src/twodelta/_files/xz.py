@@ -1,0 +1,113 @@
+"""The xz wrapper: read strictly, and written as one stream with a CRC64."""
+
+import lzma
+import struct
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+MAGIC = b"\xfd7zXZ\x00"
+MAX_DICTIONARY = 256 << 20
+BLOCK_BYTES = 16 << 20
+
+Compressor = lzma.LZMACompressor
+
+_FLAGS = bytes([0, lzma.CHECK_CRC64])
+_PIECE_BYTES = 1 << 17
+
+
+def _with_crc(data: bytes) -> bytes:
+    return data + struct.pack("<I", zlib.crc32(data))
+
+
+HEADER = MAGIC + _with_crc(_FLAGS)
+
+
+class DamageError(Exception):
+    """The wrapper is bad; the caller knows where."""
+
+
+def decompress(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The content of one or more streams, in bounded pieces. A cut raises EOFError."""
+    decoder: lzma.LZMADecompressor | None = _decoder()
+    padding = 0
+    for chunk in chunks:
+        while chunk or (decoder and not decoder.needs_input):
+            if decoder is None:
+                padding += len(chunk) - len(chunk := chunk.lstrip(b"\0"))
+                if not chunk:
+                    break
+                if padding % 4 or not MAGIC.startswith(chunk[: len(MAGIC)]):
+                    raise DamageError("other bytes follow the xz stream")
+                decoder = _decoder()
+            try:
+                piece, chunk = decoder.decompress(chunk, _PIECE_BYTES), b""
+            except lzma.LZMAError as error:
+                if "limit" in str(error):
+                    raise DamageError("the xz dictionary is over the limit of 256 MiB") from None
+                raise DamageError("the xz data is corrupt or fails its checksum") from None
+            if decoder.eof:
+                chunk, decoder = decoder.unused_data, None
+            if piece:
+                yield piece
+    if decoder is not None:
+        raise EOFError
+    if padding % 4:
+        raise DamageError("other bytes follow the xz stream")
+
+
+def has_check(header: bytes) -> bool:
+    return any(header[7:8])
+
+
+def _decoder() -> lzma.LZMADecompressor:
+    return lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=MAX_DICTIONARY + (1 << 20))
+
+
+def settings(level: int, *, in_blocks: bool = False) -> dict[str, Any]:
+    """Arguments for `Compressor`."""
+    options = {"id": lzma.FILTER_LZMA2, "preset": level}
+    if in_blocks and level > 6:
+        options["dict_size"] = BLOCK_BYTES  # a larger one would cost memory and stay empty
+    return {"check": lzma.CHECK_CRC64, "filters": [options]}
+
+
+def _index_start(stream: bytes) -> int:
+    return len(stream) - 12 - 4 * (int.from_bytes(stream[-8:-4], "little") + 1)
+
+
+def _numbers(index: bytes) -> Iterator[int]:
+    value = shift = 0
+    for byte in index:
+        value |= (byte & 0x7F) << shift
+        shift += 7
+        if byte < 0x80 or shift == 63:
+            yield value
+            value = shift = 0
+
+
+def _number(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _number(value >> 7)
+
+
+def claimed_size(stream: bytes) -> int:
+    """The content's size according to the last stream's index, which nothing has checked."""
+    start = _index_start(stream)
+    if start < 0 or not stream.endswith(b"YZ"):
+        return 0
+    return sum(list(_numbers(stream[start : min(len(stream) - 16, start + 65536)]))[3::2])
+
+
+def only_block(stream: bytes) -> tuple[bytes, bytes]:
+    """The block of a stream that has one, and its record for the index."""
+    start = _index_start(stream)
+    _, _, stored, size, *_ = _numbers(stream[start:-16])
+    return stream[len(HEADER) : start], _number(stored) + _number(size)
+
+
+def trailer(records: list[bytes]) -> bytes:
+    """The index and footer that make a stream of HEADER and these blocks."""
+    index = b"\0" + _number(len(records)) + b"".join(records)
+    index = _with_crc(index + bytes(-len(index) % 4))
+    footer = struct.pack("<I", len(index) // 4 - 1) + _FLAGS
+    return index + struct.pack("<I", zlib.crc32(footer)) + footer + b"YZ"

@@ -1,0 +1,50 @@
+"""Arrays of plans, refused beforehand if they cannot fit."""
+
+import contextlib
+import os
+import sys
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twodelta.errors import TooLargeError
+
+Labels: TypeAlias = NDArray[np.uint16]
+
+_BLOCK_LABELS = 1 << 19
+
+
+def rows_per_block(n_nodes: int) -> int:
+    """How many plans to stream at a time: about a megabyte, which stays in the cache."""
+    return max(1, _BLOCK_LABELS // max(1, n_nodes))
+
+
+def fits(n_bytes: int) -> bool:
+    """Linux grants more than it has and kills the process later, so MemoryError is not enough."""
+    return n_bytes < 1 << 28 or n_bytes < _limit()
+
+
+def empty_plans(n_samples: int, n_nodes: int) -> Labels:
+    size = 2 * n_samples * n_nodes
+    if fits(size):
+        with contextlib.suppress(MemoryError):
+            return np.empty((n_samples, n_nodes), np.uint16)
+    raise TooLargeError(
+        f"{n_samples:,} plans of {n_nodes:,} nodes take {size / 1e9:,.1f} GB, more than fits in "
+        "memory. Stream them with twodelta.open(path).batches(), or select fewer."
+    )
+
+
+def _limit() -> int:
+    """The machine's memory, or less where a container or a cluster job is given less."""
+    if sys.platform == "win32":
+        return sys.maxsize
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    with contextlib.suppress(OSError):
+        group = Path(Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip())
+        for folder in (group, *group.parents):
+            with contextlib.suppress(OSError, ValueError):
+                limits.append(int(Path("/sys/fs/cgroup", folder, "memory.max").read_text()))
+    return min(limits)

@@ -1,0 +1,49 @@
+import json
+import runpy
+from pathlib import Path
+
+import chains
+import pytest
+import reference
+
+import twodelta
+
+FOLDER = Path(__file__).parents[2] / "fixtures" / "v1" / "ben"
+MADE = runpy.run_path(str(FOLDER / "make.py"))
+
+
+@pytest.mark.filterwarnings("ignore:.*good-killed.bendl was not finalized")
+@pytest.mark.parametrize("name", MADE["GOOD"])
+def test_stored_files_still_open_whole(name):
+    plans, options = MADE["GOOD"][name]
+    assert chains.read(FOLDER / name) == plans
+    with twodelta.open(FOLDER / name) as reader:
+        assert reader.metadata == options.get("metadata")
+        assert {k: v.tolist() for k, v in reader.columns.items()} == options.get("columns", {})
+        if "graph" in options:
+            assert reader.assets["notes.txt"] == options["assets"]["notes.txt"]
+            assert reader.graph.ids == tuple("edcba")
+            assert reader.graph["pop"].tolist() == [0, 10, 20, 30, 40]
+            assert reader.graph.edge_column("length").tolist() == [0.5] * 4
+
+
+def test_a_joined_bundle_still_has_its_names_runs_and_permutation():
+    with twodelta.open(FOLDER / "good-joined.bendl") as reader:
+        named = ["".join(reader.label_names[label] for label in plan) for plan in reader]
+        assert (named, reader.graph.ids) == (["rqqpp", "rqqqp", "rrqoo"], tuple("abcde"))
+        assert [run["start"] for run in reader.runs] == [0, 2]
+        record = json.loads(reader.assets["node_permutation_map.json"])
+    assert record["node_permutation_old_to_new"] == {str(i): 4 - i for i in range(5)}
+
+
+@pytest.mark.parametrize("name", [name for name in MADE["GOOD"] if name.endswith(".ben")])
+def test_the_same_plans_still_give_the_same_ben(name):
+    plans, options = MADE["GOOD"][name]
+    expected = reference.encode(plans, options.get("variant", "twodelta"))
+    assert chains.encoded(plans, **options) == (FOLDER / name).read_bytes() == expected
+
+
+@pytest.mark.parametrize("name", MADE["REFUSED"])
+def test_bad_files_are_still_refused(name):
+    with pytest.raises(twodelta.FormatError, match=MADE["REFUSED"][name][2]):
+        twodelta.verify(FOLDER / name)
