@@ -1,0 +1,207 @@
+"""Atlas files, versions 1 and 2. A key is a path through the levels, and labels all below it."""
+
+import contextlib
+import itertools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from twodelta._formats import ids, lines
+from twodelta._formats.content import Content
+from twodelta._formats.ensemble import Ensemble, gathered
+from twodelta._formats.naming import Namer
+from twodelta._formats.options import Reading
+from twodelta._formats.records import DECODER, Repeating
+from twodelta._graph import Graph
+from twodelta._memory import Labels
+from twodelta.errors import FormatError, TruncatedError
+
+_Path: TypeAlias = tuple[str, ...]
+
+_MAX_LEVELS = 16
+_STEP_NAME = re.compile(r"(?:step[ _-]?)?([0-9]{1,18})", re.IGNORECASE)
+
+
+class _Map(NamedTuple):
+    where: str
+    keys: list[_Path]
+    districts: list[Any]
+    fields: dict[str, Any]  # the others
+
+
+def recognises(content: Content) -> bool:
+    return bool(re.match(rb'"[^\n]*"\s*\n\s*\{', content.head))
+
+
+def read(content: Content, options: Reading) -> Ensemble:
+    graph = options.graph
+    if graph is None:
+        content.allow_passes()
+        paths = _finest_keys(_Atlas(content))
+    atlas = _Atlas(content)
+    plans = Ensemble(content.name, iter(()), graph=graph, metadata=atlas.metadata)
+    maps = atlas.maps()
+    if graph is None:
+        plans.ids = paths if any(len(path) > 1 for path in paths) else [path[0] for path in paths]
+        plans.left_behind["the nodes' ids (with no graph, the Atlas's keys in sorted order)"] = True
+    else:
+        first = list(itertools.islice(maps, 1))
+        levels = _levels(atlas, first[0].keys if first else None, graph, options.key)
+        paths = list(zip(*(ids.texts_of(graph, level) for level in levels), strict=True))
+        plans.ids, maps = graph.ids, itertools.chain(first, maps)
+    nodes, namer = _Nodes(paths), Namer(plans, options.unassigned)
+    plans.blocks = gathered((nodes.plan_of(each, namer), _step_of(each, plans)) for each in maps)
+    return plans
+
+
+class _Atlas:
+    def __init__(self, content: Content) -> None:
+        self.name, self._lines = content.name, lines.numbered(content)
+        self._paths: dict[str, _Path] = {}
+        _, header, self.settings = (self._opening(kind) for kind in (str, dict, object))
+        self.metadata = {"atlas": header, "settings": self.settings}
+        if (version := str(header.get("formatVersion", "1"))) not in ("1", "2"):
+            raise FormatError(
+                f"{self.name} is an Atlas of version {version:.20}; 1 and 2 are known."
+            )
+        self._is_tree = version == "2"
+
+    def _opening(self, kind: type) -> Any:
+        if (line := next(self._lines, None)) is None:
+            raise TruncatedError(f"{self.name} ends within the three lines that open an Atlas.")
+        if not isinstance(value := line.parsed(), kind):
+            raise FormatError(f"{line} is not how an Atlas opens: a string, then an object.")
+        return value
+
+    def maps(self) -> Iterator[_Map]:
+        field, form = ("assignment", dict) if self._is_tree else ("districting", list)
+        for line in self._lines:
+            fields = line.parsed(DECODER) if self._is_tree else line.parsed()
+            if not isinstance(fields, dict) or not isinstance(fields.get(field), form):
+                raise FormatError(
+                    f"{line} is not a map: it has no {field!r} of this version's form."
+                )
+            try:
+                plan = fields.pop(field)
+                keys, districts = _leaves(plan) if self._is_tree else self._entries(plan)
+            except (ValueError, RecursionError) as error:
+                raise FormatError(f"{line} is not a map: {error}.") from None
+            yield _Map(str(line), keys, districts, fields)
+
+    def _entries(self, entries: list[Any]) -> tuple[list[_Path], list[Any]]:
+        if not set(map(type, entries)) <= {dict}:
+            raise ValueError("its districting is not a list of objects")
+        texts = list(itertools.chain.from_iterable(entries))
+        for text in set(texts).difference(self._paths):
+            self._paths[text] = _path_in(text)
+        districts = itertools.chain.from_iterable(map(dict.values, entries))
+        return list(map(self._paths.__getitem__, texts)), list(districts)
+
+
+def _path_in(text: str) -> _Path:
+    with contextlib.suppress(ValueError):
+        parts = json.loads(text)
+        is_path = isinstance(parts, list) and 0 < len(parts) <= _MAX_LEVELS
+        if is_path and set(map(type, parts)) <= {str, int}:
+            return tuple(map(ids.as_text, parts))
+    raise ValueError(f"its key {text!r:.60} is not a JSON list of up to {_MAX_LEVELS} strings")
+
+
+def _leaves(tree: dict[str, Any], above: _Path = ()) -> tuple[list[_Path], list[Any]]:
+    if isinstance(tree, Repeating):
+        raise ValueError(f"it has the key {[*above, tree.repeated]!r:.100} twice")
+    if len(above) >= _MAX_LEVELS or (above and not tree):
+        raise ValueError(f"its key {list(above)!r:.100} has nothing below it, or too many levels")
+    keys, districts = [], []
+    for name, value in tree.items():
+        path = *above, name.strip()
+        below = _leaves(value, path) if isinstance(value, dict) else ([path], [value])
+        keys += below[0]
+        districts += below[1]
+    return keys, districts
+
+
+def _finest_keys(atlas: _Atlas) -> list[_Path]:
+    """The regions that no map splits, which stand in for the nodes of a graph."""
+    found: set[_Path] = set()
+    with contextlib.suppress(TruncatedError):  # the second pass will say so
+        for each in atlas.maps():
+            found.update(each.keys)
+    return sorted(found - {path[:depth] for path in found for depth in range(len(path))})
+
+
+def _levels(
+    atlas: _Atlas, keys: list[_Path] | None, graph: Graph, given: Sequence[str]
+) -> Sequence[str]:
+    """The graph's columns that keys are made of, coarsest first."""
+    if given or keys is None:
+        return given or ["id"]
+    stated = atlas.settings.get("levels in graph") if isinstance(atlas.settings, dict) else None
+    stated = stated if isinstance(stated, list) else []
+    if stated and all(level in graph for level in stated):
+        return stated
+    fits = {}
+    if all(len(key) == 1 for key in keys):
+        wanted = {key[0] for key in keys}
+        values = {name: ids.texts_of(graph, name) for name in ids.columns_with(graph, wanted)}
+        fits = {name: tuple(texts) for name, texts in values.items() if set(texts) == wanted}
+    if len(set(fits.values())) == 1:
+        return [next(iter(fits))]
+    reason = f"The graph lacks its levels {stated!r:.100}" if stated else "It does not say"
+    raise FormatError(
+        f"Which of the graph's columns hold the keys of {atlas.name}, such as "
+        f"{list(keys[0]) if keys else []!r:.60}? {reason}, and "
+        f"{f'several fit: {list(fits)}' if fits else 'no one column fits'}. "
+        "Name them, coarsest first, with key= or --key."
+    )
+
+
+class _Nodes:
+    def __init__(self, paths: list[_Path]) -> None:
+        self._paths = paths
+        self._numbers: dict[_Path, int] = {}
+        # For each level, the number of the key above each node; -1 below a node's own level.
+        self._above = np.full((max(map(len, paths), default=0), len(paths)), -1)
+        for node, path in enumerate(paths):
+            for level in range(len(path)):
+                key = path[: level + 1]
+                self._above[level, node] = self._numbers.setdefault(key, len(self._numbers))
+
+    def plan_of(self, found: _Map, namer: Namer) -> Labels:
+        where, keys = found.where, found.keys
+        if not keys:
+            raise FormatError(f"{where} has an empty plan.")
+        try:
+            numbers = np.fromiter(map(self._numbers.__getitem__, keys), np.int64, len(keys))
+        except KeyError as error:
+            raise FormatError(
+                f"{where} has the key {list(error.args[0])!r:.100}, which matches no node. "
+                "Check the graph, or name its columns with key= or --key."
+            ) from None
+        if (uses := np.bincount(numbers)[numbers]).max() > 1:
+            raise FormatError(f"{where} has the key {list(keys[uses.argmax()])!r:.100} twice.")
+        by_key = np.full(len(self._numbers) + 1, -1, np.int32)
+        by_key[numbers] = namer(found.districts, lambda i: f"{where}, key {list(keys[i])!r:.100},")
+        by_level = by_key[self._above]
+        n_keys = (by_level >= 0).sum(axis=0)
+        if (wrong := np.flatnonzero(n_keys != 1)).size:
+            what = "keys at two levels" if n_keys[wrong[0]] else "no key"
+            raise FormatError(f"{where} has {what} for the node {list(self._paths[wrong[0]])}.")
+        plan: Labels = by_level.max(axis=0).astype(np.uint16)
+        return plan
+
+
+def _step_of(found: _Map, plans: Ensemble) -> int | None:
+    """The step in the map's name. What else it has is noted as left behind."""
+    fields, lost = dict(found.fields), plans.left_behind
+    step = _STEP_NAME.fullmatch(str(fields.get("name")))
+    if "weight" in fields:
+        is_grave = fields.pop("weight") != 1
+        lost["the maps' weights"] = is_grave or lost.get("the maps' weights", False)
+    for key, value in fields.items():
+        if value and not (step and key == "name") and len(lost) < 100:
+            lost[f"each map's {key!r:.40}"] = False
+    return int(step[1]) if step else None

@@ -1,0 +1,108 @@
+"""A text file as lines of bounded length."""
+
+import codecs
+import io
+import json
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, NamedTuple
+
+from twodelta._formats import label_text
+from twodelta._formats.content import Content
+from twodelta._memory import Labels
+from twodelta.errors import FormatError, TooLargeError, TruncatedError
+
+MAX_LINE_BYTES = 1 << 26
+
+
+def too_long(name: str) -> FormatError:
+    return FormatError(f"{name} has a line, a plan or a blank stretch over the limit of 64 MiB.")
+
+
+def not_utf8(where: str) -> FormatError:
+    return FormatError(f"{where} is not UTF-8 text. Save the file as UTF-8.")
+
+
+def pieces(content: Content) -> Iterator[bytes]:
+    """Whole lines, many at a time. Only the last piece may lack its newline."""
+    held: list[bytes | memoryview] = []
+    size, mark = 0, codecs.BOM_UTF8
+    for chunk in content.chunks():
+        cut = chunk.rfind(b"\n") + 1
+        if (size := size + (cut or len(chunk))) > MAX_LINE_BYTES + cut:
+            raise too_long(content.name)
+        if not cut:
+            held.append(chunk)
+            continue
+        piece = b"".join([*held, memoryview(chunk)[:cut]]).removeprefix(mark)
+        held, mark = [chunk[cut:]], b""
+        size = len(held[0]) + (size if piece.isspace() else 0)
+        yield piece
+    if rest := b"".join(held).removeprefix(mark):
+        yield rest
+
+
+class Line(NamedTuple):
+    name: str
+    number: int
+    text: bytes  # with its newline, if it has one
+
+    def __str__(self) -> str:
+        return f"Line {self.number:,} of {self.name}"
+
+    def parsed(self, decoder: json.JSONDecoder = json.JSONDecoder()) -> Any:  # noqa: B008
+        try:
+            return decoder.decode(self.text.decode("utf-8-sig"))
+        except RecursionError:
+            raise FormatError(f"{self} is nested too deeply to be read as JSON.") from None
+        except MemoryError:
+            raise TooLargeError(f"{self} does not fit in memory.") from None
+        except ValueError as error:
+            if not self.text.endswith(b"\n") and _is_cut(error):
+                raise TruncatedError(f"{self.name} ends inside line {self.number:,}.") from None
+            if isinstance(error, UnicodeError):
+                raise not_utf8(str(self)) from None
+            raise FormatError(f"{self} is not valid JSON: {reason(error)}.") from None
+
+
+def _is_cut(error: ValueError) -> bool:
+    if isinstance(error, UnicodeDecodeError):
+        return error.end == len(error.object)
+    return isinstance(error, json.JSONDecodeError) and may_continue(error)
+
+
+def may_continue(error: json.JSONDecodeError) -> bool:
+    """Whether more text might mend it."""
+    if error.msg.startswith("Unterminated string"):
+        return True
+    rest = error.doc[error.pos : error.pos + 11]
+    return len(rest) < 11 and not set(rest) & set(",]}") and error.msg != "Extra data"
+
+
+def reason(error: ValueError) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return str(error)
+    found = error.doc[error.pos : error.pos + 20].rstrip()
+    what = error.msg.removesuffix(" at")
+    return f"{what[0].lower()}{what[1:]} at {repr(found) if found else 'its end'}"
+
+
+def numbered(content: Content) -> Iterator[Line]:
+    """The lines that are not blank."""
+    number = 0
+    for piece in pieces(content):
+        if piece.isspace():
+            number += piece.count(b"\n")
+            continue
+        for number, text in enumerate(io.BytesIO(piece), number + 1):  # noqa: B020
+            if not text.isspace():
+                yield Line(content.name, number, text)
+
+
+def write(file: IO[bytes], blocks: Iterable[Labels], form: bytes) -> None:
+    """A line for each row, numbered from 1; see `label_text.write_lines`."""
+    text, number = bytearray(), 1
+    for rows in blocks:
+        size = label_text.write_lines(text, rows, number, form)
+        with memoryview(text)[:size] as view:
+            file.write(view)
+        number += len(rows)

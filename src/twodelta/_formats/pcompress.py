@@ -1,0 +1,69 @@
+"""pcompress chains, which have no magic, header or checksum of their own."""
+
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+
+from twodelta._files import compression
+from twodelta._formats.content import HEAD_BYTES, Content
+from twodelta._formats.ensemble import Block, Ensemble
+from twodelta._formats.options import Reading
+from twodelta._formats.pcompress_words import MAX_LABEL, MAX_NODES, Decoder, Encoder
+from twodelta._memory import empty_plans, rows_per_block
+from twodelta._settings import WriterOptions
+from twodelta.errors import FormatError, PlanError, TruncatedError
+
+SUFFIXES = ".chain", ".pcompress"
+
+
+def recognises(content: Content) -> bool:
+    """By suffix; or, inside xz, by a first step that lists every node."""
+    if content.suffix in SUFFIXES or content.compression != compression.XZ:
+        return content.suffix in SUFFIXES
+    (decoder := Decoder()).feed(content.start(HEAD_BYTES))
+    return decoder.n_nodes > 1
+
+
+def read(content: Content, options: Reading) -> Ensemble:
+    return Ensemble(content.name, _blocks(content))
+
+
+def _blocks(content: Content) -> Iterator[Block]:
+    decoder, sample = Decoder(), 0
+    where = " of its decompressed content" if content.compression else ""
+    for chunk in content.chunks():
+        decoder.feed(chunk)
+        while decoder.n_nodes:
+            size = rows_per_block(decoder.n_nodes)
+            rows, counts = empty_plans(size, decoder.n_nodes), np.empty(size, np.int64)
+            if n := decoder.read(rows, counts):
+                yield (block := Block(rows[:n], counts[:n]))
+                sample += block.n_samples
+            if n < size:
+                break
+        if decoder.problem:
+            raise FormatError(
+                f"{content.name} is damaged or is not pcompress: at byte {decoder.offset:,}{where}"
+                f", after {sample:,} whole samples, {decoder.problem}.",
+                offset=decoder.offset,
+                sample=sample,
+            )
+    if decoder.inside_step:
+        raise TruncatedError(
+            f"{content.name} ends inside the step at byte {decoder.step_offset:,}{where}.",
+            offset=decoder.step_offset,
+        )
+
+
+def write(file: IO[bytes], plans: Ensemble, options: WriterOptions) -> None:
+    encoder = None
+    for rows in plans.expanded(plans.even_blocks()):
+        n_nodes, highest = rows.shape[1], int(rows.max())
+        if n_nodes > MAX_NODES or highest > MAX_LABEL:
+            raise PlanError(
+                f"pcompress has room for {MAX_NODES:,} nodes and labels up to {MAX_LABEL}, but "
+                f"there are {n_nodes:,} nodes and a label {highest} in {plans.name}."
+            )
+        encoder = encoder or Encoder(n_nodes)
+        file.write(encoder.encode(rows))

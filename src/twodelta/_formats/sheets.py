@@ -1,0 +1,144 @@
+"""Delimited text as people save it: any usual separator, empty rows, a title above the header."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+from twodelta._files.compression import as_file
+from twodelta._formats import lines
+from twodelta._formats.content import Content
+from twodelta._formats.naming import is_gap, is_numeral
+from twodelta.errors import FormatError
+
+ID_NAME = re.compile(r"geo_?id_?\d{0,4}|block_?id|id", re.IGNORECASE)
+DISTRICT_NAME = re.compile(r"(district|assignment|label)s?([_ ]?(id|name|number))?", re.IGNORECASE)
+R_NAME = re.compile(r"V[0-9]{1,10}", re.IGNORECASE)
+
+_SEPARATORS = "\t|;, "  # of those that fit equally well, the first
+_PREAMBLE = re.compile(r"sep=|# ")  # what Excel and numpy.savetxt put above a table
+_SAMPLE_ROWS = 40
+_SAMPLE_CHARACTERS = 1 << 20
+
+
+class Sheet:
+    """`header` is None if the first row is data. `first` has the cells of the first row of data."""
+
+    def __init__(self, name: str, rows: Iterable[tuple[int, str]]) -> None:
+        self.name, size = name, 0
+        self._rest = itertools.dropwhile(lambda r: r[0] < 1000 and _PREAMBLE.match(r[1]), rows)
+        self._sample: list[tuple[int, str]] = []
+        for row in itertools.islice(self._rest, _SAMPLE_ROWS):
+            self._sample.append(row)
+            if (size := size + len(row[1])) > _SAMPLE_CHARACTERS and len(self._sample) > 4:
+                break
+        self.separator = max(_SEPARATORS, key=self._fit)
+        table = [_trimmed(self.cells(*row)) for row in self._sample]
+        start = _header_row(table) + 1
+        self.header = table[start - 1] if start else None
+        self.first = table[start] if start < len(table) else []
+        self.width = max(map(len, table[start:]), default=0)
+        del self._sample[:start]
+
+    @classmethod
+    def of(cls, content: Content) -> Self:
+        return cls(content.name, _rows(content))
+
+    @classmethod
+    def of_head(cls, content: Content) -> Self | None:
+        """A sheet of the first bytes, if they could be one."""
+        if b"\0" in content.head:
+            return None
+        head = io.StringIO(content.head.decode(errors="replace"), newline=None)
+        sheet = cls(content.name, (row for row in enumerate(head, 1) if not _is_blank(row[1])))
+        return sheet if max(sheet.width, len(sheet.header or ())) > 1 else None
+
+    def _fit(self, separator: str) -> int:
+        """How many rows have equally many cells, plus how many end in a number."""
+        rows = [re.sub(r'"[^"]*"', "0", text).strip("\n ") for _, text in self._sample]
+        split = [row for row in rows if separator in row]
+        lasts = (row.rstrip(separator).rpartition(separator)[2].strip() for row in split)
+        widths = Counter(row.count(separator) for row in split)
+        return max(widths.values(), default=0) + sum(map(str.isdigit, lasts))
+
+    def rows(self) -> Iterator[tuple[int, str]]:
+        """The data: each line that is not blank, after its number."""
+        return itertools.chain(self._sample, self._rest)
+
+    def where(self, number: int) -> str:
+        return f"Line {number:,} of {self.name}"
+
+    def cells(self, number: int, text: str) -> list[str]:
+        if '"' not in text:
+            cells = text.split(None if self.separator == " " else self.separator)
+        else:
+            try:
+                cells = next(csv.reader([text], delimiter=self.separator, skipinitialspace=True))
+            except csv.Error as error:
+                raise FormatError(f"{self.where(number)} is not CSV: {error}.") from None
+        return list(map(str.strip, cells))
+
+
+def _is_blank(text: str) -> bool:
+    return not text.lstrip(_SEPARATORS + '"\n\ufeff')
+
+
+def _rows(content: Content) -> Iterator[tuple[int, str]]:
+    number = blank = 0
+    file = io.TextIOWrapper(as_file(content.chunks()), "utf-8-sig")
+    try:
+        while text := file.readline(lines.MAX_LINE_BYTES + 1):
+            number += 1
+            # Each blank row counts for more than its size, or millions of them would be slow.
+            blank = blank + len(text) + 64 if _is_blank(text) else 0
+            if max(blank, len(text)) > lines.MAX_LINE_BYTES:
+                raise lines.too_long(content.name)
+            if not blank:
+                yield number, text
+    except UnicodeError:
+        raise lines.not_utf8(content.name) from None
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def is_word(cell: str) -> bool:
+    return not is_numeral(cell) and not is_gap(cell)
+
+
+def _names_columns(cells: list[str]) -> bool:
+    """Whether a row is a header, whatever lies below it."""
+    return len(cells) > 1 and (
+        any(map(ID_NAME.fullmatch, cells[:8]))
+        or any(map(DISTRICT_NAME.fullmatch, cells[1:8]))
+        or all(map(R_NAME.fullmatch, cells[-2:]))
+        or (not cells[0] and (len(cells) > 2 or cells[1] == "0" or is_word(cells[1])))
+    )
+
+
+def _heads_numbers(cells: list[str], later: list[list[str]]) -> bool:
+    """Whether a row has words above a first or last column that has none."""
+    below = [row for row in later if len(row) > 1]
+    if not below or len(cells) < 2 or not is_word(cells[0]):
+        return False
+    if not any(map(is_word, cells[1:])):  # such as a reference plan's name, and then 1, 2, 3
+        names = [cell for cell in cells[1:] if not is_gap(cell)]
+        are_names = len(cells) > 2 and len(set(names)) == len(names)
+        return are_names and all(is_numeral(row[0]) for row in below)
+    is_a_district = any(row[-1] == cells[-1] for row in below)
+    return not is_a_district and any(not any(is_word(row[i]) for row in below) for i in (0, -1))
+
+
+def _header_row(table: list[list[str]]) -> int:
+    """Its index, or -1. What lies above it is a title, so the search ends at the first data."""
+    is_data = (len(row) > 1 and (is_numeral(row[0]) or not is_word(row[-1])) for row in table)
+    above = range(next(itertools.compress(itertools.count(1), is_data), len(table)))
+    named = (i for i in above if _names_columns(table[i]))
+    worded = (i for i in above if _heads_numbers(table[i], table[i + 1 :]))
+    return next(itertools.chain(named, worded), -1)

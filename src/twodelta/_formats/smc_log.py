@@ -1,0 +1,29 @@
+"""What MGGG's SMC script prints: a log, a marker, and then a JSON list a line."""
+
+import itertools
+import re
+
+from twodelta._formats import jsonl, lines
+from twodelta._formats.content import Content
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.options import Reading
+from twodelta.errors import FormatError
+
+_MARKER = b"Now printing the plans:"
+
+
+def recognises(content: Content) -> bool:
+    return bool(re.search(rb'(?m)^(\[1\] ")?' + _MARKER, content.head))
+
+
+def read(content: Content, options: Reading) -> Ensemble:
+    pieces, number, size = lines.pieces(content), 1, 0
+    for piece in pieces:
+        log, marker, rest = piece.partition(_MARKER)
+        number, size = number + log.count(b"\n"), size + len(log)
+        if marker:
+            plans = itertools.chain([rest.partition(b"\n")[2]], pieces)
+            return jsonl.of_pieces(content.name, plans, options, number + 1)
+        if size > lines.MAX_LINE_BYTES:
+            break
+    raise FormatError(f"{content.name} has no line {_MARKER.decode()!r} in its first 64 MiB.")

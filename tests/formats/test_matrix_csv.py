@@ -1,0 +1,125 @@
+import csv
+
+import numpy as np
+import pytest
+from chains import chain
+
+import twodelta
+from twodelta import FormatError
+from twodelta._formats import transposing
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+PLANS = [[1, 1, 2], [1, 2, 2]]
+REDIST = '"","V1","V2"\n"1",1,1\n"2",1,2\n"3",2,2\n'
+SMC = '"","V1","V2","V3"\n"1",1,1,2\n"2",1,2,2\n'
+SAVED_AGAIN = {
+    "as written": str,
+    "unquoted": lambda text: text.replace('"', ""),
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces": lambda text: text.replace(",", " ").removeprefix('"" '),
+    "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "title and gaps": lambda text: "Run 3, final\n\n" + text.replace("\n", ",\n,,,\n"),
+    "floats": lambda text: text.replace(",2", ",2.0"),
+    "row names as floats": lambda text: text.replace('"2"', "2.0"),
+    "read by R": lambda text: text.replace('""', '"X"'),
+    "no row names": lambda text: "\n".join(line.split(",", 1)[1] for line in text.split()),
+    "bare": lambda text: "\n".join(line.split(",", 1)[1] for line in text.split()[1:]),
+}
+
+
+@pytest.mark.parametrize("change", SAVED_AGAIN.values(), ids=SAVED_AGAIN)
+@pytest.mark.parametrize(("format", "text"), [("redist", REDIST), ("smc", SMC)])
+def test_either_orientation_is_read_however_it_was_saved(load, format, text, change):
+    assert load(change(text), format=format) == PLANS
+
+
+@pytest.mark.parametrize("text", [REDIST, SMC])
+def test_only_a_graph_or_the_option_tells_the_orientation(load, graph_of, text):
+    assert load(text, graph=graph_of("abc")) == PLANS
+    with pytest.raises(FormatError, match=r"no graph.*format='redist'.*format='smc'"):
+        load(text)
+    with pytest.raises(FormatError, match="but the graph has 4"):
+        load(text, graph=graph_of("abcd"))
+
+
+def test_a_square_table_needs_the_option(load, graph_of):
+    with pytest.raises(FormatError, match="square"):
+        load(SMC + '"3",2,2,2\n', graph=graph_of("abc"))
+
+
+@pytest.mark.parametrize("header", ['"","cd_2020","1"', '"","enacted","V1"', ",0,1"])
+def test_the_columns_of_redist_may_be_named(load, graph_of, header):
+    assert load(REDIST.replace('"","V1","V2"', header), graph=graph_of("abc")) == PLANS
+
+
+def test_names_of_nodes_are_joined_to_the_graph(load, graph_of):
+    graph, backwards = graph_of("cba"), [plan[::-1] for plan in PLANS]
+    assert load("id,V1,V2\na,1,1\nb,1,2\nc,2,2\n", graph=graph) == backwards
+    assert load(",a,b,c\n0,1,1,2\n1,1,2,2\n", graph=graph) == backwards
+
+
+def test_row_numbers_out_of_order_are_not_passed_over(load):
+    with pytest.raises(FormatError, match=r"rows.*out of order"):
+        load(",V1,V2\n2,1,2\n1,1,1\n3,2,2\n", format="redist")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (REDIST + '"4",1\n', "Line 5 .* has 2 cells"),
+        (REDIST + '"4",1,2,3\n', "Line 5 .* has 4 cells"),
+        (REDIST + '"4",1,NA\n', "Line 5 .* cell 3, has no district"),
+        (REDIST + '"4",1,2.5\n', "Line 5 .* has label '2.5'"),
+        (REDIST * 2, "Line 5 .* 'V1' in place of a label"),
+        ('V2,V1,""\n1,1,1\n2,1,2\n', "columns .* are out of order"),
+        ("0,1,2\n1,1,2\n", "may be a header or labels"),
+        ("pct,a,b\n7,1,1\n8,1,2\n9,2,2\n", "'pct' .* is not a plan"),
+        ('"","draw","district","total_pop"\n"1","1",1,4\n', "holds no plans"),
+        ("", "is empty"),
+    ],
+)
+def test_a_bad_table_is_refused(load, text, message):
+    with pytest.raises(FormatError, match=message):
+        load(text, format="redist")
+
+
+def test_the_bytes_are_those_of_write_csv(tmp_path):
+    twodelta.save(tmp_path / "a.csv", PLANS)
+    assert (tmp_path / "a.csv").read_text() == REDIST
+
+
+def test_a_table_of_many_bands_is_turned_both_ways(tmp_path, monkeypatch):
+    monkeypatch.setattr(transposing, "_BAND_LABELS", 100_000)
+    plans = chain(700, 900)
+    twodelta.save(
+        path := tmp_path / "a.csv", iter(np.repeat(plans, 2, axis=0)), select=slice(0, None, 2)
+    )
+    _, *rows = csv.reader(path.read_text().splitlines())
+    assert np.array_equal(np.array(rows, int)[:, 1:].T, plans)
+    assert np.array_equal(twodelta.load(path, format="redist"), plans)
+
+
+@pytest.mark.parametrize("header", ['"cd_2020","1","2"', '"cd_2020",NA,NA'])
+def test_a_reference_plan_may_come_first_without_row_names(load, header):
+    assert load(f"{header}\n2,1,1\n2,1,2\n1,2,2\n", format="redist") == [[2, 2, 1], *PLANS]
+
+
+def test_a_column_of_steps_is_not_a_node(load, graph_of):
+    text = "step,30,10,20\n0,2,1,1\n5,2,1,2\n"
+    assert load(text, graph=graph_of([10, 20, 30])) == PLANS
+
+
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [("smc", "2,0,1\n2,1,1\n2,1,2\n"), ("redist", "0,1,1\n1,1,2\n2,2,2\n")],
+)
+def test_bare_ids_are_not_taken_for_a_plan(load, format, text):
+    with pytest.raises(FormatError, match="no value twice"):
+        load(text, format=format)
+
+
+def test_a_table_that_fits_neither_way_is_told_so(load, graph_of):
+    with pytest.raises(FormatError, match="2 rows of 3 labels, but the graph has 4"):
+        load(SMC, graph=graph_of("abcd"))
