@@ -1,0 +1,51 @@
+"""A user's own scores."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from twodelta._memory import Labels
+from twodelta.scores._basis import Basis, Formula, Score, Values
+
+
+def _call(function: Callable[..., ArrayLike], *arrays: Values) -> ArrayLike:
+    if not len(arrays[0]):
+        return np.empty(0)
+    views = [array.view() for array in arrays]
+    for view in views:
+        view.flags.writeable = False  # other scores are about to read them
+    return np.array(function(*views))  # a copy, in case it fills the same array next time
+
+
+class _Custom(Score):
+    def __init__(self, function: Callable[..., ArrayLike]) -> None:
+        if not callable(function):
+            raise TypeError(f"{type(self).__name__} takes a function first, not {function!r:.60}.")
+        self.function = function
+
+
+class OfPlans(_Custom):
+    """`function(plans)` gets a batch, uint16 (samples, nodes), and returns a number per sample.
+
+    It may also return one per sample and district. Batches come in any size and order, and a
+    sample may come twice, so a row's result must depend on that row alone.
+    """
+
+    def __init__(self, function: Callable[[Labels], ArrayLike]) -> None:
+        super().__init__(function)
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(partial(_call, self.function), basis.plans())
+
+
+class OfTallies(_Custom):
+    """Like `OfPlans`, but `function` gets each column's tallies, (samples, districts)."""
+
+    def __init__(self, function: Callable[..., ArrayLike], column: str, *columns: str) -> None:
+        super().__init__(function)
+        self.columns = column, *columns
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(partial(_call, self.function), *map(basis.tally, self.columns))

@@ -1,0 +1,205 @@
+"""Scores of two-party elections. A signed one is positive when it favours the first party."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from twodelta.scores import _rows
+from twodelta.scores._basis import Basis, Formula, Score, Values
+
+_TIE = 1e-12  # the mean of equal shares may be rounded away from them
+
+
+@dataclass(frozen=True)
+class _OfElection(Score):
+    party: str
+    opponent: str
+
+    def _votes(self, basis: Basis) -> tuple[int, int]:
+        return basis.tally(self.party), basis.tally(self.opponent)
+
+
+def _shares(ours: Values, theirs: Values) -> Values:
+    return _rows.ratio(ours, ours + theirs)
+
+
+class VoteShare(_OfElection):
+    """Each district's party / (party + opponent)."""
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_shares, *self._votes(basis))
+
+
+def _seats(ours: Values, theirs: Values) -> Values:
+    return _rows.count(ours > theirs)
+
+
+class Seats(_OfElection):
+    """How many districts the party wins. Nobody wins a tie."""
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_seats, *self._votes(basis))
+
+
+def _efficiency_gap(whole_votes: bool, ours: Values, theirs: Values) -> Values:
+    cast = ours + theirs
+    needed = cast // 2 + 1 if whole_votes else cast / 2
+    # Each side wastes all its votes but those that a win needs.
+    saved = np.sign(ours - theirs) * needed
+    return _rows.ratio(_rows.total(theirs - ours + saved), _rows.total(cast))
+
+
+@dataclass(frozen=True)
+class EfficiencyGap(_OfElection):
+    """(The opponent's wasted votes - the party's) / all votes.
+
+    A win needs half of a district's votes or, with `whole_votes`, the next integer above that.
+    """
+
+    whole_votes: bool = field(default=False, kw_only=True)
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(partial(_efficiency_gap, self.whole_votes), *self._votes(basis))
+
+
+def _ranked_shares(ours: Values, theirs: Values, is_present: Values) -> tuple[Values, Values]:
+    """The shares in rising order and how many there are, all NaN if a district has no votes."""
+    shares = _shares(ours, theirs)
+    shares[(np.isnan(shares) & is_present).any(axis=1)] = np.nan
+    return np.sort(shares), _rows.count(is_present)[:, np.newaxis]
+
+
+def _mean_median(ours: Values, theirs: Values, is_present: Values) -> Values:
+    shares, n = _ranked_shares(ours, theirs, is_present)
+    middle = np.take_along_axis(shares, np.hstack([(n - 1) // 2, n // 2]), axis=1)
+    return np.asarray(middle.mean(axis=1) - _rows.mean(shares))
+
+
+class MeanMedian(_OfElection):
+    """The median of the party's district shares minus their mean."""
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_mean_median, *self._votes(basis), basis.presence())
+
+
+def _partisan_bias(ours: Values, theirs: Values) -> Values:
+    shares = _shares(ours, theirs)
+    lead = shares - _rows.mean(shares)[:, np.newaxis]
+    surplus = _rows.count(lead > _TIE) - _rows.count(lead < -_TIE)
+    return _rows.ratio(surplus, 2 * _rows.count(~np.isnan(shares)))
+
+
+class PartisanBias(_OfElection):
+    """The party's share of seats, less a half, once a uniform swing makes its mean share a half."""
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_partisan_bias, *self._votes(basis))
+
+
+def _partisan_gini(ours: Values, theirs: Values, is_present: Values) -> Values:
+    shares, n = _ranked_shares(ours, theirs, is_present)
+    tipping = np.clip(_rows.mean(shares)[:, np.newaxis] + 0.5 - shares, 0, 1)
+    # Past the last district the index is negative, and finds NaN.
+    mirrored = np.take_along_axis(tipping, n - 1 - np.arange(shares.shape[1]), axis=1)
+    return _rows.mean(np.abs(tipping + mirrored - 1))
+
+
+class PartisanGini(_OfElection):
+    """The area between the seats-votes curve under uniform swing and the opponent's. Unsigned."""
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_partisan_gini, *self._votes(basis), basis.presence())
+
+
+def _eguia(benchmark: float, ours: Values, theirs: Values, is_present: Values) -> Values:
+    return _rows.ratio(_seats(ours, theirs), _rows.count(is_present)) - benchmark
+
+
+@dataclass(frozen=True)
+class Eguia(_OfElection):
+    """The party's share of seats, less the share of people who live in regions that it wins."""
+
+    region: str
+    population: str
+
+    def _formula(self, basis: Basis) -> Formula:
+        codes, names = basis.attributes.groups(self.region)
+        order = np.argsort(codes, kind="stable")
+        starts = np.searchsorted(codes[order], np.arange(len(names) + 1)).tolist()
+
+        def by_region(column: str) -> Values:
+            values = basis.attributes.numbers(column)[order].tolist()
+            return np.array([math.fsum(values[a:b]) for a, b in pairwise(starts)])
+
+        people = by_region(self.population)
+        won = math.fsum(people[by_region(self.party) > by_region(self.opponent)])
+        benchmark = won / math.fsum(people) if people.any() else math.nan
+        return Formula(partial(_eguia, benchmark), *self._votes(basis), basis.presence())
+
+
+@dataclass(frozen=True)
+class _OfElections(Score):
+    elections: Sequence[tuple[str, str]]
+
+    def __post_init__(self) -> None:
+        pairs = tuple(each if isinstance(each, str) else tuple(each) for each in self.elections)
+        if not pairs or any(isinstance(each, str) or len(each) != 2 for each in pairs):
+            raise ValueError(
+                "elections is a list of (party, opponent) columns, such as "
+                f"[('GOV18D', 'GOV18R'), ('SEN18D', 'SEN18R')], not {self.elections!r:.80}."
+            )
+        object.__setattr__(self, "elections", pairs)
+
+    def _votes(self, basis: Basis) -> list[int]:
+        return [basis.tally(column) for pair in self.elections for column in pair]
+
+
+def _in_pairs(votes: Sequence[Values]) -> Iterator[tuple[Values, Values]]:
+    return zip(votes[::2], votes[1::2], strict=True)
+
+
+def _competitive(margin: float, *votes: Values) -> Values:
+    low, high = round(0.5 - margin, 15), round(0.5 + margin, 15)  # the decimals that were meant
+    shares = np.hstack([_shares(*pair) for pair in _in_pairs(votes)])
+    return _rows.count((low < shares) & (shares < high))
+
+
+@dataclass(frozen=True)
+class CompetitiveDistricts(_OfElections):
+    """How many (district, election) pairs have a share strictly within `margin` of a half."""
+
+    margin: float = field(default=0.03, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.margin <= 0.5:
+            raise ValueError(f"margin is a share from 0 to 0.5, not {self.margin!r}.")
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(partial(_competitive, self.margin), *self._votes(basis))
+
+
+def _always_won(*votes: Values) -> Values:
+    return _rows.count(np.all([ours > theirs for ours, theirs in _in_pairs(votes)], axis=0))
+
+
+class PartyDistricts(_OfElections):
+    """How many districts the first party wins in every election."""
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_always_won, *self._votes(basis))
+
+
+def _swing(is_present: Values, *votes: Values) -> Values:
+    return np.asarray(_rows.count(is_present) - _always_won(*votes) - _always_won(*votes[::-1]))
+
+
+class SwingDistricts(_OfElections):
+    """How many districts neither side wins in every election."""
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_swing, basis.presence(), *self._votes(basis))

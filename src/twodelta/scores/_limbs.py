@@ -1,0 +1,39 @@
+"""Numbers as integers that add up exactly, in any order."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Limbs(NamedTuple):
+    """The first j values add up to the sum of `totals[i, j] * 2 ** (exponent + i * bits)`.
+
+    `bits` is 0 for integers, which are their own one limb.
+    """
+
+    totals: NDArray[np.int64]
+    bits: int = 0
+    exponent: int = 0
+
+
+def limbs_of(values: NDArray[Any]) -> Limbs:
+    """`values` are int64 whose sum fits, or finite float64."""
+    if values.dtype.kind == "i":
+        return Limbs(_running([values]))
+    bits = 60 - len(values).bit_length()  # the rest is room for the sum
+    exponent = int(np.frexp(np.abs(values).max(initial=0))[1])
+    digits: list[NDArray[np.int64]] = []
+    while not digits or values.any():
+        exponent -= bits
+        whole = np.trunc(np.ldexp(values, -exponent))
+        values = values - np.ldexp(whole, exponent)
+        digits.append(whole.astype(np.int64))
+    return Limbs(_running(digits[::-1]), bits, exponent)
+
+
+def _running(rows: list[NDArray[np.int64]]) -> NDArray[np.int64]:
+    totals = np.zeros((len(rows), len(rows[0]) + 1), np.int64)
+    for row, out in zip(rows, totals, strict=True):
+        np.cumsum(row, out=out[1:])
+    return totals

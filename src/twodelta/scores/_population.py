@@ -1,0 +1,81 @@
+"""Scores of who lives in each district."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from twodelta.scores import _rows
+from twodelta.scores._basis import Basis, Formula, Score, Values, as_measured
+
+
+@dataclass(frozen=True)
+class Tally(Score):
+    """Each district's sum of a node column."""
+
+    column: str
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(as_measured, basis.tally(self.column))
+
+
+def _deviations(people: Values, is_present: Values) -> Values:
+    ideal = _rows.ratio(_rows.total(people), _rows.count(is_present))[:, np.newaxis]
+    return np.where(is_present, _rows.ratio(people - ideal, ideal), np.nan)
+
+
+@dataclass(frozen=True)
+class PopulationDeviation(Score):
+    """Each district's (population - ideal) / ideal. The ideal is the plan's mean."""
+
+    column: str
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_deviations, basis.tally(self.column), basis.presence())
+
+
+def _max_deviation(people: Values, is_present: Values) -> Values:
+    most: Values = np.fmax.reduce(np.abs(_deviations(people, is_present)), axis=1, initial=np.nan)
+    return most
+
+
+@dataclass(frozen=True)
+class MaxDeviation(Score):
+    """The largest absolute `PopulationDeviation` of a plan."""
+
+    column: str
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_max_deviation, basis.tally(self.column), basis.presence())
+
+
+@dataclass(frozen=True)
+class Share(Score):
+    """Each district's `part` / `whole`, as in Share("BVAP", "VAP")."""
+
+    part: str
+    whole: str
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_rows.ratio, basis.tally(self.part), basis.tally(self.whole))
+
+
+def _districts_above(threshold: float, part: Values, whole: Values) -> Values:
+    return _rows.count(_rows.ratio(part, whole) > threshold)
+
+
+@dataclass(frozen=True)
+class DistrictsAbove(Score):
+    """How many districts have a `Share` strictly above the threshold."""
+
+    part: str
+    whole: str
+    threshold: float = field(default=0.5, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.threshold <= 1:
+            raise ValueError(f"threshold is a share from 0 to 1, not {self.threshold!r}.")
+
+    def _formula(self, basis: Basis) -> Formula:
+        function = partial(_districts_above, self.threshold)
+        return Formula(function, basis.tally(self.part), basis.tally(self.whole))

@@ -1,0 +1,35 @@
+"""Arithmetic across the districts of each sample."""
+
+import numpy as np
+
+from twodelta.scores._basis import Values
+
+
+def ratio(top: Values, bottom: Values) -> Values:
+    """NaN where `bottom` is 0."""
+    out = np.full(np.broadcast_shapes(top.shape, bottom.shape), np.nan)
+    np.divide(top, bottom, out=out, where=bottom != 0)
+    return out
+
+
+def count(is_so: Values) -> Values:
+    counts: Values = is_so.sum(axis=1, dtype=np.int64)
+    return counts
+
+
+def total(values: Values) -> Values:
+    """Floats are added in rising order, so that no bit depends on how districts are labelled."""
+    is_exact = values.dtype.kind != "f" or not values.shape[1]
+    sums: Values = values.sum(axis=1) if is_exact else np.sort(values).cumsum(axis=1)[:, -1]
+    return sums
+
+
+def mean(values: Values) -> Values:
+    """Of those that are not NaN."""
+    is_known = ~np.isnan(values)
+    return ratio(total(np.where(is_known, values, 0)), count(is_known))
+
+
+def ranked(values: Values, is_present: Values) -> Values:
+    """The present districts' values in rising order, then NaN."""
+    return np.sort(np.where(is_present, values, np.nan))

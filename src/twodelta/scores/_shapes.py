@@ -1,0 +1,112 @@
+"""Scores of how districts lie on the map."""
+
+from dataclasses import dataclass, field
+from operator import itemgetter
+
+import numpy as np
+
+from twodelta.scores import _rows
+from twodelta.scores._basis import Basis, Formula, Score, Values, as_measured
+
+
+@dataclass(frozen=True, kw_only=True)
+class CutEdges(Score):
+    """The number of edges whose ends lie in different districts, or their sum of `weight`."""
+
+    weight: str | None = None
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(as_measured, basis.cuts(self.weight))
+
+
+@dataclass(frozen=True)
+class Splits(Score):
+    """How many regions meet two or more districts. The column names each node's region."""
+
+    column: str
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(itemgetter(np.s_[:, 0]), basis.regions(self.column))
+
+
+@dataclass(frozen=True)
+class Pieces(Score):
+    """How many (region, district) pairs share a node. A whole region is one piece."""
+
+    column: str
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(itemgetter(np.s_[:, 1]), basis.regions(self.column))
+
+
+@dataclass(frozen=True)
+class Area(Score):
+    """Each district's area."""
+
+    area: str = field(default="area", kw_only=True)
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(as_measured, basis.tally(self.area))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Perimeter(Score):
+    """Each district's nodes' `boundary` with the outside, plus the `shared` of its cut edges."""
+
+    boundary: str = "boundary_perim"
+    shared: str = "shared_perim"
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(as_measured, basis.perimeters(self.boundary, self.shared))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Compactness(Score):
+    area: str = "area"
+    boundary: str = "boundary_perim"
+    shared: str = "shared_perim"
+
+    def _measures(self, basis: Basis) -> tuple[int, int]:
+        return basis.tally(self.area), basis.perimeters(self.boundary, self.shared)
+
+
+def _polsby_popper(area: Values, perimeter: Values) -> Values:
+    return _rows.ratio(4 * np.pi * area, np.square(perimeter, dtype=np.float64))
+
+
+class PolsbyPopper(_Compactness):
+    """Each district's 4 pi `Area` / `Perimeter` squared: 1 for a circle, less for other shapes."""
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_polsby_popper, *self._measures(basis))
+
+
+def _schwartzberg(area: Values, perimeter: Values) -> Values:
+    return _rows.ratio(perimeter, np.sqrt(4 * np.pi * area))
+
+
+class Schwartzberg(_Compactness):
+    """Each district's perimeter over that of a circle of its area: 1 or more."""
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_schwartzberg, *self._measures(basis))
+
+
+@dataclass(frozen=True)
+class Components(Score):
+    """Each district's number of connected parts."""
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(as_measured, basis.components())
+
+
+def _is_contiguous(parts: Values) -> Values:
+    return np.asarray((parts <= 1).all(axis=1))
+
+
+@dataclass(frozen=True)
+class Contiguous(Score):
+    """Whether every district of a plan is connected."""
+
+    def _formula(self, basis: Basis) -> Formula:
+        return Formula(_is_contiguous, basis.components())

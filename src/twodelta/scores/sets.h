@@ -1,0 +1,80 @@
+/* The inner loops of scoring, on districts held as sets of nodes: a bit per node, 64 to a word.
+ * They are compiled with and without BMI2, and chosen at run time. */
+#ifndef TWODELTA_SETS_H
+#define TWODELTA_SETS_H
+
+#include "twodelta/_kernels/scan.h"
+
+/* `occupied` has a bit for each word of `nodes` that is not zero. */
+typedef struct {
+    uint64_t *nodes, *occupied;
+} td_set;
+
+/* Consecutive nodes within one word that join district a (sign 1) or district b (sign -1). */
+typedef struct {
+    uint32_t start;
+    uint16_t length;
+    int16_t sign;
+} td_span;
+
+typedef struct {
+    uint64_t to_a, to_b;
+    size_t first; /* the node of the lowest bit */
+} td_moved;
+
+/* A node's neighbours are the bits masks[i] of words[i], for i in starts[node]:starts[node + 1].
+ * `word_starts` does the same for all 64 nodes of a word, and only outside that word. */
+typedef struct {
+    const uint64_t *masks;
+    const uint32_t *words;
+    const uint32_t *starts, *word_starts;
+} td_near;
+
+typedef struct {
+    /* Deal `bits` out to the nodes of a and b: set for a. Lists the words that change, with room
+     * for one more, and returns how many nodes the two districts have. */
+    size_t (*deal)(td_set a, td_set b, size_t n_occupied, const uint64_t *bits, td_moved *moved,
+                   size_t *n_moved);
+    /* Write out the spans, overshooting by up to TD_SPAN_SLACK. Returns how many. */
+    size_t (*spans)(const td_moved *moved, size_t n_moved, td_span *spans);
+    /* The sum over the spans' nodes of sign * (neighbours in a - neighbours in b). Neither set
+     * holds any of those nodes. */
+    int64_t (*pull)(const td_near *near_by, const td_span *spans, size_t n, const uint64_t *a,
+                    const uint64_t *b);
+} td_set_loops;
+
+#define TD_SPAN_SLACK 4
+
+/* GCC vectorizes a short loop only if it has not unrolled it first. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define TD_AS_A_LOOP _Pragma("GCC unroll 2")
+#else
+#define TD_AS_A_LOOP
+#endif
+
+#define FN(name) td_##name##_portable
+#define TARGET
+#define PDEP td_soft_pdep
+#define POPCOUNT td_soft_popcount
+#define CTZ(x) td_ctz((x) | (uint64_t)1 << 63)
+#include "sets_body.h"
+
+#ifdef TD_X86
+#define FN(name) td_##name##_bmi2
+#define TARGET TD_TARGET_AVX2
+#define PDEP _pdep_u64
+#define POPCOUNT(x) ((int64_t)_mm_popcnt_u64(x))
+#define CTZ(x) _tzcnt_u64(x)
+#include "sets_body.h"
+#endif
+
+/* The loops that use no instruction which these scans avoid. */
+static inline const td_set_loops *td_set_loops_for(const td_scans *scans) {
+#ifdef TD_X86
+    if (strcmp(scans->name, "avx2") == 0) return &td_loops_bmi2;
+#endif
+    (void)scans;
+    return &td_loops_portable;
+}
+
+#endif

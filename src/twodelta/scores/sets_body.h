@@ -1,0 +1,94 @@
+/* The loops of sets.h, included once per instruction set. CTZ(0) is anything from 0 to 64. */
+
+TARGET static size_t FN(deal)(td_set a, td_set b, size_t n_occupied, const uint64_t *bits,
+                              td_moved *moved, size_t *n_moved) {
+    td_moved *out = moved;
+    size_t used = 0;
+    for (size_t i = 0; i < n_occupied; i++) {
+        uint64_t has_a = 0, has_b = 0;
+        for (uint64_t left = a.occupied[i] | b.occupied[i]; left; left &= left - 1) {
+            size_t at = 64 * i + CTZ(left);
+            uint64_t was = a.nodes[at], both = was | b.nodes[at], bit = left & (0 - left);
+            uint64_t now = PDEP(td_bits_at(bits, used), both);
+            used += POPCOUNT(both);
+            a.nodes[at] = now;
+            b.nodes[at] = both ^ now;
+            has_a |= bit & (0 - (uint64_t)(now != 0));
+            has_b |= bit & (0 - (uint64_t)(now != both));
+            out->to_a = now & ~was;
+            out->to_b = was & ~now;
+            out->first = 64 * at;
+            out += was != now;
+        }
+        a.occupied[i] = has_a;
+        b.occupied[i] = has_b;
+    }
+    *n_moved = (size_t)(out - moved);
+    return used;
+}
+
+TARGET static size_t FN(spans)(const td_moved *moved, size_t n_moved, td_span *spans) {
+    td_span *end = spans;
+    for (size_t i = 0; i < n_moved; i++) {
+        uint64_t a = moved[i].to_a, b = moved[i].to_b;
+        uint64_t starts = (a & ~(a << 1)) | (b & ~(b << 1)), lasts = (a & ~(a >> 1)) | (b & ~(b >> 1));
+        size_t first = moved[i].first;
+        td_span *out = end;
+        end += POPCOUNT(starts);
+        do { /* several at a time, since a branch for each would be mispredicted */
+            TD_UNROLL for (int j = 0; j < TD_SPAN_SLACK; j++, out++) {
+                size_t start = CTZ(starts);
+                out->start = (uint32_t)(first + start);
+                out->length = (uint16_t)(CTZ(lasts) + 1 - start);
+                out->sign = (int16_t)(2 * (a >> (start & 63) & 1) - 1);
+                starts &= starts - 1;
+                lasts &= lasts - 1;
+            }
+        } while (out < end);
+    }
+    return (size_t)(end - spans);
+}
+
+TARGET TD_INLINE int64_t FN(sides)(const td_near *near_by, const uint32_t *entry, const uint32_t *end,
+                                   const uint64_t *a, const uint64_t *b) {
+    const uint64_t *masks = near_by->masks;
+    const uint32_t *words = near_by->words;
+    int64_t in_a = 0, in_b = 0;
+    for (; entry < end; entry++) {
+        in_a += POPCOUNT(masks[*entry] & a[words[*entry]]);
+        in_b += POPCOUNT(masks[*entry] & b[words[*entry]]);
+    }
+    return in_a - in_b;
+}
+
+/* A loop per span would be mispredicted, so their entries are first listed, by sign. */
+TARGET static int64_t FN(pull)(const td_near *near_by, const td_span *spans, size_t n,
+                               const uint64_t *a, const uint64_t *b) {
+    enum { ROOM = 512, STEP = 16 };
+    uint32_t lists[2][ROOM + STEP], *ends[2] = {lists[0], lists[1]};
+    int64_t sum = 0;
+    for (size_t i = 0; i < n; i++) {
+        size_t start = spans[i].start, length = spans[i].length, to_a = spans[i].sign > 0;
+        const uint32_t *from = near_by->starts + start, *to = from + length;
+        if (length == 64) from = near_by->word_starts + start / 64, to = from + 1;
+        uint32_t next = *from, stop = *to, *out = ends[to_a];
+        do {
+            TD_AS_A_LOOP for (uint32_t j = 0; j < STEP; j++) out[j] = next + j;
+            out += stop - next < STEP ? stop - next : STEP;
+            if (out >= lists[to_a] + ROOM) {
+                sum += spans[i].sign * FN(sides)(near_by, lists[to_a], out, a, b);
+                out = lists[to_a];
+            }
+        } while ((next += STEP) < stop);
+        ends[to_a] = out;
+    }
+    return sum + FN(sides)(near_by, lists[1], ends[1], a, b) - FN(sides)(near_by, lists[0], ends[0], a, b);
+}
+
+static const td_set_loops FN(loops) = {FN(deal), FN(spans), FN(pull)};
+
+#undef CTZ
+#undef FN
+#undef PDEP
+#undef POPCOUNT
+#undef TARGET

@@ -1,0 +1,103 @@
+"""On real worker processes, over loopback."""
+
+import os
+import time
+
+import numpy as np
+import pytest
+from scoring import EVERY, assert_same_bits, scattered
+
+import twodelta
+from twodelta import scores
+
+distributed = pytest.importorskip("distributed")
+pytestmark = scattered
+SOME = {name: EVERY[name] for name in ("wild", "cuts", "splits", "polsby", "eguia", "competitive")}
+
+
+@pytest.fixture(scope="module")
+def client():
+    cluster = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as connected:
+        yield connected
+
+
+@pytest.fixture(scope="module")
+def files(graph, long_plans, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    twodelta.save(folder / "0.bendl", long_plans, graph=graph, checkpoint_every=500)
+    twodelta.save(folder / "1.xben", long_plans[:3000])
+    twodelta.save(folder / "2.ben", long_plans[:0])
+    twodelta.save(folder / "3.jsonl", long_plans[8990:9010])
+    return sorted(folder.iterdir())
+
+
+@pytest.mark.parametrize("select", [None, slice(11, None, 3)])
+def test_files_of_any_format_give_the_bits_of_one_thread(client, files, select):
+    table = twodelta.score(files, SOME, client=client, select=select)
+    expected = twodelta.score(files, SOME, select=select)
+    assert_same_bits(table, expected)
+    assert [run.n_samples for run in table.runs] == [run.n_samples for run in expected.runs]
+
+
+def test_ranges_of_one_file_go_to_both_workers(client, long_file, monkeypatch, tmp_path):
+    deadline = time.time() + 30
+
+    def whose(plans):
+        # Dask rightly leaves quick tasks on one worker, so these last until the other joins in.
+        (tmp_path / str(os.getpid())).touch()
+        while len(os.listdir(tmp_path)) < 2 and time.time() < deadline:
+            time.sleep(0.01)
+        return np.full(len(plans), os.getpid())
+
+    monkeypatch.chdir(long_file.parent)  # which is not where the workers are
+    pids = twodelta.score(long_file.name, {"pid": scores.OfPlans(whose)}, client=client)["pid"]
+    assert set(pids) == set(client.run(os.getpid).values())
+
+
+def test_the_workers_warnings_and_errors_reach_the_caller(client, graph, long_file, tmp_path):
+    twodelta.save(tmp_path / "a.ben", [np.arange(150) * 7 // 5 % 9])
+    with pytest.warns(twodelta.TwoDeltaWarning, match="node order"):
+        twodelta.score(tmp_path / "a.ben", SOME, graph=graph, client=client)
+    (tmp_path / "torn.ben").write_bytes(long_file.read_bytes()[:-1])
+    with pytest.raises(twodelta.TruncatedError, match=r"torn\.ben ends inside"):
+        twodelta.score([long_file, tmp_path / "torn.ben"], SOME, graph=graph, client=client)
+    with pytest.raises(TypeError, match="each source must be a path"):
+        twodelta.score(np.zeros((2, 150), int), SOME, graph=graph, client=client)
+
+
+def test_the_lazy_array_has_the_plans(client, files, long_plans):
+    lazy = scores.dask_array(files[:3], chunk_size=2_500)
+    assert (lazy.shape, lazy.dtype, lazy.numblocks) == ((17_000, 150), np.uint16, (8, 1))
+    expected = np.concatenate([long_plans, long_plans[:3000]])
+    assert np.array_equal(lazy.compute(scheduler=client), expected)
+    assert np.array_equal(lazy[9_001::999, :5].compute(), expected[9_001::999, :5])
+    assert scores.dask_array(files[2]).shape == (0, 0)
+    with pytest.raises(ValueError, match=r"cannot read ranges of .*3\.jsonl"):
+        scores.dask_array(files)
+
+
+def test_the_lazy_array_refuses_a_file_that_has_changed(long_plans, tmp_path):
+    twodelta.save(tmp_path / "a.ben", long_plans[:50])
+    lazy = scores.dask_array(tmp_path / "a.ben")
+    twodelta.save(tmp_path / "a.ben", long_plans[50:150])
+    with pytest.raises(twodelta.FormatError, match="has changed since it was first read"):
+        lazy.compute()
+
+
+def test_a_worker_that_dies_midway_loses_nothing(client, files, tmp_path):
+    tombstone = str(tmp_path / "tombstone")
+
+    def fatal(plans):
+        if (plans[:, 0] == 77).any() and not os.path.exists(tombstone):
+            with open(tombstone, "w") as file:
+                file.write(str(os.getpid()))
+            os._exit(1)
+        return plans[:, 0]
+
+    chosen, before = SOME | {"fatal": scores.OfPlans(fatal)}, client.run(os.getpid).values()
+    table = twodelta.score(files[0], chosen, client=client)
+    assert int((tmp_path / "tombstone").read_text()) in before
+    assert_same_bits(table, twodelta.score(files[0], chosen))

@@ -1,0 +1,180 @@
+"""A small state to score, and a slow, obvious version of every score."""
+
+import math
+import statistics
+from fractions import Fraction
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from twodelta import scores
+
+# Random plans are scattered over the map, as those in a wrong node order would be.
+scattered = pytest.mark.filterwarnings("ignore:The node order")
+
+ELECTIONS = [("D", "R"), ("FD", "FR")]
+
+
+def state(n_nodes=150, seed=0):
+    """A graph with a hub, a loop and an island, and ids that are not positions."""
+    rng = np.random.default_rng(seed)
+    graph = nx.Graph()
+    for i in range(n_nodes):
+        on_boundary = bool(i % 3 == 0)
+        graph.add_node(
+            f"n{i * 7919 % 100_003}",
+            POP=int(rng.integers(1, 10**15)),
+            VAP=int(rng.integers(50, 99)),
+            BVAP=int(rng.integers(0, 50)),
+            D=int(rng.integers(1, 4)),
+            R=int(rng.integers(1, 4)),
+            FD=rng.random() * 100,
+            FR=rng.random() * 100,
+            WILD=float(rng.normal() * 10.0 ** rng.integers(-30, 30)),
+            COUNTY=f"c{(i // 11 + i % 2) % 9}",
+            area=rng.random() + 0.1,
+            boundary_node=on_boundary,
+            **({"boundary_perim": rng.random()} if on_boundary else {}),
+        )
+    ids = list(graph)
+    pairs = [(i, i + step) for step in (1, 3) for i in range(n_nodes - 1 - step)]
+    pairs += [(0, i) for i in range(0, n_nodes - 1, 7)]
+    for u, v in pairs:
+        graph.add_edge(ids[u], ids[v], shared_perim=rng.random(), lanes=int(rng.integers(-3, 9)))
+    return graph
+
+
+EVERY = {
+    "pop": scores.Tally("POP"),
+    "wild": scores.Tally("WILD"),
+    "deviation": scores.PopulationDeviation("VAP"),
+    "max_deviation": scores.MaxDeviation("VAP"),
+    "share": scores.Share("BVAP", "VAP"),
+    "above": scores.DistrictsAbove("BVAP", "VAP", threshold=0.33),
+    "cuts": scores.CutEdges(),
+    "lanes": scores.CutEdges(weight="lanes"),
+    "length": scores.CutEdges(weight="shared_perim"),
+    "splits": scores.Splits("COUNTY"),
+    "pieces": scores.Pieces("COUNTY"),
+    "area": scores.Area(),
+    "perimeter": scores.Perimeter(),
+    "polsby": scores.PolsbyPopper(),
+    "schwartzberg": scores.Schwartzberg(),
+    "components": scores.Components(),
+    "contiguous": scores.Contiguous(),
+    "votes": scores.VoteShare("D", "R"),
+    "seats": scores.Seats("D", "R"),
+    "gap": scores.EfficiencyGap("D", "R"),
+    "whole_gap": scores.EfficiencyGap("D", "R", whole_votes=True),
+    "mean_median": scores.MeanMedian("FD", "FR"),
+    "bias": scores.PartisanBias("D", "R"),
+    "gini": scores.PartisanGini("FD", "FR"),
+    "eguia": scores.Eguia("D", "R", "COUNTY", "VAP"),
+    "competitive": scores.CompetitiveDistricts(ELECTIONS),
+    "party": scores.PartyDistricts(ELECTIONS),
+    "swing": scores.SwingDistricts(ELECTIONS),
+}
+EXACT = "wild", "length", "area", "perimeter"  # floats that must be the nearest to the true sum
+
+
+def naive(graph, plan, districts):
+    """The scores of EVERY, for one plan."""
+    label = dict(zip(graph, map(int, plan), strict=True))
+    members = {d: [node for node in graph if label[node] == d] for d in set(label.values())}
+    counties = {}
+    for node, county in graph.nodes(data="COUNTY"):
+        counties.setdefault(county, []).append(node)
+    cut = [(u, v, data) for u, v, data in graph.edges(data=True) if label[u] != label[v]]
+
+    def add(column, nodes):
+        values = [graph.nodes[node][column] for node in nodes]
+        return math.fsum(values) if isinstance(values[0], float) else sum(values)
+
+    def tally(column):
+        return {d: add(column, nodes) for d, nodes in members.items()}
+
+    def each(function, absent=math.nan):
+        return [function(d) if d in members else absent for d in districts]
+
+    def perimeter(d):
+        outside = [graph.nodes[node].get("boundary_perim", 0) for node in members[d]]
+        return math.fsum(
+            outside + [e["shared_perim"] for u, v, e in cut if d in (label[u], label[v])]
+        )
+
+    def shares(ours, theirs):
+        ours, theirs = tally(ours), tally(theirs)
+        return {d: Fraction(ours[d]) / Fraction(ours[d] + theirs[d]) for d in members}
+
+    def gap(needed):
+        wasted = 0
+        for d in members:
+            wasted += reps[d] - dems[d]
+            if dems[d] != reps[d]:
+                wasted += needed(dems[d] + reps[d]) * (1 if dems[d] > reps[d] else -1)
+        return wasted / (sum(dems.values()) + sum(reps.values()))
+
+    vap, bvap, area, dems, reps = map(tally, ("VAP", "BVAP", "area", "D", "R"))
+    k, half = len(members), Fraction(1, 2)
+    ideal, whole, real = sum(vap.values()) / k, shares("D", "R"), shares("FD", "FR")
+    mean, real_mean = statistics.mean(whole.values()), statistics.mean(real.values())
+    tipping = sorted(min(1, max(0, real_mean + half - share)) for share in real.values())
+    parts = each(lambda d: nx.number_connected_components(graph.subgraph(members[d])), 0)
+    met = [len({label[node] for node in nodes}) for nodes in counties.values()]
+    won = sum(add("VAP", nodes) for nodes in counties.values() if add("D", nodes) > add("R", nodes))
+    seats = sum(share > half for share in whole.values())
+    ours = sum(whole[d] > half and real[d] > half for d in members)
+    theirs = sum(whole[d] < half and real[d] < half for d in members)
+    return {
+        "pop": each(tally("POP").get, 0),
+        "wild": each(tally("WILD").get, 0.0),
+        "deviation": each(lambda d: vap[d] / ideal - 1),
+        "max_deviation": max(abs(vap[d] / ideal - 1) for d in members),
+        "share": each(lambda d: bvap[d] / vap[d]),
+        "above": sum(100 * bvap[d] > 33 * vap[d] for d in members),
+        "cuts": len(cut),
+        "lanes": sum(data["lanes"] for *_, data in cut),
+        "length": math.fsum(data["shared_perim"] for *_, data in cut),
+        "splits": sum(n > 1 for n in met),
+        "pieces": sum(met),
+        "area": each(area.get, 0.0),
+        "perimeter": each(perimeter, 0.0),
+        "polsby": each(lambda d: 4 * math.pi * area[d] / (perimeter(d) or math.nan) ** 2),
+        "schwartzberg": each(lambda d: perimeter(d) / (2 * math.sqrt(math.pi * area[d]))),
+        "components": parts,
+        "contiguous": max(parts) == 1,
+        "votes": each(lambda d: float(whole[d])),
+        "seats": seats,
+        "gap": gap(lambda cast: cast / 2),
+        "whole_gap": gap(lambda cast: cast // 2 + 1),
+        "mean_median": float(statistics.median(real.values()) - real_mean),
+        "bias": sum(1 if s > mean else 0.5 * (s == mean) for s in whole.values()) / k - 0.5,
+        "gini": float(
+            sum(abs(a - (1 - b)) for a, b in zip(tipping, tipping[::-1], strict=True)) / k
+        ),
+        "eguia": seats / k - won / sum(vap.values()),
+        "competitive": sum(
+            abs(s - half) < Fraction(3, 100) for s in [*whole.values(), *real.values()]
+        ),
+        "party": ours,
+        "swing": k - ours - theirs,
+    }
+
+
+def assert_matches_oracle(table, graph, plans):
+    rows = [naive(graph, plan, table.districts.tolist()) for plan in plans]
+    for name, found in table.items():
+        expected = np.array([row[name] for row in rows])
+        assert (found.shape, found.dtype) == (expected.shape, expected.dtype), name
+        if name in EXACT or expected.dtype.kind != "f":
+            np.testing.assert_array_equal(found, expected, err_msg=name)
+        else:
+            np.testing.assert_allclose(found, expected, rtol=1e-12, atol=1e-13, err_msg=name)
+
+
+def assert_same_bits(table, expected):
+    assert list(table) == list(expected)
+    for name in table:
+        assert table[name].shape == expected[name].shape, name
+        assert table[name].tobytes() == expected[name].tobytes(), name
