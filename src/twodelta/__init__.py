@@ -1,0 +1,61 @@
+"""Record, store, convert and score ensembles of redistricting plans."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from twodelta._convert import convert, load, save
+from twodelta._graph import Graph
+from twodelta._open import open
+from twodelta._reader import Reader
+from twodelta._repair import Salvage, repair
+from twodelta._steps import Step
+from twodelta._verify import Summary, verify
+from twodelta._writer import Writer
+from twodelta.errors import (
+    FileInUseError,
+    FormatError,
+    PlanError,
+    TooLargeError,
+    TruncatedError,
+    TwoDeltaError,
+    TwoDeltaWarning,
+)
+
+__version__ = "1.0.0"
+
+__all__ = [
+    "FileInUseError",
+    "FormatError",
+    "Graph",
+    "PlanError",
+    "Reader",
+    "Salvage",
+    "Step",
+    "Summary",
+    "TooLargeError",
+    "TruncatedError",
+    "TwoDeltaError",
+    "TwoDeltaWarning",
+    "Writer",
+    "convert",
+    "load",
+    "open",
+    "repair",
+    "save",
+    "score",
+    "verify",
+]
+
+# These load when first used, so that importing twodelta stays quick and needs no extra.
+_MODULES = "bzip2", "gerrychain", "integers", "plots", "scores"
+
+if TYPE_CHECKING:
+    from twodelta.scores import score
+else:
+
+    def __getattr__(name):
+        if name in _MODULES:
+            return importlib.import_module(f"twodelta.{name}")
+        if name == "score":
+            return importlib.import_module("twodelta.scores").score
+        raise AttributeError(f"module 'twodelta' has no attribute {name!r}")

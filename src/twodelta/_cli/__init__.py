@@ -1,0 +1,73 @@
+"""The twodelta command."""
+
+import os
+import sys
+import warnings
+from typing import NoReturn
+
+import click
+
+from twodelta import __version__, _core
+from twodelta._cli import bundle, convert, inspecting, plot, repair, score, terminal
+from twodelta.errors import TwoDeltaError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message=f"twodelta %(version)s (SIMD: {_core.simd()})")
+def twodelta() -> None:
+    """Record, store, convert and score ensembles of redistricting plans.
+
+    Data goes to standard output and messages to standard error; - is a pipe.
+    """
+
+
+twodelta.add_command(convert.convert)
+twodelta.add_command(inspecting.info)
+twodelta.add_command(inspecting.get)
+twodelta.add_command(inspecting.verify)
+twodelta.add_command(repair.repair)
+twodelta.add_command(bundle.bundle)
+twodelta.add_command(score.score)
+twodelta.add_command(plot.plot)
+
+
+def _fail(message: object, status: int) -> NoReturn:
+    terminal.say(str(message))
+    sys.exit(status)
+
+
+def _describe(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+
+
+def main() -> None:
+    """Exits with 0, 1 for bad data or a failed file, 2 for bad usage, or 130 for Ctrl-C."""
+    warnings.showwarning = lambda message, *_, **__: terminal.say(f"warning: {message}")
+    try:
+        # Not click's own main, whose messages take several lines.
+        with twodelta.make_context("twodelta", sys.argv[1:]) as context:
+            twodelta.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as done:
+        sys.exit(done.exit_code)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "twodelta"
+        _fail(f"{error.format_message()} See: {command} --help", 2)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except BrokenPipeError:
+        # The reader has what it wanted. Python would complain as it flushed at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        _fail("interrupted.", 130)
+    except (TwoDeltaError, ImportError, MemoryError, IndexError) as error:
+        _fail(str(error) or "out of memory.", 1)
+    except KeyError as error:
+        _fail(error.args[0], 1)
+    except OSError as error:
+        _fail(_describe(error), 1)
+    except (ValueError, TypeError) as error:
+        _fail(error, 2)

@@ -1,0 +1,95 @@
+"""The bundle commands."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from twodelta import _bundling
+from twodelta._cli import terminal
+from twodelta._containers import assets, bundle_writing
+from twodelta._containers.bundle import Bundle
+from twodelta._files.replace import replacing
+from twodelta._files.source import Source
+
+
+@click.group()
+def bundle() -> None:
+    """Make, inspect and change .bendl bundles."""
+
+
+@contextlib.contextmanager
+def _opened(file: str) -> Iterator[Bundle]:
+    with contextlib.closing(Source(terminal.source_of(file))) as source:
+        yield Bundle(source)
+
+
+@bundle.command()
+@click.argument("source")
+@click.argument("target")
+@click.option("--graph", metavar="FILE", help="The dual graph, as NetworkX JSON.")
+@click.option("--metadata", metavar="FILE", help="Any JSON.")
+@click.option("--asset", "others", metavar="FILE", multiple=True, help="Another file to hold.")
+@terminal.force_option
+def create(
+    source: str,
+    target: str,
+    graph: str | None,
+    metadata: str | None,
+    others: tuple[str, ...],
+    force: bool,
+) -> None:
+    """Wrap SOURCE, a .ben or .xben, byte for byte in the new bundle TARGET."""
+    named = [(assets.GRAPH, graph), (assets.METADATA, metadata)]
+    named += [(Path(path).name, path) for path in others]
+    held = [_bundling.asset_from(name, path) for name, path in named if path is not None]
+    _bundling.wrap(terminal.source_of(source), terminal.target_of(target), held, overwrite=force)
+
+
+@bundle.command("list")
+@click.argument("file", metavar="BUNDLE")
+def list_assets(file: str) -> None:
+    """List the assets, with their stored sizes."""
+    with _opened(file) as found:
+        for entry in found.entries.values():
+            form = "xz" if entry.flags & assets.IS_XZ else "-"
+            click.echo(f"{entry.length:>12}  {form:<2}  {terminal.printable(entry.name)}")
+
+
+@bundle.command()
+@click.argument("file", metavar="BUNDLE")
+@click.argument("name", required=False)
+@click.option("--stream", is_flag=True, help="Take the .ben or .xben stream instead of an asset.")
+@click.option("-o", "--output", default="-", metavar="FILE", help="Default: standard output.")
+@terminal.force_option
+def extract(file: str, name: str | None, stream: bool, output: str, force: bool) -> None:
+    """Write out the asset NAME. Its name never decides where."""
+    if stream == (name is not None):
+        raise click.UsageError("Give either an asset's NAME or --stream.")
+    if "-" not in (file, output) and os.path.exists(output) and os.path.samefile(file, output):
+        raise click.UsageError("The output would replace the bundle itself.")
+    with _opened(file) as found:
+        pieces = _bundling.stream_of(found) if name is None else [found.content(name)]
+        with replacing(terminal.target_of(output), overwrite=force) as out:
+            out.writelines(pieces)
+
+
+@bundle.command()
+@click.argument("file", metavar="BUNDLE")
+@click.argument("path", metavar="FILE")
+@click.option("--name", help="Default: the file's. graph.json and metadata.json are checked.")
+@click.option("-f", "--force", is_flag=True, help="Replace an asset of that name.")
+def add(file: str, path: str, name: str | None, force: bool) -> None:
+    """Add FILE as an asset."""
+    asset = _bundling.asset_from(Path(path).name if name is None else name, path)
+    _bundling.add(file, asset, overwrite=force)
+
+
+@bundle.command()
+@click.argument("file", metavar="BUNDLE")
+@click.argument("names", nargs=-1, required=True)
+def remove(file: str, names: tuple[str, ...]) -> None:
+    """Remove assets. Their bytes are gone from the file afterwards."""
+    bundle_writing.remove_assets(file, names)

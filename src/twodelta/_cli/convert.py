@@ -1,0 +1,85 @@
+"""The convert command."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from twodelta._cli import terminal
+from twodelta._cli.reading import reading_options
+from twodelta._containers import assets, opening, variants
+from twodelta._convert.calls import convert_runs
+from twodelta._convert.reshaping import RELABELLERS
+from twodelta._formats import table
+from twodelta._formats.ensemble import Ensemble
+
+
+@click.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.argument("target")
+@reading_options
+@click.option(
+    "--to",
+    metavar="FORMAT",
+    help=f"The target's, where its suffix does not tell: {', '.join(table.WRITABLE)}.",
+)
+@click.option("--select", metavar="SLICE", help="Samples to keep, such as 1000::100, or 7.")
+@click.option(
+    "--relabel",
+    type=click.Choice(list(RELABELLERS)),
+    help="Rename districts to match the plan before, or from 1 in the order first seen.",
+)
+@click.option("--reorder", metavar="cluster|rcm|COLUMN", help="Sort the nodes of a bundle.")
+@click.option(
+    "--variant",
+    metavar=f"[{'|'.join(variants.BY_NAME)}]",
+    help="Of a BEN target; by default a BEN source's, or else twodelta.",
+)
+@click.option("--stream", type=click.Choice(list(opening.STREAMS)), help="Inside a bundle.")
+@click.option("--metadata", metavar="FILE", help="JSON to store in a bundle.")
+@click.option("--checkpoint-every", type=int, metavar="N", help="Deltas between snapshots.")
+@click.option("--level", type=int, metavar="N", help="Of compression: .xben, .gz, .bz2 or .xz.")
+@click.option("--threads", type=int, metavar="N", help="To compress with: .xben or .bz2.")
+@terminal.force_option
+def convert(
+    sources: tuple[str, ...], target: str, to: str | None, force: bool, **options: Any
+) -> None:
+    """Convert plans from any format to another. Several sources are joined.
+
+    A TARGET of - gets JSON Lines, unless --to says otherwise.
+    """
+    if sources.count("-") > 1:
+        raise click.UsageError("Standard input can be only one of the sources.")
+    if options["select"] is not None:
+        options["select"] = terminal.parse_selection(options["select"])
+    if (path := options["metadata"]) is not None:
+        options["metadata"] = assets.parse_json(Path(path).read_bytes(), path)
+    to = to or ("jsonl" if target == "-" else None)
+    files = list(map(terminal.source_of, sources))
+    with _progress() as watch:
+        convert_runs(files, terminal.target_of(target), to, force, options, watch)
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Callable[[Ensemble], None]]:
+    """A thread draws the bar, since a few bytes may keep one call to the writer busy for long."""
+    watched: list[Ensemble] = []
+    finished = threading.Event()
+
+    def draw() -> None:
+        with terminal.bar("B") as bar:
+            while not finished.wait(0.1):
+                for plans in watched:
+                    done, bar.total = plans.progress()
+                    bar.set_postfix_str(f"{plans.n_written():,} samples written", refresh=False)
+                    bar.update(done - bar.n)
+
+    (thread := threading.Thread(target=draw, daemon=True)).start()
+    try:
+        yield watched.append
+    finally:
+        finished.set()
+        thread.join()

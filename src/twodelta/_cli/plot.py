@@ -1,0 +1,37 @@
+"""The plot command."""
+
+from typing import Any
+
+import click
+
+from twodelta._cli import terminal
+from twodelta._cli.score_options import EPILOG, job_of, refuse_overwriting, scoring_options
+from twodelta._files.replace import replacing
+from twodelta.scores._score import table_of
+
+
+@click.command(epilog=EPILOG)
+@click.argument("kind", type=click.Choice(["histogram", "boxes", "trace"], case_sensitive=False))
+@scoring_options
+@click.option("-o", "--output", metavar="FILE", required=True, help="A .png, .svg or .pdf.")
+@click.option("--title", help="Text to put above the picture.")
+@terminal.force_option
+def plot(kind: str, output: str, title: str | None, force: bool, **options: Any) -> None:
+    """Score one or more runs and draw that score, with the reference plans marked.
+
+    A histogram or a trace takes a score of the whole plan, and boxes take one of each district.
+    The score's NAME labels its axis.
+    """
+    from twodelta import plots
+
+    if len(options["chosen"]) > 1:
+        raise click.UsageError("A picture shows one score.")
+    form = plots._format_of(output)
+    refuse_overwriting(output, options)
+    with replacing(output, overwrite=force) as file, job_of(**options) as job:
+        with terminal.progress(" samples") as report:
+            table = table_of(job, report)
+        ax = getattr(plots, kind)(table, *table, ax=plots._new_axes())
+        if title:
+            ax.figure.suptitle(title, parse_math=False)
+        plots._write(ax, file, form)

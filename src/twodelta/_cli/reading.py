@@ -1,0 +1,46 @@
+"""The options of every command that reads plans in any format."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from twodelta._formats import table
+from twodelta._formats.options import NODE_ORDERS
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+_OPTIONS = (
+    click.option(
+        "--format",
+        type=click.Choice(table.READABLE, case_sensitive=False),
+        metavar="FORMAT",
+        help=f"The source's, where its content does not tell: {', '.join(table.READABLE)}.",
+    ),
+    click.option("--graph", metavar="FILE", help="The dual graph: NetworkX JSON, or a bundle."),
+    click.option(
+        "--node-order",
+        type=click.Choice(NODE_ORDERS, case_sensitive=False),
+        help="Whether the source has the graph's nodes in file order or by sorted id.",
+    ),
+    click.option(
+        "--key",
+        metavar="COLUMN",
+        multiple=True,
+        help="The graph's column that holds the source's ids; repeat it for an Atlas's levels.",
+    ),
+    click.option(
+        "--unassigned",
+        type=click.IntRange(0, 65535),
+        metavar="LABEL",
+        help="The label for nodes that the source leaves without a district.",
+    ),
+    click.option("--recover", is_flag=True, help="Read the whole plans of a torn file."),
+)
+
+
+def reading_options(command: _Command) -> _Command:
+    """Adds the options of `ReadingOptions`, which a command can pass on as they come."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

@@ -1,0 +1,28 @@
+"""The repair command."""
+
+import contextlib
+
+import click
+
+from twodelta._cli import terminal
+from twodelta._files.source import Source
+from twodelta._repair import rescue
+
+
+@click.command()
+@click.argument("source")
+@click.argument("target")
+@terminal.force_option
+def repair(source: str, target: str, force: bool) -> None:
+    """Save what a torn or damaged file still holds. SOURCE is never changed."""
+    with (
+        contextlib.closing(Source(terminal.source_of(source))) as opened,
+        terminal.progress_through(opened) as tick,
+    ):
+        saved = rescue(opened, terminal.target_of(target), overwrite=force, tick=tick)
+    for problem in saved.problems:
+        terminal.say(problem)
+    assets = f", with {', '.join(saved.assets)}," if saved.assets else ""
+    terminal.say(f"saved {saved.n_samples:,} samples{assets} in {target}.")
+    if saved.suspect:
+        terminal.say("warning: the damage may lie among the saved plans, so some may be wrong.")

@@ -1,0 +1,102 @@
+"""The score command."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+import click
+import numpy as np
+
+from twodelta._cli import terminal
+from twodelta._cli.score_options import EPILOG, job_of, refuse_overwriting, scoring_options
+from twodelta._files.replace import replacing
+from twodelta.scores import _export, _streaming
+from twodelta.scores._job import Job
+from twodelta.scores._references import Standing
+from twodelta.scores._saving import Saver
+from twodelta.scores._score import table_of
+from twodelta.scores._summary import Summary, short, short_percentile
+
+
+@click.command(epilog=EPILOG)
+@scoring_options
+@click.option("-o", "--output", metavar="FILE", help="A .csv or .parquet; - or none prints.")
+@click.option(
+    "--to",
+    type=click.Choice(list(_export.WRITERS), case_sensitive=False),
+    help="The output's format, where its suffix does not tell.",
+)
+@click.option("--summary", is_flag=True, help="Give each score's statistics instead of its rows.")
+@click.option("--diagnostics", is_flag=True, help="A summary with ESS and, across runs, R-hat.")
+@click.option("--save-columns", is_flag=True, help="Keep the integer scores in the source bundle.")
+@click.option("-f", "--force", is_flag=True, help="Replace an existing output, or saved columns.")
+def score(
+    output: str | None,
+    to: str | None,
+    summary: bool,
+    diagnostics: bool,
+    save_columns: bool,
+    force: bool,
+    **options: Any,
+) -> None:
+    """Score every sample of one or more runs, a row for each.
+
+    Reference plans and their percentiles are in a summary, or else go to standard error.
+    """
+    summary = summary or diagnostics
+    if output is None and to is None and (summary or save_columns):
+        writing: Any = contextlib.nullcontext()
+    else:
+        refuse_overwriting(output or "-", options)
+        writing = _writing(output or "-", to, force)
+    with writing as write, job_of(**options) as job:
+        saver = Saver(job.origin, overwrite=force) if save_columns else None
+        if summary:
+            _summarize(job, write, saver, diagnostics)
+        else:
+            with terminal.progress(" samples") as report:
+                standings = _streaming.stream(job, write, saver, report)
+            for (reference, name), standing in standings.items():
+                terminal.say(f"{reference}, {name}: {_describe(standing)}")
+        if saver:
+            n_columns = len(saver.finish())
+            terminal.say(f"saved {n_columns:,} column{'s' * (n_columns != 1)} in the bundle.")
+
+
+@contextlib.contextmanager
+def _writing(output: str, to: str | None, force: bool) -> Iterator[_export.Write]:
+    to = to or ("csv" if output == "-" else PurePath(output).suffix.lower().removeprefix("."))
+    if to not in _export.WRITERS:
+        raise click.UsageError(
+            f"{output} does not end in .csv or .parquet. Rename it, or give --to."
+        )
+    target = replacing(terminal.target_of(output), overwrite=force)
+    with target as file, _export.WRITERS[to](file) as write:
+        yield write
+
+
+def _summarize(
+    job: Job, write: _export.Write | None, saver: Saver | None, diagnostics: bool
+) -> None:
+    with terminal.progress(" samples") as report:
+        table = table_of(job, report)
+    if saver:
+        saver.add(table, table.districts)
+    summary = table.summary(diagnostics=diagnostics)
+    if write:
+        write(_columns_of(summary))
+    else:
+        click.echo("\n".join(map(terminal.printable, repr(summary).split("\n"))))
+
+
+def _columns_of(summary: Summary) -> _export.Columns:
+    rows = list(summary.values())
+    columns = {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+    return {"score": np.array(list(summary), str), **columns}
+
+
+def _describe(standing: Standing) -> str:
+    pairs = zip(standing.value.ravel().tolist(), standing.percentile.ravel().tolist(), strict=True)
+    each = [f"{short(value)} (percentile {short_percentile(rank)})" for value, rank in pairs]
+    return ("from the lowest district up, " if standing.value.ndim else "") + ", ".join(each)

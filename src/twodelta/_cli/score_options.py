@@ -1,0 +1,192 @@
+"""How scores, and the options of scoring, are written on the command line."""
+
+import contextlib
+import csv
+import dataclasses
+import difflib
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import PurePath
+from typing import Any, TypeVar
+
+import click
+
+from twodelta import scores
+from twodelta._cli import terminal
+from twodelta._cli.reading import reading_options
+from twodelta._extras import needing
+from twodelta.scores._job import Job
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+_KINDS: dict[str, Any] = {
+    re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): getattr(scores, name)
+    for name in scores.__all__
+    if dataclasses.is_dataclass(getattr(scores, name))
+}
+_ELECTIONS = "elections"
+
+
+def _usage(kind: str) -> str:
+    parts = []
+    for field in dataclasses.fields(_KINDS[kind]):
+        if field.kw_only:
+            parts.append(f"[{field.name}=]")
+        else:
+            parts.append("PARTY,OPPONENT,..." if field.name == _ELECTIONS else field.name.upper())
+    return f"{kind}:{','.join(parts)}".removesuffix(":")
+
+
+EPILOG = "\b\nScores, as in -s cut-edges -s pop=tally:TOTPOP -s cut-edges:weight=shared_perim:\n"
+EPILOG += "\n".join(f"  {_usage(kind)}" for kind in _KINDS)
+
+
+def _kind(text: str) -> str:
+    by_letters = {kind.replace("-", ""): kind for kind in _KINDS}
+    letters = re.sub(r"[-_\s]", "", text).lower()
+    if letters not in by_letters:
+        close = difflib.get_close_matches(letters, by_letters, 1)
+        hint = f" Did you mean {_usage(by_letters[close[0]])}?" if close else ""
+        raise click.UsageError(f"There is no score {text!r}.{hint}")
+    return by_letters[letters]
+
+
+def _like(default: object, text: str) -> object:
+    if isinstance(default, bool):
+        return click.BOOL(text)
+    return click.FLOAT(text) if isinstance(default, float) else text
+
+
+def _parse_score(text: str) -> tuple[str, scores.Score]:
+    """[NAME=]KIND[:COLUMN,...,OPTION=VALUE], where a column may be in double quotes."""
+    head, _, tail = text.partition(":")
+    name, _, typed = head.rpartition("=")
+    kind = _kind(typed)
+    fields = dataclasses.fields(_KINDS[kind])
+    defaults = {field.name: field.default for field in fields if field.kw_only}
+    needed = [field.name for field in fields if not field.kw_only]
+    columns: list[Any] = []
+    options = {}
+    for part in map(str.strip, next(csv.reader([tail], skipinitialspace=True), [])):
+        option, _, value = part.partition("=")
+        if value and (option := option.strip().replace("-", "_")) in defaults:
+            options[option] = _like(defaults[option], value.strip())
+        else:
+            columns.append(part)
+    if needed == [_ELECTIONS] and columns and len(columns) % 2 == 0:
+        columns = [list(zip(columns[::2], columns[1::2], strict=True))]
+    elif len(columns) != len(needed) or needed == [_ELECTIONS]:
+        raise click.UsageError(f"Write {text!r} as {_usage(kind)}.")
+    return name.strip() or text.lstrip("="), _KINDS[kind](*columns, **options)
+
+
+def _parse_reference(text: str) -> tuple[str, str]:
+    name, has_name, plan = text.partition("=")
+    return (name, plan) if has_name else (PurePath(text).stem, text)
+
+
+def _parse_fill(text: str) -> tuple[str, object]:
+    column, has_value, value = text.rpartition("=")
+    if not has_value:
+        raise click.UsageError(f"Write --fill {text!r} as COLUMN=VALUE.")
+    if not re.fullmatch("0[0-9]+", value):  # which is a code, such as a county's
+        for number in int, float:
+            with contextlib.suppress(ValueError):
+                return column, number(value)
+    return column, value or None
+
+
+def _parse_districts(text: str) -> list[int]:
+    labels: list[int] = []
+    for part in text.replace(",", " ").split():
+        span = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", part)
+        if not span or int(span[1]) > int(span[2] or span[1]):
+            raise click.UsageError(f"Write --districts {text!r} as labels, such as 1-13 or 0,2,5.")
+        labels += range(int(span[1]), int(span[2] or span[1]) + 1)
+    return labels
+
+
+def _named(what: str, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    named = {}
+    for name, value in pairs:
+        if name in named:
+            raise click.UsageError(f"Two {what} are called {name!r}.")
+        named[name] = value
+    return named
+
+
+_OPTIONS = (
+    click.argument("sources", metavar="SOURCE...", nargs=-1, required=True),
+    click.option(
+        "-s",
+        "--score",
+        "chosen",
+        metavar="[NAME=]SCORE",
+        multiple=True,
+        required=True,
+        help="One of the scores listed below.",
+    ),
+    click.option(
+        "-r",
+        "--reference",
+        "references",
+        metavar="[NAME=]PLAN",
+        multiple=True,
+        help="A plan to compare: a column of the graph, or a file such as an assignment CSV.",
+    ),
+    click.option(
+        "--fill", metavar="COLUMN=VALUE", multiple=True, help="For nodes or edges without one."
+    ),
+    click.option("--districts", metavar="LABELS", help="Such as 1-13. Default: all that occur."),
+    click.option("--select", metavar="SLICE", help="Of each run's samples, such as 1000::10."),
+    click.option("--workers", type=int, default=1, metavar="N", help="Threads to score with."),
+    click.option("--scheduler", metavar="ADDRESS", help="Of a Dask cluster to score on."),
+    reading_options,
+)
+
+
+def scoring_options(command: _Command) -> _Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def refuse_overwriting(output: str, options: dict[str, Any]) -> None:
+    plans = [plan for _, plan in map(_parse_reference, options["references"])]
+    for each in filter(os.path.isfile, [*options["sources"], options["graph"] or "", *plans]):
+        if os.path.isfile(output) and os.path.samefile(each, output):
+            raise click.UsageError(f"The output would replace {each}, which is being read.")
+
+
+@contextlib.contextmanager
+def job_of(
+    sources: tuple[str, ...],
+    chosen: tuple[str, ...],
+    references: tuple[str, ...],
+    fill: tuple[str, ...],
+    districts: str | None,
+    select: str | None,
+    scheduler: str | None,
+    **options: Any,
+) -> Iterator[Job]:
+    """Takes the arguments of `scoring_options`. The first pass has been made."""
+    if sources.count("-") > 1:
+        raise click.UsageError("Standard input can be only one of the sources.")
+    named = _named("scores", map(_parse_score, chosen))
+    options["references"] = _named("references", map(_parse_reference, references))
+    options["fill"] = _named("fills", map(_parse_fill, fill))
+    options["districts"] = None if districts is None else _parse_districts(districts)
+    if select is not None:
+        part = terminal.parse_selection(select)
+        options["select"] = slice(part, part + 1 or None) if isinstance(part, int) else part
+    with contextlib.ExitStack() as stack:
+        if scheduler is not None:
+            with needing("dask", "--scheduler"):
+                from distributed import Client
+            options["client"] = stack.enter_context(Client(scheduler))
+        with terminal.progress("B") as report:
+            job = Job(list(map(terminal.source_of, sources)), named, report=report, **options)
+        with terminal.progress(" samples") as report:
+            job.survey(report)
+        yield job

@@ -1,0 +1,94 @@
+"""The command as a process: pipes, signals and terminals."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+
+import chains
+import numpy as np
+import pytest
+
+import twodelta
+
+COMMAND = [sys.executable, "-m", "twodelta"]
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
+
+
+@pytest.fixture
+def endless(tmp_path):
+    """A small file of more plans than any test has time to print."""
+    with twodelta.open(tmp_path / "long.ben", "w") as out:
+        out.write(np.arange(5000) % 7)
+        out.repeat(10**8)
+    return tmp_path / "long.ben"
+
+
+def test_the_version_is_the_packages():
+    assert twodelta.__version__.encode() in subprocess.check_output([*COMMAND, "--version"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"), [("info missing.ben", 1), ("info .", 1), ("info", 2), ("nothing", 2)]
+)
+def test_a_failure_is_one_line(run, arguments, status):
+    done = run(*arguments.split())
+    assert (done.status, done.out, done.err.count("\n")) == (status, b"", 1)
+
+
+def test_commands_join_up_through_pipes():
+    data = chains.encoded(chains.chain(), container="xben")
+    made = subprocess.check_output([*COMMAND, "bundle", "create", "-", "-"], input=data)
+    assert chains.read(made) == chains.chain().tolist()
+
+
+@posix_only
+def test_a_closed_pipe_is_quiet(endless):
+    with subprocess.Popen([*COMMAND, "get", endless, ":"], **PIPES) as child:
+        assert child.stdout.read(6) == b"[0,1,2"
+        child.stdout.close()
+        assert (child.wait(), child.stderr.read()) == (0, b"")
+
+
+def interrupted(arguments, is_ready, **streams):
+    with subprocess.Popen([*COMMAND, *arguments], **streams) as child:
+        while not is_ready():
+            assert child.poll() is None
+            time.sleep(0.01)
+        child.send_signal(signal.SIGINT)
+        return child.communicate()[1], child.returncode
+
+
+@posix_only
+def test_ctrl_c_leaves_the_target_as_it_was(endless, tmp_path):
+    (target := tmp_path / "a.xben").write_bytes(b"old")
+    arguments = ["convert", endless, target, "--variant", "standard", "--force"]
+    done = interrupted(arguments, lambda: list(tmp_path.glob(".*.part")), **PIPES)
+    assert done == (b"twodelta: interrupted.\n", 130)
+    assert (sorted(tmp_path.iterdir()), target.read_bytes()) == ([target, endless], b"old")
+
+
+@posix_only
+def test_long_work_shows_a_progress_bar_on_a_terminal(tmp_path):
+    import termios
+
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    twodelta.save(
+        tmp_path / "noise.ben", np.random.default_rng(0).integers(0, 9, (5000, 2000), "u2")
+    )
+    arguments = ["convert", tmp_path / "noise.ben", tmp_path / "a.xben"]
+    shown = bytearray()
+
+    def has_shown():
+        if select.select([ours], [], [], 0)[0]:
+            shown.extend(os.read(ours, 999))
+        return b"/s" in shown
+
+    interrupted(arguments, has_shown, stderr=theirs)
+    os.close(ours)
+    os.close(theirs)
+    assert b"%|" in shown
