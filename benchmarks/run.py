@@ -1,0 +1,98 @@
+"""Measure twodelta beside its peers. Prints a table, and can write the same as JSON."""
+
+import argparse
+import dataclasses
+import importlib
+import importlib.metadata
+import json
+import os
+import platform
+import re
+import tempfile
+from pathlib import Path
+
+import workloads
+from measure import Result
+
+from twodelta import _core
+
+SUITES = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("*.py"))
+PACKAGES = ["twodelta", "numpy", "binary-ensemble", "gerrytools", "pyarrow"]
+ROW = "{:<24} {:<38} {:>18} {:>18}  {:<22} {:>7} {:>8} {}"
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--ensemble",
+        nargs="+",
+        action="append",
+        default=[],
+        type=Path,
+        metavar=("FILE", "GRAPH"),
+        help="also measure on this ensemble, with its graph if one follows; may be repeated",
+    )
+    parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES, help="these suites")
+    parser.add_argument("--no-generated", action="store_true", help="skip the generated chains")
+    parser.add_argument("--quick", action="store_true", help="a tenth of the work; rough figures")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
+    found = parser.parse_args()
+    if any(len(each) > 2 for each in found.ensemble):
+        parser.error("--ensemble takes one file and at most one graph")
+    return found
+
+
+def machine() -> dict[str, object]:
+    cpus = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpus.read_text()) if cpus.exists() else None
+    installed = {each.name.replace("_", "-"): each for each in importlib.metadata.distributions()}
+    return {
+        "processor": model[1] if model else platform.processor(),
+        "cores": os.cpu_count(),
+        "simd": _core.simd(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "python": platform.python_version(),
+    } | {name: installed[name].version for name in PACKAGES if name in installed}
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+
+
+def row(result: Result) -> str:
+    ours, peer = (
+        "" if value is None else f"{number(value)} {result.unit}"
+        for value in (result.ours, result.peer)
+    )
+    ratio = "" if result.ratio is None else number(result.ratio)
+    target = "" if result.target is None else f"{'<=' if result.at_most else '>='}{result.target:g}"
+    verdict = {None: "", True: "met", False: "MISSED"}[result.met]
+    cells = result.workload, result.measure, ours, peer, result.peer_name, ratio, target, verdict
+    return ROW.format(*cells).rstrip()
+
+
+def main() -> None:
+    options, about, records = arguments(), machine(), []
+    print(", ".join(f"{name} {value}" for name, value in about.items()))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        chosen = [
+            workloads.given(folder, source, graph[0] if graph else None, options.quick)
+            for source, *graph in options.ensemble
+        ]
+        if not options.no_generated:
+            chosen += workloads.generated(folder, options.quick)
+        for suite in options.only:
+            print(
+                "\n" + ROW.format(suite.upper(), "", "twodelta", "peer", "", "ratio", "target", "")
+            )
+            for result in importlib.import_module(f"suites.{suite}").run(chosen, options.quick):
+                print(row(result), flush=True)
+                derived = {"suite": suite, "ratio": result.ratio, "met": result.met}
+                records.append(dataclasses.asdict(result) | derived)
+    if options.json:
+        options.json.write_text(json.dumps({"machine": about, "results": records}, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

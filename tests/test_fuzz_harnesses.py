@@ -1,0 +1,17 @@
+import importlib
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(__file__).parents[1] / "fuzz"
+
+
+@pytest.mark.parametrize("name", sorted({path.stem for path in FOLDER.glob("*.py")} - {"run"}))
+def test_a_harness_passes_its_seeds_whole_and_cut(monkeypatch, name):
+    monkeypatch.syspath_prepend(FOLDER)
+    harness = importlib.import_module(name)
+    seeds = harness.seeds()
+    assert seeds
+    for seed in seeds:
+        harness.check(seed)
+        harness.check(seed[: len(seed) * 2 // 3])
