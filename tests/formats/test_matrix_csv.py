@@ -75,8 +75,10 @@ def test_row_numbers_out_of_order_are_not_passed_over(load):
         (REDIST * 2, "Line 5 .* 'V1' in place of a label"),
         ('V2,V1,""\n1,1,1\n2,1,2\n', "columns .* are out of order"),
         ("0,1,2\n1,1,2\n", "may be a header or labels"),
+        ("Run 3\n0,1,2\n1,1,2\n", "may be a header or labels"),
         ("pct,a,b\n7,1,1\n8,1,2\n9,2,2\n", "'pct' .* is not a plan"),
         ('"","draw","district","total_pop"\n"1","1",1,4\n', "holds no plans"),
+        ('"cd","",""\n1,#REF!,2\n1,1,2\n', "'#REF!' in place of a label"),
         ("", "is empty"),
     ],
 )
@@ -104,6 +106,44 @@ def test_a_table_of_many_bands_is_turned_both_ways(tmp_path, monkeypatch):
 @pytest.mark.parametrize("header", ['"cd_2020","1","2"', '"cd_2020",NA,NA'])
 def test_a_reference_plan_may_come_first_without_row_names(load, header):
     assert load(f"{header}\n2,1,1\n2,1,2\n1,2,2\n", format="redist") == [[2, 2, 1], *PLANS]
+
+
+@pytest.mark.parametrize("title", ["", "Run 3\n", "Run 3,,\n"])
+@pytest.mark.parametrize("writer", ["write.csv", "row.names=FALSE", "write.table"])
+@pytest.mark.parametrize("n_references", [1, 2, 3])
+@pytest.mark.parametrize("n_unnamed", [1, 2, 3])
+def test_no_plan_is_lost_to_blank_names(load, graph_of, n_references, n_unnamed, writer, title):
+    plans = (chain(n_references + n_unnamed, 50) + 3).tolist()
+    header = ['""'] * (writer == "write.csv") + ['"cd"', '"sd"', '"hd"'][:n_references]
+    rows = [header + ['""'] * n_unnamed]
+    for number, labels in enumerate(zip(*plans, strict=True), 1):
+        rows.append([f'"{number}"'] * (writer != "row.names=FALSE") + list(map(str, labels)))
+    text = title + "".join(",".join(row) + "\n" for row in rows)
+    assert load(text, format="redist") == plans
+    if len(rows[1]) > 2:  # two columns are an id and a district
+        assert load(text, graph=graph_of(range(50))) == plans
+
+
+@pytest.mark.parametrize("title", ["Run 3\n", "Run 3,,\n", "Virginia\n\nRun 3\n"])
+@pytest.mark.parametrize(("format", "text"), [("redist", REDIST), ("smc", SMC)])
+def test_a_title_may_stand_above_bare_labels(load, format, text, title):
+    assert load(title + SAVED_AGAIN["bare"](text), format=format) == PLANS
+
+
+@pytest.mark.parametrize("header", ['"V1","V2",', '"cd","sd",'])
+def test_a_spreadsheet_may_pad_the_header_of_write_table(load, header):
+    assert load(REDIST.replace('"","V1","V2"', header), format="redist") == PLANS
+
+
+@pytest.mark.parametrize("header", ['"","","cd"', '"","cd",""', "x,y,z", "V1,V2"])
+def test_a_plan_is_not_taken_for_row_names(load, header):
+    with pytest.raises(FormatError, match="has a value twice, so it may be a plan"):
+        load(f"{header}\n2,1,1\n2,1,2\n1,2,2\n", format="redist")
+
+
+def test_a_title_that_could_head_row_names_is_refused(load):
+    with pytest.raises(FormatError, match=r"'Sample' .* may be a title or"):
+        load("Sample\n1,1,2\n1,2,2\n", format="smc")
 
 
 def test_a_column_of_steps_is_not_a_node(load, graph_of):

@@ -24,8 +24,10 @@ _NAMES_AT_ONCE = 1 << 16
 
 
 def recognises(content: Content) -> bool:
-    sheet = Sheet.of_head(content)
-    return sheet is not None and bool(sheet.header or not any(map(sheets.is_word, sheet.first)))
+    if (sheet := Sheet.of_head(content)) is None:
+        return False
+    sheet.head_with_title()
+    return bool(sheet.header or not any(map(sheets.is_word, sheet.first)))
 
 
 def read_either(content: Content, options: Reading) -> Ensemble:
@@ -74,6 +76,7 @@ def _refuse_words(cells: list[str], where: str) -> None:
 class _Matrix:
     def __init__(self, content: Content, options: Reading) -> None:
         self._sheet = sheet = Sheet.of(content)
+        sheet.head_with_title()
         self._plans = Ensemble(content.name, iter(()))
         self._namer = Namer(self._plans, options.unassigned)
         self._row_names: list[str] = []
@@ -89,7 +92,7 @@ class _Matrix:
             )
         if not header and not sheet.first:
             raise FormatError(f"{content.name} is empty.")
-        if not header and len(sheet.first) > 1 and _counts(sheet.first):
+        if len(header) < 2 <= len(sheet.first) and _counts(sheet.first):
             raise FormatError(
                 f"The first row of {content.name} counts up, so it may be a header or labels. "
                 "Make the header V1,V2,..."
@@ -99,16 +102,22 @@ class _Matrix:
             raise FormatError(
                 f"The columns of {content.name} are out of order. Sort them: V1,V2,..."
             )
-        n_cells = max(len(header), len(sheet.first))
+        self._header, self._n_cells = header, max(len(header), len(sheet.first))
         self._has_ids = bool(header and sheets.ID_NAME.fullmatch(header[0]))
-        self._has_row_names = bool(header) and (
-            header[0].lower() in _ROW_NAME_HEADINGS
-            or self._has_ids
-            or len(header) == n_cells - 1  # as R's write.table has it
+        self._heads_row_names = self._has_ids or (
+            bool(header) and header[0].lower() in _ROW_NAME_HEADINGS
         )
-        self.width = n_cells - self._has_row_names
-        self._names = header[-self.width :]
+        # R's write.table leaves the row names' heading out.
+        self._has_row_names = self._heads_row_names or 1 < len(header) == self._n_cells - 1
         _refuse_words(sheet.first[1:], f"The first row of {content.name}")
+
+    @property
+    def width(self) -> int:
+        return self._n_cells - self._has_row_names
+
+    def _names(self) -> list[str]:
+        """Those of the columns of labels, up to the last that has one."""
+        return self._header[self._heads_row_names :]
 
     def _rows(self, *, keep_names: bool) -> Iterator[tuple[Labels, None]]:
         separator, skip = self._sheet.separator, self._has_row_names
@@ -125,7 +134,7 @@ class _Matrix:
 
     def _row_of_cells(self, number: int, text: str) -> tuple[str, Labels]:
         cells, where = self._sheet.cells(number, text), self._sheet.where(number)
-        skip, n_cells = int(self._has_row_names), self.width + self._has_row_names
+        skip, n_cells = int(self._has_row_names), self._n_cells
         if len(cells) < n_cells and not text.endswith("\n"):
             raise TruncatedError(f"{self._plans.name} ends inside line {number:,}.")
         if len(cells) < n_cells or any(cells[n_cells:]):
@@ -135,11 +144,18 @@ class _Matrix:
         return cells[0], self._namer(labels, lambda i: f"{where}, cell {i + skip + 1:,},")
 
     def with_plans_as_rows(self) -> Ensemble:
-        plans, names = self._plans, self._names
+        plans, names = self._plans, self._names()
         if names[1:2] and names[1].upper() == "V1":  # so the first column is no node
-            self._has_row_names, self.width = True, self.width - 1
+            self._has_row_names = True
+        elif len(self._header) == 1 < self._n_cells:  # a title
+            if self._heads_row_names:
+                raise FormatError(
+                    f"{self._header[0]!r} in {plans.name} may be a title or the first column's "
+                    "heading. Remove it if it is a title; if not, head the others V1,V2,..."
+                )
+            names = []
         elif not all(map(sheets.R_NAME.fullmatch, names)) and not _counts(names):
-            plans.ids = names
+            plans.ids = names + [""] * (self.width - len(names))
         rows = self._rows(keep_names=False)
         plans.blocks = gathered(rows if names else self._unless_headed(rows))
         return plans
@@ -157,18 +173,37 @@ class _Matrix:
                     )
             yield row
 
+    def _starts_with_row_names(self) -> bool:
+        """With nodes as rows. A short header lacks their heading, or the last plans' names."""
+        n_missing = self._n_cells - len(self._header)
+        if self._heads_row_names or not (self._header and n_missing):
+            return self._heads_row_names
+        if n_missing == 1 and all(map(sheets.R_NAME.fullmatch, self._header)):
+            return True
+        column = self._sheet.first_column()
+        if n_missing == 1 and len(self._header) > 1:
+            return len(set(column)) == len(column)
+        return len(column) > 2 and _counts(column)
+
     def with_nodes_as_rows(self) -> Ensemble:
+        self._has_row_names = self._starts_with_row_names()
         plans, rows = self._plans, self._rows(keep_names=self._has_row_names)
         turned = Transposed(block.rows for block in gathered(rows))
         plans.blocks, plans.count = map(Block.of, turned), lambda: turned.n_columns
-        names = self._row_names
+        names, headings = self._row_names, self._names()
+        if not self._has_ids and len(set(names)) < len(names):
+            raise FormatError(
+                f"The first column of {plans.name} has a value twice, so it may be a plan and not "
+                "the rows' names. If it is a plan, head the columns V1,V2,...; if not, remove it."
+            )
         if self._has_ids or not _counts(names, in_any_order=True):
             plans.ids = names
         elif not _counts(names):
             raise FormatError(f"The rows of {plans.name} are out of order. Sort them by number.")
-        if not all(map(sheets.R_NAME.fullmatch, self._names)) and not _counts(self._names):
-            plans.left_behind[f"the plans' names, such as {self._names[0]!r:.40}"] = False
-        name = self._names[0] if self._names else ""
+        if not all(map(sheets.R_NAME.fullmatch, headings)) and not _counts(headings):
+            example = next(filter(None, headings))
+            plans.left_behind[f"the plans' names, such as {example!r:.40}"] = False
+        name = headings[0] if headings else ""
         if not sheets.R_NAME.fullmatch(name) and _starts_with_ids(chain.from_iterable(turned)):
             raise FormatError(
                 f"The {f'column {name!r:.40}' if name else 'first column'} of {plans.name} has no "

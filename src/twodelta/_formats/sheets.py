@@ -64,6 +64,25 @@ class Sheet:
         widths = Counter(row.count(separator) for row in split)
         return max(widths.values(), default=0) + sum(map(str.isdigit, lasts))
 
+    def head_with_title(self) -> None:
+        """Take a lone word above bare numbers for a header whose other cells are blank."""
+        if self.header:
+            return
+        title = None
+        for start, row in enumerate(self._sample):
+            cells = _trimmed(self.cells(*row))
+            if title and any(map(is_numeral, cells)):
+                self.header, self.first = title, cells
+                del self._sample[:start]
+                return
+            if not (cells and is_word(cells[0]) and all(map(is_gap, cells[1:]))):
+                return
+            title = cells[:1]
+
+    def first_column(self) -> list[str]:
+        """Its cells in the first rows of data."""
+        return [cell for row in self._sample for cell in self.cells(*row)[:1]]
+
     def rows(self) -> Iterator[tuple[int, str]]:
         """The data: each line that is not blank, after its number."""
         return itertools.chain(self._sample, self._rest)
