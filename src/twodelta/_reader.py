@@ -87,9 +87,8 @@ class Reader:
                 self._checked = self._unchecked
         return self._checked
 
-    def _cursor(self, start: int = 0) -> Cursor:
-        """A new cursor before that sample."""
-        return self._stream.cursor_at(start) if start else Cursor(self._stream.batches())
+    def _cursor(self) -> Cursor:
+        return Cursor(self._stream.batches())
 
     def __enter__(self) -> Self:
         return self

@@ -1,7 +1,6 @@
 """Salvaging what a damaged file still holds."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -12,13 +11,13 @@ from twodelta._containers.columns import Column
 from twodelta._containers.damage import Damage
 from twodelta._containers.streams import Extent
 from twodelta._copying import copy_plans
-from twodelta._files import PathOrFile, name_of, xz
+from twodelta._files import PathOrFile, is_same_file, name_of, xz
 from twodelta._files.replace import replacing
 from twodelta._files.source import Source
 from twodelta._graph import Graph
 from twodelta._settings import WriterOptions
 from twodelta._verify import check_asset
-from twodelta._writer import Writer
+from twodelta._writer import Writer, abandoned_on_error
 from twodelta.errors import FormatError, PlanError, TruncatedError
 
 
@@ -37,11 +36,8 @@ def repair(source: PathOrFile, target: PathOrFile, *, overwrite: bool = False) -
 
     The source is only read. The target's suffix picks its container.
     """
-    opened = Source(source)
-    try:
+    with contextlib.closing(Source(source)) as opened:
         return rescue(opened, target, overwrite=overwrite)
-    finally:
-        opened.close()
 
 
 def _first_sentence(error: Exception) -> str:
@@ -138,8 +134,7 @@ class _Wreck:
 def rescue(
     source: Source, target: PathOrFile, *, overwrite: bool, tick: Callable[[], object] = int
 ) -> Salvage:
-    paths = source.name, name_of(target)
-    if all(map(os.path.isfile, paths)) and os.path.samefile(*paths):
+    if is_same_file(source.name, name_of(target)):
         raise ValueError("repair never changes its source. Name another file as the target.")
     source.spool()
     wreck = _Wreck(source)
@@ -160,21 +155,19 @@ def rescue(
         options |= {"graph": graph, "assets": others, "stream": wreck.kind}
     elif wreck.assets:
         wreck.problems.append(f"A .{container} has no place for {', '.join(wreck.assets)}.")
-    with replacing(target, overwrite=overwrite) as file:
-        writer = Writer(file, container=container, **options)
+    with (
+        replacing(target, overwrite=overwrite) as file,
+        abandoned_on_error(Writer(file, container=container, **options)) as writer,
+    ):
         try:
-            try:
-                for _ in copy_plans(stream, writer) if stream else ():
-                    tick()
-            except (FormatError, PlanError) as error:
-                wreck.note(error)
-                is_vouched_for = wreck.bundle and wreck.bundle.header.checksum is not None
-                wreck.suspect |= not isinstance(error, TruncatedError) and not is_vouched_for
-            if container == "bendl" and wreck.bundle:
-                _cut_columns(wreck, wreck.bundle, writer)
-            writer.close()
-        finally:
-            writer._close(False)
+            for _ in copy_plans(stream, writer) if stream else ():
+                tick()
+        except (FormatError, PlanError) as error:
+            wreck.note(error)
+            is_vouched_for = wreck.bundle and wreck.bundle.header.checksum is not None
+            wreck.suspect |= not isinstance(error, TruncatedError) and not is_vouched_for
+        if container == "bendl" and wreck.bundle:
+            _cut_columns(wreck, wreck.bundle, writer)
     names = (*kept, *writer._late) if container == "bendl" else ()
     problems = tuple(wreck.problems)
     return Salvage(n_samples=len(writer), assets=names, problems=problems, suspect=wreck.suspect)

@@ -38,12 +38,14 @@ class Settings:
     assets: list[Asset]
 
 
-def _number(name: str, value: object, default: int, low: int, high: int) -> int:
-    if value is None:
-        return default
+def integer_within(name: str, value: object, low: int, high: int) -> int:
     if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
         raise ValueError(f"{name} must be an integer from {low} to {high:,}, not {value!r}.")
     return int(value)
+
+
+def _number(name: str, value: object, default: int, low: int, high: int) -> int:
+    return default if value is None else integer_within(name, value, low, high)
 
 
 def _assets(options: WriterOptions, graph: Graph | None) -> list[Asset]:

@@ -6,7 +6,7 @@ import io
 import os
 import sys
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any, NoReturn, Self, Unpack
 
 import numpy as np
@@ -254,6 +254,16 @@ class Writer(Encoder):
         if not self.closed:
             self.close()
             warn(f"The writer of {self._name} was dropped without close().", ResourceWarning)
+
+
+@contextlib.contextmanager
+def abandoned_on_error(writer: Writer) -> Iterator[Writer]:
+    """Like `with writer`, except that an error leaves the file unfinished."""
+    try:
+        yield writer
+        writer.close()
+    finally:
+        writer._close(False)
 
 
 def _open_writers() -> list[Writer]:

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import twodelta
-from twodelta._formats import open_source
+from twodelta._formats.opening import opened
+from twodelta._formats.options import settle
 
 DIGESTS = {
     "MI_congress_100.chain": "21cbcdcc7f1f1ebdcb5da02f822f5a96",
@@ -41,7 +42,8 @@ GRAPHS = {
 def test_file_has_its_digest(data, name):
     graph = data / GRAPHS[name] if name in GRAPHS else None
     digest = hashlib.sha256()
-    with open_source(data / name, graph=graph, format="smc" if "smc" in name else None) as plans:
+    reading = settle(graph=graph, format="smc" if "smc" in name else None)
+    with opened(data / name, reading) as plans:
         for block in plans.blocks:
             for rows in block.samples():
                 digest.update(rows)

@@ -51,14 +51,12 @@ def convert(
 
     A TARGET of - gets JSON Lines, unless --to says otherwise.
     """
-    if sources.count("-") > 1:
-        raise click.UsageError("Standard input can be only one of the sources.")
+    files = terminal.sources_of(sources)
     if options["select"] is not None:
         options["select"] = terminal.parse_selection(options["select"])
     if (path := options["metadata"]) is not None:
         options["metadata"] = assets.parse_json(Path(path).read_bytes(), path)
     to = to or ("jsonl" if target == "-" else None)
-    files = list(map(terminal.source_of, sources))
     with _progress() as watch:
         convert_runs(files, terminal.target_of(target), to, force, options, watch)
 

@@ -1,16 +1,13 @@
 """The options of every command that reads plans in any format."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import click
 
+from twodelta._cli import terminal
 from twodelta._formats import table
 from twodelta._formats.options import NODE_ORDERS
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
-
-_OPTIONS = (
+# Those of `ReadingOptions`, which a command can pass on as they come.
+reading_options = terminal.together(
     click.option(
         "--format",
         type=click.Choice(table.READABLE, case_sensitive=False),
@@ -37,10 +34,3 @@ _OPTIONS = (
     ),
     click.option("--recover", is_flag=True, help="Read the whole plans of a torn file."),
 )
-
-
-def reading_options(command: _Command) -> _Command:
-    """Adds the options of `ReadingOptions`, which a command can pass on as they come."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command

@@ -4,11 +4,10 @@ import contextlib
 import csv
 import dataclasses
 import difflib
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -16,9 +15,8 @@ from twodelta import scores
 from twodelta._cli import terminal
 from twodelta._cli.reading import reading_options
 from twodelta._extras import needing
+from twodelta._files import is_same_file
 from twodelta.scores._job import Job
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 _KINDS: dict[str, Any] = {
     re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): getattr(scores, name)
@@ -116,7 +114,7 @@ def _named(what: str, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return named
 
 
-_OPTIONS = (
+scoring_options = terminal.together(
     click.argument("sources", metavar="SOURCE...", nargs=-1, required=True),
     click.option(
         "-s",
@@ -146,16 +144,10 @@ _OPTIONS = (
 )
 
 
-def scoring_options(command: _Command) -> _Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
-
-
 def refuse_overwriting(output: str, options: dict[str, Any]) -> None:
     plans = [plan for _, plan in map(_parse_reference, options["references"])]
-    for each in filter(os.path.isfile, [*options["sources"], options["graph"] or "", *plans]):
-        if os.path.isfile(output) and os.path.samefile(each, output):
+    for each in *options["sources"], options["graph"], *plans:
+        if is_same_file(each, output):
             raise click.UsageError(f"The output would replace {each}, which is being read.")
 
 
@@ -171,8 +163,7 @@ def job_of(
     **options: Any,
 ) -> Iterator[Job]:
     """Takes the arguments of `scoring_options`. The first pass has been made."""
-    if sources.count("-") > 1:
-        raise click.UsageError("Standard input can be only one of the sources.")
+    files = terminal.sources_of(sources)
     named = _named("scores", map(_parse_score, chosen))
     options["references"] = _named("references", map(_parse_reference, references))
     options["fill"] = _named("fills", map(_parse_fill, fill))
@@ -186,7 +177,7 @@ def job_of(
                 from distributed import Client
             options["client"] = stack.enter_context(Client(scheduler))
         with terminal.progress("B") as report:
-            job = Job(list(map(terminal.source_of, sources)), named, report=report, **options)
+            job = Job(files, named, report=report, **options)
         with terminal.progress(" samples") as report:
             job.survey(report)
         yield job

@@ -3,12 +3,14 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from twodelta._files import PathOrFile
 from twodelta._files.source import Source
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 force_option = click.option("-f", "--force", is_flag=True, help="Replace an existing target.")
 recover_option = click.option(
@@ -16,8 +18,25 @@ recover_option = click.option(
 )
 
 
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    """One decorator for several, which --help lists in this order."""
+
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
 def source_of(argument: str) -> PathOrFile:
     return sys.stdin.buffer if argument == "-" else argument
+
+
+def sources_of(arguments: tuple[str, ...]) -> list[PathOrFile]:
+    if arguments.count("-") > 1:
+        raise click.UsageError("Standard input can be only one of the sources.")
+    return list(map(source_of, arguments))
 
 
 def target_of(argument: str) -> PathOrFile:

@@ -1,7 +1,6 @@
 """twodelta.load, save and convert."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Unpack, cast
 
@@ -12,7 +11,7 @@ from twodelta._containers.columns import ColumnSet
 from twodelta._convert import remainder, reshaping, selecting
 from twodelta._convert.joining import joined
 from twodelta._convert.selecting import Selection
-from twodelta._files import PathOrFile
+from twodelta._files import PathOrFile, is_same_file
 from twodelta._files.replace import replacing
 from twodelta._files.source import Source
 from twodelta._formats import options as reading_options
@@ -177,7 +176,7 @@ def _transfer(
     if options.get("reorder") is not None and not target.holds("graph"):
         raise ValueError(f"{target.name} has no place for a new node order. Write a .bendl bundle.")
     # Once the target is locked, a source that is the same file would pass for a live run.
-    sources = [Source(each) if _is_same_file(each, file) else each for each in sources]
+    sources = [Source(each) if is_same_file(each, file) else each for each in sources]
     opening = _opened(sources, options)
     with replacing(file, overwrite=overwrite) as out, opening as plans:
         if watch:
@@ -196,12 +195,6 @@ def _transfer(
         target.write(out, plans, chosen)
         remainder.note_fields(plans, chosen.holds, has_own_graph=options.get("graph") is None)
     remainder.say(plans, target.name)
-
-
-def _is_same_file(a: object, b: object) -> bool:
-    if not isinstance(a, str | os.PathLike) or not isinstance(b, str | os.PathLike):
-        return False
-    return os.path.isfile(a) and os.path.isfile(b) and os.path.samefile(a, b)
 
 
 def _refuse_text_labels(plans: Ensemble, target: Target) -> None:

@@ -15,6 +15,13 @@ def binary(file: IO[bytes], method: str) -> IO[bytes]:
     return file
 
 
+def is_same_file(a: object, b: object) -> bool:
+    """Whether both are paths to one regular file."""
+    if not isinstance(a, str | os.PathLike) or not isinstance(b, str | os.PathLike):
+        return False
+    return os.path.isfile(a) and os.path.isfile(b) and os.path.samefile(a, b)
+
+
 def name_of(file: PathOrFile) -> str:
     """What to call a path or a file object in a message."""
     if isinstance(file, str | os.PathLike):

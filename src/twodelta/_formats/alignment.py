@@ -29,7 +29,7 @@ def align(plans: Ensemble, reading: Reading) -> None:
     else:
         gaps = reading.unassigned is not None
         order = ids.positions(plans.name, plans.ids, graph, reading.key, allow_gaps=gaps)
-        if own and len(own) == len(graph) and not _same_edges(np.argsort(order)[own.edges], graph):
+        if own and len(own) == len(graph) and not graph._has_edges(np.argsort(order)[own.edges]):
             _doubt_ids(plans, order, is_asked=bool(reading.key))
     if order is not None:
         permute(plans, order, reading.unassigned)
@@ -54,7 +54,7 @@ def permute(plans: Ensemble, order: NDArray[np.int64], unassigned: int | None = 
 
 
 def _is_renamed(own: Graph, graph: Graph) -> bool:
-    is_alike = len(own) == len(graph) and _same_edges(own.edges, graph)
+    is_alike = len(own) == len(graph) and graph._has_edges(own.edges)
     return is_alike and set(own.ids).isdisjoint(graph.ids)
 
 
@@ -68,11 +68,6 @@ def _doubt_ids(plans: Ensemble, order: NDArray[np.int64], *, is_asked: bool) -> 
             "'id' joins on the ids all the same."
         )
     warn(message)
-
-
-def _same_edges(edges: NDArray[np.int64], graph: Graph) -> bool:
-    ours, theirs = (np.sort(np.sort(each) @ [1 << 32, 1]) for each in (edges, graph.edges))
-    return np.array_equal(ours, theirs)
 
 
 def _from_sorted(graph: Graph) -> NDArray[np.int64]:

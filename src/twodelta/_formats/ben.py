@@ -21,7 +21,7 @@ from twodelta._formats.ensemble import Block, Ensemble
 from twodelta._formats.options import Reading
 from twodelta._reader import Reader
 from twodelta._settings import WriterOptions
-from twodelta._writer import Writer, _can_patch
+from twodelta._writer import Writer, _can_patch, abandoned_on_error
 from twodelta.errors import FormatError
 
 _OWN_ASSETS = assets.GRAPH, assets.METADATA, assets.LABEL_NAMES, assets.RUNS
@@ -102,13 +102,9 @@ def _blocks(reader: Reader, cursor: Cursor) -> Iterator[Block]:
 
 
 def write_stream(container: str, file: IO[bytes], plans: Ensemble, options: WriterOptions) -> None:
-    writer = Writer(file, container=container, **options)
-    try:
+    with abandoned_on_error(Writer(file, container=container, **options)) as writer:
         for _ in _written(writer, plans):
             pass
-        writer.close()
-    finally:
-        writer._close(False)
 
 
 def write_bundle(file: IO[bytes], plans: Ensemble, options: WriterOptions) -> None:
@@ -122,8 +118,7 @@ def write_bundle(file: IO[bytes], plans: Ensemble, options: WriterOptions) -> No
     if options.get("metadata") is None:
         options["metadata"] = plans.metadata
     kept: dict[str, columns.Column] = {}
-    writer = Writer(file, container="bendl", **options)
-    try:
+    with abandoned_on_error(Writer(file, container="bendl", **options)) as writer:
         for block in _written(writer, plans):
             start = len(writer) - block.n_samples
             for name, values in block.columns.items():
@@ -134,9 +129,6 @@ def write_bundle(file: IO[bytes], plans: Ensemble, options: WriterOptions) -> No
         writer._late |= {asset.name: asset for asset in late}
         if plans.label_names is not None:
             writer._name_labels(plans.label_names)
-        writer.close()
-    finally:
-        writer._close(False)
     for name, column in kept.items():
         if len(column) < len(writer):
             extent = f" past sample {len(column):,}" if len(column) else ""

@@ -65,6 +65,11 @@ def _counts(cells: list[str], *, in_any_order: bool = False) -> bool:
     return all(number == due for due, number in enumerate(numbers, numbers[:1] == [1]))
 
 
+def _only_number(headings: list[str]) -> bool:
+    """Whether they just number the columns, as R and pandas do by default."""
+    return all(map(sheets.R_NAME.fullmatch, headings)) or _counts(headings)
+
+
 def _refuse_words(cells: list[str], where: str) -> None:
     if word := next(filter(sheets.is_word, dict.fromkeys(cells)), None):
         raise FormatError(
@@ -154,7 +159,7 @@ class _Matrix:
                     "heading. Remove it if it is a title; if not, head the others V1,V2,..."
                 )
             names = []
-        elif not all(map(sheets.R_NAME.fullmatch, names)) and not _counts(names):
+        elif not _only_number(names):
             plans.ids = names + [""] * (self.width - len(names))
         rows = self._rows(keep_names=False)
         plans.blocks = gathered(rows if names else self._unless_headed(rows))
@@ -200,7 +205,7 @@ class _Matrix:
             plans.ids = names
         elif not _counts(names):
             raise FormatError(f"The rows of {plans.name} are out of order. Sort them by number.")
-        if not all(map(sheets.R_NAME.fullmatch, headings)) and not _counts(headings):
+        if not _only_number(headings):
             example = next(filter(None, headings))
             plans.left_behind[f"the plans' names, such as {example!r:.40}"] = False
         name = headings[0] if headings else ""

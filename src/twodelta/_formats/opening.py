@@ -4,14 +4,14 @@ import contextlib
 import os
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, Unpack
+from typing import Any
 
 from twodelta._cursor import Cursor
 from twodelta._files.source import Source
 from twodelta._formats import alignment, arrays, ben, table
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Block, Ensemble
-from twodelta._formats.options import Reading, ReadingOptions, settle
+from twodelta._formats.options import Reading
 from twodelta._reader import Reader
 from twodelta._warn import warn
 from twodelta.errors import TruncatedError
@@ -23,18 +23,12 @@ def is_file(source: object) -> bool:
     return isinstance(source, str | os.PathLike | Source) or hasattr(source, "read")
 
 
-def open_source(
-    source: object, **options: Unpack[ReadingOptions]
-) -> contextlib.AbstractContextManager[Ensemble]:
+@contextlib.contextmanager
+def opened(source: Any, reading: Reading) -> Iterator[Ensemble]:
     """Stream a path or binary file in any format, a Reader, an array or an iterable of plans.
 
     With a graph, the plans are in its node order. A Reader or a file object stays open.
     """
-    return opened(source, settle(**options))
-
-
-@contextlib.contextmanager
-def opened(source: Any, reading: Reading) -> Iterator[Ensemble]:
     with contextlib.ExitStack() as stack:
         if is_file(source):
             file = source if isinstance(source, Source) else Source(source)

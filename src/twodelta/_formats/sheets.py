@@ -35,7 +35,8 @@ class Sheet:
             self._sample.append(row)
             if (size := size + len(row[1])) > _SAMPLE_CHARACTERS and len(self._sample) > 4:
                 break
-        self.separator = max(_SEPARATORS, key=self._fit)
+        unquoted = [re.sub(r'"[^"]*"', "0", text).strip("\n ") for _, text in self._sample]
+        self.separator = max(_SEPARATORS, key=lambda separator: _fit(unquoted, separator))
         table = [_trimmed(self.cells(*row)) for row in self._sample]
         start = _header_row(table) + 1
         self.header = table[start - 1] if start else None
@@ -55,14 +56,6 @@ class Sheet:
         head = io.StringIO(content.head.decode(errors="replace"), newline=None)
         sheet = cls(content.name, (row for row in enumerate(head, 1) if not _is_blank(row[1])))
         return sheet if max(sheet.width, len(sheet.header or ())) > 1 else None
-
-    def _fit(self, separator: str) -> int:
-        """How many rows have equally many cells, plus how many end in a number."""
-        rows = [re.sub(r'"[^"]*"', "0", text).strip("\n ") for _, text in self._sample]
-        split = [row for row in rows if separator in row]
-        lasts = (row.rstrip(separator).rpartition(separator)[2].strip() for row in split)
-        widths = Counter(row.count(separator) for row in split)
-        return max(widths.values(), default=0) + sum(map(str.isdigit, lasts))
 
     def head_with_title(self) -> None:
         """Take a lone word above bare numbers for a header whose other cells are blank."""
@@ -99,6 +92,14 @@ class Sheet:
             except csv.Error as error:
                 raise FormatError(f"{self.where(number)} is not CSV: {error}.") from None
         return list(map(str.strip, cells))
+
+
+def _fit(rows: list[str], separator: str) -> int:
+    """How many rows have equally many cells, plus how many end in a number."""
+    split = [row for row in rows if separator in row]
+    lasts = (row.rstrip(separator).rpartition(separator)[2].strip() for row in split)
+    widths = Counter(row.count(separator) for row in split)
+    return max(widths.values(), default=0) + sum(map(str.isdigit, lasts))
 
 
 def _is_blank(text: str) -> bool:

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import numbers
 import os
 from dataclasses import dataclass, replace
 from pathlib import PurePath
@@ -14,7 +13,7 @@ from twodelta._files.compression import Compression
 from twodelta._formats import table
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.table import Format
-from twodelta._settings import WriterOptions, settle
+from twodelta._settings import WriterOptions, integer_within, settle
 
 
 @dataclass(frozen=True)
@@ -101,6 +100,4 @@ def _check(name: str, packing: Compression | None, options: WriterOptions) -> No
         if option not in ranges:
             home = {"level": ".xben, .gz, .bz2 and .xz", "threads": ".xben and .bz2"}
             raise ValueError(f"{option} is for {home.get(option, 'BEN files')}, not for {name}.")
-        low, high = ranges[option]
-        if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-            raise ValueError(f"{option} must be an integer from {low} to {high:,}, not {value!r}.")
+        integer_within(option, value, *ranges[option])

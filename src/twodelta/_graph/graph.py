@@ -92,8 +92,12 @@ class Graph:
 
     def _same_shape(self, other: "Graph") -> bool:
         """Whether both have the same ids in the same order, and the same edges."""
-        ours, theirs = (np.sort(graph.edges @ [len(self), 1]) for graph in (self, other))
-        return self.ids == other.ids and np.array_equal(ours, theirs)
+        return self.ids == other.ids and self._has_edges(other.edges)
+
+    def _has_edges(self, edges: NDArray[np.int64]) -> bool:
+        """Whether these are just its edges, in any order and either way round."""
+        ours, theirs = (np.sort(np.sort(each) @ [1 << 32, 1]) for each in (self.edges, edges))
+        return np.array_equal(ours, theirs)
 
     def __len__(self) -> int:
         return len(self._parts.ids)

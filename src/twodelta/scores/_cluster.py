@@ -75,11 +75,14 @@ class Cluster:
             import cloudpickle
 
         self._client = client
-        self._n_tasks = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))
+        self._n_tasks = self._tasks_wanted()
         self._scorer = scorer
         # As a task and not by scatter, whose data would die with its worker.
         packed = cloudpickle.dumps((reading, scorer))
         self._shared = client.submit(pickle.loads, packed, pure=False)
+
+    def _tasks_wanted(self) -> int:
+        return _TASKS_PER_THREAD * max(1, int(sum(self._client.nthreads().values())))
 
     def _results(
         self, calls: Iterable[tuple[_Call, T]]
@@ -97,9 +100,7 @@ class Cluster:
                 pending.append((task, tag))
                 # Workers that join later, as a batch system's do, widen the window.
                 if len(pending) > self._n_tasks:
-                    self._n_tasks = _TASKS_PER_THREAD * max(
-                        1, sum(self._client.nthreads().values())
-                    )
+                    self._n_tasks = self._tasks_wanted()
                 if len(pending) > self._n_tasks:
                     yield oldest()
             while pending:

@@ -49,19 +49,22 @@ def _parquet(file: IO[bytes]) -> Iterator[Write]:
         from pyarrow import parquet
 
     held: list[Columns] = []
-    writer = None
+    writer, size = None, 0
 
     def flush() -> None:
-        nonlocal writer
+        nonlocal writer, size
         table = pyarrow.table({name: np.concatenate([c[name] for c in held]) for name in held[0]})
         writer = writer or stack.enter_context(parquet.ParquetWriter(file, table.schema))
         writer.write_table(table)
         held.clear()
+        size = 0
 
     def write(columns: Columns) -> None:
+        nonlocal size
         held.append(columns)
         # Each array costs about as much as 16 values, which matters with few rows.
-        if sum(8 * len(c) * (len(next(iter(c.values()))) + 16) for c in held) > _ROW_GROUP_BYTES:
+        size += 8 * len(columns) * (len(next(iter(columns.values()))) + 16)
+        if size > _ROW_GROUP_BYTES:
             flush()
 
     with contextlib.ExitStack() as stack:

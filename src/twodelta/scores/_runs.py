@@ -22,7 +22,7 @@ from twodelta._files.source import Source
 from twodelta._formats import Ensemble
 from twodelta._memory import Labels
 from twodelta._reader import Reader
-from twodelta._writer import Writer
+from twodelta._writer import Writer, abandoned_on_error
 from twodelta.errors import FormatError
 from twodelta.scores._follower import Follower, survey
 
@@ -173,14 +173,12 @@ def common_length(runs: list[Run]) -> int:
 
 def _spooled(plans: Ensemble, tick: Callable[[], object]) -> Reader:
     file = tempfile.SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
-    writer = Writer(file, container="ben")
     try:
-        for block in plans.even_blocks():
-            writer._write_rows(block.rows, block.counts)
-            tick()
-        writer.close()
+        with abandoned_on_error(Writer(file, container="ben")) as writer:
+            for block in plans.even_blocks():
+                writer._write_rows(block.rows, block.counts)
+                tick()
     except BaseException:
-        writer._close(False)
         file.close()
         raise
     file.seek(0)
