@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -19,6 +20,27 @@ settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and so would every process that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# How `importorskip`, and a test that needs a program, give their reasons.
+MISSING = re.compile("could not import|is not installed")
+
+
+def failed_if_something_is_missing(report):
+    """CI installs every tool and package, so such a skip there means a test that never runs."""
+    if os.environ.get("CI") and report.skipped and MISSING.search(str(report.longrepr)):
+        report.outcome = "failed"
+        report.longrepr = f"CI may not skip this test. {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return failed_if_something_is_missing((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failed_if_something_is_missing((yield))
 
 
 @pytest.fixture(scope="session")

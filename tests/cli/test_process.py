@@ -8,6 +8,7 @@ import sys
 import time
 
 import chains
+import children
 import numpy as np
 import pytest
 
@@ -47,14 +48,14 @@ def test_commands_join_up_through_pipes():
 
 @posix_only
 def test_a_closed_pipe_is_quiet(endless):
-    with subprocess.Popen([*COMMAND, "get", endless, ":"], **PIPES) as child:
+    with children.started([*COMMAND, "get", endless, ":"], **PIPES) as child:
         assert child.stdout.read(6) == b"[0,1,2"
         child.stdout.close()
         assert (child.wait(), child.stderr.read()) == (0, b"")
 
 
 def interrupted(arguments, is_ready, **streams):
-    with subprocess.Popen([*COMMAND, *arguments], **streams) as child:
+    with children.started([*COMMAND, *arguments], **streams) as child:
         while not is_ready():
             assert child.poll() is None
             time.sleep(0.01)

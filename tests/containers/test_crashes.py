@@ -7,6 +7,7 @@ import textwrap
 import time
 
 import chains
+import children
 import numpy as np
 import pytest
 import reference
@@ -31,7 +32,18 @@ def plan(i):
 
 def start(script, path):
     code = PRELUDE + textwrap.dedent(script)
-    return subprocess.Popen([sys.executable, "-c", code, path], stdout=subprocess.PIPE, text=True)
+    return children.started([sys.executable, "-c", code, path], stdout=subprocess.PIPE, text=True)
+
+
+def run_to_its_end(script, path):
+    """The child's exit status."""
+    with start(script, path) as child:
+        return child.wait()
+
+
+def all_of(reader):
+    """A file with no plans yet has no width of its own."""
+    return reader[:].reshape(-1, 64)
 
 
 def expected(n):
@@ -71,19 +83,20 @@ def test_a_busy_run_can_be_read_at_any_moment_and_killed_at_any(tmp_path, contai
     script = """
         out = twodelta.open(path, "w", **options)
         print(flush=True)
-        for i in itertools.count():
+        for i in range(10**6):  # with no end, it could outrun the readers on a busy machine
             out.write(plan(i))
             out.flush()
+        time.sleep(60)
     """
     with start(script, path) as child:
         child.stdout.readline()
         for _ in range(15):
             time.sleep(0.01)
             with twodelta.open(path) as reader:
-                assert np.array_equal(reader[:], expected(len(reader)))
+                assert np.array_equal(all_of(reader), expected(len(reader)))
         child.kill()
     with twodelta.open(path, recover=True) as reader:
-        assert np.array_equal(reader[:], expected(len(reader)))
+        assert np.array_equal(all_of(reader), expected(len(reader)))
 
 
 def test_ctrl_c_at_any_moment_leaves_a_whole_file(tmp_path, container):
@@ -104,7 +117,7 @@ def test_ctrl_c_at_any_moment_leaves_a_whole_file(tmp_path, container):
     assert len(counts) == 6
     for trial, count in enumerate(counts):
         with twodelta.open(tmp_path / f"run.{container}{trial}") as reader:
-            assert np.array_equal(reader[:], np.resize(expected(60_000), (count, 64)))
+            assert np.array_equal(all_of(reader), np.resize(expected(60_000), (count, 64)))
 
 
 @pytest.mark.parametrize(
@@ -129,10 +142,7 @@ def test_ctrl_c_stops_a_long_call(call):
         child.stdout.readline()
         time.sleep(0.1)
         child.send_signal(signal.SIGINT)
-        try:
-            assert child.communicate(timeout=30)[0] == "stopped\n"
-        finally:
-            child.kill()
+        assert child.communicate(timeout=30)[0] == "stopped\n"
 
 
 def test_a_full_disk_is_an_error_and_what_was_written_can_be_saved(tmp_path, container):
@@ -168,8 +178,7 @@ def test_a_forked_child_leaves_its_parents_writer_alone(tmp_path, container):
             assert os.wait()[1] == 0
             out.write(plan(20))
     """
-    with start(script, path):
-        pass
+    assert run_to_its_end(script, path) == 0
     assert chains.read(path) == expected(21).tolist()
 
 
@@ -185,8 +194,7 @@ def test_the_references_killed_bundle_is_repaired_with_its_graph(peer, tmp_path)
                 stream.write(plan(i).tolist())
             os.kill(os.getpid(), signal.SIGKILL)
     """
-    with start(script, tmp_path / "run.bendl"):
-        pass
+    assert run_to_its_end(script, tmp_path / "run.bendl") == -signal.SIGKILL
     saved = twodelta.repair(tmp_path / "run.bendl", tmp_path / "fixed.bendl")
     peer.BendlDecoder(tmp_path / "fixed.bendl").verify()
     assert saved.n_samples > 5000

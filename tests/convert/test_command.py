@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import children
 import numpy as np
 import pytest
 from chains import chain, encoded, path_graph, read, write
@@ -66,7 +67,7 @@ def test_a_failure_is_one_line_and_changes_nothing(run, tmp_path, arguments, sta
 def test_a_closed_pipe_is_quiet(tmp_path):
     source = write(tmp_path / "a.ben", np.tile(PLANS, (20, 1)))
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([*COMMAND, source, "-"], **pipes) as process:
+    with children.started([*COMMAND, source, "-"], **pipes) as process:
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
@@ -74,7 +75,7 @@ def test_a_closed_pipe_is_quiet(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_an_interrupt_leaves_no_target(tmp_path):
-    with subprocess.Popen(
+    with children.started(
         [*COMMAND, "-", tmp_path / "a.bendl"],
         stdin=subprocess.PIPE,
     ) as process:
@@ -95,7 +96,7 @@ def test_progress_shows_and_an_interrupt_stops_where_few_bytes_are_many_plans(tm
         out.repeat(10**9)
     screen, terminal = os.openpty()
     termios.tcsetwinsize(terminal, (24, 120))
-    with subprocess.Popen(
+    with children.started(
         [*COMMAND, "a.ben", *target.split()],
         cwd=tmp_path,
         stderr=terminal,

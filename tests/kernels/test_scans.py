@@ -87,7 +87,7 @@ def test_vectors_are_used_where_there_are_any():
 
 @pytest.mark.skipif(
     not (shutil.which("aarch64-linux-gnu-gcc") and shutil.which("qemu-aarch64")),
-    reason="needs aarch64-linux-gnu-gcc and qemu-aarch64",
+    reason="aarch64-linux-gnu-gcc or qemu-aarch64 is not installed",
 )
 def test_neon_agrees_with_portable_c(tmp_path):
     here, program = Path(__file__).parent, tmp_path / "compare"
