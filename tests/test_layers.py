@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parents[1] / "src" / "twodelta"
 
 # Each part may import only from earlier rows, and from itself.
 LAYERS = [
-    "errors _extras _kernels _turns __version__",
+    "errors _crc32c _extras _kernels _turns __version__",
     "_core _memory _warn bzip2 integers",
     "_cursor _labels _files",
     "_containers _steps",
@@ -44,5 +44,5 @@ def test_no_part_imports_from_its_own_layer_or_a_later_one():
 
 
 @pytest.mark.parametrize("codec", ["integers", "bzip2"])
-def test_a_codec_needs_nothing_of_ours_but_the_errors(codec):
-    assert {other for part, other in imports() if part == codec} - {"errors"} == {codec}
+def test_a_codec_needs_nothing_of_ours_but_the_errors_and_the_checksum(codec):
+    assert {other for part, other in imports() if part == codec} - {"errors", "_crc32c"} == {codec}

@@ -1,8 +1,6 @@
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import chains
 import numpy as np
@@ -85,14 +83,5 @@ def test_vectors_are_used_where_there_are_any():
     assert (_core.simd() == "none") == (_core.simd_choices() == ["none"])
 
 
-@pytest.mark.skipif(
-    not (shutil.which("aarch64-linux-gnu-gcc") and shutil.which("qemu-aarch64")),
-    reason="aarch64-linux-gnu-gcc or qemu-aarch64 is not installed",
-)
-def test_neon_agrees_with_portable_c(tmp_path):
-    here, program = Path(__file__).parent, tmp_path / "compare"
-    env = {"PATH": os.environ["PATH"]}
-    flags = ["-O2", "-static", "-Wall", "-Wextra", "-Werror", f"-I{here.parents[1] / 'src'}"]
-    compiler = ["aarch64-linux-gnu-gcc", *flags, here / "compare_scans.c", "-o", program]
-    subprocess.run(compiler, check=True, env=env)
-    assert subprocess.check_output(["qemu-aarch64", program], env=env).split() == [b"none", b"neon"]
+def test_neon_agrees_with_portable_c(run_on_arm):
+    assert run_on_arm("compare_scans.c") == ["none", "neon"]

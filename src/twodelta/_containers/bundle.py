@@ -10,6 +10,7 @@ from twodelta._containers import assets
 from twodelta._containers.assets import Asset
 from twodelta._containers.damage import Damage, remedy
 from twodelta._containers.streams import Extent
+from twodelta._crc32c import crc32c
 from twodelta._files.source import Source
 from twodelta._warn import warn
 from twodelta.errors import FormatError, TruncatedError
@@ -26,16 +27,10 @@ _MAX_DIRECTORY_BYTES = 4 + MAX_ASSETS * (_ENTRY.size + 65535 + 4)
 _FIRST_OFFSET = struct.pack("<HQ", 0, HEADER_BYTES)
 
 
-def extend_crc(crc: int, data: bytes) -> int:
-    import google_crc32c  # only bundles need it
-
-    return int(google_crc32c.extend(crc, data))
-
-
 def crc_of(chunks: Iterable[bytes]) -> int:
     crc = 0
     for chunk in chunks:
-        crc = extend_crc(crc, chunk)
+        crc = crc32c(chunk, crc)
     return crc
 
 
@@ -62,7 +57,7 @@ class Header:
             *(self.directory_offset, self.directory_length),
             *(self.stream_offset, self.stream_length, self.n_samples if finalized else -1),
         )
-        return fields + struct.pack("<II", extend_crc(0, fields), 0)
+        return fields + struct.pack("<II", crc32c(fields), 0)
 
     @classmethod
     def unpack(cls, data: bytes, name: str) -> "Header":
@@ -74,7 +69,7 @@ class Header:
         kind = {code: kind for kind, code in STREAM_KINDS.items()}.get(code)
         if major != 1:
             raise FormatError(f"{name} is a bundle of version {major}; only 1 is known.", offset=8)
-        if data[64:] != struct.pack("<II", extend_crc(0, data[:64]), 0):
+        if data[64:] != struct.pack("<II", crc32c(data[:64]), 0):
             problem, offset = "fails its checksum", 64
         elif finalized > 1 or (finalized and count < 0):
             problem, offset = "is neither finalized nor unfinalized", 12
@@ -99,7 +94,7 @@ class Entry:
 
     @classmethod
     def of(cls, asset: Asset, offset: int) -> "Entry":
-        flags, checksum = asset.flags | assets.HAS_CHECKSUM, extend_crc(0, asset.stored)
+        flags, checksum = asset.flags | assets.HAS_CHECKSUM, crc32c(asset.stored)
         return cls(asset.name, asset.type, flags, offset, len(asset.stored), checksum)
 
     def read(self, source: Source) -> Asset:
@@ -107,7 +102,7 @@ class Entry:
             problem = "is over the limit of 1 GiB"
         else:
             stored = source.read(self.offset, self.length)
-            if self.checksum in (None, extend_crc(0, stored)):
+            if self.checksum in (None, crc32c(stored)):
                 return Asset(self.name, self.type, self.flags, stored)
             problem = "fails its checksum"
         raise FormatError(

@@ -9,6 +9,7 @@ import _thread
 import errno
 import os
 
+from twodelta._crc32c import crc32c
 from twodelta._files import xz
 
 cdef enum:
@@ -22,26 +23,22 @@ cdef class Outlet:
     """
 
     cdef public object file
-    cdef object extend_crc, crc
+    cdef object crc
     cdef bytes unsent, tail
 
     def __init__(self, file, crc=None, bytes tail=b""):
         self.file, self.crc, self.tail, self.unsent = file, crc, tail, b""
-        if crc is not None:
-            from google_crc32c import extend  # compiled too, unlike our wrapper of it
-
-            self.extend_crc = extend
 
     @property
     def checksum(self):
-        return self.extend_crc(self.crc, self.tail)
+        return crc32c(self.tail, self.crc)
 
     cdef add(self, bytes data):
         self.unsent += data
-        if self.extend_crc is not None:
+        if self.crc is not None:
             data = self.tail + data
             cut = max(len(data) - 2, 0)
-            self.crc, self.tail = self.extend_crc(self.crc, data[:cut]), data[cut:]
+            self.crc, self.tail = crc32c(data[:cut], self.crc), data[cut:]
 
     cdef take_back_count(self):
         self.send()

@@ -26,7 +26,7 @@ cdef dict FAULTS = {
 }
 
 cdef int level = c.td_default_level()
-c.tdi_prepare_crc()
+c.td_prepare_crc()
 c.tdi_prepare_lanes()
 
 

@@ -4,9 +4,9 @@ import struct
 from dataclasses import dataclass
 from typing import Any
 
-import google_crc32c
 import numpy as np
 
+from twodelta._crc32c import crc32c
 from twodelta.errors import FormatError, TruncatedError
 from twodelta.integers._codec import BLOCK, ENTRY
 
@@ -43,7 +43,7 @@ def block_count(count: int) -> int:
 
 
 def _checksum(fields: bytes) -> bytes:
-    return int(google_crc32c.value(fields)).to_bytes(4, "little")
+    return crc32c(fields).to_bytes(4, "little")
 
 
 def pack_header(info: Info) -> bytes:

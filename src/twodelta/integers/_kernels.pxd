@@ -31,8 +31,8 @@ cdef extern from "twodelta/integers/stream.h" nogil:
     size_t tdi_put_signed(uint8_t* out, int64_t x)
 
 
-cdef extern from "twodelta/integers/crc32c.h" nogil:
-    void tdi_prepare_crc()
+cdef extern from "twodelta/_kernels/crc32c.h" nogil:
+    void td_prepare_crc()
 
 
 cdef extern from "twodelta/integers/lanes.h" nogil:

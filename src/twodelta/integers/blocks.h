@@ -2,7 +2,7 @@
 #ifndef TWODELTA_INTEGERS_BLOCKS_H
 #define TWODELTA_INTEGERS_BLOCKS_H
 
-#include "twodelta/integers/crc32c.h"
+#include "twodelta/_kernels/crc32c.h"
 #include "twodelta/integers/lanes.h"
 
 /* Values in a block, and bytes in an index entry: where the block starts, and its checksum. */
@@ -10,12 +10,12 @@ enum { TDI_BLOCK = 8192, TDI_ENTRY = 12 };
 
 typedef struct {
     const tdi_lane *lane;
-    tdi_crc_function crc;
+    td_crc_function crc;
     int is_signed, value_bits;
 } tdi_format;
 
 static tdi_format tdi_format_for(int level, size_t itemsize, int is_signed) {
-    tdi_format format = {tdi_lane_for(level, itemsize), tdi_crc_for(level), is_signed,
+    tdi_format format = {tdi_lane_for(level, itemsize), td_crc_for(level), is_signed,
                          8 * (int)itemsize};
     return format;
 }
