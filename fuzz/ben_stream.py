@@ -9,8 +9,9 @@ from unittest import mock
 import numpy as np
 
 import twodelta
-from twodelta import _core, _steps
-from twodelta._files import xz
+from twodelta import _core
+from twodelta._frames import steps as _steps
+from twodelta._io import xz
 
 BANNERS = {
     name: f"{name.upper()} BEN FILE".encode() for name in ("twodelta", "mkvchain", "standard")

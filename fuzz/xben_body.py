@@ -4,7 +4,7 @@ import lzma
 
 import ben_stream
 
-from twodelta._files import xz
+from twodelta._io import xz
 
 
 @ben_stream.small_buffers()

@@ -12,8 +12,9 @@ import chains
 import pytest
 
 import twodelta
-from twodelta._containers import assets, bundle_writing
-from twodelta._containers.assets import Asset
+from twodelta._codecs import bundle_writing
+from twodelta._model import assets
+from twodelta._model.assets import Asset
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or "ASAN_OPTIONS" in os.environ, reason="needs a working RLIMIT_AS"

@@ -9,8 +9,8 @@ import numpy as np
 from measure import Result
 
 import twodelta
-from twodelta._reshape.relabel import MatchLabels
-from twodelta._reshape.reorder import order_of
+from twodelta._pipeline.reshape.relabel import MatchLabels
+from twodelta._pipeline.reshape.reorder import order_of
 
 QUICK_PLANS = 3000
 

@@ -3,14 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from twodelta._convert import convert, load, save
-from twodelta._graph import Graph
-from twodelta._open import open
-from twodelta._reader import Reader
-from twodelta._repair import Salvage, repair
-from twodelta._steps import Step
-from twodelta._verify import Summary, verify
-from twodelta._writer import Writer
+from twodelta import _moved
+from twodelta._api.graph import Graph
+from twodelta._api.opening import open
+from twodelta._api.reader import Reader
+from twodelta._api.writer import Writer
+from twodelta._frames.steps import Step
+from twodelta._pipeline.convert import convert, load, save
+from twodelta._pipeline.repair import Salvage, repair
+from twodelta._pipeline.verify import Summary, verify
 from twodelta.errors import (
     FileInUseError,
     FormatError,
@@ -45,6 +46,8 @@ __all__ = [
     "score",
     "verify",
 ]
+
+_moved.register_old_modules()
 
 # These load when first used, so that importing twodelta stays quick and needs no extra.
 _MODULES = "bzip2", "gerrychain", "integers", "plots", "scores"

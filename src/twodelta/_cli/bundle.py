@@ -7,12 +7,13 @@ from pathlib import Path
 
 import click
 
-from twodelta import _bundling
 from twodelta._cli import terminal
-from twodelta._containers import assets, bundle_writing
-from twodelta._containers.bundle import Bundle
-from twodelta._files.replace import replacing
-from twodelta._files.source import Source
+from twodelta._codecs import bundle_writing
+from twodelta._codecs.bundle import Bundle
+from twodelta._io.location import Location
+from twodelta._io.replace import replacing
+from twodelta._model import assets
+from twodelta._pipeline import bundling as _bundling
 
 
 @click.group()
@@ -22,7 +23,7 @@ def bundle() -> None:
 
 @contextlib.contextmanager
 def _opened(file: str) -> Iterator[Bundle]:
-    with contextlib.closing(Source(terminal.source_of(file))) as source:
+    with contextlib.closing(Location(terminal.source_of(file))) as source:
         yield Bundle(source)
 
 

@@ -10,11 +10,13 @@ import click
 
 from twodelta._cli import terminal
 from twodelta._cli.reading import reading_options
-from twodelta._containers import assets, opening, variants
-from twodelta._convert.calls import convert_runs
-from twodelta._convert.reshaping import RELABELLERS
+from twodelta._codecs import variants
 from twodelta._formats import table
 from twodelta._formats.ensemble import Ensemble
+from twodelta._model import assets
+from twodelta._pipeline.convert import convert_runs
+from twodelta._pipeline.reshaping import RELABELLERS
+from twodelta._store import containers as opening
 
 
 @click.command()

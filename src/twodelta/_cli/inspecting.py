@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import click
 
+from twodelta._api.reader import Reader
 from twodelta._cli import terminal
-from twodelta._files.source import seekable
-from twodelta._memory import Labels
-from twodelta._reader import Reader
-from twodelta._verify import Summary, examine
+from twodelta._frames.memory import Labels
+from twodelta._io.location import seekable
+from twodelta._pipeline.verify import Summary, examine
 
 
 def _examined(reader: Reader, *, thorough: bool) -> Summary:

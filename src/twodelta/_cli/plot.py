@@ -6,8 +6,8 @@ import click
 
 from twodelta._cli import terminal
 from twodelta._cli.score_options import EPILOG, job_of, refuse_overwriting, scoring_options
-from twodelta._files.replace import replacing
-from twodelta.scores._score import table_of
+from twodelta._io.replace import replacing
+from twodelta.scores._execution.score import table_of
 
 
 @click.command(epilog=EPILOG)

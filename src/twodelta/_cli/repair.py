@@ -5,8 +5,8 @@ import contextlib
 import click
 
 from twodelta._cli import terminal
-from twodelta._files.source import Source
-from twodelta._repair import rescue
+from twodelta._io.location import Location
+from twodelta._pipeline.repair import rescue
 
 
 @click.command()
@@ -16,7 +16,7 @@ from twodelta._repair import rescue
 def repair(source: str, target: str, force: bool) -> None:
     """Save what a torn or damaged file still holds. SOURCE is never changed."""
     with (
-        contextlib.closing(Source(terminal.source_of(source))) as opened,
+        contextlib.closing(Location(terminal.source_of(source))) as opened,
         terminal.progress_through(opened) as tick,
     ):
         saved = rescue(opened, terminal.target_of(target), overwrite=force, tick=tick)

@@ -10,13 +10,14 @@ import numpy as np
 
 from twodelta._cli import terminal
 from twodelta._cli.score_options import EPILOG, job_of, refuse_overwriting, scoring_options
-from twodelta._files.replace import replacing
-from twodelta.scores import _export, _streaming
-from twodelta.scores._job import Job
-from twodelta.scores._references import Standing
-from twodelta.scores._saving import Saver
-from twodelta.scores._score import table_of
-from twodelta.scores._summary import Summary, short, short_percentile
+from twodelta._io.replace import replacing
+from twodelta.scores._execution import streaming as _streaming
+from twodelta.scores._execution.job import Job
+from twodelta.scores._execution.references import Standing
+from twodelta.scores._execution.score import table_of
+from twodelta.scores._results import export as _export
+from twodelta.scores._results.saving import Saver
+from twodelta.scores._results.summary import Summary, short, short_percentile
 
 
 @click.command(epilog=EPILOG)

@@ -15,8 +15,8 @@ from twodelta import scores
 from twodelta._cli import terminal
 from twodelta._cli.reading import reading_options
 from twodelta._extras import needing
-from twodelta._files import is_same_file
-from twodelta.scores._job import Job
+from twodelta._io import is_same_file
+from twodelta.scores._execution.job import Job
 
 _KINDS: dict[str, Any] = {
     re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): getattr(scores, name)

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
-from twodelta._files import PathOrFile
-from twodelta._files.source import Source
+from twodelta._io import PathOrFile
+from twodelta._io.location import Location
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -75,7 +75,7 @@ def progress(unit: str) -> Iterator[Callable[[int, int | None], None]]:
 
 
 @contextlib.contextmanager
-def progress_through(source: Source) -> Iterator[Callable[[], None]]:
+def progress_through(source: Location) -> Iterator[Callable[[], None]]:
     with progress("B") as report:
         yield lambda: report(source.furthest, source.size)
 

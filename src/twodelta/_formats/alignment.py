@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._containers import assets
+from twodelta._api.graph import Graph
 from twodelta._formats import ids
 from twodelta._formats.ensemble import Block, Ensemble
 from twodelta._formats.options import Reading
-from twodelta._graph import Graph
-from twodelta._memory import Labels
+from twodelta._frames.memory import Labels
+from twodelta._model import assets
 from twodelta._warn import warn
 from twodelta.errors import FormatError
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._formats.ensemble import Block, Ensemble, gathered
-from twodelta._labels import to_labels
-from twodelta._memory import Labels, rows_per_block
+from twodelta._frames.labels import to_labels
+from twodelta._frames.memory import Labels, rows_per_block
 from twodelta.errors import PlanError
 
 _NAME = "the plans given"

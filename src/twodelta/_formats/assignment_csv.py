@@ -5,13 +5,13 @@ import io
 import re
 from typing import IO
 
+from twodelta._api.options import WriterOptions
 from twodelta._formats import ids, sheets
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Block, Ensemble
 from twodelta._formats.naming import Namer, is_numeral
 from twodelta._formats.options import Reading
 from twodelta._formats.sheets import Sheet
-from twodelta._settings import WriterOptions
 from twodelta.errors import FormatError
 
 _FORMULA = re.compile(r"'*[-=+@]")  # a spreadsheet would run it, unless an apostrophe came first

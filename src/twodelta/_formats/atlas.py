@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from twodelta._api.graph import Graph
 from twodelta._formats import ids, lines
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble, gathered
 from twodelta._formats.naming import Namer
 from twodelta._formats.options import Reading
 from twodelta._formats.records import DECODER, Repeating
-from twodelta._graph import Graph
-from twodelta._memory import Labels
+from twodelta._frames.memory import Labels
 from twodelta.errors import FormatError, TruncatedError
 
 _Path: TypeAlias = tuple[str, ...]

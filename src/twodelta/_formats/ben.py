@@ -9,19 +9,20 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._containers import assets, bundle, columns, variants
-from twodelta._containers.assets import Asset
-from twodelta._containers.streams import Stream
-from twodelta._copying import copy_plans, distinct_plans
-from twodelta._cursor import Cursor
-from twodelta._files import compression
-from twodelta._files.source import Source
+from twodelta._api.copying import copy_plans, distinct_plans
+from twodelta._api.options import WriterOptions
+from twodelta._api.reader import Reader
+from twodelta._api.writer import Writer, _can_patch, abandoned_on_error
+from twodelta._codecs import bundle, variants
+from twodelta._codecs.stream import Stream
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Block, Ensemble
 from twodelta._formats.options import Reading
-from twodelta._reader import Reader
-from twodelta._settings import WriterOptions
-from twodelta._writer import Writer, _can_patch, abandoned_on_error
+from twodelta._frames.cursor import Cursor
+from twodelta._io import compression
+from twodelta._io.location import Location
+from twodelta._model import assets, columns
+from twodelta._model.assets import Asset
 from twodelta.errors import FormatError
 
 _OWN_ASSETS = assets.GRAPH, assets.METADATA, assets.LABEL_NAMES, assets.RUNS
@@ -42,7 +43,7 @@ def read(content: Content, options: Reading) -> Ensemble:
         if options.graph and reader._bundle and options.graph._is_in(reader._bundle):
             reader.graph = options.graph  # parsing it again would cost more than scoring a run
         return of_reader(reader)
-    unpacked = Source(compression.as_file(content.chunks()), content.name)
+    unpacked = Location(compression.as_file(content.chunks()), content.name)
     plans = of_reader(Reader(unpacked, recover=options.recover))
     plans.progress, plans.check_rest = content.progress, content.check_rest
     return plans

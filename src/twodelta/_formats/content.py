@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePath
 
-from twodelta._files import compression
-from twodelta._files.source import Source
+from twodelta._io import compression
+from twodelta._io.location import Location
 from twodelta.errors import FormatError, TruncatedError
 
 HEAD_BYTES = 1 << 18
@@ -18,7 +18,7 @@ _BZIP2_BLOCK_BYTES = 1 << 20  # nothing comes out until a whole block has gone i
 
 
 class Content:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Location) -> None:
         self.source, self.name = source, source.name
         self.suffix = PurePath(compression.split_suffix(source.name)[0]).suffix
         self.compression = compression.by_content(source.head(compression.MAGIC_BYTES))

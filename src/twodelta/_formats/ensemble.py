@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._containers.assets import Asset
-from twodelta._containers.streams import Stream
-from twodelta._graph import Graph
-from twodelta._memory import Labels, empty_plans, rows_per_block
-from twodelta._reader import Reader
-from twodelta._settings import WriterOptions
+from twodelta._api.graph import Graph
+from twodelta._api.options import WriterOptions
+from twodelta._api.reader import Reader
+from twodelta._codecs.stream import Stream
+from twodelta._frames.memory import Labels, empty_plans, rows_per_block
+from twodelta._model.assets import Asset
 from twodelta.errors import FormatError
 
 STEP = "step"  # the column of a source's own step numbers

@@ -10,7 +10,7 @@ from twodelta._formats.content import Content
 from twodelta._formats.ensemble import STEP, Block, Ensemble
 from twodelta._formats.options import Reading
 from twodelta._formats.records import Records
-from twodelta._memory import Labels, rows_per_block
+from twodelta._frames.memory import Labels, rows_per_block
 from twodelta.errors import FormatError, TruncatedError
 
 _MAX_GAP = 1 << 27

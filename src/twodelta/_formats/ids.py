@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._graph import Graph
+from twodelta._api.graph import Graph
 from twodelta.errors import FormatError
 
 

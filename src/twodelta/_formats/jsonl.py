@@ -7,13 +7,13 @@ from typing import IO
 
 import numpy as np
 
+from twodelta._api.options import WriterOptions
 from twodelta._formats import label_text, lines
 from twodelta._formats.content import HEAD_BYTES, Content
 from twodelta._formats.ensemble import Block, Ensemble
 from twodelta._formats.options import Reading
 from twodelta._formats.records import DECODER, Records
-from twodelta._memory import empty_plans
-from twodelta._settings import WriterOptions
+from twodelta._frames.memory import empty_plans
 from twodelta.errors import FormatError
 
 _FORM = b'{"assignment":[L],"sample":N}\n'

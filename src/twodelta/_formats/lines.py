@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 
 from twodelta._formats import label_text
 from twodelta._formats.content import Content
-from twodelta._memory import Labels
+from twodelta._frames.memory import Labels
 from twodelta.errors import FormatError, TooLargeError, TruncatedError
 
 MAX_LINE_BYTES = 1 << 26

@@ -6,6 +6,7 @@ from typing import IO
 
 import numpy as np
 
+from twodelta._api.options import WriterOptions
 from twodelta._formats import label_text, lines, sheets
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Block, Ensemble, gathered
@@ -14,8 +15,7 @@ from twodelta._formats.options import Reading
 from twodelta._formats.sheets import Sheet
 from twodelta._formats.spool import counted
 from twodelta._formats.transposing import Transposed
-from twodelta._memory import Labels
-from twodelta._settings import WriterOptions
+from twodelta._frames.memory import Labels
 from twodelta.errors import FormatError, TruncatedError
 
 _ROW_NAME_HEADINGS = {"", "x", "...1", "unnamed: 0", "index", "row", "step", "sample"}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from twodelta._formats.ensemble import Ensemble
-from twodelta._memory import Labels
+from twodelta._frames.memory import Labels
 from twodelta._warn import warn
 from twodelta.errors import FormatError
 

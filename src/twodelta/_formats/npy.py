@@ -9,16 +9,16 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy_format
 
+from twodelta._api.options import WriterOptions
 from twodelta._core import MAX_NODES
-from twodelta._files.compression import as_file
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Block, Ensemble
 from twodelta._formats.options import Reading
 from twodelta._formats.spool import counted
 from twodelta._formats.transposing import Transposed
-from twodelta._labels import to_labels
-from twodelta._memory import Labels, rows_per_block
-from twodelta._settings import WriterOptions
+from twodelta._frames.labels import to_labels
+from twodelta._frames.memory import Labels, rows_per_block
+from twodelta._io.compression import as_file
 from twodelta.errors import FormatError, PlanError, TruncatedError
 
 _MAGIC = b"\x93NUMPY"

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from twodelta._cursor import Cursor
-from twodelta._files.source import Source
+from twodelta._api.reader import Reader
 from twodelta._formats import alignment, arrays, ben, table
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Block, Ensemble
 from twodelta._formats.options import Reading
-from twodelta._reader import Reader
+from twodelta._frames.cursor import Cursor
+from twodelta._io.location import Location
 from twodelta._warn import warn
 from twodelta.errors import TruncatedError
 
@@ -20,7 +20,7 @@ from twodelta.errors import TruncatedError
 def is_file(source: object) -> bool:
     if isinstance(source, Cursor):  # a reader's iterator, whose `read` gives plans
         return False
-    return isinstance(source, str | os.PathLike | Source) or hasattr(source, "read")
+    return isinstance(source, str | os.PathLike | Location) or hasattr(source, "read")
 
 
 @contextlib.contextmanager
@@ -31,7 +31,7 @@ def opened(source: Any, reading: Reading) -> Iterator[Ensemble]:
     """
     with contextlib.ExitStack() as stack:
         if is_file(source):
-            file = source if isinstance(source, Source) else Source(source)
+            file = source if isinstance(source, Location) else Location(source)
             stack.callback(file.close)
             plans = _read(Content(file), reading)
         else:

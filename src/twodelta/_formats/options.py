@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict, Unpack
 
-from twodelta._graph import Graph
+from twodelta._api.graph import Graph
 
 NODE_ORDERS = "file", "sorted"
 

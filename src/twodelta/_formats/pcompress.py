@@ -5,13 +5,13 @@ from typing import IO
 
 import numpy as np
 
-from twodelta._files import compression
+from twodelta._api.options import WriterOptions
 from twodelta._formats.content import HEAD_BYTES, Content
 from twodelta._formats.ensemble import Block, Ensemble
 from twodelta._formats.options import Reading
 from twodelta._formats.pcompress_words import MAX_LABEL, MAX_NODES, Decoder, Encoder
-from twodelta._memory import empty_plans, rows_per_block
-from twodelta._settings import WriterOptions
+from twodelta._frames.memory import empty_plans, rows_per_block
+from twodelta._io import compression
 from twodelta.errors import FormatError, PlanError, TruncatedError
 
 SUFFIXES = ".chain", ".pcompress"

@@ -9,7 +9,7 @@ from typing import Any
 
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.naming import Namer
-from twodelta._memory import Labels
+from twodelta._frames.memory import Labels
 from twodelta.errors import FormatError
 
 _STEP_KEYS = "step", "sample"

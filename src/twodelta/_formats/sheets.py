@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Self
 
-from twodelta._files.compression import as_file
 from twodelta._formats import lines
 from twodelta._formats.content import Content
 from twodelta._formats.naming import is_gap, is_numeral
+from twodelta._io.compression import as_file
 from twodelta.errors import FormatError
 
 ID_NAME = re.compile(r"geo_?id_?\d{0,4}|block_?id|id", re.IGNORECASE)

@@ -6,10 +6,10 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 
+from twodelta._api.reader import Reader
+from twodelta._api.writer import Writer
 from twodelta._formats.ensemble import Block, Ensemble
-from twodelta._memory import empty_plans
-from twodelta._reader import Reader
-from twodelta._writer import Writer
+from twodelta._frames.memory import empty_plans
 
 IN_MEMORY_BYTES = 1 << 24
 

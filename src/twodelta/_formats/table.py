@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
-from twodelta._files.compression import XZ, Compression
+from twodelta._api.options import WriterOptions
 from twodelta._formats import (
     assignment_csv,
     atlas,
@@ -21,7 +21,7 @@ from twodelta._formats import (
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import Reading
-from twodelta._settings import WriterOptions
+from twodelta._io.compression import XZ, Compression
 from twodelta.errors import FormatError
 
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import IO, Self
 
-from twodelta._containers import variants
-from twodelta._files import PathOrFile, compression, name_of
-from twodelta._files.compression import Compression
+from twodelta._api.options import WriterOptions, integer_within, settle
+from twodelta._codecs import variants
 from twodelta._formats import table
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.table import Format
-from twodelta._settings import WriterOptions, integer_within, settle
+from twodelta._io import PathOrFile, compression, name_of
+from twodelta._io.compression import Compression
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from twodelta._formats.spool import IN_MEMORY_BYTES
-from twodelta._memory import Labels, empty_plans, rows_per_block
+from twodelta._frames.memory import Labels, empty_plans, rows_per_block
 
 _BAND_LABELS = 1 << 23
 _TILE = 256

@@ -1,6 +1,5 @@
 """Scores of every plan of an ensemble, updated as nodes move."""
 
-from twodelta.scores._basis import Score
 from twodelta.scores._custom import OfPlans, OfTallies
 from twodelta.scores._elections import (
     CompetitiveDistricts,
@@ -14,8 +13,10 @@ from twodelta.scores._elections import (
     SwingDistricts,
     VoteShare,
 )
-from twodelta.scores._lazy import dask_array
-from twodelta.scores._moves import count_moves
+from twodelta.scores._engine.basis import Score
+from twodelta.scores._execution.lazy import dask_array
+from twodelta.scores._execution.moves import count_moves
+from twodelta.scores._execution.score import score
 from twodelta.scores._population import (
     DistrictsAbove,
     MaxDeviation,
@@ -23,7 +24,7 @@ from twodelta.scores._population import (
     Share,
     Tally,
 )
-from twodelta.scores._score import score
+from twodelta.scores._results.table import Table
 from twodelta.scores._shapes import (
     Area,
     Components,
@@ -35,7 +36,6 @@ from twodelta.scores._shapes import (
     Schwartzberg,
     Splits,
 )
-from twodelta.scores._table import Table
 
 __all__ = [
     "Area",

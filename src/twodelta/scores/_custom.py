@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twodelta._memory import Labels
-from twodelta.scores._basis import Basis, Formula, Score, Values
+from twodelta._frames.memory import Labels
+from twodelta.scores._engine.basis import Basis, Formula, Score, Values
 
 
 def _call(function: Callable[..., ArrayLike], *arrays: Values) -> ArrayLike:

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from twodelta.scores import _rows
-from twodelta.scores._basis import Basis, Formula, Score, Values
+from twodelta.scores._engine.basis import Basis, Formula, Score, Values
 
 _TIE = 1e-12  # the mean of equal shares may be rounded away from them
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twodelta.scores._basis import Values
+from twodelta.scores._engine.basis import Values
 
 
 def ratio(top: Values, bottom: Values) -> Values:

@@ -6,7 +6,7 @@ from operator import itemgetter
 import numpy as np
 
 from twodelta.scores import _rows
-from twodelta.scores._basis import Basis, Formula, Score, Values, as_measured
+from twodelta.scores._engine.basis import Basis, Formula, Score, Values, as_measured
 
 
 @dataclass(frozen=True, kw_only=True)

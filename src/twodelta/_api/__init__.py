@@ -1,0 +1,1 @@
+"""The public faces: open, Reader, Writer and Graph."""

@@ -1,0 +1,48 @@
+"""twodelta.open."""
+
+from typing import Any, Literal, Unpack, overload
+
+from twodelta._api.options import WriterOptions
+from twodelta._api.reader import Reader
+from twodelta._api.writer import Writer
+from twodelta._io import PathOrFile
+
+
+@overload
+def open(file: PathOrFile, mode: Literal["r", "rb"] = "r", *, recover: bool = False) -> Reader: ...
+
+
+@overload
+def open(
+    file: PathOrFile,
+    mode: Literal["w", "x", "a", "wb", "xb", "ab"],
+    *,
+    container: str | None = None,
+    recover: bool = False,
+    **options: Unpack[WriterOptions],
+) -> Writer: ...
+
+
+def open(
+    file: PathOrFile, mode: str = "r", *, recover: bool = False, **options: Any
+) -> Reader | Writer:
+    """Open a .ben, .xben or .bendl: a path, a binary file object or a pipe.
+
+    Mode "r" reads, telling the container by content. "w" writes, "x" writes a new file and "a"
+    continues one; the suffix picks the container. With `recover`, a torn file gives its whole
+    frames and a warning instead of TruncatedError.
+
+    A writer's options:
+        variant: "twodelta" (the default), "mkvchain" or "standard".
+        container: "ben", "xben" or "bendl", where there is no suffix to go by.
+        checkpoint_every: deltas between snapshots; 50,000 in a BEN stream, none in an XBEN one.
+        level, threads: for xz; 9 and 1.
+        graph, metadata, assets, stream: for a bundle; `stream` is "ben" (the default) or "xben".
+    """
+    if mode in ("w", "x", "a", "wb", "xb", "ab"):
+        return Writer(file, mode[0], recover=recover, **options)
+    if mode not in ("r", "rb"):
+        raise ValueError(f"mode must be 'r', 'w', 'x' or 'a', not {mode!r}.")
+    if options:
+        raise TypeError(f"A reader has no option {min(options)!r}; the content tells all it needs.")
+    return Reader(file, recover=recover)

@@ -1,0 +1,1 @@
+"""Each byte layout, known in one place."""

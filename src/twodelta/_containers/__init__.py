@@ -1,1 +1,0 @@
-"""How frames and assets lie in files."""

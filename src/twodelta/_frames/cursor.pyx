@@ -1,0 +1,249 @@
+"""A position in a stream of frames, from which plans are taken in any of several forms."""
+
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport INT64_MAX, int64_t, uint16_t, uint32_t
+from libc.string cimport memcpy
+
+cimport twodelta._core as core
+cimport twodelta._kernels.frames as frames
+cimport twodelta._kernels.plans as plans
+cimport twodelta._kernels.replay as replay
+cimport twodelta._frames.call_lock as call_lock
+
+cnp.import_array()
+
+cdef enum:
+    WORK_PER_STRETCH = 134217728  # node visits between looks at Ctrl-C
+
+cdef struct Request:
+    # Each step takes up to `stride` samples of one frame. Outputs that are NULL are not wanted.
+    size_t n_steps, max_steps
+    int64_t max_samples, stride
+    size_t width  # stop before a plan of another length; 0 takes any
+    uint16_t* rows
+    int64_t* counts
+    int64_t* ends
+    uint32_t* nodes
+    uint16_t* labels
+    size_t n_moves, max_moves
+
+
+cdef Request request_for(size_t max_steps, int64_t max_samples) noexcept:
+    return Request(0, max_steps, max_samples, INT64_MAX, 0, NULL, NULL, NULL, NULL, NULL, 0, 0)
+
+
+cdef class Cursor:
+    """Replays batches of frames. Iterating gives a new array for each sample.
+
+    To start among deltas, give the plan before the first frame and that frame's `sample`.
+    A call that meets damage returns what came before it; the next call raises, as does every
+    later one. Calls that fill arrays return how many steps they took.
+    """
+
+    cdef replay.Replay state
+    cdef call_lock.CallLock lock
+    cdef object batches, failure
+    cdef core.Frames current
+    cdef size_t next_frame
+    cdef int64_t left  # samples of the current plan that are still to come
+    cdef readonly int64_t sample
+
+    def __cinit__(self, batches, int64_t sample=0, const uint16_t[::1] plan=None):
+        call_lock.create(&self.lock)
+        self.batches, self.current, self.sample = iter(batches), core.Frames(), sample
+        self.state.plan.scans = core.chosen_scans()
+        if plan is not None and plan.shape[0]:
+            if not plans.reserve(&self.state.plan, plan.shape[0]):
+                raise MemoryError()
+            self.state.plan.n_nodes = plan.shape[0]
+            memcpy(self.state.plan.labels, &plan[0], plan.shape[0] * 2)
+
+    def __dealloc__(self):
+        plans.release(&self.state.plan)
+        call_lock.destroy(&self.lock)
+
+    cdef bint has_more(self) except -1:
+        """Whether a sample follows, fetching frames as needed."""
+        if self.failure is not None:
+            raise self.failure
+        try:
+            while self.left == 0 and self.next_frame == self.current.batch.n_frames:
+                replay.labels(&self.state)
+                batch = next(self.batches, None)
+                if batch is None:
+                    return False
+                self.current, self.next_frame = batch, 0
+        except BaseException as error:
+            # The generator is finished now, and that must not pass for the end of the stream.
+            self.failure = error
+            raise
+        return True
+
+    cdef inline size_t next_length(self) noexcept nogil:
+        if self.left or self.current.batch.frames[self.next_frame].is_delta:
+            return self.state.plan.n_nodes
+        return self.current.batch.frames[self.next_frame].n_nodes
+
+    cdef inline frames.Status advance(self, bint marking) noexcept nogil:
+        cdef frames.Frame* frame = &self.current.batch.frames[self.next_frame]
+        cdef uint16_t* words = self.current.batch.words + frame.start
+        cdef frames.Status status
+        if marking:
+            status = replay.play_marking(&self.state, frame, words)
+        else:
+            status = replay.play(&self.state, frame, words)
+        if status == frames.OK:
+            self.next_frame += 1
+            self.left = frame.count
+        return status
+
+    cdef int fail(self, frames.Status status) except -1:
+        offset = self.current.batch.frames[self.next_frame].offset
+        self.failure = core.failure(status, self.current.blame, offset, self.sample)
+        raise self.failure
+
+    cdef frames.Status serve_some(self, Request* request) noexcept nogil:
+        """Work within the current batch. INCOMPLETE asks to be called again."""
+        cdef frames.Status status
+        cdef int64_t count
+        cdef size_t n, work = 0
+        while request.n_steps < request.max_steps and request.max_samples > 0:
+            if work > WORK_PER_STRETCH:
+                return frames.INCOMPLETE
+            if self.left == 0 and self.next_frame == self.current.batch.n_frames:
+                return frames.INCOMPLETE
+            n = self.next_length()
+            work += n
+            if request.width and n != request.width:
+                break
+            if self.left == 0:
+                if request.nodes != NULL and request.n_moves + n > request.max_moves:
+                    break
+                status = self.advance(request.nodes != NULL)
+                if status != frames.OK:
+                    return status
+                if request.nodes != NULL:
+                    request.n_moves += replay.list_moves(
+                        &self.state.plan,
+                        request.nodes + request.n_moves,
+                        request.labels + request.n_moves,
+                    )
+            count = min(self.left, request.stride, request.max_samples)
+            if request.rows != NULL:
+                memcpy(request.rows + request.n_steps * n, replay.labels(&self.state), n * 2)
+            if request.counts != NULL:
+                request.counts[request.n_steps] = count
+            if request.ends != NULL:
+                request.ends[request.n_steps] = request.n_moves
+            request.n_steps += 1
+            request.max_samples -= count
+            self.left -= count
+            self.sample += count
+        return frames.OK
+
+    cdef Py_ssize_t serve(self, Request* request) except -1:
+        cdef frames.Status status = frames.INCOMPLETE
+        call_lock.acquire(&self.lock)
+        try:
+            while status == frames.INCOMPLETE and self.has_more():
+                with nogil:
+                    status = self.serve_some(request)
+                if status != frames.OK and status != frames.INCOMPLETE:
+                    self.fail(status)
+                PyErr_CheckSignals()
+        except BaseException as error:
+            self.failure = error
+            if not request.n_steps or not isinstance(error, Exception):
+                raise
+        finally:
+            call_lock.release(&self.lock)
+        return request.n_steps
+
+    cdef cnp.ndarray copy_of_plan(self):
+        cdef cnp.npy_intp n = self.state.plan.n_nodes
+        cdef cnp.ndarray out = cnp.PyArray_EMPTY(1, &n, cnp.NPY_UINT16, 0)
+        if n:
+            memcpy(cnp.PyArray_DATA(out), replay.labels(&self.state), n * 2)
+        return out
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef frames.Status status
+        call_lock.acquire(&self.lock)
+        try:
+            if not self.has_more():
+                raise StopIteration
+            if self.left == 0:
+                status = self.advance(False)
+                if status != frames.OK:
+                    self.fail(status)
+            out = self.copy_of_plan()
+            self.left -= 1
+            self.sample += 1
+            return out
+        finally:
+            call_lock.release(&self.lock)
+
+    def plan(self):
+        """A copy of the latest plan taken or skipped; empty before the first."""
+        call_lock.acquire(&self.lock)
+        try:
+            return self.copy_of_plan()
+        finally:
+            call_lock.release(&self.lock)
+
+    def peek(self):
+        """The length of the next sample, or 0 at the end."""
+        call_lock.acquire(&self.lock)
+        try:
+            return self.next_length() if self.has_more() else 0
+        finally:
+            call_lock.release(&self.lock)
+
+    def skip(self, int64_t n_samples=INT64_MAX):
+        """Pass over up to `n_samples`, checking their frames. Damage is raised at once."""
+        cdef Request request = request_for(<size_t>-1, n_samples)
+        if n_samples > 0:
+            self.serve(&request)
+        if self.failure is not None:
+            raise self.failure
+
+    def read(self, uint16_t[:, ::1] rows not None, int64_t[::1] counts=None):
+        """Fill `rows` with samples, stopping before a plan of another length.
+
+        With `counts`, a row stands for all the samples of a frame.
+        """
+        cdef Request request = request_for(rows.shape[0], INT64_MAX)
+        if rows.shape[0] == 0 or rows.shape[1] == 0:
+            return 0
+        request.width, request.rows = rows.shape[1], &rows[0, 0]
+        if counts is None:
+            request.stride = 1
+        else:
+            request.max_steps, request.counts = min(rows.shape[0], counts.shape[0]), &counts[0]
+        return self.serve(&request)
+
+    def read_moves(
+        self,
+        int64_t[::1] counts not None,
+        int64_t[::1] ends not None,
+        uint32_t[::1] nodes not None,
+        uint16_t[::1] labels not None,
+        int64_t max_samples=INT64_MAX,
+    ):
+        """Describe the next frames by what moves, starting from `plan()`.
+
+        Step i gives `labels[ends[i - 1]:ends[i]]` to those `nodes` and lasts `counts[i]` samples.
+        A step may move nothing; one with no plan of its length before it lists every node.
+        Stops when `nodes` has no room for a whole plan, and before a change of length.
+        """
+        cdef Request request = request_for(min(counts.shape[0], ends.shape[0]), max_samples)
+        request.counts, request.ends = &counts[0], &ends[0]
+        request.nodes, request.labels = &nodes[0], &labels[0]
+        request.width, request.max_moves = self.peek(), min(nodes.shape[0], labels.shape[0])
+        if request.width > request.max_moves:
+            raise ValueError("nodes and labels need room for a whole plan.")
+        return self.serve(&request)

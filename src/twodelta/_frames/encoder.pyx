@@ -1,0 +1,428 @@
+"""The calls that take plans, compiled because a Python frame would cost as much as the scan."""
+
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.time cimport monotonic
+from libc.stdint cimport INT64_MAX, int64_t, uint16_t
+from libc.string cimport memcpy
+
+cimport twodelta._core as core
+cimport twodelta._kernels.ben as ben
+cimport twodelta._kernels.classify as classify
+cimport twodelta._kernels.frames as frames
+cimport twodelta._kernels.plans as plans
+cimport twodelta._frames.labels as labels_in
+cimport twodelta._frames.call_lock as call_lock
+
+import operator
+
+import numpy as np
+
+from twodelta._frames.labels import to_labels
+from twodelta.errors import PlanError, TwoDeltaError
+
+cnp.import_array()
+
+cdef double HAND_OVER_SECONDS = 0.25
+
+cdef enum:
+    WORK_PER_STRETCH = 33554432  # node visits between looks at the clock and at Ctrl-C
+    SLAB_LABELS = 131072  # converted at a time, to stay in the processor's cache
+    ALWAYS_FITS = frames.MAX_PAYLOAD // 4  # nodes
+
+
+cdef object refusal(error, str what):
+    return PlanError(f"{error} Nothing was written for {what}.")
+
+
+cdef class Encoder:
+    """Classifies plans into frames and hands them to a sink.
+
+    A subclass provides `_stage_columns(columns, n_samples)`, if it passes columns in, and
+    `_finish(whole)`, which runs once, at the end of `_close`.
+    """
+
+    cdef classify.Classifier state
+    cdef call_lock.CallLock lock
+    cdef core.Frames pending
+    cdef object sink
+    cdef size_t max_frames, max_words, expected_nodes
+    cdef bint is_xben, failed
+    cdef double due
+    cdef public bint _has_columns
+    cdef readonly bint _is_disowned
+    cdef object __weakref__
+
+    def __cinit__(self):
+        call_lock.create(&self.lock)
+        self.pending = core.Frames()
+        self.state.batch = &self.pending.batch
+        self.state.plan.scans = core.chosen_scans()
+
+    def __dealloc__(self):
+        plans.release(&self.state.plan)
+        call_lock.destroy(&self.lock)
+
+    def _start(self, sink, frames.Variant variant, checkpoint_every, size_t n_nodes):
+        """`n_nodes` is the graph's, or 0 to let the first plan decide."""
+        self.max_frames, self.max_words = sink.max_frames, sink.max_words
+        self.is_xben, self.sink = sink.is_xben, sink
+        self.state.variant, self.expected_nodes = variant, n_nodes
+        self.state.checkpoint_every = min(checkpoint_every or INT64_MAX, INT64_MAX)
+
+    def _resume(self, plan, int64_t n_samples, uint16_t count, int64_t n_deltas):
+        """Go on from a stream's last frame, which the sink knows to be written already."""
+        self.add(self.labels_of(plan))
+        frames.last(self.state.batch).count = count
+        self.state.n_samples, self.state.n_deltas = n_samples, n_deltas
+
+    def _disown(self):
+        """In a forked child: count as closed, and never touch the file."""
+        self.sink, self._is_disowned = None, True
+        self.lock.n_callers = 0  # the threads that were in a call stayed with the parent
+
+    def __len__(self):
+        return self.state.n_samples
+
+    def __bool__(self):
+        return True
+
+    @property
+    def n_nodes(self):
+        """The length that plans must have; 0 until a graph or a plan has set it."""
+        return self.state.plan.n_nodes if self.state.n_samples else self.expected_nodes
+
+    @property
+    def closed(self):
+        return self.sink is None
+
+    cdef inline int enter(self) except -1:
+        call_lock.acquire(&self.lock)
+        if self.sink is not None and not self.failed:
+            return 0
+        call_lock.release(&self.lock)
+        if self._is_disowned:
+            raise ValueError("The writer belongs to the parent process; give each its own file.")
+        if self.sink is None:
+            raise ValueError("The writer is closed.")
+        raise TwoDeltaError("The writer stopped at an earlier error and can only be closed.")
+
+    cdef int check_length(self, size_t n, size_t expected) except -1:
+        if n == 0:
+            raise PlanError("The plan is empty.")
+        if n > frames.MAX_NODES:
+            raise PlanError(f"The plan has {n:,} nodes; the limit is 2^27.")
+        if expected and n != expected:
+            other = "the graph has" if expected == self.expected_nodes else "earlier plans have"
+            raise PlanError(f"The plan has {n:,} nodes, but {other} {expected:,}.")
+        return 0
+
+    cdef int prepare(self, size_t n) except -1:
+        self.check_length(n, self.n_nodes)
+        if not plans.reserve(&self.state.plan, n):
+            raise MemoryError()
+        self.state.plan.n_nodes = n
+        return 0
+
+    cdef int check_fits(self, const uint16_t* labels, size_t n) except -1:
+        """Refuse a plan whose snapshot readers would refuse."""
+        if n <= ALWAYS_FITS:
+            return 0
+        cdef Encoder trial = Encoder()
+        trial.prepare(n)
+        trial.add(labels)
+        return self.check_payload(trial.state.batch.frames, trial.state.batch.words)
+
+    cdef int check_payload(self, const frames.Frame* snapshot, const uint16_t* words) except -1:
+        cdef size_t size = 2 * <size_t>snapshot.n_words
+        if size > frames.MAX_PAYLOAD and not self.is_xben:
+            size = ben.header_of(snapshot, words).n_bytes
+        if size > frames.MAX_PAYLOAD:
+            raise PlanError(f"The plan needs a frame of {size:,} bytes; the limit is 2^26.")
+        return 0
+
+    cdef const uint16_t* labels_of(self, plan) except NULL:
+        cdef plans.Plan* own = &self.state.plan
+        cdef const uint16_t* labels = NULL
+        cdef cnp.ndarray array
+        if self.state.n_samples:
+            labels = labels_in.quick_labels(plan, own.spare, own.n_nodes)
+        if labels == NULL:
+            array = to_labels(plan)
+            self.prepare(cnp.PyArray_DIM(array, 0))
+            labels = <uint16_t*>memcpy(own.spare, cnp.PyArray_DATA(array), own.n_nodes * 2)
+        self.check_fits(labels, own.n_nodes)
+        return labels
+
+    cdef inline int stage(self, columns, int64_t n_samples) except -1:
+        if columns is not None or self._has_columns:
+            self._stage_columns(columns, n_samples)
+        return 0
+
+    cdef inline int check(self, frames.Status status) except -1:
+        if status != frames.OK:
+            self.failed = True
+            raise MemoryError()
+        return 0
+
+    cdef inline int add(self, const uint16_t* labels) except -1:
+        return self.check(classify.add_plan(&self.state, labels))
+
+    cdef inline bint is_full(self) noexcept nogil:
+        cdef frames.Batch* batch = self.state.batch
+        if batch.n_frames < 2:
+            return False
+        return batch.n_frames > self.max_frames or batch.n_words > self.max_words
+
+    cdef int hand_over(self, bint final) except -1:
+        try:
+            self.sink.put(self.pending, final)
+        except Exception:
+            # A sink can go on after Ctrl-C, but not after a failed write.
+            self.failed = True
+            raise
+        self.due = monotonic() + HAND_OVER_SECONDS
+        return 0
+
+    cdef inline int hand_over_if_due(self) except -1:
+        if self.is_full() or (not self.is_xben and monotonic() >= self.due):
+            self.hand_over(False)
+        return 0
+
+    cdef int add_repeats(self, int64_t times) except -1:
+        cdef int64_t goal = self.state.n_samples + times
+        while self.state.n_samples < goal:
+            self.check(classify.add_repeats(&self.state, goal - self.state.n_samples))
+            self.hand_over_if_due()
+            PyErr_CheckSignals()
+        return 0
+
+    cdef int add_rows(self, const uint16_t[:, :] rows, const int64_t[::1] counts) except -1:
+        cdef Py_ssize_t row = 0
+        cdef int64_t owed = 0, before
+        cdef size_t work
+        cdef bint counted = counts is not None
+        cdef frames.Status status = frames.OK
+        while row < rows.shape[0] or owed > 0:
+            with nogil:
+                work = 0
+                while status == frames.OK and work < WORK_PER_STRETCH:
+                    before = self.state.n_samples
+                    if owed > 0:
+                        status = classify.add_repeats(&self.state, owed)
+                    elif row < rows.shape[0]:
+                        owed = counts[row] if counted else 1
+                        status = classify.add_plan(&self.state, &rows[row, 0])
+                        row += 1
+                    else:
+                        break
+                    owed -= self.state.n_samples - before
+                    work += rows.shape[1] + 64
+                    if self.is_full():
+                        break
+            self.check(status)
+            self.hand_over_if_due()
+            PyErr_CheckSignals()
+        return 0
+
+    def write(self, plan, *, columns=None):
+        """Add one plan: any integer array, list or tuple. It is neither kept nor changed.
+
+        In a bundle, `columns` maps names to the integers that go with the plan.
+        """
+        cdef const uint16_t* labels
+        self.enter()
+        try:
+            try:
+                self.stage(columns, 1)
+                labels = self.labels_of(plan)
+            except PlanError as error:
+                raise refusal(error, "this plan") from None
+            self.add(labels)
+            self.hand_over_if_due()
+        finally:
+            call_lock.release(&self.lock)
+
+    def write_moves(self, nodes, labels, *, columns=None):
+        """Add the previous plan with the positions `nodes` set to `labels` (or to one label)."""
+        cdef plans.Plan* own = &self.state.plan
+        self.enter()
+        try:
+            try:
+                if self.state.n_samples == 0:
+                    raise PlanError("There is no previous plan to change; write one first.")
+                self.stage(columns, 1)
+                self.move(nodes, labels)
+                self.check_fits(own.spare, own.n_nodes)
+            except PlanError as error:
+                raise refusal(error, "this plan") from None
+            self.add(own.spare)
+            self.hand_over_if_due()
+        finally:
+            call_lock.release(&self.lock)
+
+    cdef int move(self, nodes, labels) except -1:
+        """Put the latest plan, with these moves, in `plan.spare`."""
+        cdef plans.Plan* own = &self.state.plan
+        cdef Py_ssize_t i
+        cdef int64_t node
+        try:
+            positions = np.asarray(nodes)
+        except ValueError:
+            positions = np.asarray(None)
+        if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
+            raise PlanError("nodes must be a flat array, list or tuple of integer positions.")
+        if np.isscalar(labels) or getattr(labels, "ndim", None) == 0:
+            labels = np.full(len(positions), labels)
+        elif hasattr(labels, "__len__") and len(labels) != len(positions):
+            raise PlanError(f"There are {len(positions):,} nodes but {len(labels):,} labels.")
+        cdef cnp.ndarray values = to_labels(labels, 1, 0, positions)
+        cdef cnp.ndarray at = np.require(positions, np.int64, "CA")
+        memcpy(own.spare, own.labels, own.n_nodes * 2)
+        for i in range(min(len(at), len(values))):
+            node = (<int64_t*>cnp.PyArray_DATA(at))[i]
+            if not 0 <= node < <int64_t>own.n_nodes:
+                raise PlanError(
+                    f"There is no node {positions[i]}; positions run from 0 to {own.n_nodes - 1}."
+                )
+            own.spare[node] = (<uint16_t*>cnp.PyArray_DATA(values))[i]
+        return 0
+
+    def repeat(self, times=1, *, columns=None):
+        """Add the previous plan `times` more times."""
+        times = operator.index(times)
+        self.enter()
+        try:
+            if not 0 <= times < INT64_MAX - self.state.n_samples:
+                raise ValueError(f"Cannot repeat a plan {times} times.")
+            if self.state.n_samples == 0:
+                raise PlanError("There is no previous plan to repeat; write one first.")
+            self.stage(columns, times)
+            self.add_repeats(times)
+        finally:
+            call_lock.release(&self.lock)
+
+    def flush(self):
+        """Hand the plans so far to the operating system, as far as the container allows."""
+        self.enter()
+        try:
+            if not self.is_xben:
+                self.hand_over(False)
+        finally:
+            call_lock.release(&self.lock)
+
+    def _write_rows(self, rows, const int64_t[::1] counts=None, columns=None):
+        """Add a 2-D array's plans, each `counts[i]` times; none of them if one is bad."""
+        cdef const uint16_t[:, ::1] checked
+        cdef Py_ssize_t row
+        self.enter()
+        try:
+            try:
+                if rows.ndim != 2:
+                    to_labels(rows, 2)
+                if counts is not None and (len(counts) != len(rows) or np.any(np.less(counts, 1))):
+                    raise ValueError("Each row needs a count of at least 1.")
+                self.stage(columns, len(rows) if counts is None else np.sum(counts))
+                if len(rows) == 0:
+                    return
+                self.prepare(rows.shape[1])
+                slab = max(1, SLAB_LABELS // rows.shape[1])
+                usable = type(rows) is np.ndarray and rows.dtype == np.uint16
+                if rows.shape[1] > ALWAYS_FITS or not usable:
+                    for start in range(0, len(rows), slab):
+                        checked = to_labels(rows[start:start + slab], 2, start)
+                        for row in range(checked.shape[0]):
+                            self.check_fits(&checked[row, 0], checked.shape[1])
+                        PyErr_CheckSignals()
+            except PlanError as error:
+                raise refusal(error, "this call") from None
+            if usable and rows.strides[1] == 2 and rows.flags.aligned:
+                self.add_rows(rows, counts)
+                return
+            for start in range(0, len(rows), slab):
+                part = to_labels(rows[start:start + slab], 2, start)
+                self.add_rows(part, None if counts is None else counts[start:start + slab])
+        finally:
+            call_lock.release(&self.lock)
+
+    def _write_sequence(self, sequence, columns=None):
+        """Add a list's plans; none of them if one is bad."""
+        cdef Encoder trial = Encoder()
+        cdef const uint16_t* labels
+        self.enter()
+        try:
+            trial.expected_nodes, trial.is_xben = self.expected_nodes, self.is_xben
+            for index, plan in enumerate(sequence):
+                try:
+                    if index == 0:
+                        trial.add(trial.labels_of(plan))
+                        self.check_length(trial.n_nodes, self.n_nodes)
+                    trial.labels_of(plan)
+                except PlanError as error:
+                    raise refusal(f"Plan {index}: {error}", "this call") from None
+                PyErr_CheckSignals()
+            self.stage(columns, len(sequence))
+            for plan in sequence:
+                labels = self.labels_of(plan)
+                with nogil:
+                    status = classify.add_plan(&self.state, labels)
+                self.check(status)
+                self.hand_over_if_due()
+                PyErr_CheckSignals()
+        finally:
+            call_lock.release(&self.lock)
+
+    def _write_snapshots(self, core.Frames source not None):
+        """Copy frames between variants without deltas, unexpanded. They may differ in length."""
+        cdef frames.Frame* frame
+        cdef size_t i
+        self.enter()
+        try:
+            for i in range(source.batch.n_frames):
+                frame = &source.batch.frames[i]
+                if frame.is_delta or self.state.variant == frames.TWODELTA:
+                    raise ValueError("Deltas have to be replayed.")
+                self.check_length(frame.n_nodes, self.expected_nodes)
+                self.check_payload(frame, source.batch.words + frame.start)
+                if not plans.reserve(&self.state.plan, frame.n_nodes):
+                    raise MemoryError()
+                self.state.plan.n_nodes = frame.n_nodes
+                self.check(classify.add_runs(&self.state, frame, source.batch.words + frame.start))
+                self.add_repeats(frame.count - 1)
+                self.hand_over_if_due()
+        finally:
+            call_lock.release(&self.lock)
+
+    def _while_flushed(self, action):
+        """Call `action` with the plans so far handed over and other threads kept out."""
+        self.enter()
+        try:
+            if not self.is_xben:
+                self.hand_over(False)
+            action()
+        finally:
+            call_lock.release(&self.lock)
+
+    def _close(self, bint keep):
+        """End the stream; without `keep`, drop whatever has not been written."""
+        cdef bint whole = False
+        call_lock.acquire(&self.lock)
+        try:
+            if self.sink is None:
+                return
+            try:
+                if keep and not self.failed:
+                    try:
+                        self.hand_over(True)
+                    except KeyboardInterrupt:
+                        # What is left takes a moment at most, and the file is torn without it.
+                        self.hand_over(True)
+                        whole = True
+                        raise
+                    whole = True
+            finally:
+                self.sink.stop()
+                self.sink = None
+                self._finish(whole)
+        finally:
+            call_lock.release(&self.lock)

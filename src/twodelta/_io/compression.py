@@ -1,0 +1,147 @@
+"""gzip, bzip2 and xz around another format: told by content to read, by suffix to write."""
+
+import bz2
+import contextlib
+import gzip
+import io
+import itertools
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, Any, cast
+
+from twodelta._io import xz
+from twodelta.errors import FormatError, TruncatedError
+
+MAGIC_BYTES = 6
+
+_PIECE_BYTES = 1 << 19
+_SLICE_BYTES = 1 << 17
+
+
+class _Joined(io.RawIOBase):
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks, self._rest = filter(None, chunks), memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self._rest or memoryview(next(self._chunks, b""))
+        n = min(len(buffer), len(rest))
+        buffer[:n], self._rest = rest[:n], rest[n:]
+        return n
+
+
+def as_file(chunks: Iterable[bytes]) -> "io.BufferedReader[Any]":
+    return io.BufferedReader(_Joined(chunks), _PIECE_BYTES)
+
+
+def _read_with(opener: Any, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    # read1, because read drops what it has gathered when it meets a cut.
+    with opener(as_file(chunks)) as file:
+        yield from iter(partial(file.read1, _PIECE_BYTES), b"")
+
+
+def _write_gzip(file: IO[bytes], level: int, threads: int) -> Any:
+    return gzip.GzipFile("", "wb", level, file, mtime=0)
+
+
+def _write_bzip2(file: IO[bytes], level: int, threads: int) -> Any:
+    from twodelta import bzip2
+
+    return bzip2.open(file, "wb", level, threads=threads)
+
+
+def _write_xz(file: IO[bytes], level: int, threads: int) -> Any:
+    return lzma.open(file, "wb", preset=level)
+
+
+@dataclass(frozen=True)
+class Compression:
+    suffix: str
+    magic: bytes  # a pattern
+    read: Callable[[Iterable[bytes]], Iterator[bytes]]
+    write: Callable[[IO[bytes], int, int], Any]
+    default_level: int
+    lowest_level: int = 0
+    has_threads: bool = False
+
+
+GZIP = Compression(".gz", b"\x1f\x8b\x08", partial(_read_with, gzip.open), _write_gzip, 6)
+BZIP2 = Compression(".bz2", b"BZh[1-9]", partial(_read_with, bz2.open), _write_bzip2, 9, 1, True)
+XZ = Compression(".xz", xz.MAGIC, xz.decompress, _write_xz, 6)
+
+_ALL = GZIP, BZIP2, XZ
+
+
+def by_content(head: bytes) -> Compression | None:
+    return next((each for each in _ALL if re.match(each.magic, head)), None)
+
+
+def split_suffix(name: str) -> tuple[str, Compression | None]:
+    """The name in lower case, less any suffix of compression, and what that suffix stands for."""
+    found = next((each for each in _ALL if name.lower().endswith(each.suffix)), None)
+    return name.lower().removesuffix(found.suffix if found else ""), found
+
+
+def expand(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """The content in bounded pieces, compressed or not. Damage is raised as FormatError."""
+    chunks, head = iter(chunks), b""
+    while len(head) < MAGIC_BYTES and (chunk := next(chunks, None)) is not None:
+        head += chunk
+    chunks = itertools.chain([head], chunks)
+    if (compression := by_content(head)) is None:
+        yield from chunks
+        return
+    try:
+        yield from compression.read(chunks)
+    except EOFError:
+        raise TruncatedError(f"{name} is cut short: its compressed data has no end.") from None
+    except (OSError, zlib.error, xz.DamageError) as error:
+        if getattr(error, "errno", None):
+            raise
+        raise FormatError(f"{name} cannot be decompressed: {error}.") from None
+
+
+def decompressed(file: IO[bytes], name: str) -> "io.BufferedReader[Any]":
+    """The file's content. Closing it leaves the file open."""
+    return as_file(expand(iter(partial(file.read, _PIECE_BYTES), b""), name))
+
+
+class _Valve(io.RawIOBase):
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file: IO[bytes] | None = file
+
+    def write(self, data: Any) -> int:
+        return len(data) if self.file is None else self.file.write(data)
+
+
+class _Sliced(io.RawIOBase):
+    """Hands a compressor a little at a time, so that Ctrl-C is heard."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def write(self, data: Any) -> int:
+        with memoryview(data) as view:
+            for start in range(0, len(view), _SLICE_BYTES):
+                self._file.write(view[start : start + _SLICE_BYTES])
+            return len(view)
+
+
+@contextlib.contextmanager
+def compressing(
+    file: IO[bytes], compression: Compression, level: int, threads: int
+) -> Iterator[IO[bytes]]:
+    """After an error the stream gets no end, so that a pipe's reader cannot take it for whole."""
+    valve: Any = _Valve(file)
+    with compression.write(valve, level, threads) as compressed:
+        try:
+            yield cast(IO[bytes], _Sliced(compressed))
+        except BaseException:
+            valve.file = None
+            raise

@@ -1,0 +1,87 @@
+"""One writer to a file. The locks are advisory, and end with the process that holds them."""
+
+import contextlib
+import errno
+import io
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterator
+
+from twodelta._io import PathLike
+from twodelta.errors import FileInUseError
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _lock(descriptor: int, operation: int) -> None:
+        # Windows bars reading of a locked range, so the range lies past any file's end.
+        position = os.lseek(descriptor, 0, os.SEEK_CUR)
+        os.lseek(descriptor, 1 << 43, os.SEEK_SET)
+        try:
+            msvcrt.locking(descriptor, operation, 1)
+        finally:
+            os.lseek(descriptor, position, os.SEEK_SET)
+
+    _SHARED = _EXCLUSIVE = msvcrt.LK_NBLCK
+    _UNLOCK = msvcrt.LK_UNLCK
+else:
+    import fcntl
+
+    def _lock(descriptor: int, operation: int) -> None:
+        fcntl.flock(descriptor, operation | fcntl.LOCK_NB)
+
+    _SHARED, _EXCLUSIVE, _UNLOCK = fcntl.LOCK_SH, fcntl.LOCK_EX, fcntl.LOCK_UN
+
+
+def _try(descriptor: int, operation: int) -> bool:
+    """False if another holds the file. Some cluster file systems have no locks: those pass."""
+    try:
+        _lock(descriptor, operation)
+    except OSError as error:
+        return error.errno not in (errno.EAGAIN, errno.EACCES)
+    return True
+
+
+def is_regular(file: io.FileIO) -> bool:
+    return stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+
+
+def claim(path: PathLike, flags: int) -> io.FileIO:
+    """Open a file for writing, untruncated, and lock it. Close it with `release`."""
+    # A reader holds the lock for an instant as it opens the file, so be patient.
+    for _ in range(20):
+        descriptor = os.open(path, flags | getattr(os, "O_BINARY", 0), 0o666)
+        file = io.FileIO(descriptor, "r+" if flags & os.O_RDWR else "w")
+        if not is_regular(file):
+            return file
+        with contextlib.suppress(FileNotFoundError):
+            if _try(descriptor, _EXCLUSIVE) and os.path.samestat(
+                os.fstat(descriptor), os.stat(path)
+            ):
+                return file
+        file.close()
+        flags &= ~os.O_EXCL
+        time.sleep(0.01)
+    raise FileInUseError(
+        f"{os.fspath(path)} is in use by another writer. Close that one, or write to another file."
+    )
+
+
+def release(file: io.FileIO) -> None:
+    if not file.closed:
+        # Closing is not enough: a forked child would keep the lock alive.
+        _try(file.fileno(), _UNLOCK)
+        file.close()
+
+
+@contextlib.contextmanager
+def watch(file: io.FileIO) -> Iterator[bool]:
+    """Whether a writer holds the file. If none does, none can start within the block."""
+    is_free = _try(file.fileno(), _SHARED)
+    try:
+        yield not is_free
+    finally:
+        if is_free:
+            _try(file.fileno(), _UNLOCK)

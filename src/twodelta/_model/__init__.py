@@ -1,0 +1,1 @@
+"""What plans mean: the graph, the annotations, and selections of samples."""

@@ -1,0 +1,1 @@
+"""Whole-file tasks: convert, join, select, relabel, reorder, verify and repair."""

@@ -1,0 +1,1 @@
+"""An opened file, and the table of containers."""

@@ -1,0 +1,116 @@
+"""A graph's columns as scores need them: complete, or filled as the user says."""
+
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twodelta._api.graph import Graph
+from twodelta.errors import FormatError
+
+_BOUNDARY_FLAG = "boundary_node"  # GerryChain gives other nodes no boundary length
+_MAX_TOTAL = 2.0**60  # edges count twice, and sums are added to one another
+
+
+class Attributes:
+    def __init__(self, graph: Graph, fill: Mapping[str, object]) -> None:
+        self.graph, self._fill = graph, fill
+        self._is_edge = graph.edges[:, 0] != graph.edges[:, 1]  # a loop is never cut
+        self.edges = graph.edges[self._is_edge]
+        for name in fill:
+            if name not in graph.columns + graph.edge_columns:
+                raise KeyError(f"fill names {name!r}, which no node or edge of the graph has.")
+
+    def _node(self, position: int) -> str:
+        return f"node {self.graph.ids[position]!r:.60}"
+
+    def _edge(self, position: int) -> str:
+        return "the edge from {} to {}".format(*map(self._node, self.edges[position]))
+
+    def numbers(self, name: str) -> NDArray[Any]:
+        """int64 or finite float64, one per node."""
+        return self._numbers(name, self.graph[name], "nodes", self._node)
+
+    def edge_numbers(self, name: str) -> NDArray[Any]:
+        if not len(self.edges):
+            return np.empty(0, np.int64)
+        return self._numbers(name, self.graph.edge_column(name)[self._is_edge], "edges", self._edge)
+
+    def boundary_lengths(self, name: str) -> NDArray[Any]:
+        values = self.graph[name]
+        if values.dtype.kind == "f" and _BOUNDARY_FLAG in self.graph:
+            is_inside = np.equal(self.graph[_BOUNDARY_FLAG], False)
+            values[np.isnan(values) & is_inside] = 0
+        return self._numbers(name, values, "nodes", self._node)
+
+    def _numbers(
+        self, name: str, values: NDArray[Any], kind: str, describe: Callable[[int], str]
+    ) -> NDArray[Any]:
+        if values.dtype.kind not in "bif":
+            given = values.tolist()
+            at = next((i for i, each in enumerate(given) if not _is_number_or_gap(each)), 0)
+            raise FormatError(
+                f"The column {name!r} is not all numbers of up to 64 bits: "
+                f"{describe(at)} has {given[at]!r:.60}. Convert it in the graph."
+            )
+        if values.dtype.kind == "f":
+            if len(gaps := np.flatnonzero(np.isnan(values))):
+                where = f"{len(gaps):,} of {len(values):,} {kind}, such as {describe(gaps[0])}"
+                values[gaps] = self._number_for(name, where)
+            if np.isinf(values).any():
+                at = int(np.isinf(values).argmax())
+                raise FormatError(f"The column {name!r} is infinite at {describe(at)}.")
+            return values
+        if np.abs(values.astype(np.float64)).sum() >= _MAX_TOTAL:
+            raise FormatError(f"The integers of the column {name!r} total over the limit of 2^60.")
+        return values.astype(np.int64)
+
+    def _number_for(self, name: str, where: str) -> float:
+        if name not in self._fill:
+            raise FormatError(
+                f"The column {name!r} has no value for {where}. To count them as 0, give "
+                f"fill={{{name!r}: 0}} or --fill {name}=0."
+            )
+        value = self._fill[name]
+        if not isinstance(value, numbers.Real) or not math.isfinite(value):
+            raise ValueError(f"The fill for {name!r} must be a finite number, not {value!r:.60}.")
+        return float(value)
+
+    def groups(self, name: str) -> tuple[NDArray[np.uint32], list[Any]]:
+        """Each node's place among the column's distinct values, and those values.
+
+        A node that is filled with None has the place past the last.
+        """
+        values = self.graph[name].tolist()
+        try:
+            distinct = dict.fromkeys(values)
+        except TypeError:
+            raise FormatError(f"The column {name!r} holds lists, which name no region.") from None
+        gaps = [each for each in distinct if _is_gap(each)]
+        if gaps and name not in self._fill:
+            at = [i for i, each in enumerate(values) if _is_gap(each)]
+            raise FormatError(
+                f"The column {name!r} has no value for {len(at):,} of {len(values):,} nodes, such "
+                f"as {self._node(at[0])}. To put them in no region, give fill={{{name!r}: None}} "
+                f"or --fill {name}= ; or give the value that they should have."
+            )
+        kept = [each for each in distinct if not _is_gap(each)]
+        filler = self._fill.get(name)
+        if gaps and filler is not None and filler not in kept:
+            # The command line cannot tell 12 from "12".
+            filler = next((each for each in kept if str(each) == str(filler)), filler)
+            kept += [filler] * (filler not in kept)
+        places = {each: place for place, each in enumerate(kept)}
+        places |= dict.fromkeys(gaps, places.get(filler, len(kept)))
+        return np.fromiter(map(places.__getitem__, values), np.uint32, len(values)), kept
+
+
+def _is_gap(value: object) -> bool:
+    return value is None or value != value or (isinstance(value, str) and not value.strip())
+
+
+def _is_number_or_gap(value: object) -> bool:
+    return value is None or isinstance(value, float) or (type(value) is int and abs(value) < 2**63)

@@ -1,0 +1,23 @@
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+from twodelta._core import Frames
+from twodelta._frames.memory import Labels
+from twodelta.errors import FormatError
+
+class UnforeseenError(FormatError): ...
+
+def survey(batch: Frames, seen: NDArray[np.bool_]) -> tuple[int, tuple[int, int] | None]: ...
+
+@disjoint_base
+class Follower:
+    def __init__(
+        self, batches: Iterable[Frames], sample: int, n_nodes: int, districts: Labels
+    ) -> None: ...
+    @property
+    def sample(self) -> int: ...
+    def piece(self, stop: int) -> bytes: ...
+    def restart(self) -> bytes: ...

@@ -1,0 +1,261 @@
+"""Frames to changes: which nodes pass between which two districts.
+
+This is the part of scoring that must go in order. Engines can then share the changes out.
+"""
+
+cimport numpy as cnp
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+cimport twodelta._core as core
+cimport twodelta._kernels.frames as frames
+cimport twodelta._kernels.plans as plans
+cimport twodelta._kernels.runs as runs
+cimport twodelta._kernels.scan as scan
+cimport twodelta.scores._engine.sets as sets
+
+import numpy as np
+
+from twodelta.errors import FormatError
+
+cnp.import_array()
+
+cdef enum:
+    N_LABELS = 65536
+    PIECE_BYTES = 262144  # of changes, which then stay in the processor's cache
+    WORK_PER_STRETCH = 67108864  # nodes of the plans passed between looks at Ctrl-C
+    AFRESH_DIVISOR = 4  # past this share of the nodes, starting afresh beats moving each
+
+# No frame gets this status from a follower otherwise.
+cdef frames.Status UNFORESEEN = frames.OTHER_LENGTH
+
+
+class UnforeseenError(FormatError):
+    """A plan has a label or a length other than those that the follower was made for."""
+
+
+def survey(core.Frames batch not None, cnp.ndarray seen not None):
+    """Set the bytes of `seen` whose labels the batch uses.
+
+    Returns its number of samples, and the (offset, sample within it) of its last snapshot or None.
+    """
+    if seen.nbytes != N_LABELS:
+        raise ValueError("seen needs a byte for every label.")
+    cdef uint8_t* flags = <uint8_t*>cnp.PyArray_DATA(seen)
+    cdef const frames.Frame* frame
+    cdef size_t i, word
+    cdef int64_t n_samples = 0, offset = -1, sample = 0
+    for i in range(batch.batch.n_frames):
+        frame = &batch.batch.frames[i]
+        if frame.is_delta:
+            flags[frame.a] = 1
+            flags[frame.b] |= frame.n_words > 1
+        else:
+            offset, sample = frame.offset, n_samples
+            for word in range(0, frame.n_words, 2):
+                flags[batch.batch.words[frame.start + word]] = 1
+        n_samples += frame.count
+    return n_samples, (None if offset < 0 else (offset, sample))
+
+
+cdef class Follower:
+    """Gives the changes of `batches`, which begin with a snapshot, in pieces of bytes."""
+
+    cdef sets.Districts districts
+    cdef const uint32_t* district_of
+    cdef const uint16_t* label_of
+    cdef const sets.Loops* loops
+    cdef plans.Plan plan  # deltas leave its labels behind
+    cdef sets.Changed behind
+    cdef bint has_plan
+    cdef char* room
+    cdef char* end
+    cdef sets.Change* last
+    cdef list held
+    cdef object batches
+    cdef core.Frames current
+    cdef size_t next_frame
+    cdef readonly int64_t sample  # the first one that is still to come
+
+    def __init__(self, batches, int64_t sample, size_t n_nodes, districts):
+        cdef size_t k = len(districts), n_words = sets.lay_out(&self.districts, n_nodes, k)
+        self.batches, self.current, self.sample = iter(batches), core.Frames(), sample
+        self.held, self.plan.scans = [], core.chosen_scans()
+        self.loops = sets.loops_for(self.plan.scans)
+        if not plans.reserve(&self.plan, n_nodes + 1):
+            raise MemoryError()
+        district_of = np.full(N_LABELS, k, np.uint32)
+        district_of[districts] = np.arange(k)
+        self.district_of = <uint32_t*>self.hold(district_of)
+        self.label_of = <uint16_t*>self.hold(np.array(districts, np.uint16))
+        self.districts.words = <uint64_t*>self.zeros(8 * n_words)
+        self.behind.districts = <uint32_t*>self.zeros(4 * (k + 2))
+        self.behind.is_listed = <uint32_t*>self.zeros(4 * (k + 1))
+        # A frame has at most a word per node, and a change per district or per few nodes.
+        cdef size_t most = sizeof(sets.Moved) * (n_nodes + 1)
+        most += sizeof(sets.Change) * (k + 1 + n_nodes // AFRESH_DIVISOR)
+        self.room = self.end = <char*>self.zeros(PIECE_BYTES + most)
+
+    def __dealloc__(self):
+        plans.release(&self.plan)
+
+    cdef void* hold(self, cnp.ndarray array) except NULL:
+        self.held.append(array)
+        return cnp.PyArray_DATA(array)
+
+    cdef void* zeros(self, size_t n_bytes) except NULL:
+        return self.hold(np.zeros(n_bytes // 8 + 1, np.uint64))
+
+    cdef inline sets.Moved* moved(self) noexcept nogil:
+        """Where the words of the next change go."""
+        return <sets.Moved*>(self.end + sizeof(sets.Change))
+
+    cdef inline void write(self, size_t a, size_t b, size_t n_moved) noexcept nogil:
+        """Add the change whose words are in `moved`."""
+        self.last, self.end = <sets.Change*>self.end, <char*>(self.moved() + n_moved)
+        self.last[0] = sets.Change(<uint32_t>a, <uint32_t>b, <uint32_t>n_moved, 0, False)
+
+    cdef void write_plan(self) noexcept nogil:
+        cdef size_t district, n, k = self.districts.n_districts
+        self.write(k, k, 0)
+        self.last.starts_afresh = True
+        for district in range(k):
+            n = sets.list_words(&self.districts, district, self.moved())
+            if n:
+                self.write(district, k, n)
+
+    cdef inline frames.Status play_delta(
+        self, const frames.Frame* frame, const uint16_t* words
+    ) noexcept nogil:
+        cdef size_t a = self.district_of[frame.a], b = self.district_of[frame.b], n_held, n_moved
+        cdef size_t k = self.districts.n_districts
+        if frame.n_nodes > self.districts.n_nodes:
+            return frames.RUNS_TOO_LONG
+        if a == k or (b == k and frame.n_words > 1):
+            return UNFORESEEN
+        self.plan.pair.size = frame.n_nodes
+        runs.to_pair(&self.plan.pair, words, frame.n_words)
+        n_held = self.loops.deal(
+            sets.set_of(&self.districts, a), sets.set_of(&self.districts, b),
+            self.districts.n_occupied, self.plan.pair.bits, self.moved(), &n_moved,
+        )
+        if n_held != frame.n_nodes:
+            return frames.RUNS_TOO_SHORT if n_held > frame.n_nodes else frames.RUNS_TOO_LONG
+        sets.note(&self.behind, a)
+        sets.note(&self.behind, b)
+        self.write(a, b, n_moved)
+        return frames.OK
+
+    cdef void catch_up_labels(self) noexcept nogil:
+        cdef size_t i, j, district
+        cdef uint64_t bits
+        cdef sets.Moved* words = self.moved()
+        for i in range(self.behind.n):
+            district = self.behind.districts[i]
+            for j in range(sets.list_words(&self.districts, district, words)):
+                bits = words[j].to_a
+                while bits:
+                    self.plan.labels[words[j].first + scan.ctz(bits)] = self.label_of[district]
+                    bits &= bits - 1
+        sets.forget(&self.behind)
+
+    cdef frames.Status play_snapshot(
+        self, const frames.Frame* frame, const uint16_t* words
+    ) noexcept nogil:
+        cdef plans.Plan* plan = &self.plan
+        cdef size_t n = self.districts.n_nodes
+        if frame.n_nodes != n:
+            return UNFORESEEN
+        self.catch_up_labels()
+        plan.labels, plan.spare = plan.spare, plan.labels
+        plan.scans.expand(plan.labels, words, frame.n_words // 2)
+        if self.has_plan:
+            if AFRESH_DIVISOR * plan.scans.differ(plan.labels, plan.spare, n, plan.marks) <= n:
+                return self.move_marked()
+        self.has_plan = True
+        return self.start_afresh(words, frame.n_words)
+
+    cdef frames.Status start_afresh(self, const uint16_t* words, size_t n_words) noexcept nogil:
+        cdef size_t i, district, stop, length, node = 0
+        sets.empty_all(&self.districts)
+        for i in range(0, n_words, 2):
+            district, stop = self.district_of[words[i]], node + words[i + 1]
+            if district == self.districts.n_districts:
+                return UNFORESEEN
+            while node < stop:
+                length = min(stop, (node | 63) + 1) - node
+                sets.add(
+                    sets.set_of(&self.districts, district),
+                    node >> 6,
+                    scan.low_bits(length) << (node & 63),
+                )
+                node += length
+        self.write_plan()
+        return frames.OK
+
+    cdef frames.Status move_marked(self) noexcept nogil:
+        """A change for each stretch of the marked nodes that keeps to one pair of districts."""
+        cdef size_t word, node, old, new, n = 0, k = self.districts.n_districts, a = k, b = k
+        cdef uint64_t marks, bit
+        for word in range(self.districts.n_words):
+            marks = self.plan.marks[word]
+            while marks:
+                node, bit = 64 * word + scan.ctz(marks), marks & (0 - marks)
+                marks ^= bit
+                old = self.district_of[self.plan.spare[node]]
+                new = self.district_of[self.plan.labels[node]]
+                if new == k:
+                    return UNFORESEEN
+                if min(old, new) != a or max(old, new) != b:
+                    if n:
+                        self.write(a, b, n)
+                    a, b, n = min(old, new), max(old, new), 0
+                if n == 0 or self.moved()[n - 1].first != 64 * word:
+                    self.moved()[n] = sets.Moved(0, 0, 64 * word)
+                    n += 1
+                self.moved()[n - 1].to_a |= bit if new == a else 0
+                self.moved()[n - 1].to_b |= bit if new == b else 0
+                sets.remove(sets.set_of(&self.districts, old), word, bit)
+                sets.add(sets.set_of(&self.districts, new), word, bit)
+        self.write(a, b, n)
+        return frames.OK
+
+    def piece(self, int64_t stop):
+        """The changes of some frames that begin before the sample `stop`; none if none do."""
+        cdef const frames.Batch* batch
+        cdef const frames.Frame* frame = NULL
+        cdef frames.Status status = frames.OK
+        cdef size_t work = 0
+        PyErr_CheckSignals()
+        if self.sample < stop and self.next_frame == self.current.batch.n_frames:
+            self.current, self.next_frame = next(self.batches, core.Frames()), 0
+        batch, self.end = &self.current.batch, self.room
+        with nogil:
+            while self.next_frame < batch.n_frames and self.end < self.room + PIECE_BYTES:
+                frame = &batch.frames[self.next_frame]
+                if self.sample >= stop or work > WORK_PER_STRETCH:
+                    break
+                if frame.is_delta:
+                    status = self.play_delta(frame, batch.words + frame.start)
+                else:
+                    status = self.play_snapshot(frame, batch.words + frame.start)
+                if status != frames.OK:
+                    break
+                self.last.count = frame.count
+                self.sample += frame.count
+                self.next_frame += 1
+                work += self.districts.n_nodes
+        if status == UNFORESEEN:
+            message = f"Sample {self.sample:,} changed while it was scored."
+            raise UnforeseenError(message, sample=self.sample)
+        if status != frames.OK:
+            raise core.failure(status, self.current.blame, frame.offset, self.sample)
+        return PyBytes_FromStringAndSize(self.room, self.end - self.room)
+
+    def restart(self):
+        """A piece that brings any engine to the latest plan."""
+        self.end = self.room
+        with nogil:
+            self.write_plan()
+        return PyBytes_FromStringAndSize(self.room, self.end - self.room)

@@ -1,0 +1,109 @@
+"""Named scores bound to a graph, which turn changes into blocks of results."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from twodelta._api.graph import Graph
+from twodelta._frames.memory import Labels
+from twodelta.errors import TooLargeError
+from twodelta.scores._engine.basis import Basis, Score, Values
+from twodelta.scores._engine.changes import Follower
+from twodelta.scores._engine.engine import Engine
+
+_BLOCK_BYTES = 1 << 20  # of measures, so that formulas work in the processor's cache
+_MAX_DISTRICTS_BY_NODES = 1 << 33
+_MAX_DISTRICTS_BY_REGIONS = 1 << 28
+_TYPES = {"b": np.bool_, "i": np.int64, "u": np.int64, "f": np.float64}
+
+
+class Stretch(NamedTuple):
+    """A follower's `restart` at `sample` and its next pieces, and the samples to score."""
+
+    pieces: Iterable[bytes]
+    sample: int
+    wanted: range
+
+    @staticmethod
+    def of(follower: Follower, wanted: range) -> "Stretch":
+        later = iter(partial(follower.piece, wanted[-1] + 1), b"")
+        return Stretch(chain([follower.restart()], later), follower.sample, wanted)
+
+
+class Block(NamedTuple):
+    """The scores of some samples of one source."""
+
+    samples: range
+    values: dict[str, Values]
+    is_present: Values  # by sample and district
+
+
+class Scorer:
+    """Holds arrays and no graph, so that it is cheap to send to another process."""
+
+    def __init__(
+        self, scores: Mapping[str, Score], graph: Graph | None, fill: Mapping[str, object]
+    ) -> None:
+        basis = Basis(graph, fill)
+        self._formulas = {name: score._formula(basis) for name, score in scores.items()}
+        self._presence = basis.presence()
+        self._recipes, self._most_regions = basis.recipes, basis.most_regions
+
+    def __len__(self) -> int:
+        return len(self._formulas)
+
+    def check_size(self, n_nodes: int, n_districts: int) -> None:
+        for n, what, limit in (
+            (n_nodes, "nodes", _MAX_DISTRICTS_BY_NODES),
+            (self._most_regions, "regions", _MAX_DISTRICTS_BY_REGIONS),
+        ):
+            if n * n_districts > limit:
+                raise TooLargeError(
+                    f"{n_districts:,} labels times {n:,} {what} is over the limit of "
+                    f"2^{limit.bit_length() - 1}. If the labels drift, convert the plans with "
+                    "relabel='match' or --relabel match."
+                )
+
+    def engine(self, n_nodes: int, districts: Labels) -> Engine:
+        return Engine(n_nodes, districts, [each(n_nodes, len(districts)) for each in self._recipes])
+
+    def blocks(self, engine: Engine, stretch: Stretch) -> Iterator[Block]:
+        engine.start(stretch.pieces, stretch.sample)
+        size = max(1, _BLOCK_BYTES // engine.row_bytes)
+        for start in range(0, len(stretch.wanted), size):
+            yield self.block(engine, stretch.wanted[start : start + size])
+
+    def block(self, engine: Engine, samples: range) -> Block:
+        measured = engine.take(samples)
+        is_present, values = measured[self._presence], {}
+        for name, formula in self._formulas.items():
+            result = formula.function(*[measured[place] for place in formula.places])
+            values[name] = _checked(name, result, is_present.shape)
+        return Block(samples, values, is_present)
+
+
+def _checked(name: str, result: Values, shape: tuple[int, ...]) -> Values:
+    if result.shape not in (shape, shape[:1]):
+        raise ValueError(
+            f"The score {name!r} gave the shape {result.shape} for a batch of {shape[0]:,} "
+            f"samples. It must give {shape[:1]}, or {shape} with a value for each district."
+        )
+    if result.dtype.kind not in _TYPES:
+        raise TypeError(f"The score {name!r} gave values of type {result.dtype}, not numbers.")
+    if result.dtype == np.uint64 and (result >> 63).any():
+        raise ValueError(f"The score {name!r} gave an integer that does not fit in int64.")
+    return result.astype(_TYPES[result.dtype.kind], copy=False)
+
+
+def require_alike(first: Mapping[str, Values], block: Block) -> None:
+    """A user's function may change its mind, and a cast would then change its values."""
+    for name, values in block.values.items():
+        if (values.dtype, values.ndim) != (first[name].dtype, first[name].ndim):
+            raise TypeError(
+                f"The score {name!r} gave {first[name].ndim}-D {first[name].dtype} for one batch "
+                f"and {values.ndim}-D {values.dtype} for another. Have it give one type, such as "
+                "with .astype(float)."
+            )

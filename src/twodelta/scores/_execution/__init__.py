@@ -1,0 +1,1 @@
+"""Which samples of which sources are scored, and on what threads or cluster."""

@@ -1,0 +1,26 @@
+"""How far a chain has mixed, by ArviZ."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from twodelta._extras import needing
+from twodelta.scores._engine.basis import Values
+
+_MIN_SAMPLES = 4
+
+
+def diagnose(name: str, runs: Sequence[Values]) -> Values:
+    """ArviZ's "ess" or "rhat" of each column, from the last samples that every run has."""
+    with needing("diagnostics", "Effective sample size or R-hat"):
+        from arviz_stats.base import array_stats
+
+    n_samples = min(map(len, runs))
+    out = np.full(runs[0].shape[1:], np.nan)
+    for column in np.ndindex(out.shape) if n_samples >= _MIN_SAMPLES else ():
+        chains = np.array([run[-n_samples:, *column] for run in runs], np.float64)
+        # ArviZ counts every sample of a constant as effective, which would flatter a stuck chain.
+        if chains.min() < chains.max():
+            with np.errstate(divide="ignore", invalid="ignore"):
+                out[column] = getattr(array_stats, name)(chains)
+    return out
