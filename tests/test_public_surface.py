@@ -1,12 +1,14 @@
 """Every public name, argument and flag is kept for good, so adding one has to be deliberate.
 
-Run this file to print the present surface.
+A call that gains an option gets a second line, and keeps its first. Run this file to print
+the present surface.
 """
 
 import dataclasses
 import importlib
 import inspect
 import pkgutil
+import re
 import subprocess
 import sys
 import typing
@@ -69,11 +71,39 @@ def surface():
     yield from commands("twodelta", _cli.twodelta)
 
 
+def is_kept(pinned, present):
+    """Whether `present` is the pinned line, or that call with more keyword options after it."""
+    if pinned == present:
+        return True
+    start = pinned.removesuffix(")")
+    if not pinned.endswith(")") or not present.startswith(start):
+        return False
+    star = "" if "*" in pinned else r"(, )?\*"
+    return bool(re.fullmatch(star + r"(, \w+=[^,]+)+\)", present.removeprefix(start)))
+
+
+@pytest.mark.parametrize(
+    ("pinned", "present", "expected"),
+    [
+        ("f(a, *, b=1)", "f(a, *, b=1, c=None)", True),
+        ("f(a)", "f(a, *, c=None)", True),
+        ("f(a)", "f(a, c=None)", False),
+        ("f(a, *, b=1)", "f(a, *, b=1, c)", False),
+        ("f(a, *, b=1)", "f(a, *, b=12)", False),
+        ("f(a, *, b=1)", "f(a)", False),
+    ],
+)
+def test_only_new_keyword_options_leave_a_call_as_it_was(pinned, present, expected):
+    assert is_kept(pinned, present) == expected
+
+
 def test_the_surface_is_the_pinned_one():
     pytest.importorskip("gerrychain")
     pytest.importorskip("matplotlib")
     pinned = Path(__file__).with_name("public_surface.txt").read_text().splitlines()
-    assert list(surface()) == pinned
+    present = list(surface())
+    assert [line for line in present if line not in pinned] == []
+    assert [line for line in pinned if not any(is_kept(line, each) for each in present)] == []
 
 
 def test_no_other_module_is_public():

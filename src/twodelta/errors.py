@@ -12,7 +12,22 @@ __all__ = [
 
 
 class TwoDeltaError(Exception):
-    """The base of twodelta's errors."""
+    """The base of twodelta's errors.
+
+    The message is `problem`, which says what is wrong and where, and then `remedy`, which says
+    what to do about it or is None.
+    """
+
+    def __init__(self, *args: object, remedy: str | None = None) -> None:
+        super().__init__(*args)
+        self.remedy = remedy
+
+    @property
+    def problem(self) -> str:
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.remedy}" if self.remedy else self.problem
 
 
 class FormatError(TwoDeltaError, ValueError):
@@ -22,9 +37,14 @@ class FormatError(TwoDeltaError, ValueError):
     """
 
     def __init__(
-        self, message: str, *, offset: int | None = None, sample: int | None = None
+        self,
+        message: str,
+        *,
+        offset: int | None = None,
+        sample: int | None = None,
+        remedy: str | None = None,
     ) -> None:
-        super().__init__(message)
+        super().__init__(message, remedy=remedy)
         self.offset = offset
         self.sample = sample
 
@@ -43,6 +63,10 @@ class FileInUseError(TwoDeltaError, OSError):
 
 class TooLargeError(TwoDeltaError, MemoryError):
     """The result would not fit in memory."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Without this, the pickler that Dask installs calls MemoryError.__new__, which refuses.
+        return type(self), self.args, vars(self)
 
 
 class TwoDeltaWarning(UserWarning):

@@ -40,6 +40,40 @@ def test_a_failure_is_one_line(run, arguments, status):
     assert (done.status, done.out, done.err.count("\n")) == (status, b"", 1)
 
 
+@pytest.mark.parametrize("kind", [TypeError, ValueError, AttributeError])
+def test_a_bug_is_not_called_bad_usage(run, monkeypatch, tmp_path, kind):
+    def fail(descriptor):
+        raise kind("deep inside")
+
+    twodelta.save(tmp_path / "a.ben", [[1, 2]])
+    monkeypatch.setattr(os, "fsync", fail)
+    done = run("convert", "a.ben", "b.bendl")
+    assert done.status == 70
+    assert f"{kind.__name__}: deep inside\ntwodelta: internal error" in done.err
+    assert os.listdir(tmp_path) == ["a.ben"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "convert a.ben b.txt",
+        "convert a.ben b.ben --variant other",
+        "convert a.ben b.ben --level 3",
+        "convert a.ben b.bendl --reorder rcm",
+        "convert a.ben b.ben --node-order sorted",
+        "repair a.ben a.ben",
+        "score a.ben -s cut-edges",
+        "score a.ben -s cut-edges --workers 0",
+        "score a.ben -s cut-edges --select ::-1",
+        "score - -s cut-edges --scheduler unused",
+    ],
+)
+def test_an_option_that_the_library_refuses_is_bad_usage(run, tmp_path, arguments):
+    twodelta.save(tmp_path / "a.ben", [[1, 2]])
+    done = run(*arguments.split())
+    assert (done.status, done.err.count("\n")) == (2, 1)
+
+
 def test_commands_join_up_through_pipes():
     data = chains.encoded(chains.chain(), container="xben")
     made = subprocess.check_output([*COMMAND, "bundle", "create", "-", "-"], input=data)

@@ -6,6 +6,7 @@ from twodelta._api.options import WriterOptions
 from twodelta._api.reader import Reader
 from twodelta._api.writer import Writer
 from twodelta._io import PathOrFile
+from twodelta._options import OptionError
 
 
 @overload
@@ -42,7 +43,7 @@ def open(
     if mode in ("w", "x", "a", "wb", "xb", "ab"):
         return Writer(file, mode[0], recover=recover, **options)
     if mode not in ("r", "rb"):
-        raise ValueError(f"mode must be 'r', 'w', 'x' or 'a', not {mode!r}.")
+        raise OptionError(f"mode must be 'r', 'w', 'x' or 'a', not {mode!r}.")
     if options:
         raise TypeError(f"A reader has no option {min(options)!r}; the content tells all it needs.")
     return Reader(file, recover=recover)

@@ -1,6 +1,5 @@
 """A writer's options, all checked before any file is touched."""
 
-import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypedDict, Unpack
@@ -10,6 +9,7 @@ from twodelta._codecs import variants
 from twodelta._codecs.variants import Variant
 from twodelta._model import assets
 from twodelta._model.assets import Asset
+from twodelta._options import OptionError, integer_within
 from twodelta._store import containers as opening
 
 _CHECKPOINT_EVERY = 50_000
@@ -40,12 +40,6 @@ class Settings:
     assets: list[Asset]
 
 
-def integer_within(name: str, value: object, low: int, high: int) -> int:
-    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-        raise ValueError(f"{name} must be an integer from {low} to {high:,}, not {value!r}.")
-    return int(value)
-
-
 def _number(name: str, value: object, default: int, low: int, high: int) -> int:
     return default if value is None else integer_within(name, value, low, high)
 
@@ -58,9 +52,9 @@ def _assets(options: WriterOptions, graph: Graph | None) -> list[Asset]:
         raise TypeError(f"assets= maps names to bytes; got {type(others).__name__}.")
     for name, content in others.items():
         if any(asset.name == name for asset in found):
-            raise ValueError(f"{name} is given twice: in assets= and by its own option.")
+            raise OptionError(f"{name} is given twice: in assets= and by its own option.")
         if not isinstance(content, Asset) and name in (assets.GRAPH, assets.METADATA):
-            raise ValueError(f"Give {name} as {name.removesuffix('.json')}=, not in assets=.")
+            raise OptionError(f"Give {name} as {name.removesuffix('.json')}=, not in assets=.")
         found.append(content if isinstance(content, Asset) else Asset.of(name, content))
         if name in assets.ALWAYS_JSON and not isinstance(content, Asset):
             found[-1].json("assets=")
@@ -71,16 +65,16 @@ def settle(container: str, **options: Unpack[WriterOptions]) -> Settings:
     if unknown := options.keys() - WriterOptions.__annotations__.keys():
         raise TypeError(f"A writer has no option {min(unknown)!r}.")
     if container not in opening.CONTAINERS:
-        raise ValueError(f"container must be 'ben', 'xben' or 'bendl', not {container!r}.")
+        raise OptionError(f"container must be 'ben', 'xben' or 'bendl', not {container!r}.")
     kind = (options.get("stream") or "ben") if container == "bendl" else container
     if kind not in opening.STREAMS:
-        raise ValueError(f"stream must be 'ben' or 'xben', not {kind!r}.")
+        raise OptionError(f"stream must be 'ben' or 'xben', not {kind!r}.")
     given = [name for name, value in options.items() if value is not None]
     for name in given:
         if name in ("graph", "metadata", "assets", "stream") and container != "bendl":
-            raise ValueError(f"A .{container} has no place for {name}=. Write a .bendl bundle.")
+            raise OptionError(f"A .{container} has no place for {name}=. Write a .bendl bundle.")
         if name in ("level", "threads") and kind != "xben":
-            raise ValueError(f"{name}= is for .xben, or for a bundle with stream='xben'.")
+            raise OptionError(f"{name}= is for .xben, or for a bundle with stream='xben'.")
     every = _number("checkpoint_every", options.get("checkpoint_every"), 0, 1, (1 << 63) - 1)
     level = _number("level", options.get("level"), 9, 0, 9)
     threads = _number("threads", options.get("threads"), 1, 1, 1024)

@@ -19,6 +19,7 @@ from twodelta._frames.steps import Step, steps_of
 from twodelta._io import PathOrFile
 from twodelta._io.location import Location
 from twodelta._model import assets, columns
+from twodelta._options import OptionError
 from twodelta._store import containers as opening
 from twodelta._warn import warn
 from twodelta.errors import FormatError
@@ -194,7 +195,7 @@ class Reader:
     def batches(self, size: int | None = None) -> Iterator[Labels]:
         """New 2-D arrays of `size` samples, the last perhaps fewer. The default is about 1 MB."""
         if size is not None and (size := operator.index(size)) < 1:
-            raise ValueError(f"size must be at least 1, not {size}.")
+            raise OptionError(f"size must be at least 1, not {size}.")
         return self._batches(self._cursor(), size)
 
     def _batches(self, cursor: Cursor, size: int | None) -> Iterator[Labels]:

@@ -25,6 +25,7 @@ from twodelta._io.location import Location
 from twodelta._model import assets
 from twodelta._model.assets import Asset
 from twodelta._model.columns import ColumnSet, as_dict, as_values, for_samples
+from twodelta._options import OptionError
 from twodelta._store import containers as opening
 from twodelta._warn import warn
 from twodelta.errors import PlanError
@@ -57,14 +58,14 @@ class Writer(Encoder):
         self._late: dict[str, Asset] = {}
         self._label_names: list[Any] | None = None
         if mode not in _FLAGS:
-            raise ValueError(f"A writer's mode must be 'w', 'x' or 'a', not {mode!r}.")
+            raise OptionError(f"A writer's mode must be 'w', 'x' or 'a', not {mode!r}.")
         if recover and mode != "a":
-            raise ValueError("recover= is for modes 'r' and 'a'.")
+            raise OptionError("recover= is for modes 'r' and 'a'.")
         try:
             if isinstance(file, str | os.PathLike):
                 self._open_path(file, mode, container, recover, options)
             elif mode == "a":
-                raise ValueError("Mode 'a' needs a path.")
+                raise OptionError("Mode 'a' needs a path.")
             else:
                 settings = settle(container or opening.by_suffix(self._name) or "ben", **options)
                 self._begin(binary(file, "write"), settings, _front(settings))
@@ -99,7 +100,7 @@ class Writer(Encoder):
         self, container: str | None, options: WriterOptions
     ) -> tuple[Settings, Front | None]:
         if not (container := container or opening.by_suffix(self._name)):
-            raise ValueError(
+            raise OptionError(
                 f"{self._name} does not end in .ben, .xben or .bendl. Rename it or give "
                 "container=; twodelta.save writes other formats."
             )
@@ -110,7 +111,7 @@ class Writer(Encoder):
         can_patch = _can_patch(file)
         if front:
             if not can_patch:
-                raise ValueError(f"A bundle needs a file that can seek, and {self._name} cannot.")
+                raise OptionError(f"A bundle needs a file that can seek, and {self._name} cannot.")
             self._bundle = BundleFile.create(file, front)
             self._columns, self._has_columns = ColumnSet(len(front.entries)), False
             self._label_names = _names_among(settings.assets, self._name)
@@ -128,12 +129,14 @@ class Writer(Encoder):
         options["variant"] = options.get("variant") or existing.variant.name
         self._settings = settings = settle("bendl" if bundle else "ben", **options)
         if container not in (None, settings.container) or settings.kind != "ben":
-            raise ValueError(f"{name} is a .{settings.container} with a BEN stream, and stays so.")
+            raise OptionError(f"{name} is a .{settings.container} with a BEN stream, and stays so.")
         if existing.has_banner and settings.variant is not existing.variant:
-            raise ValueError(f"{name} is of the {existing.variant.name} variant, and stays so.")
+            raise OptionError(f"{name} is of the {existing.variant.name} variant, and stays so.")
         graph = (Graph._of_bundle(bundle) if bundle else None) or settings.graph
         if graph and settings.graph and not graph._same_shape(settings.graph):
-            raise ValueError(f"{name} has another graph: its ids, their order or its edges differ.")
+            raise OptionError(
+                f"{name} has another graph: its ids, their order or its edges differ."
+            )
         if graph and existing.plan is not None and len(graph) != len(existing.plan):
             raise PlanError(
                 f"The plans of {name} have {len(existing.plan):,} nodes, "

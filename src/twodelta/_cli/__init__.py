@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 import warnings
 from typing import NoReturn
 
@@ -9,6 +10,7 @@ import click
 
 from twodelta import __version__, _core
 from twodelta._cli import bundle, convert, inspecting, plot, repair, score, terminal
+from twodelta._options import OptionError
 from twodelta.errors import TwoDeltaError
 
 
@@ -41,7 +43,7 @@ def _describe(error: OSError) -> str:
 
 
 def main() -> None:
-    """Exits with 0, 1 for bad data or a failed file, 2 for bad usage, or 130 for Ctrl-C."""
+    """Exit statuses: 1 for bad data or a failed file, 2 for bad usage, 70 for a bug, 130 for ^C."""
     warnings.showwarning = lambda message, *_, **__: terminal.say(f"warning: {message}")
     try:
         # Not click's own main, whose messages take several lines.
@@ -63,11 +65,14 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         _fail("interrupted.", 130)
-    except (TwoDeltaError, ImportError, MemoryError, IndexError) as error:
+    except (TwoDeltaError, ImportError, MemoryError, IndexError, UnicodeError) as error:
         _fail(str(error) or "out of memory.", 1)
     except KeyError as error:
         _fail(error.args[0], 1)
     except OSError as error:
         _fail(_describe(error), 1)
-    except (ValueError, TypeError) as error:
+    except OptionError as error:
         _fail(error, 2)
+    except Exception:
+        traceback.print_exc()
+        _fail("internal error. This is a bug in twodelta; please report the lines above.", 70)

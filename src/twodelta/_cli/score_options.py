@@ -151,6 +151,16 @@ def refuse_overwriting(output: str, options: dict[str, Any]) -> None:
             raise click.UsageError(f"The output would replace {each}, which is being read.")
 
 
+def _connect(scheduler: str) -> Any:
+    with needing("dask", "--scheduler"):
+        from distributed import Client
+
+    try:
+        return Client(scheduler)
+    except ValueError as error:
+        raise click.UsageError(f"{scheduler!r} is no scheduler's address: {error}.") from None
+
+
 @contextlib.contextmanager
 def job_of(
     sources: tuple[str, ...],
@@ -173,9 +183,9 @@ def job_of(
         options["select"] = slice(part, part + 1 or None) if isinstance(part, int) else part
     with contextlib.ExitStack() as stack:
         if scheduler is not None:
-            with needing("dask", "--scheduler"):
-                from distributed import Client
-            options["client"] = stack.enter_context(Client(scheduler))
+            if "-" in sources:
+                raise click.UsageError("A cluster's workers cannot read standard input.")
+            options["client"] = stack.enter_context(_connect(scheduler))
         with terminal.progress("B") as report:
             job = Job(files, named, report=report, **options)
         with terminal.progress(" samples") as report:

@@ -16,6 +16,7 @@ from twodelta._io.location import Location
 from twodelta._model import columns
 from twodelta._model.assets import Asset
 from twodelta._model.columns import Column
+from twodelta._options import OptionError
 from twodelta._store import containers as opening
 from twodelta._warn import warn
 
@@ -35,7 +36,7 @@ class Existing:
         self.path, self._file, self._source = path, file, Location(file, path)
         kind, self._extent, self.bundle = opening.locate(self._source, recover=recover)
         if kind != "ben":
-            raise ValueError(
+            raise OptionError(
                 f"{path} is compressed with xz, which cannot be continued. Convert it to .ben, or "
                 "to a bundle with stream='ben', first."
             )

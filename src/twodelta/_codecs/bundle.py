@@ -12,6 +12,7 @@ from twodelta._crc32c import crc32c
 from twodelta._io.location import Location
 from twodelta._model import assets
 from twodelta._model.assets import Asset
+from twodelta._options import OptionError
 from twodelta._warn import warn
 from twodelta.errors import FormatError, TruncatedError
 
@@ -80,7 +81,9 @@ class Header:
             if not finalized:
                 return header.unfinalized()
             return replace(header, checksum=checksum) if flags & 1 else header
-        raise FormatError(f"The header of {name} {problem}. Try: {remedy(name)}", offset=offset)
+        raise FormatError(
+            f"The header of {name} {problem}.", offset=offset, remedy=f"Try: {remedy(name)}"
+        )
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ class Entry:
 
 def pack_directory(entries: list[Entry]) -> bytes:
     if len(entries) > MAX_ASSETS:
-        raise ValueError(f"A bundle holds at most {MAX_ASSETS} assets, not {len(entries)}.")
+        raise OptionError(f"A bundle holds at most {MAX_ASSETS} assets, not {len(entries)}.")
     return struct.pack("<I", len(entries)) + b"".join(entry.pack() for entry in entries)
 
 
@@ -211,8 +214,8 @@ class Bundle:
         if self._recover:
             warn(message)
         else:
-            advice = f" Open it with recover=True, or save the rest with: {remedy(self.name)}"
-            self._report(TruncatedError(message + advice, offset=self._size))
+            advice = f"Open it with recover=True, or save the rest with: {remedy(self.name)}"
+            self._report(TruncatedError(message, offset=self._size, remedy=advice))
         return False
 
     def _report(self, error: FormatError) -> None:
@@ -248,7 +251,7 @@ class Bundle:
         except (ValueError, struct.error) as error:
             problem = "it ends inside an entry" if isinstance(error, struct.error) else error
             message = f"The directory of {self.name} is damaged: {problem}."
-            self._report(FormatError(f"{message} Try: {remedy(self.name)}", offset=offset))
+            self._report(FormatError(message, offset=offset, remedy=f"Try: {remedy(self.name)}"))
             return None
         return {
             name: entry
@@ -272,8 +275,8 @@ class Bundle:
         start, stop, checksum = self.extent.start, self.extent.stop, self.header.checksum
         if checksum is not None and checksum != crc_of(self.source.chunks(start, stop)):
             raise FormatError(
-                f"The stream of {self.name} fails its checksum, so some of its plans are wrong. "
-                f"Restore it from a copy, or see what can be read with: {remedy(self.name)}",
+                f"The stream of {self.name} fails its checksum, so some of its plans are wrong.",
+                remedy="Restore it from a copy, or see what can be read with: " + remedy(self.name),
                 offset=start,
                 sample=0,
             )

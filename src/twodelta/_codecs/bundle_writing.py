@@ -14,6 +14,7 @@ from twodelta._io import PathLike, locks
 from twodelta._io.location import Location
 from twodelta._io.replace import draft
 from twodelta._model.assets import Asset
+from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
 
@@ -142,7 +143,7 @@ def add_assets(
     """`n_samples` is how many samples the assets take the bundle to have, if that matters."""
     with _held(path) as (file, bundle):
         if n_samples not in (None, bundle.header.n_samples):
-            raise ValueError(
+            raise OptionError(
                 f"{bundle.name} has {bundle.header.n_samples:,} samples, not {n_samples:,}."
             )
         for asset in assets:

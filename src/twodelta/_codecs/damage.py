@@ -25,9 +25,9 @@ class Damage:
         return self._error(problem, f"byte {offset:,} of its decompressed body", offset, sample)
 
     def _error(self, problem: str, where: str, offset: int, sample: int) -> FormatError:
-        advice = f" Save them with: {remedy(self.name)}" if sample else ""
+        advice = f"Save them with: {remedy(self.name)}" if sample else None
         message = f"{self.name} is damaged at {where}, after {sample:,} whole samples: {problem}."
-        return FormatError(message + advice, offset=offset, sample=sample)
+        return FormatError(message, offset=offset, sample=sample, remedy=advice)
 
     def torn(self, inside: str, offset: int, sample: int) -> None:
         if self._is_quiet:
@@ -36,7 +36,7 @@ class Damage:
             f"{self.name} ends inside {inside} at byte {offset:,}, after {sample:,} whole samples."
         )
         if not self.recover:
-            advice = f" Open it with recover=True, or save them with: {remedy(self.name)}"
-            raise TruncatedError(message + advice, offset=offset, sample=sample)
+            advice = f"Open it with recover=True, or save them with: {remedy(self.name)}"
+            raise TruncatedError(message, offset=offset, sample=sample, remedy=advice)
         self._is_quiet = True
         warn(f"{message} Only those are read.")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from twodelta._options import OptionError
+
 BANNER_BYTES = 17
 
 
@@ -27,7 +29,7 @@ def named(name: str) -> Variant:
     try:
         return BY_NAME[str(name).lower().replace("_", "")]
     except KeyError:
-        raise ValueError(f"variant must be one of {', '.join(BY_NAME)}, not {name!r}.") from None
+        raise OptionError(f"variant must be one of {', '.join(BY_NAME)}, not {name!r}.") from None
 
 
 def starts_banner(head: bytes) -> bool:

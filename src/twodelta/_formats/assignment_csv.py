@@ -12,6 +12,7 @@ from twodelta._formats.ensemble import Block, Ensemble
 from twodelta._formats.naming import Namer, is_numeral
 from twodelta._formats.options import Reading
 from twodelta._formats.sheets import Sheet
+from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
 _FORMULA = re.compile(r"'*[-=+@]")  # a spreadsheet would run it, unless an apostrophe came first
@@ -114,9 +115,9 @@ def suits(plans: Ensemble) -> bool:
 
 def write(file: IO[bytes], plans: Ensemble, options: WriterOptions) -> None:
     if plans.ids is None:
-        raise ValueError("A block assignment needs the nodes' ids: give graph= or --graph.")
+        raise OptionError("A block assignment needs the nodes' ids: give graph= or --graph.")
     if not suits(plans):
-        raise ValueError("A block assignment holds one plan: choose it with select= or --select.")
+        raise OptionError("A block assignment holds one plan: choose it with select= or --select.")
     [block] = plans.even_blocks()
     names = dict(enumerate(plans.label_names or ()))
     labels = block.rows[0].tolist()

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._api.graph import Graph
+from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
 
@@ -41,7 +42,7 @@ def positions(
     They are matched to the `key` column, to the graph's ids, or to the one column that fits.
     """
     if len(key) > 1:
-        raise ValueError(f"The ids of {name} match one column, but key names {len(key)}.")
+        raise OptionError(f"The ids of {name} match one column, but key names {len(key)}.")
     column = key[0] if key else "id"
     whose = "the graph" if column == "id" else f"the graph's column {column!r}"
     try:

@@ -22,6 +22,7 @@ from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import Reading
 from twodelta._io.compression import XZ, Compression
+from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
 
@@ -83,7 +84,7 @@ def named(name: str) -> Format:
     for each in FORMATS:
         if each.name == str(name).lower():
             return each
-    raise ValueError(f"format must be one of {', '.join(READABLE)}, not {name!r}.")
+    raise OptionError(f"format must be one of {', '.join(READABLE)}, not {name!r}.")
 
 
 def of_content(content: Content) -> Format:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import IO, Self
 
-from twodelta._api.options import WriterOptions, integer_within, settle
+from twodelta._api.options import WriterOptions, settle
 from twodelta._codecs import variants
 from twodelta._formats import table
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.table import Format
 from twodelta._io import PathOrFile, compression, name_of
 from twodelta._io.compression import Compression
+from twodelta._options import OptionError, integer_within
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,13 @@ def target_of(file: PathOrFile, named: str | None, options: WriterOptions, optio
         wanted, asked = compression.split_suffix(str(named))
         found, packing = [each for each in writable if each.name == wanted], asked or packing
         if not found:
-            raise ValueError(f"{option} must be one of {', '.join(table.WRITABLE)}, not {named!r}.")
+            raise OptionError(
+                f"{option} must be one of {', '.join(table.WRITABLE)}, not {named!r}."
+            )
     elif not (found := [each for each in writable if suffix in each.suffixes]):
         if isinstance(file, str | os.PathLike):
             suffixes = dict.fromkeys(each.suffixes[0] for each in writable)
-            raise ValueError(
+            raise OptionError(
                 f"{name} does not end in {', '.join(suffixes)}. Rename it, or name its format "
                 f"with {option}= or --to."
             )
@@ -83,7 +86,9 @@ def target_of(file: PathOrFile, named: str | None, options: WriterOptions, optio
     if not found[0].is_container:
         _check(name, packing, options)
     elif packing:
-        raise ValueError(f"A .{found[0].name} takes no {packing.suffix}: .xben is its packed form.")
+        raise OptionError(
+            f"A .{found[0].name} takes no {packing.suffix}: .xben is its packed form."
+        )
     else:
         # The source may yet make a bundle's stream XBEN; if not, the writer refuses `level`.
         stream = options.get("stream") or ("xben" if "assets" in found[0].holds else None)
@@ -99,5 +104,5 @@ def _check(name: str, packing: Compression | None, options: WriterOptions) -> No
             continue
         if option not in ranges:
             home = {"level": ".xben, .gz, .bz2 and .xz", "threads": ".xben and .bz2"}
-            raise ValueError(f"{option} is for {home.get(option, 'BEN files')}, not for {name}.")
+            raise OptionError(f"{option} is for {home.get(option, 'BEN files')}, not for {name}.")
         integer_within(option, value, *ranges[option])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from twodelta._io import xz
+from twodelta._options import OptionError
 from twodelta.errors import FormatError, TooLargeError
 
 METADATA = "metadata.json"
@@ -42,14 +43,14 @@ class Asset:
     ) -> "Asset":
         """By default the content is compressed, unless it is small or does not shrink."""
         if not isinstance(name, str) or not 0 < len(name.encode()) <= _MAX_NAME_BYTES:
-            raise ValueError(
+            raise OptionError(
                 f"An asset's name must be text of 1 to 65,535 bytes, not {name!r:.60}."
             )
         if not isinstance(content, bytes | bytearray | memoryview):
             raise TypeError(f"The asset {name!r} must be bytes, not {type(content).__name__}.")
         content = bytes(content)
         if len(content) > MAX_BYTES:
-            raise ValueError(f"The asset {name!r} is over the limit of 1 GiB.")
+            raise OptionError(f"The asset {name!r} is over the limit of 1 GiB.")
         flags = IS_JSON if is_json or name in ALWAYS_JSON else 0
         if compress or (compress is None and len(content) > 1024):
             packed = _compress(content)

@@ -15,6 +15,7 @@ from twodelta._io.location import seekable
 from twodelta._io.replace import replacing
 from twodelta._model import assets
 from twodelta._model.assets import Asset
+from twodelta._options import OptionError
 from twodelta._pipeline.verify import check_asset, examine
 from twodelta.errors import FormatError
 
@@ -35,7 +36,7 @@ def wrap(source: PathOrFile, target: PathOrFile, held: list[Asset], *, overwrite
     """Make a bundle around a bare stream, once that has proved sound."""
     names = [asset.name for asset in held]
     if twice := {name for name in names if names.count(name) > 1}:
-        raise ValueError(f"Two assets would be named {min(twice)!r}.")
+        raise OptionError(f"Two assets would be named {min(twice)!r}.")
     with Reader(seekable(source)) as reader:
         if reader.container == "bendl":
             raise FormatError(f"{reader._source.name} is a bundle already.")

@@ -20,6 +20,7 @@ from twodelta._io import PathOrFile, is_same_file
 from twodelta._io.location import Location
 from twodelta._io.replace import replacing
 from twodelta._model.columns import ColumnSet
+from twodelta._options import OptionError
 from twodelta._pipeline import remainder, reshaping, selecting
 from twodelta._pipeline.joining import joined
 from twodelta._pipeline.selecting import Selection
@@ -85,7 +86,7 @@ def save(
     target = _target(path, format, options, "format")
     for name, value, needs in ("graph", options.get("graph"), "ids"), ("columns", columns, ""):
         if value is not None and not target.holds(needs or name):
-            raise ValueError(f"{target.name} has no place for {name}=. Write a .bendl bundle.")
+            raise OptionError(f"{target.name} has no place for {name}=. Write a .bendl bundle.")
     _transfer([plans], path, target, overwrite, options, columns=columns)
 
 
@@ -130,14 +131,14 @@ def runs_in(source: object) -> list[Any]:
     if not isinstance(source, list | tuple):
         return [source]
     if not source:
-        raise ValueError("The list of sources is empty.")
+        raise OptionError("The list of sources is empty.")
     is_run = is_file(source[0]) or isinstance(source[0], Reader) or np.ndim(source[0]) == 2
     return list(source) if is_run else [source]
 
 
 def _target(file: PathOrFile, named: str | None, options: Mapping[str, Any], option: str) -> Target:
     if named and options.get("container") not in (None, named):
-        raise ValueError(f"{option}= and container= disagree.")
+        raise OptionError(f"{option}= and container= disagree.")
     names = options.keys() & WriterOptions.__annotations__.keys() - {"graph"}
     own = cast(WriterOptions, {name: options[name] for name in names})
     return target_of(file, named or options.get("container"), own, option)
@@ -149,7 +150,7 @@ def _opened(
     if options.get("select") is not None:
         selecting.check(options["select"])
     if (how := options.get("relabel")) not in (None, *reshaping.RELABELLERS):
-        raise ValueError(f"relabel must be 'match' or 'first-seen', not {how!r}.")
+        raise OptionError(f"relabel must be 'match' or 'first-seen', not {how!r}.")
     names = options.keys() & ReadingOptions.__annotations__.keys()
     return joined(sources, reading_options.settle(**{name: options[name] for name in names}))
 
@@ -174,7 +175,9 @@ def _transfer(
     watch: Callable[[Ensemble], None] | None = None,
 ) -> None:
     if options.get("reorder") is not None and not target.holds("graph"):
-        raise ValueError(f"{target.name} has no place for a new node order. Write a .bendl bundle.")
+        raise OptionError(
+            f"{target.name} has no place for a new node order. Write a .bendl bundle."
+        )
     # Once the target is locked, a source that is the same file would pass for a live run.
     sources = [Location(each) if is_same_file(each, file) else each for each in sources]
     opening = _opened(sources, options)

@@ -18,9 +18,10 @@ from twodelta._io.replace import replacing
 from twodelta._model import assets, columns
 from twodelta._model.assets import Asset
 from twodelta._model.columns import Column
+from twodelta._options import OptionError
 from twodelta._pipeline.verify import check_asset
 from twodelta._store import containers as opening
-from twodelta.errors import FormatError, PlanError, TruncatedError
+from twodelta.errors import FormatError, PlanError, TruncatedError, TwoDeltaError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,13 +43,6 @@ def repair(source: PathOrFile, target: PathOrFile, *, overwrite: bool = False) -
         return rescue(opened, target, overwrite=overwrite)
 
 
-def _first_sentence(error: Exception) -> str:
-    text = str(error)
-    for advice in " Open it with", " Save them with", " Restore it", " Try: ":
-        text = text.partition(advice)[0]
-    return text
-
-
 class _Wreck:
     """A source taken apart as far as it can be."""
 
@@ -63,8 +57,8 @@ class _Wreck:
             start, stop = self._open_bundle()
         self.extent = Extent(source, start, stop, Damage(source.name))
 
-    def note(self, error: Exception) -> None:
-        self.problems.append(_first_sentence(error))
+    def note(self, error: TwoDeltaError) -> None:
+        self.problems.append(error.problem)
 
     def _open_bundle(self) -> tuple[int, int | None]:
         try:
@@ -130,14 +124,14 @@ class _Wreck:
             window = self.source.read(at, min((1 << 20) + variants.BANNER_BYTES, size - at))
             if found := [i for i in map(window.find, variants.BY_BANNER) if i >= 0]:
                 return at + min(found)
-        raise FormatError(f"{_first_sentence(error)} No stream was found in it.")
+        raise FormatError(f"{error.problem} No stream was found in it.")
 
 
 def rescue(
     source: Location, target: PathOrFile, *, overwrite: bool, tick: Callable[[], object] = int
 ) -> Salvage:
     if is_same_file(source.name, name_of(target)):
-        raise ValueError("repair never changes its source. Name another file as the target.")
+        raise OptionError("repair never changes its source. Name another file as the target.")
     source.spool()
     wreck = _Wreck(source)
     container = opening.by_suffix(name_of(target)) or wreck.container

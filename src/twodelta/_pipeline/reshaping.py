@@ -9,6 +9,7 @@ from twodelta._formats import alignment
 from twodelta._formats.ensemble import Block, Ensemble
 from twodelta._frames.memory import Labels
 from twodelta._model import assets
+from twodelta._options import OptionError
 from twodelta._pipeline.reshape import reorder as orders
 from twodelta._pipeline.reshape.relabel import FirstSeen, MatchLabels
 from twodelta._warn import warn
@@ -36,7 +37,7 @@ def relabel(plans: Ensemble, how: str) -> None:
 
 def reorder(plans: Ensemble, how: str) -> None:
     if (graph := plans.graph) is None:
-        raise ValueError(f"reorder needs a graph, and {plans.name} has none. Give one.")
+        raise OptionError(f"reorder needs a graph, and {plans.name} has none. Give one.")
     order = orders.order_of(graph, how)
     earlier = plans.assets.get(assets.PERMUTATION)
     record = orders.permutation_asset(order, how, earlier.content(plans.name) if earlier else None)

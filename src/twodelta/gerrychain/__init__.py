@@ -22,6 +22,7 @@ from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile, name_of
 from twodelta._io.location import Location
 from twodelta._model.assets import Asset
+from twodelta._options import OptionError
 from twodelta._store import containers as opening
 from twodelta._warn import warn
 from twodelta.gerrychain._partitions import (
@@ -96,7 +97,7 @@ def record(
     Other options are those of a writer; see `twodelta.open`.
     """
     if mode not in ("w", "x", "a"):
-        raise ValueError(f"mode must be 'w', 'x' or 'a', not {mode!r}.")
+        raise OptionError(f"mode must be 'w', 'x' or 'a', not {mode!r}.")
     first, partitions = _peek(chain)
     getters = _getters(columns, first)
     kind = container or _container_of(path, mode)
@@ -122,7 +123,7 @@ def _peek(chain: Iterable[Partition]) -> tuple[Partition, Iterator[Partition]]:
         raise TypeError("record takes a chain or a list of Partitions, not one Partition.")
     partitions = iter(chain)
     if (first := next(partitions, None)) is None:
-        raise ValueError("The chain has no partitions to record.")
+        raise OptionError("The chain has no partitions to record.")
     return _checked(first), itertools.chain([first], partitions)
 
 
@@ -142,7 +143,7 @@ def _getters(
         columns = {name: name for name in ([columns] if isinstance(columns, str) else columns)}
     for source in columns.values():
         if not callable(source) and source not in first.updaters:
-            raise ValueError(
+            raise OptionError(
                 f"columns= names the updater {source!r}, but the chain has {list(first.updaters)}."
             )
     return {
@@ -228,7 +229,7 @@ def _graph_for(reader: Reader, given: object, name: str) -> Graph:
         graph = Graph.load(given)
         return in_order_of(graph, reader.graph, f"the graph in {name}") if reader.graph else graph
     if reader.graph is None:
-        raise ValueError(f"{name} holds no graph, which a Partition needs. Give it as graph=.")
+        raise OptionError(f"{name} holds no graph, which a Partition needs. Give it as graph=.")
     return reader.graph
 
 

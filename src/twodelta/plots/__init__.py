@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from twodelta._extras import needing
 from twodelta._io import PathLike
 from twodelta._io.replace import replacing
+from twodelta._options import OptionError
 from twodelta.scores import Table
 from twodelta.scores._results.summary import short, short_percentile
 
@@ -74,7 +75,7 @@ def boxes(table: Table, name: str, *, ax: Axes | None = None, save: PathLike | N
     Boxes span the quartiles, and whiskers the 1st to 99th percentiles. References are points.
     """
     if table[name].ndim != 2:
-        raise ValueError(f"{name!r} has one value per plan, not per district. Draw a histogram.")
+        raise OptionError(f"{name!r} has one value per plan, not per district. Draw a histogram.")
     figures = []
     for values in _require_values(name, table.ranked(name)).T:
         if len(known := values[np.isfinite(values)]):
@@ -127,13 +128,13 @@ def trace(table: Table, name: str, *, ax: Axes | None = None, save: PathLike | N
 
 def _plan_wide(table: Table, name: str) -> NDArray[Any]:
     if table[name].ndim != 1:
-        raise ValueError(f"{name!r} has a value for each district. Draw it as boxes.")
+        raise OptionError(f"{name!r} has a value for each district. Draw it as boxes.")
     return _require_values(name, table[name])
 
 
 def _require_values(name: str, values: NDArray[Any]) -> NDArray[Any]:
     if not np.isfinite(values).any():
-        raise ValueError(f"No sample has a value of {name!r}, so there is nothing to draw.")
+        raise OptionError(f"No sample has a value of {name!r}, so there is nothing to draw.")
     return values
 
 
@@ -177,7 +178,7 @@ def _reference_lines(table: Table, name: str, draw: Any) -> list[tuple[Artist, s
 def _format_of(path: PathLike) -> str:
     suffix = os.path.splitext(path)[1].lower().removeprefix(".")
     if suffix not in _FORMATS:
-        raise ValueError(f"{os.fspath(path)} does not end in .png, .svg or .pdf.")
+        raise OptionError(f"{os.fspath(path)} does not end in .png, .svg or .pdf.")
     return suffix
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from twodelta._options import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.basis import Basis, Formula, Score, Values
 
@@ -148,7 +149,7 @@ class _OfElections(Score):
     def __post_init__(self) -> None:
         pairs = tuple(each if isinstance(each, str) else tuple(each) for each in self.elections)
         if not pairs or any(isinstance(each, str) or len(each) != 2 for each in pairs):
-            raise ValueError(
+            raise OptionError(
                 "elections is a list of (party, opponent) columns, such as "
                 f"[('GOV18D', 'GOV18R'), ('SEN18D', 'SEN18R')], not {self.elections!r:.80}."
             )
@@ -177,7 +178,7 @@ class CompetitiveDistricts(_OfElections):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not 0 <= self.margin <= 0.5:
-            raise ValueError(f"margin is a share from 0 to 0.5, not {self.margin!r}.")
+            raise OptionError(f"margin is a share from 0 to 0.5, not {self.margin!r}.")
 
     def _formula(self, basis: Basis) -> Formula:
         return Formula(partial(_competitive, self.margin), *self._votes(basis))

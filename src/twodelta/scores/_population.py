@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from twodelta._options import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.basis import Basis, Formula, Score, Values, as_measured
 
@@ -74,7 +75,7 @@ class DistrictsAbove(Score):
 
     def __post_init__(self) -> None:
         if not 0 <= self.threshold <= 1:
-            raise ValueError(f"threshold is a share from 0 to 1, not {self.threshold!r}.")
+            raise OptionError(f"threshold is a share from 0 to 1, not {self.threshold!r}.")
 
     def _formula(self, basis: Basis) -> Formula:
         function = partial(_districts_above, self.threshold)

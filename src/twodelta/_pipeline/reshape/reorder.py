@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from twodelta._api.graph import Graph
 from twodelta._model import assets
 from twodelta._model.assets import Asset
+from twodelta._options import OptionError
 from twodelta._pipeline.reshape.adjacency import Adjacency
 from twodelta._pipeline.reshape.clustering import cluster_order
 from twodelta._pipeline.reshape.orders import breadth_first
@@ -41,14 +42,14 @@ def _by_column(graph: Graph, name: str) -> NDArray[np.int64]:
     try:
         values = graph.ids if name == "id" else graph[name].tolist()
     except KeyError as error:
-        raise ValueError(
+        raise OptionError(
             f"reorder must be 'cluster', 'rcm' or a node column. {error.args[0]}"
         ) from None
     keys = [_sort_key(value) for value in values]
     try:
         return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
     except TypeError as error:
-        raise ValueError(f"The nodes cannot be sorted by {name!r}: {error}.") from None
+        raise OptionError(f"The nodes cannot be sorted by {name!r}: {error}.") from None
 
 
 def _sort_key(value: object) -> tuple[int, object]:

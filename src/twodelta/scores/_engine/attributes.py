@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._api.graph import Graph
+from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
 _BOUNDARY_FLAG = "boundary_node"  # GerryChain gives other nodes no boundary length
@@ -76,7 +77,7 @@ class Attributes:
             )
         value = self._fill[name]
         if not isinstance(value, numbers.Real) or not math.isfinite(value):
-            raise ValueError(f"The fill for {name!r} must be a finite number, not {value!r:.60}.")
+            raise OptionError(f"The fill for {name!r} must be a finite number, not {value!r:.60}.")
         return float(value)
 
     def groups(self, name: str) -> tuple[NDArray[np.uint32], list[Any]]:

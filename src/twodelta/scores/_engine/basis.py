@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._api.graph import Graph
+from twodelta._options import OptionError
 from twodelta.scores._engine import measures as _measures
 from twodelta.scores._engine.attributes import Attributes
 from twodelta.scores._engine.limbs import limbs_of
@@ -47,7 +48,7 @@ class Basis:
     @cached_property
     def attributes(self) -> Attributes:
         if self._graph is None:
-            raise ValueError("These scores need a graph: give one with graph= or --graph.")
+            raise OptionError("These scores need a graph: give one with graph= or --graph.")
         return Attributes(self._graph, self._fill)
 
     @cached_property

@@ -9,6 +9,7 @@ import numpy as np
 
 from twodelta._api.graph import Graph
 from twodelta._frames.memory import Labels
+from twodelta._options import OptionError
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.basis import Basis, Score, Values
 from twodelta.scores._engine.changes import Follower
@@ -87,14 +88,14 @@ class Scorer:
 
 def _checked(name: str, result: Values, shape: tuple[int, ...]) -> Values:
     if result.shape not in (shape, shape[:1]):
-        raise ValueError(
+        raise OptionError(
             f"The score {name!r} gave the shape {result.shape} for a batch of {shape[0]:,} "
             f"samples. It must give {shape[:1]}, or {shape} with a value for each district."
         )
     if result.dtype.kind not in _TYPES:
         raise TypeError(f"The score {name!r} gave values of type {result.dtype}, not numbers.")
     if result.dtype == np.uint64 and (result >> 63).any():
-        raise ValueError(f"The score {name!r} gave an integer that does not fit in int64.")
+        raise OptionError(f"The score {name!r} gave an integer that does not fit in int64.")
     return result.astype(_TYPES[result.dtype.kind], copy=False)
 
 

@@ -13,6 +13,7 @@ from twodelta._formats import Ensemble, ReadingOptions, options
 from twodelta._formats.opening import opened
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
+from twodelta._options import OptionError
 from twodelta._pipeline.convert import runs_in
 from twodelta.errors import PlanError
 from twodelta.scores._engine.basis import Score
@@ -206,7 +207,7 @@ def _as_districts(districts: Iterable[int]) -> Labels:
     try:
         return np.unique(to_labels(list(districts)))
     except (PlanError, TypeError):
-        raise ValueError(
+        raise OptionError(
             f"districts lists labels from 0 to 65535, such as range(1, 14), not {districts!r:.60}."
         ) from None
 
@@ -225,13 +226,13 @@ def _check(scores: object, workers: int, select: object, client: object, **other
                 "Wrap a function in OfPlans or OfTallies."
             )
     if not 1 <= operator.index(workers) <= 1024:
-        raise ValueError(f"workers must be from 1 to 1,024, not {workers}.")
+        raise OptionError(f"workers must be from 1 to 1,024, not {workers}.")
     if client is not None and not hasattr(client, "nthreads"):
         raise TypeError(f"client is a dask.distributed.Client, not {type(client).__name__}.")
     if client is not None and workers != 1:
-        raise ValueError("Give workers= for threads here or client= for a cluster, not both.")
+        raise OptionError("Give workers= for threads here or client= for a cluster, not both.")
     if select is not None and (not isinstance(select, slice) or select.indices(0)[2] < 0):
-        raise ValueError(f"select is a forward slice, such as slice(1000, None), not {select!r}.")
+        raise OptionError(f"select is a forward slice, such as slice(1000, None), not {select!r}.")
     for option, value in others.items():
         if value is not None and not isinstance(value, Mapping):
             raise TypeError(f"{option} is a mapping from names, not {type(value).__name__}.")

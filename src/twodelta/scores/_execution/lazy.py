@@ -10,6 +10,7 @@ from twodelta._formats.opening import opened
 from twodelta._formats.options import Reading
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels, empty_plans
+from twodelta._options import OptionError
 from twodelta._pipeline.convert import runs_in
 from twodelta.scores._execution.sources import File, Run, common_length
 
@@ -28,7 +29,7 @@ def dask_array(source: object, *, chunk_size: int | None = None) -> "dask.array.
         import dask.array
 
     if chunk_size is not None and operator.index(chunk_size) < 1:
-        raise ValueError(f"chunk_size must be at least 1, not {chunk_size}.")
+        raise OptionError(f"chunk_size must be at least 1, not {chunk_size}.")
     n_nodes = common_length(runs := _runs_of(source))
     size = chunk_size or _CHUNK_BYTES // (2 * n_nodes + 1) + 1
     chunks = [
@@ -54,7 +55,7 @@ def _runs_of(source: object) -> list[Run]:
                 None if plans.reader is None else Run.of(plans),
             )
         if run is None or not isinstance(run.frames, File):
-            raise ValueError(
+            raise OptionError(
                 f"Workers cannot read ranges of {plans.name}. They need the path of a finished "
                 ".ben, .xben or .bendl, in the node order of the first; convert it to one."
             )

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from twodelta._frames.memory import Labels
+from twodelta._options import OptionError
 from twodelta.scores._engine.basis import Values
 
 
@@ -21,5 +22,5 @@ def flatten(
             )
     if len(flat := dict(columns)) < len(columns):
         [(name, _)] = Counter(name for name, _ in columns).most_common(1)
-        raise ValueError(f"Two columns would be called {name!r}. Give that score another name.")
+        raise OptionError(f"Two columns would be called {name!r}. Give that score another name.")
     return flat

@@ -10,6 +10,7 @@ from twodelta._codecs import bundle, bundle_writing
 from twodelta._frames.memory import Labels
 from twodelta._io.location import Location
 from twodelta._model import columns
+from twodelta._options import OptionError
 from twodelta._store import containers as opening
 from twodelta.errors import FormatError
 from twodelta.scores._engine.basis import Values
@@ -46,7 +47,7 @@ class Saver:
 
     def __init__(self, origin: Origin | None, *, overwrite: bool) -> None:
         if origin is None:
-            raise ValueError(
+            raise OptionError(
                 "Only the scores of one whole .bendl, given by its path and without a selection, "
                 "line up with its samples and can be saved in it."
             )
@@ -55,7 +56,7 @@ class Saver:
 
     def _begin(self, names: list[str]) -> None:
         if not names:
-            raise ValueError("A bundle's columns hold integers, and none of these scores is one.")
+            raise OptionError("A bundle's columns hold integers, and none of these scores is one.")
         with contextlib.closing(Location(self._origin.path)) as file:
             held = bundle.Bundle(file)
             stored = set(columns.names_in(held))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from twodelta._extras import needing
 from twodelta._frames.memory import Labels
+from twodelta._options import OptionError
 from twodelta.scores._engine.basis import Values
 from twodelta.scores._execution import references as _references
 from twodelta.scores._results import flat as _flat
@@ -128,7 +129,7 @@ class Table(Mapping[str, NDArray[Any]]):
     def rhat(self, name: str) -> Any:
         """Rank-normalised split R-hat across the runs; by rank for districts."""
         if len(self._wanted) < 2:
-            raise ValueError("R-hat compares runs: score a list of two or more.")
+            raise OptionError("R-hat compares runs: score a list of two or more.")
         return _plain(diagnose("rhat", self._by_run(self.ranked(name))))
 
     def summary(self, *, diagnostics: bool = False) -> Summary:
@@ -177,7 +178,7 @@ class Table(Mapping[str, NDArray[Any]]):
         """
         for name in names:
             if self[name].dtype.kind == "f":
-                raise ValueError(f"A bundle's columns hold integers, and {name!r} is not one.")
+                raise OptionError(f"A bundle's columns hold integers, and {name!r} is not one.")
         saver = Saver(self._origin, overwrite=overwrite)
         saver.add({name: self[name] for name in names or self}, self.districts)
         return saver.finish()

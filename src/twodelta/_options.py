@@ -1,0 +1,30 @@
+"""Checks of the options that callers give."""
+
+import numbers
+from collections.abc import Iterable, Mapping
+
+
+class OptionError(ValueError):
+    """The caller asked for something that cannot be done.
+
+    Callers know it as ValueError. The command tells it from one that a bug raised.
+    """
+
+
+def integer_within(name: str, value: object, low: int, high: int) -> int:
+    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+        raise OptionError(f"{name} must be an integer from {low} to {high:,}, not {value!r}.")
+    return int(value)
+
+
+def refuse_unknown(whose: str, options: Mapping[str, object], known: type) -> None:
+    """`known` is the TypedDict that lists the options."""
+    unknown = options.keys() - known.__annotations__.keys()
+    if unknown:
+        raise TypeError(f"{whose} has no option {min(unknown)!r}.")
+
+
+def one_of(choices: Iterable[str]) -> str:
+    """The choices as a message lists them: a, b or c."""
+    *others, last = choices
+    return f"{', '.join(others)} or {last}" if others else last
