@@ -11,6 +11,8 @@ cimport twodelta._kernels.frames as frames
 cimport twodelta._kernels.scan as scan
 cimport twodelta._kernels.xben as xben
 
+import numpy as np
+
 MAX_NODES = frames.MAX_NODES
 
 cdef dict PROBLEMS = {
@@ -62,12 +64,14 @@ def use_simd(str name):
     chosen = scan.all_scans[<size_t>simd_choices().index(name)]
 
 
-cdef object failure(frames.Status status, blame, int64_t offset, int64_t sample):
-    return MemoryError() if status == frames.NO_MEMORY else blame(PROBLEMS[status], offset, sample)
+cdef object error_for(frames.Status status, make_error, int64_t offset, int64_t sample):
+    if status == frames.NO_MEMORY:
+        return MemoryError()
+    return make_error(PROBLEMS[status], offset, sample)
 
 
 cdef class Frames:
-    """A batch of frames."""
+    """A batch of frames. `first_sample` counts in the stream that they were read from."""
 
     def __dealloc__(self):
         free(self.batch.frames)
@@ -81,13 +85,62 @@ cdef class Frames:
             raise IndexError(index)
         return self.batch.frames[index].count
 
+    def counts(self):
+        """How many samples each frame lasts."""
+        counts = np.empty(self.batch.n_frames, np.int64)
+        cdef int64_t[::1] out = counts
+        for i in range(self.batch.n_frames):
+            out[i] = self.batch.frames[i].count
+        return counts
+
+    cdef int64_t samples_before(self, size_t index) noexcept:
+        cdef int64_t total = 0
+        for i in range(index):
+            total += self.batch.frames[i].count
+        return total
+
     @property
     def n_samples(self):
-        return sum([self.batch.frames[i].count for i in range(self.batch.n_frames)])
+        return self.samples_before(self.batch.n_frames)
+
+    @property
+    def n_nodes(self):
+        """The length of the first snapshot, or 0 if there is none."""
+        for i in range(self.batch.n_frames):
+            if not self.batch.frames[i].is_delta:
+                return self.batch.frames[i].n_nodes
+        return 0
 
     def snapshot_lengths(self):
         cdef frames.Frame* frame = self.batch.frames
         return [frame[i].n_nodes for i in range(self.batch.n_frames) if not frame[i].is_delta]
+
+    def find_other_length(self, size_t n_nodes):
+        """The (sample within the batch, length) of the first plan of another length, or None."""
+        for i in range(self.batch.n_frames):
+            if not self.batch.frames[i].is_delta and self.batch.frames[i].n_nodes != n_nodes:
+                return self.samples_before(i), self.batch.frames[i].n_nodes
+        return None
+
+    def first_samples(self, int64_t n_samples):
+        """A new batch that stops after that many samples."""
+        cdef Frames out = Frames()
+        cdef frames.Frame* latest
+        out.make_error, out.first_sample = self.make_error, self.first_sample
+        for i in range(self.batch.n_frames):
+            if n_samples <= 0:
+                break
+            if frames.append_copy(&out.batch, &self.batch, i) != frames.OK:
+                raise MemoryError()
+            latest = frames.last(&out.batch)
+            latest.count = <uint16_t>min(<int64_t>latest.count, n_samples)
+            n_samples -= latest.count
+        return out
+
+    cdef object error_at(self, size_t index, frames.Status status):
+        """The error for a frame that could not be played."""
+        cdef int64_t sample = self.first_sample + self.samples_before(index)
+        return error_for(status, self.make_error, self.batch.frames[index].offset, sample)
 
     def keep_last(self):
         frames.keep_last(&self.batch)
@@ -121,13 +174,13 @@ cdef class Frames:
 cdef class Parser:
     """Bytes in, frames out. Damage is raised only once the frames before it have been taken.
 
-    `offset` and `sample` are those of the next frame. `blame(problem, offset, sample)` makes the
-    error. One thread at a time may use a parser.
+    `offset` and `sample` are those of the next frame. Errors come from
+    `make_error(problem, offset, sample)`. One thread at a time may use a parser.
     """
 
     cdef frames.Variant variant
     cdef bint is_xben
-    cdef object blame
+    cdef object make_error
     cdef uint8_t* buffer
     cdef size_t room
     cdef bits.Input src
@@ -141,10 +194,10 @@ cdef class Parser:
     cdef readonly uint16_t last_count
 
     def __cinit__(
-        self, frames.Variant variant, bint is_xben, blame, int64_t offset, int64_t sample=0,
+        self, frames.Variant variant, bint is_xben, make_error, int64_t offset, int64_t sample=0,
         size_t n_nodes=0,
     ):
-        self.variant, self.is_xben, self.blame = variant, is_xben, blame
+        self.variant, self.is_xben, self.make_error = variant, is_xben, make_error
         self.offset, self.sample, self.n_nodes = offset, sample, n_nodes
         self.feed(b"")
 
@@ -201,11 +254,11 @@ cdef class Parser:
         self.src = src
         return frames.OK
 
-    cdef int settle(self, frames.Status status, bint delivering) except -1:
+    cdef int raise_damage(self, frames.Status status, bint has_frames) except -1:
         if status != frames.INCOMPLETE:
             self.status = status
-        if self.status != frames.OK and not delivering:
-            raise failure(self.status, self.blame, self.offset, self.sample)
+        if self.status != frames.OK and not has_frames:
+            raise error_for(self.status, self.make_error, self.offset, self.sample)
         return 0
 
     def parse(self):
@@ -213,13 +266,13 @@ cdef class Parser:
         cdef Frames out = Frames.__new__(Frames)
         cdef frames.Batch* batch = &out.batch
         cdef frames.Status status = self.status
-        out.blame = self.blame
+        out.make_error, out.first_sample = self.make_error, self.sample
         with nogil:
             while status == frames.OK and batch.n_frames < BATCH_FRAMES:
                 status = self.parse_one(batch)
                 if batch.n_words >= BATCH_WORDS:
                     break
-        self.settle(status, batch.n_frames > 0)
+        self.raise_damage(status, batch.n_frames > 0)
         return out
 
     def skim(self, int64_t spacing, list marks not None):
@@ -248,4 +301,4 @@ cdef class Parser:
             self.sample += header.count
             self.offset += src.at - self.src.at
             self.src = src
-        self.settle(status, False)
+        self.raise_damage(status, False)

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT64_MAX, int64_t, uint16_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 cimport twodelta._core as core
 cimport twodelta._kernels.frames as frames
@@ -21,6 +21,7 @@ cdef struct Request:
     size_t n_steps, max_steps
     int64_t max_samples, stride
     size_t width  # stop before a plan of another length; 0 takes any
+    const int64_t* samples  # where each step begins; NULL takes them as they come
     uint16_t* rows
     int64_t* counts
     int64_t* ends
@@ -30,7 +31,10 @@ cdef struct Request:
 
 
 cdef Request request_for(size_t max_steps, int64_t max_samples) noexcept:
-    return Request(0, max_steps, max_samples, INT64_MAX, 0, NULL, NULL, NULL, NULL, NULL, 0, 0)
+    cdef Request request
+    memset(&request, 0, sizeof(request))
+    request.max_steps, request.max_samples, request.stride = max_steps, max_samples, INT64_MAX
+    return request
 
 
 cdef class Cursor:
@@ -98,9 +102,16 @@ cdef class Cursor:
             self.left = frame.count
         return status
 
+    cdef inline frames.Status skip_towards(self, int64_t sample) noexcept nogil:
+        """Pass over the samples of one frame that lie before that one."""
+        cdef frames.Status status = self.advance(False) if self.left == 0 else frames.OK
+        cdef int64_t count = min(self.left, sample - self.sample)
+        self.left -= count
+        self.sample += count
+        return status
+
     cdef int fail(self, frames.Status status) except -1:
-        offset = self.current.batch.frames[self.next_frame].offset
-        self.failure = core.failure(status, self.current.blame, offset, self.sample)
+        self.failure = self.current.error_at(self.next_frame, status)
         raise self.failure
 
     cdef frames.Status serve_some(self, Request* request) noexcept nogil:
@@ -115,6 +126,11 @@ cdef class Cursor:
                 return frames.INCOMPLETE
             n = self.next_length()
             work += n
+            if request.samples != NULL and self.sample < request.samples[request.n_steps]:
+                status = self.skip_towards(request.samples[request.n_steps])
+                if status != frames.OK:
+                    return status
+                continue
             if request.width and n != request.width:
                 break
             if self.left == 0:
@@ -187,6 +203,16 @@ cdef class Cursor:
         finally:
             call_lock.release(&self.lock)
 
+    def feed(self, core.Frames batch not None):
+        """Go on with this batch, in a cursor that was made with none and has used up the last."""
+        call_lock.acquire(&self.lock)
+        try:
+            if self.has_more():
+                raise ValueError("The cursor has samples left.")
+            self.current, self.next_frame, self.sample = batch, 0, batch.first_sample
+        finally:
+            call_lock.release(&self.lock)
+
     def plan(self):
         """A copy of the latest plan taken or skipped; empty before the first."""
         call_lock.acquire(&self.lock)
@@ -224,6 +250,18 @@ cdef class Cursor:
             request.stride = 1
         else:
             request.max_steps, request.counts = min(rows.shape[0], counts.shape[0]), &counts[0]
+        return self.serve(&request)
+
+    def read_at(self, uint16_t[:, ::1] rows not None, const int64_t[::1] samples not None):
+        """Fill `rows` with these samples, which rise, stopping before one of another length.
+
+        The frames between them are checked, but their plans are not copied.
+        """
+        cdef Request request = request_for(min(rows.shape[0], samples.shape[0]), INT64_MAX)
+        if request.max_steps == 0 or rows.shape[1] == 0:
+            return 0
+        request.width, request.rows = rows.shape[1], &rows[0, 0]
+        request.samples, request.stride = &samples[0], 1
         return self.serve(&request)
 
     def read_moves(

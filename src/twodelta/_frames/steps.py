@@ -1,5 +1,6 @@
 """A stream as what moves from one plan to the next."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -27,14 +28,19 @@ class Moves(NamedTuple):
     labels: Labels
 
 
-def moves_of(cursor: Cursor, stop: int = (1 << 63) - 1) -> Iterator[Moves]:
+def moves_of(cursor: Cursor, stop: int = sys.maxsize) -> Iterator[Moves]:
     """New batches of moves, from `cursor.plan()` on and up to the sample `stop`."""
     while cursor.sample < stop and (n_nodes := cursor.peek()):
-        counts, ends = np.empty((2, _MAX_STEPS), np.int64)
+        counts = np.empty(_MAX_STEPS, np.int64)
+        ends = np.empty(_MAX_STEPS, np.int64)
         nodes = np.empty(_MAX_MOVES + n_nodes, np.uint32)
         labels = np.empty(len(nodes), np.uint16)
-        if n := cursor.read_moves(counts, ends, nodes, labels, stop - cursor.sample):
-            yield Moves(n_nodes, counts[:n], ends[:n], nodes[: ends[n - 1]], labels[: ends[n - 1]])
+        n_steps = cursor.read_moves(counts, ends, nodes, labels, stop - cursor.sample)
+        if n_steps:
+            n_moves = ends[n_steps - 1]
+            yield Moves(
+                n_nodes, counts[:n_steps], ends[:n_steps], nodes[:n_moves], labels[:n_moves]
+            )
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -65,7 +71,7 @@ def steps_of(cursor: Cursor) -> Iterator[Step]:
         if moves is None:
             break
         start = 0
-        for lasts, end in zip(moves.counts.tolist(), moves.ends.tolist(), strict=True):
+        for n_samples, end in zip(moves.counts.tolist(), moves.ends.tolist(), strict=True):
             if end > start:
                 following = np.empty(moves.n_nodes, np.uint16)
                 if len(plan) == moves.n_nodes:
@@ -74,7 +80,8 @@ def steps_of(cursor: Cursor) -> Iterator[Step]:
                     yield Step(index, count, plan, moved)
                 plan, moved = following, moves.nodes[start:end].astype(np.intp)
                 plan[moved] = moves.labels[start:end]
-                index, count, start = index + count, 0, end
-            count += lasts
+                index += count
+                count, start = 0, end
+            count += n_samples
     if count:
         yield Step(index, count, plan, moved)

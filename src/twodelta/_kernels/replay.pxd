@@ -23,29 +23,34 @@ cdef inline const uint16_t* labels(Replay* state) noexcept nogil:
     return state.plan.labels
 
 
-cdef inline frames.Status play(
-    Replay* state, const frames.Frame* frame, const uint16_t* words
+cdef inline frames.Status play_delta(
+    plans.Plan* plan, const frames.Frame* frame, const uint16_t* words
 ) noexcept nogil:
-    """Go on to the frame's plan. After a delta, `plan.marks` has the nodes that moved."""
-    cdef plans.Plan* plan = &state.plan
-    cdef size_t n_held
-    if not frame.is_delta:
-        if not plans.reserve(plan, frame.n_nodes):
-            return frames.NO_MEMORY
-        plan.n_nodes = frame.n_nodes
-        state.deferred, state.n_deferred = words, frame.n_words // 2
-        return frames.OK
+    """Change `plan.labels` as the delta says, and set `plan.marks` for the nodes that move."""
     if plan.n_nodes == 0:
         return frames.NO_ANCHOR
     if frame.n_nodes > plan.n_nodes:
         return frames.RUNS_TOO_LONG
-    labels(state)
     plan.pair.a, plan.pair.b, plan.pair.size = frame.a, frame.b, frame.n_nodes
     runs.to_pair(&plan.pair, words, frame.n_words)
-    n_held = plan.scans.apply(plan.labels, plan.n_nodes, &plan.pair, plan.marks)
+    cdef size_t n_held = plan.scans.apply(plan.labels, plan.n_nodes, &plan.pair, plan.marks)
     if n_held == frame.n_nodes:
         return frames.OK
     return frames.RUNS_TOO_SHORT if n_held > frame.n_nodes else frames.RUNS_TOO_LONG
+
+
+cdef inline frames.Status play(
+    Replay* state, const frames.Frame* frame, const uint16_t* words
+) noexcept nogil:
+    """Go on to the frame's plan. After a delta, `plan.marks` has the nodes that moved."""
+    if frame.is_delta:
+        labels(state)
+        return play_delta(&state.plan, frame, words)
+    if not plans.reserve(&state.plan, frame.n_nodes):
+        return frames.NO_MEMORY
+    state.plan.n_nodes = frame.n_nodes
+    state.deferred, state.n_deferred = words, frame.n_words // 2
+    return frames.OK
 
 
 cdef inline frames.Status play_marking(

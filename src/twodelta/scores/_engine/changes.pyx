@@ -250,7 +250,7 @@ cdef class Follower:
             message = f"Sample {self.sample:,} changed while it was scored."
             raise UnforeseenError(message, sample=self.sample)
         if status != frames.OK:
-            raise core.failure(status, self.current.blame, frame.offset, self.sample)
+            raise self.current.error_at(self.next_frame, status)
         return PyBytes_FromStringAndSize(self.room, self.end - self.room)
 
     def restart(self):
