@@ -23,15 +23,17 @@ def plot(kind: str, output: str, title: str | None, force: bool, **options: Any)
     The score's NAME labels its axis.
     """
     from twodelta import plots
+    from twodelta.plots._figures import format_of, new_axes, write_figure
 
     if len(options["chosen"]) > 1:
         raise click.UsageError("A picture shows one score.")
-    form = plots._format_of(output)
+    form = format_of(output)
     refuse_overwriting(output, options)
     with replacing(output, overwrite=force) as file, job_of(**options) as job:
-        with terminal.progress(" samples") as report:
-            table = table_of(job, report)
-        ax = getattr(plots, kind)(table, *table, ax=plots._new_axes())
+        with terminal.progress(" samples") as on_progress:
+            table = table_of(job, on_progress)
+        [name] = table
+        ax = getattr(plots, kind)(table, name, ax=new_axes())
         if title:
             ax.figure.suptitle(title, parse_math=False)
-        plots._write(ax, file, form)
+        write_figure(ax, file, form)
