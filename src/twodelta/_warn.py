@@ -22,8 +22,10 @@ def held_back() -> Iterator[list[str]]:
 
 
 def warn(message: str, category: type[Warning] = TwoDeltaWarning) -> None:
-    if (held := _held.get(None)) is not None:
-        return held.append(message)
+    held = _held.get(None)
+    if held is not None:
+        held.append(message)
+        return
     frame, level = inspect.currentframe(), 1
     while frame and str(frame.f_globals.get("__name__")).startswith("twodelta."):
         frame, level = frame.f_back, level + 1

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from twodelta._api.writer import Writer
 from twodelta._codecs.stream import Stream
 from twodelta._frames.cursor import Cursor
-from twodelta._frames.memory import Labels, empty_plans, rows_per_block
+from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 
 
 def copy_plans(stream: Stream, writer: Writer) -> Iterator[None]:
@@ -28,7 +28,7 @@ def distinct_plans(
 ) -> Iterator[tuple[Labels, NDArray[np.int64]]]:
     """New arrays of plans of one length, and how many samples each lasts."""
     while n_nodes := cursor.peek():
-        size = min(rows_per_block(n_nodes), max_rows)
+        size = min(rows_per_batch(n_nodes), max_rows)
         rows, counts = empty_plans(size, n_nodes), np.empty(size, np.int64)
         if n := cursor.read(rows, counts):
             yield rows[:n], counts[:n]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from twodelta._codecs import bundle
 from twodelta._extras import needing
 from twodelta._io import name_of
-from twodelta._io.compression import decompressed
+from twodelta._io.compression import as_file, expand
 from twodelta._io.location import Location
 from twodelta._model import assets
 from twodelta._model import graph as parts
@@ -65,7 +65,7 @@ class Graph:
             if graph is None:
                 raise FormatError(f"{name} is a bundle without a graph.")
             return graph
-        with decompressed(file, name) as content:
+        with as_file(expand(iter(lambda: file.read(1 << 19), b""), name)) as content:
             return cls._parse(_read_all(content, name), name)
 
     @classmethod

@@ -14,7 +14,7 @@ from twodelta._api.graph import Graph
 from twodelta._codecs.damage import remedy
 from twodelta._codecs.stream import Stream
 from twodelta._frames.cursor import Cursor
-from twodelta._frames.memory import Labels, empty_plans, rows_per_block
+from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._frames.steps import Step, steps_of
 from twodelta._io import PathOrFile
 from twodelta._io.location import Location
@@ -200,7 +200,7 @@ class Reader:
 
     def _batches(self, cursor: Cursor, size: int | None) -> Iterator[Labels]:
         n_nodes = cursor.peek()
-        size = size or rows_per_block(n_nodes)
+        size = size or rows_per_batch(n_nodes)
         if size * n_nodes > 1 << 27 and self._extent.stop is not None:
             size = min(size, len(self))
         while length := cursor.peek():

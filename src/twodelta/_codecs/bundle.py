@@ -184,7 +184,7 @@ class Bundle:
         on_damage: Callable[[FormatError], None] | None = None,
     ) -> None:
         self._on_damage = on_damage
-        source.spool()
+        source.make_seekable()
         self.source, self.name, self._recover = source, source.name, recover
         source.at_one_moment(HEADER_BYTES, self._read_layout)
 

@@ -12,7 +12,7 @@ from twodelta._codecs.bundle import HEADER_BYTES, Bundle, Entry, Header, pack_di
 from twodelta._codecs.damage import remedy
 from twodelta._io import PathLike, locks
 from twodelta._io.location import Location
-from twodelta._io.replace import draft
+from twodelta._io.replace import temporary_file_for
 from twodelta._model.assets import Asset
 from twodelta._options import OptionError
 from twodelta.errors import FormatError
@@ -115,7 +115,7 @@ def rewrite(
     path: PathLike, old: io.FileIO, front: Front, stream: Iterable[bytes]
 ) -> tuple[io.FileIO, BundleFile]:
     """Replace the bundle held as `old` with a new one, returned locked and at its end."""
-    with draft(path) as new:
+    with temporary_file_for(path) as new:
         bundle = BundleFile.create(new.file, front, stream)
         bundle.file = file = new.publish(old)
     file.seek(0, os.SEEK_END)

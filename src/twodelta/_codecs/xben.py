@@ -46,7 +46,7 @@ class _Body:
                         delivered = produced
             except EOFError:
                 self.is_cut = True
-            except xz.DamageError as error:
+            except xz.XzError as error:
                 self.problem = str(error)
                 # lzma drops the output of a call that fails, so go over that chunk byte by byte.
                 if bytewise_from is None and self.extent.stop is not None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from twodelta._formats.ensemble import Block, Ensemble, gathered
 from twodelta._frames.labels import to_labels
-from twodelta._frames.memory import Labels, rows_per_block
+from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta.errors import PlanError
 
 _NAME = "the plans given"
@@ -38,7 +38,7 @@ def _slices(rows: NDArray[Any]) -> Iterator[Block]:
         to_labels(rows, 2)
     if len(rows) and not rows.shape[1]:
         raise PlanError("The plans are empty.")
-    size = rows_per_block(rows.shape[1])
+    size = rows_per_batch(rows.shape[1])
     for start in range(0, len(rows), size):
         yield Block.of(to_labels(rows[start : start + size], 2, start))
 

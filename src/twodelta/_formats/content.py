@@ -45,7 +45,7 @@ class Content:
 
     def allow_passes(self) -> None:
         """Let `chunks` be called more than once, even on a pipe."""
-        self.source.spool()
+        self.source.make_seekable()
 
     def chunks(self) -> Iterator[bytes]:
         self._begun = compression.expand(self._stored(), self.name)

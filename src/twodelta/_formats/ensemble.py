@@ -13,7 +13,7 @@ from twodelta._api.graph import Graph
 from twodelta._api.options import WriterOptions
 from twodelta._api.reader import Reader
 from twodelta._codecs.stream import Stream
-from twodelta._frames.memory import Labels, empty_plans, rows_per_block
+from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._model.assets import Asset
 from twodelta.errors import FormatError
 
@@ -43,7 +43,7 @@ class Block(NamedTuple):
 
     def samples(self) -> Iterator[Labels]:
         """The rows with their repeats written out, in arrays of about a megabyte."""
-        ends, size = self.counts.cumsum(), rows_per_block(self.rows.shape[1])
+        ends, size = self.counts.cumsum(), rows_per_batch(self.rows.shape[1])
         if (n_samples := int(ends[-1])) == len(self.rows):
             yield self.rows
             return
@@ -127,7 +127,7 @@ def gathered(plans: Iterable[tuple[Labels, int | None]]) -> Iterator[Block]:
     """Plans of one length, each with its step or None, as blocks. An error follows the plans."""
     plans, has_steps = iter(plans), True
     for first in plans:
-        rows = empty_plans(min(rows_per_block(len(first[0])), 4096), len(first[0]))
+        rows = empty_plans(min(rows_per_batch(len(first[0])), 4096), len(first[0]))
         n, steps = 0, []
         try:
             for plan, step in itertools.chain([first], itertools.islice(plans, len(rows) - 1)):

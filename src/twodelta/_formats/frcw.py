@@ -10,7 +10,7 @@ from twodelta._formats.content import Content
 from twodelta._formats.ensemble import STEP, Block, Ensemble
 from twodelta._formats.options import Reading
 from twodelta._formats.records import Records
-from twodelta._frames.memory import Labels, rows_per_block
+from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta.errors import FormatError, TruncatedError
 
 _MAX_GAP = 1 << 27
@@ -70,7 +70,7 @@ def _blocks(plans: Iterator[tuple[Labels, int, int]]) -> Iterator[Block]:
         for plan, step, count in plans:
             held.append((plan, step, count))
             if (
-                len(held) >= rows_per_block(len(plan))
+                len(held) >= rows_per_batch(len(plan))
                 or step + count - held[0][1] >= _BLOCK_SAMPLES
             ):
                 yield _block_of(held)

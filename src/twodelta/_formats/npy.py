@@ -17,7 +17,7 @@ from twodelta._formats.options import Reading
 from twodelta._formats.spool import counted
 from twodelta._formats.transposing import Transposed
 from twodelta._frames.labels import to_labels
-from twodelta._frames.memory import Labels, rows_per_block
+from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._io.compression import as_file
 from twodelta.errors import FormatError, PlanError, TruncatedError
 
@@ -69,7 +69,7 @@ def read(content: Content, options: Reading) -> Ensemble:
 def _rows(
     file: IO[bytes], name: str, dtype: np.dtype[Any], n_rows: int, width: int
 ) -> Iterator[Labels]:
-    size, row_bytes = rows_per_block(width), width * dtype.itemsize
+    size, row_bytes = rows_per_batch(width), width * dtype.itemsize
     for first in range(0, n_rows, size):
         # In pieces, since the header may claim far more than there is.
         wanted = min(size, n_rows - first) * row_bytes

@@ -10,7 +10,7 @@ from twodelta._formats.content import HEAD_BYTES, Content
 from twodelta._formats.ensemble import Block, Ensemble
 from twodelta._formats.options import Reading
 from twodelta._formats.pcompress_words import MAX_LABEL, MAX_NODES, Decoder, Encoder
-from twodelta._frames.memory import empty_plans, rows_per_block
+from twodelta._frames.memory import empty_plans, rows_per_batch
 from twodelta._io import compression
 from twodelta.errors import FormatError, PlanError, TruncatedError
 
@@ -35,7 +35,7 @@ def _blocks(content: Content) -> Iterator[Block]:
     for chunk in content.chunks():
         decoder.feed(chunk)
         while decoder.n_nodes:
-            size = rows_per_block(decoder.n_nodes)
+            size = rows_per_batch(decoder.n_nodes)
             rows, counts = empty_plans(size, decoder.n_nodes), np.empty(size, np.int64)
             if n := decoder.read(rows, counts):
                 yield (block := Block(rows[:n], counts[:n]))

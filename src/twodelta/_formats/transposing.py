@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from twodelta._formats.spool import IN_MEMORY_BYTES
-from twodelta._frames.memory import Labels, empty_plans, rows_per_block
+from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 
 _BAND_LABELS = 1 << 23
 _TILE = 256
@@ -43,7 +43,7 @@ class Transposed:
         self._heights.append(len(band))
 
     def __iter__(self) -> Iterator[Labels]:
-        size, block = max(1, _BAND_LABELS // max(1, self.n_rows)), rows_per_block(self.n_rows)
+        size, block = max(1, _BAND_LABELS // max(1, self.n_rows)), rows_per_batch(self.n_rows)
         for first in range(0, self.n_columns, size):
             out, top = empty_plans(min(size, self.n_columns - first), self.n_rows), 0
             for height in self._heights:

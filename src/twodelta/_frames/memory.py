@@ -13,17 +13,18 @@ from twodelta.errors import TooLargeError
 
 Labels: TypeAlias = NDArray[np.uint16]
 
-_BLOCK_LABELS = 1 << 19
+_BATCH_LABELS = 1 << 19
+_ALWAYS_FITS_BYTES = 1 << 28
 
 
-def rows_per_block(n_nodes: int) -> int:
+def rows_per_batch(n_nodes: int) -> int:
     """How many plans to stream at a time: about a megabyte, which stays in the cache."""
-    return max(1, _BLOCK_LABELS // max(1, n_nodes))
+    return max(1, _BATCH_LABELS // max(1, n_nodes))
 
 
 def fits(n_bytes: int) -> bool:
     """Linux grants more than it has and kills the process later, so MemoryError is not enough."""
-    return n_bytes < 1 << 28 or n_bytes < _limit()
+    return n_bytes < _ALWAYS_FITS_BYTES or n_bytes < _limit()
 
 
 def empty_plans(n_samples: int, n_nodes: int) -> Labels:
@@ -33,7 +34,8 @@ def empty_plans(n_samples: int, n_nodes: int) -> Labels:
             return np.empty((n_samples, n_nodes), np.uint16)
     raise TooLargeError(
         f"{n_samples:,} plans of {n_nodes:,} nodes take {size / 1e9:,.1f} GB, more than fits in "
-        "memory. Stream them with twodelta.open(path).batches(), or select fewer."
+        "memory.",
+        remedy="Stream them with twodelta.open(path).batches(), or select fewer.",
     )
 
 

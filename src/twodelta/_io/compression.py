@@ -22,9 +22,10 @@ _PIECE_BYTES = 1 << 19
 _SLICE_BYTES = 1 << 17
 
 
-class _Joined(io.RawIOBase):
+class _ChunkReader(io.RawIOBase):
     def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks, self._rest = filter(None, chunks), memoryview(b"")
+        self._chunks = (chunk for chunk in chunks if chunk)
+        self._rest = memoryview(b"")
 
     def readable(self) -> bool:
         return True
@@ -32,18 +33,20 @@ class _Joined(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         rest = self._rest or memoryview(next(self._chunks, b""))
         n = min(len(buffer), len(rest))
-        buffer[:n], self._rest = rest[:n], rest[n:]
+        buffer[:n] = rest[:n]
+        self._rest = rest[n:]
         return n
 
 
 def as_file(chunks: Iterable[bytes]) -> "io.BufferedReader[Any]":
-    return io.BufferedReader(_Joined(chunks), _PIECE_BYTES)
+    return io.BufferedReader(_ChunkReader(chunks), _PIECE_BYTES)
 
 
 def _read_with(opener: Any, chunks: Iterable[bytes]) -> Iterator[bytes]:
     # read1, because read drops what it has gathered when it meets a cut.
     with opener(as_file(chunks)) as file:
-        yield from iter(partial(file.read1, _PIECE_BYTES), b"")
+        while piece := file.read1(_PIECE_BYTES):
+            yield piece
 
 
 def _write_gzip(file: IO[bytes], level: int, threads: int) -> Any:
@@ -71,21 +74,37 @@ class Compression:
     has_threads: bool = False
 
 
-GZIP = Compression(".gz", b"\x1f\x8b\x08", partial(_read_with, gzip.open), _write_gzip, 6)
-BZIP2 = Compression(".bz2", b"BZh[1-9]", partial(_read_with, bz2.open), _write_bzip2, 9, 1, True)
-XZ = Compression(".xz", xz.MAGIC, xz.decompress, _write_xz, 6)
+GZIP = Compression(
+    ".gz", b"\x1f\x8b\x08", partial(_read_with, gzip.open), _write_gzip, default_level=6
+)
+BZIP2 = Compression(
+    ".bz2",
+    b"BZh[1-9]",
+    partial(_read_with, bz2.open),
+    _write_bzip2,
+    default_level=9,
+    lowest_level=1,
+    has_threads=True,
+)
+XZ = Compression(".xz", xz.MAGIC, xz.decompress, _write_xz, default_level=6)
 
 _ALL = GZIP, BZIP2, XZ
 
 
 def by_content(head: bytes) -> Compression | None:
-    return next((each for each in _ALL if re.match(each.magic, head)), None)
+    for compression in _ALL:
+        if re.match(compression.magic, head):
+            return compression
+    return None
 
 
 def split_suffix(name: str) -> tuple[str, Compression | None]:
     """The name in lower case, less any suffix of compression, and what that suffix stands for."""
-    found = next((each for each in _ALL if name.lower().endswith(each.suffix)), None)
-    return name.lower().removesuffix(found.suffix if found else ""), found
+    name = name.lower()
+    for compression in _ALL:
+        if name.endswith(compression.suffix):
+            return name.removesuffix(compression.suffix), compression
+    return name, None
 
 
 def expand(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
@@ -94,25 +113,23 @@ def expand(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
     while len(head) < MAGIC_BYTES and (chunk := next(chunks, None)) is not None:
         head += chunk
     chunks = itertools.chain([head], chunks)
-    if (compression := by_content(head)) is None:
+    compression = by_content(head)
+    if compression is None:
         yield from chunks
         return
     try:
         yield from compression.read(chunks)
     except EOFError:
         raise TruncatedError(f"{name} is cut short: its compressed data has no end.") from None
-    except (OSError, zlib.error, xz.DamageError) as error:
+    except (OSError, zlib.error, xz.XzError) as error:
         if getattr(error, "errno", None):
             raise
         raise FormatError(f"{name} cannot be decompressed: {error}.") from None
 
 
-def decompressed(file: IO[bytes], name: str) -> "io.BufferedReader[Any]":
-    """The file's content. Closing it leaves the file open."""
-    return as_file(expand(iter(partial(file.read, _PIECE_BYTES), b""), name))
+class _StoppableWriter(io.RawIOBase):
+    """Throws away what it is given once `file` is set to None."""
 
-
-class _Valve(io.RawIOBase):
     def __init__(self, file: IO[bytes]) -> None:
         self.file: IO[bytes] | None = file
 
@@ -120,7 +137,7 @@ class _Valve(io.RawIOBase):
         return len(data) if self.file is None else self.file.write(data)
 
 
-class _Sliced(io.RawIOBase):
+class _SliceWriter(io.RawIOBase):
     """Hands a compressor a little at a time, so that Ctrl-C is heard."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -138,10 +155,10 @@ def compressing(
     file: IO[bytes], compression: Compression, level: int, threads: int
 ) -> Iterator[IO[bytes]]:
     """After an error the stream gets no end, so that a pipe's reader cannot take it for whole."""
-    valve: Any = _Valve(file)
-    with compression.write(valve, level, threads) as compressed:
+    output: Any = _StoppableWriter(file)
+    with compression.write(output, level, threads) as compressed:
         try:
-            yield cast(IO[bytes], _Sliced(compressed))
+            yield cast(IO[bytes], _SliceWriter(compressed))
         except BaseException:
-            valve.file = None
+            output.file = None
             raise

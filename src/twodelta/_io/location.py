@@ -6,38 +6,73 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from dataclasses import dataclass
+from typing import IO, Any, NamedTuple
 
 from twodelta._io import PathOrFile, binary, locks, name_of
 from twodelta.errors import FormatError, TruncatedError
 
 CHUNK_BYTES = 1 << 17
 
-_WITNESS_BYTES = 256
+_PINNED_BYTES = 256
+
+
+@dataclass(frozen=True)
+class FileVersion:
+    """A file as it was at one time. It holds nothing open, and can be sent to another process."""
+
+    path: str
+    name: str
+    size: int
+    modified_ns: int
+
+    @classmethod
+    def of(cls, path: str, name: str) -> "FileVersion":
+        status = os.stat(path)
+        return cls(path, name, status.st_size, status.st_mtime_ns)
+
+    def open(self) -> "Location":
+        """Raises FormatError if the file has been changed or replaced."""
+        location = Location(self.path, self.name)
+        if FileVersion.of(self.path, self.name) != self:
+            location.close()
+            raise FormatError(
+                f"{self.path} has changed since it was first read.", remedy="Start again."
+            )
+        return location
+
+
+class _KeptBytes(NamedTuple):
+    offset: int = 0
+    data: bytes = b""
 
 
 class Location:
-    """Offsets count from where a file object stood. Any thread may read a seekable source.
+    """Offsets count from where a file object stood. Any thread may read one that can seek.
 
-    `size` is None for a pipe. `is_live` says that a writer held the file.
+    `size` is None for a pipe. `path` is None unless a regular file was opened by its path.
+    `is_live` says that a writer held the file.
     """
 
     def __init__(self, file: PathOrFile, name: str | None = None) -> None:
-        self._owned = False
+        self._owns_file = False
         self.name = name or name_of(file)
         self.path: str | None = None
         self.size: int | None = None
-        self.is_live = self.closed = self._is_spent = False
-        self.furthest = 0  # for progress bars
-        self._base, self._peeked = 0, b""
-        self._count = self._witness = 0, b""
+        self.is_live = False
+        self.closed = False
+        self.furthest = 0  # that has been read, for progress bars
+        self._base = 0
+        self._peeked = b""  # of a pipe
+        self._pipe_is_spent = False
+        self._last_count = self._must_stay = _KeptBytes()  # see `pin`
         self._lock = threading.Lock()
         self._file: Any = file
         if isinstance(file, str | os.PathLike):
-            self._file, self._owned = io.FileIO(file), True
+            self._file, self._owns_file = io.FileIO(file), True
             if locks.is_regular(self._file):
                 self.path = os.path.abspath(file)
-                self._take_stock()
+                self._look_again()
         elif _can_seek(binary(file, "read")):
             self._base = file.tell()
             self._measure()
@@ -47,16 +82,28 @@ class Location:
             self._file.seek(0, os.SEEK_END)
             self.size = self._file.tell() - self._base
 
-    def _take_stock(self) -> None:
-        self._count = self._witness = 0, b""
-        with locks.watch(self._file) as self.is_live:
+    def _look_again(self) -> None:
+        self._last_count = self._must_stay = _KeptBytes()
+        with locks.watch(self._file) as has_writer:
+            self.is_live = has_writer
             self._measure()
 
+    def version(self) -> FileVersion | None:
+        """None unless the path still leads to just the bytes that are seen here."""
+        if self.path is None or self.is_live or not os.path.exists(self.path):
+            return None
+        version = FileVersion.of(self.path, self.name)
+        is_same_file = os.path.samestat(os.fstat(self._file.fileno()), os.stat(self.path))
+        return version if is_same_file and version.size == self.size else None
+
     def at_one_moment(self, n_header_bytes: int, look: Callable[[], None]) -> None:
-        """Call `look`, and again if a writer changed the header meanwhile."""
-        while self.path:
+        """Call `look`, and again for as long as a writer changes the header meanwhile."""
+        if self.path is None:
+            look()
+            return
+        while True:
             header = self._read_some(0, n_header_bytes)
-            self._take_stock()
+            self._look_again()
             try:
                 look()
             except FormatError:
@@ -65,7 +112,6 @@ class Location:
             else:
                 if self._read_some(0, n_header_bytes) == header:
                     return
-        look()
 
     def pin(self, start: int, stop: int) -> None:
         """Hold a stream as it is now.
@@ -73,20 +119,22 @@ class Location:
         A writer that goes on changes only the count in its last two bytes, so those are kept. One
         that starts the file again changes the bytes before them, which every read then notices.
         """
-        at = max(start, stop - _WITNESS_BYTES)
-        tail = self._read_all(at, stop - at)
-        self._witness, self._count = (at, tail[:-2]), (stop - len(tail[-2:]), tail[-2:])
+        offset = max(start, stop - _PINNED_BYTES)
+        tail = self._read_all(offset, stop - offset)
+        before, count = tail[:-2], tail[-2:]
+        self._must_stay = _KeptBytes(offset, before)
+        self._last_count = _KeptBytes(stop - len(count), count)
 
-    def spool(self) -> None:
-        """Make a pipe seekable by way of a temporary file."""
+    def make_seekable(self) -> None:
+        """Copy a pipe to a temporary file, and read that from now on."""
         if self.size is not None:
             return
-        spool = tempfile.TemporaryFile()  # noqa: SIM115
-        spool.write(self._peeked)
-        shutil.copyfileobj(self._file, spool)
-        if self._owned:
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+        copy.write(self._peeked)
+        shutil.copyfileobj(self._file, copy)
+        if self._owns_file:
             self._file.close()
-        self._file, self._owned = spool, True
+        self._file, self._owns_file = copy, True
         self._measure()
 
     def head(self, size: int) -> bytes:
@@ -99,26 +147,26 @@ class Location:
 
     def read(self, offset: int, size: int) -> bytes:
         """Exactly these bytes, which the caller knows to lie within `size`."""
-        data, stop = self._read_all(offset, size), offset + size
-        at, witness = self._witness
-        if self.path and self._read_all(at, len(witness)) != witness:
-            raise FormatError(f"{self.name} has been written anew since it was opened.", offset=at)
-        self.furthest = max(self.furthest, stop)
-        start, count = self._count
-        low, high = max(start, offset), min(start + len(count), stop)
-        if low < high:
-            return data[: low - offset] + count[low - start : high - start] + data[high - offset :]
-        return data
+        data = self._read_all(offset, size)
+        kept = self._must_stay
+        if self.path and self._read_all(kept.offset, len(kept.data)) != kept.data:
+            raise FormatError(
+                f"{self.name} has been written anew since it was opened.", offset=kept.offset
+            )
+        self.furthest = max(self.furthest, offset + size)
+        return _overlaid(data, offset, self._last_count)
 
     def _read_all(self, offset: int, size: int) -> bytes:
-        pieces, at, stop = [], offset, offset + size
-        while at < stop:
-            pieces.append(self._read_some(at, stop - at))
-            if not pieces[-1]:
+        pieces, stop = [], offset + size
+        while offset < stop:
+            piece = self._read_some(offset, stop - offset)
+            if not piece:
                 raise TruncatedError(
-                    f"{self.name} has shrunk since it was opened: byte {at:,} is gone.", offset=at
+                    f"{self.name} has shrunk since it was opened: byte {offset:,} is gone.",
+                    offset=offset,
                 )
-            at += len(pieces[-1])
+            pieces.append(piece)
+            offset += len(piece)
         return b"".join(pieces)
 
     def _read_some(self, offset: int, size: int) -> bytes:
@@ -137,12 +185,13 @@ class Location:
         size = min(first, CHUNK_BYTES)
         while start < stop:
             yield self.read(start, min(size, stop - start))
-            start, size = start + size, CHUNK_BYTES
+            start += size
+            size = CHUNK_BYTES
 
     def _pipe_chunks(self, start: int) -> Iterator[bytes]:
-        if self._is_spent:
+        if self._pipe_is_spent:
             raise TypeError(f"{self.name} is a pipe, which can be read only once.")
-        self._is_spent = True
+        self._pipe_is_spent = True
         yield self._peeked[start:]
         read = getattr(self._file, "read1", self._file.read)  # take what has come, do not wait
         self.require_open()
@@ -151,26 +200,41 @@ class Location:
             yield bytes(chunk)
             self.require_open()
 
+    def progress(self) -> tuple[int, int | None]:
+        """The bytes read so far, and in all."""
+        return self.furthest, self.size
+
     def require_open(self) -> None:
         if self.closed:
             raise ValueError(f"The reader of {self.name} is closed.")
 
     def close(self) -> None:
+        """A file object that was passed in stays open."""
         with self._lock:
             self.closed = True
-            if self._owned:
+            if self._owns_file:
                 self._file.close()
 
     def __del__(self) -> None:
-        if self._owned:
+        if self._owns_file:
             self._file.close()
 
 
 def seekable(file: PathOrFile) -> Location:
-    """A source that can be read at any offset, even if `file` is a pipe."""
-    source = Location(file)
-    source.spool()
-    return source
+    """A location that can be read at any offset, even if `file` is a pipe."""
+    location = Location(file)
+    location.make_seekable()
+    return location
+
+
+def _overlaid(data: bytes, offset: int, kept: _KeptBytes) -> bytes:
+    """The bytes read from `offset` on, with the kept ones in place of those that they overlap."""
+    start = max(offset, kept.offset)
+    stop = min(offset + len(data), kept.offset + len(kept.data))
+    if start >= stop:
+        return data
+    overlap = kept.data[start - kept.offset : stop - kept.offset]
+    return data[: start - offset] + overlap + data[stop - offset :]
 
 
 def _can_seek(file: IO[bytes]) -> bool:

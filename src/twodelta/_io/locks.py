@@ -35,7 +35,7 @@ else:
     _SHARED, _EXCLUSIVE, _UNLOCK = fcntl.LOCK_SH, fcntl.LOCK_EX, fcntl.LOCK_UN
 
 
-def _try(descriptor: int, operation: int) -> bool:
+def _try_lock(descriptor: int, operation: int) -> bool:
     """False if another holds the file. Some cluster file systems have no locks: those pass."""
     try:
         _lock(descriptor, operation)
@@ -48,6 +48,14 @@ def is_regular(file: io.FileIO) -> bool:
     return stat.S_ISREG(os.fstat(file.fileno()).st_mode)
 
 
+def _is_still_at(path: PathLike, descriptor: int) -> bool:
+    """The writer before may have replaced the file between our opening it and locking it."""
+    try:
+        return os.path.samestat(os.fstat(descriptor), os.stat(path))
+    except FileNotFoundError:
+        return False
+
+
 def claim(path: PathLike, flags: int) -> io.FileIO:
     """Open a file for writing, untruncated, and lock it. Close it with `release`."""
     # A reader holds the lock for an instant as it opens the file, so be patient.
@@ -56,32 +64,30 @@ def claim(path: PathLike, flags: int) -> io.FileIO:
         file = io.FileIO(descriptor, "r+" if flags & os.O_RDWR else "w")
         if not is_regular(file):
             return file
-        with contextlib.suppress(FileNotFoundError):
-            if _try(descriptor, _EXCLUSIVE) and os.path.samestat(
-                os.fstat(descriptor), os.stat(path)
-            ):
-                return file
+        if _try_lock(descriptor, _EXCLUSIVE) and _is_still_at(path, descriptor):
+            return file
         file.close()
         flags &= ~os.O_EXCL
         time.sleep(0.01)
     raise FileInUseError(
-        f"{os.fspath(path)} is in use by another writer. Close that one, or write to another file."
+        f"{os.fspath(path)} is in use by another writer.",
+        remedy="Close that one, or write to another file.",
     )
 
 
 def release(file: io.FileIO) -> None:
     if not file.closed:
         # Closing is not enough: a forked child would keep the lock alive.
-        _try(file.fileno(), _UNLOCK)
+        _try_lock(file.fileno(), _UNLOCK)
         file.close()
 
 
 @contextlib.contextmanager
 def watch(file: io.FileIO) -> Iterator[bool]:
     """Whether a writer holds the file. If none does, none can start within the block."""
-    is_free = _try(file.fileno(), _SHARED)
+    is_free = _try_lock(file.fileno(), _SHARED)
     try:
         yield not is_free
     finally:
         if is_free:
-            _try(file.fileno(), _UNLOCK)
+            _try_lock(file.fileno(), _UNLOCK)

@@ -33,13 +33,12 @@ def replacing(target: PathOrFile, *, overwrite: bool) -> Iterator[IO[bytes]]:
         old = locks.claim(target, os.O_WRONLY) if os.path.exists(target) else None
         if old:
             stack.callback(locks.release, old)
-        with draft(target) as new, open(new.file.fileno(), "r+b", closefd=False) as buffered:
+        new = stack.enter_context(temporary_file_for(target))
+        with open(new.file.fileno(), "r+b", closefd=False) as buffered:
             yield buffered
-            if not buffered.closed:
-                buffered.close()
-            if not overwrite:
-                _refuse_existing(target)
-            locks.release(new.publish(old))
+        if not overwrite:
+            _refuse_existing(target)
+        locks.release(new.publish(old))
 
 
 def _refuse_existing(target: PathLike) -> None:
@@ -48,8 +47,8 @@ def _refuse_existing(target: PathLike) -> None:
         raise FileExistsError(errno.EEXIST, message, os.fspath(target))
 
 
-class Draft:
-    """A locked, hidden file beside its target."""
+class TemporaryTarget:
+    """A locked, hidden file beside the target that it is to replace."""
 
     def __init__(self, target: PathLike) -> None:
         self.target = Path(os.path.realpath(target))
@@ -66,8 +65,9 @@ class Draft:
         with contextlib.suppress(OSError):
             shutil.copymode(self.target, self.path)
         if sys.platform == "win32":  # which renames no open file
-            for file in filter(None, (old, self.file)):
-                locks.release(file)
+            locks.release(self.file)
+            if old:
+                locks.release(old)
         os.replace(self.path, self.target)
         self.is_published = True
         if old:
@@ -76,9 +76,9 @@ class Draft:
 
 
 @contextlib.contextmanager
-def draft(target: PathLike) -> Iterator[Draft]:
-    """A draft that is deleted unless the block publishes it."""
-    new = Draft(target)
+def temporary_file_for(target: PathLike) -> Iterator[TemporaryTarget]:
+    """A file that is deleted unless the block publishes it."""
+    new = TemporaryTarget(target)
     try:
         yield new
     finally:

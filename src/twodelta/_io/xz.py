@@ -23,7 +23,7 @@ def _with_crc(data: bytes) -> bytes:
 HEADER = MAGIC + _with_crc(_FLAGS)
 
 
-class DamageError(Exception):
+class XzError(Exception):
     """The wrapper is bad; the caller knows where."""
 
 
@@ -34,18 +34,21 @@ def decompress(chunks: Iterable[bytes]) -> Iterator[bytes]:
     for chunk in chunks:
         while chunk or (decoder and not decoder.needs_input):
             if decoder is None:
-                padding += len(chunk) - len(chunk := chunk.lstrip(b"\0"))
+                unpadded = chunk.lstrip(b"\0")
+                padding += len(chunk) - len(unpadded)
+                chunk = unpadded
                 if not chunk:
                     break
                 if padding % 4 or not MAGIC.startswith(chunk[: len(MAGIC)]):
-                    raise DamageError("other bytes follow the xz stream")
+                    raise XzError("other bytes follow the xz stream")
                 decoder = _decoder()
             try:
-                piece, chunk = decoder.decompress(chunk, _PIECE_BYTES), b""
+                piece = decoder.decompress(chunk, _PIECE_BYTES)
             except lzma.LZMAError as error:
                 if "limit" in str(error):
-                    raise DamageError("the xz dictionary is over the limit of 256 MiB") from None
-                raise DamageError("the xz data is corrupt or fails its checksum") from None
+                    raise XzError("the xz dictionary is over the limit of 256 MiB") from None
+                raise XzError("the xz data is corrupt or fails its checksum") from None
+            chunk = b""
             if decoder.eof:
                 chunk, decoder = decoder.unused_data, None
             if piece:
@@ -53,11 +56,11 @@ def decompress(chunks: Iterable[bytes]) -> Iterator[bytes]:
     if decoder is not None:
         raise EOFError
     if padding % 4:
-        raise DamageError("other bytes follow the xz stream")
+        raise XzError("other bytes follow the xz stream")
 
 
 def has_check(header: bytes) -> bool:
-    return any(header[7:8])
+    return len(header) > 7 and header[7] != lzma.CHECK_NONE
 
 
 def _decoder() -> lzma.LZMADecompressor:
@@ -73,10 +76,12 @@ def settings(level: int, *, in_blocks: bool = False) -> dict[str, Any]:
 
 
 def _index_start(stream: bytes) -> int:
+    """The 12-byte footer gives the size of the index before it, in words less one."""
     return len(stream) - 12 - 4 * (int.from_bytes(stream[-8:-4], "little") + 1)
 
 
 def _numbers(index: bytes) -> Iterator[int]:
+    """xz writes them seven bits to a byte, the lowest first."""
     value = shift = 0
     for byte in index:
         value |= (byte & 0x7F) << shift
@@ -87,7 +92,12 @@ def _numbers(index: bytes) -> Iterator[int]:
 
 
 def _number(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _number(value >> 7)
+    encoded = bytearray()
+    while value >= 0x80:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)
 
 
 def claimed_size(stream: bytes) -> int:
@@ -95,7 +105,10 @@ def claimed_size(stream: bytes) -> int:
     start = _index_start(stream)
     if start < 0 or not stream.endswith(b"YZ"):
         return 0
-    return sum(list(_numbers(stream[start : min(len(stream) - 16, start + 65536)]))[3::2])
+    index = stream[start : min(len(stream) - 16, start + 65536)]
+    # After a marker and a count, each block has its stored size and then its content's size.
+    records = list(_numbers(index))[2:]
+    return sum(records[1::2])
 
 
 def only_block(stream: bytes) -> tuple[bytes, bytes]:

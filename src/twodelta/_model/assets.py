@@ -78,7 +78,7 @@ class Asset:
                 if out.tell() + len(piece) > MAX_BYTES:
                     raise too_large
                 out.write(piece)
-        except xz.DamageError as error:
+        except xz.XzError as error:
             raise FormatError(f"{what} is damaged: {error}.") from None
         except EOFError:
             raise FormatError(f"{what} is damaged: its xz stream is cut short.") from None

@@ -132,7 +132,7 @@ def rescue(
 ) -> Salvage:
     if is_same_file(source.name, name_of(target)):
         raise OptionError("repair never changes its source. Name another file as the target.")
-    source.spool()
+    source.make_seekable()
     wreck = _Wreck(source)
     container = opening.by_suffix(name_of(target)) or wreck.container
     try:
