@@ -6,6 +6,7 @@ import struct
 import numpy as np
 
 import twodelta
+from twodelta._store.editing import editing
 
 
 def chain(n_plans=300, n_nodes=150, n_districts=6, seed=0):
@@ -52,6 +53,17 @@ def read_until_error(source):
     except twodelta.FormatError as error:
         return plans, error
     return plans, None
+
+
+def add_asset(path, asset):
+    """Unchecked, unlike the command."""
+    with editing(path) as editor:
+        editor.add([asset], overwrite=False)
+
+
+def remove_asset(path, name):
+    with editing(path) as editor:
+        editor.remove([name])
 
 
 def path_graph(n_nodes=150):

@@ -48,8 +48,10 @@ def test_it_runs_on_a_graph_file():
 
 
 def test_its_check_can_fail(monkeypatch):
-    write = twodelta.Writer.write
-    monkeypatch.setattr(twodelta.Writer, "write", lambda w, plan, **o: write(w, plan[::-1], **o))
+    from twodelta.gerrychain._partitions import PlanTracker
+
+    plan_of = PlanTracker.plan_of
+    monkeypatch.setattr(PlanTracker, "plan_of", lambda *arguments: plan_of(*arguments)[::-1])
     result = demo()
     assert result.exit_code == 1
     assert "It is not so that all 12 plans" in result.output

@@ -12,7 +12,6 @@ import chains
 import pytest
 
 import twodelta
-from twodelta._codecs import bundle_writing
 from twodelta._model import assets
 from twodelta._model.assets import Asset
 
@@ -49,7 +48,7 @@ def bundle_with(stored, flags):
     def make(path):
         chains.write(path, [[1]], container="bendl")
         asset = Asset(assets.METADATA, 1, flags, stored())
-        bundle_writing.add_assets(path, [asset], overwrite=False)
+        chains.add_asset(path, asset)
         return path.read_bytes()
 
     return make

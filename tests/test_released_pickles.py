@@ -24,7 +24,6 @@ def loaded(name):
 def bundle(tmp_path, monkeypatch):
     """The file that the pickles refer to."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("os.path.abspath", str)
     twodelta.save("run.bendl", MADE["PLANS"], graph=MADE["GRAPH"])
     return tmp_path / "run.bendl"
 

@@ -9,6 +9,8 @@ import numpy as np
 from measure import Result
 
 import twodelta
+from twodelta._api.graph import load_graph
+from twodelta._codecs.stored_annotations import graph_asset
 from twodelta._pipeline.reshape.relabel import MatchLabels
 from twodelta._pipeline.reshape.reorder import order_of
 
@@ -47,14 +49,14 @@ def orders(workload, peer, quick: bool) -> Iterator[Result]:
     def size(order: np.ndarray | slice) -> int:
         return size_of((block[:, order] for block in blocks_of(workload, quick)), "xben")
 
-    name, graph = workload.name, twodelta.Graph.load(workload.graph)
+    name, graph = workload.name, load_graph(workload.graph)
     order, seconds = timed(lambda: order_of(graph, "cluster"))
     ours, measure = size(order), ".xben size in cluster order"
     yield Result(name, measure, "bytes", ours, size(slice(None)), "file order", at_most=True)
     if peer is None:
         yield Result(name, "finding the cluster order", "s", seconds)
         return
-    content = graph._asset.content(name)
+    content = graph_asset(graph).content(name)
     theirs, their_seconds = timed(lambda: reference_order(peer, content))
     target = 1 if workload.real else None
     yield Result(name, measure, "bytes", ours, size(theirs), "mlc order", target, at_most=True)

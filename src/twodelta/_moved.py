@@ -13,13 +13,14 @@ from typing import Any
 _MOVED = {
     "_containers.assets": {"Asset": "_model.assets.Asset"},
     "_graph.graph": {"Graph": "_api.graph.Graph"},
-    "_graph.parts": {"Parts": "_model.graph.Parts"},
+    "_graph.parts": {"Parts": "_model.graph.DualGraph"},
     "_reader": {"_reopen": "_api.reader._reopen"},
     "_repair": {"Salvage": "_pipeline.repair.Salvage"},
     "_steps": {"Step": "_frames.steps.Step"},
     "_verify": {"Summary": "_pipeline.verify.Summary"},
+    "scores._basis": {"Score": "scores._engine.formulas.Score"},
     "scores._saving": {"Origin": "scores._results.saving.Origin"},
-    "scores._summary": {"Summary": "scores._results.summary.Summary"},
+    "scores._summary": {"Summary": "scores._results.summary.ScoreSummary"},
     "scores._table": {"Table": "scores._results.table.Table"},
 }
 

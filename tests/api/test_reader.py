@@ -115,8 +115,8 @@ def test_lookups_hold_when_the_index_has_to_thin_itself(monkeypatch):
     reader = twodelta.open(io.BytesIO(chains.encoded(plans, checkpoint_every=10**9)))
     for i in [*range(0, 12_000, 700), *rng.integers(0, 12_000, 100)]:
         assert np.array_equal(reader[i], plans[i])
-    assert len(reader._stream._index._marks) <= 16
-    assert 0 < len(reader._stream._index._plans) <= 3
+    assert len(reader._store.stream._index._marks) <= 16
+    assert 0 < len(reader._store.stream._index._plans) <= 3
 
 
 def test_repeats_count_as_samples(tmp_path):
@@ -229,4 +229,4 @@ def test_a_pipe_without_plans_can_be_verified(container):
 
 def test_progress_starts_at_the_start(tmp_path):
     with twodelta.open(path := chains.write(tmp_path / "a.ben", PLANS)) as reader:
-        assert reader._source.furthest < path.stat().st_size // 2
+        assert reader._store.location.furthest < path.stat().st_size // 2

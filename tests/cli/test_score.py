@@ -139,7 +139,7 @@ def test_ctrl_c_leaves_no_target(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("twodelta.scores._execution.references.Standing.add", interrupt)
+    monkeypatch.setattr("twodelta.scores._results.percentiles.PercentileCounter.add", interrupt)
     before = sorted(os.listdir())
     for name in "a.csv", "a.parquet":
         assert run("score", "run.bendl", "-s", "area", "-r", "map.ben", "-o", name).status == 130

@@ -10,7 +10,6 @@ import pytest
 
 import twodelta
 from twodelta import FormatError, PlanError, TwoDeltaWarning
-from twodelta._codecs import bundle_writing
 from twodelta._model.assets import Asset
 
 PLANS = chains.chain(50)
@@ -144,8 +143,8 @@ def test_unknown_assets_are_carried_along_and_removed_ones_are_gone(tmp_path):
     entries = [entry(b"odd", 72, packed, 99, 0x8002), entry(b"s", 72 + len(packed), b"SECRET")]
     path = tmp_path / "a.bendl"
     path.write_bytes(by_hand(packed + b"SECRET", entries))
-    bundle_writing.add_assets(path, [Asset.of("new", b"1")], overwrite=False)
-    bundle_writing.remove_assets(path, ["s"])
+    chains.add_asset(path, Asset.of("new", b"1"))
+    chains.remove_asset(path, "s")
     chains.write(path, PLANS, "a")
     assert b"SECRET" not in path.read_bytes()
     assert entry(b"odd", 72, packed, 99, 0x8006) in path.read_bytes()
@@ -163,8 +162,8 @@ def test_a_crash_at_any_sync_leaves_a_bundle_that_opens(tmp_path, monkeypatch, c
     moments = []
     monkeypatch.setattr(os, "fsync", lambda _: moments.append(path.read_bytes()))
     {
-        "add": lambda: bundle_writing.add_assets(path, [Asset.of("b", b"2")], overwrite=False),
-        "remove": lambda: bundle_writing.remove_assets(path, ["a"]),
+        "add": lambda: chains.add_asset(path, Asset.of("b", b"2")),
+        "remove": lambda: chains.remove_asset(path, "a"),
         "append": lambda: twodelta.open(path, "a").close(),
         "close": out.close,
     }[change]()
@@ -181,9 +180,9 @@ def test_a_crash_at_any_sync_leaves_a_bundle_that_opens(tmp_path, monkeypatch, c
 def test_label_names_reach_the_file_before_the_plans_that_use_them(tmp_path):
     path = tmp_path / "a.bendl"
     with twodelta.open(path, "w") as out:
-        out._name_labels(["a"])
+        out._store.name_labels(["a"])
         out.write([0, 0])
-        out._name_labels(["a", "b"])
+        out._store.name_labels(["a", "b"])
         out.write_many([[0, 0], [0, 1]])
         out.flush()
         with pytest.warns(TwoDeltaWarning, match="being written"), twodelta.open(path) as reader:

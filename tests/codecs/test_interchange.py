@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import twodelta
-from twodelta._codecs import bundle_writing
 from twodelta._codecs.sinks import XbenSink
 from twodelta._io import xz
 from twodelta._model.assets import Asset
@@ -71,7 +70,7 @@ def test_the_reference_verifies_and_changes_our_bundles(peer, tmp_path, stream):
     options = {"graph": chains.path_graph(), "metadata": {"seed": 7}, "assets": {"a.txt": b"hi"}}
     with twodelta.open(path, "w", stream=stream, **options) as out:
         out.write_many(plans, columns={"step": np.arange(300)})
-    bundle_writing.add_assets(path, [Asset.of("b.txt", b"b" * 5000)], overwrite=False)
+    chains.add_asset(path, Asset.of("b.txt", b"b" * 5000))
     theirs = peer.BendlDecoder(path)
     theirs.verify()
     assert list(theirs) == plans.tolist()

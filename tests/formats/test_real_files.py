@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import twodelta
-from twodelta._formats.opening import opened
-from twodelta._formats.options import settle
+from twodelta._formats.options import read_settings
+from twodelta._pipeline.sources import opened
 
 DIGESTS = {
     "MI_congress_100.chain": "21cbcdcc7f1f1ebdcb5da02f822f5a96",
@@ -42,11 +42,10 @@ GRAPHS = {
 def test_file_has_its_digest(data, name):
     graph = data / GRAPHS[name] if name in GRAPHS else None
     digest = hashlib.sha256()
-    reading = settle(graph=graph, format="smc" if "smc" in name else None)
-    with opened(data / name, reading) as plans:
-        for block in plans.blocks:
-            for rows in block.samples():
-                digest.update(rows)
+    settings = read_settings({"graph": graph, "format": "smc" if "smc" in name else None})
+    with opened(data / name, settings) as plans:
+        for rows in plans.rows():
+            digest.update(rows)
     assert digest.hexdigest().startswith(DIGESTS[name])
 
 

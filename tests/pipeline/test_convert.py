@@ -21,7 +21,7 @@ def bundle(tmp_path):
     """With everything that a bundle can hold."""
     options = {"graph": path_graph(), "metadata": {"seed": 3}, "assets": {"notes.txt": b"hello"}}
     with twodelta.open(tmp_path / "full.bendl", "w", **options) as out:
-        out._name_labels(list("ABCDEF"))
+        out._store.name_labels(list("ABCDEF"))
         out.write_many(PLANS, columns={"cuts": np.arange(300) ** 2})
     return tmp_path / "full.bendl"
 

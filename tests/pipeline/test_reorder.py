@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import twodelta
 from twodelta import FormatError, Graph
-from twodelta._pipeline.reshape.reorder import order_of, permutation_asset, reordered
+from twodelta._api.graph import load_graph
+from twodelta._pipeline.reshape.reorder import order_of, permutation_asset
 
 nx = pytest.importorskip("networkx")
 
@@ -20,12 +21,12 @@ def scrambled(graph):
     nodes, out = list(graph), nx.Graph()
     out.add_nodes_from(nodes[i] for i in np.random.default_rng(0).permutation(len(nodes)))
     out.add_edges_from(graph.edges)
-    return Graph.load(out)
+    return load_graph(out)
 
 
 def with_column(values):
     nodes = [{"id": f"n{9 - i}", "key": value} for i, value in enumerate(values)]
-    return Graph.load({"nodes": nodes, "links": []})
+    return load_graph({"nodes": nodes, "links": []})
 
 
 def record(order, how, previous=None):
@@ -37,18 +38,19 @@ def record(order, how, previous=None):
 def test_any_graph_gets_a_permutation_and_always_the_same(how, n, density, seed):
     graph = nx.empty_graph(n)  # with loops, lone nodes and several components
     graph.add_edges_from(np.random.default_rng(seed).integers(0, n, (int(n * density), 2)).tolist())
-    order = order_of(Graph.load(graph), how).tolist()
+    order = order_of(load_graph(graph), how).tolist()
     assert sorted(order) == list(range(n))
-    assert order_of(Graph.load(graph), how).tolist() == order
+    assert order_of(load_graph(graph), how).tolist() == order
 
 
 def test_rcm_has_no_more_bandwidth_than_that_of_networkx():
     graph = scrambled(nx.grid_2d_graph(8, 40))
     theirs = [
-        graph.ids.index(i) for i in nx.utils.reverse_cuthill_mckee_ordering(graph.to_networkx())
+        graph.ids.index(i)
+        for i in nx.utils.reverse_cuthill_mckee_ordering(Graph(graph).to_networkx())
     ]
     widths = [
-        np.diff(reordered(graph, np.array(o)).edges).max() for o in (order_of(graph, "rcm"), theirs)
+        np.diff(graph.reordered(np.array(o)).edges).max() for o in (order_of(graph, "rcm"), theirs)
     ]
     assert widths[0] <= widths[1]
 
@@ -86,7 +88,7 @@ def test_a_column_that_cannot_serve_is_named():
 def test_a_reordered_graph_is_the_same_graph():
     given = nx.Graph([("a", "b", {"length": 1}), ("b", "c", {"length": 2})], state="XX")
     nx.set_node_attributes(given, {"a": 5, "b": 6, "c": 7}, "pop")
-    graph = reordered(Graph.load(given), np.array([2, 0, 1]))
+    graph = Graph(load_graph(given).reordered(np.array([2, 0, 1])))
     assert graph.ids == ("c", "a", "b")
     assert graph.edges.tolist() == [[1, 2], [0, 2]]
     assert nx.utils.graphs_equal(graph.to_networkx(), given)
@@ -94,7 +96,7 @@ def test_a_reordered_graph_is_the_same_graph():
 
 def test_the_map_is_the_references(peer):
     graph = with_column([3, 1, 2])
-    _, theirs = peer.graph.reorder(graph.to_networkx(), sort="key", key="key")
+    _, theirs = peer.graph.reorder(Graph(graph).to_networkx(), sort="key", key="key")
     assert record(order_of(graph, "key"), "key").items() <= theirs.items()
     assert record([0], "rcm")["ordering_method"] == "reverse-cuthill-mckee"
 
@@ -119,7 +121,7 @@ def test_cluster_stores_a_real_chain_in_no_more_than_the_references_order(data, 
     content = lzma.decompress((data / f"{graph}.json.xz").read_bytes())
     positions = peer.graph.reorder(content, sort="mlc")[1][MAP]
     theirs = np.argsort([positions[str(old)] for old in range(len(positions))])
-    ours = order_of(Graph.load(json.loads(content)), "cluster")
+    ours = order_of(load_graph(json.loads(content)), "cluster")
     with twodelta.open(data / f"{chain}.xben") as reader:
         plans = next(reader.batches(3000))
     sizes = [len(chains.encoded(plans[:, order], container="xben")) for order in (ours, theirs)]

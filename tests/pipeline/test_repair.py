@@ -4,7 +4,6 @@ import chains
 import pytest
 
 import twodelta
-from twodelta._codecs import bundle_writing
 from twodelta._model.assets import Asset
 
 PLANS = chains.chain(30, 20)
@@ -84,7 +83,7 @@ def test_repair_spares_its_source_and_an_existing_target(tmp_path):
 )
 def test_an_asset_that_no_reader_could_use_is_left_out(tmp_path, name, content):
     path = chains.write(tmp_path / "a.bendl", PLANS, assets={"notes": b"kept"})
-    bundle_writing.add_assets(path, [Asset.of(name, content)], overwrite=False)
+    chains.add_asset(path, Asset.of(name, content))
     with pytest.raises(twodelta.FormatError):
         twodelta.verify(path)
     saved, _ = repaired(tmp_path, path.read_bytes(), "bendl")

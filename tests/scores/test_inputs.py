@@ -137,8 +137,10 @@ def test_plans_of_other_lengths_are_named(graph, tmp_path):
         twodelta.score(PLANS[:, 1:], CUTS, graph=graph)
     ragged = encoded(PLANS[:2], variant="standard") + encoded([[1, 2]], variant="standard")[17:]
     (tmp_path / "a.ben").write_bytes(ragged)
-    with pytest.raises(FormatError, match="has plans of 150 nodes and of 2"):
+    with pytest.raises(FormatError, match="has 2 nodes, but the graph has 150"):
         twodelta.score(tmp_path / "a.ben", CUTS, graph=graph)
+    with pytest.raises(FormatError, match="has plans of 150 nodes and of 2"):
+        twodelta.score(tmp_path / "a.ben", {"x": scores.OfPlans(lambda plans: plans[:, 0])})
     with pytest.raises(FormatError, match="have 2 nodes, but those of the plans given have 150"):
         twodelta.score([PLANS, [[1, 2]]], {"x": scores.OfPlans(np.ravel)})
 

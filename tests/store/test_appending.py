@@ -7,8 +7,7 @@ import reference
 
 import twodelta
 from twodelta import FileInUseError, FormatError, PlanError, TruncatedError, TwoDeltaWarning
-from twodelta._codecs import bundle_writing
-from twodelta._codecs.bundle import Header
+from twodelta._codecs.bundle.layout import Header
 from twodelta._io import locks
 from twodelta._model.assets import Asset
 
@@ -44,7 +43,7 @@ def test_a_frame_packed_wider_than_ours_is_left_as_it_is(tmp_path):
 
 def test_assets_after_the_stream_are_moved_out_of_the_way(tmp_path):
     path = chains.write(tmp_path / "a.bendl", PLANS[:30], graph=chains.path_graph())
-    bundle_writing.add_assets(path, [Asset.of("notes", b"late")], overwrite=False)
+    chains.add_asset(path, Asset.of("notes", b"late"))
     with twodelta.open(path, "a") as out:
         out.write_many(PLANS[30:])
         out.flush()
@@ -183,7 +182,7 @@ def test_plans_stored_while_waiting_for_a_new_file_are_kept(tmp_path, monkeypatc
 
 def test_what_a_cut_left_of_late_assets_is_saved_too(tmp_path):
     path = chains.write(tmp_path / "a.bendl", PLANS)
-    bundle_writing.add_assets(path, [Asset.of("notes", b"the only copy")], overwrite=False)
+    chains.add_asset(path, Asset.of("notes", b"the only copy"))
     path.write_bytes(path.read_bytes()[:-3])
     with pytest.warns(TwoDeltaWarning):
         chains.write(path, PLANS, "a", recover=True)

@@ -41,7 +41,7 @@ def open(
         graph, metadata, assets, stream: for a bundle; `stream` is "ben" (the default) or "xben".
     """
     if mode in ("w", "x", "a", "wb", "xb", "ab"):
-        return Writer(file, mode[0], recover=recover, **options)
+        return Writer(file, mode.removesuffix("b"), recover=recover, **options)
     if mode not in ("r", "rb"):
         raise OptionError(f"mode must be 'r', 'w', 'x' or 'a', not {mode!r}.")
     if options:

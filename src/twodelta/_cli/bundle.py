@@ -1,19 +1,17 @@
 """The bundle commands."""
 
-import contextlib
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from twodelta._cli import terminal
-from twodelta._codecs import bundle_writing
-from twodelta._codecs.bundle import Bundle
 from twodelta._io.location import Location
 from twodelta._io.replace import replacing
 from twodelta._model import assets
-from twodelta._pipeline import bundling as _bundling
+from twodelta._pipeline import bundling
+from twodelta._store.editing import editing, open_for_assets
+from twodelta._store.store import Store
 
 
 @click.group()
@@ -21,10 +19,8 @@ def bundle() -> None:
     """Make, inspect and change .bendl bundles."""
 
 
-@contextlib.contextmanager
-def _opened(file: str) -> Iterator[Bundle]:
-    with contextlib.closing(Location(terminal.source_of(file))) as source:
-        yield Bundle(source)
+def _opened(file: str) -> Store:
+    return open_for_assets(Location(terminal.source_of(file)))
 
 
 @bundle.command()
@@ -45,18 +41,18 @@ def create(
     """Wrap SOURCE, a .ben or .xben, byte for byte in the new bundle TARGET."""
     named = [(assets.GRAPH, graph), (assets.METADATA, metadata)]
     named += [(Path(path).name, path) for path in others]
-    held = [_bundling.asset_from(name, path) for name, path in named if path is not None]
-    _bundling.wrap(terminal.source_of(source), terminal.target_of(target), held, overwrite=force)
+    held = [bundling.asset_from(name, path) for name, path in named if path is not None]
+    bundling.wrap(terminal.source_of(source), terminal.target_of(target), held, overwrite=force)
 
 
 @bundle.command("list")
 @click.argument("file", metavar="BUNDLE")
 def list_assets(file: str) -> None:
     """List the assets, with their stored sizes."""
-    with _opened(file) as found:
-        for entry in found.entries.values():
-            form = "xz" if entry.flags & assets.IS_XZ else "-"
-            click.echo(f"{entry.length:>12}  {form:<2}  {terminal.printable(entry.name)}")
+    with _opened(file) as store:
+        for asset in store.contents.list_assets():
+            form = "xz" if asset.is_compressed else "-"
+            click.echo(f"{asset.n_stored_bytes:>12}  {form:<2}  {terminal.printable(asset.name)}")
 
 
 @bundle.command()
@@ -71,8 +67,8 @@ def extract(file: str, name: str | None, stream: bool, output: str, force: bool)
         raise click.UsageError("Give either an asset's NAME or --stream.")
     if "-" not in (file, output) and os.path.exists(output) and os.path.samefile(file, output):
         raise click.UsageError("The output would replace the bundle itself.")
-    with _opened(file) as found:
-        pieces = _bundling.stream_of(found) if name is None else [found.content(name)]
+    with _opened(file) as store:
+        pieces = bundling.stream_of(store) if name is None else [bundling.content_of(store, name)]
         with replacing(terminal.target_of(output), overwrite=force) as out:
             out.writelines(pieces)
 
@@ -84,8 +80,8 @@ def extract(file: str, name: str | None, stream: bool, output: str, force: bool)
 @click.option("-f", "--force", is_flag=True, help="Replace an asset of that name.")
 def add(file: str, path: str, name: str | None, force: bool) -> None:
     """Add FILE as an asset."""
-    asset = _bundling.asset_from(Path(path).name if name is None else name, path)
-    _bundling.add(file, asset, overwrite=force)
+    asset = bundling.asset_from(Path(path).name if name is None else name, path)
+    bundling.add(file, asset, overwrite=force)
 
 
 @bundle.command()
@@ -93,4 +89,5 @@ def add(file: str, path: str, name: str | None, force: bool) -> None:
 @click.argument("names", nargs=-1, required=True)
 def remove(file: str, names: tuple[str, ...]) -> None:
     """Remove assets. Their bytes are gone from the file afterwards."""
-    bundle_writing.remove_assets(file, names)
+    with editing(file) as editor:
+        editor.remove(names)

@@ -12,11 +12,13 @@ from twodelta._cli import terminal
 from twodelta._cli.reading import reading_options
 from twodelta._codecs import variants
 from twodelta._formats import table
-from twodelta._formats.ensemble import Ensemble
-from twodelta._model import assets
+from twodelta._formats.ensemble import Progress
+from twodelta._io.json_text import parse_json
 from twodelta._pipeline.convert import convert_runs
-from twodelta._pipeline.reshaping import RELABELLERS
-from twodelta._store import containers as opening
+from twodelta._pipeline.relabelling import RELABELLERS
+from twodelta._store.containers import CONTAINERS
+
+_STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in container.streams))
 
 
 @click.command()
@@ -26,7 +28,7 @@ from twodelta._store import containers as opening
 @click.option(
     "--to",
     metavar="FORMAT",
-    help=f"The target's, where its suffix does not tell: {', '.join(table.WRITABLE)}.",
+    help=f"The target's, where its suffix does not tell: {', '.join(table.writable())}.",
 )
 @click.option("--select", metavar="SLICE", help="Samples to keep, such as 1000::100, or 7.")
 @click.option(
@@ -40,7 +42,7 @@ from twodelta._store import containers as opening
     metavar=f"[{'|'.join(variants.BY_NAME)}]",
     help="Of a BEN target; by default a BEN source's, or else twodelta.",
 )
-@click.option("--stream", type=click.Choice(list(opening.STREAMS)), help="Inside a bundle.")
+@click.option("--stream", type=click.Choice(_STREAMS), help="Inside a bundle.")
 @click.option("--metadata", metavar="FILE", help="JSON to store in a bundle.")
 @click.option("--checkpoint-every", type=int, metavar="N", help="Deltas between snapshots.")
 @click.option("--level", type=int, metavar="N", help="Of compression: .xben, .gz, .bz2 or .xz.")
@@ -56,28 +58,32 @@ def convert(
     files = terminal.sources_of(sources)
     if options["select"] is not None:
         options["select"] = terminal.parse_selection(options["select"])
-    if (path := options["metadata"]) is not None:
-        options["metadata"] = assets.parse_json(Path(path).read_bytes(), path)
-    to = to or ("jsonl" if target == "-" else None)
-    with _progress() as watch:
-        convert_runs(files, terminal.target_of(target), to, force, options, watch)
+    if options["metadata"] is not None:
+        path = options["metadata"]
+        options["metadata"] = parse_json(Path(path).read_bytes(), path)
+    if not to and target == "-":
+        to = "jsonl"
+    with _progress() as on_open:
+        convert_runs(files, terminal.target_of(target), to, force, options, on_open)
 
 
 @contextlib.contextmanager
-def _progress() -> Iterator[Callable[[Ensemble], None]]:
+def _progress() -> Iterator[Callable[[Progress], None]]:
     """A thread draws the bar, since a few bytes may keep one call to the writer busy for long."""
-    watched: list[Ensemble] = []
+    watched: list[Progress] = []
     finished = threading.Event()
 
     def draw() -> None:
         with terminal.bar("B") as bar:
             while not finished.wait(0.1):
-                for plans in watched:
-                    done, bar.total = plans.progress()
-                    bar.set_postfix_str(f"{plans.n_written():,} samples written", refresh=False)
+                for progress in watched:
+                    done, bar.total = progress.bytes_read()
+                    n_written = progress.samples_written()
+                    bar.set_postfix_str(f"{n_written:,} samples written", refresh=False)
                     bar.update(done - bar.n)
 
-    (thread := threading.Thread(target=draw, daemon=True)).start()
+    thread = threading.Thread(target=draw, daemon=True)
+    thread.start()
     try:
         yield watched.append
     finally:

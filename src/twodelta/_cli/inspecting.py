@@ -2,20 +2,15 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator
 
 import click
 
-from twodelta._api.reader import Reader
 from twodelta._cli import terminal
-from twodelta._frames.memory import Labels
 from twodelta._io.location import seekable
-from twodelta._pipeline.verify import Summary, examine
-
-
-def _examined(reader: Reader, *, thorough: bool) -> Summary:
-    with terminal.progress_through(reader._source) as tick:
-        return examine(reader, thorough=thorough, tick=tick)
+from twodelta._model.selection import Selection
+from twodelta._pipeline.verify import summary_of
+from twodelta._store.lookup import Lookup
+from twodelta._store.store import Store
 
 
 @click.command()
@@ -24,16 +19,17 @@ def _examined(reader: Reader, *, thorough: bool) -> Summary:
 @terminal.recover_option
 def info(file: str, as_json: bool, recover: bool) -> None:
     """Describe a .ben, .xben or .bendl."""
-    with Reader(terminal.source_of(file), recover=recover) as reader:
-        summary = _examined(reader, thorough=False)
-        size = reader._source.size
+    with Store.open(terminal.source_of(file), recover=recover) as store:
+        with terminal.progress_through(store.location) as on_progress:
+            summary = summary_of(store, store.count_frames(on_progress))
+        size = store.location.size
     if as_json:
         click.echo(json.dumps(dataclasses.asdict(summary) | {"n_bytes": size}))
         return
     deltas = summary.n_frames - summary.n_snapshots
     rows = {
         "container": summary.container,
-        "stream": summary.stream if summary.container == "bendl" else None,
+        "stream": summary.stream if summary.stream != summary.container else None,
         "variant": summary.variant,
         "samples": summary.n_samples,
         "nodes": summary.n_nodes,
@@ -47,13 +43,6 @@ def info(file: str, as_json: bool, recover: bool) -> None:
             click.echo(f"{name + ':':<11}{terminal.printable(str(value))}")
 
 
-def _selected(reader: Reader, selection: int | slice) -> Iterator[Labels]:
-    if isinstance(selection, int):
-        yield reader[selection]
-    else:
-        yield from map(reader.__getitem__, range(len(reader))[selection])
-
-
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("file")
 @click.argument("samples", nargs=-1, required=True)
@@ -63,10 +52,11 @@ def get(file: str, samples: tuple[str, ...], recover: bool) -> None:
 
     SAMPLES are indices from 0, such as 7 or -1, or slices such as 1000::100.
     """
-    selections = [terminal.parse_selection(text) for text in samples]
-    with Reader(seekable(terminal.source_of(file)), recover=recover) as reader:
+    selections = [Selection.parse(terminal.parse_selection(text)) for text in samples]
+    with Store.open(seekable(terminal.source_of(file)), recover=recover) as store:
+        lookup = Lookup(store)
         for selection in selections:
-            for plan in _selected(reader, selection):
+            for plan in lookup.one_by_one(selection):
                 click.echo(json.dumps(plan.tolist(), separators=(",", ":")))
 
 
@@ -75,8 +65,11 @@ def get(file: str, samples: tuple[str, ...], recover: bool) -> None:
 def verify(files: tuple[str, ...]) -> None:
     """Check every frame, checksum and asset; stop at the first fault."""
     for file in files:
-        with Reader(terminal.source_of(file)) as reader:
-            summary = _examined(reader, thorough=True)
+        with (
+            Store.open(terminal.source_of(file)) as store,
+            terminal.progress_through(store.location) as on_progress,
+        ):
+            summary = summary_of(store, store.check(on_progress))
         covered = "checksums match" if summary.checksummed else "no checksum covers the plans"
         click.echo(
             f"{terminal.printable(file)}: OK, {summary.n_samples} samples of {summary.n_nodes} "

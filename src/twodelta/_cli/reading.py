@@ -10,9 +10,9 @@ from twodelta._formats.options import NODE_ORDERS
 reading_options = terminal.together(
     click.option(
         "--format",
-        type=click.Choice(table.READABLE, case_sensitive=False),
+        type=click.Choice(list(table.readable()), case_sensitive=False),
         metavar="FORMAT",
-        help=f"The source's, where its content does not tell: {', '.join(table.READABLE)}.",
+        help=f"The source's, where its content does not tell: {', '.join(table.readable())}.",
     ),
     click.option("--graph", metavar="FILE", help="The dual graph: NetworkX JSON, or a bundle."),
     click.option(

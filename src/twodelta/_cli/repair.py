@@ -6,7 +6,7 @@ import click
 
 from twodelta._cli import terminal
 from twodelta._io.location import Location
-from twodelta._pipeline.repair import rescue
+from twodelta._pipeline.repair import repair_from
 
 
 @click.command()
@@ -16,10 +16,12 @@ from twodelta._pipeline.repair import rescue
 def repair(source: str, target: str, force: bool) -> None:
     """Save what a torn or damaged file still holds. SOURCE is never changed."""
     with (
-        contextlib.closing(Location(terminal.source_of(source))) as opened,
-        terminal.progress_through(opened) as tick,
+        contextlib.closing(Location(terminal.source_of(source))) as location,
+        terminal.progress_through(location) as on_progress,
     ):
-        saved = rescue(opened, terminal.target_of(target), overwrite=force, tick=tick)
+        saved = repair_from(
+            location, terminal.target_of(target), overwrite=force, on_progress=on_progress
+        )
     for problem in saved.problems:
         terminal.say(problem)
     assets = f", with {', '.join(saved.assets)}," if saved.assets else ""

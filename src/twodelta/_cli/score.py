@@ -11,13 +11,13 @@ import numpy as np
 from twodelta._cli import terminal
 from twodelta._cli.score_options import EPILOG, job_of, refuse_overwriting, scoring_options
 from twodelta._io.replace import replacing
-from twodelta.scores._execution import streaming as _streaming
-from twodelta.scores._execution.job import Job
-from twodelta.scores._execution.references import Standing
+from twodelta.scores._execution.job import ScoringJob
 from twodelta.scores._execution.score import table_of
-from twodelta.scores._results import export as _export
-from twodelta.scores._results.saving import Saver
-from twodelta.scores._results.summary import Summary, short, short_percentile
+from twodelta.scores._execution.streaming import stream
+from twodelta.scores._results import export
+from twodelta.scores._results.percentiles import PercentileCounter
+from twodelta.scores._results.saving import ColumnSaver
+from twodelta.scores._results.summary import ScoreSummary, short, short_percentile
 
 
 @click.command(epilog=EPILOG)
@@ -25,7 +25,7 @@ from twodelta.scores._results.summary import Summary, short, short_percentile
 @click.option("-o", "--output", metavar="FILE", help="A .csv or .parquet; - or none prints.")
 @click.option(
     "--to",
-    type=click.Choice(list(_export.WRITERS), case_sensitive=False),
+    type=click.Choice(list(export.WRITERS), case_sensitive=False),
     help="The output's format, where its suffix does not tell.",
 )
 @click.option("--summary", is_flag=True, help="Give each score's statistics instead of its rows.")
@@ -52,36 +52,37 @@ def score(
         refuse_overwriting(output or "-", options)
         writing = _writing(output or "-", to, force)
     with writing as write, job_of(**options) as job:
-        saver = Saver(job.origin, overwrite=force) if save_columns else None
+        saver = ColumnSaver(job.origin, overwrite=force) if save_columns else None
         if summary:
             _summarize(job, write, saver, diagnostics)
         else:
-            with terminal.progress(" samples") as report:
-                standings = _streaming.stream(job, write, saver, report)
-            for (reference, name), standing in standings.items():
-                terminal.say(f"{reference}, {name}: {_describe(standing)}")
+            with terminal.progress(" samples") as on_progress:
+                counters = stream(job, write, saver, on_progress)
+            for (reference, name), counter in counters.items():
+                terminal.say(f"{reference}, {name}: {_describe(counter)}")
         if saver:
             n_columns = len(saver.finish())
-            terminal.say(f"saved {n_columns:,} column{'s' * (n_columns != 1)} in the bundle.")
+            noun = "column" if n_columns == 1 else "columns"
+            terminal.say(f"saved {n_columns:,} {noun} in the bundle.")
 
 
 @contextlib.contextmanager
-def _writing(output: str, to: str | None, force: bool) -> Iterator[_export.Write]:
+def _writing(output: str, to: str | None, force: bool) -> Iterator[export.Write]:
     to = to or ("csv" if output == "-" else PurePath(output).suffix.lower().removeprefix("."))
-    if to not in _export.WRITERS:
+    if to not in export.WRITERS:
         raise click.UsageError(
             f"{output} does not end in .csv or .parquet. Rename it, or give --to."
         )
     target = replacing(terminal.target_of(output), overwrite=force)
-    with target as file, _export.WRITERS[to](file) as write:
+    with target as file, export.WRITERS[to](file) as write:
         yield write
 
 
 def _summarize(
-    job: Job, write: _export.Write | None, saver: Saver | None, diagnostics: bool
+    job: ScoringJob, write: export.Write | None, saver: ColumnSaver | None, diagnostics: bool
 ) -> None:
-    with terminal.progress(" samples") as report:
-        table = table_of(job, report)
+    with terminal.progress(" samples") as on_progress:
+        table = table_of(job, on_progress)
     if saver:
         saver.add(table, table.districts)
     summary = table.summary(diagnostics=diagnostics)
@@ -91,13 +92,16 @@ def _summarize(
         click.echo("\n".join(map(terminal.printable, repr(summary).split("\n"))))
 
 
-def _columns_of(summary: Summary) -> _export.Columns:
+def _columns_of(summary: ScoreSummary) -> export.Columns:
     rows = list(summary.values())
-    columns = {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+    statistics = rows[0] if rows else ()
+    columns = {name: np.array([row[name] for row in rows]) for name in statistics}
     return {"score": np.array(list(summary), str), **columns}
 
 
-def _describe(standing: Standing) -> str:
-    pairs = zip(standing.value.ravel().tolist(), standing.percentile.ravel().tolist(), strict=True)
-    each = [f"{short(value)} (percentile {short_percentile(rank)})" for value, rank in pairs]
-    return ("from the lowest district up, " if standing.value.ndim else "") + ", ".join(each)
+def _describe(counter: PercentileCounter) -> str:
+    pairs = zip(counter.value.ravel().tolist(), counter.percentile.ravel().tolist(), strict=True)
+    text = ", ".join(
+        f"{short(value)} (percentile {short_percentile(rank)})" for value, rank in pairs
+    )
+    return f"from the lowest district up, {text}" if counter.value.ndim else text

@@ -16,8 +16,9 @@ from twodelta._cli import terminal
 from twodelta._cli.reading import reading_options
 from twodelta._extras import needing
 from twodelta._io import is_same_file
-from twodelta.scores._execution.job import Job
+from twodelta.scores._execution.job import ScoringJob
 
+# Every score that is a dataclass, by its name on the command line: CutEdges is cut-edges.
 _KINDS: dict[str, Any] = {
     re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): getattr(scores, name)
     for name in scores.__all__
@@ -50,7 +51,8 @@ def _kind(text: str) -> str:
     return by_letters[letters]
 
 
-def _like(default: object, text: str) -> object:
+def _option_value(text: str, default: object) -> object:
+    """Of the type that the default has."""
     if isinstance(default, bool):
         return click.BOOL(text)
     return click.FLOAT(text) if isinstance(default, float) else text
@@ -68,14 +70,17 @@ def _parse_score(text: str) -> tuple[str, scores.Score]:
     options = {}
     for part in map(str.strip, next(csv.reader([tail], skipinitialspace=True), [])):
         option, _, value = part.partition("=")
-        if value and (option := option.strip().replace("-", "_")) in defaults:
-            options[option] = _like(defaults[option], value.strip())
+        option = option.strip().replace("-", "_")
+        if value and option in defaults:
+            options[option] = _option_value(value.strip(), defaults[option])
         else:
             columns.append(part)
-    if needed == [_ELECTIONS] and columns and len(columns) % 2 == 0:
-        columns = [list(zip(columns[::2], columns[1::2], strict=True))]
-    elif len(columns) != len(needed) or needed == [_ELECTIONS]:
+    takes_pairs = needed == [_ELECTIONS]
+    are_pairs = len(columns) > 0 and len(columns) % 2 == 0
+    if not (are_pairs if takes_pairs else len(columns) == len(needed)):
         raise click.UsageError(f"Write {text!r} as {_usage(kind)}.")
+    if takes_pairs:
+        columns = [list(zip(columns[::2], columns[1::2], strict=True))]
     return name.strip() or text.lstrip("="), _KINDS[kind](*columns, **options)
 
 
@@ -171,7 +176,7 @@ def job_of(
     select: str | None,
     scheduler: str | None,
     **options: Any,
-) -> Iterator[Job]:
+) -> Iterator[ScoringJob]:
     """Takes the arguments of `scoring_options`. The first pass has been made."""
     files = terminal.sources_of(sources)
     named = _named("scores", map(_parse_score, chosen))
@@ -179,15 +184,14 @@ def job_of(
     options["fill"] = _named("fills", map(_parse_fill, fill))
     options["districts"] = None if districts is None else _parse_districts(districts)
     if select is not None:
-        part = terminal.parse_selection(select)
-        options["select"] = slice(part, part + 1 or None) if isinstance(part, int) else part
+        options["select"] = terminal.parse_selection(select)
     with contextlib.ExitStack() as stack:
         if scheduler is not None:
             if "-" in sources:
                 raise click.UsageError("A cluster's workers cannot read standard input.")
             options["client"] = stack.enter_context(_connect(scheduler))
-        with terminal.progress("B") as report:
-            job = Job(files, named, report=report, **options)
-        with terminal.progress(" samples") as report:
-            job.survey(report)
+        with terminal.progress("B") as on_progress:
+            job = ScoringJob(files, named, on_progress=on_progress, **options)
+        with terminal.progress(" samples") as on_progress:
+            job.survey(on_progress)
         yield job

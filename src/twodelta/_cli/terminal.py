@@ -75,9 +75,9 @@ def progress(unit: str) -> Iterator[Callable[[int, int | None], None]]:
 
 
 @contextlib.contextmanager
-def progress_through(source: Location) -> Iterator[Callable[[], None]]:
+def progress_through(location: Location) -> Iterator[Callable[[], None]]:
     with progress("B") as report:
-        yield lambda: report(source.furthest, source.size)
+        yield lambda: report(*location.progress())
 
 
 def parse_selection(text: str) -> int | slice:
@@ -86,6 +86,6 @@ def parse_selection(text: str) -> int | slice:
         parts = [int(part) if part.strip() else None for part in text.split(":")]
         if len(parts) == 1 and parts[0] is not None:
             return parts[0]
-        if len(parts) in (2, 3) and parts[2:] != [0]:
+        if len(parts) == 2 or (len(parts) == 3 and parts[2] != 0):
             return slice(*parts)
     raise click.BadParameter(f"{text!r} is neither an index nor START:STOP:STEP.")

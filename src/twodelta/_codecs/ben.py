@@ -1,10 +1,11 @@
 """Reading a BEN stream, in order or from any sample."""
 
+import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from twodelta._codecs.ben_family import Extent, parse
 from twodelta._codecs.ben_index import Index
-from twodelta._codecs.stream import Extent, Stream
+from twodelta._codecs.stream import START, EntryPoint, Stream, StreamEnd
 from twodelta._codecs.variants import BANNER_BYTES
 from twodelta._core import Frames, Parser
 from twodelta._frames.cursor import Cursor
@@ -12,48 +13,42 @@ from twodelta._io.location import CHUNK_BYTES
 from twodelta.errors import FormatError
 
 
-class End(NamedTuple):
-    """What a writer needs to go on from the last whole frame."""
-
-    offset: int
-    n_samples: int
-    last_count: int
-    n_deltas: int  # since the last snapshot
-
-
 class BenStream(Stream):
     def __init__(self, extent: Extent) -> None:
-        super().__init__(extent)
-        source, start, stop = extent.source, extent.start, extent.stop
-        if stop is None:
-            banner = source.head(BANNER_BYTES)
+        super().__init__(extent.location)
+        self._extent = extent
+        if extent.stop is None:
+            banner = self.location.head(BANNER_BYTES)
         else:
-            banner = source.read(start, min(BANNER_BYTES, stop - start))
-        self.variant = self._variant_of(banner)
-        self._first_frame = start + BANNER_BYTES
+            banner = self.location.read(extent.start, min(BANNER_BYTES, extent.stop - extent.start))
+        self.variant = extent.variant_of(banner)
+        self._has_banner = len(banner) == BANNER_BYTES
+        self._first_frame = extent.start + BANNER_BYTES
+        self._start_index()
+
+    def _start_index(self) -> None:
         self._index = Index()
-        self._skimmer = self._parser(self._first_frame)
+        self._skimmer = self._parser(self._first_frame, 0)
         self._skimmed_to = self._first_frame
 
-    def _parser(self, offset: int, sample: int = 0) -> Parser:
+    def _parser(self, offset: int, sample: int) -> Parser:
         n_nodes = self.n_nodes if sample else 0
-        return Parser(self.variant.code, False, self.extent.damage.in_file, offset, sample, n_nodes)
+        make_error = self._extent.damage.in_file
+        return Parser(self.variant.code, False, make_error, offset, sample, n_nodes)
 
-    def _from_start(self) -> Iterator[Frames]:
-        return self.batches_from(self._first_frame, 0)
+    def read_from(self, entry: EntryPoint) -> Iterator[Frames]:
+        offset = self._first_frame if entry == START else entry.offset
+        return self._frames_at(offset, entry.sample, CHUNK_BYTES)
 
-    def batches_from(
-        self, offset: int, sample: int, likely_bytes: int = CHUNK_BYTES
-    ) -> Iterator[Frames]:
+    def _frames_at(self, offset: int, sample: int, first_read: int) -> Iterator[Frames]:
         """From the frame at that offset, which holds that sample first."""
         parser = self._parser(offset, sample)
-        chunks = self.extent.source.chunks(offset, self.extent.stop, likely_bytes)
-        yield from self._parse(parser, chunks)
-        self._reach_end(parser)
+        yield from parse(parser, self.location.chunks(offset, self._extent.stop, first_read))
+        self._extent.check_end(parser)
 
     def _skim(self, past: float) -> None:
         """Extend the index until it is past that sample. Damage beyond it is not raised."""
-        source, stop, skimmer = self.extent.source, self.extent.stop, self._skimmer
+        stop, skimmer = self._extent.stop, self._skimmer
         assert stop is not None
         try:
             while skimmer.sample <= past:
@@ -65,30 +60,43 @@ class BenStream(Stream):
                 if skimmer.sample > past:
                     break
                 if self._skimmed_to >= stop:
-                    return self._reach_end(skimmer)
+                    self._extent.check_end(skimmer)
+                    break
                 size = min(CHUNK_BYTES, stop - self._skimmed_to)
-                skimmer.feed(source.read(self._skimmed_to, size))
+                skimmer.feed(self.location.read(self._skimmed_to, size))
                 self._skimmed_to += size
         except FormatError:
             if skimmer.sample <= past:
                 raise
         except KeyboardInterrupt:
-            # It may have come between feeding a chunk and noting that.
-            self._index, self._skimmer = Index(), self._parser(self._first_frame)
-            self._skimmed_to = self._first_frame
+            self._start_index()  # it may have come between feeding a chunk and noting that
             raise
 
-    def end(self) -> End:
-        with self._lock:
-            self._skim(float("inf"))
-            at = self._skimmer
-            return End(at.offset, at.sample, at.last_count, at.n_deltas)
+    def end(self) -> StreamEnd:
+        if not self._has_banner:
+            return StreamEnd(self._extent.start, 0, 0, 0, None)
+        with self.lock:
+            self._skim(math.inf)
+            last = self._skimmer
+            return StreamEnd(last.offset, last.sample, last.last_count, last.n_deltas, self.variant)
 
     def count(self) -> int:
-        return self.end().n_samples
+        with self.lock:
+            self._skim(math.inf)
+            return self._skimmer.sample
+
+    def entry_points(self) -> list[EntryPoint]:
+        with self.lock:
+            self._skim(math.inf)
+            return self._index.entry_points()
+
+    def entry_point_before(self, sample: int) -> EntryPoint:
+        with self.lock:
+            self._skim(sample)
+            return self._index.entry_point_before(sample) if self._skimmer.sample else START
 
     def cursor_at(self, sample: int, spare: Cursor | None = None) -> Cursor:
-        with self._lock:
+        with self.lock:
             self._skim(sample)
             if self._skimmer.sample <= sample:
                 return Cursor([], self._skimmer.sample)
@@ -96,9 +104,13 @@ class BenStream(Stream):
             if spare is not None and start.sample <= spare.sample <= sample:
                 cursor = spare
             else:
-                batches = self.batches_from(
-                    start.offset, start.sample, start.likely_bytes or CHUNK_BYTES
-                )
+                first_read = start.likely_bytes or CHUNK_BYTES
+                batches = self._frames_at(start.offset, start.sample, first_read)
                 cursor = Cursor(batches, start.sample, start.plan)
             self._index.walk(cursor, sample)
             return cursor
+
+    def stored_bytes(self) -> Iterator[bytes]:
+        # A file that is being written may end inside a frame.
+        stop = self.end().offset if self.location.is_live else self._extent.stop
+        return self.location.chunks(self._extent.start, stop)

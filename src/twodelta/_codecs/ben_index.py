@@ -3,15 +3,17 @@
 from bisect import bisect_right
 from typing import NamedTuple
 
+from twodelta._codecs.stream import EntryPoint
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels
 
 _MAX_MARKS = 1 << 16  # about 200 bytes each
+_MAX_ENTRY_POINTS = 1 << 12
 _PLAN_BUDGET = 40 << 20
 _PLAN_OVERHEAD = 200
 
 
-class Start(NamedTuple):
+class ReplayStart(NamedTuple):
     offset: int
     sample: int
     plan: Labels | None  # the one before that sample; None at a snapshot
@@ -21,8 +23,9 @@ class Start(NamedTuple):
 class Index:
     """A mark for a frame every `spacing` bytes, and the plan before every `stride`-th mark.
 
-    Marks are (offset, sample, anchor's offset, anchor's sample). Plans are kept as lookups pass
-    them. When either outgrows its budget, every other one is dropped.
+    A mark is the frame's (offset, sample) and then those of the latest snapshot, as a plain tuple
+    since there are many. Plans are kept as lookups pass them. When either outgrows its budget,
+    every other one is dropped.
     """
 
     def __init__(self) -> None:
@@ -34,33 +37,52 @@ class Index:
 
     def extend(self, marks: list[tuple[int, int, int, int]]) -> None:
         self._marks += marks
-        self._samples += [mark[1] for mark in marks]
+        self._samples += [sample for _, sample, _, _ in marks]
         if len(self._marks) > _MAX_MARKS:
             self._marks, self._samples, self._plans = self._marks[::2], self._samples[::2], {}
             self.spacing *= 2
 
-    def start_for(self, sample: int) -> Start:
+    def entry_points(self) -> list[EntryPoint]:
+        snapshots = list(dict.fromkeys((sample, offset) for _, _, offset, sample in self._marks))
+        step = len(snapshots) // _MAX_ENTRY_POINTS + 1
+        return [EntryPoint(*snapshot) for snapshot in snapshots[::step]]
+
+    def entry_point_before(self, sample: int) -> EntryPoint:
+        """There must be a mark."""
+        _, _, offset, first = self._marks[bisect_right(self._samples, sample) - 1]
+        return EntryPoint(first, offset)
+
+    def start_for(self, sample: int) -> ReplayStart:
         """The latest snapshot or kept plan known to lie at or before a sample within the marks."""
-        after = bisect_right(self._samples, sample)
-        _, _, offset, first = self._marks[after - 1]
+        first, offset = self.entry_point_before(sample)
         plan = None
-        for i in range(after - 1 - (after - 1) % self._stride, 0, -self._stride):
-            if self._samples[i] <= first:
+        n_marks_before = bisect_right(self._samples, sample)
+        latest_kept = (n_marks_before - 1) // self._stride * self._stride
+        for mark in range(latest_kept, 0, -self._stride):
+            if self._samples[mark] <= first:
                 break
-            if i in self._plans:
-                (offset, first, _, _), plan = self._marks[i], self._plans[i]
+            if mark in self._plans:
+                offset, first, _, _ = self._marks[mark]
+                plan = self._plans[mark]
                 break
-        likely_bytes = self._marks[after][0] - offset if after < len(self._marks) else None
-        return Start(offset, first, plan, likely_bytes)
+        likely_bytes = None
+        if n_marks_before < len(self._marks):
+            next_offset, _, _, _ = self._marks[n_marks_before]
+            likely_bytes = next_offset - offset
+        return ReplayStart(offset, first, plan, likely_bytes)
 
     def walk(self, cursor: Cursor, sample: int) -> None:
         """Take a cursor up to `sample`, keeping plans on the way."""
-        i = bisect_right(self._samples, cursor.sample)
-        while (i := i + -i % self._stride) < len(self._samples) and self._samples[i] <= sample:
-            cursor.skip(self._samples[i] - cursor.sample)
-            self._keep(i, cursor.plan())
-            i += 1
+        mark = self._next_to_keep(bisect_right(self._samples, cursor.sample))
+        while mark < len(self._samples) and self._samples[mark] <= sample:
+            cursor.skip(self._samples[mark] - cursor.sample)
+            self._keep(mark, cursor.plan())
+            mark = self._next_to_keep(mark + 1)
         cursor.skip(sample - cursor.sample)
+
+    def _next_to_keep(self, mark: int) -> int:
+        """The first multiple of the stride from this mark on."""
+        return (mark + self._stride - 1) // self._stride * self._stride
 
     def _keep(self, mark: int, plan: Labels) -> None:
         most = _PLAN_BUDGET // (plan.nbytes + _PLAN_OVERHEAD)

@@ -1,5 +1,6 @@
 """What to say of a damaged stream."""
 
+import enum
 import shlex
 from pathlib import Path
 
@@ -7,16 +8,24 @@ from twodelta._warn import warn
 from twodelta.errors import FormatError, TruncatedError
 
 
-def remedy(name: str) -> str:
+class OnTear(enum.Enum):
+    """What to do about a file that ends too soon."""
+
+    REFUSE = enum.auto()
+    WARN = enum.auto()  # and read what is whole, as recover=True asks
+    IGNORE = enum.auto()  # it is still being written, or the warning has been given
+
+
+def repair_command(name: str) -> str:
     fixed = "fixed" + (Path(name).suffix or ".ben")
     return f"twodelta repair {shlex.quote(name)} {shlex.quote(fixed)}"
 
 
-class Damage:
-    """A torn end is an error; or a warning, with `recover`; or nothing, in a growing file."""
+class DamageReporter:
+    """Makes the errors of one file's stream, and warns of a torn end only once."""
 
-    def __init__(self, name: str, *, is_growing: bool = False, recover: bool = False) -> None:
-        self.name, self.recover, self._is_quiet = name, recover, is_growing
+    def __init__(self, name: str, on_tear: OnTear) -> None:
+        self._name, self._on_tear = name, on_tear
 
     def in_file(self, problem: str, offset: int, sample: int) -> FormatError:
         return self._error(problem, f"byte {offset:,}", offset, sample)
@@ -25,18 +34,20 @@ class Damage:
         return self._error(problem, f"byte {offset:,} of its decompressed body", offset, sample)
 
     def _error(self, problem: str, where: str, offset: int, sample: int) -> FormatError:
-        advice = f"Save them with: {remedy(self.name)}" if sample else None
-        message = f"{self.name} is damaged at {where}, after {sample:,} whole samples: {problem}."
-        return FormatError(message, offset=offset, sample=sample, remedy=advice)
+        return FormatError(
+            f"{self._name} is damaged at {where}, after {sample:,} whole samples: {problem}.",
+            offset=offset,
+            sample=sample,
+            remedy=f"Save them with: {repair_command(self._name)}" if sample else None,
+        )
 
     def torn(self, inside: str, offset: int, sample: int) -> None:
-        if self._is_quiet:
-            return
-        message = (
-            f"{self.name} ends inside {inside} at byte {offset:,}, after {sample:,} whole samples."
+        problem = (
+            f"{self._name} ends inside {inside} at byte {offset:,}, after {sample:,} whole samples."
         )
-        if not self.recover:
-            advice = f"Open it with recover=True, or save them with: {remedy(self.name)}"
-            raise TruncatedError(message, offset=offset, sample=sample, remedy=advice)
-        self._is_quiet = True
-        warn(f"{message} Only those are read.")
+        if self._on_tear is OnTear.REFUSE:
+            remedy = f"Open it with recover=True, or save them with: {repair_command(self._name)}"
+            raise TruncatedError(problem, offset=offset, sample=sample, remedy=remedy)
+        if self._on_tear is OnTear.WARN:
+            self._on_tear = OnTear.IGNORE
+            warn(f"{problem} Only those are read.")

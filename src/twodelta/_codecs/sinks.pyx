@@ -1,7 +1,7 @@
 """Frames to a file's bytes.
 
 This is compiled for safety, not speed: Python runs signal handlers only between bytecodes, so
-Ctrl-C cannot fall between a write and the note that it was done. A later `put` then takes up
+Ctrl-C cannot fall between a write and the note that it was done. A later `put` then resumes
 exactly where an interrupted one stopped.
 """
 
@@ -13,21 +13,20 @@ from twodelta._crc32c import crc32c
 from twodelta._io import xz
 
 cdef enum:
-    SLICE_BYTES = 65536  # compressed between looks at whether the job is still wanted
+    SLICE_BYTES = 65536  # compressed between looks at whether the task is still wanted
 
 
-cdef class Outlet:
+cdef class FileOutput:
     """Bytes on their way to a file, with the CRC32C of them all if a starting `crc` is given.
 
     To continue a stream, give the CRC of all but its last two bytes, and those as `tail`.
     """
 
-    cdef public object file
-    cdef object crc
+    cdef object destination, crc
     cdef bytes unsent, tail
 
-    def __init__(self, file, crc=None, bytes tail=b""):
-        self.file, self.crc, self.tail, self.unsent = file, crc, tail, b""
+    def __init__(self, destination, crc=None, bytes tail=b""):
+        self.destination, self.crc, self.tail, self.unsent = destination, crc, tail, b""
 
     @property
     def checksum(self):
@@ -42,41 +41,51 @@ cdef class Outlet:
 
     cdef take_back_count(self):
         self.send()
-        self.file.seek(-2, os.SEEK_CUR)
+        self.destination.file.seek(-2, os.SEEK_CUR)
         self.tail = b""
 
     cdef send(self):
+        file = self.destination.file
         while self.unsent:
-            written = self.file.write(self.unsent)
-            if written is None and hasattr(self.file, "readall"):
+            written = file.write(self.unsent)
+            if written is None and hasattr(file, "readall"):
                 raise BlockingIOError(errno.EAGAIN, "The file must be in blocking mode")
             self.unsent = b"" if written is None else self.unsent[written:]
-        if hasattr(self.file, "flush"):
-            self.file.flush()
+        if hasattr(file, "flush"):
+            file.flush()
 
 
 cdef class BenSink:
     """Where the file can be patched, the open frame is written too and its count raised later."""
 
-    cdef Outlet outlet
+    cdef FileOutput output
     cdef object variant
     cdef bint holds_back, finished
     cdef int n_written  # 1 if the batch's first frame is in the file
 
-    is_xben = False
+    packs_runs = True
     max_frames = 4096
     max_words = 1 << 16
 
-    def __init__(self, Outlet outlet, variant, *, bint can_patch, written=None):
-        """`written` is None for a new stream, or whether an existing one has any frame."""
-        self.outlet, self.variant = outlet, variant
-        self.holds_back = variant.has_counts and not can_patch
-        self.n_written = bool(written)
-        if written is None:
-            outlet.add(variant.banner)
-            outlet.send()
+    def __init__(self, FileOutput output, variant, *, bint has_banner=False, bint has_frames=False):
+        """The last two say what the file has already, if the stream is being resumed."""
+        self.output, self.variant = output, variant
+        self.holds_back = variant.has_counts and not output.destination.can_patch
+        self.n_written = has_frames
+        if not has_banner:
+            output.add(variant.banner)
+            output.send()
 
-    def put(self, frames, bint final):
+    def put(self, frames):
+        self.write(frames, False)
+
+    def flush(self, frames):
+        self.write(frames, False)
+
+    def finish(self, frames):
+        self.write(frames, True)
+
+    cdef write(self, frames, bint final):
         cdef Py_ssize_t n = len(frames)
         if n and not self.finished:
             if self.holds_back:
@@ -85,18 +94,18 @@ cdef class BenSink:
                 data = frames.as_ben(self.variant.code, self.n_written, n)
                 if self.n_written and self.variant.has_counts:
                     data = frames.count(0).to_bytes(2, "big") + data
-                    self.outlet.take_back_count()
+                    self.output.take_back_count()
                 self.n_written = 1
-            self.outlet.add(data)
+            self.output.add(data)
             frames.keep_last()
             self.finished = final
-        self.outlet.send()
+        self.output.send()
 
     def stop(self):
         self.finished = True
 
 
-cdef class Job:
+cdef class CompressionTask:
     """A piece of the body, compressed on a thread of its own."""
 
     cdef object compressor, done, error
@@ -139,68 +148,77 @@ cdef class Job:
 cdef class XbenSink:
     """One xz stream: a single block, or with several threads, blocks compressed side by side."""
 
-    cdef Outlet outlet
+    cdef FileOutput output
     cdef object variant, compressor, settings
-    cdef list jobs, records
+    cdef list tasks, records
     cdef bytearray body
     cdef Py_ssize_t threads
-    cdef bint has_all_frames, has_all_jobs, finished
+    cdef bint has_all_frames, has_all_tasks, finished
 
-    is_xben = True
+    packs_runs = False
     max_frames = 10_000
     # An early cut costs about 2 kB: a chunk's odd length moves the words that LZMA has learnt.
     max_words = 1 << 22
 
-    def __init__(self, Outlet outlet, variant, *, int level, Py_ssize_t threads):
-        self.outlet, self.variant, self.threads = outlet, variant, threads
-        self.jobs, self.records, self.body = [], [], bytearray(variant.banner)
+    def __init__(self, FileOutput output, variant, *, int level, Py_ssize_t threads):
+        self.output, self.variant, self.threads = output, variant, threads
+        self.tasks, self.records, self.body = [], [], bytearray(variant.banner)
         self.settings = xz.settings(level, in_blocks=threads > 1)
         if threads == 1:
             self.compressor = xz.Compressor(**self.settings)
         else:
-            outlet.add(xz.HEADER)
+            output.add(xz.HEADER)
 
     cdef collect(self, Py_ssize_t leaving):
-        while len(self.jobs) > leaving:
-            data = (<Job>self.jobs[0]).result()
+        while len(self.tasks) > leaving:
+            data = (<CompressionTask>self.tasks[0]).result()
             if self.threads > 1:
                 data, record = xz.only_block(data)
                 self.records.append(record)
-            self.outlet.add(data)
-            del self.jobs[0]
-            self.outlet.send()
+            self.output.add(data)
+            del self.tasks[0]
+            self.output.send()
 
     cdef submit(self, Py_ssize_t size):
         self.collect(self.threads - 1)
-        cdef Job job = Job()
+        cdef CompressionTask task = CompressionTask()
         cdef bint is_last = self.has_all_frames and size >= len(self.body)
         if self.threads == 1:
-            job.start(self.compressor, bytes(self.body[:size]), is_last)
+            task.start(self.compressor, bytes(self.body[:size]), is_last)
         else:
-            job.start(xz.Compressor(**self.settings), bytes(self.body[:size]), True)
-        self.jobs.append(job)
+            task.start(xz.Compressor(**self.settings), bytes(self.body[:size]), True)
+        self.tasks.append(task)
         del self.body[:size]
-        self.has_all_jobs = is_last
+        self.has_all_tasks = is_last
 
-    def put(self, frames, bint final):
+    def put(self, frames):
+        self.write(frames, False)
+
+    def flush(self, frames):
+        """Nothing: xz holds its output back, and an early cut would make the file larger."""
+
+    def finish(self, frames):
+        self.write(frames, True)
+
+    cdef write(self, frames, bint final):
         if not self.has_all_frames:
             self.body += frames.as_xben(self.variant.code, len(frames) - (0 if final else 1))
             frames.keep_last()
             self.has_all_frames = final
         if self.threads == 1:
-            if not self.has_all_jobs:
+            if not self.has_all_tasks:
                 self.submit(len(self.body))
         else:
-            while len(self.body) > xz.BLOCK_BYTES or (final and not self.has_all_jobs):
+            while len(self.body) > xz.BLOCK_BYTES or (final and not self.has_all_tasks):
                 self.submit(xz.BLOCK_BYTES)
         if final:
             self.collect(0)
             if self.threads > 1 and not self.finished:
-                self.outlet.add(xz.trailer(self.records))
+                self.output.add(xz.trailer(self.records))
                 self.finished = True
-            self.outlet.send()
+            self.output.send()
 
     def stop(self):
-        for job in self.jobs:
-            (<Job>job).is_unwanted = True
+        for task in self.tasks:
+            (<CompressionTask>task).is_unwanted = True
         self.compressor = None

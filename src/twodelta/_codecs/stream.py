@@ -1,99 +1,127 @@
-"""A BEN or XBEN stream in a range of a source, as batches of frames."""
+"""One codec's frames in a file, to be read."""
 
 import itertools
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from twodelta._codecs import variants
-from twodelta._codecs.damage import Damage
-from twodelta._codecs.variants import Variant
-from twodelta._core import Frames, Parser
+from twodelta._codecs.variants import TWODELTA, Variant
+from twodelta._core import Frames
 from twodelta._frames.cursor import Cursor
 from twodelta._io.location import Location
+from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
 
-@dataclass(frozen=True)
-class Extent:
-    """Where a stream lies. Making one pins the source to the stream as it is now."""
+class EntryPoint(NamedTuple):
+    """A snapshot, from which frames can be read with no knowledge of those before it."""
 
-    source: Location
-    start: int
-    stop: int | None  # None on a pipe
-    damage: Damage
-    n_samples: int | None = None  # what a bundle's header says
+    sample: int
+    offset: int  # which only the stream need understand
 
-    def __post_init__(self) -> None:
-        if self.stop is not None:
-            self.source.pin(self.start, self.stop)
+
+START = EntryPoint(0, 0)
+
+
+class StreamEnd(NamedTuple):
+    """What a writer needs to go on from the last whole frame."""
+
+    offset: int
+    n_samples: int
+    last_count: int  # how many samples the last frame lasts
+    n_deltas: int  # since the last snapshot
+    variant: Variant | None  # None if the file was cut before it said which
 
 
 class Stream(ABC):
-    variant: Variant
-    has_checksum = False
+    """A codec has to provide only `read_from`. The rest then works by reading from the start, and
+    it overrides what it can do faster. Threads may share a stream."""
 
-    def __init__(self, extent: Extent) -> None:
-        self.extent = extent
-        self._begun: Iterator[Frames] | None = None  # a pipe cannot start again
+    variant: Variant = TWODELTA
+    has_checksum = False  # of its own, which is checked as the frames are read
+
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self.lock = threading.RLock()
+        self._begun: Iterator[Frames] | None = None
         self._n_nodes: int | None = None
-        self._lock = threading.RLock()
+        self._count: int | None = None
 
     @abstractmethod
-    def _from_start(self) -> Iterator[Frames]: ...
+    def read_from(self, entry: EntryPoint) -> Iterator[Frames]:
+        """The frames from START, or from one of its own entry points, in batches that are not
+        empty. Damage is raised once the frames before it have been given."""
 
-    @abstractmethod
-    def count(self) -> int:
-        """How many samples the frames hold."""
-
-    @abstractmethod
-    def cursor_at(self, sample: int, spare: Cursor | None = None) -> Cursor:
-        """A cursor before that sample, or at the end. It is `spare` if that lies on the way."""
-
-    def batches(self) -> Iterator[Frames]:
-        with self._lock:
+    def batches(self, entry: EntryPoint = START) -> Iterator[Frames]:
+        if entry != START:
+            return self.read_from(entry)
+        with self.lock:
             begun, self._begun = self._begun, None
-        return begun or self._from_start()
+        return begun or self._measuring(self.read_from(START))
+
+    def _measuring(self, batches: Iterator[Frames]) -> Iterator[Frames]:
+        """Note the plans' length and number as they pass, since a pipe cannot be asked again."""
+        n_samples = 0
+        for batch in batches:
+            if n_samples == 0:
+                self._n_nodes = batch.n_nodes
+            n_samples += batch.n_samples
+            yield batch
+        if n_samples == 0:
+            self._n_nodes = 0
+        self._count = n_samples
 
     @property
     def n_nodes(self) -> int:
         """The first plan's length, or 0."""
-        with self._lock:
+        with self.lock:
             if self._n_nodes is None:
                 batches = self.batches()
                 first = list(itertools.islice(batches, 1))
-                self._n_nodes = first[0].snapshot_lengths()[0] if first else 0
-                if self.extent.stop is None:
+                if self.location.size is None:  # a pipe cannot start again
                     self._begun = itertools.chain(first, batches)
-            return self._n_nodes
+            return self._n_nodes or 0
 
-    def _variant_of(self, banner: bytes) -> Variant:
-        if banner in variants.BY_BANNER:
-            return variants.BY_BANNER[banner]
-        if not variants.starts_banner(banner):
-            raise FormatError(
-                f"{self.extent.source.name} holds no BEN stream: it starts with {banner!r}. "
-                "twodelta.load and twodelta convert read other formats.",
-                offset=self.extent.start,
-                sample=0,
-            )
-        self.extent.damage.torn("the banner", self.extent.start, 0)
-        return variants.TWODELTA
+    def count(self) -> int:
+        """How many samples the frames hold."""
+        with self.lock:
+            if self._count is None:
+                self._count = sum(batch.n_samples for batch in self.batches())
+            return self._count
 
-    def _parse(self, parser: Parser, chunks: Iterable[bytes]) -> Iterator[Frames]:
-        for chunk in chunks:
-            parser.feed(chunk)
-            while batch := parser.parse():
-                if self._n_nodes is None:
-                    self._n_nodes = batch.snapshot_lengths()[0]
-                yield batch
+    def entry_points(self) -> list[EntryPoint]:
+        """Up to a few thousand places, in order, at which work can be split among readers.
 
-    def _reach_end(self, parser: Parser, frame: str = "the frame") -> None:
-        if parser.inside_frame:
-            self.extent.damage.torn(frame, parser.offset, parser.sample)
-        elif self.extent.n_samples not in (None, parser.sample):
-            problem = f"the bundle's header counts {self.extent.n_samples:,} samples"
-            raise self.extent.damage.in_file(problem, self.extent.stop or 0, parser.sample)
-        if not parser.sample:
-            self._n_nodes = 0  # which a pipe could not be asked for again
+        Empty if each of them would have to do much of the others' work again.
+        """
+        return []
+
+    def entry_point_before(self, sample: int) -> EntryPoint:
+        """The latest one known to lie at or before this sample."""
+        return START
+
+    def cursor_at(self, sample: int, spare: Cursor | None = None) -> Cursor:
+        """A cursor before that sample, or at the end. It is `spare` if that lies on the way."""
+        entry = self.entry_point_before(sample)
+        if spare is not None and entry.sample <= spare.sample <= sample:
+            cursor = spare
+        else:
+            cursor = Cursor(self.batches(entry), entry.sample)
+        cursor.skip(sample - cursor.sample)
+        return cursor
+
+    def salvage(self, on_damage: Callable[[FormatError], None]) -> Iterator[Frames]:
+        """The frames that can still be read: unless a codec knows better, those before damage."""
+        try:
+            yield from self.batches()
+        except FormatError as error:
+            on_damage(error)
+
+    def end(self) -> StreamEnd:
+        """Where a writer would go on. Only a codec that can be resumed provides it."""
+        raise OptionError(f"{self.location.name} is of a kind that cannot be continued.")
+
+    def stored_bytes(self) -> Iterator[bytes]:
+        """The whole frames as a file of their own, byte for byte, if there is such a file."""
+        raise OptionError(f"The plans of {self.location.name} make no file of their own.")

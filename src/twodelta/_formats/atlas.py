@@ -9,23 +9,26 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from twodelta._api.graph import Graph
-from twodelta._formats import ids, lines
+from twodelta._formats import lines
 from twodelta._formats.content import Content
-from twodelta._formats.ensemble import Ensemble, gathered
-from twodelta._formats.naming import Namer
-from twodelta._formats.options import Reading
-from twodelta._formats.records import DECODER, Repeating
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.labels import LabelParser
+from twodelta._formats.options import ReadSettings
+from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
+from twodelta._formats.records import DECODER, ObjectWithRepeatedKey
 from twodelta._frames.memory import Labels
+from twodelta._model import ids
+from twodelta._model.graph import DualGraph
 from twodelta.errors import FormatError, TruncatedError
 
 _Path: TypeAlias = tuple[str, ...]
 
 _MAX_LEVELS = 16
+_MAX_LOSSES_NOTED = 100
 _STEP_NAME = re.compile(r"(?:step[ _-]?)?([0-9]{1,18})", re.IGNORECASE)
 
 
-class _Map(NamedTuple):
+class _AtlasMap(NamedTuple):
     where: str
     keys: list[_Path]
     districts: list[Any]
@@ -36,47 +39,58 @@ def recognises(content: Content) -> bool:
     return bool(re.match(rb'"[^\n]*"\s*\n\s*\{', content.head))
 
 
-def read(content: Content, options: Reading) -> Ensemble:
-    graph = options.graph
+def read(content: Content, settings: ReadSettings) -> Ensemble:
+    findings, graph = Findings(content.name), settings.graph
     if graph is None:
         content.allow_passes()
         paths = _finest_keys(_Atlas(content))
-    atlas = _Atlas(content)
-    plans = Ensemble(content.name, iter(()), graph=graph, metadata=atlas.metadata)
-    maps = atlas.maps()
-    if graph is None:
-        plans.ids = paths if any(len(path) > 1 for path in paths) else [path[0] for path in paths]
-        plans.left_behind["the nodes' ids (with no graph, the Atlas's keys in sorted order)"] = True
+        atlas = _Atlas(content)
+        maps = atlas.maps()
+        has_levels = any(len(path) > 1 for path in paths)
+        findings.ids = paths if has_levels else [path[0] for path in paths]
+        findings.leave_behind(
+            "the nodes' ids (with no graph, the Atlas's keys in sorted order)", misleads=True
+        )
     else:
-        first = list(itertools.islice(maps, 1))
-        levels = _levels(atlas, first[0].keys if first else None, graph, options.key)
+        atlas = _Atlas(content)
+        maps = atlas.maps()
+        first = next(maps, None)
+        if first is not None:
+            maps = itertools.chain([first], maps)
+        levels = _levels(atlas, first.keys if first else None, graph, settings.key)
         paths = list(zip(*(ids.texts_of(graph, level) for level in levels), strict=True))
-        plans.ids, maps = graph.ids, itertools.chain(first, maps)
-    nodes, namer = _Nodes(paths), Namer(plans, options.unassigned)
-    plans.blocks = gathered((nodes.plan_of(each, namer), _step_of(each, plans)) for each in maps)
-    return plans
+        findings.graph = graph
+    findings.metadata = atlas.metadata
+    nodes, parse_labels = _AtlasNodes(paths), LabelParser(findings, settings.unassigned)
+    plans = ((nodes.plan_of(each, parse_labels), _step_of(each, findings)) for each in maps)
+    return ParsedEnsemble(findings, in_batches(noting_steps(plans, findings)))
 
 
 class _Atlas:
     def __init__(self, content: Content) -> None:
         self.name, self._lines = content.name, lines.numbered(content)
         self._paths: dict[str, _Path] = {}
-        _, header, self.settings = (self._opening(kind) for kind in (str, dict, object))
+        self._opening(str)
+        header = self._opening(dict)
+        self.settings = self._opening(object)
         self.metadata = {"atlas": header, "settings": self.settings}
-        if (version := str(header.get("formatVersion", "1"))) not in ("1", "2"):
+        version = str(header.get("formatVersion", "1"))
+        if version not in ("1", "2"):
             raise FormatError(
                 f"{self.name} is an Atlas of version {version:.20}; 1 and 2 are known."
             )
         self._is_tree = version == "2"
 
     def _opening(self, kind: type) -> Any:
-        if (line := next(self._lines, None)) is None:
+        line = next(self._lines, None)
+        if line is None:
             raise TruncatedError(f"{self.name} ends within the three lines that open an Atlas.")
-        if not isinstance(value := line.parsed(), kind):
+        value = line.parsed()
+        if not isinstance(value, kind):
             raise FormatError(f"{line} is not how an Atlas opens: a string, then an object.")
         return value
 
-    def maps(self) -> Iterator[_Map]:
+    def maps(self) -> Iterator[_AtlasMap]:
         field, form = ("assignment", dict) if self._is_tree else ("districting", list)
         for line in self._lines:
             fields = line.parsed(DECODER) if self._is_tree else line.parsed()
@@ -89,7 +103,7 @@ class _Atlas:
                 keys, districts = _leaves(plan) if self._is_tree else self._entries(plan)
             except (ValueError, RecursionError) as error:
                 raise FormatError(f"{line} is not a map: {error}.") from None
-            yield _Map(str(line), keys, districts, fields)
+            yield _AtlasMap(str(line), keys, districts, fields)
 
     def _entries(self, entries: list[Any]) -> tuple[list[_Path], list[Any]]:
         if not set(map(type, entries)) <= {dict}:
@@ -98,7 +112,7 @@ class _Atlas:
         for text in set(texts).difference(self._paths):
             self._paths[text] = _path_in(text)
         districts = itertools.chain.from_iterable(map(dict.values, entries))
-        return list(map(self._paths.__getitem__, texts)), list(districts)
+        return [self._paths[text] for text in texts], list(districts)
 
 
 def _path_in(text: str) -> _Path:
@@ -111,16 +125,20 @@ def _path_in(text: str) -> _Path:
 
 
 def _leaves(tree: dict[str, Any], above: _Path = ()) -> tuple[list[_Path], list[Any]]:
-    if isinstance(tree, Repeating):
+    if isinstance(tree, ObjectWithRepeatedKey):
         raise ValueError(f"it has the key {[*above, tree.repeated]!r:.100} twice")
     if len(above) >= _MAX_LEVELS or (above and not tree):
         raise ValueError(f"its key {list(above)!r:.100} has nothing below it, or too many levels")
     keys, districts = [], []
     for name, value in tree.items():
         path = *above, name.strip()
-        below = _leaves(value, path) if isinstance(value, dict) else ([path], [value])
-        keys += below[0]
-        districts += below[1]
+        if isinstance(value, dict):
+            keys_below, districts_below = _leaves(value, path)
+            keys += keys_below
+            districts += districts_below
+        else:
+            keys.append(path)
+            districts.append(value)
     return keys, districts
 
 
@@ -134,14 +152,14 @@ def _finest_keys(atlas: _Atlas) -> list[_Path]:
 
 
 def _levels(
-    atlas: _Atlas, keys: list[_Path] | None, graph: Graph, given: Sequence[str]
+    atlas: _Atlas, keys: list[_Path] | None, graph: DualGraph, given: Sequence[str]
 ) -> Sequence[str]:
     """The graph's columns that keys are made of, coarsest first."""
     if given or keys is None:
         return given or ["id"]
     stated = atlas.settings.get("levels in graph") if isinstance(atlas.settings, dict) else None
     stated = stated if isinstance(stated, list) else []
-    if stated and all(level in graph for level in stated):
+    if stated and all(level in graph.columns for level in stated):
         return stated
     fits = {}
     if all(len(key) == 1 for key in keys):
@@ -151,15 +169,16 @@ def _levels(
     if len(set(fits.values())) == 1:
         return [next(iter(fits))]
     reason = f"The graph lacks its levels {stated!r:.100}" if stated else "It does not say"
+    example = list(keys[0]) if keys else []
+    outcome = f"several fit: {list(fits)}" if fits else "no one column fits"
     raise FormatError(
         f"Which of the graph's columns hold the keys of {atlas.name}, such as "
-        f"{list(keys[0]) if keys else []!r:.60}? {reason}, and "
-        f"{f'several fit: {list(fits)}' if fits else 'no one column fits'}. "
-        "Name them, coarsest first, with key= or --key."
+        f"{example!r:.60}? {reason}, and {outcome}.",
+        remedy="Name them, coarsest first, with key= or --key.",
     )
 
 
-class _Nodes:
+class _AtlasNodes:
     def __init__(self, paths: list[_Path]) -> None:
         self._paths = paths
         self._numbers: dict[_Path, int] = {}
@@ -170,7 +189,7 @@ class _Nodes:
                 key = path[: level + 1]
                 self._above[level, node] = self._numbers.setdefault(key, len(self._numbers))
 
-    def plan_of(self, found: _Map, namer: Namer) -> Labels:
+    def plan_of(self, found: _AtlasMap, parse_labels: LabelParser) -> Labels:
         where, keys = found.where, found.keys
         if not keys:
             raise FormatError(f"{where} has an empty plan.")
@@ -178,30 +197,35 @@ class _Nodes:
             numbers = np.fromiter(map(self._numbers.__getitem__, keys), np.int64, len(keys))
         except KeyError as error:
             raise FormatError(
-                f"{where} has the key {list(error.args[0])!r:.100}, which matches no node. "
-                "Check the graph, or name its columns with key= or --key."
+                f"{where} has the key {list(error.args[0])!r:.100}, which matches no node.",
+                remedy="Check the graph, or name its columns with key= or --key.",
             ) from None
-        if (uses := np.bincount(numbers)[numbers]).max() > 1:
+        uses = np.bincount(numbers)[numbers]
+        if uses.max() > 1:
             raise FormatError(f"{where} has the key {list(keys[uses.argmax()])!r:.100} twice.")
-        by_key = np.full(len(self._numbers) + 1, -1, np.int32)
-        by_key[numbers] = namer(found.districts, lambda i: f"{where}, key {list(keys[i])!r:.100},")
+        by_key = np.full(len(self._numbers) + 1, -1, np.int32)  # the last is for the number -1
+        by_key[numbers] = parse_labels(
+            found.districts, lambda i: f"{where}, key {list(keys[i])!r:.100},"
+        )
         by_level = by_key[self._above]
         n_keys = (by_level >= 0).sum(axis=0)
-        if (wrong := np.flatnonzero(n_keys != 1)).size:
+        wrong = np.flatnonzero(n_keys != 1)
+        if wrong.size:
             what = "keys at two levels" if n_keys[wrong[0]] else "no key"
             raise FormatError(f"{where} has {what} for the node {list(self._paths[wrong[0]])}.")
         plan: Labels = by_level.max(axis=0).astype(np.uint16)
         return plan
 
 
-def _step_of(found: _Map, plans: Ensemble) -> int | None:
+def _step_of(found: _AtlasMap, findings: Findings) -> int | None:
     """The step in the map's name. What else it has is noted as left behind."""
-    fields, lost = dict(found.fields), plans.left_behind
+    fields = dict(found.fields)
     step = _STEP_NAME.fullmatch(str(fields.get("name")))
+    if step:
+        del fields["name"]
     if "weight" in fields:
-        is_grave = fields.pop("weight") != 1
-        lost["the maps' weights"] = is_grave or lost.get("the maps' weights", False)
+        findings.leave_behind("the maps' weights", misleads=fields.pop("weight") != 1)
     for key, value in fields.items():
-        if value and not (step and key == "name") and len(lost) < 100:
-            lost[f"each map's {key!r:.40}"] = False
+        if value and len(findings.losses) < _MAX_LOSSES_NOTED:
+            findings.leave_behind(f"each map's {key!r:.40}")
     return int(step[1]) if step else None

@@ -1,7 +1,6 @@
 """A source's bytes, with any compression taken off."""
 
 import codecs
-import collections
 import contextlib
 from collections.abc import Iterator
 from functools import cached_property
@@ -18,23 +17,25 @@ _BZIP2_BLOCK_BYTES = 1 << 20  # nothing comes out until a whole block has gone i
 
 
 class Content:
-    def __init__(self, source: Location) -> None:
-        self.source, self.name = source, source.name
-        self.suffix = PurePath(compression.split_suffix(source.name)[0]).suffix
-        self.compression = compression.by_content(source.head(compression.MAGIC_BYTES))
-        self._begun: Iterator[bytes] = iter(())
-        self._done = 0
+    def __init__(self, location: Location) -> None:
+        self.location, self.name = location, location.name
+        uncompressed_name, _ = compression.split_suffix(location.name)
+        self.suffix = PurePath(uncompressed_name).suffix
+        self.compression = compression.by_content(location.head(compression.MAGIC_BYTES))
+        self._latest_pass: Iterator[bytes] = iter(())
+        self._n_bytes_read = 0
 
     def start(self, size: int) -> bytes:
         """The first bytes, up to HEAD_BYTES or to damage. A pipe keeps them for `chunks`."""
-        return self._unpacked[:size] if self.compression else self.source.head(size)
+        return self._unpacked_start[:size] if self.compression else self.location.head(size)
 
     @cached_property
-    def _unpacked(self) -> bytes:
-        found, stored = b"", self.source.head(_BZIP2_BLOCK_BYTES)
+    def _unpacked_start(self) -> bytes:
+        found = b""
         with contextlib.suppress(FormatError):  # `chunks` will meet it again
-            for piece in compression.expand([stored], self.name):
-                if len(found := found + piece) >= HEAD_BYTES:
+            for piece in compression.expand([self.location.head(_BZIP2_BLOCK_BYTES)], self.name):
+                found += piece
+                if len(found) >= HEAD_BYTES:
                     break
         return found
 
@@ -45,25 +46,32 @@ class Content:
 
     def allow_passes(self) -> None:
         """Let `chunks` be called more than once, even on a pipe."""
-        self.source.make_seekable()
+        self.location.make_seekable()
 
     def chunks(self) -> Iterator[bytes]:
-        self._begun = compression.expand(self._stored(), self.name)
-        # Not `yield from`, which would close what `check_rest` still has to read.
-        return (chunk for chunk in self._begun if chunk)
+        self._latest_pass = compression.expand(self._stored_chunks(), self.name)
+        # Not `yield from`, which would close what `verify_rest` still has to read.
+        return (chunk for chunk in self._latest_pass if chunk)
 
-    def _stored(self) -> Iterator[bytes]:
-        if (size := self.source.size) is None:
-            yield from self.source.chunks(0, None)
+    def _stored_chunks(self) -> Iterator[bytes]:
+        size = self.location.size
+        if size is None:
+            yield from self.location.chunks(0, None)
             return
         for start in range(0, size, _CHUNK_BYTES):
-            self._done = min(size, start + _CHUNK_BYTES)
-            yield self.source.read(start, self._done - start)
+            self._n_bytes_read = min(size, start + _CHUNK_BYTES)
+            yield self.location.read(start, self._n_bytes_read - start)
 
     def progress(self) -> tuple[int, int | None]:
-        return self._done or self.source.furthest, self.source.size
+        return self._n_bytes_read or self.location.furthest, self.location.size
 
-    def check_rest(self, *, recover: bool = False) -> None:
+    def verify_rest(self, *, recover: bool = False) -> None:
         """Read on to the checksum of a compressed file."""
-        with contextlib.suppress(*[TruncatedError] if recover else []):
-            collections.deque(self._begun if self.compression else (), maxlen=0)
+        if self.compression is None:
+            return
+        try:
+            for _ in self._latest_pass:
+                pass
+        except TruncatedError:
+            if not recover:
+                raise

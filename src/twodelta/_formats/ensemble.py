@@ -1,142 +1,173 @@
-"""What every format is read into and written from."""
+"""What every format is read into and written from: batches of plans, and their annotations."""
 
-import itertools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from types import MappingProxyType
-from typing import Any, NamedTuple
+import collections
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from twodelta._api.graph import Graph
-from twodelta._api.options import WriterOptions
-from twodelta._api.reader import Reader
-from twodelta._codecs.stream import Stream
-from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
-from twodelta._model.assets import Asset
+from twodelta._codecs.encoding import EncodingOptions
+from twodelta._frames.batches import Batch, PlanBatch, expanded, first_plan_of
+from twodelta._frames.memory import Labels
+from twodelta._model.annotations import Annotations
+from twodelta._store.store import Store
+from twodelta._store.writer import StoreWriter
 from twodelta.errors import FormatError
-
-STEP = "step"  # the column of a source's own step numbers
-
-
-class Block(NamedTuple):
-    """One or more plans: `rows[i]` lasts `counts[i]` samples, and may equal its neighbour.
-
-    The arrays are contiguous and may be kept, but not changed. A column has one value per sample,
-    or fewer if it ends here.
-    """
-
-    rows: Labels
-    counts: NDArray[np.int64]
-    columns: Mapping[str, NDArray[np.int64]] = MappingProxyType({})
-
-    @classmethod
-    def of(cls, rows: Labels, steps: Sequence[int] | NDArray[np.int64] = ()) -> "Block":
-        """One sample a row."""
-        columns = {STEP: np.asarray(steps, np.int64)} if len(steps) else {}
-        return cls(rows, np.ones(len(rows), np.int64), columns)
-
-    @property
-    def n_samples(self) -> int:
-        return int(self.counts.sum())
-
-    def samples(self) -> Iterator[Labels]:
-        """The rows with their repeats written out, in arrays of about a megabyte."""
-        ends, size = self.counts.cumsum(), rows_per_batch(self.rows.shape[1])
-        if (n_samples := int(ends[-1])) == len(self.rows):
-            yield self.rows
-            return
-        for start in range(0, n_samples, size):
-            wanted = np.arange(start, min(start + size, n_samples))
-            yield self.rows[ends.searchsorted(wanted, "right")]
 
 
 @dataclass
-class Ensemble:
-    """An open source. `blocks` can be read once; only a BEN stream's may differ in width.
+class Progress:
+    """How far a job is, for another thread to show. A source and its stages share one."""
 
-    `label_names`, `runs` and `left_behind` are complete once the blocks have been read.
+    bytes_read: Callable[[], tuple[int, int | None]] = lambda: (0, None)  # so far, and in all
+    samples_written: Callable[[], int] = lambda: 0  # where few bytes stand for many
+
+
+class Shortcut(NamedTuple):
+    """The batches from a later sample on, reached without reading those before it."""
+
+    sample: int
+    batches: Iterator[Batch]
+
+
+class Ensemble(ABC):
+    """An open source of plans, which can be read once, in order.
+
+    Only a container's plans may differ in length. A subclass gives the batches and annotations,
+    and overrides what else it knows.
     """
 
-    name: str
-    blocks: Iterator[Block]
-    count: Callable[[], int] | None = None  # of samples, where that needs no reading of `blocks`
-    graph: Graph | None = None
-    ids: Sequence[Hashable] | None = None  # of the nodes: the graph's, or else the file's own
-    metadata: Any = None
-    assets: dict[str, Asset] = field(default_factory=dict)  # a bundle's others
-    label_names: list[Any] | None = None
-    runs: list[dict[str, Any]] = field(default_factory=list)  # as Reader.runs has them
-    # What the source holds and the blocks do not, and whether the plans mislead without it.
-    left_behind: dict[str, bool] = field(default_factory=dict)
-    stream: Stream | None = None  # whose frames say all that `blocks` would
-    reader: Reader | None = None  # that has these very plans, and can give them again
-    progress: Callable[[], tuple[int, int | None]] = lambda: (0, None)  # bytes done, and in all
-    n_written: Callable[[], int] = int  # samples, for progress where few bytes stand for many
-    encoding: WriterOptions = field(default_factory=WriterOptions)  # a BEN source's own
-    check_rest: Callable[[], object] = int  # for whoever stops early: checksums come last
-    known_width: int = 0  # for when there are no plans to tell
+    def __init__(self, name: str, batches: Iterator[Batch], progress: Progress) -> None:
+        self.name, self.progress = name, progress
+        self.n_samples_read = 0
+        self._unread = batches
+        self._ahead: collections.deque[Batch] = collections.deque()
+        self._first: Batch | None = None
 
-    def pass_through(self, stage: Callable[[Iterator[Block]], Iterator[Block]]) -> None:
-        self.blocks, self.stream = stage(self.blocks), None
-        self.reader = None
+    @abstractmethod
+    def annotations(self) -> Annotations:
+        """The graph, ids and assets are final from the start. The rest cover at least the samples
+        read so far, since a text file tells them as it goes; so ask again after the last."""
 
-    def look_through(self, stage: Callable[[Iterator[Block]], Iterator[Block]]) -> None:
-        """For a stage that must see the blocks and changes none."""
-        self.blocks, self.stream = stage(self.blocks), None
+    def count(self) -> int | None:
+        """The number of samples, where that needs no reading of the batches."""
+        return None
 
-    def peek(self, n_blocks: int = 1) -> list[Block]:
-        """The next blocks, which stay to be read."""
-        ahead = list(itertools.islice(self.blocks, n_blocks))
-        self.look_through(lambda rest: itertools.chain(ahead, rest))
-        return ahead
+    def store(self) -> Store | None:
+        """The seekable store that has these very plans, if one does."""
+        return None
 
-    def width(self) -> int:
-        """The next plan's length; with no plans left, the last answer or the number of ids."""
-        if ahead := self.peek():
-            self.known_width = ahead[0].rows.shape[1]
-        return self.known_width or len(self.ids or ())
+    def shortcut_to(self, sample: int) -> Shortcut | None:
+        """A way to that sample, or to one not long before it."""
+        return None
 
-    def expanded(self, blocks: Iterable[Block]) -> Iterator[Labels]:
-        """A row for each sample, for a target that has no repeat counts."""
-        n_samples = 0
-        self.n_written = lambda: n_samples
-        for block in blocks:
-            for rows in block.samples():
+    def encoding_options(self) -> EncodingOptions:
+        """Those of the container that the plans come from."""
+        return {}
+
+    def verify_rest(self) -> None:  # noqa: B027
+        """For whoever stops reading early: go on to any checksum that comes after the plans."""
+
+    def n_nodes_if_empty(self) -> int:
+        return len(self.annotations().ids or ())
+
+    # Looking ahead, which leaves the batches to be read
+
+    def _fetch(self) -> bool:
+        batch = next(self._unread, None)
+        if batch is None:
+            return False
+        if self._first is None:
+            self._first = batch
+        self._ahead.append(batch)
+        return True
+
+    def look_ahead(self) -> Iterator[Batch]:
+        """The batches to come. Each one taken stays in memory until it has been read."""
+        index = 0
+        while index < len(self._ahead) or self._fetch():
+            yield self._ahead[index]
+            index += 1
+
+    def first_batch(self) -> Batch | None:
+        if self._first is None:
+            self._fetch()
+        return self._first
+
+    def first_plan(self) -> Labels | None:
+        first = self.first_batch()
+        return None if first is None else first_plan_of(first)
+
+    def n_nodes(self) -> int:
+        """The first plan's length."""
+        first = self.first_batch()
+        return self.n_nodes_if_empty() if first is None else first.n_nodes
+
+    # Reading
+
+    def batches(self) -> Iterator[Batch]:
+        """As they come: frames stay frames."""
+        while self._ahead or self._fetch():
+            batch = self._ahead.popleft()
+            self.n_samples_read += batch.n_samples
+            yield batch
+
+    def batches_of_one_length(self) -> Iterator[Batch]:
+        for batch in self.batches():
+            self._require_one_length(batch)
+            yield batch
+
+    def _require_one_length(self, latest: Batch) -> None:
+        other = latest.find_other_length(self.n_nodes())
+        if other is None:
+            return
+        within_batch, length = other
+        sample = self.n_samples_read - latest.n_samples + within_batch
+        raise FormatError(
+            f"Sample {sample:,} of {self.name} has {length:,} nodes and the first has "
+            f"{self.n_nodes():,}, which only a plain conversion to JSON Lines or to the variants "
+            "'standard' and 'mkvchain' can keep.",
+            sample=sample,
+        )
+
+    def rows(self, *, any_length: bool = False) -> Iterator[Labels]:
+        """A row for each sample, in arrays of about a megabyte, for a target without repeats."""
+        n_written = 0
+        self.progress.samples_written = lambda: n_written
+        for batch in expanded(self.batches() if any_length else self.batches_of_one_length()):
+            for rows in batch.samples():
                 yield rows
-                n_samples += len(rows)
+                n_written += len(rows)
 
-    def even_blocks(self) -> Iterator[Block]:
-        """The blocks, for a use that needs plans of one length."""
-        sample = n_nodes = 0
-        for block in self.blocks:
-            n_nodes = n_nodes or block.rows.shape[1]
-            if block.rows.shape[1] != n_nodes:
-                raise FormatError(
-                    f"Sample {sample:,} of {self.name} has {block.rows.shape[1]:,} nodes and the "
-                    f"first has {n_nodes:,}, which only a plain conversion to "
-                    "JSON Lines or to the variants 'standard' and 'mkvchain' can keep.",
-                    sample=sample,
-                )
-            sample += block.n_samples
-            yield block
+    def write_to(self, writer: StoreWriter, on_progress: Callable[[], None] | None = None) -> None:
+        """Write the plans, and leave the annotations to the caller."""
+        self.progress.samples_written = lambda: writer.encoder.n_samples
+        for batch in self.batches():
+            if writer.variant.has_deltas or isinstance(batch, PlanBatch):
+                self._require_one_length(batch)
+            writer.write_batch(batch)
+            if on_progress:
+                on_progress()
 
 
-def gathered(plans: Iterable[tuple[Labels, int | None]]) -> Iterator[Block]:
-    """Plans of one length, each with its step or None, as blocks. An error follows the plans."""
-    plans, has_steps = iter(plans), True
-    for first in plans:
-        rows = empty_plans(min(rows_per_batch(len(first[0])), 4096), len(first[0]))
-        n, steps = 0, []
-        try:
-            for plan, step in itertools.chain([first], itertools.islice(plans, len(rows) - 1)):
-                rows[n] = plan
-                n += 1
-                has_steps = has_steps and step is not None
-                if has_steps and step is not None:
-                    steps.append(step)
-        except FormatError:
-            yield Block.of(rows[:n], steps)
-            raise
-        yield Block.of(rows[:n], steps)
+class Stage(Ensemble):
+    """An ensemble made from another, with the same number of samples unless it says otherwise.
+
+    A stage that changes the plans changes the annotations to match.
+    """
+
+    def __init__(self, source: Ensemble, batches: Iterator[Batch]) -> None:
+        super().__init__(source.name, batches, source.progress)
+        self.source = source
+
+    def count(self) -> int | None:
+        return self.source.count()
+
+    def encoding_options(self) -> EncodingOptions:
+        return self.source.encoding_options()
+
+    def verify_rest(self) -> None:
+        self.source.verify_rest()
+
+    def n_nodes_if_empty(self) -> int:
+        return self.source.n_nodes() or super().n_nodes_if_empty()

@@ -2,86 +2,109 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from twodelta._formats import label_text, lines
 from twodelta._formats.content import Content
-from twodelta._formats.ensemble import STEP, Block, Ensemble
-from twodelta._formats.options import Reading
-from twodelta._formats.records import Records
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.options import ReadSettings
+from twodelta._formats.parsed import Findings, ParsedEnsemble
+from twodelta._formats.records import RecordParser
+from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta.errors import FormatError, TruncatedError
 
 _MAX_GAP = 1 << 27
-_BLOCK_SAMPLES = 1 << 18  # each has its step in a column
+_BATCH_SAMPLES = 1 << 18  # each has its step in a column
 _START = re.compile(rb"\s*(\d{1,18})\s*,\s*(?=\[)")
+
+
+class _Stay(NamedTuple):
+    """The chain was at this plan for `n_steps`, from `step` on."""
+
+    plan: Labels
+    step: int
+    n_steps: int
 
 
 def recognises(content: Content) -> bool:
     return bool(_START.match(content.head))
 
 
-def read(content: Content, options: Reading) -> Ensemble:
-    plans = Ensemble(content.name, iter(()))
-    plans.blocks = _blocks(_lasting(_moves(content, Records(plans, options.unassigned))))
-    return plans
+def read(content: Content, settings: ReadSettings) -> Ensemble:
+    findings = Findings(content.name)
+    moves = _moves(content, RecordParser(findings, settings.unassigned))
+    return ParsedEnsemble(findings, _batches(_stays(moves), findings))
 
 
-def _moves(content: Content, records: Records) -> Iterator[tuple[Labels, int]]:
-    last = None
+def _moves(content: Content, records: RecordParser) -> Iterator[tuple[Labels, int]]:
+    """Each line's plan and step."""
+    last_step = None
     for line in lines.numbered(content):
-        if not (start := _START.match(line.text)):
+        start = _START.match(line.text)
+        if not start:
             if re.fullmatch(rb"\d+,?", line.text):
                 raise TruncatedError(f"{content.name} ends inside line {line.number:,}.")
             raise FormatError(f"{line} is not a step, a comma and a list: {line.text[:20]!r}.")
-        step, text = int(start[1]), line.text[start.end() :]
-        if last is not None and not 0 < step - last <= _MAX_GAP:
+        step = int(start[1])
+        if last_step is not None and not 0 < step - last_step <= _MAX_GAP:
             raise FormatError(
-                f"{line} has step {step:,} after step {last:,}; steps must rise, by 2^27 at most. "
-                "Give each run a file of its own."
+                f"{line} has step {step:,} after step {last_step:,}; steps must rise, by 2^27 at "
+                "most.",
+                remedy="Give each run a file of its own.",
             )
-        plan, listed, last = np.empty(records.n_nodes, np.uint16), text.rstrip(), step
-        if not (
-            records.is_plain and listed.endswith(b"]") and label_text.read_list(listed[1:-1], plan)
-        ):
-            plan, _ = records.take(line._replace(text=text).parsed(), str(line))
-        yield plan, step
+        last_step = step
+        yield _plan_in(lines.Line(line.name, line.number, line.text[start.end() :]), records), step
 
 
-def _lasting(moves: Iterator[tuple[Labels, int]]) -> Iterator[tuple[Labels, int, int]]:
-    """Each plan with its first step and a bounded count. Nothing says how long the last lasted."""
-    if (held := next(moves, None)) is None:
+def _plan_in(line: lines.Line, records: RecordParser) -> Labels:
+    """A list that the compiled reader declines goes to `json`."""
+    listed = line.text.rstrip()
+    if records.is_plain and listed.endswith(b"]"):
+        plan = np.empty(records.n_nodes, np.uint16)
+        if label_text.read_list(listed[1:-1], plan):
+            return plan
+    plan, _ = records.parse(line.parsed(), str(line))
+    return plan
+
+
+def _stays(moves: Iterator[tuple[Labels, int]]) -> Iterator[_Stay]:
+    """A long one comes in several parts. Nothing says how long the last plan lasted."""
+    first = next(moves, None)
+    if first is None:
         return
+    plan, step = first
     try:
-        for move in moves:
-            for step in range(held[1], move[1], _BLOCK_SAMPLES):
-                yield held[0], step, min(_BLOCK_SAMPLES, move[1] - step)
-            held = move
+        for next_plan, next_step in moves:
+            for start in range(step, next_step, _BATCH_SAMPLES):
+                yield _Stay(plan, start, min(_BATCH_SAMPLES, next_step - start))
+            plan, step = next_plan, next_step
     except FormatError:
-        yield *held, 1
+        yield _Stay(plan, step, 1)
         raise
-    yield *held, 1
+    yield _Stay(plan, step, 1)
 
 
-def _blocks(plans: Iterator[tuple[Labels, int, int]]) -> Iterator[Block]:
-    held: list[tuple[Labels, int, int]] = []
+def _batches(stays: Iterator[_Stay], findings: Findings) -> Iterator[PlanBatch]:
+    held: list[_Stay] = []
     try:
-        for plan, step, count in plans:
-            held.append((plan, step, count))
-            if (
-                len(held) >= rows_per_batch(len(plan))
-                or step + count - held[0][1] >= _BLOCK_SAMPLES
-            ):
-                yield _block_of(held)
+        for stay in stays:
+            held.append(stay)
+            n_samples = stay.step + stay.n_steps - held[0].step
+            if len(held) >= rows_per_batch(len(stay.plan)) or n_samples >= _BATCH_SAMPLES:
+                yield _batch_of(held, findings)
                 held = []
     except FormatError:
-        yield from map(_block_of, filter(None, [held]))
+        if held:
+            yield _batch_of(held, findings)
         raise
-    yield from map(_block_of, filter(None, [held]))
+    if held:
+        yield _batch_of(held, findings)
 
 
-def _block_of(held: list[tuple[Labels, int, int]]) -> Block:
-    rows, steps, counts = zip(*held, strict=True)
-    column = np.arange(steps[0], steps[-1] + counts[-1], dtype=np.int64)
-    return Block(np.array(rows), np.array(counts, np.int64), {STEP: column})
+def _batch_of(stays: list[_Stay], findings: Findings) -> PlanBatch:
+    findings.add_steps(np.arange(stays[0].step, stays[-1].step + stays[-1].n_steps, dtype=np.int64))
+    rows = np.array([stay.plan for stay in stays])
+    return PlanBatch(rows, np.array([stay.n_steps for stay in stays], np.int64))

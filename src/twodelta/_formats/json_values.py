@@ -8,26 +8,27 @@ from typing import Any
 
 from twodelta._formats import lines
 from twodelta._formats.content import Content
-from twodelta._formats.ensemble import Ensemble, gathered
-from twodelta._formats.options import Reading
-from twodelta._formats.records import DECODER, Records
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.options import ReadSettings
+from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
+from twodelta._formats.records import DECODER, RecordParser
 from twodelta.errors import FormatError, TooLargeError, TruncatedError
 
-_SOLID = re.compile(r"[^ \t\r\n]")
+_NOT_BLANK = re.compile(r"[^ \t\r\n]")
 
 
 def recognises(content: Content) -> bool:
     return content.head.startswith((b"{", b"["))
 
 
-def read(content: Content, options: Reading) -> Ensemble:
-    plans = Ensemble(content.name, iter(()))
-    records = Records(plans, options.unassigned)
-    plans.blocks = gathered(records.take(*each) for each in _Text(content).values())
-    return plans
+def read(content: Content, settings: ReadSettings) -> Ensemble:
+    findings = Findings(content.name)
+    records = RecordParser(findings, settings.unassigned)
+    plans = (records.parse(value, where) for value, where in _TextWindow(content).values())
+    return ParsedEnsemble(findings, in_batches(noting_steps(plans, findings)))
 
 
-class _Text:
+class _TextWindow:
     """A window on the text, which holds one value at a time."""
 
     def __init__(self, content: Content) -> None:
@@ -38,8 +39,10 @@ class _Text:
 
     def values(self) -> Iterator[tuple[Any, str]]:
         """Each value, and what to call it."""
-        while first := self._solid(self._at):
-            if first[0] == "[" and (second := self._solid(first.end())) and second[0] in "[{]":
+        while first := self._find_not_blank(self._at):
+            second = self._find_not_blank(first.end()) if first[0] == "[" else None
+            is_list_of_plans = second is not None and second[0] in "[{]"
+            if is_list_of_plans:
                 yield from self._items()
             else:
                 yield self._value()
@@ -47,23 +50,25 @@ class _Text:
             raise self._cut
 
     def _items(self) -> Iterator[tuple[Any, str]]:
-        self._mark("[")
-        if (first := self._solid(self._at)) and first[0] == "]":
-            self._mark("]")
+        self._expect("[")
+        if self._skip_blanks() == "]":
+            self._expect("]")
             return
         yield self._value()
-        while self._mark(",]") == ",":
+        while self._expect(",]") == ",":
             yield self._value()
 
     def _extend(self) -> bool:
         """Double what is still to be read, so that a long value is parsed only a few times."""
-        parts = [self._text[self._at :]]
-        if (size := len(parts[0])) > lines.MAX_LINE_BYTES:
+        unread = self._text[self._at :]
+        if len(unread) > lines.MAX_LINE_BYTES:
             raise lines.too_long(self._name)
+        parts, size = [unread], len(unread)
         try:
             for chunk in self._chunks:
                 parts.append(chunk)
-                if (size := size + len(chunk)) > min(2 * len(parts[0]), lines.MAX_LINE_BYTES):
+                size += len(chunk)
+                if size > min(2 * len(unread), lines.MAX_LINE_BYTES):
                     break
         except UnicodeError:
             raise lines.not_utf8(self._name) from None
@@ -72,19 +77,22 @@ class _Text:
         self._text, self._at = "".join(parts), 0
         return len(parts) > 1
 
-    def _solid(self, start: int) -> re.Match[str] | None:
+    def _find_not_blank(self, start: int) -> re.Match[str] | None:
         """The next character that is not blank. The window may move, but not past `_at`."""
         ahead = start - self._at
-        while not (found := _SOLID.search(self._text, self._at + ahead)) and self._extend():
-            pass
-        return found
+        while True:
+            found = _NOT_BLANK.search(self._text, self._at + ahead)
+            if found or not self._extend():
+                return found
 
     def _move_to(self, at: int) -> None:
         self._line += self._text.count("\n", self._at, at)
         self._at = at
 
-    def _next(self) -> str:
-        if not (found := self._solid(self._at)):
+    def _skip_blanks(self) -> str:
+        """Returns the character after them."""
+        found = self._find_not_blank(self._at)
+        if not found:
             raise self._torn()
         self._move_to(found.start())
         return found[0]
@@ -92,8 +100,9 @@ class _Text:
     def _torn(self) -> TruncatedError:
         return TruncatedError(f"{self._name} ends inside the JSON at line {self._line:,}.")
 
-    def _mark(self, allowed: str) -> str:
-        if (found := self._next()) not in allowed:
+    def _expect(self, allowed: str) -> str:
+        found = self._skip_blanks()
+        if found not in allowed:
             raise FormatError(
                 f"Line {self._line:,} of {self._name} is not valid JSON: "
                 f"expecting ',' or ']' at {found!r}."
@@ -102,7 +111,7 @@ class _Text:
         return found
 
     def _value(self) -> tuple[Any, str]:
-        self._next()
+        self._skip_blanks()
         where = f"Line {self._line:,} of {self._name} (plan {self._n_values:,})"
         while True:
             try:
@@ -114,12 +123,11 @@ class _Text:
                 raise TooLargeError(f"{where} does not fit in memory.") from None
             except ValueError as error:
                 if isinstance(error, json.JSONDecodeError):
-                    if not lines.may_continue(error):
-                        self._move_to(error.pos)
-                    elif self._extend():
-                        continue
-                    else:
+                    if lines.may_continue(error):
+                        if self._extend():
+                            continue
                         raise self._torn() from None
+                    self._move_to(error.pos)  # for its line number
                 raise FormatError(
                     f"Line {self._line:,} of {self._name} is not valid JSON: {lines.reason(error)}."
                 ) from None

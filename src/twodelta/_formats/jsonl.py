@@ -7,99 +7,122 @@ from typing import IO
 
 import numpy as np
 
-from twodelta._api.options import WriterOptions
 from twodelta._formats import label_text, lines
 from twodelta._formats.content import HEAD_BYTES, Content
-from twodelta._formats.ensemble import Block, Ensemble
-from twodelta._formats.options import Reading
-from twodelta._formats.records import DECODER, Records
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.options import ReadSettings
+from twodelta._formats.parsed import Findings, ParsedEnsemble
+from twodelta._formats.records import DECODER, RecordParser
+from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import empty_plans
+from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError
 
-_FORM = b'{"assignment":[L],"sample":N}\n'
+_LINE_FORM = b'{"assignment":[L],"sample":N}\n'
+_OBJECT_OR_FLAT_LIST = re.compile(rb"\{|\[\s*[^\s\[\]{]")
 
 
 def recognises(content: Content) -> bool:
     """Whether the first line is a whole plan, as far as can be seen."""
     line = content.head.partition(b"\n")[0].rstrip()
-    if not re.match(rb"\{|\[\s*[^\s\[\]{]", line) or b"\r" in line:
+    if not _OBJECT_OR_FLAT_LIST.match(line) or b"\r" in line:
         return False
-    return len(line) > HEAD_BYTES // 2 or line.endswith(b"}" if line[:1] == b"{" else b"]")
+    closing = b"}" if line.startswith(b"{") else b"]"
+    return line.endswith(closing) or len(line) > HEAD_BYTES // 2
 
 
-def read(content: Content, options: Reading) -> Ensemble:
-    return of_pieces(content.name, lines.pieces(content), options)
+def read(content: Content, settings: ReadSettings) -> Ensemble:
+    return of_pieces(content.name, lines.pieces(content), settings)
 
 
-def of_pieces(name: str, pieces: Iterable[bytes], options: Reading, first: int = 1) -> Ensemble:
-    """`first` is the number of the first line."""
-    plans = Ensemble(name, iter(()))
-    plans.blocks = _Parser(name, Records(plans, options.unassigned), first).blocks(pieces)
-    return plans
+def of_pieces(
+    name: str, pieces: Iterable[bytes], settings: ReadSettings, first_line: int = 1
+) -> Ensemble:
+    findings = Findings(name)
+    parser = _LinesParser(findings, RecordParser(findings, settings.unassigned), first_line)
+    return ParsedEnsemble(findings, parser.batches(pieces))
 
 
-class _Parser:
-    def __init__(self, name: str, records: Records, number: int) -> None:
-        self._name, self._records, self._number = name, records, number
-        self._keys = b"", b""
+class _LinesParser:
+    """Makes a batch of each piece of whole lines."""
+
+    def __init__(self, findings: Findings, records: RecordParser, line_number: int) -> None:
+        self._findings, self._records, self._line_number = findings, records, line_number
+        # As the compiled reader takes them: JSON strings, the others each with a newline.
+        self._step_key = self._other_keys = b""
         self._rows, self._steps = empty_plans(0, 0), np.empty(0, np.int64)
         self._n_rows = self._n_steps = 0
 
-    def blocks(self, pieces: Iterable[bytes]) -> Iterator[Block]:
+    def batches(self, pieces: Iterable[bytes]) -> Iterator[PlanBatch]:
         for piece in pieces:
             try:
                 self._parse(piece)
             except FormatError:
-                yield from self._taken()
+                if self._n_rows:
+                    yield self._take_batch()
                 raise
-            yield from self._taken()
+            if self._n_rows:
+                yield self._take_batch()
 
-    def _taken(self) -> Iterator[Block]:
-        if self._n_rows:
-            block = Block.of(self._rows[: self._n_rows], self._steps[: self._n_steps])
-            self._n_rows = self._n_steps = 0
-            yield block
+    def _take_batch(self) -> PlanBatch:
+        self._findings.add_steps(self._steps[: self._n_steps])
+        batch = PlanBatch.of(self._rows[: self._n_rows])
+        self._n_rows = self._n_steps = 0
+        return batch
 
     def _make_room(self, piece: bytes) -> None:
         if not self._n_rows:
-            most = len(piece) // (2 * self._records.n_nodes) + 1
+            most = len(piece) // (2 * self._records.n_nodes) + 1  # a label takes two bytes at least
             self._rows = empty_plans(most, self._records.n_nodes)
             self._steps = np.empty(most, np.int64)
 
-    def _advance(self, n_rows: int) -> None:
+    def _count_rows(self, n_rows: int) -> None:
         self._n_rows += n_rows
-        self._n_steps += n_rows if self._records.step_key else 0
+        if self._records.step_key:
+            self._n_steps += n_rows
 
     def _parse(self, piece: bytes) -> None:
         if not self._records.is_plain and piece.isspace():
-            self._number += piece.count(b"\n")
+            self._line_number += piece.count(b"\n")
             return
-        at = 0
-        while at < len(piece):
+        start = 0
+        while start < len(piece):
             if self._records.is_plain:
-                self._make_room(piece)
-                rows, steps = self._rows[self._n_rows :], self._steps[self._n_rows :]
-                at, n_rows, n_lines = label_text.read_json_lines(
-                    piece, at, rows, steps, *self._keys
-                )
-                self._advance(n_rows)
-                self._number += n_lines
-            text = piece[at : piece.find(b"\n", at) + 1 or None]
-            if text.strip():
-                self._parse_slowly(lines.Line(self._name, self._number, text), piece)
-            at, self._number = at + len(text), self._number + bool(text)
+                start = self._parse_quickly(piece, start)
+            if start < len(piece):
+                start = self._parse_one_line(piece, start)
 
-    def _parse_slowly(self, line: lines.Line, piece: bytes) -> None:
-        records = self._records
-        labels, step = records.take(line.parsed(DECODER), str(line))
+    def _parse_quickly(self, piece: bytes, start: int) -> int:
+        """Returns where the compiled reader stopped."""
         self._make_room(piece)
-        self._rows[self._n_rows], self._steps[self._n_rows] = labels, step or 0
-        self._advance(1)
-        others = () if records.other_keys is None else ("assignment", *records.other_keys)
-        self._keys = (
-            json.dumps(records.step_key).encode() if records.step_key else b"",
-            b"".join(_spellings(key) for key in others),
+        rows, steps = self._rows[self._n_rows :], self._steps[self._n_rows :]
+        stop, n_rows, n_lines = label_text.read_json_lines(
+            piece, start, rows, steps, self._step_key, self._other_keys
         )
+        self._count_rows(n_rows)
+        self._line_number += n_lines
+        return stop
+
+    def _parse_one_line(self, piece: bytes, start: int) -> int:
+        """Returns where the next line starts."""
+        newline = piece.find(b"\n", start)
+        stop = len(piece) if newline < 0 else newline + 1
+        line = lines.Line(self._findings.name, self._line_number, piece[start:stop])
+        self._line_number += 1
+        if line.text.strip():
+            labels, step = self._records.parse(line.parsed(DECODER), str(line))
+            self._make_room(piece)
+            self._rows[self._n_rows] = labels
+            self._steps[self._n_rows] = step or 0
+            self._count_rows(1)
+            self._learn_keys()
+        return stop
+
+    def _learn_keys(self) -> None:
+        step_key, other_keys = self._records.step_key, self._records.other_keys
+        self._step_key = json.dumps(step_key).encode() if step_key else b""
+        known = [] if other_keys is None else ["assignment", *other_keys]
+        self._other_keys = b"".join(_spellings(key) for key in known)
 
 
 def _spellings(key: str) -> bytes:
@@ -108,5 +131,5 @@ def _spellings(key: str) -> bytes:
     return b"".join(each + b"\n" for each in {json.dumps(key).encode(), raw})
 
 
-def write(file: IO[bytes], plans: Ensemble, options: WriterOptions) -> None:
-    lines.write(file, plans.expanded(plans.blocks), _FORM)
+def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
+    lines.write(file, plans.rows(any_length=True), _LINE_FORM)

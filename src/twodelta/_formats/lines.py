@@ -13,32 +13,39 @@ from twodelta.errors import FormatError, TooLargeError, TruncatedError
 
 MAX_LINE_BYTES = 1 << 26
 
+_PLAIN_DECODER = json.JSONDecoder()
+_LONGEST_TOKEN = 10  # that a cut can leave looking like an error, such as -Infinity
+
 
 def too_long(name: str) -> FormatError:
     return FormatError(f"{name} has a line, a plan or a blank stretch over the limit of 64 MiB.")
 
 
 def not_utf8(where: str) -> FormatError:
-    return FormatError(f"{where} is not UTF-8 text. Save the file as UTF-8.")
+    return FormatError(f"{where} is not UTF-8 text.", remedy="Save the file as UTF-8.")
 
 
 def pieces(content: Content) -> Iterator[bytes]:
     """Whole lines, many at a time. Only the last piece may lack its newline."""
-    held: list[bytes | memoryview] = []
-    size, mark = 0, codecs.BOM_UTF8
+    unfinished: list[bytes | memoryview] = []
+    n_waiting = 0  # bytes of the unfinished line, and of any blank pieces just before it
+    mark = codecs.BOM_UTF8  # only at the very start
     for chunk in content.chunks():
-        cut = chunk.rfind(b"\n") + 1
-        if (size := size + (cut or len(chunk))) > MAX_LINE_BYTES + cut:
+        n_finished = chunk.rfind(b"\n") + 1
+        if not n_finished:
+            unfinished.append(chunk)
+            n_waiting += len(chunk)
+        if n_waiting > MAX_LINE_BYTES:
             raise too_long(content.name)
-        if not cut:
-            held.append(chunk)
-            continue
-        piece = b"".join([*held, memoryview(chunk)[:cut]]).removeprefix(mark)
-        held, mark = [chunk[cut:]], b""
-        size = len(held[0]) + (size if piece.isspace() else 0)
-        yield piece
-    if rest := b"".join(held).removeprefix(mark):
-        yield rest
+        if n_finished:
+            piece = b"".join([*unfinished, memoryview(chunk)[:n_finished]]).removeprefix(mark)
+            unfinished, mark = [chunk[n_finished:]], b""
+            n_blank = n_waiting + n_finished if piece.isspace() else 0
+            n_waiting = n_blank + len(chunk) - n_finished
+            yield piece
+    last = b"".join(unfinished).removeprefix(mark)
+    if last:
+        yield last
 
 
 class Line(NamedTuple):
@@ -49,7 +56,7 @@ class Line(NamedTuple):
     def __str__(self) -> str:
         return f"Line {self.number:,} of {self.name}"
 
-    def parsed(self, decoder: json.JSONDecoder = json.JSONDecoder()) -> Any:  # noqa: B008
+    def parsed(self, decoder: json.JSONDecoder = _PLAIN_DECODER) -> Any:
         try:
             return decoder.decode(self.text.decode("utf-8-sig"))
         except RecursionError:
@@ -74,8 +81,8 @@ def may_continue(error: json.JSONDecodeError) -> bool:
     """Whether more text might mend it."""
     if error.msg.startswith("Unterminated string"):
         return True
-    rest = error.doc[error.pos : error.pos + 11]
-    return len(rest) < 11 and not set(rest) & set(",]}") and error.msg != "Extra data"
+    rest = error.doc[error.pos : error.pos + _LONGEST_TOKEN + 1]
+    return len(rest) <= _LONGEST_TOKEN and not set(rest) & set(",]}") and error.msg != "Extra data"
 
 
 def reason(error: ValueError) -> str:
@@ -93,15 +100,16 @@ def numbered(content: Content) -> Iterator[Line]:
         if piece.isspace():
             number += piece.count(b"\n")
             continue
-        for number, text in enumerate(io.BytesIO(piece), number + 1):  # noqa: B020
+        for text in io.BytesIO(piece):
+            number += 1
             if not text.isspace():
                 yield Line(content.name, number, text)
 
 
-def write(file: IO[bytes], blocks: Iterable[Labels], form: bytes) -> None:
+def write(file: IO[bytes], arrays: Iterable[Labels], form: bytes) -> None:
     """A line for each row, numbered from 1; see `label_text.write_lines`."""
     text, number = bytearray(), 1
-    for rows in blocks:
+    for rows in arrays:
         size = label_text.write_lines(text, rows, number, form)
         with memoryview(text)[:size] as view:
             file.write(view)

@@ -9,16 +9,18 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy_format
 
-from twodelta._api.options import WriterOptions
 from twodelta._core import MAX_NODES
 from twodelta._formats.content import Content
-from twodelta._formats.ensemble import Block, Ensemble
-from twodelta._formats.options import Reading
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.options import ReadSettings
+from twodelta._formats.parsed import Findings, ParsedEnsemble
 from twodelta._formats.spool import counted
 from twodelta._formats.transposing import Transposed
+from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._io.compression import as_file
+from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError, PlanError, TruncatedError
 
 _MAGIC = b"\x93NUMPY"
@@ -31,6 +33,7 @@ def recognises(content: Content) -> bool:
 
 
 def _header(content: Content) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
+    """The shape, whether it is in Fortran order, the dtype, and where the values start."""
     head = io.BytesIO(content.start(_MAX_HEADER_BYTES))
     try:
         major, _ = npy_format.read_magic(head)
@@ -46,15 +49,16 @@ def _header(content: Content) -> tuple[tuple[int, ...], bool, np.dtype[Any], int
     return tuple(map(int, shape)), is_fortran and len(shape) == 2, dtype, head.tell()
 
 
-def read(content: Content, options: Reading) -> Ensemble:
+def read(content: Content, settings: ReadSettings) -> Ensemble:
     shape, is_fortran, dtype, start = _header(content)
-    n_samples, n_nodes = (1, *shape)[-2:]
-    if n_samples and not (0 < n_nodes <= MAX_NODES and (n_samples <= MAX_NODES or not is_fortran)):
+    n_samples, n_nodes = shape if len(shape) == 2 else (1, shape[0])
+    is_too_long_to_turn = is_fortran and n_samples > MAX_NODES
+    if is_too_long_to_turn or (n_samples and not 0 < n_nodes <= MAX_NODES):
         raise FormatError(
             f"{content.name} claims {n_samples:,} plans of {n_nodes:,} nodes. A plan has 1 to 2^27 "
             "nodes, and an array in Fortran order has at most that many plans."
         )
-    size = None if content.compression else content.source.size
+    size = None if content.compression else content.location.size
     is_whole = size == start + math.prod(shape) * dtype.itemsize
     file = as_file(content.chunks())
     file.read(start)
@@ -62,8 +66,12 @@ def read(content: Content, options: Reading) -> Ensemble:
         rows = iter(Transposed(_rows(file, content.name, dtype, n_nodes, n_samples)))
     else:
         rows = _rows(file, content.name, dtype, n_samples, n_nodes)
-    count = (lambda: n_samples) if is_whole else None
-    return Ensemble(content.name, map(Block.of, rows), count, known_width=min(n_nodes, MAX_NODES))
+    return ParsedEnsemble(
+        Findings(content.name),
+        map(PlanBatch.of, rows),
+        n_samples=n_samples if is_whole else None,
+        n_nodes=min(n_nodes, MAX_NODES),
+    )
 
 
 def _rows(
@@ -75,21 +83,25 @@ def _rows(
         wanted = min(size, n_rows - first) * row_bytes
         sizes = (min(_PIECE_BYTES, wanted - at) for at in range(0, wanted, _PIECE_BYTES))
         data = b"".join(map(file.read, sizes))
-        if n := len(data) // row_bytes:
+        n = len(data) // row_bytes
+        if n:
             try:
                 yield to_labels(np.frombuffer(data, dtype, n * width).reshape(n, width), 2, first)
             except PlanError as error:
-                raise FormatError(f"{name} does not hold plans. {error}") from None
+                raise FormatError(f"{name} does not hold plans. {error.problem}") from None
         if len(data) < wanted:
             raise TruncatedError(f"{name} ends before the {n_rows:,} rows that its header claims.")
     if file.read(1):
-        raise FormatError(f"Other bytes follow the array in {name}. Save one array to a file.")
+        raise FormatError(
+            f"Other bytes follow the array in {name}.", remedy="Save one array to a file."
+        )
 
 
-def write(file: IO[bytes], plans: Ensemble, options: WriterOptions) -> None:
-    shape = counted(plans), plans.width()
+def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
+    plans, n_samples = counted(plans)
+    shape = n_samples, plans.n_nodes()
     npy_format.write_array_header_1_0(
         file, {"descr": "<u2", "fortran_order": False, "shape": shape}
     )
-    for rows in plans.expanded(plans.even_blocks()):
+    for rows in plans.rows():
         file.write(rows.data.cast("B"))

@@ -5,13 +5,20 @@ from typing import IO
 
 import numpy as np
 
-from twodelta._api.options import WriterOptions
 from twodelta._formats.content import HEAD_BYTES, Content
-from twodelta._formats.ensemble import Block, Ensemble
-from twodelta._formats.options import Reading
-from twodelta._formats.pcompress_words import MAX_LABEL, MAX_NODES, Decoder, Encoder
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.options import ReadSettings
+from twodelta._formats.parsed import Findings, ParsedEnsemble
+from twodelta._formats.pcompress_words import (
+    MAX_LABEL,
+    MAX_NODES,
+    PcompressDecoder,
+    PcompressEncoder,
+)
+from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import empty_plans, rows_per_batch
 from twodelta._io import compression
+from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError, PlanError, TruncatedError
 
 SUFFIXES = ".chain", ".pcompress"
@@ -19,28 +26,33 @@ SUFFIXES = ".chain", ".pcompress"
 
 def recognises(content: Content) -> bool:
     """By suffix; or, inside xz, by a first step that lists every node."""
-    if content.suffix in SUFFIXES or content.compression != compression.XZ:
-        return content.suffix in SUFFIXES
-    (decoder := Decoder()).feed(content.start(HEAD_BYTES))
+    if content.suffix in SUFFIXES:
+        return True
+    if content.compression != compression.XZ:
+        return False
+    decoder = PcompressDecoder()
+    decoder.feed(content.start(HEAD_BYTES))
     return decoder.n_nodes > 1
 
 
-def read(content: Content, options: Reading) -> Ensemble:
-    return Ensemble(content.name, _blocks(content))
+def read(content: Content, settings: ReadSettings) -> Ensemble:
+    return ParsedEnsemble(Findings(content.name), _batches(content))
 
 
-def _blocks(content: Content) -> Iterator[Block]:
-    decoder, sample = Decoder(), 0
+def _batches(content: Content) -> Iterator[PlanBatch]:
+    decoder, sample = PcompressDecoder(), 0
     where = " of its decompressed content" if content.compression else ""
     for chunk in content.chunks():
         decoder.feed(chunk)
         while decoder.n_nodes:
             size = rows_per_batch(decoder.n_nodes)
             rows, counts = empty_plans(size, decoder.n_nodes), np.empty(size, np.int64)
-            if n := decoder.read(rows, counts):
-                yield (block := Block(rows[:n], counts[:n]))
-                sample += block.n_samples
-            if n < size:
+            n_read = decoder.read(rows, counts)
+            if n_read:
+                batch = PlanBatch(rows[:n_read], counts[:n_read])
+                sample += batch.n_samples
+                yield batch
+            if n_read < size:
                 break
         if decoder.problem:
             raise FormatError(
@@ -56,14 +68,14 @@ def _blocks(content: Content) -> Iterator[Block]:
         )
 
 
-def write(file: IO[bytes], plans: Ensemble, options: WriterOptions) -> None:
+def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
     encoder = None
-    for rows in plans.expanded(plans.even_blocks()):
+    for rows in plans.rows():
         n_nodes, highest = rows.shape[1], int(rows.max())
         if n_nodes > MAX_NODES or highest > MAX_LABEL:
             raise PlanError(
                 f"pcompress has room for {MAX_NODES:,} nodes and labels up to {MAX_LABEL}, but "
                 f"there are {n_nodes:,} nodes and a label {highest} in {plans.name}."
             )
-        encoder = encoder or Encoder(n_nodes)
+        encoder = encoder or PcompressEncoder(n_nodes)
         file.write(encoder.encode(rows))

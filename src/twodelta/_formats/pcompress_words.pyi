@@ -8,7 +8,7 @@ MAX_NODES: int
 MAX_LABEL: int
 
 @disjoint_base
-class Decoder:
+class PcompressDecoder:
     @property
     def n_nodes(self) -> int: ...
     @property
@@ -23,6 +23,6 @@ class Decoder:
     def read(self, rows: NDArray[np.uint16], counts: NDArray[np.int64]) -> int: ...
 
 @disjoint_base
-class Encoder:
+class PcompressEncoder:
     def __new__(cls, n_nodes: int) -> Self: ...
     def encode(self, rows: NDArray[np.uint16]) -> bytes: ...

@@ -24,7 +24,7 @@ cdef dict PROBLEMS = {
 }
 
 
-cdef class Decoder:
+cdef class PcompressDecoder:
     """Feed it bytes and read plans. After damage it reads nothing more, and has a `problem`."""
 
     cdef uint16_t plan[RAISE_LABEL]
@@ -130,7 +130,7 @@ cdef class Decoder:
         return n
 
 
-cdef class Encoder:
+cdef class PcompressEncoder:
     """Lists the nodes that change, by label and then by position. It never exchanges labels."""
 
     cdef uint16_t plan[RAISE_LABEL]

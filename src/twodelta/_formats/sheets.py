@@ -10,7 +10,7 @@ from typing import Self
 
 from twodelta._formats import lines
 from twodelta._formats.content import Content
-from twodelta._formats.naming import is_gap, is_numeral
+from twodelta._formats.labels import is_gap, is_numeral
 from twodelta._io.compression import as_file
 from twodelta.errors import FormatError
 
@@ -20,6 +20,7 @@ R_NAME = re.compile(r"V[0-9]{1,10}", re.IGNORECASE)
 
 _SEPARATORS = "\t|;, "  # of those that fit equally well, the first
 _PREAMBLE = re.compile(r"sep=|# ")  # what Excel and numpy.savetxt put above a table
+_MAX_PREAMBLE_LINES = 1000
 _SAMPLE_ROWS = 40
 _SAMPLE_CHARACTERS = 1 << 20
 
@@ -28,18 +29,21 @@ class Sheet:
     """`header` is None if the first row is data. `first` has the cells of the first row of data."""
 
     def __init__(self, name: str, rows: Iterable[tuple[int, str]]) -> None:
-        self.name, size = name, 0
-        self._rest = itertools.dropwhile(lambda r: r[0] < 1000 and _PREAMBLE.match(r[1]), rows)
+        self.name = name
+        self._rest = itertools.dropwhile(_is_preamble, rows)
         self._sample: list[tuple[int, str]] = []
-        for row in itertools.islice(self._rest, _SAMPLE_ROWS):
-            self._sample.append(row)
-            if (size := size + len(row[1])) > _SAMPLE_CHARACTERS and len(self._sample) > 4:
+        size = 0
+        for number, text in itertools.islice(self._rest, _SAMPLE_ROWS):
+            self._sample.append((number, text))
+            size += len(text)
+            if size > _SAMPLE_CHARACTERS and len(self._sample) > 4:
                 break
         unquoted = [re.sub(r'"[^"]*"', "0", text).strip("\n ") for _, text in self._sample]
         self.separator = max(_SEPARATORS, key=lambda separator: _fit(unquoted, separator))
         table = [_trimmed(self.cells(*row)) for row in self._sample]
-        start = _header_row(table) + 1
-        self.header = table[start - 1] if start else None
+        header_row = _header_row(table)
+        self.header = None if header_row is None else table[header_row]
+        start = 0 if header_row is None else header_row + 1
         self.first = table[start] if start < len(table) else []
         self.width = max(map(len, table[start:]), default=0)
         del self._sample[:start]
@@ -54,10 +58,11 @@ class Sheet:
         if b"\0" in content.head:
             return None
         head = io.StringIO(content.head.decode(errors="replace"), newline=None)
-        sheet = cls(content.name, (row for row in enumerate(head, 1) if not _is_blank(row[1])))
+        rows = ((number, text) for number, text in enumerate(head, 1) if not _is_blank(text))
+        sheet = cls(content.name, rows)
         return sheet if max(sheet.width, len(sheet.header or ())) > 1 else None
 
-    def head_with_title(self) -> None:
+    def take_title_for_header(self) -> None:
         """Take a lone word above bare numbers for a header whose other cells are blank."""
         if self.header:
             return
@@ -92,6 +97,11 @@ class Sheet:
             except csv.Error as error:
                 raise FormatError(f"{self.where(number)} is not CSV: {error}.") from None
         return list(map(str.strip, cells))
+
+
+def _is_preamble(row: tuple[int, str]) -> bool:
+    number, text = row
+    return number < _MAX_PREAMBLE_LINES and bool(_PREAMBLE.match(text))
 
 
 def _fit(rows: list[str], separator: str) -> int:
@@ -134,12 +144,14 @@ def is_word(cell: str) -> bool:
 
 def _names_columns(cells: list[str]) -> bool:
     """Whether a row is a header, whatever lies below it."""
-    return len(cells) > 1 and (
-        any(map(ID_NAME.fullmatch, cells[:8]))
-        or any(map(DISTRICT_NAME.fullmatch, cells[1:8]))
-        or all(map(R_NAME.fullmatch, cells[-2:]))
-        or (not cells[0] and (len(cells) > 2 or cells[1] == "0" or is_word(cells[1])))
-    )
+    if len(cells) < 2:
+        return False
+    if any(map(ID_NAME.fullmatch, cells[:8])) or any(map(DISTRICT_NAME.fullmatch, cells[1:8])):
+        return True
+    if all(map(R_NAME.fullmatch, cells[-2:])):
+        return True
+    # R and pandas leave the heading of the row names blank.
+    return not cells[0] and (len(cells) > 2 or cells[1] == "0" or is_word(cells[1]))
 
 
 def _heads_numbers(cells: list[str], later: list[list[str]]) -> bool:
@@ -151,14 +163,23 @@ def _heads_numbers(cells: list[str], later: list[list[str]]) -> bool:
         names = [cell for cell in cells[1:] if not is_gap(cell)]
         are_names = len(cells) > 2 and len(set(names)) == len(names)
         return are_names and all(is_numeral(row[0]) for row in below)
-    is_a_district = any(row[-1] == cells[-1] for row in below)
-    return not is_a_district and any(not any(is_word(row[i]) for row in below) for i in (0, -1))
+    ends_in_a_district = any(row[-1] == cells[-1] for row in below)
+    first_has_words = any(is_word(row[0]) for row in below)
+    last_has_words = any(is_word(row[-1]) for row in below)
+    return not ends_in_a_district and not (first_has_words and last_has_words)
 
 
-def _header_row(table: list[list[str]]) -> int:
-    """Its index, or -1. What lies above it is a title, so the search ends at the first data."""
-    is_data = (len(row) > 1 and (is_numeral(row[0]) or not is_word(row[-1])) for row in table)
-    above = range(next(itertools.compress(itertools.count(1), is_data), len(table)))
-    named = (i for i in above if _names_columns(table[i]))
-    worded = (i for i in above if _heads_numbers(table[i], table[i + 1 :]))
-    return next(itertools.chain(named, worded), -1)
+def _header_row(table: list[list[str]]) -> int | None:
+    """Its index. What lies above it is a title, so the search ends at a row that may be data."""
+    candidates = []
+    for index, row in enumerate(table):
+        candidates.append(index)
+        if len(row) > 1 and (is_numeral(row[0]) or not is_word(row[-1])):
+            break
+    for index in candidates:
+        if _names_columns(table[index]):
+            return index
+    for index in candidates:
+        if _heads_numbers(table[index], table[index + 1 :]):
+            return index
+    return None

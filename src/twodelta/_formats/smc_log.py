@@ -6,7 +6,7 @@ import re
 from twodelta._formats import jsonl, lines
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.options import Reading
+from twodelta._formats.options import ReadSettings
 from twodelta.errors import FormatError
 
 _MARKER = b"Now printing the plans:"
@@ -16,14 +16,16 @@ def recognises(content: Content) -> bool:
     return bool(re.search(rb'(?m)^(\[1\] ")?' + _MARKER, content.head))
 
 
-def read(content: Content, options: Reading) -> Ensemble:
-    pieces, number, size = lines.pieces(content), 1, 0
+def read(content: Content, settings: ReadSettings) -> Ensemble:
+    pieces = lines.pieces(content)
+    line_number, n_log_bytes = 1, 0
     for piece in pieces:
         log, marker, rest = piece.partition(_MARKER)
-        number, size = number + log.count(b"\n"), size + len(log)
+        line_number += log.count(b"\n")
+        n_log_bytes += len(log)
         if marker:
             plans = itertools.chain([rest.partition(b"\n")[2]], pieces)
-            return jsonl.of_pieces(content.name, plans, options, number + 1)
-        if size > lines.MAX_LINE_BYTES:
+            return jsonl.of_pieces(content.name, plans, settings, line_number + 1)
+        if n_log_bytes > lines.MAX_LINE_BYTES:
             break
     raise FormatError(f"{content.name} has no line {_MARKER.decode()!r} in its first 64 MiB.")

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
-from twodelta._api.options import WriterOptions
+from twodelta._codecs.container import Container
 from twodelta._formats import (
     assignment_csv,
     atlas,
-    ben,
     frcw,
     json_values,
     jsonl,
@@ -17,88 +16,119 @@ from twodelta._formats import (
     npy,
     pcompress,
     smc_log,
+    stored,
 )
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.options import Reading
+from twodelta._formats.options import ReadSettings
 from twodelta._io.compression import XZ, Compression
 from twodelta._options import OptionError
+from twodelta._store.containers import CONTAINERS
+from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Format:
     name: str
-    suffixes: tuple[str, ...]
-    read: Callable[[Content, Reading], Ensemble]
-    recognises: Callable[[Content], bool] = lambda _: False
-    write: Callable[[IO[bytes], Ensemble, WriterOptions], None] | None = None
-    holds: frozenset[str] = frozenset()  # the fields of an Ensemble that it stores, and "columns"
-    suits: Callable[[Ensemble], bool] = lambda _: True  # among formats with the same suffix
-    is_container: bool = False  # so it takes the writer's options, and no compression around it
+    suffixes: tuple[str, ...] = ()
+    read: Callable[[Content, ReadSettings], Ensemble]
+    recognises: Callable[[Content], bool] | None = None  # None if only its name tells it
+    write: Callable[[IO[bytes], Ensemble, WriterSettings], None] | None = None
+    holds: frozenset[str] = frozenset()  # the KINDS of annotations that `write` stores
+    suits: Callable[[Ensemble], bool] | None = None  # to be chosen among those of its suffix
     implied: tuple[str, Compression] | None = None  # a suffix that stands for compression too
+    container: Container | None = None  # if it is one of ours
 
-
-_EVERYTHING = frozenset({"graph", "ids", "metadata", "assets", "columns", "label_names", "runs"})
-
-_container = partial(Format, read=ben.read, recognises=ben.recognises, is_container=True)
 
 # The first row that recognises a file reads it.
-FORMATS = (
-    _container("ben", (".ben",), write=partial(ben.write_stream, "ben")),
-    _container("xben", (".xben",), write=partial(ben.write_stream, "xben")),
-    _container("bendl", (".bendl",), write=ben.write_bundle, holds=_EVERYTHING),
-    Format("npy", (".npy",), npy.read, npy.recognises, npy.write),
+_OTHER_TOOLS = (
     Format(
-        "pcompress",
-        pcompress.SUFFIXES,
-        pcompress.read,
-        pcompress.recognises,
-        pcompress.write,
+        name="npy", suffixes=(".npy",), read=npy.read, recognises=npy.recognises, write=npy.write
+    ),
+    Format(
+        name="pcompress",
+        suffixes=pcompress.SUFFIXES,
+        read=pcompress.read,
+        recognises=pcompress.recognises,
+        write=pcompress.write,
         implied=(".chain", XZ),
     ),
-    Format("atlas", (), atlas.read, atlas.recognises),
-    Format("frcw", (), frcw.read, frcw.recognises),
-    Format("smc-log", (), smc_log.read, smc_log.recognises),
-    Format("jsonl", (".jsonl", ".ndjson"), jsonl.read, jsonl.recognises, jsonl.write),
-    Format("json", (".json",), json_values.read, json_values.recognises),
+    Format(name="atlas", read=atlas.read, recognises=atlas.recognises),
+    Format(name="frcw", read=frcw.read, recognises=frcw.recognises),
+    Format(name="smc-log", read=smc_log.read, recognises=smc_log.recognises),
     Format(
-        "assignment",
-        (".csv",),
-        assignment_csv.read,
-        assignment_csv.recognises,
-        assignment_csv.write,
+        name="jsonl",
+        suffixes=(".jsonl", ".ndjson"),
+        read=jsonl.read,
+        recognises=jsonl.recognises,
+        write=jsonl.write,
+    ),
+    Format(
+        name="json", suffixes=(".json",), read=json_values.read, recognises=json_values.recognises
+    ),
+    Format(
+        name="assignment",
+        suffixes=(".csv",),
+        read=assignment_csv.read,
+        recognises=assignment_csv.recognises,
+        write=assignment_csv.write,
         holds=frozenset({"ids", "label_names"}),
         suits=assignment_csv.suits,
     ),
-    Format("matrix", (), matrix_csv.read_either, matrix_csv.recognises),
-    Format("redist", (".csv",), matrix_csv.read_redist, write=matrix_csv.write_redist),
-    Format("smc", (), matrix_csv.read_smc),
+    Format(name="matrix", read=matrix_csv.read_either, recognises=matrix_csv.recognises),
+    Format(
+        name="redist",
+        suffixes=(".csv",),
+        read=matrix_csv.read_redist,
+        write=matrix_csv.write_redist,
+    ),
+    Format(name="smc", read=matrix_csv.read_smc),
 )
 
-READABLE = tuple(each.name for each in FORMATS)
-WRITABLE = tuple(each.name for each in FORMATS if each.write)
+
+def _format_of(container: Container) -> Format:
+    return Format(
+        name=container.name,
+        suffixes=(f".{container.name}",),
+        read=stored.read,
+        recognises=partial(stored.recognises, container),
+        write=partial(stored.write, container),
+        holds=container.holds,
+        container=container,
+    )
+
+
+def readable() -> dict[str, Format]:
+    """By name: every container, and then the other tools' formats."""
+    formats = [*map(_format_of, CONTAINERS), *_OTHER_TOOLS]
+    return {each.name: each for each in formats}
+
+
+def writable() -> dict[str, Format]:
+    return {name: each for name, each in readable().items() if each.write}
 
 
 def named(name: str) -> Format:
-    for each in FORMATS:
-        if each.name == str(name).lower():
-            return each
-    raise OptionError(f"format must be one of {', '.join(READABLE)}, not {name!r}.")
+    formats = readable()
+    if str(name).lower() not in formats:
+        raise OptionError(f"format must be one of {', '.join(formats)}, not {name!r}.")
+    return formats[str(name).lower()]
 
 
 def of_content(content: Content) -> Format:
     """Failing all else the suffix decides, and that format's reader says what is wrong."""
-    for each in FORMATS:
-        if each.recognises(content):
+    formats = readable()
+    for each in formats.values():
+        if each.recognises and each.recognises(content):
             return each
-    for each in FORMATS:
+    for each in formats.values():
         if content.suffix in each.suffixes:
             return each
     next(content.chunks(), None)  # damaged compression is the better reason
     found = f"starts with {content.head[:20]!r}" if content.head else "is empty"
     raise FormatError(
-        f"{content.name} is in no format that can be told: it {found}. "
-        f"Name one with format= or --format: {', '.join(READABLE)}.",
+        f"{content.name} is in no format that can be told: it {found}.",
         offset=0,
+        remedy=f"Name one with format= or --format: {', '.join(formats)}.",
     )

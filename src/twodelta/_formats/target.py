@@ -5,104 +5,130 @@ import io
 import os
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import IO, Self
+from typing import IO, Self, cast
 
-from twodelta._api.options import WriterOptions, settle
 from twodelta._codecs import variants
+from twodelta._codecs.container import Container
+from twodelta._codecs.encoding import Encoding, EncodingOptions
 from twodelta._formats import table
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.table import Format
 from twodelta._io import PathOrFile, compression, name_of
 from twodelta._io.compression import Compression
 from twodelta._options import OptionError, integer_within
+from twodelta._store import containers
+from twodelta._store.settings import WriterSettings
 
 
 @dataclass(frozen=True)
 class Target:
+    """`candidates` are the formats that share its suffix, among which the plans decide."""
+
     name: str
     candidates: tuple[Format, ...]
     compression: Compression | None
-    options: WriterOptions
-
-    def holds(self, what: str) -> bool:
-        return any(what in each.holds for each in self.candidates)
+    settings: WriterSettings
 
     @property
-    def is_bare_stream(self) -> bool:
-        return self.candidates[0].is_container and not self.holds("assets")
+    def container(self) -> Container | None:
+        return self.candidates[0].container
+
+    def may_hold(self, kind: str) -> bool:
+        return any(kind in each.holds for each in self.candidates)
 
     @property
     def has_deltas(self) -> bool:
-        variant = variants.named(self.options.get("variant") or "twodelta")
-        return self.candidates[0].is_container and variant.has_deltas
+        variant = variants.named(self.settings.encoding.get("variant") or "twodelta")
+        return self.container is not None and variant.has_deltas
 
-    def like(self, source: WriterOptions) -> Self:
-        """With a BEN source's variant and a bundle's stream, where no option says otherwise."""
-        if not self.candidates[0].is_container:
+    def encoded_like(self, plans: Ensemble) -> Self:
+        """With the variant and stream of the plans' container, where no option says otherwise."""
+        if self.container is None:
             return self
-        options = self.options.copy()
-        options["variant"] = options.get("variant") or source.get("variant")
-        if not self.is_bare_stream:
-            options["stream"] = options.get("stream") or source.get("stream")
-        return replace(self, options=options)
+        options = dict(self.settings.encoding)
+        for name, value in plans.encoding_options().items():
+            if name in self.container.options and not options.get(name):
+                options[name] = value
+        encoding = cast(EncodingOptions, options)
+        return replace(self, settings=replace(self.settings, encoding=encoding))
 
     def format_for(self, plans: Ensemble) -> Format:
-        return next((each for each in self.candidates if each.suits(plans)), self.candidates[-1])
+        for candidate in self.candidates:
+            if candidate.suits and candidate.suits(plans):
+                return candidate
+        return self.candidates[-1]
 
     def write(self, file: IO[bytes], plans: Ensemble, chosen: Format) -> None:
         assert chosen.write is not None
         with contextlib.ExitStack() as stack:
-            if how := self.compression:
-                level, threads = self.options.get("level"), self.options.get("threads") or 1
-                level = how.default_level if level is None else level
-                file = stack.enter_context(compression.compressing(file, how, level, threads))
-            chosen.write(file, plans, self.options)
+            if self.compression:
+                options = self.settings.encoding
+                level, threads = options.get("level"), options.get("threads") or 1
+                if level is None:
+                    level = self.compression.default_level
+                compressing = compression.compressing(file, self.compression, level, threads)
+                file = stack.enter_context(compressing)
+            chosen.write(file, plans, self.settings)
 
 
-def target_of(file: PathOrFile, named: str | None, options: WriterOptions, option: str) -> Target:
-    """Checks the options. `named` is a format, perhaps with compression, as in "jsonl.gz"."""
+def target_of(file: PathOrFile, settings: WriterSettings, option: str) -> Target:
+    """Checks the settings, whose `container` may name any format, as in "jsonl.gz".
+
+    `option` is what the caller knows that choice as.
+    """
     if isinstance(file, io.TextIOBase):
         raise TypeError(f"Expected a path or a binary file, not {type(file).__name__}.")
     name = name_of(file)
-    stem, packing = compression.split_suffix(name)
-    suffix, writable = PurePath(stem).suffix, [each for each in table.FORMATS if each.write]
-    if named is not None:
-        wanted, asked = compression.split_suffix(str(named))
-        found, packing = [each for each in writable if each.name == wanted], asked or packing
-        if not found:
-            raise OptionError(
-                f"{option} must be one of {', '.join(table.WRITABLE)}, not {named!r}."
-            )
-    elif not (found := [each for each in writable if suffix in each.suffixes]):
-        if isinstance(file, str | os.PathLike):
-            suffixes = dict.fromkeys(each.suffixes[0] for each in writable)
-            raise OptionError(
-                f"{name} does not end in {', '.join(suffixes)}. Rename it, or name its format "
-                f"with {option}= or --to."
-            )
-        found = [table.named("ben")]
-    if found[0].implied and found[0].implied[0] == suffix:
-        packing = packing or found[0].implied[1]
-    if not found[0].is_container:
-        _check(name, packing, options)
-    elif packing:
-        raise OptionError(
-            f"A .{found[0].name} takes no {packing.suffix}: .xben is its packed form."
-        )
+    uncompressed_name, packing = compression.split_suffix(name)
+    suffix = PurePath(uncompressed_name).suffix
+    if settings.container is None:
+        candidates = _by_suffix(file, suffix, option)
     else:
-        # The source may yet make a bundle's stream XBEN; if not, the writer refuses `level`.
-        stream = options.get("stream") or ("xben" if "assets" in found[0].holds else None)
-        settle(found[0].name, **(options | {"stream": stream}))
-    return Target(name, tuple(found), packing, options)
+        format_name, named_packing = compression.split_suffix(str(settings.container))
+        packing = named_packing or packing
+        if format_name not in table.writable():
+            choices = ", ".join(table.writable())
+            raise OptionError(f"{option} must be one of {choices}, not {settings.container!r}.")
+        candidates = [table.named(format_name)]
+    first = candidates[0]
+    if packing is None and first.implied and first.implied[0] == suffix:
+        packing = first.implied[1]
+    if first.container is None:
+        _check_for_other_format(name, packing, settings)
+    elif packing:
+        raise OptionError(f"A .{first.name} takes no {packing.suffix}: .xben is its packed form.")
+    else:
+        settings.check_suits(first.container)
+        # Whether the values go together shows only later, since the source may choose the stream.
+        Encoding.of(settings.encoding, first.name)
+    return Target(name, tuple(candidates), packing, settings)
 
 
-def _check(name: str, packing: Compression | None, options: WriterOptions) -> None:
-    ranges = {"level": (packing.lowest_level, 9)} if packing else {}
-    ranges |= {"threads": (1, 1024)} if packing and packing.has_threads else {}
-    for option, value in options.items():
-        if value is None:
-            continue
-        if option not in ranges:
-            home = {"level": ".xben, .gz, .bz2 and .xz", "threads": ".xben and .bz2"}
-            raise OptionError(f"{option} is for {home.get(option, 'BEN files')}, not for {name}.")
-        integer_within(option, value, *ranges[option])
+def _by_suffix(file: PathOrFile, suffix: str, option: str) -> list[Format]:
+    writable = table.writable().values()
+    candidates = [each for each in writable if suffix in each.suffixes]
+    if candidates:
+        return candidates
+    if not isinstance(file, str | os.PathLike):
+        return [table.named(containers.DEFAULT.name)]
+    suffixes = dict.fromkeys(each.suffixes[0] for each in writable)
+    raise OptionError(
+        f"{name_of(file)} does not end in {', '.join(suffixes)}. Rename it, or name its format "
+        f"with {option}= or --to."
+    )
+
+
+def _check_for_other_format(
+    name: str, packing: Compression | None, settings: WriterSettings
+) -> None:
+    """Only the compression around it takes options."""
+    given = {option: value for option, value in settings.encoding.items() if value is not None}
+    if packing and "level" in given:
+        integer_within("level", given.pop("level"), packing.lowest_level, 9)
+    if packing and packing.has_threads and "threads" in given:
+        integer_within("threads", given.pop("threads"), 1, 1024)
+    unwanted = [*given, *sorted(settings.annotations.kinds())]
+    if unwanted:
+        homes = {"level": ".xben, .gz, .bz2 and .xz", "threads": ".xben and .bz2"}
+        home = homes.get(unwanted[0], "BEN files")
+        raise OptionError(f"{unwanted[0]} is for {home}, not for {name}.")

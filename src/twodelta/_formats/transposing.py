@@ -19,15 +19,17 @@ class Transposed:
     Each band of rows is stored turned, so that any range of its columns is one read.
     """
 
-    def __init__(self, blocks: Iterable[Labels]) -> None:
+    def __init__(self, arrays: Iterable[Labels]) -> None:
         self._file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._heights: list[int] = []
-        self.n_columns, band, size = 0, [], 0
-        for rows in blocks:
+        self.n_columns = 0
+        band, size = [], 0
+        for rows in arrays:
             self.n_columns = rows.shape[1]
             band.append(rows)
-            if (size := size + rows.size) >= _BAND_LABELS:
+            size += rows.size
+            if size >= _BAND_LABELS:
                 self._store(np.concatenate(band))
                 band, size = [], 0
         if band:
@@ -43,12 +45,15 @@ class Transposed:
         self._heights.append(len(band))
 
     def __iter__(self) -> Iterator[Labels]:
-        size, block = max(1, _BAND_LABELS // max(1, self.n_rows)), rows_per_batch(self.n_rows)
+        size = max(1, _BAND_LABELS // max(1, self.n_rows))
+        batch_size = rows_per_batch(self.n_rows)
         for first in range(0, self.n_columns, size):
-            out, top = empty_plans(min(size, self.n_columns - first), self.n_rows), 0
+            out = empty_plans(min(size, self.n_columns - first), self.n_rows)
+            top = 0
             for height in self._heights:
                 self._file.seek(2 * (top * self.n_columns + first * height))
                 part = np.frombuffer(self._file.read(2 * len(out) * height), np.uint16)
                 out[:, top : top + height] = part.reshape(len(out), height)
                 top += height
-            yield from (out[start : start + block] for start in range(0, len(out), block))
+            for start in range(0, len(out), batch_size):
+                yield out[start : start + batch_size]

@@ -1,5 +1,6 @@
-"""The calls that take plans, compiled because a Python frame would cost as much as the scan."""
+"""Plans to frames, for a sink to store."""
 
+cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.time cimport monotonic
@@ -9,8 +10,10 @@ from libc.string cimport memcpy
 cimport twodelta._core as core
 cimport twodelta._kernels.ben as ben
 cimport twodelta._kernels.classify as classify
+cimport twodelta._kernels.copying as copying
 cimport twodelta._kernels.frames as frames
 cimport twodelta._kernels.plans as plans
+cimport twodelta._kernels.replay as replay
 cimport twodelta._frames.labels as labels_in
 cimport twodelta._frames.call_lock as call_lock
 
@@ -23,7 +26,7 @@ from twodelta.errors import PlanError, TwoDeltaError
 
 cnp.import_array()
 
-cdef double HAND_OVER_SECONDS = 0.25
+cdef double FLUSH_SECONDS = 0.25
 
 cdef enum:
     WORK_PER_STRETCH = 33554432  # node visits between looks at the clock and at Ctrl-C
@@ -31,27 +34,29 @@ cdef enum:
     ALWAYS_FITS = frames.MAX_PAYLOAD // 4  # nodes
 
 
-cdef object refusal(error, str what):
-    return PlanError(f"{error} Nothing was written for {what}.")
+cdef enum Sending:
+    PUT
+    FLUSH
+    FINISH
 
 
-cdef class Encoder:
-    """Classifies plans into frames and hands them to a sink.
+cdef object refusal(error, str what, str prefix=""):
+    problem = f"{prefix}{error.problem} Nothing was written for {what}."
+    return PlanError(problem, remedy=error.remedy)
 
-    A subclass provides `_stage_columns(columns, n_samples)`, if it passes columns in, and
-    `_finish(whole)`, which runs once, at the end of `_close`.
-    """
+
+@cython.final
+cdef class PlanEncoder:
+    """Classifies plans into frames, and sends them to a sink in batches. Threads take turns."""
 
     cdef classify.Classifier state
     cdef call_lock.CallLock lock
     cdef core.Frames pending
-    cdef object sink
+    cdef object sink, stage_columns
     cdef size_t max_frames, max_words, expected_nodes
-    cdef bint is_xben, failed
-    cdef double due
-    cdef public bint _has_columns
-    cdef readonly bint _is_disowned
-    cdef object __weakref__
+    cdef bint packs_runs, has_columns, failed
+    cdef double flush_time
+    cdef readonly bint is_disowned
 
     def __cinit__(self):
         call_lock.create(&self.lock)
@@ -63,29 +68,38 @@ cdef class Encoder:
         plans.release(&self.state.plan)
         call_lock.destroy(&self.lock)
 
-    def _start(self, sink, frames.Variant variant, checkpoint_every, size_t n_nodes):
+    def start(self, sink, frames.Variant variant, checkpoint_every, size_t n_nodes):
         """`n_nodes` is the graph's, or 0 to let the first plan decide."""
         self.max_frames, self.max_words = sink.max_frames, sink.max_words
-        self.is_xben, self.sink = sink.is_xben, sink
+        self.packs_runs, self.sink = sink.packs_runs, sink
         self.state.variant, self.expected_nodes = variant, n_nodes
         self.state.checkpoint_every = min(checkpoint_every or INT64_MAX, INT64_MAX)
 
-    def _resume(self, plan, int64_t n_samples, uint16_t count, int64_t n_deltas):
+    def resume(self, plan, int64_t n_samples, uint16_t count, int64_t n_deltas):
         """Go on from a stream's last frame, which the sink knows to be written already."""
         self.add(self.labels_of(plan))
         frames.last(self.state.batch).count = count
         self.state.n_samples, self.state.n_deltas = n_samples, n_deltas
 
-    def _disown(self):
+    def send_columns_to(self, stage_columns, bint has_columns):
+        """`stage_columns(first sample, columns, n_samples)` is called before plans are added.
+
+        Until some call gives columns, that is skipped unless `has_columns`.
+        """
+        self.stage_columns, self.has_columns = stage_columns, has_columns
+
+    def disown(self):
         """In a forked child: count as closed, and never touch the file."""
-        self.sink, self._is_disowned = None, True
+        self.sink, self.is_disowned = None, True
         self.lock.n_callers = 0  # the threads that were in a call stayed with the parent
 
-    def __len__(self):
+    @property
+    def n_samples(self):
         return self.state.n_samples
 
-    def __bool__(self):
-        return True
+    @property
+    def n_snapshots(self):
+        return self.state.n_snapshots
 
     @property
     def n_nodes(self):
@@ -101,7 +115,7 @@ cdef class Encoder:
         if self.sink is not None and not self.failed:
             return 0
         call_lock.release(&self.lock)
-        if self._is_disowned:
+        if self.is_disowned:
             raise ValueError("The writer belongs to the parent process; give each its own file.")
         if self.sink is None:
             raise ValueError("The writer is closed.")
@@ -128,14 +142,14 @@ cdef class Encoder:
         """Refuse a plan whose snapshot readers would refuse."""
         if n <= ALWAYS_FITS:
             return 0
-        cdef Encoder trial = Encoder()
+        cdef PlanEncoder trial = PlanEncoder()
         trial.prepare(n)
         trial.add(labels)
         return self.check_payload(trial.state.batch.frames, trial.state.batch.words)
 
     cdef int check_payload(self, const frames.Frame* snapshot, const uint16_t* words) except -1:
         cdef size_t size = 2 * <size_t>snapshot.n_words
-        if size > frames.MAX_PAYLOAD and not self.is_xben:
+        if size > frames.MAX_PAYLOAD and self.packs_runs:
             size = ben.header_of(snapshot, words).n_bytes
         if size > frames.MAX_PAYLOAD:
             raise PlanError(f"The plan needs a frame of {size:,} bytes; the limit is 2^26.")
@@ -155,8 +169,9 @@ cdef class Encoder:
         return labels
 
     cdef inline int stage(self, columns, int64_t n_samples) except -1:
-        if columns is not None or self._has_columns:
-            self._stage_columns(columns, n_samples)
+        if columns is not None or self.has_columns:
+            self.has_columns = True
+            self.stage_columns(self.state.n_samples, columns, n_samples)
         return 0
 
     cdef inline int check(self, frames.Status status) except -1:
@@ -174,26 +189,33 @@ cdef class Encoder:
             return False
         return batch.n_frames > self.max_frames or batch.n_words > self.max_words
 
-    cdef int hand_over(self, bint final) except -1:
+    cdef int send(self, Sending how) except -1:
         try:
-            self.sink.put(self.pending, final)
+            if how == PUT:
+                self.sink.put(self.pending)
+            elif how == FLUSH:
+                self.sink.flush(self.pending)
+            else:
+                self.sink.finish(self.pending)
         except Exception:
             # A sink can go on after Ctrl-C, but not after a failed write.
             self.failed = True
             raise
-        self.due = monotonic() + HAND_OVER_SECONDS
+        self.flush_time = monotonic() + FLUSH_SECONDS
         return 0
 
-    cdef inline int hand_over_if_due(self) except -1:
-        if self.is_full() or (not self.is_xben and monotonic() >= self.due):
-            self.hand_over(False)
+    cdef inline int send_if_due(self) except -1:
+        if self.is_full():
+            self.send(PUT)
+        elif monotonic() >= self.flush_time:
+            self.send(FLUSH)
         return 0
 
     cdef int add_repeats(self, int64_t times) except -1:
         cdef int64_t goal = self.state.n_samples + times
         while self.state.n_samples < goal:
             self.check(classify.add_repeats(&self.state, goal - self.state.n_samples))
-            self.hand_over_if_due()
+            self.send_if_due()
             PyErr_CheckSignals()
         return 0
 
@@ -221,15 +243,11 @@ cdef class Encoder:
                     if self.is_full():
                         break
             self.check(status)
-            self.hand_over_if_due()
+            self.send_if_due()
             PyErr_CheckSignals()
         return 0
 
-    def write(self, plan, *, columns=None):
-        """Add one plan: any integer array, list or tuple. It is neither kept nor changed.
-
-        In a bundle, `columns` maps names to the integers that go with the plan.
-        """
+    cpdef write(self, plan, columns=None):
         cdef const uint16_t* labels
         self.enter()
         try:
@@ -239,25 +257,24 @@ cdef class Encoder:
             except PlanError as error:
                 raise refusal(error, "this plan") from None
             self.add(labels)
-            self.hand_over_if_due()
+            self.send_if_due()
         finally:
             call_lock.release(&self.lock)
 
-    def write_moves(self, nodes, labels, *, columns=None):
-        """Add the previous plan with the positions `nodes` set to `labels` (or to one label)."""
+    cpdef write_moves(self, nodes, labels, columns=None):
         cdef plans.Plan* own = &self.state.plan
         self.enter()
         try:
             try:
                 if self.state.n_samples == 0:
-                    raise PlanError("There is no previous plan to change; write one first.")
+                    raise PlanError("There is no previous plan to change.", remedy="Write one.")
                 self.stage(columns, 1)
                 self.move(nodes, labels)
                 self.check_fits(own.spare, own.n_nodes)
             except PlanError as error:
                 raise refusal(error, "this plan") from None
             self.add(own.spare)
-            self.hand_over_if_due()
+            self.send_if_due()
         finally:
             call_lock.release(&self.lock)
 
@@ -288,30 +305,30 @@ cdef class Encoder:
             own.spare[node] = (<uint16_t*>cnp.PyArray_DATA(values))[i]
         return 0
 
-    def repeat(self, times=1, *, columns=None):
-        """Add the previous plan `times` more times."""
+    cpdef repeat(self, times, columns=None):
         times = operator.index(times)
         self.enter()
         try:
             if not 0 <= times < INT64_MAX - self.state.n_samples:
                 raise ValueError(f"Cannot repeat a plan {times} times.")
             if self.state.n_samples == 0:
-                raise PlanError("There is no previous plan to repeat; write one first.")
+                raise PlanError("There is no previous plan to repeat.", remedy="Write one.")
             self.stage(columns, times)
             self.add_repeats(times)
         finally:
             call_lock.release(&self.lock)
 
-    def flush(self):
-        """Hand the plans so far to the operating system, as far as the container allows."""
+    def flush(self, then=None):
+        """Flush the sink, and call `then` before another thread can add a plan."""
         self.enter()
         try:
-            if not self.is_xben:
-                self.hand_over(False)
+            self.send(FLUSH)
+            if then is not None:
+                then()
         finally:
             call_lock.release(&self.lock)
 
-    def _write_rows(self, rows, const int64_t[::1] counts=None, columns=None):
+    def write_rows(self, rows, const int64_t[::1] counts=None, columns=None):
         """Add a 2-D array's plans, each `counts[i]` times; none of them if one is bad."""
         cdef const uint16_t[:, ::1] checked
         cdef Py_ssize_t row
@@ -345,13 +362,13 @@ cdef class Encoder:
         finally:
             call_lock.release(&self.lock)
 
-    def _write_sequence(self, sequence, columns=None):
+    def write_sequence(self, sequence, columns=None):
         """Add a list's plans; none of them if one is bad."""
-        cdef Encoder trial = Encoder()
+        cdef PlanEncoder trial = PlanEncoder()
         cdef const uint16_t* labels
         self.enter()
         try:
-            trial.expected_nodes, trial.is_xben = self.expected_nodes, self.is_xben
+            trial.expected_nodes, trial.packs_runs = self.expected_nodes, self.packs_runs
             for index, plan in enumerate(sequence):
                 try:
                     if index == 0:
@@ -359,7 +376,7 @@ cdef class Encoder:
                         self.check_length(trial.n_nodes, self.n_nodes)
                     trial.labels_of(plan)
                 except PlanError as error:
-                    raise refusal(f"Plan {index}: {error}", "this call") from None
+                    raise refusal(error, "this call", f"Plan {index}: ") from None
                 PyErr_CheckSignals()
             self.stage(columns, len(sequence))
             for plan in sequence:
@@ -367,45 +384,75 @@ cdef class Encoder:
                 with nogil:
                     status = classify.add_plan(&self.state, labels)
                 self.check(status)
-                self.hand_over_if_due()
+                self.send_if_due()
                 PyErr_CheckSignals()
         finally:
             call_lock.release(&self.lock)
 
-    def _write_snapshots(self, core.Frames source not None):
-        """Copy frames between variants without deltas, unexpanded. They may differ in length."""
-        cdef frames.Frame* frame
+    def write_frames(self, core.Frames source not None):
+        """Check frames that were read, and add them. A first delta changes the latest plan.
+
+        In a variant without deltas, plans may differ in length. Damage is raised once the frames
+        before it have been added, and then the encoder can only be closed.
+        """
+        cdef const frames.Frame* frame
         cdef size_t i
+        cdef bint is_stale = False  # whether `state.plan` is behind the latest frame
         self.enter()
         try:
+            self.stage(None, source.n_samples)
             for i in range(source.batch.n_frames):
                 frame = &source.batch.frames[i]
-                if frame.is_delta or self.state.variant == frames.TWODELTA:
-                    raise ValueError("Deltas have to be replayed.")
-                self.check_length(frame.n_nodes, self.expected_nodes)
-                self.check_payload(frame, source.batch.words + frame.start)
-                if not plans.reserve(&self.state.plan, frame.n_nodes):
-                    raise MemoryError()
-                self.state.plan.n_nodes = frame.n_nodes
-                self.check(classify.add_runs(&self.state, frame, source.batch.words + frame.start))
+                if frame.is_delta:
+                    if is_stale:
+                        copying.refresh_plan(&self.state)
+                    self.copy_delta(source, i)
+                    is_stale = False
+                elif self.state.variant == frames.TWODELTA:
+                    self.classify_snapshot(frame, source.batch.words + frame.start)
+                else:
+                    self.copy_snapshot(frame, source.batch.words + frame.start)
+                    is_stale = True
+                if self.is_full():
+                    self.send(PUT)
                 self.add_repeats(frame.count - 1)
-                self.hand_over_if_due()
+            if is_stale:
+                copying.refresh_plan(&self.state)
+            self.send_if_due()
         finally:
             call_lock.release(&self.lock)
 
-    def _while_flushed(self, action):
-        """Call `action` with the plans so far handed over and other threads kept out."""
-        self.enter()
-        try:
-            if not self.is_xben:
-                self.hand_over(False)
-            action()
-        finally:
-            call_lock.release(&self.lock)
+    cdef inline int copy_delta(self, core.Frames source, size_t index) except -1:
+        cdef const frames.Frame* delta = &source.batch.frames[index]
+        cdef const uint16_t* lengths = source.batch.words + delta.start
+        cdef frames.Status status = replay.play_delta(&self.state.plan, delta, lengths)
+        if status != frames.OK:
+            raise source.error_at(index, status)
+        self.check_fits(self.state.plan.labels, self.state.plan.n_nodes)
+        return self.check(copying.add_played_delta(&self.state, delta, lengths))
 
-    def _close(self, bint keep):
-        """End the stream; without `keep`, drop whatever has not been written."""
-        cdef bint whole = False
+    cdef int classify_snapshot(self, const frames.Frame* snapshot, const uint16_t* words) except -1:
+        """It may be a checkpoint, or come from a variant without deltas, and so become a delta."""
+        cdef plans.Plan* own = &self.state.plan
+        self.prepare(snapshot.n_nodes)
+        own.scans.expand(own.spare, words, snapshot.n_words // 2)
+        self.check_fits(own.spare, own.n_nodes)
+        return self.add(own.spare)
+
+    cdef int copy_snapshot(self, const frames.Frame* snapshot, const uint16_t* words) except -1:
+        self.check_length(snapshot.n_nodes, self.expected_nodes)
+        self.check_payload(snapshot, words)
+        if not plans.reserve(&self.state.plan, snapshot.n_nodes):
+            raise MemoryError()
+        self.state.plan.n_nodes = snapshot.n_nodes
+        return self.check(copying.add_runs(&self.state, snapshot, words))
+
+    def close(self, bint keep, then):
+        """End the stream; without `keep`, drop whatever has not been written.
+
+        The first time, `then(whether the stream is whole)` is called, even after an error.
+        """
+        cdef bint is_whole = False
         call_lock.acquire(&self.lock)
         try:
             if self.sink is None:
@@ -413,16 +460,50 @@ cdef class Encoder:
             try:
                 if keep and not self.failed:
                     try:
-                        self.hand_over(True)
+                        self.send(FINISH)
                     except KeyboardInterrupt:
                         # What is left takes a moment at most, and the file is torn without it.
-                        self.hand_over(True)
-                        whole = True
+                        self.send(FINISH)
+                        is_whole = True
                         raise
-                    whole = True
+                    is_whole = True
             finally:
                 self.sink.stop()
                 self.sink = None
-                self._finish(whole)
+                then(is_whole)
         finally:
             call_lock.release(&self.lock)
+
+
+cdef class WriterCalls:
+    """The base of the public Writer: the calls that a sampler makes for every plan.
+
+    A Python frame around each would cost as much as the scan of a small plan.
+    """
+
+    cdef PlanEncoder encoder
+    cdef object __weakref__
+
+    def __cinit__(self):
+        self.encoder = PlanEncoder()  # which refuses every call, should __init__ fail
+
+    def __init__(self, PlanEncoder encoder not None):
+        self.encoder = encoder
+
+    def __len__(self):
+        return self.encoder.state.n_samples
+
+    def write(self, plan, *, columns=None):
+        """Add one plan: any integer array, list or tuple. It is neither kept nor changed.
+
+        In a bundle, `columns` maps names to the integers that go with the plan.
+        """
+        self.encoder.write(plan, columns)
+
+    def write_moves(self, nodes, labels, *, columns=None):
+        """Add the previous plan with the positions `nodes` set to `labels` (or to one label)."""
+        self.encoder.write_moves(nodes, labels, columns)
+
+    def repeat(self, times=1, *, columns=None):
+        """Add the previous plan `times` more times."""
+        self.encoder.repeat(times, columns)

@@ -76,8 +76,8 @@ cdef const uint16_t* quick_labels(plan, uint16_t* room, size_t n) noexcept:
 cdef object as_array(values):
     if isinstance(values, Mapping):
         raise PlanError(
-            "A plan is a sequence of labels in node order, not a mapping. "
-            "Try [assignment[node] for node in graph.nodes]."
+            "A plan is a sequence of labels in node order, not a mapping.",
+            remedy="Try [assignment[node] for node in graph.nodes].",
         )
     if isinstance(values, (str, bytes)):
         raise PlanError("A plan is a sequence of integer labels, not text.")
@@ -122,7 +122,7 @@ def to_labels(values, int ndim=1, first_row=0, nodes=None):
     array = as_array(values)
     if array.ndim != ndim:
         advice = "Use write_many for rows of plans." if ndim == 1 else "Give one plan per row."
-        raise PlanError(f"Expected {ndim} dimension(s) but got shape {array.shape}. {advice}")
+        raise PlanError(f"Expected {ndim} dimension(s) but got shape {array.shape}.", remedy=advice)
     if array.size == 0:
         return np.empty(array.shape, np.uint16)
     if array.dtype.kind in "iu":

@@ -14,6 +14,7 @@ cdef struct Classifier:
     frames.Batch* batch  # always ends with the latest plan's frame
     frames.Variant variant
     int64_t n_samples
+    int64_t n_snapshots
     int64_t n_deltas  # since the last snapshot
     int64_t checkpoint_every
 
@@ -37,7 +38,14 @@ cdef inline void add_drafted_snapshot(Classifier* state) noexcept nogil:
         old.count += 1
     else:
         frames.accept(batch)
+        state.n_snapshots += 1
     state.n_deltas = 0
+    state.n_samples += 1
+
+
+cdef inline void add_drafted_delta(Classifier* state) noexcept nogil:
+    frames.accept(state.batch)
+    state.n_deltas += 1
     state.n_samples += 1
 
 
@@ -73,9 +81,7 @@ cdef inline frames.Status add_delta(Classifier* state) noexcept nogil:
     frame.is_delta = True
     frame.n_nodes = pair.size
     frame.a, frame.b = (pair.a, pair.b) if pair.bits[0] & 1 else (pair.b, pair.a)
-    frames.accept(state.batch)
-    state.n_deltas += 1
-    state.n_samples += 1
+    add_drafted_delta(state)
     return frames.OK
 
 
@@ -120,16 +126,3 @@ cdef inline frames.Status add_plan(Classifier* state, const uint16_t* labels) no
             return add_delta(state)
     memcpy(plan.labels, labels, plan.n_nodes * 2)
     return add_snapshot(state)
-
-
-cdef inline frames.Status add_runs(
-    Classifier* state, const frames.Frame* snapshot, const uint16_t* words
-) noexcept nogil:
-    """Add a snapshot to a variant without deltas. It is not expanded, so `plan` goes stale."""
-    cdef frames.Frame* frame = frames.draft(state.batch, snapshot.n_words)
-    if frame == NULL:
-        return frames.NO_MEMORY
-    frame.n_words = runs.rejoined(state.batch.words + frame.start, words, snapshot.n_words)
-    frame.n_nodes = snapshot.n_nodes
-    add_drafted_snapshot(state)
-    return frames.OK

@@ -1,14 +1,12 @@
-"""A bundle's assets, as stored and as content."""
+"""Named files that travel with plans, as stored and as content."""
 
 import io
-import json
 import lzma
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from twodelta._io import xz
+from twodelta._io.json_text import dump_json, parse_json
 from twodelta._options import OptionError
 from twodelta.errors import FormatError, TooLargeError
 
@@ -25,12 +23,16 @@ IS_JSON, IS_XZ, HAS_CHECKSUM = 1, 2, 4
 
 MAX_BYTES = 1 << 30
 _MAX_NAME_BYTES = 65535
+_WORTH_COMPRESSING_BYTES = 1024
 _SLICE_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
 class Asset:
-    """Carried from bundle to bundle unchanged, whatever its type and flags."""
+    """Carried from file to file unchanged, whatever its type and flags.
+
+    Methods that read it take the name of its file, for their errors.
+    """
 
     name: str
     type: int
@@ -39,24 +41,25 @@ class Asset:
 
     @classmethod
     def of(
-        cls, name: str, content: bytes, *, is_json: bool = False, compress: bool | None = None
+        cls, name: str, content: bytes, *, is_json: bool = False, compress: bool = True
     ) -> "Asset":
-        """By default the content is compressed, unless it is small or does not shrink."""
+        """The content is compressed, unless it is small or does not shrink."""
         if not isinstance(name, str) or not 0 < len(name.encode()) <= _MAX_NAME_BYTES:
             raise OptionError(
                 f"An asset's name must be text of 1 to 65,535 bytes, not {name!r:.60}."
             )
         if not isinstance(content, bytes | bytearray | memoryview):
             raise TypeError(f"The asset {name!r} must be bytes, not {type(content).__name__}.")
-        content = bytes(content)
-        if len(content) > MAX_BYTES:
+        stored, flags = bytes(content), HAS_CHECKSUM
+        if len(stored) > MAX_BYTES:
             raise OptionError(f"The asset {name!r} is over the limit of 1 GiB.")
-        flags = IS_JSON if is_json or name in ALWAYS_JSON else 0
-        if compress or (compress is None and len(content) > 1024):
-            packed = _compress(content)
-            if compress or len(packed) < len(content):
-                flags, content = flags | IS_XZ, packed
-        return cls(name, KNOWN_TYPES.get(name, CUSTOM_TYPE), flags | HAS_CHECKSUM, content)
+        if is_json or name in ALWAYS_JSON:
+            flags |= IS_JSON
+        if compress and len(stored) > _WORTH_COMPRESSING_BYTES:
+            compressed = _compress(stored)
+            if len(compressed) < len(stored):
+                stored, flags = compressed, flags | IS_XZ
+        return cls(name, KNOWN_TYPES.get(name, CUSTOM_TYPE), flags, stored)
 
     @classmethod
     def of_json(cls, name: str, value: object) -> "Asset":
@@ -65,10 +68,14 @@ class Asset:
         except (TypeError, ValueError, RecursionError) as error:
             raise FormatError(f"{name} cannot be stored as JSON: {error}.") from None
 
-    def content(self, bundle_name: str) -> bytes:
+    @property
+    def is_json(self) -> bool:
+        return bool(self.flags & IS_JSON) or self.name in ALWAYS_JSON
+
+    def content(self, file_name: str) -> bytes:
         if not self.flags & IS_XZ:
             return self.stored
-        what = f"The asset {self.name!r} of {bundle_name}"
+        what = f"The asset {self.name!r} of {file_name}"
         too_large = FormatError(f"{what} expands past the limit of 1 GiB.")
         if xz.claimed_size(self.stored) > MAX_BYTES:
             raise too_large
@@ -86,45 +93,28 @@ class Asset:
             raise TooLargeError(f"{what} does not fit in memory.") from None
         return out.getvalue()
 
-    def json(self, bundle_name: str) -> Any:
-        what = f"The asset {self.name!r} of {bundle_name}"
-        value = parse_json(self.content(bundle_name), what)
-        if self.name == LABEL_NAMES and not isinstance(value, list):
-            raise FormatError(f"{what} is not a list.")
-        return value
+    def json(self, file_name: str) -> Any:
+        return parse_json(self.content(file_name), f"The asset {self.name!r} of {file_name}")
 
-    def says_the_same(self, other: "Asset", bundle_name: str) -> bool:
+    def check(self, file_name: str) -> None:
+        """Read it as whoever uses it would."""
+        if self.is_json:
+            self.json(file_name)
+        else:
+            self.content(file_name)
+
+    def says_the_same(self, other: "Asset", file_name: str) -> bool:
         """JSON is compared by value, since writers differ in spacing and order."""
-        if self.content(bundle_name) == other.content(bundle_name):
+        if self.content(file_name) == other.content(file_name):
             return True
-        is_json = self.flags & other.flags & IS_JSON
-        return bool(is_json) and self.json(bundle_name) == other.json(bundle_name)
+        return self.is_json and other.is_json and self.json(file_name) == other.json(file_name)
 
 
 def _compress(content: bytes) -> bytes:
     # A fast preset, since a run waits for its graph; in slices, so that Ctrl-C is heard.
     compressor = lzma.LZMACompressor(preset=2)
-    slices = (content[at : at + _SLICE_BYTES] for at in range(0, len(content), _SLICE_BYTES))
-    return b"".join(map(compressor.compress, slices)) + compressor.flush()
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biufUO":
-        return float(value) if isinstance(value, np.floating) else value.tolist()
-    raise TypeError(f"it holds a value of type {type(value).__name__}")
-
-
-def dump_json(value: object) -> bytes:
-    """NumPy numbers and arrays count as plain ones."""
-    return json.dumps(value, default=_plain, separators=(",", ":")).encode()
-
-
-def parse_json(content: bytes, what: str) -> Any:
-    try:
-        return json.loads(content)
-    except RecursionError:
-        raise FormatError(f"{what} is nested too deeply to be read as JSON.") from None
-    except MemoryError:
-        raise TooLargeError(f"{what} does not fit in memory.") from None
-    except ValueError as error:
-        raise FormatError(f"{what} is not valid JSON: {error}.") from None
+    pieces = [
+        compressor.compress(content[start : start + _SLICE_BYTES])
+        for start in range(0, len(content), _SLICE_BYTES)
+    ]
+    return b"".join(pieces) + compressor.flush()

@@ -1,179 +1,201 @@
-"""Integer columns, one value per sample, each kept as an asset of a bundle.
+"""Integer columns: value i belongs to sample i, and a column may stop short of the last sample.
 
-An asset is a series of pieces: a little-endian u32 length, then that many bytes of
-`twodelta.integers`. Value i belongs to sample i; a column may stop short of the last sample.
+They are held as `twodelta.integers` encodes them, in pieces, and decoded a piece at a time.
 """
 
-import numbers
+import functools
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from twodelta._codecs.bundle import MAX_ASSETS, Bundle
-from twodelta._model.assets import Asset
-from twodelta._warn import warn
-from twodelta.errors import FormatError, PlanError, TooLargeError
+from twodelta._model.column_values import as_integers, check_name, is_int64, one_for_each
+from twodelta._model.selection import wanted_between
+from twodelta.errors import FormatError, TooLargeError
 
-PREFIX = "twodelta/columns/"
+Integers: TypeAlias = NDArray[np.int64]
+
+STEP = "step"  # the column of a source's own step numbers
 
 _PIECE_VALUES = 1 << 16
-_INT64 = np.iinfo(np.int64)
-
-
-def names_in(bundle: Bundle) -> list[str]:
-    return [name.removeprefix(PREFIX) for name in bundle.entries if name.startswith(PREFIX)]
-
-
-def pieces_of(bundle: Bundle, name: str, most: int) -> Iterator[NDArray[np.int64]]:
-    """A stored column, up to `most` values, a piece at a time."""
-    from twodelta import integers
-
-    content, at = memoryview(bundle.content(PREFIX + name)), 0
-    while at < len(content) and most > 0:
-        length = int.from_bytes(content[at : at + 4], "little")
-        piece, at = content[at + 4 : at + 4 + length], at + 4 + length
-        try:
-            info = integers.info(piece)
-            if info.count > _PIECE_VALUES or info.dtype != np.int64:
-                raise FormatError("A piece is not of up to 65,536 int64 values.")
-            yield integers.decode(piece)[:most].view(np.int64)
-        except FormatError as error:
-            raise FormatError(f"The column {name!r} of {bundle.name} is damaged. {error}") from None
-        most -= info.count
-
-
-def read(bundle: Bundle, name: str, n_samples: int) -> NDArray[np.int64]:
-    try:
-        values = np.concatenate([np.empty(0, np.int64), *pieces_of(bundle, name, n_samples)])
-    except MemoryError:
-        raise TooLargeError(f"The column {name!r} of {bundle.name} is too large to load.") from None
-    if len(values) < n_samples:
-        warn(
-            f"The column {name!r} of {bundle.name} covers only the first {len(values):,} "
-            f"of its {n_samples:,} samples."
-        )
-    return values
-
-
-def as_dict(columns: Mapping[str, ArrayLike] | None) -> dict[str, ArrayLike]:
-    """A DataFrame will do for a mapping."""
-    if columns is not None and not hasattr(columns, "keys"):
-        raise TypeError(f"columns maps names to integers; got {type(columns).__name__}.")
-    return {} if columns is None else dict(columns)
-
-
-def as_values(name: str, values: ArrayLike) -> NDArray[np.int64]:
-    """One integer or a row of them, exactly as given."""
-    if hasattr(values, "mask") and np.ma.is_masked(values):
-        raise PlanError(f"The column {name!r} has masked values; each sample needs an integer.")
-    try:
-        given: NDArray[Any] = np.asarray(values)
-    except ValueError:
-        given = np.asarray(values, dtype=object)
-    if given.ndim > 1:
-        raise PlanError(f"The column {name!r} has shape {given.shape}; give one value per plan.")
-    if given.dtype.kind not in "bi" and not (given.dtype.kind == "u" and given.itemsize < 8):
-        given = np.asarray(values, dtype=object)
-        for value in given.flat:
-            fits = isinstance(value, numbers.Real) and _INT64.min <= value <= _INT64.max  # type: ignore[operator]
-            if not fits or value != int(value):
-                raise PlanError(
-                    f"The column {name!r} has the value {value!r:.60}, not a 64-bit integer."
-                )
-    return given.astype(np.int64)
-
-
-def for_samples(name: str, values: NDArray[np.int64], n_samples: int) -> NDArray[np.int64]:
-    if values.ndim and len(values) != n_samples:
-        raise PlanError(f"The column {name!r} has {len(values):,} values for {n_samples:,} plans.")
-    return np.broadcast_to(values, n_samples)
 
 
 class Column:
-    """A column being written. All but its latest values are held encoded."""
+    """Never changes, and is read only when it is used.
 
-    def __init__(self, name: str, pieces: Iterable[ArrayLike] = ()) -> None:
-        self.name = name
-        self._encoded: list[bytes] = []
-        self._tail = array("q")
-        for piece in pieces:
-            self.put(len(self), piece, np.size(piece))
+    `what` is what to call it in an error. `origins` are the columns that it was made from.
+    """
+
+    def __init__(
+        self,
+        read_encoded: Callable[[], Iterable[bytes | memoryview]],
+        what: str = "A column",
+        origins: Sequence["Column"] = (),
+    ) -> None:
+        self.encoded = read_encoded
+        self._what, self._origins = what, origins
 
     def __len__(self) -> int:
-        return len(self._encoded) * _PIECE_VALUES + len(self._tail)
+        return sum(len(piece) for piece in self.pieces())
 
-    def put(self, at: int, values: ArrayLike, n_samples: int) -> None:
-        """Set the values from sample `at` on, dropping any that a refused plan left there."""
-        self._cut(at)
-        if n_samples == 1 and type(values) is int and _INT64.min <= values <= _INT64.max:
-            self._tail.append(values)
-        else:
-            checked = for_samples(self.name, as_values(self.name, values), n_samples)
-            self._tail.frombytes(checked.tobytes())
+    def is_empty(self) -> bool:
+        return not any(len(piece) for piece in self.pieces())
 
-    def _cut(self, at: int) -> None:
-        del self._tail[at - len(self._encoded) * _PIECE_VALUES :]
-        if len(self._tail) >= _PIECE_VALUES:
-            whole = len(self._tail) - len(self._tail) % _PIECE_VALUES
-            # One assignment, so that Ctrl-C cannot leave values in both places.
-            self._encoded, self._tail = self._encoded + self._encode(whole), self._tail[whole:]
+    def pieces(self) -> Iterator[Integers]:
+        """The values, in arrays of up to 65,536."""
+        for encoded in self.encoded():
+            yield self._decode(encoded)
 
-    def _encode(self, n: int) -> list[bytes]:
+    def _decode(self, encoded: bytes | memoryview) -> Integers:
         from twodelta import integers
 
-        values = np.array(self._tail[:n], np.int64)
-        return [integers.encode(values[i : i + _PIECE_VALUES]) for i in range(0, n, _PIECE_VALUES)]
+        try:
+            info = integers.info(encoded)
+            if info.count > _PIECE_VALUES or info.dtype != np.int64:
+                raise FormatError("A piece is not of up to 65,536 int64 values.")
+            return integers.decode(encoded).view(np.int64)
+        except FormatError as error:
+            raise FormatError(
+                f"{self._what} is damaged. {error.problem}", remedy=error.remedy
+            ) from None
 
-    def asset(self, n_samples: int) -> Asset:
-        self._cut(n_samples)
-        pieces = self._encoded + self._encode(len(self._tail))
-        content = b"".join(len(piece).to_bytes(4, "little") + piece for piece in pieces)
-        return Asset.of(PREFIX + self.name, content, compress=False)
+    def pieces_at(self, samples: range) -> Iterator[Integers]:
+        """The values of these samples, which rise, as far as the column goes."""
+        if not samples:
+            return
+        start = 0
+        for piece in self.pieces():
+            wanted = wanted_between(samples, start, start + len(piece))
+            yield piece[wanted.start : wanted.stop : wanted.step]
+            start += len(piece)
+            if start > samples[-1]:
+                break
+
+    def values(self, n_samples: int) -> Integers:
+        """Those of the first samples, in one array."""
+        try:
+            return np.concatenate([np.empty(0, np.int64), *self.pieces_at(range(n_samples))])
+        except MemoryError:
+            raise TooLargeError(f"{self._what} is too large to load.") from None
+
+    def check(self, n_samples: int) -> None:
+        for _ in self.pieces_at(range(n_samples)):
+            pass
+
+    def in_memory(self, n_samples: int) -> "Column":
+        """The values of the first samples, read now so that their file can be closed."""
+        return ColumnBuilder(self.pieces_at(range(n_samples))).column()
+
+    def take(self, samples: range) -> "Column":
+        if samples.step > 0:
+            return _derived(lambda: self.pieces_at(samples), [self])
+        return _derived(lambda: self._backward_pieces(samples), [self])
+
+    def _backward_pieces(self, samples: range) -> Iterator[Integers]:
+        forward = ColumnBuilder(self.pieces_at(samples[::-1]))
+        # A column that stops short would now start late, and so cannot be kept.
+        if len(forward) == len(samples):
+            for encoded in reversed(list(forward.column().encoded())):
+                yield self._decode(encoded)[::-1]
+
+    def only_counts_samples(self) -> bool:
+        """Whether each file that it came from had just 0, 1, 2, ... or 1, 2, 3, ... in it."""
+        if self._origins:
+            return all(origin.only_counts_samples() for origin in self._origins)
+        allowed_starts = [0, 1]
+        for piece in self.pieces():
+            if len(piece):
+                if piece[0] not in allowed_starts or (np.diff(piece) != 1).any():
+                    return False
+                allowed_starts = [int(piece[-1]) + 1]
+        return True
 
 
-class ColumnSet:
-    """A writer's columns. Its first plan settles which there are."""
+def columns_from(given: Mapping[str, ArrayLike], n_samples: int) -> dict[str, Column]:
+    """A caller's columns for that many samples, checked."""
+    columns = {}
+    for name, values in given.items():
+        check_name(name)
+        builder = ColumnBuilder()
+        builder.put(name, 0, values, n_samples)
+        columns[name] = builder.column()
+    return columns
 
-    def __init__(self, n_assets: int, stored: Iterable[Column] = (), first: int = 0) -> None:
-        self._n_assets, self._first = n_assets, first
-        self._stored = {column.name: column for column in stored}
-        self._active: dict[str, Column] = {}
 
-    def stage(self, at: int, columns: Mapping[str, ArrayLike], n_samples: int) -> None:
-        """Take the values of the samples about to be written from `at` on."""
-        names = list(columns)
-        if at == self._first:
-            self._choose(names)
-        elif self._active.keys() != set(names):
-            raise PlanError(
-                f"Every plan needs the same columns: earlier ones have {list(self._active)}, "
-                f"and this has {names}."
-            )
-        for name, column in self._active.items():
-            column.put(at, columns[name], n_samples)
+def join_columns(parts: Sequence[tuple[Column | None, int]]) -> Column:
+    """One from each run's column, if it has one, and its number of samples.
 
-    def _choose(self, names: list[str]) -> None:
-        for name in names:
-            if not isinstance(name, str) or not 0 < len(name) <= 1000 or not name.isprintable():
-                raise PlanError(f"A column's name must be a line of text, not {name!r:.60}.")
-            covered = len(self._stored.get(name, ()))
-            if covered < self._first:
-                raise PlanError(
-                    f"The column {name!r} covers {covered:,} of the bundle's {self._first:,} "
-                    "samples, so more values cannot line up. Leave it out, or write a new bundle."
-                )
-        # One place is kept for the names of text labels.
-        if names and self._n_assets + len(set(names) - self._stored.keys()) >= MAX_ASSETS:
-            raise PlanError(f"A bundle has room for {MAX_ASSETS - 1} assets and columns in all.")
-        for name, column in self._stored.items():
-            if name not in names and len(column) >= self._first:
-                warn(f"The column {name!r} was not given, so it stops at sample {self._first:,}.")
-        self._active = {name: self._stored.get(name) or Column(name) for name in names}
+    It ends at the first sample that has no value, since later values would be shifted.
+    """
 
-    def assets(self, n_samples: int) -> list[Asset]:
-        if n_samples == self._first > 0:
-            return []
-        return [column.asset(n_samples) for column in self._active.values()]
+    def pieces() -> Iterator[Integers]:
+        for column, n_samples in parts:
+            n_values = 0
+            if column is not None:
+                for piece in column.pieces_at(range(n_samples)):
+                    n_values += len(piece)
+                    yield piece
+            if n_values < n_samples:
+                break
+
+    return _derived(pieces, [column for column, _ in parts if column is not None])
+
+
+def _derived(make_pieces: Callable[[], Iterable[Integers]], origins: Sequence[Column]) -> Column:
+    @functools.cache
+    def encoded() -> Iterable[bytes | memoryview]:
+        return ColumnBuilder(make_pieces()).column().encoded()
+
+    return Column(encoded, origins=origins)
+
+
+class ColumnBuilder:
+    """A column that grows. All but its latest values are held encoded."""
+
+    def __init__(self, pieces: Iterable[Integers] = ()) -> None:
+        self._encoded: list[bytes] = []
+        self._latest = array("q")
+        for piece in pieces:
+            self.extend(piece)
+
+    def __len__(self) -> int:
+        return len(self._encoded) * _PIECE_VALUES + len(self._latest)
+
+    def extend(self, values: Integers) -> None:
+        self._keep_first(len(self))
+        self._latest.frombytes(values.tobytes())
+
+    def put(self, name: str, start: int, values: ArrayLike, n_samples: int) -> None:
+        """Set a caller's values from sample `start` on, dropping any that a refused plan left."""
+        self._keep_first(start)
+        if n_samples == 1 and type(values) is int and is_int64(values):
+            self._latest.append(values)
+        else:
+            checked = one_for_each(name, as_integers(name, values), n_samples)
+            self._latest.frombytes(checked.tobytes())
+
+    def _keep_first(self, n_values: int) -> None:
+        """Drop later values, which are never among the encoded ones, and encode whole pieces."""
+        del self._latest[n_values - len(self._encoded) * _PIECE_VALUES :]
+        if len(self._latest) >= _PIECE_VALUES:
+            n_whole = len(self._latest) - len(self._latest) % _PIECE_VALUES
+            encoded, latest = self._encoded + self._encode(n_whole), self._latest[n_whole:]
+            # One assignment, so that Ctrl-C cannot leave values in both places.
+            self._encoded, self._latest = encoded, latest
+
+    def _encode(self, n_latest: int) -> list[bytes]:
+        from twodelta import integers
+
+        values = np.array(self._latest[:n_latest], np.int64)
+        return [
+            integers.encode(values[start : start + _PIECE_VALUES])
+            for start in range(0, n_latest, _PIECE_VALUES)
+        ]
+
+    def column(self, n_samples: int | None = None) -> Column:
+        """The values so far, or those of the first samples."""
+        self._keep_first(len(self) if n_samples is None else n_samples)
+        encoded = self._encoded + self._encode(len(self._latest))
+        return Column(lambda: encoded)

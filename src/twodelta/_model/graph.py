@@ -1,154 +1,111 @@
-"""A graph's parts, taken from NetworkX's JSON layouts or from a live graph."""
+"""The dual graph: ids, edges and columns, in the node order of the plans."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+import dataclasses
+import difflib
+import numbers
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta.errors import FormatError
-
-Attributes: TypeAlias = dict[str, Any]
-_Edge: TypeAlias = tuple[Any, Any, Attributes]
+Record: TypeAlias = dict[str, Any]  # the attributes of a node, an edge or the graph, by name
 
 
-@dataclass(frozen=True)
-class Parts:
+@dataclass(frozen=True, eq=False)
+class DualGraph:
+    """What the public Graph shows. Nothing in it changes."""
+
     ids: tuple[Hashable, ...]
-    nodes: list[Attributes]
+    nodes: list[Record]
     edges: NDArray[np.int64]  # (m, 2) positions, each edge once, the lower first
-    edge_data: list[Attributes]
-    attributes: Attributes
+    edge_data: list[Record]
+    attributes: Record
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def stored_forms(self) -> dict[str, Any]:
+        """Where a codec keeps what it read this graph from or made of it, to do neither twice."""
+        return {}
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return _names_in(self.nodes)
+
+    @cached_property
+    def edge_columns(self) -> tuple[str, ...]:
+        return _names_in(self.edge_data)
+
+    def values(self, column: str) -> list[Any]:
+        """A node column as it was given, with None for a gap."""
+        _require(column, self.columns, "column")
+        return [node.get(column) for node in self.nodes]
+
+    def column(self, name: str) -> NDArray[Any]:
+        return _as_array(self.values(name))
+
+    def edge_column(self, name: str) -> NDArray[Any]:
+        _require(name, self.edge_columns, "edge column")
+        return _as_array([edge.get(name) for edge in self.edge_data])
+
+    def has_edges(self, edges: NDArray[np.int64]) -> bool:
+        """Whether these are just its edges, in any order and either way round."""
+        return np.array_equal(_sorted_keys(self.edges), _sorted_keys(edges))
+
+    def has_shape_of(self, other: "DualGraph") -> bool:
+        """Whether both have the same ids in the same order, and the same edges."""
+        return other is self or (self.ids == other.ids and self.has_edges(other.edges))
+
+    def reordered(self, order: NDArray[np.int64]) -> "DualGraph":
+        """The same graph, whose position i has the node that was at `order[i]`."""
+        edges = np.sort(inverse_of(order)[self.edges], axis=1)
+        edges.flags.writeable = False
+        old_positions = order.tolist()
+        ids = tuple(self.ids[i] for i in old_positions)
+        nodes = [self.nodes[i] for i in old_positions]
+        return dataclasses.replace(self, ids=ids, nodes=nodes, edges=edges)
 
 
-def _as_id(value: Any) -> Hashable:
-    if isinstance(value, list | tuple):
-        return tuple(map(_as_id, value))
-    if isinstance(value, dict):
-        raise ValueError(f"{value!r:.60} cannot be a node's id")
-    plain: Hashable = value.item() if isinstance(value, np.generic) else value
-    return plain
+def inverse_of(order: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The new position of each node, given the old position of each."""
+    positions = np.empty(len(order), np.int64)
+    positions[order] = np.arange(len(order))
+    return positions
 
 
-def _assemble(
-    nodes: Iterable[tuple[Any, Attributes]], edges: Iterable[_Edge], attributes: Attributes
-) -> Parts:
-    positions: dict[Hashable, int] = {}
-    node_data: list[Attributes] = []
-    for given, data in nodes:
-        id_ = given if type(given) in (int, str) else _as_id(given)
-        if positions.setdefault(id_, len(node_data)) != len(node_data):
-            raise ValueError(f"two nodes have the id {id_!r}")
-        node_data.append(data)
-    if not node_data:
-        raise ValueError("it has no nodes")
-
-    def position(given: Any) -> int:
-        try:
-            return positions[given if type(given) in (int, str) else _as_id(given)]
-        except KeyError:
-            raise ValueError(f"an edge ends at {given!r}, which is no node's id") from None
-
-    n = len(node_data)
-    found: dict[int, Attributes] = {}
-    for source, target, data in edges:
-        u, v = position(source), position(target)
-        first = found.setdefault(u * n + v if u < v else v * n + u, data)
-        if first.get("key") != data.get("key"):
-            raise ValueError(f"more than one edge joins {source!r} and {target!r}")
-        if len(first) < len(data):
-            first.update(data | first)
-    pairs = np.stack(np.divmod(np.fromiter(found, np.int64, len(found)), n), axis=1)
-    pairs.flags.writeable = False
-    return Parts(tuple(positions), node_data, pairs, list(found.values()), attributes)
+def _sorted_keys(edges: NDArray[np.int64]) -> NDArray[np.int64]:
+    lower, higher = np.sort(edges).T
+    return np.sort(lower << 32 | higher)
 
 
-def _take(record: object, key: str, what: str) -> Any:
-    if not isinstance(record, dict) or key not in record:
-        raise ValueError(f"{what} has no {key!r}: {record!r:.60}")
-    return record.pop(key)
+def _names_in(records: list[Record]) -> tuple[str, ...]:
+    # Most records have the same names, so this is far quicker than going through them all.
+    layouts = dict.fromkeys(map(tuple, records))
+    return tuple(dict.fromkeys(name for layout in layouts for name in layout))
 
 
-def _listed(data: Attributes, key: str) -> list[Any]:
-    value = data[key]
-    if not isinstance(value, list):
-        raise ValueError(f"its {key!r} is not a list")
-    return value
+def _require(name: str, names: tuple[str, ...], kind: str) -> None:
+    if name in names:
+        return
+    by_lower_case = {str(known).lower(): known for known in names}
+    close = difflib.get_close_matches(str(name).lower(), by_lower_case)
+    hint = f"Did you mean {by_lower_case[close[0]]!r}?" if close else f"It has {list(names[:30])}."
+    raise KeyError(f"The graph has no {kind} {name!r}. {hint}")
 
 
-def _adjacent(ids: list[Any], adjacency: list[Any]) -> Iterator[_Edge]:
-    if len(adjacency) != len(ids):
-        raise ValueError(f"it has {len(ids):,} nodes but {len(adjacency):,} adjacency lists")
-    for id_, neighbours in zip(ids, adjacency, strict=True):
-        if not isinstance(neighbours, list):
-            raise ValueError(f"the neighbours of {id_!r} are not a list")
-        for neighbour in neighbours:
-            yield id_, _take(neighbour, "id", "a neighbour"), neighbour
-
-
-def _edges(data: Attributes, ids: list[Any]) -> Iterator[_Edge]:
-    keys = [key for key in ("adjacency", "links", "edges") if key in data]
-    if not keys:
-        raise ValueError("it has no 'adjacency', 'links' or 'edges'")
-    for key in keys:
-        if key != "adjacency":
-            for link in _listed(data, key):
-                yield _take(link, "source", "an edge"), _take(link, "target", "an edge"), link
-        elif data[key] or keys == ["adjacency"]:
-            yield from _adjacent(ids, _listed(data, key))
-
-
-def from_json(data: object, name: str) -> Parts:
-    """`data` is taken apart in the process."""
+def _as_array(values: list[Any]) -> NDArray[Any]:
+    types = set(map(type, values))
     try:
-        if not isinstance(data, dict) or "nodes" not in data:
-            is_geojson = isinstance(data, dict) and "features" in data
-            raise ValueError("it is GeoJSON, with no edges" if is_geojson else "it has no 'nodes'")
-        nodes = _listed(data, "nodes")
-        ids = [_take(node, "id", "a node") for node in nodes]
-        attributes = dict(data.get("graph") or {})
-        return _assemble(zip(ids, nodes, strict=True), _edges(data, ids), attributes)
-    except (ValueError, TypeError, RecursionError) as error:
-        raise FormatError(f"{name} is not a NetworkX dual graph: {error}.") from None
-
-
-def _own(data: Mapping[str, Any]) -> Attributes:
-    """A node's attributes, less the one that GerryChain adds as it converts a graph."""
-    return {name: value for name, value in data.items() if name != "__networkx_node__"}
-
-
-def _from_gerrychain(graph: Any) -> Parts:
-    if graph.is_nx_graph():
-        return from_live(graph.get_nx_graph())
-    # Internal node i is the graph's i-th node, and remembers the id that it had.
-    inner = graph.get_rx_graph()
-    ids = {i: graph.original_nx_node_id_for_internal_node_id(i) for i in inner.node_indices()}
-    nodes = ((ids[i], _own(inner[i])) for i in ids)
-    edges = (
-        (ids[u], ids[v], dict(data) if isinstance(data, Mapping) else {})
-        for u, v, data in inner.weighted_edge_list()
-    )
-    return _assemble(nodes, edges, dict(inner.attrs) if isinstance(inner.attrs, Mapping) else {})
-
-
-def from_live(graph: Any) -> Parts:
-    """From a NetworkX or GerryChain graph, whose attributes are copied."""
-    try:
-        if hasattr(graph, "get_rx_graph"):
-            return _from_gerrychain(graph)
-        if not hasattr(graph, "is_multigraph") or not hasattr(graph, "adj"):
-            raise TypeError(
-                "A graph is a path to its JSON, or a NetworkX or GerryChain graph, "
-                f"not {type(graph).__name__}."
-            )
-        if graph.is_multigraph():
-            edges = [(u, v, {**d, "key": k}) for u, v, k, d in graph.edges(keys=True, data=True)]
-        else:
-            edges = [(u, v, dict(data)) for u, v, data in graph.edges(data=True)]
-        nodes = ((id_, _own(data)) for id_, data in graph.nodes(data=True))
-        return _assemble(nodes, edges, dict(graph.graph))
-    except FormatError:
-        raise
-    except ValueError as error:
-        raise FormatError(f"The graph cannot be used: {error}.") from None
+        if types <= {bool, np.bool_} or all(issubclass(each, str) for each in types):
+            return np.array(values)
+        if all(issubclass(each, numbers.Integral) for each in types):
+            return np.array(values, np.int64)
+        if all(issubclass(each, numbers.Real | np.bool_ | None) for each in types):
+            return np.array(values, np.float64)
+    except OverflowError:
+        pass
+    return np.fromiter(values, object, len(values))

@@ -1,41 +1,44 @@
 """twodelta.load, save and convert."""
 
-import contextlib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Unpack, cast
+from typing import Any, SupportsIndex, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from twodelta._api.options import WriterOptions
-from twodelta._api.reader import Reader
-from twodelta._formats import options as reading_options
-from twodelta._formats.ensemble import Block, Ensemble
-from twodelta._formats.opening import is_file
-from twodelta._formats.options import ReadingOptions
+from twodelta._api.options import WriterOptions, writer_settings
+from twodelta._formats.ensemble import Ensemble, Progress, Stage
+from twodelta._formats.options import ReadingOptions, read_settings
 from twodelta._formats.spool import counted
 from twodelta._formats.target import Target, target_of
+from twodelta._frames.batches import Batch
 from twodelta._frames.memory import Labels, empty_plans
 from twodelta._io import PathOrFile, is_same_file
 from twodelta._io.location import Location
 from twodelta._io.replace import replacing
-from twodelta._model.columns import ColumnSet
-from twodelta._options import OptionError
-from twodelta._pipeline import remainder, reshaping, selecting
+from twodelta._model.annotations import Annotations
+from twodelta._model.column_values import as_dict
+from twodelta._model.columns import columns_from
+from twodelta._model.selection import Selection
+from twodelta._options import OptionError, refuse_unknown
+from twodelta._pipeline import relabelling
 from twodelta._pipeline.joining import joined
-from twodelta._pipeline.selecting import Selection
+from twodelta._pipeline.losses import warn_of_losses
+from twodelta._pipeline.reordering import Reordered
+from twodelta._pipeline.selecting import selected
+from twodelta._pipeline.sources import is_file, runs_in
+from twodelta._store import containers
 from twodelta.errors import PlanError
 
 
 class _LoadOptions(ReadingOptions, total=False):
-    select: Selection | None
+    select: slice | SupportsIndex | None
     relabel: str | None
 
 
 class _SaveOptions(WriterOptions, total=False):
     container: str | None
     node_order: str | None
-    select: Selection | None
+    select: slice | SupportsIndex | None
     relabel: str | None
     reorder: str | None
 
@@ -57,13 +60,14 @@ def load(source: object, **options: Unpack[_LoadOptions]) -> Labels:
         select: a slice of the samples, or the index of one.
         relabel: "match" or "first-seen".
     """
-    _refuse_unknown("load", options, _LoadOptions)
-    with _opened(runs_in(source), options) as plans:
-        _reshape(plans, options)
-        out = _array_of(plans)
-        remainder.note_fields(plans, frozenset(), has_own_graph=False)
-    remainder.say(plans, "an array", only_grave=True)
-    return out
+    refuse_unknown("load", options, _LoadOptions)
+    reshaping = _Reshaping(options)
+    with joined(runs_in(source), read_settings(options)) as source_plans:
+        plans = reshaping.apply(source_plans)
+        array = _array_of(plans)
+        losses = plans.annotations().misleading_losses()
+    warn_of_losses(losses, "an array")
+    return array
 
 
 def save(
@@ -80,13 +84,16 @@ def save(
     The suffix picks the format, unless `format` does. `columns` maps names to one integer per
     plan, for a bundle. The other options are those of `convert`.
     """
-    _refuse_unknown("save", options, _SaveOptions)
+    refuse_unknown("save", options, _SaveOptions)
     if is_file(plans):
         raise TypeError("save takes the path first and then plans; convert takes two files.")
     target = _target(path, format, options, "format")
-    for name, value, needs in ("graph", options.get("graph"), "ids"), ("columns", columns, ""):
-        if value is not None and not target.holds(needs or name):
-            raise OptionError(f"{target.name} has no place for {name}=. Write a .bendl bundle.")
+    if options.get("graph") is not None and not (
+        target.may_hold("graph") or target.may_hold("ids")
+    ):
+        raise _no_place(target, "graph=", "graph")
+    if columns is not None and not target.may_hold("columns"):
+        raise _no_place(target, "columns=", "columns")
     _transfer([plans], path, target, overwrite, options, columns=columns)
 
 
@@ -106,7 +113,7 @@ def convert(
         reorder: "cluster", "rcm" or a node column; sorts the nodes of a bundle.
         level, threads: also for a target that ends in .gz, .bz2 or .xz.
     """
-    _refuse_unknown("convert", options, _ConvertOptions)
+    refuse_unknown("convert", options, _ConvertOptions)
     convert_runs(runs_in(source), target, to, overwrite, options)
 
 
@@ -116,52 +123,42 @@ def convert_runs(
     to: str | None,
     overwrite: bool,
     options: Mapping[str, Any],
-    watch: Callable[[Ensemble], None] | None = None,
+    on_open: Callable[[Progress], None] | None = None,
 ) -> None:
-    """`watch` is given the source once it is open, to follow its progress."""
-    _transfer(sources, file, _target(file, to, options, "to"), overwrite, options, watch=watch)
+    """`on_open` is given the means to follow the work, once the first source is open."""
+    _transfer(sources, file, _target(file, to, options, "to"), overwrite, options, on_open=on_open)
 
 
-def _refuse_unknown(call: str, options: Mapping[str, object], known: type) -> None:
-    if unknown := options.keys() - known.__annotations__.keys():
-        raise TypeError(f"{call} has no option {min(unknown)!r}.")
+class _Reshaping:
+    """select=, relabel= and reorder=: checked before any file is opened, and applied in turn."""
 
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        select = options.get("select")
+        self.selection = None if select is None else Selection.parse_range(select)
+        self.relabel: str | None = options.get("relabel")
+        self.reorder: str | None = options.get("reorder")
+        relabelling.check_method(self.relabel)
 
-def runs_in(source: object) -> list[Any]:
-    if not isinstance(source, list | tuple):
-        return [source]
-    if not source:
-        raise OptionError("The list of sources is empty.")
-    is_run = is_file(source[0]) or isinstance(source[0], Reader) or np.ndim(source[0]) == 2
-    return list(source) if is_run else [source]
+    def apply(self, plans: Ensemble) -> Ensemble:
+        if self.selection is not None:
+            plans = selected(plans, self.selection)
+        if self.relabel is not None:
+            plans = relabelling.Relabelled(plans, self.relabel)
+        if self.reorder is not None:
+            plans = Reordered(plans, self.reorder)
+        return plans
 
 
 def _target(file: PathOrFile, named: str | None, options: Mapping[str, Any], option: str) -> Target:
     if named and options.get("container") not in (None, named):
         raise OptionError(f"{option}= and container= disagree.")
-    names = options.keys() & WriterOptions.__annotations__.keys() - {"graph"}
-    own = cast(WriterOptions, {name: options[name] for name in names})
-    return target_of(file, named or options.get("container"), own, option)
+    # The graph is the source's option here, and reaches the target with the plans.
+    settings = writer_settings(named or options.get("container"), {**options, "graph": None})
+    return target_of(file, settings, option)
 
 
-def _opened(
-    sources: list[Any], options: Mapping[str, Any]
-) -> contextlib.AbstractContextManager[Ensemble]:
-    if options.get("select") is not None:
-        selecting.check(options["select"])
-    if (how := options.get("relabel")) not in (None, *reshaping.RELABELLERS):
-        raise OptionError(f"relabel must be 'match' or 'first-seen', not {how!r}.")
-    names = options.keys() & ReadingOptions.__annotations__.keys()
-    return joined(sources, reading_options.settle(**{name: options[name] for name in names}))
-
-
-def _reshape(plans: Ensemble, options: Mapping[str, Any]) -> None:
-    if options.get("select") is not None:
-        selecting.select(plans, options["select"])
-    if options.get("relabel") is not None:
-        reshaping.relabel(plans, options["relabel"])
-    if options.get("reorder") is not None:
-        reshaping.reorder(plans, options["reorder"])
+def _no_place(target: Target, what: str, kind: str) -> OptionError:
+    return OptionError(f"{target.name} has no place for {what}. {containers.advice_for(kind)}")
 
 
 def _transfer(
@@ -172,79 +169,87 @@ def _transfer(
     options: Mapping[str, Any],
     *,
     columns: Mapping[str, ArrayLike] | None = None,
-    watch: Callable[[Ensemble], None] | None = None,
+    on_open: Callable[[Progress], None] | None = None,
 ) -> None:
-    if options.get("reorder") is not None and not target.holds("graph"):
-        raise OptionError(
-            f"{target.name} has no place for a new node order. Write a .bendl bundle."
-        )
+    reshaping = _Reshaping(options)
+    if reshaping.reorder is not None and not target.may_hold("graph"):
+        raise _no_place(target, "a new node order", "graph")
+    settings = read_settings(options)
     # Once the target is locked, a source that is the same file would pass for a live run.
     sources = [Location(each) if is_same_file(each, file) else each for each in sources]
-    opening = _opened(sources, options)
-    with replacing(file, overwrite=overwrite) as out, opening as plans:
-        if watch:
-            watch(plans)
-        target = target.like(plans.encoding)
-        if target.is_bare_stream and options.get("relabel") != "first-seen":
-            _refuse_text_labels(plans, target)
+    with replacing(file, overwrite=overwrite) as out, joined(sources, settings) as plans:
+        if on_open:
+            on_open(plans.progress)
+        target = target.encoded_like(plans)
         if columns is not None:
-            _attach(plans, columns)
-        if not target.holds("columns"):
-            remainder.note_columns(plans)
-        _reshape(plans, options)
-        if is_file(sources[0]) and options.get("relabel") is None and target.has_deltas:
-            reshaping.suggest_matching(plans)
-        chosen = target.format_for(plans)
-        target.write(out, plans, chosen)
-        remainder.note_fields(plans, chosen.holds, has_own_graph=options.get("graph") is None)
-    remainder.say(plans, target.name)
+            plans = _WithColumns(plans, columns, target)
+        plans = reshaping.apply(plans)
+        _refuse_text_labels(plans, target)
+        if is_file(sources[0]) and reshaping.relabel is None and target.has_deltas:
+            relabelling.suggest_matching(plans)
+        format = target.format_for(plans)
+        target.write(out, plans, format)
+        annotations = plans.annotations()
+        if settings.graph is not None:  # the caller has that graph still, and so the ids
+            annotations = annotations.replace(graph=None, ids=None)
+        losses = annotations.lost_in(format.holds, plans.n_samples_read)
+    warn_of_losses(losses, target.name)
 
 
 def _refuse_text_labels(plans: Ensemble, target: Target) -> None:
-    """As a writer does: a BEN file is what gets kept, and the numbers alone would mislead."""
-    if not plans.stream:
-        plans.peek()  # joined runs bring their names with their plans
-    if plans.label_names:
-        name = next((each for each in plans.label_names if each is not None), None)
+    """As a writer does: a container is what gets kept, and the numbers alone would mislead."""
+    if target.container is None or target.may_hold("label_names"):
+        return
+    plans.first_batch()  # joined runs bring their names with their plans
+    names = [name for name in plans.annotations().label_names or () if name is not None]
+    if names:
         raise PlanError(
-            f"{target.name} has no place for text labels such as {name!r:.40}. Write a .bendl "
-            "bundle, which stores their names, or number the districts with relabel='first-seen' "
-            "(--relabel first-seen)."
+            f"{target.name} has no place for text labels such as {names[0]!r:.40}.",
+            remedy=f"{containers.advice_for('label_names')} Or number the districts with "
+            "relabel='first-seen' (--relabel first-seen).",
         )
 
 
-def _attach(plans: Ensemble, columns: Mapping[str, ArrayLike]) -> None:
-    n_samples = counted(plans)
-    ColumnSet(0).stage(0, columns, n_samples)  # for its checks
-    whole = {
-        name: np.broadcast_to(np.asarray(v, np.int64), n_samples) for name, v in columns.items()
-    }
+class _WithColumns(Stage):
+    """save's columns=."""
 
-    def attaching(blocks: Iterator[Block]) -> Iterator[Block]:
-        stop = 0
-        for block in blocks:
-            start, stop = stop, stop + block.n_samples
-            own = {name: values[start:stop] for name, values in whole.items()}
-            yield block._replace(columns={**block.columns, **own})
+    def __init__(self, plans: Ensemble, given: Mapping[str, ArrayLike], target: Target) -> None:
+        plans, n_samples = counted(plans)
+        super().__init__(plans, plans.batches())
+        columns = as_dict(given)
+        if target.container is not None:
+            target.container.check_room_for_columns(len(columns))
+        self._added = Annotations(columns=columns_from(columns, n_samples))
 
-    plans.pass_through(attaching)
+    def annotations(self) -> Annotations:
+        return self.source.annotations().updated(self._added)
 
 
 def _array_of(plans: Ensemble) -> Labels:
-    n_nodes = plans.width()
-    if plans.count is None:
-        plans.pass_through(lambda blocks: _while_they_fit(blocks, n_nodes))
-    out, at = empty_plans(counted(plans), n_nodes), 0
-    for block in plans.even_blocks():
-        for rows in block.samples():
-            out[at : at + len(rows)] = rows
-            at += len(rows)
-    return out[:at] if at < len(out) else out
+    if plans.count() is None:
+        plans = _WhileTheyFit(plans)
+    plans, n_samples = counted(plans)
+    array, n_filled = empty_plans(n_samples, plans.n_nodes()), 0
+    for rows in plans.rows():
+        array[n_filled : n_filled + len(rows)] = rows
+        n_filled += len(rows)
+    return array if n_filled == n_samples else array[:n_filled]
 
 
-def _while_they_fit(blocks: Iterator[Block], n_nodes: int) -> Iterator[Block]:
-    n_samples = tried = 0
-    for block in blocks:
-        if (n_samples := n_samples + block.n_samples) > 1.25 * tried:
-            tried = len(empty_plans(n_samples, n_nodes))  # untouched pages cost nothing
-        yield block
+class _WhileTheyFit(Stage):
+    """Stops a source of unknown length once its plans could not make one array."""
+
+    def __init__(self, source: Ensemble) -> None:
+        super().__init__(source, self._checked())
+
+    def annotations(self) -> Annotations:
+        return self.source.annotations()
+
+    def _checked(self) -> Iterator[Batch]:
+        n_known_to_fit = 0
+        for batch in self.source.batches():
+            n_samples = self.source.n_samples_read
+            if n_samples > 1.25 * n_known_to_fit:
+                empty_plans(n_samples, self.source.n_nodes())  # untouched pages cost nothing
+                n_known_to_fit = n_samples
+            yield batch

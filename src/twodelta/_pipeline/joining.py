@@ -5,114 +5,161 @@ import dataclasses
 import json
 import os
 from collections.abc import Generator, Iterator, Sequence
-from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
-from twodelta._formats import alignment, ids
-from twodelta._formats.ensemble import Block, Ensemble
-from twodelta._formats.opening import opened
-from twodelta._formats.options import Reading
+from twodelta._codecs.encoding import EncodingOptions
+from twodelta._formats.ensemble import Ensemble, Progress
+from twodelta._formats.options import ReadSettings
+from twodelta._frames.batches import Batch, PlanBatch, expanded
+from twodelta._model import ids
+from twodelta._model.annotations import Annotations
+from twodelta._pipeline.alignment import aligned, in_order
+from twodelta._pipeline.sources import opened
 from twodelta.errors import FormatError
+
+_MAX_LABELS = 1 << 16
 
 
 @contextlib.contextmanager
-def joined(sources: Sequence[object], reading: Reading) -> Iterator[Ensemble]:
+def joined(sources: Sequence[object], settings: ReadSettings) -> Iterator[Ensemble]:
     """The first run gives the graph, metadata and assets. The others are opened in their turn."""
-    # This also finds a missing file before any work is done.
-    sizes = [
-        os.path.getsize(each) if isinstance(each, str | os.PathLike) else 0 for each in sources
-    ]
-    with opened(sources[0], reading) as first:
+    n_bytes = _total_size(sources)  # which also finds a missing file before any work is done
+    with opened(sources[0], settings) as first:
         if len(sources) == 1:
             yield first
-            return
-        join = _Join(first, reading, sum(sizes) if all(sizes) else None)
-        with contextlib.closing(join.blocks(sources[1:])) as join.whole.blocks:
-            yield join.whole
+        else:
+            with contextlib.closing(_Joined(first, sources[1:], settings, n_bytes)) as whole:
+                yield whole
 
 
-def _refusal(run: Ensemble, reason: str) -> FormatError:
-    return FormatError(f"{run.name} cannot be joined to the runs before it: {reason}.")
+def _total_size(sources: Sequence[object]) -> int | None:
+    sizes = [os.path.getsize(each) for each in sources if isinstance(each, str | os.PathLike)]
+    return sum(sizes) if len(sizes) == len(sources) and all(sizes) else None
 
 
-class _Join:
-    def __init__(self, first: Ensemble, reading: Reading, size: int | None) -> None:
-        self._first = self._current = first
-        self._reading, self._graph = reading, first.graph
-        self._n_nodes, self._n_samples, self._bytes_before = len(first.ids or ()), 0, 0
-        self._numbers: dict[str, int] = {}  # of label names, as JSON
-        self.whole = Ensemble(
-            f"{first.name} and the runs joined to it",
-            iter(()),
-            graph=first.graph,
-            ids=first.ids,
-            metadata=first.metadata,
-            assets=dict(first.assets),
-            encoding=first.encoding,
-            progress=lambda: (self._bytes_before + self._current.progress()[0], size),
-            check_rest=lambda: self._current.check_rest(),
-        )
+def _refusal(run: Ensemble, reason: str, remedy: str | None = None) -> FormatError:
+    problem = f"{run.name} cannot be joined to the runs before it: {reason}."
+    return FormatError(problem, remedy=remedy)
 
-    def blocks(self, later: Sequence[object]) -> Generator[Block, None, None]:
-        yield from self._blocks_of(self._first)
+
+class _Joined(Ensemble):
+    def __init__(
+        self, first: Ensemble, later: Sequence[object], settings: ReadSettings, n_bytes: int | None
+    ) -> None:
+        self._reading = self._read(later)
+        name = f"{first.name} and the runs joined to it"
+        super().__init__(name, self._reading, Progress(self._bytes_read))
+        self._settings, self._n_bytes = settings, n_bytes
+        self._first_run, self._first_annotations = first, first.annotations()
+        self._current: Ensemble | None = first
+        self._finished: list[tuple[Annotations, int]] = []
+        self._n_finished_bytes = 0
+        self._graph = self._first_annotations.graph  # of the first run that has one
+        self._n_nodes = len(self._first_annotations.ids or ())
+        self._has_plans = False
+        self._names: _SharedNames | None = None
+
+    def close(self) -> None:
+        self._reading.close()
+
+    def annotations(self) -> Annotations:
+        parts = self._finished.copy()
+        if self._current is not None:
+            parts.append(self._part_for(self._current))
+        names = None if self._names is None else list(self._names.names)
+        return self._first_annotations.join(parts).relabel(names)
+
+    def _part_for(self, run: Ensemble) -> tuple[Annotations, int]:
+        n_samples = run.n_samples_read
+        return run.annotations().as_run(run.name, n_samples, self._first_annotations), n_samples
+
+    def encoding_options(self) -> EncodingOptions:
+        return self._first_run.encoding_options()
+
+    def verify_rest(self) -> None:
+        if self._current is not None:
+            self._current.verify_rest()
+
+    def _bytes_read(self) -> tuple[int, int | None]:
+        current = self._current
+        n_current = 0 if current is None else current.progress.bytes_read()[0]
+        return self._n_finished_bytes + n_current, self._n_bytes
+
+    def _read(self, later: Sequence[object]) -> Generator[Batch, None, None]:
+        yield from self._batches_of(self._first_run)
         for source in later:
-            self._bytes_before += self._current.progress()[0]
-            with opened(source, self._reading) as self._current:
-                self._admit(self._current)
-                yield from self._blocks_of(self._current)
+            with opened(source, self._settings) as run:
+                yield from self._batches_of(self._in_the_first_order(run))
 
-    def _admit(self, run: Ensemble) -> None:
-        whole, first = self.whole, self._first
-        self._graph = self._graph or run.graph
-        theirs = self._graph
-        if run.graph and theirs and run.graph is not theirs and not run.graph._same_shape(theirs):
-            raise _refusal(
-                run,
-                "its graph has other ids, another order or other edges. "
-                "If it is only the order, give graph= or --graph",
-            )
-        if whole.graph and not run.graph:
-            alignment.align(run, dataclasses.replace(self._reading, graph=whole.graph))
-        elif any(each.ids is not None and not each.graph for each in (run, whole)):
-            if run.ids is None or whole.ids is None:
-                raise _refusal(run, "only some name their nodes. Give graph= or --graph")
-            order = ids.match(run.name, run.ids, whole.ids, first.name, allow_gaps=False)
-            alignment.permute(run, order)
-        if run.graph and not whole.graph:
-            whole.left_behind[f"the graph of {run.name}"] = False
-        for name, asset in run.assets.items():
-            if first.assets.get(name) != asset:
-                whole.left_behind[f"the asset {name!r} of {run.name}"] = False
-
-    def _blocks_of(self, run: Ensemble) -> Iterator[Block]:
-        whole, start = self.whole, self._n_samples
-        own = {"start": 0, "source": PurePath(run.name).name, "metadata": run.metadata}
-        whole.runs += [each | {"start": start + each["start"]} for each in run.runs or [own]]
-        for block in run.blocks:
-            n_nodes = block.rows.shape[1]
-            self._n_nodes = self._n_nodes or n_nodes
-            if n_nodes != self._n_nodes:
+    def _in_the_first_order(self, run: Ensemble) -> Ensemble:
+        first, annotations = self._first_annotations, run.annotations()
+        if annotations.graph is not None:
+            self._graph = self._graph or annotations.graph
+            if not annotations.graph.has_shape_of(self._graph):
                 raise _refusal(
-                    run, f"its plans have {n_nodes:,} nodes and theirs have {self._n_nodes:,}"
+                    run,
+                    "its graph has other ids, another order or other edges",
+                    "If it is only the order, give graph= or --graph.",
                 )
-            block = self._with_shared_names(block, run)
-            self._n_samples += block.n_samples
-            whole.left_behind |= run.left_behind
-            yield block
-        whole.left_behind |= run.left_behind
+        elif first.graph is not None:
+            return aligned(run, dataclasses.replace(self._settings, graph=first.graph))
+        if "ids" not in annotations.kinds() | first.kinds():
+            return run
+        if annotations.ids is None or first.ids is None:
+            raise _refusal(run, "only some name their nodes", "Give graph= or --graph.")
+        whose = self._first_run.name
+        order = ids.match(run.name, annotations.ids, first.ids, whose, allow_gaps=False)
+        graph = annotations.graph and annotations.graph.reordered(order)
+        return in_order(run, order, graph=graph, node_ids=first.ids)
 
-    def _with_shared_names(self, block: Block, run: Ensemble) -> Block:
-        """Runs may have given the same text labels different numbers."""
-        if self._n_samples and (run.label_names is None) != (self.whole.label_names is None):
-            raise _refusal(run, "only some have text labels")
-        if run.label_names is None:
-            return block
-        names = self.whole.label_names = self.whole.label_names or []
-        numbers = []
-        for name in run.label_names:
-            numbers.append(self._numbers.setdefault(json.dumps(name), len(names)))
-            names += [name] * (numbers[-1] == len(names))
-        if len(names) > 65536 or block.rows.max() >= len(numbers):
-            raise FormatError(f"The labels of {run.name} outnumber their names, or 65,536.")
-        return block._replace(rows=np.array(numbers, np.uint16)[block.rows])
+    def _batches_of(self, run: Ensemble) -> Iterator[Batch]:
+        self._current = run
+        if run.first_batch() is not None:
+            has_names = run.annotations().label_names is not None
+            if self._has_plans and has_names != (self._names is not None):
+                raise _refusal(run, "only some have text labels")
+            self._has_plans = True
+            batches = self._of_the_same_length(run)
+            if has_names:
+                self._names = self._names or _SharedNames()
+                batches = self._names.renumbered(run, batches)
+            yield from batches
+        self._finished.append(self._part_for(run))
+        self._current = None
+        self._n_finished_bytes += run.progress.bytes_read()[0]
+
+    def _of_the_same_length(self, run: Ensemble) -> Iterator[Batch]:
+        self._n_nodes = self._n_nodes or run.n_nodes()
+        for batch in run.batches():
+            other = batch.find_other_length(self._n_nodes)
+            if other is not None:
+                _, length = other
+                raise _refusal(
+                    run, f"its plans have {length:,} nodes and theirs have {self._n_nodes:,}"
+                )
+            yield batch
+
+
+class _SharedNames:
+    """One label for each name, where runs may have given the same text labels different numbers."""
+
+    def __init__(self) -> None:
+        self.names: list[Any] = []
+        self._labels: dict[str, int] = {}  # by the name as JSON, since it may be a list
+
+    def renumbered(self, run: Ensemble, batches: Iterator[Batch]) -> Iterator[PlanBatch]:
+        for batch in expanded(batches):
+            # A text file may bring new names with any plan.
+            labels = [self._label_of(name) for name in run.annotations().label_names or ()]
+            if len(self.names) > _MAX_LABELS or batch.rows.max() >= len(labels):
+                raise FormatError(f"The labels of {run.name} outnumber their names, or 65,536.")
+            yield PlanBatch(np.array(labels, np.uint16)[batch.rows], batch.counts)
+
+    def _label_of(self, name: object) -> int:
+        key = json.dumps(name)
+        if key not in self._labels:
+            self._labels[key] = len(self.names)
+            self.names.append(name)
+        return self._labels[key]

@@ -1,80 +1,87 @@
-"""A slice of an ensemble's samples, as a list would give it."""
+"""select=: some of an ensemble's samples, as a slice of a list would give them."""
 
-import operator
 from collections.abc import Iterator
-from functools import partial
-from typing import Any, SupportsIndex, TypeAlias
 
-import numpy as np
-
-from twodelta._formats.ensemble import Block, Ensemble
+from twodelta._formats.ensemble import Ensemble, Stage
 from twodelta._formats.spool import Spool, counted
+from twodelta._frames.batches import Batch, PlanBatch, Replayer, expanded
+from twodelta._model.annotations import Annotations
+from twodelta._model.selection import (
+    ENDLESS,
+    Selection,
+    count_before,
+    count_wanted,
+    wanted_between,
+)
 
-Selection: TypeAlias = slice | SupportsIndex
-
-_ENDLESS = (1 << 63) - 1
-
-
-def check(selection: object) -> None:
-    if isinstance(selection, slice):
-        selection.indices(0)
-    elif isinstance(selection, bool) or not isinstance(selection, int | np.integer):
-        raise TypeError(f"select must be a slice or an index, not {selection!r:.60}.")
-
-
-def select(plans: Ensemble, selection: Selection) -> None:
-    if not isinstance(selection, slice):
-        index = operator.index(selection)
-        select(plans, slice(index, index + 1 or None))
-        if not plans.peek():
-            raise IndexError(f"There is no sample {index} in {plans.name}.")
-        return
-    plans.width()  # which an empty selection still has
-    from_the_end = any(
-        (part or 0) < 0 for part in (selection.start, selection.stop, selection.step)
-    )
-    wanted = range(counted(plans) if from_the_end else _ENDLESS)[selection]
-    if count := plans.count:
-        plans.count = lambda: len(range(count())[selection])
-    plans.pass_through(partial(_forwards if wanted.step > 0 else _backwards, plans, wanted))
+_WORTH_A_SHORTCUT = 64  # samples that are not wanted
 
 
-def _forwards(plans: Ensemble, wanted: range, blocks: Iterator[Block]) -> Iterator[Block]:
-    step, start, last = min(wanted.step, _ENDLESS), 0, wanted[-1] if wanted else 0
-    for block in blocks:
-        ends = block.counts.cumsum()
-        stop = start + int(ends[-1])
-        if here := wanted[_rank(wanted, start) : _rank(wanted, stop)]:
-            first = here.start - start
-            counts = np.diff(((ends - first - 1) // step + 1).clip(0, len(here)), prepend=0)
-            rows = block.rows if counts.all() else block.rows[counts > 0]
-            columns = {name: each[first::step][: len(here)] for name, each in block.columns.items()}
-            yield Block(rows, counts[counts > 0], columns)
-        if (start := stop) > last:
-            plans.check_rest()
-            break
-    plans.runs = _runs_within(plans.runs, wanted[: _rank(wanted, start)])
+def selected(plans: Ensemble, selection: Selection) -> Ensemble:
+    plans.first_batch()  # for the plans' length, which an empty selection still has
+    n_samples = ENDLESS
+    if selection.needs_count:
+        plans, n_samples = counted(plans)
+    stage = _Selected(plans, selection, selection.within(range(n_samples)))
+    if selection.index is not None and stage.first_batch() is None:
+        raise IndexError(f"There is no sample {selection.index} in {plans.name}.")
+    return stage
 
 
-def _backwards(plans: Ensemble, wanted: range, blocks: Iterator[Block]) -> Iterator[Block]:
-    spool = Spool(_forwards(plans, wanted[::-1], blocks))
-    ends = [run["start"] for run in plans.runs[1:]] + [spool.n_samples]
-    starts = [{"start": spool.n_samples - end} for end in ends]
-    plans.runs = [run | start for run, start in zip(plans.runs, starts, strict=False)][::-1]
-    for block in reversed(spool):
-        # A column that stops short would now start late, and so cannot be kept.
-        columns = {
-            name: values[::-1] if len(values) == block.n_samples else values[:0]
-            for name, values in block.columns.items()
-        }
-        yield Block(block.rows[::-1].copy(), block.counts[::-1].copy(), columns)
+class _Selected(Stage):
+    """`wanted` may reach past the source's end, where that is not known beforehand."""
+
+    def __init__(self, source: Ensemble, selection: Selection, wanted: range) -> None:
+        batches = self._forwards(wanted) if wanted.step > 0 else self._backwards(wanted)
+        super().__init__(source, batches)
+        self._selection, self._wanted = selection, wanted
+        self._position = 0  # the source's next sample
+
+    def annotations(self) -> Annotations:
+        wanted = self._wanted
+        if wanted.step > 0:
+            wanted = wanted[: count_before(wanted, self._position)]
+        return self.source.annotations().take(wanted)
+
+    def count(self) -> int | None:
+        n_samples = self.source.count()
+        return None if n_samples is None else len(self._selection.within(range(n_samples)))
+
+    def _forwards(self, wanted: range) -> Iterator[Batch]:
+        """Frames before the nearest snapshot are stepped over, and no skipped plan is expanded."""
+        batches, replayer = self.source.batches(), Replayer()
+        rest = wanted
+        while rest:
+            if rest[0] - self._position > _WORTH_A_SHORTCUT:
+                shortcut = self.source.shortcut_to(rest[0])
+                if shortcut is not None and shortcut.sample > self._position:
+                    self._position, batches = shortcut
+                    replayer = Replayer()
+            batch = next(batches, None)
+            if batch is None:
+                return
+            start = self._position
+            self._position += batch.n_samples
+            rest = wanted[count_before(wanted, self._position) :]
+            here = wanted_between(wanted, start, self._position)
+            if isinstance(batch, PlanBatch):
+                replayer.follow(batch)
+                if here:
+                    yield _rows_of(batch, here)
+            elif wanted.step == 1 and start > wanted.start:
+                # The plan before was wanted too, so these frames can pass as they are.
+                yield batch if len(here) == batch.n_samples else batch.first_samples(len(here))
+            else:
+                yield from replayer.plans_in(batch, count_wanted(batch.counts(), here))
+        self.source.verify_rest()
+
+    def _backwards(self, wanted: range) -> Iterator[PlanBatch]:
+        for batch in reversed(Spool(expanded(self._forwards(wanted[::-1])))):
+            yield PlanBatch(batch.rows[::-1].copy(), batch.counts[::-1].copy())
 
 
-def _rank(wanted: range, sample: int) -> int:
-    """How many wanted samples come before this one."""
-    return len(range(wanted.start, min(sample, wanted.stop), wanted.step))
-
-
-def _runs_within(runs: list[dict[str, Any]], kept: range) -> list[dict[str, Any]]:
-    by_start = {_rank(kept, run["start"]): run for run in runs}  # of equal ones, the last has plans
-    return [run | {"start": start} for start, run in by_start.items() if start < len(kept)]
+def _rows_of(batch: PlanBatch, wanted: range) -> PlanBatch:
+    counts = count_wanted(batch.counts, wanted)
+    if counts.all():
+        return PlanBatch(batch.rows, counts)
+    return PlanBatch(batch.rows[counts > 0], counts[counts > 0])

@@ -1,39 +1,56 @@
-"""Which container a file is: by content to read, by suffix to write."""
+"""The table of containers. A file is told by its content to read, and by its suffix to write."""
 
 from pathlib import PurePath
 
-from twodelta._codecs import bundle
-from twodelta._codecs.ben import BenStream
-from twodelta._codecs.bundle import Bundle
-from twodelta._codecs.damage import Damage
-from twodelta._codecs.stream import Extent, Stream
-from twodelta._codecs.xben import XbenStream
-from twodelta._io import xz
+from twodelta._codecs.bare import BEN, XBEN
+from twodelta._codecs.bundle import BUNDLE
+from twodelta._codecs.container import Container
 from twodelta._io.location import Location
+from twodelta._options import OptionError, one_of
 
-CONTAINERS = ("ben", "xben", "bendl")
-STREAMS: dict[str, type[Stream]] = {"ben": BenStream, "xben": XbenStream}
+CONTAINERS: list[Container] = [BEN, XBEN, BUNDLE]
 
-
-def by_suffix(name: str) -> str | None:
-    suffix = PurePath(name).suffix.lower().removeprefix(".")
-    return suffix if suffix in CONTAINERS else None
+# For a file object with no name, for temporary files, and to refuse content that nothing matches.
+DEFAULT: Container = BEN
 
 
-def by_content(source: Location) -> str:
-    """Anything unknown counts as "ben", whose banner check then refuses it."""
-    head = source.head(len(xz.MAGIC))
-    for magic, container in (xz.MAGIC, "xben"), (bundle.MAGIC, "bendl"):
-        if head and magic.startswith(head):
+def named(name: str) -> Container:
+    for container in CONTAINERS:
+        if container.name == name:
             return container
-    return "ben"
+    choices = one_of(repr(container.name) for container in CONTAINERS)
+    raise OptionError(f"container must be {choices}, not {name!r}.")
 
 
-def locate(source: Location, *, recover: bool = False) -> tuple[str, Extent, Bundle | None]:
-    """The kind of a file's stream, where it lies, and the bundle around it, if any."""
-    container = by_content(source)
-    if container == "bendl":
-        found = Bundle(source, recover=recover)
-        return found.header.kind, found.extent, found
-    damage = Damage(source.name, is_growing=source.is_live, recover=recover)
-    return container, Extent(source, 0, source.size, damage), None
+def by_suffix(file_name: str) -> Container | None:
+    suffix = PurePath(file_name).suffix.lower()
+    for container in CONTAINERS:
+        if suffix == f".{container.name}":
+            return container
+    return None
+
+
+def head_size() -> int:
+    """How many bytes `by_head` needs."""
+    return max(len(magic) for container in CONTAINERS for magic in container.magics)
+
+
+def by_head(head: bytes) -> Container | None:
+    for container in CONTAINERS:
+        if container.matches(head):
+            return container
+    return None
+
+
+def by_content(location: Location) -> Container:
+    return by_head(location.head(head_size())) or DEFAULT
+
+
+def advice_for(need: str) -> str:
+    """What to do when a file has no place for a kind of annotation, or does not take an option."""
+    suitable = [
+        f".{container.name} {container.noun}" if container.noun else f".{container.name}"
+        for container in CONTAINERS
+        if need in container.holds | container.options
+    ]
+    return f"Write a {one_of(suitable)}."

@@ -3,18 +3,16 @@
 Position i of a plan is GerryChain's internal node i, which is its graph's i-th node.
 """
 
-import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from twodelta._api.graph import Graph
-from twodelta._api.writer import Writer
 from twodelta._extras import needing
 from twodelta._frames.memory import Labels
-from twodelta._model.graph import Attributes
-from twodelta._pipeline.reshape.reorder import reordered
+from twodelta._model.graph import DualGraph
+from twodelta._store.writer import StoreWriter
 from twodelta.errors import FormatError, PlanError
 
 with needing("gerrychain", "twodelta.gerrychain"):
@@ -28,42 +26,19 @@ _N_LABELS = 1 << 16
 _NO_NODES: frozenset[Hashable] = frozenset()
 
 
-def shapeless(graph: Graph) -> Graph:
-    """Without the shapes that a graph made from a shapefile has, which JSON cannot hold."""
-
-    def plain(node: Attributes) -> Attributes:
-        has_shape = hasattr(node.get("geometry"), "__geo_interface__")
-        return {k: v for k, v in node.items() if k != "geometry"} if has_shape else node
-
-    parts = graph._parts
-    return Graph(dataclasses.replace(parts, nodes=list(map(plain, parts.nodes))))
-
-
-def in_order_of(graph: Graph, model: Graph, whose: str) -> Graph:
-    """`graph`, with its nodes matched by id to those of `model`."""
-    if graph.ids == model.ids:
-        return graph
-    positions = {id_: i for i, id_ in enumerate(graph.ids)}
-    if strays := positions.keys() ^ set(model.ids):
-        raise FormatError(
-            f"graph= must have the node ids of {whose}, but only one of the two has "
-            f"{min(strays, key=repr)!r}."
-        )
-    return reordered(graph, np.array([positions[id_] for id_ in model.ids]))
-
-
 def _ids_of(graph: FrozenGraph) -> list[Hashable]:
     if graph.node_indices != set(range(len(graph))):
         raise PlanError(
             "The partition's internal node ids are not 0, 1, 2, ..., as when nodes were removed "
-            "from a rustworkx graph. Make the partition from a NetworkX graph."
+            "from a rustworkx graph.",
+            remedy="Make the partition from a NetworkX graph.",
         )
     return list(map(graph.original_nx_node_id_for_internal_node_id, range(len(graph))))
 
 
-def _plain(name: Any) -> int | str:
+def _as_label_or_name(name: Any) -> int | str:
     if isinstance(name, str):
-        return str.__str__(name)
+        return str.__str__(name)  # a plain str, even of an enum's member
     is_number = isinstance(name, int | float | np.integer | np.floating)
     if is_number and 0 <= name < _N_LABELS and name % 1 == 0:
         return int(name)
@@ -73,7 +48,7 @@ def _plain(name: Any) -> int | str:
     )
 
 
-class Follower:
+class PlanTracker:
     """Turns one partition after another into the plan that a writer is to store.
 
     `flips` holds only between a partition and its parent, and goes stale when a step is rejected.
@@ -81,12 +56,12 @@ class Follower:
     moved as cheaply, and is right for any two partitions.
     """
 
-    def __init__(self, graph: FrozenGraph, writer: Writer) -> None:
+    def __init__(self, graph: FrozenGraph, writer: StoreWriter) -> None:
         self._graph, self._ids, self._writer = graph, _ids_of(graph), writer
         self._plan = np.zeros(len(graph), np.uint16)
         self._districts: dict[Hashable, frozenset[Hashable]] = {}
         self._labels: dict[Hashable, int] = {
-            name: label for label, name in enumerate(writer._label_names or ())
+            name: label for label, name in enumerate(writer.label_names or ())
         }
 
     def plan_of(self, partition: Partition) -> Labels:
@@ -97,9 +72,12 @@ class Follower:
         if sum(map(len, districts.values())) != len(plan):
             raise PlanError("The partition's districts do not hold each node of its graph once.")
         if not districts.keys() <= self._labels.keys():
-            self._add_labels([_plain(name) for name in districts if name not in self._labels])
+            self._add_labels(
+                [_as_label_or_name(name) for name in districts if name not in self._labels]
+            )
         for name, nodes in districts.items():
-            if nodes is not (old := before.get(name, _NO_NODES)):
+            old = before.get(name, _NO_NODES)
+            if nodes is not old:
                 gained = nodes - old
                 plan[np.fromiter(gained, np.intp, len(gained))] = self._labels[name]
         self._districts = districts.copy()
@@ -108,49 +86,54 @@ class Follower:
     def _change_graph(self, graph: FrozenGraph) -> None:
         if _ids_of(graph) != self._ids:
             raise PlanError(
-                f"Sample {len(self._writer):,} is on another graph than the first: its node ids "
-                "or their order differ. Record it in a file of its own."
+                f"Sample {self._writer.encoder.n_samples:,} is on another graph than the first: "
+                "its node ids or their order differ.",
+                remedy="Record it in a file of its own.",
             )
         self._graph = graph
 
     def _add_labels(self, new: list[int | str]) -> None:
         """Numbers stand for themselves, unless the file's first plan has text among them."""
-        writer, texts = self._writer, sorted(name for name in new if isinstance(name, str))
-        whole = sorted(name for name in new if isinstance(name, int))
-        if writer._label_names is None and not texts:
-            self._labels.update(zip(whole, whole, strict=True))
+        writer = self._writer
+        texts = sorted(name for name in new if isinstance(name, str))
+        numbers = sorted(name for name in new if isinstance(name, int))
+        if writer.label_names is None and not texts:
+            self._labels |= {number: number for number in numbers}
             return
-        if writer._label_names is None and len(writer):
+        if writer.label_names is None and writer.encoder.n_samples:
             raise PlanError(
                 f"A district is labelled {texts[0]!r}, but the plans before have numbers for "
-                "labels. Give numbers here too, or record into a new bundle."
+                "labels.",
+                remedy="Give numbers here too, or record into a new bundle.",
             )
-        names = [*(writer._label_names or ()), *whole, *texts]
+        names = [*(writer.label_names or ()), *numbers, *texts]
         if len(names) > _N_LABELS:
             raise PlanError(f"There are {len(names):,} different labels; the limit is 65,536.")
-        writer._name_labels(names)
+        writer.name_labels(names)
         self._labels = {name: label for label, name in enumerate(names)}
 
 
-class Builder:
+class PartitionBuilder:
     """Turns samples into partitions of one graph, linked to each other as a chain's are."""
 
     def __init__(
         self,
         source: str,
-        graph: Graph,
+        graph: DualGraph,
         names: Sequence[Any] | None,
-        kind: type[Partition],
+        partition_class: type[Partition],
         updaters: Mapping[str, Updater] | None,
     ) -> None:
         if names and len({name for name in names if isinstance(name, str | int)}) < len(names):
             raise FormatError(f"The label names of {source} are not distinct texts or numbers.")
-        self._source, self._names, self._kind, self._updaters = source, names, kind, updaters
-        live = gerrychain.Graph.from_networkx(graph.to_networkx())
+        self._source, self._names = source, names
+        self._class, self._updaters = partition_class, updaters
+        live = gerrychain.Graph.from_networkx(Graph(graph).to_networkx())
         self._graph = FrozenGraph(live.convert_from_nx_to_rx())
 
     def partitions(self, samples: Iterable[tuple[int, Labels]]) -> Iterator[Partition]:
-        partition, before, following = None, np.empty(0, np.uint16), 0
+        partition = None
+        before, next_index = np.empty(0, np.uint16), 0
         for index, plan in samples:
             if len(plan) != len(self._graph):
                 raise FormatError(
@@ -158,11 +141,14 @@ class Builder:
                     f"has {len(self._graph):,}.",
                     sample=index,
                 )
-            if partition is None or index != following:
+            if partition is None or index != next_index:
                 partition = self._whole(index, plan)
-            elif len(moved := np.flatnonzero(plan != before)):
-                partition = self._child(partition, index, plan, moved) or self._whole(index, plan)
-            before, following = plan, index + 1
+            else:
+                moved = np.flatnonzero(plan != before)
+                if len(moved):
+                    child = self._child(partition, index, plan, moved)
+                    partition = self._whole(index, plan) if child is None else child
+            before, next_index = plan, index + 1
             yield partition
 
     def _named(self, index: int, labels: Labels) -> list[Any]:
@@ -178,7 +164,7 @@ class Builder:
 
     def _whole(self, index: int, plan: Labels) -> Partition:
         assignment: Any = dict(enumerate(self._named(index, plan)))
-        return self._kind(self._graph, assignment, self._updaters)
+        return self._class(self._graph, assignment, self._updaters)
 
     def _child(self, parent: Partition, index: int, plan: Labels, moved: Any) -> Partition | None:
         """None if a district appears or vanishes, which GerryChain's flips cannot say."""

@@ -13,7 +13,7 @@ from twodelta.scores._elections import (
     SwingDistricts,
     VoteShare,
 )
-from twodelta.scores._engine.basis import Score
+from twodelta.scores._engine.formulas import Score
 from twodelta.scores._execution.lazy import dask_array
 from twodelta.scores._execution.moves import count_moves
 from twodelta.scores._execution.score import score

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twodelta._frames.memory import Labels
-from twodelta.scores._engine.basis import Basis, Formula, Score, Values
+from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
 
 
 def _call(function: Callable[..., ArrayLike], *arrays: Values) -> ArrayLike:
@@ -36,8 +36,8 @@ class OfPlans(_Custom):
     def __init__(self, function: Callable[[Labels], ArrayLike]) -> None:
         super().__init__(function)
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(partial(_call, self.function), basis.plans())
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(partial(_call, self.function), measures.plans())
 
 
 class OfTallies(_Custom):
@@ -47,5 +47,5 @@ class OfTallies(_Custom):
         super().__init__(function)
         self.columns = column, *columns
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(partial(_call, self.function), *map(basis.tally, self.columns))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(partial(_call, self.function), *map(measures.tally, self.columns))

@@ -10,7 +10,7 @@ import numpy as np
 
 from twodelta._options import OptionError
 from twodelta.scores import _rows
-from twodelta.scores._engine.basis import Basis, Formula, Score, Values
+from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
 
 _TIE = 1e-12  # the mean of equal shares may be rounded away from them
 
@@ -20,8 +20,8 @@ class _OfElection(Score):
     party: str
     opponent: str
 
-    def _votes(self, basis: Basis) -> tuple[int, int]:
-        return basis.tally(self.party), basis.tally(self.opponent)
+    def _votes(self, measures: MeasureList) -> tuple[int, int]:
+        return measures.tally(self.party), measures.tally(self.opponent)
 
 
 def _shares(ours: Values, theirs: Values) -> Values:
@@ -31,8 +31,8 @@ def _shares(ours: Values, theirs: Values) -> Values:
 class VoteShare(_OfElection):
     """Each district's party / (party + opponent)."""
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_shares, *self._votes(basis))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_shares, *self._votes(measures))
 
 
 def _seats(ours: Values, theirs: Values) -> Values:
@@ -42,8 +42,8 @@ def _seats(ours: Values, theirs: Values) -> Values:
 class Seats(_OfElection):
     """How many districts the party wins. Nobody wins a tie."""
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_seats, *self._votes(basis))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_seats, *self._votes(measures))
 
 
 def _efficiency_gap(whole_votes: bool, ours: Values, theirs: Values) -> Values:
@@ -63,8 +63,8 @@ class EfficiencyGap(_OfElection):
 
     whole_votes: bool = field(default=False, kw_only=True)
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(partial(_efficiency_gap, self.whole_votes), *self._votes(basis))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(partial(_efficiency_gap, self.whole_votes), *self._votes(measures))
 
 
 def _ranked_shares(ours: Values, theirs: Values, is_present: Values) -> tuple[Values, Values]:
@@ -83,8 +83,8 @@ def _mean_median(ours: Values, theirs: Values, is_present: Values) -> Values:
 class MeanMedian(_OfElection):
     """The median of the party's district shares minus their mean."""
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_mean_median, *self._votes(basis), basis.presence())
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_mean_median, *self._votes(measures), measures.presence())
 
 
 def _partisan_bias(ours: Values, theirs: Values) -> Values:
@@ -97,8 +97,8 @@ def _partisan_bias(ours: Values, theirs: Values) -> Values:
 class PartisanBias(_OfElection):
     """The party's share of seats, less a half, once a uniform swing makes its mean share a half."""
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_partisan_bias, *self._votes(basis))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_partisan_bias, *self._votes(measures))
 
 
 def _partisan_gini(ours: Values, theirs: Values, is_present: Values) -> Values:
@@ -112,8 +112,8 @@ def _partisan_gini(ours: Values, theirs: Values, is_present: Values) -> Values:
 class PartisanGini(_OfElection):
     """The area between the seats-votes curve under uniform swing and the opponent's. Unsigned."""
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_partisan_gini, *self._votes(basis), basis.presence())
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_partisan_gini, *self._votes(measures), measures.presence())
 
 
 def _eguia(benchmark: float, ours: Values, theirs: Values, is_present: Values) -> Values:
@@ -127,19 +127,19 @@ class Eguia(_OfElection):
     region: str
     population: str
 
-    def _formula(self, basis: Basis) -> Formula:
-        codes, names = basis.attributes.groups(self.region)
+    def _formula(self, measures: MeasureList) -> Formula:
+        codes, names = measures.columns.groups(self.region)
         order = np.argsort(codes, kind="stable")
         starts = np.searchsorted(codes[order], np.arange(len(names) + 1)).tolist()
 
         def by_region(column: str) -> Values:
-            values = basis.attributes.numbers(column)[order].tolist()
+            values = measures.columns.numbers(column)[order].tolist()
             return np.array([math.fsum(values[a:b]) for a, b in pairwise(starts)])
 
         people = by_region(self.population)
         won = math.fsum(people[by_region(self.party) > by_region(self.opponent)])
         benchmark = won / math.fsum(people) if people.any() else math.nan
-        return Formula(partial(_eguia, benchmark), *self._votes(basis), basis.presence())
+        return Formula(partial(_eguia, benchmark), *self._votes(measures), measures.presence())
 
 
 @dataclass(frozen=True)
@@ -155,8 +155,8 @@ class _OfElections(Score):
             )
         object.__setattr__(self, "elections", pairs)
 
-    def _votes(self, basis: Basis) -> list[int]:
-        return [basis.tally(column) for pair in self.elections for column in pair]
+    def _votes(self, measures: MeasureList) -> list[int]:
+        return [measures.tally(column) for pair in self.elections for column in pair]
 
 
 def _in_pairs(votes: Sequence[Values]) -> Iterator[tuple[Values, Values]]:
@@ -180,8 +180,8 @@ class CompetitiveDistricts(_OfElections):
         if not 0 <= self.margin <= 0.5:
             raise OptionError(f"margin is a share from 0 to 0.5, not {self.margin!r}.")
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(partial(_competitive, self.margin), *self._votes(basis))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(partial(_competitive, self.margin), *self._votes(measures))
 
 
 def _always_won(*votes: Values) -> Values:
@@ -191,16 +191,18 @@ def _always_won(*votes: Values) -> Values:
 class PartyDistricts(_OfElections):
     """How many districts the first party wins in every election."""
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_always_won, *self._votes(basis))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_always_won, *self._votes(measures))
 
 
 def _swing(is_present: Values, *votes: Values) -> Values:
-    return np.asarray(_rows.count(is_present) - _always_won(*votes) - _always_won(*votes[::-1]))
+    opponents_first = votes[::-1]
+    n_safe = _always_won(*votes) + _always_won(*opponents_first)
+    return np.asarray(_rows.count(is_present) - n_safe)
 
 
 class SwingDistricts(_OfElections):
     """How many districts neither side wins in every election."""
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_swing, basis.presence(), *self._votes(basis))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_swing, measures.presence(), *self._votes(measures))

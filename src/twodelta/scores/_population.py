@@ -7,7 +7,7 @@ import numpy as np
 
 from twodelta._options import OptionError
 from twodelta.scores import _rows
-from twodelta.scores._engine.basis import Basis, Formula, Score, Values, as_measured
+from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class Tally(Score):
 
     column: str
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(as_measured, basis.tally(self.column))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(as_measured, measures.tally(self.column))
 
 
 def _deviations(people: Values, is_present: Values) -> Values:
@@ -31,8 +31,8 @@ class PopulationDeviation(Score):
 
     column: str
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_deviations, basis.tally(self.column), basis.presence())
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_deviations, measures.tally(self.column), measures.presence())
 
 
 def _max_deviation(people: Values, is_present: Values) -> Values:
@@ -46,8 +46,8 @@ class MaxDeviation(Score):
 
     column: str
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_max_deviation, basis.tally(self.column), basis.presence())
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_max_deviation, measures.tally(self.column), measures.presence())
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class Share(Score):
     part: str
     whole: str
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_rows.ratio, basis.tally(self.part), basis.tally(self.whole))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_rows.ratio, measures.tally(self.part), measures.tally(self.whole))
 
 
 def _districts_above(threshold: float, part: Values, whole: Values) -> Values:
@@ -77,6 +77,6 @@ class DistrictsAbove(Score):
         if not 0 <= self.threshold <= 1:
             raise OptionError(f"threshold is a share from 0 to 1, not {self.threshold!r}.")
 
-    def _formula(self, basis: Basis) -> Formula:
+    def _formula(self, measures: MeasureList) -> Formula:
         function = partial(_districts_above, self.threshold)
-        return Formula(function, basis.tally(self.part), basis.tally(self.whole))
+        return Formula(function, measures.tally(self.part), measures.tally(self.whole))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twodelta.scores._engine.basis import Values
+from twodelta.scores._engine.formulas import Values
 
 
 def ratio(top: Values, bottom: Values) -> Values:
@@ -19,8 +19,11 @@ def count(is_so: Values) -> Values:
 
 def total(values: Values) -> Values:
     """Floats are added in rising order, so that no bit depends on how districts are labelled."""
-    is_exact = values.dtype.kind != "f" or not values.shape[1]
-    sums: Values = values.sum(axis=1) if is_exact else np.sort(values).cumsum(axis=1)[:, -1]
+    sums: Values
+    if values.dtype.kind == "f" and values.shape[1]:
+        sums = np.sort(values).cumsum(axis=1)[:, -1]  # unlike sum, cumsum keeps to their order
+    else:
+        sums = values.sum(axis=1)
     return sums
 
 

@@ -1,12 +1,11 @@
 """Scores of how districts lie on the map."""
 
 from dataclasses import dataclass, field
-from operator import itemgetter
 
 import numpy as np
 
 from twodelta.scores import _rows
-from twodelta.scores._engine.basis import Basis, Formula, Score, Values, as_measured
+from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,8 +14,12 @@ class CutEdges(Score):
 
     weight: str | None = None
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(as_measured, basis.cuts(self.weight))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(as_measured, measures.cuts(self.weight))
+
+
+def _n_splits(regions: Values) -> Values:
+    return regions[:, 0]
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,12 @@ class Splits(Score):
 
     column: str
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(itemgetter(np.s_[:, 0]), basis.regions(self.column))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_n_splits, measures.regions(self.column))
+
+
+def _n_pieces(regions: Values) -> Values:
+    return regions[:, 1]
 
 
 @dataclass(frozen=True)
@@ -35,8 +42,8 @@ class Pieces(Score):
 
     column: str
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(itemgetter(np.s_[:, 1]), basis.regions(self.column))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_n_pieces, measures.regions(self.column))
 
 
 @dataclass(frozen=True)
@@ -45,8 +52,8 @@ class Area(Score):
 
     area: str = field(default="area", kw_only=True)
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(as_measured, basis.tally(self.area))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(as_measured, measures.tally(self.area))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,8 +63,8 @@ class Perimeter(Score):
     boundary: str = "boundary_perim"
     shared: str = "shared_perim"
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(as_measured, basis.perimeters(self.boundary, self.shared))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(as_measured, measures.perimeters(self.boundary, self.shared))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,8 +73,8 @@ class _Compactness(Score):
     boundary: str = "boundary_perim"
     shared: str = "shared_perim"
 
-    def _measures(self, basis: Basis) -> tuple[int, int]:
-        return basis.tally(self.area), basis.perimeters(self.boundary, self.shared)
+    def _area_and_perimeter(self, measures: MeasureList) -> tuple[int, int]:
+        return measures.tally(self.area), measures.perimeters(self.boundary, self.shared)
 
 
 def _polsby_popper(area: Values, perimeter: Values) -> Values:
@@ -77,8 +84,8 @@ def _polsby_popper(area: Values, perimeter: Values) -> Values:
 class PolsbyPopper(_Compactness):
     """Each district's 4 pi `Area` / `Perimeter` squared: 1 for a circle, less for other shapes."""
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_polsby_popper, *self._measures(basis))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_polsby_popper, *self._area_and_perimeter(measures))
 
 
 def _schwartzberg(area: Values, perimeter: Values) -> Values:
@@ -88,16 +95,16 @@ def _schwartzberg(area: Values, perimeter: Values) -> Values:
 class Schwartzberg(_Compactness):
     """Each district's perimeter over that of a circle of its area: 1 or more."""
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_schwartzberg, *self._measures(basis))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_schwartzberg, *self._area_and_perimeter(measures))
 
 
 @dataclass(frozen=True)
 class Components(Score):
     """Each district's number of connected parts."""
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(as_measured, basis.components())
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(as_measured, measures.components())
 
 
 def _is_contiguous(parts: Values) -> Values:
@@ -108,5 +115,5 @@ def _is_contiguous(parts: Values) -> Values:
 class Contiguous(Score):
     """Whether every district of a plan is connected."""
 
-    def _formula(self, basis: Basis) -> Formula:
-        return Formula(_is_contiguous, basis.components())
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_is_contiguous, measures.components())

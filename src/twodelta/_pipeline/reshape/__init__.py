@@ -1,1 +1,1 @@
-"""What `convert` can do to an ensemble without changing its partitions."""
+"""The algorithms behind relabel= and reorder=."""

@@ -15,6 +15,7 @@ class Adjacency(NamedTuple):
     @classmethod
     def of(cls, n_nodes: int, edges: NDArray[np.int64]) -> Self:
         u, v = edges[edges[:, 0] != edges[:, 1]].T
+        # Sorting (node, neighbour) as one integer is far quicker than sorting pairs.
         keys = np.sort(np.concatenate([u << 32 | v, v << 32 | u]))
         starts = np.searchsorted(keys, np.arange(n_nodes + 1, dtype=np.int64) << 32)
-        return cls(starts.astype(np.int64), keys.astype(np.int32))
+        return cls(starts.astype(np.int64), (keys & 0xFFFFFFFF).astype(np.int32))

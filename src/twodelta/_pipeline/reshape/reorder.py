@@ -1,17 +1,17 @@
-"""Node orders that make runs longer, and the graph and the record that go with one.
+"""Node orders that make runs longer, and the record that goes with one.
 
 In an `order`, new position i holds old node `order[i]`.
 """
 
-import dataclasses
 import numbers
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._api.graph import Graph
+from twodelta._io.json_text import parse_json
 from twodelta._model import assets
 from twodelta._model.assets import Asset
+from twodelta._model.graph import DualGraph, inverse_of
 from twodelta._options import OptionError
 from twodelta._pipeline.reshape.adjacency import Adjacency
 from twodelta._pipeline.reshape.clustering import cluster_order
@@ -22,7 +22,7 @@ _MAP = "node_permutation_old_to_new"
 _METHOD_NAMES = {"cluster": "multi-level-cluster", "rcm": "reverse-cuthill-mckee"}
 
 
-def order_of(graph: Graph, how: str) -> NDArray[np.int64]:
+def order_of(graph: DualGraph, how: str) -> NDArray[np.int64]:
     """`how` is "cluster", "rcm", a node column, or "id" for the nodes' ids."""
     if how == "cluster":
         return cluster_order(len(graph), graph.edges)
@@ -34,43 +34,31 @@ def order_of(graph: Graph, how: str) -> NDArray[np.int64]:
 def _reverse_cuthill_mckee(n_nodes: int, edges: NDArray[np.int64]) -> NDArray[np.int64]:
     # With the nodes numbered by degree, a plain sweep takes neighbours in order of degree.
     by_degree = np.argsort(np.bincount(edges.ravel(), minlength=n_nodes), kind="stable")
-    return by_degree[breadth_first(*Adjacency.of(n_nodes, _inverse(by_degree)[edges]))[::-1]]
+    adjacency = Adjacency.of(n_nodes, inverse_of(by_degree)[edges])
+    sweep = breadth_first(adjacency.starts, adjacency.neighbours)
+    return by_degree[sweep[::-1]]
 
 
-def _by_column(graph: Graph, name: str) -> NDArray[np.int64]:
+def _by_column(graph: DualGraph, name: str) -> NDArray[np.int64]:
     """Ascending, with gaps last; equal nodes keep their order."""
     try:
-        values = graph.ids if name == "id" else graph[name].tolist()
+        values = graph.ids if name == "id" else graph.column(name).tolist()
     except KeyError as error:
         raise OptionError(
             f"reorder must be 'cluster', 'rcm' or a node column. {error.args[0]}"
         ) from None
     keys = [_sort_key(value) for value in values]
     try:
-        return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
+        return np.array(sorted(range(len(keys)), key=lambda node: keys[node]), np.int64)
     except TypeError as error:
         raise OptionError(f"The nodes cannot be sorted by {name!r}: {error}.") from None
 
 
 def _sort_key(value: object) -> tuple[int, object]:
+    """Numbers, then anything else, then gaps."""
     if value is None or value != value:
         return 2, 0
     return (0 if isinstance(value, numbers.Real) else 1), value
-
-
-def _inverse(order: NDArray[np.int64]) -> NDArray[np.int64]:
-    positions = np.empty(len(order), np.int64)
-    positions[order] = np.arange(len(order))
-    return positions
-
-
-def reordered(graph: Graph, order: NDArray[np.int64]) -> Graph:
-    """The same ids, attributes and edges, with the nodes in this order."""
-    parts, old = graph._parts, order.tolist()
-    edges = np.sort(_inverse(order)[parts.edges], axis=1)
-    edges.flags.writeable = False
-    ids, nodes = tuple(parts.ids[i] for i in old), [parts.nodes[i] for i in old]
-    return Graph(dataclasses.replace(parts, ids=ids, nodes=nodes, edges=edges))
 
 
 def permutation_asset(order: NDArray[np.int64], how: str, previous: object) -> Asset:
@@ -78,7 +66,7 @@ def permutation_asset(order: NDArray[np.int64], how: str, previous: object) -> A
 
     `previous` is the source's own map, as parsed JSON or its bytes, or None if it has none.
     """
-    positions = _inverse(order)
+    positions = inverse_of(order)
     if previous is not None:
         positions = positions[_positions_in(previous, len(order))]
     record = {
@@ -91,7 +79,7 @@ def permutation_asset(order: NDArray[np.int64], how: str, previous: object) -> A
 
 def _positions_in(record: object, n_nodes: int) -> list[int]:
     if isinstance(record, bytes):
-        record = assets.parse_json(record, assets.PERMUTATION)
+        record = parse_json(record, assets.PERMUTATION)
     found = record.get(_MAP) if isinstance(record, dict) else None
     if isinstance(found, dict) and len(found) == n_nodes:
         positions = [found.get(str(old), -1) for old in range(n_nodes)]
@@ -99,5 +87,6 @@ def _positions_in(record: object, n_nodes: int) -> list[int]:
             return positions
     raise FormatError(
         f"The source's {assets.PERMUTATION} is not a permutation of its {n_nodes:,} nodes, so a "
-        "new order cannot be added to it. Take it out first with: twodelta bundle remove"
+        "new order cannot be added to it.",
+        remedy="Take it out first with: twodelta bundle remove",
     )

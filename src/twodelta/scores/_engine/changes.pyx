@@ -27,39 +27,32 @@ cdef enum:
     WORK_PER_STRETCH = 67108864  # nodes of the plans passed between looks at Ctrl-C
     AFRESH_DIVISOR = 4  # past this share of the nodes, starting afresh beats moving each
 
-# No frame gets this status from a follower otherwise.
-cdef frames.Status UNFORESEEN = frames.OTHER_LENGTH
+# No frame gets this status from a tracker otherwise.
+cdef frames.Status UNEXPECTED = frames.OTHER_LENGTH
 
 
-class UnforeseenError(FormatError):
-    """A plan has a label or a length other than those that the follower was made for."""
+class UnexpectedPlanError(FormatError):
+    """A plan has a label or a length other than those that the tracker was made for."""
 
 
-def survey(core.Frames batch not None, cnp.ndarray seen not None):
-    """Set the bytes of `seen` whose labels the batch uses.
-
-    Returns its number of samples, and the (offset, sample within it) of its last snapshot or None.
-    """
+def mark_labels(core.Frames batch not None, cnp.ndarray seen not None):
+    """Set the bytes of `seen` whose labels the batch uses."""
     if seen.nbytes != N_LABELS:
         raise ValueError("seen needs a byte for every label.")
     cdef uint8_t* flags = <uint8_t*>cnp.PyArray_DATA(seen)
     cdef const frames.Frame* frame
     cdef size_t i, word
-    cdef int64_t n_samples = 0, offset = -1, sample = 0
     for i in range(batch.batch.n_frames):
         frame = &batch.batch.frames[i]
         if frame.is_delta:
             flags[frame.a] = 1
             flags[frame.b] |= frame.n_words > 1
         else:
-            offset, sample = frame.offset, n_samples
             for word in range(0, frame.n_words, 2):
                 flags[batch.batch.words[frame.start + word]] = 1
-        n_samples += frame.count
-    return n_samples, (None if offset < 0 else (offset, sample))
 
 
-cdef class Follower:
+cdef class ChangeTracker:
     """Gives the changes of `batches`, which begin with a snapshot, in pieces of bytes."""
 
     cdef sets.Districts districts
@@ -133,7 +126,7 @@ cdef class Follower:
         if frame.n_nodes > self.districts.n_nodes:
             return frames.RUNS_TOO_LONG
         if a == k or (b == k and frame.n_words > 1):
-            return UNFORESEEN
+            return UNEXPECTED
         self.plan.pair.size = frame.n_nodes
         runs.to_pair(&self.plan.pair, words, frame.n_words)
         n_held = self.loops.deal(
@@ -166,7 +159,7 @@ cdef class Follower:
         cdef plans.Plan* plan = &self.plan
         cdef size_t n = self.districts.n_nodes
         if frame.n_nodes != n:
-            return UNFORESEEN
+            return UNEXPECTED
         self.catch_up_labels()
         plan.labels, plan.spare = plan.spare, plan.labels
         plan.scans.expand(plan.labels, words, frame.n_words // 2)
@@ -182,7 +175,7 @@ cdef class Follower:
         for i in range(0, n_words, 2):
             district, stop = self.district_of[words[i]], node + words[i + 1]
             if district == self.districts.n_districts:
-                return UNFORESEEN
+                return UNEXPECTED
             while node < stop:
                 length = min(stop, (node | 63) + 1) - node
                 sets.add(
@@ -206,7 +199,7 @@ cdef class Follower:
                 old = self.district_of[self.plan.spare[node]]
                 new = self.district_of[self.plan.labels[node]]
                 if new == k:
-                    return UNFORESEEN
+                    return UNEXPECTED
                 if min(old, new) != a or max(old, new) != b:
                     if n:
                         self.write(a, b, n)
@@ -246,9 +239,9 @@ cdef class Follower:
                 self.sample += frame.count
                 self.next_frame += 1
                 work += self.districts.n_nodes
-        if status == UNFORESEEN:
+        if status == UNEXPECTED:
             message = f"Sample {self.sample:,} changed while it was scored."
-            raise UnforeseenError(message, sample=self.sample)
+            raise UnexpectedPlanError(message, sample=self.sample)
         if status != frames.OK:
             raise self.current.error_at(self.next_frame, status)
         return PyBytes_FromStringAndSize(self.room, self.end - self.room)

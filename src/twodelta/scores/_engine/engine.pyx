@@ -25,7 +25,7 @@ cdef enum:
 
 
 cdef class Engine:
-    """Plays a follower's changes through measures.
+    """Plays a tracker's changes through measures.
 
     It belongs to one thread, but any may `cancel` it.
     """
@@ -66,7 +66,7 @@ cdef class Engine:
         return cnp.PyArray_DATA(array)
 
     def start(self, pieces, int64_t sample):
-        """Go on with a follower's pieces. The first is its `restart`, made at `sample`."""
+        """Go on with a tracker's pieces. The first is its `restart`, made at `sample`."""
         self.pieces, self.sample = iter(pieces), sample
         self.fetch()
         with nogil:

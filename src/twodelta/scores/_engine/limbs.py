@@ -20,7 +20,7 @@ class Limbs(NamedTuple):
 def limbs_of(values: NDArray[Any]) -> Limbs:
     """`values` are int64 whose sum fits, or finite float64."""
     if values.dtype.kind == "i":
-        return Limbs(_running([values]))
+        return Limbs(_running_totals([values]))
     bits = 60 - len(values).bit_length()  # the rest is room for the sum
     exponent = int(np.frexp(np.abs(values).max(initial=0))[1])
     digits: list[NDArray[np.int64]] = []
@@ -29,10 +29,10 @@ def limbs_of(values: NDArray[Any]) -> Limbs:
         whole = np.trunc(np.ldexp(values, -exponent))
         values = values - np.ldexp(whole, exponent)
         digits.append(whole.astype(np.int64))
-    return Limbs(_running(digits[::-1]), bits, exponent)
+    return Limbs(_running_totals(digits[::-1]), bits, exponent)
 
 
-def _running(rows: list[NDArray[np.int64]]) -> NDArray[np.int64]:
+def _running_totals(rows: list[NDArray[np.int64]]) -> NDArray[np.int64]:
     totals = np.zeros((len(rows), len(rows[0]) + 1), np.int64)
     for row, out in zip(rows, totals, strict=True):
         np.cumsum(row, out=out[1:])

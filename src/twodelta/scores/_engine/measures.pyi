@@ -16,7 +16,7 @@ class Measure:
     @property
     def row(self) -> NDArray[Any]: ...
 
-class Labels(Measure):
+class PlanLabels(Measure):
     def __init__(self, n_nodes: int, n_districts: int) -> None: ...
 
 @disjoint_base
@@ -53,5 +53,5 @@ class Regions(Measure):
     ) -> None: ...
 
 @disjoint_base
-class Components(Measure):
+class ComponentCounts(Measure):
     def __init__(self, n_nodes: int, n_districts: int, adjacent: _Adjacent) -> None: ...

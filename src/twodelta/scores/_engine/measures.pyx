@@ -105,7 +105,7 @@ cdef class Measure:
         pass
 
 
-cdef class Labels(Measure):
+cdef class PlanLabels(Measure):
     """The plan itself."""
 
     def __init__(self, n_nodes, n_districts):
@@ -369,7 +369,7 @@ cdef class Regions(Measure):
         (<int64_t*>self.values)[0], (<int64_t*>self.values)[1] = self.n_split, self.n_pieces
 
 
-cdef class Components(Measure):
+cdef class ComponentCounts(Measure):
     """Each district's number of connected parts, searched anew when it has changed."""
 
     cdef Neighbours near

@@ -1,40 +1,45 @@
-"""Named scores bound to a graph, which turn changes into blocks of results."""
+"""Named scores bound to a graph, which turn changes into batches of results."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from twodelta._api.graph import Graph
 from twodelta._frames.memory import Labels
+from twodelta._model.graph import DualGraph
 from twodelta._options import OptionError
 from twodelta.errors import TooLargeError
-from twodelta.scores._engine.basis import Basis, Score, Values
-from twodelta.scores._engine.changes import Follower
+from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
+from twodelta.scores._engine.formulas import MeasureList, Score, Values, formula_of
 
-_BLOCK_BYTES = 1 << 20  # of measures, so that formulas work in the processor's cache
+_BATCH_BYTES = 1 << 20  # of measures, so that formulas work in the processor's cache
 _MAX_DISTRICTS_BY_NODES = 1 << 33
 _MAX_DISTRICTS_BY_REGIONS = 1 << 28
 _TYPES = {"b": np.bool_, "i": np.int64, "u": np.int64, "f": np.float64}
 
 
-class Stretch(NamedTuple):
-    """A follower's `restart` at `sample` and its next pieces, and the samples to score."""
+class Segment(NamedTuple):
+    """Changes that can be scored apart from any others, and the samples to score among them.
+
+    The first piece sets up the whole plan before `sample`.
+    """
 
     pieces: Iterable[bytes]
     sample: int
     wanted: range
 
     @staticmethod
-    def of(follower: Follower, wanted: range) -> "Stretch":
-        later = iter(partial(follower.piece, wanted[-1] + 1), b"")
-        return Stretch(chain([follower.restart()], later), follower.sample, wanted)
+    def of(tracker: ChangeTracker, wanted: range) -> "Segment":
+        def later_pieces() -> Iterator[bytes]:
+            while piece := tracker.piece(wanted[-1] + 1):
+                yield piece
+
+        return Segment(chain([tracker.restart()], later_pieces()), tracker.sample, wanted)
 
 
-class Block(NamedTuple):
+class ScoreBatch(NamedTuple):
     """The scores of some samples of one source."""
 
     samples: range
@@ -46,12 +51,12 @@ class Scorer:
     """Holds arrays and no graph, so that it is cheap to send to another process."""
 
     def __init__(
-        self, scores: Mapping[str, Score], graph: Graph | None, fill: Mapping[str, object]
+        self, scores: Mapping[str, Score], graph: DualGraph | None, fill: Mapping[str, object]
     ) -> None:
-        basis = Basis(graph, fill)
-        self._formulas = {name: score._formula(basis) for name, score in scores.items()}
-        self._presence = basis.presence()
-        self._recipes, self._most_regions = basis.recipes, basis.most_regions
+        measures = MeasureList(graph, fill)
+        self._formulas = {name: formula_of(score, measures) for name, score in scores.items()}
+        self._presence = measures.presence()
+        self._makers, self._most_regions = measures.makers, measures.most_regions
 
     def __len__(self) -> int:
         return len(self._formulas)
@@ -64,26 +69,28 @@ class Scorer:
             if n * n_districts > limit:
                 raise TooLargeError(
                     f"{n_districts:,} labels times {n:,} {what} is over the limit of "
-                    f"2^{limit.bit_length() - 1}. If the labels drift, convert the plans with "
-                    "relabel='match' or --relabel match."
+                    f"2^{limit.bit_length() - 1}.",
+                    remedy="If the labels drift, convert the plans with relabel='match' or "
+                    "--relabel match.",
                 )
 
     def engine(self, n_nodes: int, districts: Labels) -> Engine:
-        return Engine(n_nodes, districts, [each(n_nodes, len(districts)) for each in self._recipes])
+        return Engine(n_nodes, districts, [make(n_nodes, len(districts)) for make in self._makers])
 
-    def blocks(self, engine: Engine, stretch: Stretch) -> Iterator[Block]:
-        engine.start(stretch.pieces, stretch.sample)
-        size = max(1, _BLOCK_BYTES // engine.row_bytes)
-        for start in range(0, len(stretch.wanted), size):
-            yield self.block(engine, stretch.wanted[start : start + size])
+    def batches(self, engine: Engine, segment: Segment) -> Iterator[ScoreBatch]:
+        engine.start(segment.pieces, segment.sample)
+        size = max(1, _BATCH_BYTES // engine.row_bytes)
+        for start in range(0, len(segment.wanted), size):
+            yield self.batch(engine, segment.wanted[start : start + size])
 
-    def block(self, engine: Engine, samples: range) -> Block:
+    def batch(self, engine: Engine, samples: range) -> ScoreBatch:
         measured = engine.take(samples)
-        is_present, values = measured[self._presence], {}
+        is_present = measured[self._presence]
+        values = {}
         for name, formula in self._formulas.items():
-            result = formula.function(*[measured[place] for place in formula.places])
+            result = formula.function(*[measured[index] for index in formula.indices])
             values[name] = _checked(name, result, is_present.shape)
-        return Block(samples, values, is_present)
+        return ScoreBatch(samples, values, is_present)
 
 
 def _checked(name: str, result: Values, shape: tuple[int, ...]) -> Values:
@@ -99,9 +106,9 @@ def _checked(name: str, result: Values, shape: tuple[int, ...]) -> Values:
     return result.astype(_TYPES[result.dtype.kind], copy=False)
 
 
-def require_alike(first: Mapping[str, Values], block: Block) -> None:
+def require_alike(first: Mapping[str, Values], batch: ScoreBatch) -> None:
     """A user's function may change its mind, and a cast would then change its values."""
-    for name, values in block.values.items():
+    for name, values in batch.values.items():
         if (values.dtype, values.ndim) != (first[name].dtype, first[name].ndim):
             raise TypeError(
                 f"The score {name!r} gave {first[name].ndim}-D {first[name].dtype} for one batch "

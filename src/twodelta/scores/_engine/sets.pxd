@@ -1,4 +1,4 @@
-"""Each district's nodes as a set of bits, and the changes that a follower hands to an engine."""
+"""Each district's nodes as a set of bits, and the changes that a tracker hands to an engine."""
 
 from libc.stdint cimport int16_t, int64_t, uint16_t, uint32_t, uint64_t
 

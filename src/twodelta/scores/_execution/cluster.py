@@ -2,19 +2,22 @@
 
 import collections
 import dataclasses
+import math
 import os
 import pickle
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from twodelta._api.reader import Reader
+from twodelta._api.reader import Reader, store_of
 from twodelta._extras import needing
-from twodelta._formats.opening import opened
-from twodelta._formats.options import Reading
+from twodelta._formats.options import ReadSettings
 from twodelta._frames.memory import Labels
+from twodelta._io.location import FileVersion
+from twodelta._pipeline.sources import opened
+from twodelta._store.store import Bookmark
 from twodelta._warn import held_back, warn
-from twodelta.scores._engine.scorer import Block, Scorer, Stretch
-from twodelta.scores._execution.sources import File, Run
+from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
+from twodelta.scores._execution.sources import ScoredSource
 from twodelta.scores._execution.threads import rows_within
 
 T = TypeVar("T")
@@ -23,42 +26,49 @@ _TASK_BYTES = 1 << 25
 _TASKS_PER_THREAD = 2
 
 
-class _Call(NamedTuple):
-    function: Callable[..., Any]
+class _Shared(NamedTuple):
+    """What every task needs, and so is sent to each worker once."""
+
+    settings: ReadSettings
+    scorer: Scorer
+
+
+class _Task(NamedTuple):
+    function: Callable[..., Any]  # which takes the _Shared first
     arguments: tuple[Any, ...]
 
 
-def _call(packed: bytes, shared: tuple[Reading, Scorer]) -> Any:
-    function, arguments = pickle.loads(packed)
+def _run(pickled_task: bytes, shared: _Shared) -> tuple[Any, list[str]]:
+    """On a worker. Returns the result and the warnings."""
+    function, arguments = pickle.loads(pickled_task)
     with held_back() as warnings:
-        return function(*shared, *arguments), warnings
+        return function(shared, *arguments), warnings
 
 
-def _survey(reading: Reading, _: Scorer, path: str) -> Run:
-    file = File(path, File.stamp_of(path), reading.recover)
-    with opened(path, reading) as plans:
-        run = Run.of(plans)
-    run.survey()
-    if isinstance(run.frames, File):
-        return run
-    return dataclasses.replace(run, frames=file, anchors=[], is_foreign=True)
+def _survey(shared: _Shared, path: str) -> ScoredSource:
+    version = FileVersion.of(path, path)
+    with opened(path, shared.settings) as plans:
+        source = ScoredSource.of(plans)
+    source.survey()
+    if isinstance(source.plans, Bookmark):
+        return source
+    # This worker's temporary copy is of no use to another.
+    return dataclasses.replace(source, plans=version, entry_points=[])
 
 
 def _score(
-    reading: Reading, scorer: Scorer, run: Run, wanted: range, districts: Labels
-) -> list[Block]:
-    assert isinstance(run.frames, File)
-    if run.is_foreign:
-        run.frames.require_unchanged()
-        with opened(run.frames.path, reading) as plans:
-            run = Run.of(plans)
-    with run.following(wanted.start, districts) as follower:
-        stretch = Stretch.of(follower, wanted)
-        return list(scorer.blocks(scorer.engine(run.n_nodes, districts), stretch))
+    shared: _Shared, source: ScoredSource, wanted: range, districts: Labels
+) -> list[ScoreBatch]:
+    if isinstance(source.plans, FileVersion):
+        with opened(source.plans.open(), shared.settings) as plans:
+            source = ScoredSource.of(plans)
+    engine = shared.scorer.engine(source.n_nodes, districts)
+    with source.tracker_at(wanted.start, districts) as tracker:
+        return list(shared.scorer.batches(engine, Segment.of(tracker, wanted)))
 
 
 def path_of(source: object) -> str:
-    path = source._source.path if isinstance(source, Reader) else source
+    path = store_of(source).location.path if isinstance(source, Reader) else source
     if not isinstance(path, str | os.PathLike):
         raise TypeError(
             "A client's workers read the files themselves, so each source must be a path, "
@@ -70,34 +80,36 @@ def path_of(source: object) -> str:
 class Cluster:
     """Every task can be run again, so the loss of a worker loses nothing."""
 
-    def __init__(self, client: Any, reading: Reading, scorer: Scorer) -> None:
+    def __init__(self, client: Any, settings: ReadSettings, scorer: Scorer) -> None:
         with needing("dask", "client="):
             import cloudpickle
 
-        self._client = client
+        self._client, self._scorer = client, scorer
         self._n_tasks = self._tasks_wanted()
-        self._scorer = scorer
         # As a task and not by scatter, whose data would die with its worker.
-        packed = cloudpickle.dumps((reading, scorer))
-        self._shared = client.submit(pickle.loads, packed, pure=False)
+        pickled = cloudpickle.dumps(_Shared(settings, scorer))
+        self._shared = client.submit(pickle.loads, pickled, pure=False)
 
     def _tasks_wanted(self) -> int:
         return _TASKS_PER_THREAD * max(1, int(sum(self._client.nthreads().values())))
 
     def _results(
-        self, calls: Iterable[tuple[_Call, T]]
-    ) -> Generator[tuple[Any, T, list[str]], None, None]:
+        self, tasks: Iterable[tuple[_Task, T]]
+    ) -> Generator[tuple[Any, list[str], T], None, None]:
+        """Each task's result and warnings, and the tag that came with it, in order."""
         pending: collections.deque[tuple[Any, T]] = collections.deque()
 
-        def oldest() -> tuple[Any, T, list[str]]:
-            result, warnings = pending[0][0].result()
-            return result, pending.popleft()[1], warnings
+        def oldest() -> tuple[Any, list[str], T]:
+            future, tag = pending[0]
+            result, warnings = future.result()
+            pending.popleft()  # only now, so that an interrupted wait still cancels it
+            return result, warnings, tag
 
         try:
-            for call, tag in calls:
-                # Packed, since Dask would take tuples and dataclasses apart in search of tasks.
-                task = self._client.submit(_call, pickle.dumps(call), self._shared, pure=False)
-                pending.append((task, tag))
+            for task, tag in tasks:
+                # Pickled, since Dask would take tuples and dataclasses apart in search of tasks.
+                future = self._client.submit(_run, pickle.dumps(task), self._shared, pure=False)
+                pending.append((future, tag))
                 # Workers that join later, as a batch system's do, widen the window.
                 if len(pending) > self._n_tasks:
                     self._n_tasks = self._tasks_wanted()
@@ -106,27 +118,32 @@ class Cluster:
             while pending:
                 yield oldest()
         finally:
-            self._client.cancel([task for task, _ in pending])
+            self._client.cancel([future for future, _ in pending])
 
-    def survey(self, paths: Sequence[str]) -> list[Run]:
-        runs = []
-        for run, _, warnings in self._results((_Call(_survey, (path,)), None) for path in paths):
-            runs.append(run)
+    def survey(self, paths: Sequence[str]) -> list[ScoredSource]:
+        sources = []
+        tasks = [(_Task(_survey, (path,)), None) for path in paths]
+        for source, warnings, _ in self._results(tasks):
+            sources.append(source)
             for message in warnings:
                 warn(message)
-        return runs
+        return sources
 
     def spread(
-        self, parts: Sequence[tuple[Run, range, Callable[[Block], T]]], districts: Labels
+        self,
+        parts: Sequence[tuple[ScoredSource, range, Callable[[ScoreBatch], T]]],
+        districts: Labels,
     ) -> Generator[T, None, None]:
-        """What each part's function makes of its blocks, in order."""
-        fair_share = -(-sum(len(wanted) for _, wanted, _ in parts) // self._n_tasks)
-        size = max(1, min(fair_share, rows_within(_TASK_BYTES, self._scorer, districts)))
-        calls = (
-            (_Call(_score, (run, wanted[start : start + step], districts)), deliver)
-            for run, wanted, deliver in parts
-            for step in [size if run.anchors else len(wanted)]
-            for start in range(0, len(wanted), step)
-        )
-        for blocks, deliver, _ in self._results(calls):
-            yield from map(deliver, blocks)
+        """What each part's function makes of its batches, in order."""
+        fair_share = math.ceil(sum(len(wanted) for _, wanted, _ in parts) / self._n_tasks)
+        most_rows = max(1, min(fair_share, rows_within(_TASK_BYTES, self._scorer, districts)))
+
+        def tasks() -> Iterator[tuple[_Task, Callable[[ScoreBatch], T]]]:
+            for source, wanted, deliver in parts:
+                size = most_rows if source.entry_points else len(wanted)
+                for start in range(0, len(wanted), size):
+                    yield _Task(_score, (source, wanted[start : start + size], districts)), deliver
+
+        for batches, _, deliver in self._results(tasks()):
+            for batch in batches:
+                yield deliver(batch)

@@ -1,53 +1,56 @@
 """One call's sources, scores and workers, all checked before any sample is scored."""
 
+import contextlib
 import dataclasses
 import operator
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias, TypeVar, Unpack
+from typing import NamedTuple, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 
-from twodelta._formats import Ensemble, ReadingOptions, options
-from twodelta._formats.opening import opened
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.options import ReadingOptions, ReadSettings, read_settings
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
-from twodelta._options import OptionError
-from twodelta._pipeline.convert import runs_in
+from twodelta._model.selection import Selection
+from twodelta._options import OptionError, refuse_unknown
+from twodelta._pipeline.sources import opened, runs_in
 from twodelta.errors import PlanError
-from twodelta.scores._engine.basis import Score
-from twodelta.scores._engine.changes import Follower
-from twodelta.scores._engine.scorer import Block, Scorer, Stretch
-from twodelta.scores._execution import cluster as _cluster
-from twodelta.scores._execution import references as _references
-from twodelta.scores._execution import threads as _threads
-from twodelta.scores._execution.sources import Run, common_length
+from twodelta.scores._engine.changes import ChangeTracker
+from twodelta.scores._engine.formulas import Score
+from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
+from twodelta.scores._execution import threads
+from twodelta.scores._execution.cluster import Cluster, path_of
+from twodelta.scores._execution.references import check_reference, reference_plan
+from twodelta.scores._execution.sources import ScoredSource, common_length
 from twodelta.scores._results.saving import Origin
 
 T = TypeVar("T")
-Report: TypeAlias = Callable[[int, int | None], None]  # work done, and in all
+OnProgress: TypeAlias = Callable[[int, int | None], None]  # work done, and in all
+
+_MAX_WORKERS = 1024
 
 
-def unreported(done: int, total: int | None) -> None:
-    pass
-
-
-class Part(NamedTuple):
+class RunSamples(NamedTuple):
     """The samples of one run that are scored, as its source numbers them."""
 
-    run: Run
+    source: ScoredSource
     wanted: range
-    row: int  # of the first among all the results
+    first_row: int  # among all the results
 
 
-class Reference(NamedTuple):
+class ScoredReference(NamedTuple):
     districts: Labels
-    block: Block
+    batch: ScoreBatch
 
 
-class Job:
-    """Until `survey`, the labels are taken to be those of each source's first plan."""
+class ScoringJob:
+    """Until `survey`, the labels are taken to be those of each source's first plan.
+
+    `on_progress` is told of the bytes of any source that has to be copied first.
+    """
 
     def __init__(
         self,
@@ -58,149 +61,175 @@ class Job:
         districts: Iterable[int] | None = None,
         references: Mapping[str, object] | None = None,
         fill: Mapping[str, object] | None = None,
-        select: slice | None = None,
+        select: object = None,
         client: object = None,
-        report: Report = unreported,
+        on_progress: OnProgress | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> None:
-        _check(scores, workers, select, client, references=references, fill=fill)
-        self._workers, self._select = workers, select
-        self._given = None if districts is None else _as_districts(districts)
-        sources, settled = runs_in(source), options.settle(**reading)
+        _check_scores(scores)
+        _check_workers(workers, client)
+        self._workers, self._on_progress = workers, on_progress
+        self._selection = None if select is None else _forward_selection(select)
+        self._given_districts = None if districts is None else _as_districts(districts)
+        references, fill = _as_mapping("references", references), _as_mapping("fill", fill)
+        refuse_unknown("score", reading, ReadingOptions)
+        sources, settings = runs_in(source), read_settings(reading)
         self.origin = Origin.of(sources[0]) if len(sources) == 1 and select is None else None
-        self._runs: list[Run] = []
-        self._cluster = None
-        if client is not None:
-            sources = list(map(_cluster.path_of, sources))
-        if client is not None and settled.graph is not None:
-            self._bind(scores, settled, fill or {}, references or {})
+        paths = [] if client is None else [path_of(each) for each in sources]
+
+        with contextlib.ExitStack() as stack:
+            # The first source gives the graph, unless the caller does.
+            if client is None or settings.graph is None:
+                first = stack.enter_context(opened(sources[0], settings))
+                settings = dataclasses.replace(settings, graph=first.annotations().graph)
+            self._scorer = Scorer(scores, settings.graph, fill)
+            self._reference_plans = {
+                name: reference_plan(name, given, settings, fill)
+                for name, given in references.items()
+            }
+            self._sources = [self._scored_source(first)] if client is None else []
+
+        self._cluster = None if client is None else Cluster(client, settings, self._scorer)
+        if self._cluster:
+            self._sources = self._cluster.survey(paths)
         else:
-            with opened(sources[0], settled) as plans:
-                settled = dataclasses.replace(settled, graph=plans.graph)
-                self._bind(scores, settled, fill or {}, references or {})
-                if client is None:
-                    self._add(plans, report)
-        if client is None:
             for later in sources[1:]:
-                with opened(later, settled) as plans:
-                    self._add(plans, report)
-        else:
-            self._cluster = _cluster.Cluster(client, settled, self._scorer)
-            self._runs = self._cluster.survey(sources)
-        self._n_nodes = common_length(self._runs)
+                with opened(later, settings) as plans:
+                    self._sources.append(self._scored_source(plans))
+        self._n_nodes = common_length(self._sources)
         for name, plan in self._reference_plans.items():
-            _references.compare(name, plan, self._runs)
+            check_reference(name, plan, self._sources)
 
-    def _bind(
-        self,
-        scores: Mapping[str, Score],
-        reading: options.Reading,
-        fill: Mapping[str, object],
-        references: Mapping[str, object],
-    ) -> None:
-        self._scorer = Scorer(scores, reading.graph, fill)
-        self._reference_plans = {
-            name: _references.plan_of(name, given, reading, fill)
-            for name, given in references.items()
-        }
+    def _scored_source(self, plans: Ensemble) -> ScoredSource:
+        def report() -> None:
+            if self._on_progress:
+                self._on_progress(*plans.progress.bytes_read())
 
-    def _add(self, plans: Ensemble, report: Report) -> None:
-        self._runs.append(Run.of(plans, lambda: report(*plans.progress())))
+        return ScoredSource.of(plans, report)
 
-    def survey(self, report: Report = unreported) -> bool:
+    def survey(self, on_progress: OnProgress | None = None) -> bool:
         """Make the first pass. Returns whether it had still to be made."""
-        runs, done = [run for run in self._runs if not run.is_surveyed], 0
-        total = sum(run.n_samples for run in runs)
+        sources = [source for source in self._sources if not source.is_surveyed]
+        n_done, total = 0, sum(source.n_samples for source in sources)
 
-        def tick(n_samples: int) -> None:
-            nonlocal done
-            report(done := done + n_samples, total)
+        def report(n_samples: int) -> None:
+            nonlocal n_done
+            n_done += n_samples
+            if on_progress:
+                on_progress(n_done, total)
 
-        for run in runs:
-            run.survey(tick)
-        return bool(runs)
+        for source in sources:
+            source.survey(report)
+        return bool(sources)
 
     def districts(self) -> Labels:
-        if self._select is not None:
+        if self._selection is not None:
             self.survey()  # scoring would not come upon the labels that the selection leaves out
-        districts = self._given
+        districts = self._given_districts
         if districts is None:
-            districts = np.unique(np.concatenate([run.labels for run in self._runs]))
-        for run in self._runs:
-            if len(others := np.setdiff1d(run.labels, districts)):
+            districts = np.unique(np.concatenate([source.labels for source in self._sources]))
+        for source in self._sources:
+            others = np.setdiff1d(source.labels, districts)
+            if len(others):
                 raise PlanError(
-                    f"{run.name} has the label {others[0]}, which is not among the districts "
-                    "given. Add it, or leave out districts= or --districts."
+                    f"{source.name} has the label {others[0]}, which is not among the districts "
+                    "given.",
+                    remedy="Add it, or leave out districts= or --districts.",
                 )
         self._scorer.check_size(self._n_nodes, len(districts))
         return districts
 
-    def parts(self) -> list[Part]:
-        """One for each run, those that were joined in a bundle too."""
-        parts, row = [], 0
-        for run in self._runs:
-            starts = [0, *(start for start in run.starts if 0 < start < run.n_samples)]
-            for start, stop in pairwise([*starts, run.n_samples]):
-                parts.append(Part(run, range(start, stop)[self._select or slice(None)], row))
-                row += len(parts[-1].wanted)
-        return parts
+    def runs(self) -> list[RunSamples]:
+        """One for each source, or for each of the runs that were joined in it."""
+        runs, n_rows = [], 0
+        for source in self._sources:
+            later_starts = [start for start in source.run_starts if 0 < start < source.n_samples]
+            for start, stop in pairwise([0, *later_starts, source.n_samples]):
+                wanted = range(start, stop)
+                if self._selection is not None:
+                    wanted = self._selection.within(wanted)
+                runs.append(RunSamples(source, wanted, n_rows))
+                n_rows += len(wanted)
+        return runs
 
-    def empty_block(self) -> Block:
-        return self._scorer.block(self._scorer.engine(self._n_nodes, self.districts()), range(0))
+    def empty_batch(self) -> ScoreBatch:
+        return self._scorer.batch(self._scorer.engine(self._n_nodes, self.districts()), range(0))
 
-    def references(self) -> dict[str, Reference]:
-        scored = {}
-        for name, plan in self._reference_plans.items():
-            with opened(plan, options.Reading()) as plans:
-                run = Run.of(plans)
-            # A user's function may rely on the ensemble's columns, so they are kept if they fit.
-            districts = self.districts()
-            districts = districts if np.isin(run.labels, districts).all() else run.labels
-            with run.following(0, districts) as follower:
-                stretch = Stretch.of(follower, range(1))
-                [block] = self._scorer.blocks(self._scorer.engine(len(plan), districts), stretch)
-            scored[name] = Reference(districts, block)
-        return scored
+    def references(self) -> dict[str, ScoredReference]:
+        return {name: self._score_one(plan) for name, plan in self._reference_plans.items()}
 
-    def results(self, deliver: Callable[[int, Block], T]) -> Generator[T, None, None]:
-        """What `deliver(first row, block)` returns, in order. Workers may call it out of order."""
+    def _score_one(self, plan: Labels) -> ScoredReference:
+        with opened(plan, ReadSettings()) as plans:
+            source = ScoredSource.of(plans)
+        # A user's function may rely on the ensemble's columns, so they are kept if they fit.
+        districts = self.districts()
+        if not np.isin(source.labels, districts).all():
+            districts = source.labels
+        engine = self._scorer.engine(len(plan), districts)
+        with source.tracker_at(0, districts) as tracker:
+            [batch] = self._scorer.batches(engine, Segment.of(tracker, range(1)))
+        return ScoredReference(districts, batch)
+
+    def results(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
+        """What `deliver(first row, batch)` returns, in order. Workers may call it out of order."""
         districts = self.districts()
         parts = [
-            (part.run, part.wanted, partial(_at_its_row, deliver, part))
-            for part in _merged(self.parts())
+            (run.source, run.wanted, partial(_deliver_at_its_row, deliver, run))
+            for run in _merged(self.runs())
         ]
-
-        def followed() -> Iterator[tuple[Follower, range, Callable[[Block], T]]]:
-            for run, wanted, take in parts:
-                with run.following(wanted.start, districts) as follower:
-                    yield follower, wanted, take
-
         if self._cluster:
             yield from self._cluster.spread(parts, districts)
-        elif self._workers > 1:
-            yield from _threads.spread(
-                self._scorer, self._n_nodes, districts, followed(), self._workers
-            )
+            return
+
+        def tracked() -> Iterator[tuple[ChangeTracker, range, Callable[[ScoreBatch], T]]]:
+            for source, wanted, deliver_batch in parts:
+                with source.tracker_at(wanted.start, districts) as tracker:
+                    yield tracker, wanted, deliver_batch
+
+        scorer, n_nodes = self._scorer, self._n_nodes
+        if self._workers > 1:
+            yield from threads.spread(scorer, n_nodes, districts, tracked(), self._workers)
+            return
+        engine = scorer.engine(n_nodes, districts)
+        for tracker, wanted, deliver_batch in tracked():
+            for batch in scorer.batches(engine, Segment.of(tracker, wanted)):
+                yield deliver_batch(batch)
+
+
+def _deliver_at_its_row(
+    deliver: Callable[[int, ScoreBatch], T], run: RunSamples, batch: ScoreBatch
+) -> T:
+    return deliver(run.first_row + run.wanted.index(batch.samples[0]), batch)
+
+
+def _merged(runs: list[RunSamples]) -> list[RunSamples]:
+    """Runs that follow on in one source are read in one go, and empty ones not at all."""
+    merged: list[RunSamples] = []
+    for run in runs:
+        if not run.wanted:
+            continue
+        if merged and _follows_on(run, merged[-1]):
+            first = merged.pop()
+            both = range(first.wanted.start, run.wanted.stop)
+            merged.append(RunSamples(run.source, both, first.first_row))
         else:
-            engine = self._scorer.engine(self._n_nodes, districts)
-            for follower, wanted, take in followed():
-                yield from map(take, self._scorer.blocks(engine, Stretch.of(follower, wanted)))
-
-
-def _at_its_row(deliver: Callable[[int, Block], T], part: Part, block: Block) -> T:
-    return deliver(part.row + part.wanted.index(block.samples[0]), block)
-
-
-def _merged(parts: list[Part]) -> list[Part]:
-    """Parts that follow on in one source are read in one go, and empty ones not at all."""
-    merged: list[Part] = []
-    for part in filter(operator.attrgetter("wanted"), parts):
-        last, wanted = merged[-1] if merged else None, part.wanted
-        if last and last.run is part.run and (last.wanted.stop, 1) == (wanted.start, wanted.step):
-            merged[-1] = last._replace(wanted=range(last.wanted.start, wanted.stop))
-        else:
-            merged.append(part)
+            merged.append(run)
     return merged
+
+
+def _follows_on(run: RunSamples, before: RunSamples) -> bool:
+    is_next = run.source is before.source and run.wanted.start == before.wanted.stop
+    return is_next and run.wanted.step == 1
+
+
+def _forward_selection(select: object) -> Selection:
+    selection = Selection.parse(select)
+    if not selection.is_range or selection.is_backward:
+        raise OptionError(
+            f"select is a forward slice, such as slice(1000, None), or an index, "
+            f"not {select!r:.60}."
+        )
+    return selection
 
 
 def _as_districts(districts: Iterable[int]) -> Labels:
@@ -212,7 +241,15 @@ def _as_districts(districts: Iterable[int]) -> Labels:
         ) from None
 
 
-def _check(scores: object, workers: int, select: object, client: object, **others: Any) -> None:
+def _as_mapping(option: str, value: Mapping[str, object] | None) -> Mapping[str, object]:
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{option} is a mapping from names, not {type(value).__name__}.")
+    return value
+
+
+def _check_scores(scores: object) -> None:
     if not isinstance(scores, Mapping) or not scores:
         raise TypeError("scores maps names to scores, such as {'cuts': scores.CutEdges()}.")
     for name, score in scores.items():
@@ -225,14 +262,12 @@ def _check(scores: object, workers: int, select: object, client: object, **other
                 f"The score {name!r} is {score!r:.60}, not one of twodelta.scores. "
                 "Wrap a function in OfPlans or OfTallies."
             )
-    if not 1 <= operator.index(workers) <= 1024:
-        raise OptionError(f"workers must be from 1 to 1,024, not {workers}.")
+
+
+def _check_workers(workers: int, client: object) -> None:
+    if not 1 <= operator.index(workers) <= _MAX_WORKERS:
+        raise OptionError(f"workers must be from 1 to {_MAX_WORKERS:,}, not {workers}.")
     if client is not None and not hasattr(client, "nthreads"):
         raise TypeError(f"client is a dask.distributed.Client, not {type(client).__name__}.")
     if client is not None and workers != 1:
         raise OptionError("Give workers= for threads here or client= for a cluster, not both.")
-    if select is not None and (not isinstance(select, slice) or select.indices(0)[2] < 0):
-        raise OptionError(f"select is a forward slice, such as slice(1000, None), not {select!r}.")
-    for option, value in others.items():
-        if value is not None and not isinstance(value, Mapping):
-            raise TypeError(f"{option} is a mapping from names, not {type(value).__name__}.")

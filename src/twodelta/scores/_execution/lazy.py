@@ -6,13 +6,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from twodelta._extras import needing
-from twodelta._formats.opening import opened
-from twodelta._formats.options import Reading
-from twodelta._frames.cursor import Cursor
+from twodelta._formats.options import ReadSettings
 from twodelta._frames.memory import Labels, empty_plans
 from twodelta._options import OptionError
-from twodelta._pipeline.convert import runs_in
-from twodelta.scores._execution.sources import File, Run, common_length
+from twodelta._pipeline.sources import opened, runs_in
+from twodelta.scores._execution.sources import ScoredSource, common_length
 
 if TYPE_CHECKING:
     import dask.array
@@ -30,12 +28,13 @@ def dask_array(source: object, *, chunk_size: int | None = None) -> "dask.array.
 
     if chunk_size is not None and operator.index(chunk_size) < 1:
         raise OptionError(f"chunk_size must be at least 1, not {chunk_size}.")
-    n_nodes = common_length(runs := _runs_of(source))
+    sources = _surveyed(source)
+    n_nodes = common_length(sources)
     size = chunk_size or _CHUNK_BYTES // (2 * n_nodes + 1) + 1
     chunks = [
-        (run, range(run.n_samples)[start : start + size])
-        for run in runs
-        for start in range(0, run.n_samples, size)
+        (each, range(start, min(start + size, each.n_samples)))
+        for each in sources
+        for start in range(0, each.n_samples, size)
     ]
     if not chunks:
         return dask.array.from_array(empty_plans(0, n_nodes))
@@ -45,29 +44,26 @@ def dask_array(source: object, *, chunk_size: int | None = None) -> "dask.array.
     return dask.array.Array(tasks, name, shape, meta=empty_plans(0, 0))
 
 
-def _runs_of(source: object) -> list[Run]:
-    runs: list[Run] = []
-    reading = Reading()
+def _surveyed(source: object) -> list[ScoredSource]:
+    sources, settings = [], ReadSettings()
     for each in runs_in(source):
-        with opened(each, reading) as plans:
-            reading, run = (
-                Reading(graph=plans.graph),
-                None if plans.reader is None else Run.of(plans),
-            )
-        if run is None or not isinstance(run.frames, File):
-            raise OptionError(
-                f"Workers cannot read ranges of {plans.name}. They need the path of a finished "
-                ".ben, .xben or .bendl, in the node order of the first; convert it to one."
-            )
-        run.survey()
-        runs.append(run)
-    return runs
+        with opened(each, settings) as plans:
+            store = plans.store()
+            if store is None or store.bookmark() is None:
+                raise OptionError(
+                    f"Workers cannot read ranges of {plans.name}. They need the path of a finished "
+                    ".ben, .xben or .bendl, in the node order of the first; convert it to one."
+                )
+            settings = ReadSettings(graph=plans.annotations().graph)
+            scored = ScoredSource.of(plans)
+        scored.survey()
+        sources.append(scored)
+    return sources
 
 
-def _read(run: Run, samples: range) -> Labels:
-    with run.batches_near(samples.start) as (batches, sample):
-        cursor = Cursor(batches, sample)
-        cursor.skip(samples.start - sample)
-        if cursor.read(plans := empty_plans(len(samples), run.n_nodes)) < len(samples):
+def _read(source: ScoredSource, samples: range) -> Labels:
+    plans = empty_plans(len(samples), source.n_nodes)
+    with source.cursor_at(samples.start) as cursor:
+        if cursor.read(plans) < len(samples):
             cursor.skip()  # which raises what cut the read short
     return plans

@@ -1,4 +1,4 @@
-"""Reference plans: where they come from, and where they stand in an ensemble."""
+"""Reference plans: where they come from, and whether they suit the ensemble."""
 
 import os
 from collections.abc import Mapping
@@ -6,90 +6,66 @@ from functools import partial
 
 import numpy as np
 
-from twodelta._formats.options import Reading
+from twodelta._formats.options import ReadSettings
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
 from twodelta._pipeline.convert import load
 from twodelta._warn import warn
 from twodelta.errors import FormatError, PlanError
-from twodelta.scores import _rows
-from twodelta.scores._engine.attributes import Attributes
-from twodelta.scores._engine.basis import Values
-from twodelta.scores._execution.sources import Run
+from twodelta.scores._engine.graph_columns import GraphColumns
+from twodelta.scores._execution.sources import ScoredSource
 
 
-def plan_of(name: str, given: object, reading: Reading, fill: Mapping[str, object]) -> Labels:
-    graph = reading.graph
-    if graph and isinstance(given, str) and given in graph:
-        return _from_column(name, given, Attributes(graph, fill))
-    if isinstance(given, str) and graph and not os.path.exists(given):
-        raise KeyError(f"The reference {given!r} is neither a file nor a column of the graph.")
-    read = partial(load, given, graph=graph, unassigned=reading.unassigned, select=slice(2))
+def reference_plan(
+    name: str, given: object, settings: ReadSettings, fill: Mapping[str, object]
+) -> Labels:
+    graph = settings.graph
+    if graph is not None and isinstance(given, str):
+        if given in graph.columns:
+            return _from_column(name, given, GraphColumns(graph, fill))
+        if not os.path.exists(given):
+            raise KeyError(f"The reference {given!r} is neither a file nor a column of the graph.")
+    read_two = partial(load, given, graph=graph, unassigned=settings.unassigned, select=slice(2))
     try:
-        plans = read()
+        plans = read_two()
     except FormatError:
         # The key is first the ensemble's, whose ids may be of another kind.
-        if len(reading.key) != 1:
+        if len(settings.key) != 1:
             raise
-        plans = read(key=reading.key)
+        plans = read_two(key=settings.key)
     if len(plans) != 1:
         held = "more" if len(plans) else "none"
         raise PlanError(f"The reference {name!r} must be one plan, and it holds {held}.")
     return to_labels(plans[0])
 
 
-def _from_column(name: str, column: str, attributes: Attributes) -> Labels:
+def _from_column(name: str, column: str, columns: GraphColumns) -> Labels:
     """Values that are not labels are numbered in sorted order."""
-    codes, values = attributes.groups(column)
+    codes, values = columns.groups(column)
     if codes.max() == len(values):
-        raise PlanError(f"The reference {name!r} leaves nodes in no district. Fill with a label.")
+        raise PlanError(
+            f"The reference {name!r} leaves nodes in no district.", remedy="Fill with a label."
+        )
     try:
         labels = to_labels(values)
     except PlanError:
-        labels = to_labels(np.argsort(np.argsort(list(map(str, values)))))
+        order = np.argsort([str(value) for value in values])
+        labels = to_labels(np.argsort(order))
     return labels[codes]
 
 
-def compare(name: str, plan: Labels, runs: list[Run]) -> None:
-    """Object if the reference is not of a kind with the runs' plans."""
-    runs, n_districts = [run for run in runs if run.n_samples], len(np.unique(plan))
-    if runs and len(plan) != runs[0].n_nodes:
+def check_reference(name: str, plan: Labels, sources: list[ScoredSource]) -> None:
+    """Object if the reference is not of a kind with the sources' plans."""
+    with_plans = [source for source in sources if source.n_samples]
+    if not with_plans:
+        return
+    first, n_districts = with_plans[0], len(np.unique(plan))
+    if len(plan) != first.n_nodes:
         raise PlanError(
-            f"The reference {name!r} has {len(plan):,} nodes, "
-            f"but the plans have {runs[0].n_nodes:,}."
+            f"The reference {name!r} has {len(plan):,} nodes, but the plans have {first.n_nodes:,}."
         )
-    if runs and all(run.n_districts != n_districts for run in runs):
+    if all(source.n_districts != n_districts for source in with_plans):
         warn(
             f"The reference {name!r} has {n_districts:,} districts and the first plan of "
-            f"{runs[0].name} has {runs[0].n_districts:,}, so its percentiles may mean little."
+            f"{first.name} has {first.n_districts:,}, so its percentiles may mean little."
         )
-
-
-def comparable(values: Values, is_present: Values) -> Values:
-    """Labels mean nothing from one plan to another, so districts are compared by rank."""
-    return values if values.ndim == 1 else _rows.ranked(values, is_present)
-
-
-class Standing:
-    """Where one value, or one plan's ranked values, fall among the samples added so far."""
-
-    def __init__(self, value: Values) -> None:
-        self.value = value[~np.isnan(value)] if value.ndim else value
-        self._halves = np.zeros(self.value.shape, np.int64)
-        self._n_samples = 0
-
-    def add(self, values: Values) -> None:
-        """Samples with no value, or with another number of districts, are left out."""
-        if values.ndim == 1:
-            values = values[~np.isnan(values)]
-        else:
-            values = values[_rows.count(~np.isnan(values)) == len(self.value), : len(self.value)]
-        if len(values):
-            self._halves += (values < self.value).sum(axis=0) + (values <= self.value).sum(axis=0)
-            self._n_samples += len(values)
-
-    @property
-    def percentile(self) -> Values:
-        """The percentage of samples below, with ties counted as half."""
-        n_samples = np.where(np.isnan(self.value), 0, self._n_samples)
-        return _rows.ratio(np.asarray(50 * self._halves), n_samples)

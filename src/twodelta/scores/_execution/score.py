@@ -7,13 +7,13 @@ from typing import Unpack
 
 import numpy as np
 
-from twodelta._formats import ReadingOptions
-from twodelta._frames import memory as _memory
+from twodelta._formats.options import ReadingOptions
+from twodelta._frames import memory
 from twodelta.errors import TooLargeError
-from twodelta.scores._engine.basis import Score, Values
-from twodelta.scores._engine.changes import UnforeseenError
-from twodelta.scores._engine.scorer import Block, require_alike
-from twodelta.scores._execution.job import Job, Report, unreported
+from twodelta.scores._engine.changes import UnexpectedPlanError
+from twodelta.scores._engine.formulas import Score, Values
+from twodelta.scores._engine.scorer import ScoreBatch, require_alike
+from twodelta.scores._execution.job import OnProgress, ScoringJob
 from twodelta.scores._results.table import Table
 
 
@@ -25,7 +25,7 @@ def score(
     districts: Iterable[int] | None = None,
     references: Mapping[str, object] | None = None,
     fill: Mapping[str, object] | None = None,
-    select: slice | None = None,
+    select: slice | int | None = None,
     client: object = None,
     **reading: Unpack[ReadingOptions],
 ) -> Table:
@@ -37,11 +37,11 @@ def score(
         districts: the labels that get a column; by default all that occur.
         references: plans to compare, by name: a graph column, a file of one plan, or an array.
         fill: by column name, the value for nodes or edges that have none.
-        select: a slice of each run's samples, for burn-in and thinning.
+        select: a slice of each run's samples, for burn-in and thinning, or the index of one.
         client: a Dask client, whose workers read and score the files.
         format, node_order, key, unassigned, recover: as for `twodelta.load`.
     """
-    job = Job(
+    job = ScoringJob(
         source,
         scores,
         workers=workers,
@@ -50,68 +50,73 @@ def score(
         fill=fill,
         select=select,
         client=client,
-        report=unreported,
+        on_progress=None,
         **reading,
     )
     return table_of(job)
 
 
-def table_of(job: Job, report: Report = unreported) -> Table:
+def table_of(job: ScoringJob, on_progress: OnProgress | None = None) -> Table:
     # Most chains keep their first plan's labels, and then need no first pass.
     try:
-        return _gathered(job, report)
-    except UnforeseenError:
+        return _score_all(job, on_progress)
+    except UnexpectedPlanError:
         if not job.survey():
             raise
-    return _gathered(job, report)
+    return _score_all(job, on_progress)
 
 
-def references_of(job: Job) -> dict[str, Table]:
-    return {
-        name: Table(block.values, districts, block.is_present, [range(1)], {})
-        for name, (districts, block) in job.references().items()
+def _score_all(job: ScoringJob, on_progress: OnProgress | None) -> Table:
+    references = {
+        name: Table(batch.values, districts, batch.is_present, [range(1)], {})
+        for name, (districts, batch) in job.references().items()
     }
-
-
-def _gathered(job: Job, report: Report) -> Table:
-    wanted = [part.wanted for part in job.parts()]
-    references, arrays, done = references_of(job), _Arrays(sum(map(len, wanted))), 0
-    if not arrays.n_rows:
-        arrays.put(0, job.empty_block())
-    with contextlib.closing(job.results(arrays.put)) as counts:
-        for count in counts:
-            report(done := done + count, arrays.n_rows)
+    wanted = [run.wanted for run in job.runs()]
+    arrays = _ResultArrays(sum(map(len, wanted)))
+    if arrays.n_rows == 0:
+        arrays.put(0, job.empty_batch())
+    n_done = 0
+    with contextlib.closing(job.results(arrays.put)) as sizes:
+        for size in sizes:
+            n_done += size
+            if on_progress:
+                on_progress(n_done, arrays.n_rows)
     return Table(arrays.values, job.districts(), arrays.is_present, wanted, references, job.origin)
 
 
-class _Arrays:
-    """Room for all the rows, made when the first block shows their types. Threads fill it."""
+class _ResultArrays:
+    """Room for all the rows, made when the first batch shows their types. Threads fill it."""
 
     def __init__(self, n_rows: int) -> None:
-        self.n_rows, self._lock = n_rows, threading.Lock()
+        self.n_rows = n_rows
         self.values: dict[str, Values] = {}
+        self._lock = threading.Lock()
 
-    def _make_room(self, block: Block) -> None:
-        models = [block.is_present, *block.values.values()]
-        size = self.n_rows * sum(each[:1].nbytes for each in models)
-        if _memory.fits(size):
+    def _empty_like(self, model: Values) -> Values:
+        return np.empty((self.n_rows, *model.shape[1:]), model.dtype)
+
+    def _make_room(self, batch: ScoreBatch) -> None:
+        row_bytes = sum(each[:1].nbytes for each in [batch.is_present, *batch.values.values()])
+        size = self.n_rows * row_bytes
+        if memory.fits(size):
             with contextlib.suppress(MemoryError):
-                rooms = [np.empty((self.n_rows, *each.shape[1:]), each.dtype) for each in models]
-                self.is_present = rooms[0]
-                self.values = dict(zip(block.values, rooms[1:], strict=True))
+                self.is_present = self._empty_like(batch.is_present)
+                self.values = {name: self._empty_like(each) for name, each in batch.values.items()}
                 return
         raise TooLargeError(
             f"These scores of {self.n_rows:,} samples take {size / 1e9:,.1f} GB, more than fits in "
-            "memory. Stream them to a file with twodelta score, or select fewer."
+            "memory.",
+            remedy="Stream them to a file with twodelta score, or select fewer.",
         )
 
-    def put(self, row: int, block: Block) -> int:
+    def put(self, first_row: int, batch: ScoreBatch) -> int:
+        """Returns the number of rows."""
         with self._lock:
             if not self.values:
-                self._make_room(block)
-        require_alike(self.values, block)
-        rows = slice(row, row + len(block.samples))
-        self.is_present[rows] = block.is_present
-        for name, values in block.values.items():
+                self._make_room(batch)
+        require_alike(self.values, batch)
+        rows = slice(first_row, first_row + len(batch.samples))
+        self.is_present[rows] = batch.is_present
+        for name, values in batch.values.items():
             self.values[name][rows] = values
-        return len(block.samples)
+        return len(batch.samples)

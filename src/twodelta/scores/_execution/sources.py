@@ -1,187 +1,159 @@
-"""Any source as a BEN stream that can be read again, and what a first pass tells of it."""
+"""Any source as a store that can be read again, and what a first pass tells of it."""
 
 import contextlib
-import os
 import tempfile
 import weakref
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from operator import itemgetter
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
-from twodelta._api.reader import Reader
-from twodelta._api.writer import Writer, abandoned_on_error
-from twodelta._codecs.ben import BenStream
-from twodelta._codecs.damage import Damage
-from twodelta._codecs.stream import Stream
+from twodelta._codecs.stream import START, EntryPoint, Stream
 from twodelta._core import Frames
-from twodelta._formats import Ensemble
+from twodelta._formats.ensemble import Ensemble
+from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels
-from twodelta._io.location import Location
-from twodelta._pipeline import remainder
-from twodelta._store import containers as opening
+from twodelta._io.location import FileVersion, Location
+from twodelta._pipeline.losses import warn_of_losses
+from twodelta._store.opening import scratch_writer
+from twodelta._store.store import Bookmark, Store
 from twodelta.errors import FormatError
-from twodelta.scores._engine.changes import Follower, survey
+from twodelta.scores._engine.changes import ChangeTracker, mark_labels
 
-_SPOOL_BYTES = 1 << 22
-_MAX_ANCHORS = 1 << 12
-
-
-class File(NamedTuple):
-    """A file that any process can open again, as long as it has not changed."""
-
-    path: str
-    stamp: tuple[int, int]
-    recover: bool
-
-    @staticmethod
-    def stamp_of(path: str) -> tuple[int, int]:
-        status = os.stat(path)
-        return status.st_size, status.st_mtime_ns
-
-    @staticmethod
-    def of(reader: Reader) -> "File | None":
-        """None unless the path still leads to just what the reader sees."""
-        source = reader._source
-        if source.path is None or source.is_live or not os.path.exists(source.path):
-            return None
-        stamp = File.stamp_of(source.path)
-        is_same = os.path.samestat(os.fstat(source._file.fileno()), os.stat(source.path))
-        return (
-            File(source.path, stamp, reader._recover)
-            if is_same and stamp[0] == source.size
-            else None
-        )
-
-    def require_unchanged(self) -> None:
-        if self.stamp_of(self.path) != self.stamp:
-            raise FormatError(f"{self.path} has changed since it was first read. Start again.")
-
-    @contextlib.contextmanager
-    def stream(self, name: str) -> Iterator[Stream]:
-        """Not through a Reader, which would check a bundle's checksum once more."""
-        with contextlib.closing(Location(self.path, name)) as source:
-            self.require_unchanged()
-            kind, extent, _ = opening.locate(source, recover=self.recover)
-            damage = Damage(source.name, is_growing=self.recover)  # a tear has been reported
-            yield opening.STREAMS[kind](replace(extent, damage=damage))
+_IN_MEMORY_BYTES = 1 << 22
+_N_LABELS = 1 << 16
 
 
-@dataclass
-class Run:
-    """One source. Files are not held open, since there may be thousands."""
+@dataclass(kw_only=True)
+class ScoredSource:
+    """Files are not held open, since there may be thousands.
+
+    `plans` is a bookmark of the source's own store, or a temporary store that it was copied to. On
+    a cluster it may be just a file, which each worker that needs it has to copy.
+    """
 
     name: str
-    frames: File | Stream
+    plans: Bookmark | Store | FileVersion
     n_nodes: int
-    starts: list[int]  # of the runs that were joined to make it
+    n_samples: int
+    run_starts: list[int]  # of the runs that were joined to make it; the first is 0
     label_names: list[object] | None
-    n_samples: int = 0
-    n_districts: int = 0  # of its first plan
-    labels: Labels = field(default_factory=lambda: np.empty(0, np.uint16))
-    anchors: list[tuple[int, int]] = field(default_factory=list)  # (offset, sample) of snapshots
+    n_districts: int  # of its first plan
+    labels: Labels  # those of its first plan, until it has been surveyed
+    entry_points: list[EntryPoint] = field(default_factory=list)
     is_surveyed: bool = False
-    is_foreign: bool = False  # its file holds no such frames, so whoever scores it must spool it
 
     @classmethod
-    def of(cls, plans: Ensemble, tick: Callable[[], object] = int) -> Self:
-        """Knows its length, and the labels of its first plan."""
-        first = plans.peek()  # which checks the plan against the graph
-        reader = plans.reader
-        frames: File | Stream | None = None if reader is None else File.of(reader)
-        if reader is None or frames is None:
-            reader = _spooled(plans, tick)
-            frames = reader._stream
-        remainder.say(plans, "a table of scores", only_grave=True)
-        n_nodes = first[0].rows.shape[1] if first else len(plans.ids or ())
-        starts = sorted({0, *(run["start"] for run in plans.runs)})
-        run = cls(plans.name, frames, n_nodes, starts, plans.label_names)
-        run.n_samples = len(reader)
-        run.labels = np.unique(first[0].rows[0]) if first else run.labels
-        run.n_districts = len(run.labels)
-        return run
+    def of(cls, plans: Ensemble, on_progress: Callable[[], None] | None = None) -> Self:
+        first = plans.first_plan()
+        store = plans.store()
+        bookmark = None if store is None else store.bookmark()
+        if store is None or bookmark is None:
+            store = _temporary_copy(plans, on_progress)
+        annotations = plans.annotations()
+        warn_of_losses(annotations.misleading_losses(), "a table of scores")
+        labels = np.empty(0, np.uint16) if first is None else np.unique(first)
+        return cls(
+            name=plans.name,
+            plans=bookmark or store,
+            n_nodes=len(annotations.ids or ()) if first is None else len(first),
+            n_samples=store.count(),
+            run_starts=sorted({0, *(run["start"] for run in annotations.runs)}),
+            label_names=annotations.label_names,
+            n_districts=len(labels),
+            labels=labels,
+        )
 
-    def _stream(self) -> contextlib.AbstractContextManager[Stream]:
-        if isinstance(self.frames, File):
-            return self.frames.stream(self.name)
-        return contextlib.nullcontext(self.frames)
+    @contextlib.contextmanager
+    def _stream(self) -> Iterator[Stream]:
+        if isinstance(self.plans, Bookmark):
+            with self.plans.open() as store:
+                yield store.stream
+        else:
+            assert isinstance(self.plans, Store)
+            yield self.plans.stream
 
-    def survey(self, tick: Callable[[int], object] = int) -> None:
-        """Go through the frames for all the labels, and for places to start from."""
-        seen, sample, spacing = np.zeros(1 << 16, bool), 0, 1
-        anchors: list[tuple[int, int]] = []
+    def survey(self, on_progress: Callable[[int], None] | None = None) -> None:
+        """Go through the frames for all the labels, and for places to start from.
+
+        `on_progress` is given the number of samples in each batch.
+        """
+        is_used = np.zeros(_N_LABELS, bool)
         with self._stream() as stream:
             for batch in stream.batches():
-                if other := set(batch.snapshot_lengths()) - {self.n_nodes}:
-                    raise FormatError(
-                        f"{self.name} has plans of {self.n_nodes:,} nodes and of {min(other):,}. "
-                        "Convert it with select= or --select to keep those of one length."
-                    )
-                n_samples, last = survey(batch, seen)
-                if last and (not anchors or sample >= anchors[-1][1] + spacing):
-                    anchors.append((last[0], sample + last[1]))
-                if len(anchors) > _MAX_ANCHORS:
-                    anchors, spacing = anchors[::2], 2 * sample // _MAX_ANCHORS
-                sample += n_samples
-                tick(n_samples)
-            self.anchors = anchors if isinstance(stream, BenStream) else []
-        self.labels, self.is_surveyed = np.flatnonzero(seen).astype(np.uint16), True
+                self._require_one_length(batch)
+                mark_labels(batch, is_used)
+                if on_progress:
+                    on_progress(batch.n_samples)
+            self.entry_points = stream.entry_points()
+        self.labels = np.flatnonzero(is_used).astype(np.uint16)
+        self.is_surveyed = True
+
+    def _require_one_length(self, batch: Frames) -> None:
+        other = batch.find_other_length(self.n_nodes)
+        if other is not None:
+            _, length = other
+            raise FormatError(
+                f"{self.name} has plans of {self.n_nodes:,} nodes and of {length:,}.",
+                remedy="Convert it with select= or --select to keep those of one length.",
+            )
+
+    def _entry_point_before(self, sample: int) -> EntryPoint:
+        n_before = bisect_right(self.entry_points, sample, key=lambda entry: entry.sample)
+        return self.entry_points[n_before - 1] if n_before else START
 
     @contextlib.contextmanager
-    def batches_near(self, wanted: int) -> Iterator[tuple[Iterator[Frames], int]]:
-        """Frames from a snapshot at or before a sample, and the sample at which they begin."""
+    def cursor_at(self, sample: int) -> Iterator[Cursor]:
+        entry = self._entry_point_before(sample)
         with self._stream() as stream:
-            n_before = bisect_right(self.anchors, wanted, key=itemgetter(1))
-            if n_before and isinstance(stream, BenStream):
-                offset, sample = self.anchors[n_before - 1]
-                yield stream.batches_from(offset, sample), sample
-            else:
-                yield stream.batches(), 0
+            cursor = Cursor(stream.batches(entry), entry.sample)
+            cursor.skip(sample - entry.sample)
+            yield cursor
 
     @contextlib.contextmanager
-    def following(self, wanted: int, districts: Labels) -> Iterator[Follower]:
-        """A follower whose latest or next frame holds that sample."""
-        with self.batches_near(wanted) as (batches, sample):
-            follower = Follower(batches, sample, self.n_nodes, districts)
-            while follower.piece(wanted):
+    def tracker_at(self, sample: int, districts: Labels) -> Iterator[ChangeTracker]:
+        """One whose latest or next frame holds that sample."""
+        entry = self._entry_point_before(sample)
+        with self._stream() as stream:
+            batches = stream.batches(entry)
+            tracker = ChangeTracker(batches, entry.sample, self.n_nodes, districts)
+            while tracker.piece(sample):
                 pass
-            yield follower
+            yield tracker
             if not self.is_surveyed:
                 for _ in batches:  # checksums and counts are checked at the end
                     pass
 
 
-def common_length(runs: list[Run]) -> int:
-    """The plans' number of nodes. Refuses runs that make no one table."""
-    first, *others = [run for run in runs if run.n_samples] or runs[:1]
-    for run in others:
-        if run.n_nodes != first.n_nodes:
+def common_length(sources: list[ScoredSource]) -> int:
+    """The plans' number of nodes. Refuses sources that make no one table."""
+    with_plans = [source for source in sources if source.n_samples]
+    first = with_plans[0] if with_plans else sources[0]
+    for source in with_plans[1:]:
+        if source.n_nodes != first.n_nodes:
             raise FormatError(
-                f"The plans of {run.name} have {run.n_nodes:,} nodes, "
+                f"The plans of {source.name} have {source.n_nodes:,} nodes, "
                 f"but those of {first.name} have {first.n_nodes:,}."
             )
-        if run.label_names != first.label_names:
+        if source.label_names != first.label_names:
             raise FormatError(
-                f"{run.name} and {first.name} give their labels different names. "
-                "Join them with twodelta convert, and score the bundle."
+                f"{source.name} and {first.name} give their labels different names.",
+                remedy="Join them with twodelta convert, and score the bundle.",
             )
     return first.n_nodes
 
 
-def _spooled(plans: Ensemble, tick: Callable[[], object]) -> Reader:
-    file = tempfile.SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
+def _temporary_copy(plans: Ensemble, on_progress: Callable[[], None] | None) -> Store:
+    file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
     try:
-        with abandoned_on_error(Writer(file, container="ben")) as writer:
-            for block in plans.even_blocks():
-                writer._write_rows(block.rows, block.counts)
-                tick()
+        with scratch_writer(file) as writer:
+            plans.write_to(writer, on_progress)
     except BaseException:
         file.close()
         raise
     file.seek(0)
-    source = Location(file, plans.name)
-    weakref.finalize(source, file.close)
-    return Reader(source)
+    location = Location(file, plans.name)
+    weakref.finalize(location, file.close)
+    return Store(location)

@@ -1,4 +1,4 @@
-"""One stream spread over threads. The caller's thread follows it and cuts it into stretches."""
+"""One stream spread over threads. The caller's thread follows it and cuts it into segments."""
 
 import collections
 import threading
@@ -7,15 +7,16 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from twodelta._frames.memory import Labels
-from twodelta.scores._engine.changes import Follower
+from twodelta._model.selection import count_before
+from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
-from twodelta.scores._engine.scorer import Block, Scorer, Stretch
+from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
 
 T = TypeVar("T")
 
 _MIN_CHANGE_BYTES = 1 << 20
-_CHANGE_BYTES_PER_NODE = 8  # a stretch starts by placing every node, and must outweigh that
-_STRETCHES_PER_WORKER = 4  # at least, since a short run's scores may be costly
+_CHANGE_BYTES_PER_NODE = 8  # a segment starts by placing every node, and must outweigh that
+_SEGMENTS_PER_WORKER = 4  # at least, since a short run's scores may be costly
 _RESULT_BYTES = 1 << 25
 
 
@@ -24,17 +25,20 @@ def rows_within(n_bytes: int, scorer: Scorer, districts: Labels) -> int:
     return max(1, n_bytes // (8 * (len(scorer) + 1) * max(1, len(districts))))
 
 
-def cut(follower: Follower, rest: range, n_bytes: int, most_rows: int) -> Iterator[Stretch]:
-    """Stretches of about `n_bytes` of changes, which can be scored apart from one another."""
+def _segments(
+    tracker: ChangeTracker, rest: range, n_bytes: int, most_rows: int
+) -> Iterator[Segment]:
+    """Segments of about `n_bytes` of changes, which can be scored apart from one another."""
     while rest:
-        wanted, sample, pieces, size = rest[:most_rows], follower.sample, [follower.restart()], 0
-        while size < n_bytes and (piece := follower.piece(wanted[-1] + 1)):
+        wanted, sample = rest[:most_rows], tracker.sample
+        pieces, size = [tracker.restart()], 0
+        while size < n_bytes and (piece := tracker.piece(wanted[-1] + 1)):
             pieces.append(piece)
             size += len(piece)
         if size >= n_bytes:
-            wanted = wanted[: len(range(wanted.start, follower.sample, wanted.step))]
+            wanted = wanted[: count_before(wanted, tracker.sample)]
         if wanted:
-            yield Stretch(pieces, sample, wanted)
+            yield Segment(pieces, sample, wanted)
         rest = rest[len(wanted) :]
 
 
@@ -42,29 +46,30 @@ def spread(
     scorer: Scorer,
     n_nodes: int,
     districts: Labels,
-    parts: Iterable[tuple[Follower, range, Callable[[Block], T]]],
+    parts: Iterable[tuple[ChangeTracker, range, Callable[[ScoreBatch], T]]],
     workers: int,
 ) -> Generator[T, None, None]:
-    """What each part's function makes of its blocks, in order. It runs in a worker."""
+    """What each part's function makes of its batches, in order. It runs in a worker."""
     engines: dict[int, Engine] = {}
     is_over = threading.Event()
 
-    def work(stretch: Stretch, deliver: Callable[[Block], T]) -> list[T]:
-        if (thread := threading.get_ident()) not in engines:
+    def work(segment: Segment, deliver: Callable[[ScoreBatch], T]) -> list[T]:
+        thread = threading.get_ident()
+        if thread not in engines:
             engines[thread] = scorer.engine(n_nodes, districts)
         if is_over.is_set():
             return []
-        return list(map(deliver, scorer.blocks(engines[thread], stretch)))
+        return [deliver(batch) for batch in scorer.batches(engines[thread], segment)]
 
     pending: collections.deque[Future[list[T]]] = collections.deque()
     most_rows = rows_within(_RESULT_BYTES, scorer, districts)
     n_bytes = max(_MIN_CHANGE_BYTES, _CHANGE_BYTES_PER_NODE * n_nodes)
     pool = ThreadPoolExecutor(workers, "twodelta")
     try:
-        for follower, wanted, deliver in parts:
-            share = len(wanted) // (_STRETCHES_PER_WORKER * workers) + 1
-            for stretch in cut(follower, wanted, n_bytes, min(most_rows, share)):
-                pending.append(pool.submit(work, stretch, deliver))
+        for tracker, wanted, deliver in parts:
+            share = len(wanted) // (_SEGMENTS_PER_WORKER * workers) + 1
+            for segment in _segments(tracker, wanted, n_bytes, min(most_rows, share)):
+                pending.append(pool.submit(work, segment, deliver))
                 if len(pending) > 2 * workers:
                     yield from _result(pending.popleft())
         while pending:

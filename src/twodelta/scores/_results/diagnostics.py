@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from twodelta._extras import needing
-from twodelta.scores._engine.basis import Values
+from twodelta.scores._engine.formulas import Values
 
 _MIN_SAMPLES = 4
 
@@ -17,7 +17,9 @@ def diagnose(name: str, runs: Sequence[Values]) -> Values:
 
     n_samples = min(map(len, runs))
     out = np.full(runs[0].shape[1:], np.nan)
-    for column in np.ndindex(out.shape) if n_samples >= _MIN_SAMPLES else ():
+    if n_samples < _MIN_SAMPLES:
+        return out
+    for column in np.ndindex(out.shape):
         chains = np.array([run[-n_samples:, *column] for run in runs], np.float64)
         # ArviZ counts every sample of a constant as effective, which would flatter a stuck chain.
         if chains.min() < chains.max():

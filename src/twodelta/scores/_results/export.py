@@ -1,4 +1,4 @@
-"""Columns written as CSV or Parquet, a block of rows at a time."""
+"""Columns written as CSV or Parquet, a batch of rows at a time."""
 
 import contextlib
 import csv
@@ -9,35 +9,39 @@ from typing import IO, TypeAlias
 import numpy as np
 
 from twodelta._extras import needing
-from twodelta.scores._engine.basis import Values
+from twodelta.scores._engine.formulas import Values
 
 Columns: TypeAlias = Mapping[str, Values]
 Write: TypeAlias = Callable[[Columns], None]
 
 _ROW_GROUP_BYTES = 1 << 25
+_FORMULA_STARTS = "=", "+", "-", "@"
 
 
-def _as_text(cells: Iterable[str]) -> str:
+def _csv_cells(cells: Iterable[str]) -> str:
     """Quoted as needed, and never what a spreadsheet would take for a formula."""
-    safe = ["'" + cell if cell.lstrip().startswith(tuple("=+-@")) else cell for cell in cells]
-    csv.writer(line := io.StringIO()).writerow(safe)
+    safe = ["'" + cell if cell.lstrip().startswith(_FORMULA_STARTS) else cell for cell in cells]
+    line = io.StringIO()
+    csv.writer(line).writerow(safe)
     return line.getvalue().removesuffix("\r\n")
 
 
 @contextlib.contextmanager
 def _csv(file: IO[bytes]) -> Iterator[Write]:
-    line = ""
+    has_header = False
 
     def write(columns: Columns) -> None:
-        nonlocal line
-        if not line:
-            file.write(f"{_as_text(columns)}\n".encode())
-            line = ",".join(["%s"] * len(columns)) + "\n"
+        nonlocal has_header
+        if not has_header:
+            file.write(f"{_csv_cells(columns)}\n".encode())
+            has_header = True
         cells = [
-            [_as_text([cell]) for cell in each] if each.dtype.kind == "U" else each.tolist()
-            for each in columns.values()
+            [_csv_cells([cell]) for cell in values] if values.dtype.kind == "U" else values.tolist()
+            for values in columns.values()
         ]
-        file.write("".join(map(line.__mod__, zip(*cells, strict=True))).encode())
+        # Numbers need no quoting, and one format for a line is quicker than the csv module.
+        line_format = ",".join(["%s"] * len(columns)) + "\n"
+        file.write("".join([line_format % row for row in zip(*cells, strict=True)]).encode())
 
     yield write
 
@@ -53,8 +57,10 @@ def _parquet(file: IO[bytes]) -> Iterator[Write]:
 
     def flush() -> None:
         nonlocal writer, size
-        table = pyarrow.table({name: np.concatenate([c[name] for c in held]) for name in held[0]})
-        writer = writer or stack.enter_context(parquet.ParquetWriter(file, table.schema))
+        joined = {name: np.concatenate([columns[name] for columns in held]) for name in held[0]}
+        table = pyarrow.table(joined)
+        if writer is None:
+            writer = stack.enter_context(parquet.ParquetWriter(file, table.schema))
         writer.write_table(table)
         held.clear()
         size = 0
@@ -63,7 +69,7 @@ def _parquet(file: IO[bytes]) -> Iterator[Write]:
         nonlocal size
         held.append(columns)
         # Each array costs about as much as 16 values, which matters with few rows.
-        size += 8 * len(columns) * (len(next(iter(columns.values()))) + 16)
+        size += sum(8 * (len(values) + 16) for values in columns.values())
         if size > _ROW_GROUP_BYTES:
             flush()
 

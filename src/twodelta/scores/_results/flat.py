@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from twodelta._frames.memory import Labels
 from twodelta._options import OptionError
-from twodelta.scores._engine.basis import Values
+from twodelta.scores._engine.formulas import Values
 
 
 def flatten(
@@ -17,10 +17,10 @@ def flatten(
         if array.ndim == 1:
             columns.append((name, array))
         else:
-            columns += zip(
-                [f"{name}[{label}]" for label in districts.tolist()], array.T, strict=True
-            )
-    if len(flat := dict(columns)) < len(columns):
+            for label, column in zip(districts.tolist(), array.T, strict=True):
+                columns.append((f"{name}[{label}]", column))
+    flat = dict(columns)
+    if len(flat) < len(columns):
         [(name, _)] = Counter(name for name, _ in columns).most_common(1)
         raise OptionError(f"Two columns would be called {name!r}. Give that score another name.")
     return flat

@@ -1,28 +1,32 @@
 """A few statistics for each score."""
 
 import math
-import operator
 
 import numpy as np
 
-from twodelta.scores._engine.basis import Values
+from twodelta.scores._engine.formulas import Values
 
 _QUANTILES = {"min": 0, "5%": 0.05, "median": 0.5, "95%": 0.95, "max": 1}
 
 
-class Summary(dict[str, dict[str, float]]):
+class ScoreSummary(dict[str, dict[str, float]]):
     """Statistics by score and then by name, which print as a table."""
 
     def __repr__(self) -> str:
-        rows = [["", *next(iter(self.values()), ())]]
+        statistics = list(next(iter(self.values()), ()))
+        table = [["", *statistics]]
         for name, row in self.items():
-            forms = [short_percentile if each.endswith("percentile") else short for each in row]
-            rows.append([name, *map(operator.call, forms, row.values())])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join(
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-            for row in rows
-        )
+            table.append([name, *(_cell(statistic, value) for statistic, value in row.items())])
+        name_width, *widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = []
+        for name, *cells in table:
+            padded = [cell.rjust(width) for cell, width in zip(cells, widths, strict=True)]
+            lines.append("  ".join([name.ljust(name_width), *padded]))
+        return "\n".join(lines)
+
+
+def _cell(statistic: str, value: float) -> str:
+    return short_percentile(value) if statistic.endswith("percentile") else short(value)
 
 
 def short(value: float) -> str:

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from twodelta._extras import needing
 from twodelta._frames.memory import Labels
 from twodelta._options import OptionError
-from twodelta.scores._engine.basis import Values
-from twodelta.scores._execution import references as _references
-from twodelta.scores._results import flat as _flat
+from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.diagnostics import diagnose
-from twodelta.scores._results.saving import Origin, Saver
-from twodelta.scores._results.summary import Summary, describe
+from twodelta.scores._results.flat import flatten
+from twodelta.scores._results.percentiles import PercentileCounter, comparable
+from twodelta.scores._results.saving import ColumnSaver, Origin
+from twodelta.scores._results.summary import ScoreSummary, describe
 
 if TYPE_CHECKING:
     import pandas
@@ -73,17 +73,20 @@ class Table(Mapping[str, NDArray[Any]]):
     @property
     def runs(self) -> list["Table"]:
         """A view for each source, and for each run that was joined into one."""
-        rows = pairwise(accumulate(map(len, self._wanted), initial=0))
         return [
             Table(
-                {name: values[start:stop] for name, values in self.items()},
+                {name: values[rows] for name, values in self.items()},
                 self.districts,
-                self._is_present[start:stop],
+                self._is_present[rows],
                 [wanted],
                 self.references,
             )
-            for (start, stop), wanted in zip(rows, self._wanted, strict=True)
+            for rows, wanted in zip(self._rows_of_runs(), self._wanted, strict=True)
         ]
+
+    def _rows_of_runs(self) -> list[slice]:
+        starts = accumulate(map(len, self._wanted), initial=0)
+        return [slice(start, stop) for start, stop in pairwise(starts)]
 
     def ranked(self, name: str) -> NDArray[Any]:
         """Each sample's districts in rising order, the absent ones last as NaN.
@@ -93,22 +96,23 @@ class Table(Mapping[str, NDArray[Any]]):
         values = self[name]
         if values.ndim == 1:
             return values
-        out, size = np.empty(values.shape), _CHUNK_VALUES // max(1, values.shape[1]) + 1
+        out = np.empty(values.shape)
+        size = _CHUNK_VALUES // max(1, values.shape[1]) + 1
         for start in range(0, len(out), size):
             rows = slice(start, start + size)
-            out[rows] = _references.comparable(values[rows], self._is_present[rows])
+            out[rows] = comparable(values[rows], self._is_present[rows])
         return out
 
-    def _standings(self, name: str, ranked: Values) -> dict[str, _references.Standing]:
-        standings = {
-            reference: _references.Standing(table.ranked(name)[0, ...])
+    def _counters(self, name: str, ranked: Values) -> dict[str, PercentileCounter]:
+        counters = {
+            reference: PercentileCounter(table.ranked(name)[0, ...])
             for reference, table in self.references.items()
         }
         size = _CHUNK_VALUES // max(1, len(self.districts)) + 1
-        for standing in standings.values():
+        for counter in counters.values():
             for start in range(0, len(ranked), size):
-                standing.add(ranked[start : start + size])
-        return standings
+                counter.add(ranked[start : start + size])
+        return counters
 
     def percentiles(self, name: str) -> dict[str, Any]:
         """For each reference plan, the percentage of samples below it, ties counted as half.
@@ -116,46 +120,57 @@ class Table(Mapping[str, NDArray[Any]]):
         A score of districts gives an array: the lowest district among the samples' lowest, and
         so on.
         """
-        standings = self._standings(name, self.ranked(name))
-        return {reference: _plain(each.percentile) for reference, each in standings.items()}
+        counters = self._counters(name, self.ranked(name))
+        return {
+            reference: _float_if_single(each.percentile) for reference, each in counters.items()
+        }
 
     def _by_run(self, values: Values) -> list[Values]:
-        return np.split(values, list(accumulate(map(len, self._wanted)))[:-1])
+        return [values[rows] for rows in self._rows_of_runs()]
 
     def ess(self, name: str) -> Any:
         """The bulk effective sample size of all runs together; by rank for districts."""
-        return _plain(diagnose("ess", self._by_run(self.ranked(name))))
+        return _float_if_single(diagnose("ess", self._by_run(self.ranked(name))))
 
     def rhat(self, name: str) -> Any:
         """Rank-normalised split R-hat across the runs; by rank for districts."""
         if len(self._wanted) < 2:
             raise OptionError("R-hat compares runs: score a list of two or more.")
-        return _plain(diagnose("rhat", self._by_run(self.ranked(name))))
+        return _float_if_single(diagnose("rhat", self._by_run(self.ranked(name))))
 
-    def summary(self, *, diagnostics: bool = False) -> Summary:
+    def summary(self, *, diagnostics: bool = False) -> ScoreSummary:
         """A row of statistics for each score, or for each rank of its districts.
 
         `diagnostics` adds "ess" and, with several runs, "rhat".
         """
-        summary, measures = Summary(), ["ess", "rhat"][: len(self._wanted)] * diagnostics
+        summary = ScoreSummary()
         for name in self:
             ranked = self.ranked(name)
-            standings = self._standings(name, ranked)
-            for rank in np.ndindex(ranked.shape[1:]):
-                values = ranked[:, *rank]
-                row = describe(values)
-                if rank and not row["samples"]:
+            counters = self._counters(name, ranked)
+            if ranked.ndim == 1:
+                summary[name] = self._statistics(ranked, diagnostics)
+                for reference, counter in counters.items():
+                    summary[name] |= _place_of(reference, counter.value, counter.percentile)
+                continue
+            for rank, values in enumerate(ranked.T):
+                if np.isnan(values).all():  # no sample has this many districts
                     break
-                row |= {each: float(diagnose(each, self._by_run(values))) for each in measures}
-                for reference, standing in standings.items():
-                    has_rank = rank < standing.value.shape or not rank
-                    for what, found in (
-                        ("value", standing.value),
-                        ("percentile", standing.percentile),
-                    ):
-                        row[f"{reference} {what}"] = float(found[rank]) if has_rank else np.nan
-                summary[f"{name}, rank {rank[0] + 1}" if rank else name] = row
+                row = self._statistics(values, diagnostics)
+                for reference, counter in counters.items():
+                    if rank < len(counter.value):
+                        row |= _place_of(reference, counter.value[rank], counter.percentile[rank])
+                    else:
+                        row |= _place_of(reference, np.nan, np.nan)
+                summary[f"{name}, rank {rank + 1}"] = row
         return summary
+
+    def _statistics(self, values: Values, diagnostics: bool) -> dict[str, float]:
+        row = describe(values)
+        if diagnostics:
+            row["ess"] = float(diagnose("ess", self._by_run(values)))
+            if len(self._wanted) > 1:
+                row["rhat"] = float(diagnose("rhat", self._by_run(values)))
+        return row
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A column per score, or per score and district as in "pop[3]".
@@ -169,7 +184,7 @@ class Table(Mapping[str, NDArray[Any]]):
         if len(self._wanted) > 1:
             runs = np.repeat(np.arange(len(self._wanted)), list(map(len, self._wanted)))
             index = pandas.MultiIndex.from_arrays([runs, index], names=["run", "sample"])
-        return pandas.DataFrame(_flat.flatten(self, self.districts), index=index)
+        return pandas.DataFrame(flatten(self, self.districts), index=index)
 
     def save_columns(self, *names: str, overwrite: bool = False) -> list[str]:
         """Keep these scores, or all the integer ones, as columns of the bundle that was scored.
@@ -179,9 +194,13 @@ class Table(Mapping[str, NDArray[Any]]):
         for name in names:
             if self[name].dtype.kind == "f":
                 raise OptionError(f"A bundle's columns hold integers, and {name!r} is not one.")
-        saver = Saver(self._origin, overwrite=overwrite)
+        saver = ColumnSaver(self._origin, overwrite=overwrite)
         saver.add({name: self[name] for name in names or self}, self.districts)
         return saver.finish()
+
+
+def _place_of(reference: str, value: Any, percentile: Any) -> dict[str, float]:
+    return {f"{reference} value": float(value), f"{reference} percentile": float(percentile)}
 
 
 def indices(samples: range) -> NDArray[np.int64]:
@@ -189,5 +208,5 @@ def indices(samples: range) -> NDArray[np.int64]:
     return samples.start + step * np.arange(len(samples), dtype=np.int64)
 
 
-def _plain(values: Values) -> Any:
+def _float_if_single(values: Values) -> Any:
     return values if values.ndim else float(values)

@@ -5,37 +5,41 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._api.graph import Graph
+from twodelta._model.graph import DualGraph
 from twodelta._options import OptionError
 from twodelta.errors import FormatError
+
+_NODES_TRIED = 1000
 
 
 def as_text(value: object) -> str:
     """A column of whole numbers with a gap in it holds floats."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value).strip()
 
 
-def texts_of(graph: Graph, column: str) -> list[str]:
+def texts_of(graph: DualGraph, column: str) -> list[str]:
     """A column's values as a file would spell them. "id" stands for the nodes' ids."""
-    if column == "id":
-        return list(map(as_text, graph.ids))
-    if column not in graph:
-        graph[column]  # which raises, and suggests a name
-    return [as_text(node.get(column)) for node in graph._parts.nodes]
+    values = graph.ids if column == "id" else graph.values(column)
+    return [as_text(value) for value in values]
 
 
-def columns_with(graph: Graph, texts: set[str]) -> list[str]:
+def columns_with(graph: DualGraph, texts: set[str]) -> list[str]:
     """The columns, "id" among them, whose value at some early node is one of these."""
-    early = [
+    early_nodes = [
         {**node, "id": id_}
-        for id_, node in zip(graph.ids[:1000], graph._parts.nodes[:1000], strict=False)
+        for id_, node in zip(graph.ids[:_NODES_TRIED], graph.nodes[:_NODES_TRIED], strict=True)
     ]
-    names = dict.fromkeys(("id", *graph.columns))
-    return [name for name in names if any(as_text(node.get(name)) in texts for node in early)]
+    return [
+        name
+        for name in dict.fromkeys(("id", *graph.columns))
+        if any(as_text(node.get(name)) in texts for node in early_nodes)
+    ]
 
 
 def positions(
-    name: str, ids: Sequence[Hashable], graph: Graph, key: Sequence[str], *, allow_gaps: bool
+    name: str, ids: Sequence[Hashable], graph: DualGraph, key: Sequence[str], *, allow_gaps: bool
 ) -> NDArray[np.int64]:
     """Where in `ids` each node of the graph is, or -1.
 
@@ -52,18 +56,21 @@ def positions(
             raise
         refusal = error
     fits = {}
-    for column in columns_with(graph, set(map(as_text, ids))):
+    for column in columns_with(graph, {as_text(id_) for id_ in ids}):
         try:
             fits[column] = match(name, ids, texts_of(graph, column), "", allow_gaps=allow_gaps)
         except FormatError:
             continue
     if not fits:
-        raise FormatError(f"{refusal} If they are in a column, name it with key= or --key.")
+        advice = "If they are in a column, name it with key= or --key."
+        if refusal.remedy:
+            advice = f"{refusal.remedy} {advice}"
+        raise FormatError(refusal.problem, remedy=advice)
     first, *others = fits.values()
     if any(not np.array_equal(first, other) for other in others):
         raise FormatError(
-            f"The ids of {name} fit the graph's columns {list(fits)}, in different ways. "
-            "Name one with key= or --key."
+            f"The ids of {name} fit the graph's columns {list(fits)}, in different ways.",
+            remedy="Name one with key= or --key.",
         )
     return first
 
@@ -72,26 +79,33 @@ def match(
     name: str, ids: Sequence[Hashable], wanted: Sequence[Hashable], whose: str, *, allow_gaps: bool
 ) -> NDArray[np.int64]:
     """Where in `ids` each wanted one is, or -1. Every one of `ids` must be wanted, once."""
-    have, want = list(map(as_text, ids)), list(map(as_text, wanted))
-    index, distinct = {id_: i for i, id_ in enumerate(have)}, set(want)
-    if len(distinct) < len(want) or len(index) < len(have):
+    have = [as_text(id_) for id_ in ids]
+    want = [as_text(id_) for id_ in wanted]
+    position_of = {id_: i for i, id_ in enumerate(have)}
+    distinct = set(want)
+    if len(distinct) < len(want) or len(position_of) < len(have):
         raise FormatError(f"The ids of {name} cannot be matched to {whose}: two nodes share one.")
-    if extra := [id_ for id_ in have if id_ not in distinct]:
-        unpadded = {id_.lstrip("0"): id_ for id_ in want}
-        hint = ""
-        if near := unpadded.get(extra[0].lstrip("0")):
-            hint = f" It has {near!r}: leading zeros differ, and spreadsheets strip them."
-        elif "e+" in extra[0].lower():
-            hint = " A spreadsheet has rounded them; export the file again."
+    extra = [id_ for id_ in have if id_ not in distinct]
+    if extra:
         raise FormatError(
             f"{len(extra):,} of the {len(have):,} ids of {name} are not in {whose}, such as "
-            f"{extra[0]!r:.60}.{hint or f' It has ids such as {want[0]!r:.60}.'}"
+            f"{extra[0]!r:.60}. {_likely_cause(extra[0], want)}"
         )
-    found = np.array([index.get(id_, -1) for id_ in want], np.int64)
+    found = np.array([position_of.get(id_, -1) for id_ in want], np.int64)
     if len(have) < len(want) and not allow_gaps:
         raise FormatError(
             f"{name} lacks {len(want) - len(have):,} of the {len(want):,} nodes of {whose}, such "
-            f"as {want[found.argmin()]!r:.60}. To give them a label, use unassigned= or "
-            "--unassigned."
+            f"as {want[found.argmin()]!r:.60}.",
+            remedy="To give them a label, use unassigned= or --unassigned.",
         )
     return found
+
+
+def _likely_cause(extra: str, wanted: list[str]) -> str:
+    unpadded = {id_.lstrip("0"): id_ for id_ in wanted}
+    near = unpadded.get(extra.lstrip("0"))
+    if near:
+        return f"It has {near!r}: leading zeros differ, and spreadsheets strip them."
+    if "e+" in extra.lower():
+        return "A spreadsheet has rounded them; export the file again."
+    return f"It has ids such as {wanted[0]!r:.60}."

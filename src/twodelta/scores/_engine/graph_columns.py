@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._api.graph import Graph
+from twodelta._model.graph import DualGraph
 from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
@@ -16,8 +16,8 @@ _BOUNDARY_FLAG = "boundary_node"  # GerryChain gives other nodes no boundary len
 _MAX_TOTAL = 2.0**60  # edges count twice, and sums are added to one another
 
 
-class Attributes:
-    def __init__(self, graph: Graph, fill: Mapping[str, object]) -> None:
+class GraphColumns:
+    def __init__(self, graph: DualGraph, fill: Mapping[str, object]) -> None:
         self.graph, self._fill = graph, fill
         self._is_edge = graph.edges[:, 0] != graph.edges[:, 1]  # a loop is never cut
         self.edges = graph.edges[self._is_edge]
@@ -29,11 +29,12 @@ class Attributes:
         return f"node {self.graph.ids[position]!r:.60}"
 
     def _edge(self, position: int) -> str:
-        return "the edge from {} to {}".format(*map(self._node, self.edges[position]))
+        one_end, other_end = self.edges[position]
+        return f"the edge from {self._node(one_end)} to {self._node(other_end)}"
 
     def numbers(self, name: str) -> NDArray[Any]:
         """int64 or finite float64, one per node."""
-        return self._numbers(name, self.graph[name], "nodes", self._node)
+        return self._numbers(name, self.graph.column(name), "nodes", self._node)
 
     def edge_numbers(self, name: str) -> NDArray[Any]:
         if not len(self.edges):
@@ -41,9 +42,9 @@ class Attributes:
         return self._numbers(name, self.graph.edge_column(name)[self._is_edge], "edges", self._edge)
 
     def boundary_lengths(self, name: str) -> NDArray[Any]:
-        values = self.graph[name]
-        if values.dtype.kind == "f" and _BOUNDARY_FLAG in self.graph:
-            is_inside = np.equal(self.graph[_BOUNDARY_FLAG], False)
+        values = self.graph.column(name)
+        if values.dtype.kind == "f" and _BOUNDARY_FLAG in self.graph.columns:
+            is_inside = np.equal(self.graph.column(_BOUNDARY_FLAG), False)
             values[np.isnan(values) & is_inside] = 0
         return self._numbers(name, values, "nodes", self._node)
 
@@ -55,10 +56,12 @@ class Attributes:
             at = next((i for i, each in enumerate(given) if not _is_number_or_gap(each)), 0)
             raise FormatError(
                 f"The column {name!r} is not all numbers of up to 64 bits: "
-                f"{describe(at)} has {given[at]!r:.60}. Convert it in the graph."
+                f"{describe(at)} has {given[at]!r:.60}.",
+                remedy="Convert it in the graph.",
             )
         if values.dtype.kind == "f":
-            if len(gaps := np.flatnonzero(np.isnan(values))):
+            gaps = np.flatnonzero(np.isnan(values))
+            if len(gaps):
                 where = f"{len(gaps):,} of {len(values):,} {kind}, such as {describe(gaps[0])}"
                 values[gaps] = self._number_for(name, where)
             if np.isinf(values).any():
@@ -72,8 +75,8 @@ class Attributes:
     def _number_for(self, name: str, where: str) -> float:
         if name not in self._fill:
             raise FormatError(
-                f"The column {name!r} has no value for {where}. To count them as 0, give "
-                f"fill={{{name!r}: 0}} or --fill {name}=0."
+                f"The column {name!r} has no value for {where}.",
+                remedy=f"To count them as 0, give fill={{{name!r}: 0}} or --fill {name}=0.",
             )
         value = self._fill[name]
         if not isinstance(value, numbers.Real) or not math.isfinite(value):
@@ -85,7 +88,7 @@ class Attributes:
 
         A node that is filled with None has the place past the last.
         """
-        values = self.graph[name].tolist()
+        values = self.graph.column(name).tolist()
         try:
             distinct = dict.fromkeys(values)
         except TypeError:
@@ -95,15 +98,17 @@ class Attributes:
             at = [i for i, each in enumerate(values) if _is_gap(each)]
             raise FormatError(
                 f"The column {name!r} has no value for {len(at):,} of {len(values):,} nodes, such "
-                f"as {self._node(at[0])}. To put them in no region, give fill={{{name!r}: None}} "
-                f"or --fill {name}= ; or give the value that they should have."
+                f"as {self._node(at[0])}.",
+                remedy=f"To put them in no region, give fill={{{name!r}: None}} or "
+                f"--fill {name}= ; or give the value that they should have.",
             )
         kept = [each for each in distinct if not _is_gap(each)]
         filler = self._fill.get(name)
         if gaps and filler is not None and filler not in kept:
             # The command line cannot tell 12 from "12".
             filler = next((each for each in kept if str(each) == str(filler)), filler)
-            kept += [filler] * (filler not in kept)
+            if filler not in kept:
+                kept.append(filler)
         places = {each: place for place, each in enumerate(kept)}
         places |= dict.fromkeys(gaps, places.get(filler, len(kept)))
         return np.fromiter(map(places.__getitem__, values), np.uint32, len(values)), kept

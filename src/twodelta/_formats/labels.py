@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.parsed import Findings
 from twodelta._frames.memory import Labels
 from twodelta._warn import warn
 from twodelta.errors import FormatError
@@ -32,20 +32,21 @@ def _text(value: object) -> str:
 
 
 def _natural_order(value: object) -> list[Any]:
-    parts = re.split(r"([0-9]+)", _text(value))
+    """So that 2A comes before 10A."""
+    parts = re.split(r"([0-9]+)", _text(value))  # every other one is digits
     return [part.zfill(20) if i % 2 else part for i, part in enumerate(parts)]
 
 
-class Namer:
+class LabelParser:
     """Numbers stay as they are, however written. If the first plan has names, every district
-    counts as one, and is numbered from 0 in `plans.label_names`.
+    counts as one, and is numbered from 0 in `findings.label_names`.
     """
 
-    def __init__(self, plans: Ensemble, unassigned: int | None) -> None:
-        self._plans, self._unassigned = plans, unassigned
+    def __init__(self, findings: Findings, unassigned: int | None) -> None:
+        self._findings, self._unassigned = findings, unassigned
         self._labels: dict[Any, int] = {}  # by spelling
-        self._named: dict[str, int] = {}
-        self._by_letters: dict[str, str] = {}
+        self._named: dict[str, int] = {}  # by name
+        self._by_letters: dict[str, str] = {}  # names, to notice those that look alike
         self._is_first = True
 
     def __call__(self, values: Sequence[Any], where: Callable[[int], str]) -> Labels:
@@ -55,46 +56,60 @@ class Namer:
             raise FormatError(f"{where(i)} has {_brief(values[i])} in place of a label.")
         new = [value for value in dict.fromkeys(values) if value not in self._labels]
         if self._is_first and _are_names(new):
-            n_kept = 0 if self._unassigned is None else self._unassigned + 1
-            self._plans.label_names = [None] * n_kept
+            # The list reaches the label for unassigned nodes, which stays without a name.
+            n_places = 0 if self._unassigned is None else self._unassigned + 1
+            self._findings.label_names = [None] * n_places
         self._is_first = False
-        for value in new if self._plans.label_names is None else sorted(new, key=_natural_order):
+        if self._findings.label_names is not None:
+            new.sort(key=_natural_order)
+        for value in new:
             try:
                 self._labels[value] = self._label_of(value)
-            except ValueError as error:
-                raise FormatError(f"{where(values.index(value))} {error}") from None
+            except FormatError as error:
+                problem = f"{where(values.index(value))} {error.problem}"
+                raise FormatError(problem, remedy=error.remedy) from None
         return np.fromiter(map(self._labels.__getitem__, values), np.uint16, len(values))
 
     def _label_of(self, value: object) -> int:
-        text, names = _text(value), self._plans.label_names
+        """An error's problem is a sentence without its subject."""
+        text, names = _text(value), self._findings.label_names
         if is_gap(text):
             if self._unassigned is None:
-                raise ValueError(
-                    f"has no district: it has {value!r}. To give such nodes a label, use "
-                    "unassigned= or --unassigned."
+                raise FormatError(
+                    f"has no district: it has {value!r}.",
+                    remedy="To give such nodes a label, use unassigned= or --unassigned.",
                 )
             return self._unassigned
         if names is not None:
             return self._named[text] if text in self._named else self._name(text, names)
         number = float(text) if is_numeral(text) and "," not in text else -1.0
         if not (0 <= number <= 65535 and number.is_integer()):
-            raise ValueError(
+            raise FormatError(
                 f"has label {value!r:.60}; labels must be whole numbers from 0 to 65535, or be "
                 "text throughout."
             )
         if number == self._unassigned:
-            warn(f"{self._plans.name} has a district {int(number)}, which unassigned nodes join.")
+            warn(
+                f"{self._findings.name} has a district {int(number)}, which unassigned nodes join."
+            )
         return int(number)
 
     def _name(self, text: str, names: list[Any]) -> int:
         label = len(self._named)
-        label += self._unassigned is not None and label >= self._unassigned
+        if self._unassigned is not None and label >= self._unassigned:
+            label += 1
         if label > 65535:
-            raise ValueError("has one more than the 65,536 districts that labels can tell apart.")
+            raise FormatError("has one more than the 65,536 districts that labels can tell apart.")
         letters = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
-        if (alike := self._by_letters.setdefault(letters, text)) != text:
-            warn(f"In {self._plans.name}, {alike!r:.40} and {text!r:.40} count as two districts.")
-        names[label : label + 1] = [text]
+        alike = self._by_letters.setdefault(letters, text)
+        if alike != text:
+            warn(
+                f"In {self._findings.name}, {alike!r:.40} and {text!r:.40} count as two districts."
+            )
+        if label < len(names):
+            names[label] = text
+        else:
+            names.append(text)
         self._named[text] = label
         return label
 

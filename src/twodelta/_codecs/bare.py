@@ -1,0 +1,121 @@
+""".ben and .xben: a stream and nothing else. A bundle holds one of the same two."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+
+from twodelta._codecs import variants
+from twodelta._codecs.ben import BenStream
+from twodelta._codecs.ben_family import Extent
+from twodelta._codecs.container import Container, Contents, ContentsWriter
+from twodelta._codecs.damage import DamageReporter, OnTear
+from twodelta._codecs.encoding import Encoding, EncodingOptions
+from twodelta._codecs.sinks import BenSink, FileOutput, XbenSink
+from twodelta._codecs.stream import Stream, StreamEnd
+from twodelta._codecs.xben import XbenStream
+from twodelta._frames.sink import Sink
+from twodelta._io import xz
+from twodelta._io.destination import Destination
+from twodelta._io.location import Location
+from twodelta._model.annotations import Annotations
+from twodelta._options import OptionError
+from twodelta._warn import warn
+from twodelta.errors import FormatError
+
+_CHECKPOINT_EVERY = 50_000
+
+
+class BareContainer(Container):
+    options = frozenset({"variant", "checkpoint_every", "level", "threads"})
+
+    @abstractmethod
+    def stream_in(self, extent: Extent) -> Stream: ...
+
+    @abstractmethod
+    def new_sink(self, output: FileOutput, encoding: Encoding) -> Sink: ...
+
+    def open(self, location: Location, on_tear: OnTear) -> Contents:
+        contents = _BareContents(self, location, OnTear.IGNORE if location.is_live else on_tear)
+        contents.stream  # noqa: B018  (the banner is all that shows it to be such a file)
+        return contents
+
+    def salvage(self, location: Location, on_damage: Callable[[FormatError], None]) -> Contents:
+        return _BareContents(self, location, OnTear.REFUSE)
+
+    def create(
+        self, destination: Destination, encoding: Encoding, annotations: Annotations
+    ) -> ContentsWriter:
+        return ContentsWriter(self.new_sink(FileOutput(destination), encoding))
+
+
+class _BareContents(Contents):
+    def __init__(self, container: BareContainer, location: Location, on_tear: OnTear) -> None:
+        super().__init__(location, container.name)
+        self._container = container
+        self._extent = Extent(location, 0, location.size, DamageReporter(location.name, on_tear))
+
+    def open_stream(self) -> Stream:
+        return self._container.stream_in(self._extent)
+
+
+class BenContainer(BareContainer):
+    name = "ben"
+    magics = tuple(variants.BY_BANNER)
+
+    def stream_in(self, extent: Extent) -> Stream:
+        return BenStream(extent)
+
+    def new_sink(self, output: FileOutput, encoding: Encoding) -> Sink:
+        return BenSink(output, encoding.variant)
+
+    def encoding(self, options: EncodingOptions) -> Encoding:
+        for option in "level", "threads":
+            if options.get(option) is not None:
+                raise OptionError(f"{option}= is for .xben, or for a bundle with stream='xben'.")
+        return Encoding.of(options, self.name, _CHECKPOINT_EVERY)
+
+    def resume(
+        self,
+        destination: Destination,
+        contents: Contents,
+        end: StreamEnd,
+        encoding: Encoding,
+        annotations: Annotations,
+    ) -> ContentsWriter:
+        save_torn_end(destination, contents.location, end.offset, contents.location.size or 0)
+        destination.cut_at(end.offset)
+        return ContentsWriter(resumed_sink(FileOutput(destination), encoding, end))
+
+
+class XbenContainer(BareContainer):
+    name = "xben"
+    magics = (xz.MAGIC,)
+
+    def __init__(self, ben: BenContainer) -> None:
+        self.unpacks_to = ben
+
+    def stream_in(self, extent: Extent) -> Stream:
+        return XbenStream(extent)
+
+    def new_sink(self, output: FileOutput, encoding: Encoding) -> Sink:
+        return XbenSink(output, encoding.variant, level=encoding.level, threads=encoding.threads)
+
+
+BEN = BenContainer()
+XBEN = XbenContainer(BEN)
+BY_NAME: dict[str, BareContainer] = {"ben": BEN, "xben": XBEN}
+
+
+def resumed_sink(output: FileOutput, encoding: Encoding, end: StreamEnd) -> Sink:
+    """For a BEN stream that has been cut at its `end`."""
+    has_banner = end.variant is not None
+    return BenSink(output, encoding.variant, has_banner=has_banner, has_frames=end.n_samples > 0)
+
+
+def save_torn_end(destination: Destination, location: Location, start: int, stop: int) -> None:
+    """Keep the bytes, if any, that resuming is about to cut off."""
+    if start < stop:
+        name = destination.save_aside(location.chunks(start, stop))
+        warn(
+            f"The {stop - start:,} bytes cut from {destination.name} at byte {start:,} "
+            f"are saved in {name}."
+        )

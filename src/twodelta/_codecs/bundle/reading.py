@@ -1,0 +1,147 @@
+"""A bundle opened to be read: its header, its directory, and where its stream lies."""
+
+import struct
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+from twodelta._codecs import bare
+from twodelta._codecs.ben_family import Extent
+from twodelta._codecs.bundle.layout import (
+    HEADER_BYTES,
+    MAX_DIRECTORY_BYTES,
+    DirectoryEntry,
+    FrontDirectory,
+    Header,
+    crc_of,
+    unpack_directory,
+)
+from twodelta._codecs.container import AssetInfo, Contents
+from twodelta._codecs.damage import DamageReporter, OnTear, repair_command
+from twodelta._codecs.stream import Stream
+from twodelta._io.location import Location
+from twodelta._model.assets import IS_XZ, Asset
+from twodelta._model.lazy import Lazy, LazyMapping
+from twodelta._warn import warn
+from twodelta.errors import FormatError, TruncatedError
+
+
+def assets_at(location: Location, entries: Mapping[str, DirectoryEntry]) -> Mapping[str, Asset]:
+    return LazyMapping(
+        {name: Lazy(partial(entry.read, location)) for name, entry in entries.items()}
+    )
+
+
+class Bundle(Contents):
+    """Unless tears are refused, a file cut short loses what lay past the cut.
+
+    `on_damage` is told of a tear that is refused, and of a bad directory, in place of an error.
+    """
+
+    def __init__(
+        self,
+        location: Location,
+        on_tear: OnTear = OnTear.REFUSE,
+        on_damage: Callable[[FormatError], None] | None = None,
+    ) -> None:
+        self.location, self._name = location, location.name
+        self._on_tear, self._on_damage = on_tear, on_damage
+        location.make_seekable()
+        location.at_one_moment(HEADER_BYTES, self._read_layout)
+        super().__init__(location, self.header.stream_name)
+        self.n_samples, self.checksum = self.header.n_samples, self.header.checksum
+        self.is_finalized = self.header.is_finalized
+
+    def _read_layout(self) -> None:
+        self._size = self.location.size or 0
+        self.is_cut = False
+        self.header = Header.unpack(self.location.head(HEADER_BYTES), self._name)
+        self.extent = self._find_stream()
+        entries = self._read_directory()
+        if entries is None and (front := FrontDirectory.find(self.location, self.extent.start)):
+            entries = front.entries
+        self.has_directory = entries is not None
+        self.entries = entries or {}
+
+    def _is_there(self, what: str, offset: int, length: int) -> bool:
+        """Whether the file has these bytes. If it should, that counts as a tear."""
+        if length and offset < HEADER_BYTES:
+            raise FormatError(f"In {self._name}, {what} overlaps the header.", offset=offset)
+        if offset + length <= self._size:
+            return True
+        if self.location.is_live and not self.header.is_finalized:
+            return False  # its writer has not got that far
+        self.is_cut = True
+        problem = f"{self._name} ends at byte {self._size:,}, before the end of {what}."
+        if self._on_tear is OnTear.WARN:
+            warn(problem)
+        elif self._on_tear is OnTear.REFUSE:
+            remedy = (
+                f"Open it with recover=True, or save the rest with: {repair_command(self._name)}"
+            )
+            self._report(TruncatedError(problem, offset=self._size, remedy=remedy))
+        return False
+
+    def _report(self, error: FormatError) -> None:
+        if self._on_damage is None:
+            raise error from None
+        self._on_damage(error)
+
+    def _find_stream(self) -> Extent:
+        header, on_tear = self.header, self._on_tear
+        # A writer killed before its stream began has not said where that would be.
+        start = header.stream_offset or self._size
+        is_whole = self._is_there("its stream", start, header.stream_length)
+        if header.is_finalized and is_whole:
+            damage = DamageReporter(self._name, on_tear)
+            stop = start + header.stream_length
+            return Extent(self.location, start, stop, damage, header.n_samples)
+        self.header = header.unfinalized()
+        start, stop = min(start, self._size), self._size
+        if header.directory_offset >= start:
+            stop = min(stop, header.directory_offset)
+        # An empty stream is one that its writer was killed just too soon to begin.
+        if self.location.is_live or (is_whole and start == stop):
+            on_tear = OnTear.IGNORE
+        return Extent(self.location, start, stop, DamageReporter(self._name, on_tear))
+
+    def _read_directory(self) -> dict[str, DirectoryEntry] | None:
+        offset, length = self.header.directory_offset, self.header.directory_length
+        if not offset or not self._is_there("its directory", offset, length):
+            return None
+        try:
+            if length > MAX_DIRECTORY_BYTES:
+                raise ValueError(f"it claims {length:,} bytes")
+            entries = unpack_directory(self.location.read(offset, length))
+        except (ValueError, struct.error) as error:
+            reason = "it ends inside an entry" if isinstance(error, struct.error) else error
+            problem = f"The directory of {self._name} is damaged: {reason}."
+            remedy = f"Try: {repair_command(self._name)}"
+            self._report(FormatError(problem, offset=offset, remedy=remedy))
+            return None
+        return {
+            name: entry
+            for name, entry in entries.items()
+            if self._is_there(f"the asset {name!r}", entry.offset, entry.length)
+        }
+
+    def open_stream(self) -> Stream:
+        return bare.BY_NAME[self.stream_name].stream_in(self.extent)
+
+    def verify_checksum(self) -> None:
+        if self.checksum is not None and self.checksum != crc_of(self.extent.chunks()):
+            command = repair_command(self._name)
+            raise FormatError(
+                f"The stream of {self._name} fails its checksum, so some of its plans are wrong.",
+                offset=self.extent.start,
+                sample=0,
+                remedy=f"Restore it from a copy, or see what can be read with: {command}",
+            )
+        self.location.furthest = self.extent.start  # the real work is still to come
+
+    @property
+    def assets(self) -> Mapping[str, Asset]:
+        return assets_at(self.location, self.entries)
+
+    def list_assets(self) -> Iterator[AssetInfo]:
+        for name, entry in self.entries.items():
+            yield AssetInfo(name, entry.length, bool(entry.flags & IS_XZ))

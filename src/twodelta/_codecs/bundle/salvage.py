@@ -1,0 +1,144 @@
+"""What can be found in a bundle whose header or directory is damaged or was never written."""
+
+import json
+import lzma
+from collections.abc import Callable, Mapping
+
+from twodelta._codecs import bare, variants
+from twodelta._codecs.ben_family import Extent
+from twodelta._codecs.bundle.layout import HEADER_BYTES, STREAM_OFFSET_AT, FrontDirectory
+from twodelta._codecs.bundle.reading import Bundle, assets_at
+from twodelta._codecs.container import Contents
+from twodelta._codecs.damage import DamageReporter, OnTear
+from twodelta._codecs.stream import Stream
+from twodelta._io import xz
+from twodelta._io.location import Location
+from twodelta._model import assets
+from twodelta._model.assets import Asset
+from twodelta.errors import FormatError, TruncatedError
+
+_SEARCH_BYTES = 1 << 20
+_MAX_LOOSE_ASSETS = 200
+
+
+class DamagedBundle(Contents):
+    def __init__(self, location: Location, on_damage: Callable[[FormatError], None]) -> None:
+        self._bundle: Bundle | None = None
+        try:
+            self._bundle = bundle = Bundle(location, OnTear.REFUSE, on_damage)
+        except TruncatedError:
+            raise
+        except FormatError as error:
+            on_damage(error)
+            stream_name, start = _find_stream(location, error)
+            stop = location.size
+            front = FrontDirectory.find(location, start)
+            entries = front.entries if front else None
+        else:
+            stream_name, start, stop = bundle.stream_name, bundle.extent.start, bundle.extent.stop
+            entries = bundle.entries if bundle.has_directory else None
+            self.checksum, self.is_finalized = bundle.checksum, bundle.is_finalized
+        super().__init__(location, stream_name)
+        self._extent = Extent(location, start, stop, DamageReporter(location.name, OnTear.REFUSE))
+        if entries is not None:
+            self._assets = assets_at(location, entries)
+        else:
+            self._assets = loose_assets(location, start)
+            if self._assets:
+                names = ", ".join(self._assets)
+                on_damage(FormatError(f"With no directory, {names} were named anew."))
+
+    def open_stream(self) -> Stream:
+        return bare.BY_NAME[self.stream_name].stream_in(self._extent)
+
+    def verify_checksum(self) -> None:
+        if self._bundle is not None:
+            self._bundle.verify_checksum()
+
+    @property
+    def assets(self) -> Mapping[str, Asset]:
+        return self._assets
+
+
+def _find_stream(location: Location, header_error: FormatError) -> tuple[str, int]:
+    """Its codec and its offset, in a bundle whose header cannot be trusted."""
+    size = location.size or 0
+    # The header's own word comes first, since an XBEN stream's banner cannot be searched for.
+    claimed = int.from_bytes(location.read(STREAM_OFFSET_AT, 8), "little")
+    if HEADER_BYTES <= claimed <= size - variants.BANNER_BYTES:
+        head = location.read(claimed, variants.BANNER_BYTES)
+        for name, container in bare.BY_NAME.items():
+            if container.matches(head):
+                return name, claimed
+    for start in range(HEADER_BYTES, size, _SEARCH_BYTES):
+        window = location.read(start, min(_SEARCH_BYTES + variants.BANNER_BYTES, size - start))
+        found = [window.index(banner) for banner in variants.BY_BANNER if banner in window]
+        if found:
+            return "ben", start + min(found)
+    raise FormatError(f"{header_error.problem} No stream was found in it.")
+
+
+def loose_assets(location: Location, stop: int) -> dict[str, Asset]:
+    """What lies between the header and byte `stop`, as binary-ensemble leaves it when killed.
+
+    Names are lost, so content decides. A graph and a node permutation are known by their keys, and
+    a lone other JSON value is taken for the metadata. Anything else is kept as recovered-N.
+    """
+    data = location.read(HEADER_BYTES, min(max(stop - HEADER_BYTES, 0), assets.MAX_BYTES))
+    contents: list[bytes] = []
+    likely_names: list[str | None] = []
+    while data and len(contents) < _MAX_LOOSE_ASSETS:
+        content, value, data = _split_first(data)
+        contents.append(content)
+        likely_names.append(_likely_name(value))
+    found = {}
+    for number, (content, likely) in enumerate(zip(contents, likely_names, strict=True), 1):
+        if likely is None:
+            name = f"recovered-{number}.bin"
+        elif likely_names.count(likely) > 1:
+            name = f"recovered-{number}.json"
+        else:
+            name = likely
+        found[name] = Asset.of(name, content, is_json=likely is not None)
+    return found
+
+
+def _likely_name(value: object) -> str | None:
+    """Of an asset with this JSON value. None stands for one that is not JSON."""
+    if isinstance(value, dict) and "nodes" in value and "adjacency" in value:
+        return assets.GRAPH
+    if isinstance(value, dict) and "node_permutation_old_to_new" in value:
+        return assets.PERMUTATION
+    return None if value is None else assets.METADATA
+
+
+def _split_first(data: bytes) -> tuple[bytes, object, bytes]:
+    """The content of the asset that `data` starts with, its JSON value if any, and the rest."""
+    if data.startswith(xz.MAGIC):
+        decoder = lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=xz.MAX_DICTIONARY)
+        try:
+            content = decoder.decompress(data, assets.MAX_BYTES // 2)
+        except lzma.LZMAError:
+            pass
+        else:
+            if decoder.eof:
+                value, _ = _leading_json(content)
+                return content, value, decoder.unused_data
+    next_xz = data.find(xz.MAGIC, 1)
+    end = len(data) if next_xz < 0 else next_xz
+    value, length = _leading_json(data[:end])
+    if length:
+        end = length
+    return data[:end], value, data[end:]
+
+
+def _leading_json(data: bytes) -> tuple[object, int]:
+    """The object or list that `data` starts with, and its length in bytes; or None and 0."""
+    if not data.startswith((b"{", b"[")):
+        return None, 0
+    text = data.decode(errors="surrogateescape")
+    try:
+        value, length = json.JSONDecoder().raw_decode(text)
+    except (ValueError, RecursionError):
+        return None, 0
+    return value, len(text[:length].encode(errors="surrogateescape"))

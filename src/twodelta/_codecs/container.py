@@ -1,0 +1,164 @@
+"""What a container has to provide. The rest of twodelta knows containers only by these classes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from twodelta._codecs import stored_annotations
+from twodelta._codecs.damage import OnTear
+from twodelta._codecs.encoding import Encoding, EncodingOptions
+from twodelta._codecs.stream import Stream, StreamEnd
+from twodelta._frames.sink import Sink
+from twodelta._io.destination import Destination
+from twodelta._io.location import Location
+from twodelta._model.annotations import Annotations
+from twodelta._model.assets import IS_XZ, Asset
+from twodelta._options import OptionError
+from twodelta.errors import FormatError, PlanError
+
+
+class AssetInfo(NamedTuple):
+    name: str
+    n_stored_bytes: int
+    is_compressed: bool
+
+
+class Contents(ABC):
+    """What a container finds in a file that is opened to be read."""
+
+    n_samples: int | None = None  # where the file says so, apart from its frames
+    checksum: int | None = None  # of all its plans, if the file has one
+    is_finalized = True  # False if its writer has not closed it, as far as the file can tell
+
+    def __init__(self, location: Location, stream_name: str) -> None:
+        self.location = location
+        self.stream_name = stream_name
+
+    @abstractmethod
+    def open_stream(self) -> Stream: ...
+
+    @cached_property
+    def stream(self) -> Stream:
+        return self.open_stream()
+
+    def verify_checksum(self) -> None:  # noqa: B027
+        """Raise FormatError unless the plans match `checksum`."""
+
+    @property
+    def assets(self) -> Mapping[str, Asset]:
+        """All of them, the annotations' own too. One that is damaged raises when it is read."""
+        return {}
+
+    def list_assets(self) -> Iterator[AssetInfo]:
+        for name, asset in self.assets.items():
+            yield AssetInfo(name, len(asset.stored), bool(asset.flags & IS_XZ))
+
+    @cached_property
+    def annotations(self) -> Annotations:
+        """A container that stores some of them in its own way replaces those."""
+        return stored_annotations.annotations_in(self.assets, self.location.name)
+
+
+class ContentsWriter:
+    """A file that is being written. This base will do for a container with nothing to finalize."""
+
+    def __init__(self, sink: Sink) -> None:
+        self.sink = sink
+
+    def store_now(self, annotations: Annotations) -> bool:
+        """Add or replace these before any more plans, so that they survive a kill with them.
+
+        Returns False if that cannot be done; `finalize` then gets them. The sink has been flushed.
+        """
+        return False
+
+    def finalize(self, n_samples: int, annotations: Annotations) -> None:
+        """Add or replace these, and make the file whole. The sink has finished."""
+
+
+class Container(ABC):
+    """A kind of file, and a row of the table in `_store/containers.py`."""
+
+    name: str  # and its suffix, less the dot
+    noun: str | None = None  # if users know it by a word, such as bundle
+    magics: tuple[bytes, ...]  # a file starts with one of these
+    holds: frozenset[str] = frozenset()  # the KINDS of annotations that it has a place for
+    max_assets: int | None = None  # with the graph, each column and so on counted as one
+    options: frozenset[str] = frozenset({"variant", "checkpoint_every"})  # of EncodingOptions
+    streams: Sequence[str] = ()  # the choices of stream=, if that is among them
+    needs_graph = False
+    needs_seeking = False  # to be written, so that a pipe is reached by way of a temporary file
+    unpacks_to: "Container | None" = None  # whose start its own starts with, once decompressed
+
+    @property
+    def title(self) -> str:
+        """What to call it in a message."""
+        return self.noun or f".{self.name}"
+
+    def matches(self, head: bytes) -> bool:
+        """Whether a file that starts so is one of these, or all that a cut has left of one."""
+        return bool(head) and any(magic.startswith(head[: len(magic)]) for magic in self.magics)
+
+    # Reading
+
+    @abstractmethod
+    def open(self, location: Location, on_tear: OnTear) -> Contents: ...
+
+    def salvage(self, location: Location, on_damage: Callable[[FormatError], None]) -> Contents:
+        """Like `open`, but get past as much damage as possible, reporting it."""
+        return self.open(location, OnTear.REFUSE)
+
+    # Writing
+
+    def encoding(self, options: EncodingOptions) -> Encoding:
+        """Check the values of those `options` that it takes."""
+        return Encoding.of(options, stream=self.name)
+
+    def check_annotations(self, annotations: Annotations) -> None:
+        """Raise whatever storing these would, before a file is touched."""
+        n_assets = len(stored_annotations.assets_of(annotations))
+        if self.max_assets is not None and n_assets > self.max_assets:
+            raise OptionError(
+                f"A {self.title} holds at most {self.max_assets} assets, not {n_assets}."
+            )
+
+    def check_room_for_columns(self, n_assets: int) -> None:
+        """Refuse columns that would make this many assets. One place is kept for label names."""
+        if self.max_assets is not None and n_assets >= self.max_assets:
+            raise PlanError(
+                f"A {self.title} has room for {self.max_assets - 1} assets and columns in all."
+            )
+
+    @abstractmethod
+    def create(
+        self, destination: Destination, encoding: Encoding, annotations: Annotations
+    ) -> ContentsWriter:
+        """Begin a file, with the annotations that are known before the first plan."""
+
+    def resume(
+        self,
+        destination: Destination,
+        contents: Contents,
+        end: StreamEnd,
+        encoding: Encoding,
+        annotations: Annotations,
+    ) -> ContentsWriter:
+        """Go on with a file that `open` has read, whose stream gave this `end`.
+
+        The annotations are added, or replace those of the same name. The sink's first batch begins
+        with a frame that stands for the file's last, if it has any.
+        """
+        raise NotImplementedError
+
+    # Changing a finalized file
+
+    def change_assets(
+        self,
+        destination: Destination,
+        contents: Contents,
+        added: Sequence[Asset] = (),
+        removed: Collection[str] = (),
+    ) -> None:
+        """Add or replace some assets and remove others, so that a crash loses nothing."""
+        raise OptionError(f"The assets of a {self.title} cannot be changed.")

@@ -1,0 +1,103 @@
+"""Annotations as assets, which is how a container that has a place for them stores them.
+
+The graph is NetworkX JSON, and label names and runs are JSON lists. A column is a series of pieces:
+a little-endian u32 length, then that many bytes of `twodelta.integers`.
+"""
+
+import functools
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from twodelta._io.json_text import parse_json
+from twodelta._model import graph_json, graph_reading
+from twodelta._model.annotations import AnnotationParts, Annotations
+from twodelta._model.assets import GRAPH, LABEL_NAMES, RUNS, Asset
+from twodelta._model.columns import Column
+from twodelta._model.graph import DualGraph
+from twodelta._model.lazy import Lazy
+from twodelta._model.runs import Run, are_runs
+from twodelta.errors import FormatError
+
+COLUMN_PREFIX = "twodelta/columns/"
+
+
+def annotations_in(assets: Mapping[str, Asset], file_name: str) -> Annotations:
+    """No asset is read until its annotation is asked for."""
+    parts = AnnotationParts()
+    columns: dict[str, Column] = {}
+    others: dict[str, Lazy[Asset]] = {}
+    for name in assets:
+        if name == GRAPH:
+            parts["graph"] = Lazy(functools.cache(partial(_read_graph, assets, file_name)))
+        elif name == LABEL_NAMES:
+            parts["label_names"] = Lazy(partial(_read_label_names, assets, file_name))
+        elif name == RUNS:
+            parts["runs"] = Lazy(partial(_read_runs, assets, file_name))
+        elif name.startswith(COLUMN_PREFIX):
+            column = name.removeprefix(COLUMN_PREFIX)
+            read = partial(_read_column, assets, name, file_name)
+            columns[column] = Column(read, f"The column {column!r} of {file_name}")
+        else:
+            others[name] = Lazy(partial(assets.__getitem__, name))
+    return Annotations(file_name, **parts).replace(columns=columns, assets=others)
+
+
+def assets_of(annotations: Annotations) -> dict[str, Asset]:
+    """The inverse of `annotations_in`."""
+    found = []
+    if annotations.graph is not None:
+        found.append(graph_asset(annotations.graph))
+    found += annotations.assets.values()
+    found += [_column_asset(name, column) for name, column in annotations.columns.items()]
+    if annotations.runs:
+        found.append(Asset.of_json(RUNS, annotations.runs))
+    if annotations.label_names is not None:
+        found.append(Asset.of_json(LABEL_NAMES, annotations.label_names))
+    return {asset.name: asset for asset in found}
+
+
+def graph_asset(graph: DualGraph) -> Asset:
+    if GRAPH not in graph.stored_forms:
+        graph.stored_forms[GRAPH] = Asset.of(GRAPH, graph_json.to_json(graph))
+    asset: Asset = graph.stored_forms[GRAPH]
+    return asset
+
+
+def is_stored_in(assets: Mapping[str, Asset], graph: DualGraph) -> bool:
+    """Whether the graph is known to be stored as these very bytes, which then need no parsing."""
+    return GRAPH in graph.stored_forms and assets.get(GRAPH) == graph.stored_forms[GRAPH]
+
+
+def _read_graph(assets: Mapping[str, Asset], file_name: str) -> DualGraph:
+    asset, what = assets[GRAPH], f"The graph of {file_name}"
+    graph = graph_reading.from_json(parse_json(asset.content(file_name), what), what)
+    graph.stored_forms[GRAPH] = asset
+    return graph
+
+
+def _read_label_names(assets: Mapping[str, Asset], file_name: str) -> list[Any]:
+    names = assets[LABEL_NAMES].json(file_name)
+    if not isinstance(names, list):
+        raise FormatError(f"The asset {LABEL_NAMES!r} of {file_name} is not a list.")
+    return names
+
+
+def _read_runs(assets: Mapping[str, Asset], file_name: str) -> list[Run]:
+    runs: list[Run] = assets[RUNS].json(file_name) or []
+    if not are_runs(runs):
+        raise FormatError(f"The runs of {file_name} are not a list with starts.")
+    return runs
+
+
+def _read_column(assets: Mapping[str, Asset], name: str, file_name: str) -> Iterator[memoryview]:
+    rest = memoryview(assets[name].content(file_name))
+    while rest:
+        length = int.from_bytes(rest[:4], "little")
+        yield rest[4 : 4 + length]
+        rest = rest[4 + length :]
+
+
+def _column_asset(name: str, column: Column) -> Asset:
+    content = b"".join(len(piece).to_bytes(4, "little") + piece for piece in column.encoded())
+    return Asset.of(COLUMN_PREFIX + name, content, compress=False)

@@ -1,0 +1,162 @@
+"""Putting a source's nodes in a graph's order."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twodelta._formats.ensemble import Ensemble, Shortcut, Stage
+from twodelta._formats.options import ReadSettings
+from twodelta._frames.batches import Batch, PlanBatch, expanded
+from twodelta._model import ids
+from twodelta._model.annotations import Annotations
+from twodelta._model.assets import PERMUTATION
+from twodelta._model.graph import DualGraph
+from twodelta._pipeline import order_check
+from twodelta._store.store import Store
+from twodelta._warn import warn
+from twodelta.errors import FormatError
+
+
+def aligned(plans: Ensemble, settings: ReadSettings) -> Ensemble:
+    """The plans on the graph of the settings, if there is one."""
+    graph = settings.graph
+    if graph is None:
+        return plans
+    annotations = plans.annotations()
+    own_graph = annotations.graph
+    if own_graph is graph:
+        return plans
+    if annotations.ids is None:
+        return _by_position(plans, graph, settings.is_sorted)
+    if own_graph is not None and not settings.key and _is_renamed(own_graph, graph):
+        return _InSameOrder(plans, plans.batches(), graph)
+    allow_gaps = settings.unassigned is not None
+    order = ids.positions(plans.name, annotations.ids, graph, settings.key, allow_gaps=allow_gaps)
+    if own_graph is not None and _edges_disagree(own_graph, graph, order):
+        _object_to_ids(plans, order, is_asked_for=bool(settings.key))
+    return in_order(plans, order, graph=graph, unassigned=settings.unassigned)
+
+
+def in_order(
+    plans: Ensemble,
+    order: NDArray[np.int64],
+    *,
+    graph: DualGraph | None = None,
+    node_ids: Sequence[Hashable] | None = None,
+    unassigned: int | None = None,
+) -> Ensemble:
+    """New position i takes the label at `order[i]`, or `unassigned` where that is -1.
+
+    The graph, or else the ids, are in the new order.
+    """
+    if np.array_equal(order, np.arange(len(order))):
+        return _InSameOrder(plans, plans.batches(), graph, node_ids)
+    return _Permuted(plans, order, graph, node_ids, unassigned or 0)
+
+
+class _InSameOrder(Stage):
+    """The source's own batches, which have to fit another graph or other ids."""
+
+    def __init__(
+        self,
+        source: Ensemble,
+        batches: Iterator[Batch],
+        graph: DualGraph | None,
+        node_ids: Sequence[Hashable] | None = None,
+    ) -> None:
+        super().__init__(source, _fitting(source.name, batches, graph))
+        self._graph, self._ids = graph, node_ids
+
+    def annotations(self) -> Annotations:
+        return self.source.annotations().replace(graph=self._graph, ids=self._ids)
+
+    def store(self) -> Store | None:
+        return self.source.store()
+
+    def shortcut_to(self, sample: int) -> Shortcut | None:
+        found = self.source.shortcut_to(sample)
+        if found is None:
+            return None
+        return Shortcut(found.sample, _fitting(self.name, found.batches, self._graph))
+
+
+class _Permuted(Stage):
+    def __init__(
+        self,
+        source: Ensemble,
+        order: NDArray[np.int64],
+        graph: DualGraph | None,
+        node_ids: Sequence[Hashable] | None,
+        unassigned: int,
+    ) -> None:
+        super().__init__(source, self._permuted(source.batches()))
+        self._order, self._unassigned = order, unassigned
+        self._graph, self._ids = graph, node_ids
+
+    def _permuted(self, batches: Iterator[Batch]) -> Iterator[PlanBatch]:
+        gaps = np.flatnonzero(self._order < 0)
+        for batch in expanded(batches):
+            _require_length(self.name, batch, len(self._order) - len(gaps))
+            rows = batch.rows.take(self._order, axis=1, mode="clip")
+            rows[:, gaps] = self._unassigned
+            yield PlanBatch(rows, batch.counts)
+
+    def annotations(self) -> Annotations:
+        return self.source.annotations().permute(self._graph, self._ids)
+
+    def shortcut_to(self, sample: int) -> Shortcut | None:
+        found = self.source.shortcut_to(sample)
+        return None if found is None else Shortcut(found.sample, self._permuted(found.batches))
+
+    def n_nodes_if_empty(self) -> int:
+        return len(self._order)
+
+
+def _fitting(name: str, batches: Iterator[Batch], graph: DualGraph | None) -> Iterator[Batch]:
+    for batch in batches:
+        if graph is not None:
+            _require_length(name, batch, len(graph))
+        yield batch
+
+
+def _require_length(name: str, batch: Batch, n_nodes: int) -> None:
+    other = batch.find_other_length(n_nodes)
+    if other is not None:
+        _, length = other
+        raise FormatError(f"A plan of {name} has {length:,} nodes, but the graph has {n_nodes:,}.")
+
+
+def _by_position(plans: Ensemble, graph: DualGraph, is_sorted: bool) -> Ensemble:
+    def batches() -> Iterator[Batch]:
+        first = plans.first_plan()
+        if first is not None and len(first) == len(graph):
+            order_check.warn_if_scattered(plans.name, first, graph, is_sorted=is_sorted)
+        yield from plans.batches()
+
+    on_graph = _InSameOrder(plans, batches(), graph)
+    if is_sorted:
+        return in_order(on_graph, order_check.ranks_of_ids(graph), graph=graph)
+    return on_graph
+
+
+def _is_renamed(own: DualGraph, graph: DualGraph) -> bool:
+    is_alike = len(own) == len(graph) and graph.has_edges(own.edges)
+    return is_alike and set(own.ids).isdisjoint(graph.ids)
+
+
+def _edges_disagree(own: DualGraph, graph: DualGraph, order: NDArray[np.int64]) -> bool:
+    return len(own) == len(graph) and not graph.has_edges(np.argsort(order)[own.edges])
+
+
+def _object_to_ids(plans: Ensemble, order: NDArray[np.int64], *, is_asked_for: bool) -> None:
+    """binary-ensemble numbers the nodes anew as it reorders, so equal ids may be unrelated."""
+    problem = f"The graph given has the ids of the one in {plans.name}, but other edges."
+    is_unmoved = PERMUTATION not in plans.annotations().assets and (np.diff(order) == 1).all()
+    if not is_unmoved and not is_asked_for:
+        raise FormatError(
+            problem,
+            remedy="Name the column that holds the bundle's ids with key= or --key; "
+            "'id' joins on the ids all the same.",
+        )
+    warn(problem)

@@ -1,0 +1,98 @@
+"""Any source of plans, opened as an Ensemble."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from twodelta._api.reader import Reader, store_of
+from twodelta._formats import arrays, table
+from twodelta._formats.content import Content
+from twodelta._formats.ensemble import Ensemble, Stage
+from twodelta._formats.options import ReadSettings
+from twodelta._formats.stored import StoredEnsemble
+from twodelta._frames.batches import Batch
+from twodelta._frames.cursor import Cursor
+from twodelta._io.location import Location
+from twodelta._model.annotations import Annotations
+from twodelta._options import OptionError
+from twodelta._pipeline.alignment import aligned
+from twodelta._warn import warn
+from twodelta.errors import TruncatedError
+
+
+def is_file(source: object) -> bool:
+    if isinstance(source, Cursor):  # a reader's iterator, whose `read` gives plans
+        return False
+    return isinstance(source, str | os.PathLike | Location) or hasattr(source, "read")
+
+
+def runs_in(source: object) -> list[Any]:
+    """A list may hold runs, or be one: a list of plans, or a plan."""
+    if not isinstance(source, list | tuple):
+        return [source]
+    if not source:
+        raise OptionError("The list of sources is empty.")
+    first = source[0]
+    holds_runs = is_file(first) or isinstance(first, Reader) or np.ndim(first) == 2
+    return list(source) if holds_runs else [source]
+
+
+@contextlib.contextmanager
+def opened(source: Any, settings: ReadSettings) -> Iterator[Ensemble]:
+    """Stream a path or binary file in any format, a Reader, an array or an iterable of plans.
+
+    With a graph, the plans are in its node order. A Reader or a file object stays open.
+    """
+    with contextlib.ExitStack() as stack:
+        if is_file(source):
+            location = source if isinstance(source, Location) else Location(source)
+            stack.callback(location.close)
+            plans = _read(Content(location), settings)
+        elif isinstance(source, Reader):
+            plans = StoredEnsemble(store_of(source), settings.graph)
+        else:
+            plans = arrays.of_plans(source)
+        yield aligned(plans, settings)
+
+
+def _read(content: Content, settings: ReadSettings) -> Ensemble:
+    format = table.named(settings.format) if settings.format else table.of_content(content)
+    plans = format.read(content, settings)
+    if format.container is not None:
+        return plans
+    plans = _Imported(plans, content, settings.recover)
+    if plans.first_batch() is None:  # the first plan may also bring ids and label names
+        warn(f"{content.name} holds no plans.")
+    return plans
+
+
+class _Imported(Stage):
+    """What every other tool's file needs around its parser: progress, a torn end, a checksum."""
+
+    def __init__(self, parsed: Ensemble, content: Content, recover: bool) -> None:
+        super().__init__(parsed, _up_to_a_tear(parsed, recover))
+        self._content, self._recover = content, recover
+        self.progress.bytes_read = content.progress
+
+    def annotations(self) -> Annotations:
+        return self.source.annotations()
+
+    def verify_rest(self) -> None:
+        self._content.verify_rest(recover=self._recover)
+
+
+def _up_to_a_tear(parsed: Ensemble, recover: bool) -> Iterator[Batch]:
+    try:
+        yield from parsed.batches()
+    except TruncatedError as error:
+        n_samples = parsed.n_samples_read
+        problem = f"{error.problem} It has {n_samples:,} whole samples before that."
+        if not recover:
+            remedy = "Read them with recover=True or --recover." if n_samples else None
+            raise TruncatedError(
+                problem, offset=error.offset, sample=n_samples, remedy=remedy
+            ) from None
+        warn(f"{problem} Only those are read.")

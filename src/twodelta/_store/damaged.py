@@ -1,0 +1,76 @@
+"""A file opened for repair: what can be read of it, and what was wrong."""
+
+import contextlib
+from collections.abc import Callable
+
+from twodelta._codecs.container import Container
+from twodelta._codecs.encoding import EncodingOptions
+from twodelta._codecs.stream import Stream
+from twodelta._io.location import Location
+from twodelta._model.selection import ENDLESS
+from twodelta._store import containers
+from twodelta._store.writer import StoreWriter
+from twodelta.errors import FormatError, PlanError, TruncatedError, TwoDeltaError
+
+
+class DamagedFile:
+    """`annotations` has only those that a reader could use.
+
+    `is_suspect` says that damage may lie among the plans that can be read.
+    """
+
+    def __init__(self, location: Location) -> None:
+        self.problems: list[str] = []
+        self.is_suspect = False
+        location.make_seekable()
+        self.container = containers.by_content(location)
+        self._contents = self.container.salvage(location, self._note)
+        if not self._contents.is_finalized:
+            self.problems.append(f"{location.name} was not finalized.")
+        try:
+            self._contents.verify_checksum()
+        except FormatError as error:
+            self._note(error)
+            self.is_suspect = True
+        self._stream = self._open_stream()
+        n_nodes = 0
+        if self._stream is not None:
+            with contextlib.suppress(FormatError):  # copying will meet it again
+                n_nodes = self._stream.n_nodes
+        self.annotations = self._contents.annotations.salvage(ENDLESS, {n_nodes}, self._note)
+
+    def _note(self, error: TwoDeltaError) -> None:
+        self.problems.append(error.problem)
+
+    def _open_stream(self) -> Stream | None:
+        try:
+            return self._contents.stream
+        except TruncatedError as error:
+            self._note(error)
+            return None
+
+    def encoding_options_for(self, container: Container) -> EncodingOptions:
+        """Its own variant and stream, as far as that container takes them."""
+        options = EncodingOptions()
+        if self._stream is not None and "variant" in container.options:
+            options["variant"] = self._stream.variant.name
+        if self._contents.stream_name in container.streams:
+            options["stream"] = self._contents.stream_name
+        return options
+
+    def copy_plans_to(self, writer: StoreWriter, on_progress: Callable[[], None] | None) -> None:
+        if self._stream is None:
+            return
+        try:
+            for batch in self._stream.salvage(self._note_bad_plans):
+                writer.write_batch(batch)
+                if on_progress:
+                    on_progress()
+        except (FormatError, PlanError) as error:  # a frame that parses but does not fit its plan
+            self._note_bad_plans(error)
+
+    def _note_bad_plans(self, error: TwoDeltaError) -> None:
+        self._note(error)
+        # Damage that showed here may have begun earlier, unless a checksum says otherwise.
+        if not isinstance(error, TruncatedError) and self._contents.checksum is None:
+            self.is_suspect = True

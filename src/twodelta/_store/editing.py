@@ -1,0 +1,63 @@
+"""Changing the assets of a finished file."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator, Sequence
+
+from twodelta._codecs.stored_annotations import annotations_in
+from twodelta._io import PathLike
+from twodelta._io.destination import Destination
+from twodelta._io.location import Location
+from twodelta._model.assets import Asset
+from twodelta._model.selection import ENDLESS
+from twodelta._store import containers
+from twodelta._store.store import Store
+from twodelta.errors import FormatError
+
+
+def open_for_assets(location: Location) -> Store:
+    """A store of a container that has a place for assets. Its plans are not looked at."""
+    if "assets" not in containers.by_content(location).holds:
+        head = location.head(8)
+        location.close()
+        raise FormatError(f"{location.name} is not a bundle: it starts with {head!r}.", offset=0)
+    return Store(location)
+
+
+def check_asset(asset: Asset, store: Store) -> None:
+    """Refuse an asset that a reader of this store would, such as a graph of another size."""
+    annotations = annotations_in({asset.name: asset}, store.name)
+    annotations.check(ENDLESS, {store.contents.stream.n_nodes})
+
+
+class AssetEditor:
+    """A file that is held against other writers; see `editing`."""
+
+    def __init__(self, destination: Destination) -> None:
+        self._destination = destination
+        self.store = open_for_assets(destination.read_back())
+        self.store.require_finalized("its assets cannot be changed")
+
+    def add(self, assets: Sequence[Asset], *, overwrite: bool) -> None:
+        contents = self.store.contents
+        for asset in assets:
+            if asset.name in contents.assets and not overwrite:
+                raise FileExistsError(
+                    f"{self.store.name} has an asset named {asset.name!r}; "
+                    "replace it with overwrite=True or --force."
+                )
+        self.store.container.change_assets(self._destination, contents, added=assets)
+
+    def remove(self, names: Collection[str]) -> None:
+        contents = self.store.contents
+        missing = set(names) - contents.assets.keys()
+        if missing:
+            raise KeyError(f"{self.store.name} has no asset named {min(missing)!r}.")
+        self.store.container.change_assets(self._destination, contents, removed=names)
+
+
+@contextlib.contextmanager
+def editing(path: PathLike) -> Iterator[AssetEditor]:
+    """An editor for one change, after which its store is out of date."""
+    with contextlib.closing(Destination.claim(path, os.O_RDWR)) as destination:
+        yield AssetEditor(destination)

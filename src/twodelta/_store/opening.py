@@ -1,0 +1,137 @@
+"""Opening a file to be written: a new one, or one to resume. All is checked before it changes."""
+
+import io
+import os
+from dataclasses import dataclass
+from typing import IO, ClassVar
+
+from twodelta._codecs.container import Container, ContentsWriter
+from twodelta._codecs.encoding import Encoding
+from twodelta._codecs.stored_annotations import assets_of
+from twodelta._core import Frames
+from twodelta._io import PathLike, PathOrFile, binary, name_of
+from twodelta._io.destination import Destination
+from twodelta._io.location import Location
+from twodelta._model.annotations import Annotations
+from twodelta._options import OptionError, one_of
+from twodelta._store import containers, resuming
+from twodelta._store.settings import WriterSettings
+from twodelta._store.writer import StoreWriter, WriterStart
+
+MODES = "w", "x", "a"
+
+
+def open_writer(
+    file: PathOrFile, settings: WriterSettings, mode: str = "w", *, recover: bool = False
+) -> StoreWriter:
+    if mode not in MODES:
+        raise OptionError(f"A writer's mode must be 'w', 'x' or 'a', not {mode!r}.")
+    if recover and mode != "a":
+        raise OptionError("recover= is for modes 'r' and 'a'.")
+    if isinstance(file, str | os.PathLike):
+        return _open_path(file, settings, mode, recover)
+    if mode == "a":
+        raise OptionError("Mode 'a' needs a path.")
+    new = _NewFile.checked(container_for(file, settings), settings)
+    return new.create(Destination(binary(file, "write"), name_of(file)))
+
+
+def scratch_writer(file: IO[bytes]) -> StoreWriter:
+    """For plans that are put aside for a while, with no annotations."""
+    return open_writer(file, WriterSettings(container=containers.DEFAULT.name))
+
+
+def container_for(file: PathOrFile, settings: WriterSettings, mode: str = "w") -> Container:
+    """The one that `open_writer` would write."""
+    name = name_of(file)
+    if settings.container:
+        return containers.named(settings.container)
+    if mode == "a" and os.path.isfile(name) and os.path.getsize(name):
+        location = Location(name)
+        try:
+            return containers.by_content(location)
+        finally:
+            location.close()
+    container = containers.by_suffix(name)
+    if container is None and isinstance(file, str | os.PathLike):
+        suffixes = one_of(f".{each.name}" for each in containers.CONTAINERS)
+        raise OptionError(
+            f"{name} does not end in {suffixes}. Rename it or give container=; "
+            "twodelta.save writes other formats."
+        )
+    return container or containers.DEFAULT
+
+
+def _open_path(path: PathLike, settings: WriterSettings, mode: str, recover: bool) -> StoreWriter:
+    may_resume = mode == "a" and (os.path.isfile(path) or not os.path.exists(path))
+    new = None
+    if not (may_resume and os.path.exists(path)):
+        new = _NewFile.checked(container_for(path, settings), settings)
+    needs_reading = may_resume or (new is not None and new.container.needs_seeking)
+    flags = os.O_CREAT | (os.O_RDWR if needs_reading else os.O_WRONLY)
+    destination = Destination.claim(path, flags | os.O_EXCL if mode == "x" else flags)
+    try:
+        # Only now is the size sure: another writer may have come and gone before the lock.
+        size = destination.size()
+        if may_resume and size:
+            return resuming.resume(destination, settings, recover=recover)
+        new = new or _NewFile.checked(container_for(path, settings), settings)
+        if size:
+            destination.cut_at(0)
+        return new.create(destination)
+    except BaseException:
+        destination.close()
+        raise
+
+
+@dataclass(frozen=True)
+class _NewFile:
+    container: Container
+    encoding: Encoding
+    annotations: Annotations
+
+    @classmethod
+    def checked(cls, container: Container, settings: WriterSettings) -> "_NewFile":
+        settings.check_suits(container)
+        encoding, annotations = container.encoding(settings.encoding), settings.annotations
+        if container.needs_graph and annotations.graph is None:
+            raise OptionError(
+                f"A {container.title} needs a graph: give one with graph= or --graph."
+            )
+        container.check_annotations(annotations)
+        return cls(container, encoding, annotations)
+
+    def create(self, destination: Destination) -> StoreWriter:
+        container, annotations = self.container, self.annotations
+        if container.needs_seeking and not destination.can_patch:
+            raise OptionError(
+                f"A {container.title} needs a file that can seek, and {destination.name} cannot."
+            )
+        start = WriterStart(
+            n_nodes=len(annotations.ids or ()),
+            n_assets=len(assets_of(annotations)),
+            label_names=annotations.label_names,
+        )
+        contents = container.create(destination, self.encoding, annotations)
+        return StoreWriter(destination, container, self.encoding, contents, start)
+
+
+def rehearsal_writer(name: str, container: Container) -> StoreWriter:
+    """Refuses the labels and columns that a writer of this file would, and stores nothing."""
+    start = WriterStart(n_nodes=0, n_assets=0, label_names=None)
+    destination, contents = Destination(io.BytesIO(), name), ContentsWriter(_DiscardingSink())
+    return StoreWriter(destination, container, container.encoding({}), contents, start)
+
+
+class _DiscardingSink:
+    max_frames: ClassVar[int] = 1
+    max_words: ClassVar[int] = 1
+    packs_runs: ClassVar[bool] = True
+
+    def put(self, frames: Frames) -> None:
+        frames.keep_last()
+
+    flush = finish = put
+
+    def stop(self) -> None:
+        pass

@@ -1,0 +1,93 @@
+"""Mode "a": the checks that come before a file is resumed, and what is added to it."""
+
+from twodelta._codecs.damage import OnTear
+from twodelta._codecs.encoding import Encoding
+from twodelta._codecs.stored_annotations import annotations_in, assets_of
+from twodelta._codecs.stream import StreamEnd
+from twodelta._frames.memory import Labels
+from twodelta._io.destination import Destination
+from twodelta._model.annotations import Annotations
+from twodelta._model.columns import ColumnBuilder
+from twodelta._model.graph import DualGraph
+from twodelta._options import OptionError
+from twodelta._store.settings import WriterSettings
+from twodelta._store.store import Store
+from twodelta._store.writer import StoreWriter, WriterStart
+from twodelta._warn import warn
+from twodelta.errors import PlanError
+
+
+def resume(destination: Destination, settings: WriterSettings, *, recover: bool) -> StoreWriter:
+    store = Store(destination.read_back(), OnTear.WARN if recover else OnTear.REFUSE)
+    end = store.stream.end()
+    last_plan = next(store.stream.cursor_at(end.n_samples - 1)) if end.n_samples else None
+    encoding = _encoding_for(store, end, settings)
+    graph = _graph_for(store, settings.annotations.graph, last_plan)
+    added = _not_yet_stored(store, settings.annotations)
+
+    columns, cut_columns = {}, {}
+    for name, stored in store.annotations.columns.items():
+        columns[name] = ColumnBuilder(stored.pieces_at(range(end.n_samples)))
+        # Values past a cut would otherwise be taken for those of the plans to come.
+        if len(stored) > end.n_samples:
+            cut_columns[name] = columns[name].column()
+    added = added.updated(Annotations(columns=cut_columns))
+
+    start = WriterStart(
+        n_nodes=0 if graph is None else len(graph),
+        n_assets=len({*store.contents.assets, *assets_of(added)}),
+        label_names=store.annotations.updated(added).label_names,
+        columns=columns,
+        end=end,
+        last_plan=last_plan,
+    )
+    contents = store.container.resume(destination, store.contents, end, encoding, added)
+    return StoreWriter(destination, store.container, encoding, contents, start)
+
+
+def _encoding_for(store: Store, end: StreamEnd, settings: WriterSettings) -> Encoding:
+    """The file's own container, stream and variant, which no option may change."""
+    container, stream_name = store.container, store.contents.stream_name
+    settings.check_suits(container)
+    options = settings.encoding.copy()
+    options["variant"] = options.get("variant") or store.stream.variant.name
+    if container.streams:
+        options["stream"] = options.get("stream") or stream_name
+    encoding = container.encoding(options)
+    if settings.container not in (None, container.name) or encoding.stream != stream_name:
+        raise OptionError(
+            f"{store.name} is a .{container.name} with a {stream_name.upper()} stream, "
+            "and stays so."
+        )
+    if end.variant is not None and encoding.variant is not end.variant:
+        raise OptionError(f"{store.name} is of the {end.variant.name} variant, and stays so.")
+    return encoding
+
+
+def _graph_for(store: Store, given: DualGraph | None, last_plan: Labels | None) -> DualGraph | None:
+    """The stored graph, or else the one given. Both have to fit."""
+    stored = store.annotations.graph
+    if stored is not None and given is not None and not stored.has_shape_of(given):
+        raise OptionError(
+            f"{store.name} has another graph: its ids, their order or its edges differ."
+        )
+    graph = stored or given
+    if graph is not None and last_plan is not None and len(graph) != len(last_plan):
+        raise PlanError(
+            f"The plans of {store.name} have {len(last_plan):,} nodes, "
+            f"but the graph has {len(graph):,}."
+        )
+    return graph
+
+
+def _not_yet_stored(store: Store, given: Annotations) -> Annotations:
+    """What the file has already stays, with a warning if the one given differs."""
+    stored = store.contents.assets
+    new = {}
+    for name, asset in assets_of(given.replace(graph=None)).items():
+        if name not in stored:
+            new[name] = asset
+        elif not asset.says_the_same(stored[name], store.name):
+            warn(f"{store.name} keeps the {name} that it has; the one given differs.")
+    has_graph = "graph" in store.annotations.kinds()
+    return annotations_in(new, store.name).replace(graph=None if has_graph else given.graph)

@@ -1,0 +1,26 @@
+"""What a caller asks of a writer."""
+
+from dataclasses import dataclass, field
+
+from twodelta._codecs.container import Container
+from twodelta._codecs.encoding import EncodingOptions
+from twodelta._model.annotations import Annotations
+from twodelta._options import OptionError
+from twodelta._store import containers
+
+
+@dataclass(frozen=True)
+class WriterSettings:
+    container: str | None = None  # by default the suffix decides, or a resumed file's content
+    encoding: EncodingOptions = field(default_factory=EncodingOptions)
+    annotations: Annotations = field(default_factory=Annotations)  # known before the first plan
+
+    def check_suits(self, container: Container) -> None:
+        """Refuse the options and annotations that the container has no place for."""
+        options = {name for name, value in self.encoding.items() if value is not None}
+        unwanted = (options - container.options) | (self.annotations.kinds() - container.holds)
+        if unwanted:
+            name = min(unwanted)
+            raise OptionError(
+                f"A {container.title} has no place for {name}=. {containers.advice_for(name)}"
+            )

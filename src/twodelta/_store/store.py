@@ -1,0 +1,181 @@
+"""An opened file. Whatever reads a container's plans or annotations does so through this."""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Self
+
+from twodelta._codecs import stored_annotations
+from twodelta._codecs.container import Container
+from twodelta._codecs.damage import OnTear, repair_command
+from twodelta._codecs.encoding import EncodingOptions
+from twodelta._codecs.stream import Stream
+from twodelta._core import Frames
+from twodelta._frames.cursor import Cursor
+from twodelta._io import PathOrFile
+from twodelta._io.location import FileVersion, Location
+from twodelta._model.annotations import Annotations
+from twodelta._model.graph import DualGraph
+from twodelta._store import containers
+from twodelta._warn import warn
+from twodelta.errors import FormatError
+
+
+@dataclass
+class FrameCounts:
+    n_samples: int = 0
+    n_frames: int = 0
+    n_snapshots: int = 0
+    lengths: set[int] = field(default_factory=set)  # of the plans
+
+    def add(self, batch: Frames) -> None:
+        snapshot_lengths = batch.snapshot_lengths()
+        self.n_samples += batch.n_samples
+        self.n_frames += len(batch)
+        self.n_snapshots += len(snapshot_lengths)
+        self.lengths.update(snapshot_lengths)
+
+
+class Store:
+    """Owns its location, and closes it. Threads may share a store."""
+
+    def __init__(
+        self, location: Location, on_tear: OnTear = OnTear.REFUSE, *, is_verified: bool = False
+    ) -> None:
+        """`is_verified` says that this version of the file has passed its checksum before."""
+        self.location, self.name = location, location.name
+        self.recovers = on_tear is not OnTear.REFUSE
+        self._is_verified = is_verified
+        self._lock = threading.RLock()
+        try:
+            self.container: Container = containers.by_content(location)
+            self.contents = self.container.open(location, on_tear)
+        except BaseException:
+            location.close()
+            raise
+
+    @classmethod
+    def open(cls, file: PathOrFile | Location, *, recover: bool = False) -> "Store":
+        """For a user who wants the plans, and so is warned if they may not all be there."""
+        location = file if isinstance(file, Location) else Location(file)
+        store = cls(location, OnTear.WARN if recover else OnTear.REFUSE)
+        if store.contents.is_finalized:
+            return store
+        if location.is_live:
+            warn(f"{store.name} is still being written, so its plans have no checksum yet.")
+        else:
+            warn(
+                f"{store.name} was not finalized, so its plans have no checksum and the run may "
+                "be incomplete. Continue it with mode 'a', or finish it with: "
+                f"{repair_command(store.name)}"
+            )
+        return store
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.location.close()
+
+    @property
+    def stream(self) -> Stream:
+        """A checksum over all the plans is verified before the first of them is read."""
+        self.location.require_open()
+        if not self._is_verified:
+            with self._lock:
+                if not self._is_verified:
+                    self.contents.verify_checksum()
+                    self._is_verified = True
+        return self.contents.stream
+
+    @property
+    def annotations(self) -> Annotations:
+        return self.contents.annotations
+
+    @property
+    def is_seekable(self) -> bool:
+        return self.location.size is not None
+
+    @property
+    def n_nodes(self) -> int:
+        """The first plan's length. With no plans it is the graph's, or 0."""
+        return self.stream.n_nodes or len(self.annotations.ids or ())
+
+    def require_seekable(self) -> None:
+        if not self.is_seekable:
+            raise TypeError(f"{self.name} is a pipe: it has no length and no indexing.")
+
+    def require_finalized(self, purpose: str) -> None:
+        """`purpose` is what cannot be done otherwise."""
+        if not self.contents.is_finalized:
+            raise FormatError(
+                f"{self.name} was not finalized, so {purpose}.",
+                remedy=f"First finish it with: {repair_command(self.name)}",
+            )
+
+    def count(self) -> int:
+        """How many samples there are. The file's own word is taken, if it has one."""
+        self.require_seekable()
+        stated = self.contents.n_samples
+        return self.stream.count() if stated is None else stated
+
+    def cursor(self) -> Cursor:
+        return Cursor(self.stream.batches())
+
+    def holds_graph(self, graph: DualGraph) -> bool:
+        """Whether its graph is known to be this one, without being parsed."""
+        return stored_annotations.is_stored_in(self.contents.assets, graph)
+
+    def encoding_options(self) -> EncodingOptions:
+        """Those that would write the plans as they are stored here."""
+        options = EncodingOptions(variant=self.contents.stream.variant.name)
+        if self.container.streams:
+            options["stream"] = self.contents.stream_name
+        return options
+
+    def bookmark(self) -> "Bookmark | None":
+        """None unless its path still leads to just what is seen here."""
+        version = self.location.version()
+        if version is None:
+            return None
+        self.stream  # noqa: B018  (verifies the checksum, so that no reopening has to)
+        return Bookmark(version, self.recovers)
+
+    def count_frames(self, on_progress: Callable[[], None] | None = None) -> FrameCounts:
+        """Parse every frame, but play none."""
+        counts = FrameCounts()
+        for _ in self._counted_batches(counts, on_progress):
+            pass
+        return counts
+
+    def check(self, on_progress: Callable[[], None] | None = None) -> FrameCounts:
+        """Play every frame and read every annotation. Raises FormatError at the first fault."""
+        counts = FrameCounts()
+        Cursor(self._counted_batches(counts, on_progress)).skip()
+        self.annotations.check(counts.n_samples, counts.lengths)
+        return counts
+
+    def _counted_batches(
+        self, counts: FrameCounts, on_progress: Callable[[], None] | None
+    ) -> Iterator[Frames]:
+        for batch in self.stream.batches():
+            counts.add(batch)
+            if on_progress:
+                on_progress()
+            yield batch
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """Stands for a store without holding its file open, in this process or another."""
+
+    version: FileVersion
+    recovers: bool
+
+    def open(self) -> Store:
+        """Raises FormatError if the file has changed. Warnings are not given again."""
+        on_tear = OnTear.IGNORE if self.recovers else OnTear.REFUSE
+        return Store(self.version.open(), on_tear, is_verified=True)

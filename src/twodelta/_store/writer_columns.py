@@ -1,0 +1,81 @@
+"""The columns of a file that is being written. Its first plan settles which there are."""
+
+from collections.abc import Mapping
+
+from numpy.typing import ArrayLike
+
+from twodelta._codecs.container import Container
+from twodelta._model.column_values import as_dict, check_name
+from twodelta._model.columns import Column, ColumnBuilder
+from twodelta._store import containers
+from twodelta._warn import warn
+from twodelta.errors import PlanError
+
+
+class WriterColumns:
+    """A resumed file has `first_sample` samples already, with the `stored` columns.
+
+    `n_assets` is how many assets the file has, those columns among them.
+    """
+
+    def __init__(
+        self,
+        file_name: str,
+        container: Container,
+        n_assets: int,
+        stored: Mapping[str, ColumnBuilder],
+        first_sample: int,
+    ) -> None:
+        self._file_name, self._container = file_name, container
+        self._n_assets, self._stored, self._first_sample = n_assets, stored, first_sample
+        self._active: dict[str, ColumnBuilder] = {}
+
+    def stage(self, start: int, given: Mapping[str, ArrayLike] | None, n_samples: int) -> None:
+        """Take the values of the samples that are about to be written from `start` on."""
+        columns = as_dict(given)
+        if start == self._first_sample:
+            self._choose(list(columns))
+        elif self._active.keys() != columns.keys():
+            self._require_place()
+            raise PlanError(
+                f"Every plan needs the same columns: earlier ones have {list(self._active)}, "
+                f"and this has {list(columns)}."
+            )
+        for name, column in self._active.items():
+            column.put(name, start, columns[name], n_samples)
+
+    def _require_place(self) -> None:
+        if "columns" not in self._container.holds:
+            raise PlanError(
+                f"{self._file_name} has no place for columns.",
+                remedy=containers.advice_for("columns"),
+            )
+
+    def _choose(self, names: list[str]) -> None:
+        if names:
+            self._require_place()
+            n_new = len(set(names) - self._stored.keys())
+            self._container.check_room_for_columns(self._n_assets + n_new)
+        for name in names:
+            check_name(name)
+            n_values = len(self._stored.get(name, ()))
+            if n_values < self._first_sample:
+                raise PlanError(
+                    f"The column {name!r} covers {n_values:,} of the file's "
+                    f"{self._first_sample:,} samples, so more values cannot line up.",
+                    remedy="Leave it out, or write a new file.",
+                )
+        for name, column in self._stored.items():
+            if name not in names and len(column) >= self._first_sample:
+                warn(
+                    f"The column {name!r} was not given, "
+                    f"so it stops at sample {self._first_sample:,}."
+                )
+        self._active = {name: self._stored.get(name) or ColumnBuilder() for name in names}
+
+    def finished(self, n_samples: int) -> dict[str, Column]:
+        """Those that are to be stored, once the file has this many samples."""
+        is_unchanged = self._first_sample > 0 and n_samples == self._first_sample
+        if is_unchanged:
+            return {}
+        return {name: column.column(n_samples) for name, column in self._active.items()}

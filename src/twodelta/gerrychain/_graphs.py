@@ -1,0 +1,33 @@
+"""A chain's graph, made fit to be stored or to stand in for a stored one."""
+
+import dataclasses
+
+import numpy as np
+
+from twodelta._model.graph import DualGraph, Record
+from twodelta.errors import FormatError
+
+
+def without_shapes(graph: DualGraph) -> DualGraph:
+    """A graph made from a shapefile has them, and JSON cannot hold them."""
+    return dataclasses.replace(graph, nodes=[_without_shape(node) for node in graph.nodes])
+
+
+def _without_shape(node: Record) -> Record:
+    if not hasattr(node.get("geometry"), "__geo_interface__"):
+        return node
+    return {name: value for name, value in node.items() if name != "geometry"}
+
+
+def in_order_of(graph: DualGraph, model: DualGraph, whose: str) -> DualGraph:
+    """`graph`, with its nodes matched by id to those of `model`."""
+    if graph.ids == model.ids:
+        return graph
+    positions = {id_: i for i, id_ in enumerate(graph.ids)}
+    in_only_one = positions.keys() ^ set(model.ids)
+    if in_only_one:
+        raise FormatError(
+            f"graph= must have the node ids of {whose}, but only one of the two has "
+            f"{min(in_only_one, key=repr)!r}."
+        )
+    return graph.reordered(np.array([positions[id_] for id_ in model.ids]))

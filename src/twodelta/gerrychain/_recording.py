@@ -1,0 +1,199 @@
+"""Recording a run as it goes."""
+
+import contextlib
+import dataclasses
+import itertools
+import operator
+import platform
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import version
+from typing import Self, Unpack
+
+import numpy as np
+
+from twodelta import __version__
+from twodelta._api.graph import load_graph
+from twodelta._api.options import WriterOptions, writer_settings
+from twodelta._frames.memory import Labels
+from twodelta._io import PathOrFile, name_of
+from twodelta._model.annotations import Annotations
+from twodelta._model.assets import Asset
+from twodelta._options import OptionError, refuse_unknown
+from twodelta._store.opening import MODES, container_for, open_writer, rehearsal_writer
+from twodelta._store.writer import StoreWriter
+from twodelta._warn import warn
+from twodelta.gerrychain._graphs import in_order_of, without_shapes
+from twodelta.gerrychain._partitions import Partition, PlanTracker, Updater
+
+_VERSIONS = "twodelta/versions.json"
+_PACKAGES = ("gerrychain", "networkx", "rustworkx", "numpy")
+
+
+class Recording:
+    """The partitions of a run, as `record` gives them. Each is stored before it is yielded."""
+
+    def __init__(self, _writer: StoreWriter, _stored: Iterator[Partition]) -> None:
+        self._writer, self._stored = _writer, _stored
+        self._was_used = False
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Partition:
+        self._was_used = True
+        try:
+            return next(self._stored)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Finish the file with the partitions yielded so far, and let go of the chain."""
+        self._stored = iter(())
+        self._was_used = True
+        self._writer.close()
+
+    def __del__(self) -> None:
+        if not self._writer.encoder.is_disowned:
+            self._writer.close()
+            if not self._was_used:
+                warn(f"Nothing was recorded in {self._writer.name}: loop over record(...).")
+
+
+def record(
+    chain: Iterable[Partition],
+    path: PathOrFile,
+    *,
+    mode: str = "w",
+    columns: Sequence[str] | Mapping[str, str | Updater] = (),
+    container: str | None = None,
+    recover: bool = False,
+    **options: Unpack[WriterOptions],
+) -> Recording:
+    """Yield the partitions of a MarkovChain, or of any iterable, and store each as a sample.
+
+    The file is finished when the chain ends or raises, on `close()`, on leaving `with`, or when
+    the recording is dropped. A .bendl also gets the chain's graph and the package versions.
+
+    mode: "w" replaces the file, "x" refuses to, and "a" continues it. A continued chain starts
+        from the file's last plan, which is not stored or yielded again.
+    columns: integers to store with each plan: names of updaters, or a mapping from a column's name
+        to an updater's name or to a function of the partition.
+    Other options are those of a writer; see `twodelta.open`.
+    """
+    if mode not in MODES:
+        raise OptionError(f"mode must be 'w', 'x' or 'a', not {mode!r}.")
+    refuse_unknown("A writer", options, WriterOptions)
+    first, partitions = _peek(chain)
+    getters = _getters(columns, first)
+    settings = writer_settings(container, options)
+    target = container_for(path, settings, mode)
+    # Bad labels and columns are refused before the real file is touched.
+    with rehearsal_writer(name_of(path), target) as rehearsal:
+        _store(first, PlanTracker(first.graph, rehearsal), getters, rehearsal)
+    annotations = _with_chain(settings.annotations, first, target.holds)
+    settings = dataclasses.replace(settings, annotations=annotations)
+    with contextlib.ExitStack() as on_error:
+        writer = open_writer(path, settings, mode, recover=recover)
+        on_error.callback(writer.close)
+        tracker = PlanTracker(first.graph, writer)
+        if _is_stored(tracker.plan_of(first), writer):
+            next(partitions)
+        on_error.pop_all()
+    return Recording(writer, _storing(partitions, tracker, getters, writer))
+
+
+def _peek(chain: Iterable[Partition]) -> tuple[Partition, Iterator[Partition]]:
+    """The first partition, and all of them."""
+    if isinstance(chain, Partition):
+        raise TypeError("record takes a chain or a list of Partitions, not one Partition.")
+    partitions = iter(chain)
+    first = next(partitions, None)
+    if first is None:
+        raise OptionError("The chain has no partitions to record.")
+    _require_partition(first)
+    return first, itertools.chain([first], partitions)
+
+
+def _require_partition(partition: object) -> None:
+    if not isinstance(partition, Partition):
+        raise TypeError(
+            f"record takes GerryChain Partitions, not {type(partition).__name__}. "
+            "Store other plans with twodelta.open(path, 'w')."
+        )
+
+
+def _getters(
+    columns: Sequence[str] | Mapping[str, str | Updater], first: Partition
+) -> dict[str, Updater]:
+    """For each column, the function that gets its value from a partition."""
+    if isinstance(columns, str):
+        columns = [columns]
+    if not isinstance(columns, Mapping):
+        columns = {name: name for name in columns}
+    getters: dict[str, Updater] = {}
+    for name, source in columns.items():
+        if callable(source):
+            getters[name] = source
+        elif source in first.updaters:
+            getters[name] = operator.itemgetter(source)
+        else:
+            raise OptionError(
+                f"columns= names the updater {source!r}, but the chain has {list(first.updaters)}."
+            )
+    return getters
+
+
+def _with_chain(given: Annotations, first: Partition, holds: frozenset[str]) -> Annotations:
+    """With the chain's graph and the package versions, where the file has a place for them."""
+    annotations = given
+    if "graph" in holds:
+        graph = load_graph(first.graph)
+        if given.graph is not None:
+            graph = in_order_of(given.graph, graph, "the chain's graph")
+        annotations = annotations.replace(graph=without_shapes(graph))
+    if "assets" in holds:
+        versions = {"python": platform.python_version(), "twodelta": __version__}
+        versions |= {name: version(name) for name in _PACKAGES}
+        annotations = annotations.with_assets({_VERSIONS: Asset.of_json(_VERSIONS, versions)})
+    return annotations
+
+
+def _is_stored(first: Labels, writer: StoreWriter) -> bool:
+    """Whether the chain's first plan is the last of a file that is being resumed."""
+    if writer.resumed_from is None:
+        return False
+    if np.array_equal(first, writer.resumed_from):
+        return True
+    warn(
+        f"The chain does not start from the last plan of {writer.name}, so the file jumps at "
+        f"sample {writer.encoder.n_samples:,}. To continue a run, start from "
+        "replay(path, select=[-1])."
+    )
+    return False
+
+
+def _store(
+    partition: Partition, tracker: PlanTracker, getters: dict[str, Updater], writer: StoreWriter
+) -> None:
+    _require_partition(partition)
+    plan = tracker.plan_of(partition)
+    values = {name: get(partition) for name, get in getters.items()}
+    writer.encoder.write(plan, values or None)
+
+
+def _storing(
+    partitions: Iterable[Partition],
+    tracker: PlanTracker,
+    getters: dict[str, Updater],
+    writer: StoreWriter,
+) -> Iterator[Partition]:
+    for partition in partitions:
+        _store(partition, tracker, getters, writer)
+        yield partition

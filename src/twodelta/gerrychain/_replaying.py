@@ -1,0 +1,68 @@
+"""Getting a stored run's Partitions back."""
+
+import contextlib
+from collections.abc import Generator, Iterable, Iterator, Mapping
+
+from numpy.typing import ArrayLike
+
+from twodelta._api.graph import load_graph
+from twodelta._frames.memory import Labels
+from twodelta._io import PathOrFile
+from twodelta._model.graph import DualGraph
+from twodelta._model.selection import Selection
+from twodelta._options import OptionError
+from twodelta._store.lookup import Lookup
+from twodelta._store.store import Store
+from twodelta.gerrychain._graphs import in_order_of
+from twodelta.gerrychain._partitions import Partition, PartitionBuilder, Updater
+
+
+def replay(
+    path: PathOrFile,
+    *,
+    updaters: Mapping[str, Updater] | None = None,
+    select: slice | ArrayLike | None = None,
+    graph: object = None,
+    partition_class: type[Partition] = Partition,
+    recover: bool = False,
+) -> Generator[Partition, None, None]:
+    """Yield a Partition for each sample of a .bendl, or of a .ben or .xben and its `graph`.
+
+    select: a slice, a list of samples in any order, or a mask; by default, all.
+    graph: in place of a bundle's own, whose nodes it is matched to by id.
+    partition_class: a subclass such as GeographicPartition.
+    """
+    with contextlib.ExitStack() as on_error:
+        store = on_error.enter_context(Store.open(path, recover=recover))
+        names = store.annotations.label_names
+        builder = PartitionBuilder(
+            store.name, _graph_for(store, graph), names, partition_class, updaters
+        )
+        samples = _numbered_plans(store, select)
+        on_error.pop_all()
+    return _then_close(builder.partitions(samples), store)
+
+
+def _graph_for(store: Store, given: object) -> DualGraph:
+    own = store.annotations.graph
+    if given is not None:
+        graph = load_graph(given)
+        return graph if own is None else in_order_of(graph, own, f"the graph in {store.name}")
+    if own is None:
+        raise OptionError(
+            f"{store.name} holds no graph, which a Partition needs. Give it as graph=."
+        )
+    return own
+
+
+def _numbered_plans(store: Store, select: object) -> Iterable[tuple[int, Labels]]:
+    if select is None:
+        return enumerate(store.cursor())
+    lookup = Lookup(store)
+    samples = lookup.samples(Selection.parse(select))
+    return ((sample, lookup.plan(sample)) for sample in samples)
+
+
+def _then_close(partitions: Iterator[Partition], store: Store) -> Generator[Partition, None, None]:
+    with store:
+        yield from partitions
