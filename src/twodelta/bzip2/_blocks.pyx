@@ -67,7 +67,7 @@ cdef class Block:
         return taken
 
 
-cdef class Encoder:
+cdef class BlockEncoder:
     """The working memory for one block at a time."""
 
     cdef Memory scratch, symbols, selectors, output
@@ -96,7 +96,7 @@ cdef class Encoder:
         block.encoded = start[:(block.n_bits + 7) // 8]
 
 
-cdef class Stream:
+cdef class BlockJoiner:
     """Joins encoded blocks, which end between bytes. Each call returns the bytes it completes."""
 
     cdef Memory memory

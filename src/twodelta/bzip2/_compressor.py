@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from twodelta.bzip2._blocks import Block, Encoder, Stream
+from twodelta.bzip2._blocks import Block, BlockEncoder, BlockJoiner
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -38,22 +38,23 @@ class Compressor:
         self._refusal: str | None = None
         self._input = bytearray()
         self._block = Block(self._level)
-        self._idle: list[Encoder] = []
+        self._idle: list[BlockEncoder] = []
         self._pool = ThreadPoolExecutor(self._threads, "twodelta-bzip2")
         self._queue: deque[Future[Block]] = deque()
-        self._stream = Stream()
+        self._stream = BlockJoiner()
         self._header = self._stream.start(self._level)
 
     def compress(self, data: ReadableBuffer, /) -> bytes:
         """Take more input, and return whatever output is ready, which may be none."""
         with byte_view(data) as view:
-            return self._run(self._take(view), then=None)
+            return self._run(self._take(view), afterwards=None)
 
     def flush(self) -> bytes:
         """End the stream and return the rest of it. The compressor cannot be used again."""
-        return self._run(self._finish(), then="This compressor was flushed; make a new one.")
+        return self._run(self._finish(), afterwards="This compressor was flushed; make a new one.")
 
-    def _run(self, output: Iterator[bytes], then: str | None) -> bytes:
+    def _run(self, output: Iterator[bytes], afterwards: str | None) -> bytes:
+        """`afterwards` is what later calls are refused with, if they are."""
         with self._lock:
             if self._refusal:
                 raise ValueError(self._refusal)
@@ -62,8 +63,9 @@ class Compressor:
             try:
                 ready = b"".join(output)
                 if ready:
-                    ready, self._header = self._header + ready, b""
-                self._refusal = then
+                    ready = self._header + ready
+                    self._header = b""
+                self._refusal = afterwards
                 return ready
             finally:
                 if self._refusal:
@@ -109,7 +111,7 @@ class Compressor:
         try:
             encoder = self._idle.pop()
         except IndexError:
-            encoder = Encoder()
+            encoder = BlockEncoder()
         encoder.encode(block)
         self._idle.append(encoder)
         return block

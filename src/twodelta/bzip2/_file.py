@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _PIECE = 1 << 20
 
 
-class _Writer(io.BufferedIOBase):
+class _CompressingFile(io.BufferedIOBase):
     mode = "wb"
 
     def __init__(self, target: SupportsWrite[bytes], compressor: Compressor, owned: bool) -> None:
@@ -112,9 +112,9 @@ def open(
     if access == "r":
         binary = bz2.BZ2File(filename)
     elif isinstance(filename, str | bytes | os.PathLike):
-        binary = _Writer(builtins.open(filename, access + "b"), compressor, owned=True)  # noqa: SIM115
+        binary = _CompressingFile(builtins.open(filename, access + "b"), compressor, owned=True)  # noqa: SIM115
     elif hasattr(filename, "write") and not isinstance(filename, io.TextIOBase):
-        binary = _Writer(filename, compressor, owned=False)
+        binary = _CompressingFile(filename, compressor, owned=False)
     else:
         raise TypeError(f"Expected a path or a binary file, not {type(filename).__name__}.")
     file: IO[Any] = io.TextIOWrapper(binary, encoding, errors, newline) if "t" in mode else binary

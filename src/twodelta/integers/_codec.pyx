@@ -56,7 +56,7 @@ cdef class Scratch:
         PyMem_Free(self.bytes)
 
 
-cdef class Encoder:
+cdef class ColumnEncoder:
     """Makes a column's blocks piece by piece, and fills in its index."""
 
     cdef c.tdi_encoder state
@@ -85,7 +85,7 @@ cdef class Encoder:
         return out.bytes[:self.state.offset - start] if status == c.TDI_OK else None
 
 
-cdef class Column:
+cdef class EncodedColumn:
     """The blocks of a column whose header has been checked."""
 
     cdef const uint8_t[::1] data
@@ -142,7 +142,7 @@ cdef class Column:
         check_block(status, &self.state)
 
 
-def intersect(Column a, Column b):
+def intersect(EncodedColumn a, EncodedColumn b):
     """Yield the values in both columns as 64-bit lanes, in pieces that may be empty."""
     cdef c.tdi_intersection both
     cdef Scratch out = Scratch(c.TDI_BLOCK * sizeof(uint64_t))
@@ -165,8 +165,8 @@ cdef int check_block(c.tdi_status status, const c.tdi_column* column) except -1:
     last = min(first + c.TDI_BLOCK, column.count) - 1
     raise FormatError(
         f"The integer column is damaged at byte {column.offset:,}: the block of values "
-        f"{first:,} to {last:,} {FAULTS[status]}. Use another copy, or read other values with "
-        "start= and stop=.",
+        f"{first:,} to {last:,} {FAULTS[status]}.",
+        remedy="Use another copy, or read other values with start= and stop=.",
         offset=column.offset,
         sample=first,
     )
@@ -229,7 +229,8 @@ cdef class Page:
             return 0
         offset = self.src.at - &self.data[0]
         raise (TruncatedError if status == c.TDI_ENDS_EARLY else FormatError)(
-            f"The Parquet page {FAULTS[status]}, at byte {offset:,}. Check that it is the whole, "
-            f"uncompressed DELTA_BINARY_PACKED body of an int{self.lane.bits} column.",
+            f"The Parquet page {FAULTS[status]}, at byte {offset:,}.",
+            remedy="Check that it is the whole, uncompressed DELTA_BINARY_PACKED body of an "
+            f"int{self.lane.bits} column.",
             offset=offset,
         )

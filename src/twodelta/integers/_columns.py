@@ -14,7 +14,7 @@ from twodelta.integers._arrays import (
     lanes_of,
     pieces,
 )
-from twodelta.integers._codec import Column, Encoder
+from twodelta.integers._codec import ColumnEncoder, EncodedColumn
 from twodelta.integers._header import HEADER_SIZE, Info, block_count, pack_header, parse_header
 
 # In the order of their numbers in lanes.h.
@@ -31,7 +31,9 @@ def encode(values: ArrayLike, *, method: str = "auto") -> bytes:
     if method not in METHODS:
         raise ValueError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
     array = as_column(values)
-    encoder = Encoder(array.dtype, METHODS.index(method), block_count(len(array)), HEADER_SIZE)
+    encoder = ColumnEncoder(
+        array.dtype, METHODS.index(method), block_count(len(array)), HEADER_SIZE
+    )
     parts = []
     for start, stop in pieces(0, len(array)):
         blocks = encoder.encode(lanes_of(array[start:stop]))
@@ -56,21 +58,23 @@ def info(data: Bytes) -> Info:
     return parse_header(as_bytes(data))
 
 
-def open_column(data: Bytes) -> tuple[Column, Info]:
+def open_column(data: Bytes) -> tuple[EncodedColumn, Info]:
     view = as_bytes(data)
     header = parse_header(view)
     if len(view) < header.size:
         raise TruncatedError(
-            f"The integer column ends at byte {len(view):,} of {header.size:,}. Use a whole copy.",
+            f"The integer column ends at byte {len(view):,} of {header.size:,}.",
+            remedy="Use a whole copy.",
             offset=len(view),
         )
     if len(view) > header.size:
         raise FormatError(
             f"The integer column ends at byte {header.size:,}, but the data goes on to byte "
-            f"{len(view):,}. Pass the column alone.",
+            f"{len(view):,}.",
+            remedy="Pass the column alone.",
             offset=header.size,
         )
-    return Column(view, header.dtype, header.count, HEADER_SIZE), header
+    return EncodedColumn(view, header.dtype, header.count, HEADER_SIZE), header
 
 
 def select(header: Info, start: int, stop: int | None) -> range:

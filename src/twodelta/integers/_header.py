@@ -1,5 +1,6 @@
 """The fixed bytes that open an encoded column."""
 
+import itertools
 import struct
 from dataclasses import dataclass
 from typing import Any
@@ -15,10 +16,8 @@ _VERSION = 1
 _FIELDS = struct.Struct("<4sB3sBQQ")  # magic, version, dtype, sorted, count, size
 HEADER_SIZE = _FIELDS.size + 4
 
-_DTYPES = {
-    dtype.str.encode(): dtype
-    for dtype in (np.dtype(f"{o}{k}{size}") for o in "<>" for k in "iu" for size in (1, 2, 4, 8))
-}
+_ALL_DTYPES = [np.dtype("".join(code)) for code in itertools.product("<>", "iu", "1248")]
+_DTYPES = {dtype.str.encode(): dtype for dtype in _ALL_DTYPES}
 
 # No method does better than the four width bytes of a group of 256.
 _MOST_VALUES_PER_BYTE = 64
@@ -39,7 +38,7 @@ class Info:
 
 
 def block_count(count: int) -> int:
-    return -(-count // BLOCK)
+    return (count + BLOCK - 1) // BLOCK
 
 
 def _checksum(fields: bytes) -> bytes:
@@ -57,13 +56,14 @@ def parse_header(data: memoryview) -> Info:
     head = data[:HEADER_SIZE].tobytes()
     if not _MAGIC.startswith(head[: len(_MAGIC)]):
         raise FormatError(
-            "These bytes are not an integer column from twodelta.integers.encode. "
-            "For a Parquet page, use decode_parquet.",
+            "These bytes are not an integer column from twodelta.integers.encode.",
+            remedy="For a Parquet page, use decode_parquet.",
             offset=0,
         )
     if len(head) < HEADER_SIZE:
         raise TruncatedError(
-            f"The integer column ends at byte {len(head)}, inside its header. Use a whole copy.",
+            f"The integer column ends at byte {len(head)}, inside its header.",
+            remedy="Use a whole copy.",
             offset=len(head),
         )
     fields = head[: _FIELDS.size]
@@ -71,7 +71,8 @@ def parse_header(data: memoryview) -> Info:
     if version != _VERSION:
         raise FormatError(
             f"The integer column has version {version}, and this twodelta reads version "
-            f"{_VERSION}. Upgrade twodelta; if it is the newest, the column is damaged.",
+            f"{_VERSION}.",
+            remedy="Upgrade twodelta; if it is the newest, the column is damaged.",
             offset=len(_MAGIC),
         )
     if head[_FIELDS.size :] != _checksum(fields):
@@ -85,4 +86,6 @@ def parse_header(data: memoryview) -> Info:
 
 
 def _bad_header(fault: str) -> FormatError:
-    return FormatError(f"The integer column's header {fault}. Use another copy.", offset=0)
+    return FormatError(
+        f"The integer column's header {fault}.", offset=0, remedy="Use another copy."
+    )

@@ -60,14 +60,16 @@ def _check_header(page: Page, allowed: int) -> None:
     elif page.count > allowed:
         raise FormatError(
             f"The Parquet page claims {page.count:,} values, and the limit for a page of its size "
-            f"is {allowed:,}. If the count is right, pass an array of that length as out=.",
+            f"is {allowed:,}.",
+            remedy="If the count is right, pass an array of that length as out=.",
             offset=0,
         )
     else:
         return
     raise FormatError(
-        f"The Parquet page claims {fault}. Check that it is an uncompressed DELTA_BINARY_PACKED "
-        "body, with no page header or levels before it.",
+        f"The Parquet page claims {fault}.",
+        remedy="Check that it is an uncompressed DELTA_BINARY_PACKED body, "
+        "with no page header or levels before it.",
         offset=0,
     )
 

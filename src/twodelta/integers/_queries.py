@@ -54,7 +54,7 @@ def max(data: Bytes, *, start: int = 0, stop: int | None = None) -> int:
     return builtins.max(_extremes(data, start, stop))
 
 
-def _open_sorted(data: Bytes, name: str) -> tuple[_codec.Column, Info]:
+def _open_sorted(data: Bytes, name: str) -> tuple[_codec.EncodedColumn, Info]:
     column, header = open_column(data)
     if not header.sorted:
         raise ValueError(f"The values in {name} are not sorted. Sort them before encoding.")
@@ -70,7 +70,7 @@ def _keys(values: Integers, shift: int) -> tuple[NDArray[np.uint64], NDArray[np.
     return raised.view(np.uint64) + np.uint64(shift), above
 
 
-def _find(column: _codec.Column, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
+def _find(column: _codec.EncodedColumn, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
     """Seek the keys in order, so that no block is decoded twice."""
     order = np.argsort(keys)
     found, positions = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
@@ -102,7 +102,9 @@ def search(
     wanted = as_integers(values)
     flat, positions = wanted.ravel(), np.empty(wanted.size, np.int64)
     # To the right of a value is to the left of the next one.
-    shift = _key_of_zero(header) + (side == "right")
+    shift = _key_of_zero(header)
+    if side == "right":
+        shift += 1
     for low, high in pieces(0, len(flat), _KEYS_PER_SORT):
         keys, above = _keys(flat[low:high], shift)
         positions[low:high] = np.where(above, header.count, _find(column, keys))
