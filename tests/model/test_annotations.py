@@ -1,0 +1,123 @@
+"""Annotations follow their plans. A new part has to be given a value here, and then must too."""
+
+import chains
+import numpy as np
+import pytest
+
+from twodelta import FormatError
+from twodelta._api.graph import load_graph
+from twodelta._codecs.stored_annotations import annotations_in, assets_of
+from twodelta._model.annotations import KINDS, AnnotationParts, Annotations
+from twodelta._model.assets import METADATA, PERMUTATION, Asset
+from twodelta._model.columns import columns_from
+from twodelta._model.lazy import Lazy
+
+N_SAMPLES = 10
+PARTS = {
+    "graph": load_graph(chains.path_graph(3)),
+    "ids": None,
+    "label_names": ["N", "S"],
+    "runs": [{"start": 0, "source": "a"}, {"start": 4, "source": "b"}],
+    "columns": columns_from({"cuts": np.arange(N_SAMPLES) ** 2}, N_SAMPLES),
+    "assets": {
+        METADATA: Asset.of_json(METADATA, {"seed": 1}),
+        PERMUTATION: Asset.of_json(PERMUTATION, {}),
+        "notes": Asset.of("notes", b"kept"),
+    },
+    "losses": {},
+}
+FULL = Annotations("full", **PARTS)
+
+
+def cuts(annotations):
+    return annotations.columns["cuts"].values(1000).tolist()
+
+
+def starts(annotations):
+    return [(run["source"], run["start"]) for run in annotations.runs]
+
+
+def test_every_part_is_tried_here():
+    assert PARTS.keys() == AnnotationParts.__annotations__.keys()
+    assert FULL.kinds() == KINDS - {"ids"}
+
+
+def test_every_kind_comes_back_from_its_assets():
+    stored = assets_of(FULL)
+    again = annotations_in(stored, "again")
+    assert again.kinds() == FULL.kinds()
+    assert assets_of(again.replace(graph=load_graph(chains.path_graph(3)))) == stored
+    assert (again.ids, again.label_names, again.metadata) == (FULL.ids, ["N", "S"], {"seed": 1})
+    assert (cuts(again), starts(again)) == (cuts(FULL), starts(FULL))
+
+
+def test_every_kind_is_stored_either_before_the_plans_or_after_them():
+    first, last = FULL.known_at_first().kinds(), FULL.known_at_last(N_SAMPLES).kinds()
+    assert (first | last, first & last) == (FULL.kinds(), set())
+
+
+def test_every_kind_outlasts_each_change_to_the_plans():
+    run = FULL.as_run("full", N_SAMPLES, FULL), N_SAMPLES
+    for changed in (
+        FULL.take(range(1, 9, 2)),
+        FULL.permute(FULL.graph.reordered(np.array([2, 0, 1])), None),
+        FULL.relabel(["S", "N"]),
+        FULL.join([run, run]),
+        Annotations().updated(FULL),
+    ):
+        assert changed.kinds() == FULL.kinds()
+
+
+@pytest.mark.parametrize("kind", sorted(KINDS - {"ids"}))
+def test_every_kind_is_reported_where_it_has_no_place(kind):
+    assert FULL.lost_in(KINDS, N_SAMPLES) == {}
+    assert FULL.lost_in(KINDS - {kind}, N_SAMPLES)
+    assert FULL.only(KINDS - {kind}).kinds() == FULL.kinds() - {kind}
+
+
+@pytest.mark.parametrize(
+    ("samples", "expected"),
+    [
+        (range(1, 10, 3), [("a", 0), ("b", 1)]),
+        (range(4, 10), [("b", 0)]),
+        (range(9, -1, -2), [("b", 0), ("a", 3)]),
+        (range(0), []),
+    ],
+    ids=str,
+)
+def test_columns_and_runs_follow_a_selection(samples, expected):
+    taken = FULL.take(samples)
+    assert (cuts(taken), starts(taken)) == ([i**2 for i in samples], expected)
+
+
+def test_a_join_shifts_runs_and_ends_a_column_at_the_first_sample_without_it():
+    bare = Annotations(assets={"other": Asset.of("other", b"")})
+    runs = [(FULL, "full", 6), (bare, "folder/bare", 2), (FULL, "full", 10)]
+    joined = FULL.join([(each.as_run(name, n, FULL), n) for each, name, n in runs])
+    assert starts(joined) == [("a", 0), ("b", 4), ("bare", 6), ("a", 8), ("b", 12)]
+    assert cuts(joined) == [0, 1, 4, 9, 16, 25]
+    assert joined.lost_in(KINDS, 18).keys() == {
+        "the asset 'other' of folder/bare",
+        "the column 'cuts' past sample 6, which not every sample has",
+    }
+
+
+def test_a_new_node_order_drops_the_record_of_the_old_one():
+    assert list(FULL.permute(None, ["c", "a", "b"]).assets) == [METADATA, "notes"]
+
+
+def test_nothing_is_read_until_it_is_asked_for():
+    unread = Lazy(lambda: pytest.fail("It was read."))
+    lazy = Annotations(graph=unread, label_names=unread, runs=unread, assets={"notes": unread})
+    changed = lazy.take(range(3)).relabel(None).known_at_first()
+    assert (changed.kinds(), list(changed.assets)) == ({"graph", "assets"}, ["notes"])
+
+
+@pytest.mark.parametrize("name", [name for name in assets_of(FULL) if name != "notes"])
+def test_a_damaged_part_fails_the_check_and_is_all_that_salvage_leaves_out(name):
+    damaged = annotations_in(assets_of(FULL) | {name: Asset.of(name, b"\1\0\0\0{")}, "a.bendl")
+    with pytest.raises(FormatError, match=r"a\.bendl"):
+        damaged.check(N_SAMPLES, {3})
+    problems = []
+    sound = damaged.salvage(N_SAMPLES, {3}, problems.append)
+    assert (assets_of(sound).keys(), len(problems)) == (assets_of(FULL).keys() - {name}, 1)
