@@ -34,6 +34,7 @@ lint: $(VENV)/with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint twodelta_core.pyx $$(find src -name '*.pyx' -o -name '*.pxd')
+	PYTHONPATH=src $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest twodelta --mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist
 

@@ -12,6 +12,7 @@ from twodelta._frames.steps import Step
 from twodelta._pipeline.convert import convert, load, save
 from twodelta._pipeline.repair import Salvage, repair
 from twodelta._pipeline.verify import Summary, verify
+from twodelta._version import __version__ as __version__
 from twodelta.errors import (
     FileInUseError,
     FormatError,
@@ -21,8 +22,6 @@ from twodelta.errors import (
     TwoDeltaError,
     TwoDeltaWarning,
 )
-
-__version__ = "1.0.0"
 
 __all__ = [
     "FileInUseError",

@@ -108,7 +108,7 @@ def load_graph(source: Any) -> DualGraph:
     if isinstance(source, DualGraph):
         return source
     if isinstance(source, Graph):
-        return source._graph
+        return source._graph  # noqa: SLF001  (Graph can have no public method for it)
     if isinstance(source, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
         file: Any = source
         with contextlib.closing(Location(file)) as location:

@@ -164,7 +164,7 @@ class Reader:
 
 def store_of(reader: Reader) -> Store:
     """For tasks that are given a reader in place of a file. The store stays the reader's."""
-    return reader._store
+    return reader._store  # noqa: SLF001  (Reader can have no public method for it)
 
 
 def _reopen(path: str, recover: bool) -> Reader:

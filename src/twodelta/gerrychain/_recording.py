@@ -11,7 +11,6 @@ from typing import Self, Unpack
 
 import numpy as np
 
-from twodelta import __version__
 from twodelta._api.graph import load_graph
 from twodelta._api.options import WriterOptions, writer_settings
 from twodelta._frames.memory import Labels
@@ -21,6 +20,7 @@ from twodelta._model.assets import Asset
 from twodelta._options import OptionError, refuse_unknown
 from twodelta._store.opening import MODES, container_for, open_writer, rehearsal_writer
 from twodelta._store.writer import StoreWriter
+from twodelta._version import __version__
 from twodelta._warn import warn
 from twodelta.gerrychain._graphs import in_order_of, without_shapes
 from twodelta.gerrychain._partitions import Partition, PlanTracker, Updater

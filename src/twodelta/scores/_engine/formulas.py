@@ -35,7 +35,7 @@ class Score(ABC):
 
 def formula_of(score: Score, measure_list: "MeasureList") -> Formula:
     """Also adds the measures that the score needs to the list."""
-    return score._formula(measure_list)
+    return score._formula(measure_list)  # noqa: SLF001  (Score can have no public method for it)
 
 
 def as_measured(values: Values) -> Values:
