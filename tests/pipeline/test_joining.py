@@ -50,6 +50,18 @@ def test_a_column_that_a_run_lacks_is_never_shifted(saved, tmp_path):
             assert plans.columns["outer"].tolist() == [1] * 30
 
 
+@pytest.mark.parametrize(
+    ("select", "expected"),
+    [(slice(35, None, 5), [5, 10, 15]), (slice(None, 46, -1), [19, 18, 17]), (slice(30), None)],
+    ids=str,
+)
+def test_a_selection_of_samples_that_all_have_a_column_keeps_it(saved, tmp_path, select, expected):
+    runs = [saved("a.ben", A), saved("b.bendl", B, columns={"late": np.arange(20)})]
+    twodelta.convert(runs, tmp_path / "c.bendl", select=select)
+    with twodelta.open(tmp_path / "c.bendl") as plans:
+        assert (plans.columns["late"].tolist() if plans.columns else None) == expected
+
+
 def test_differing_node_counts_and_graphs_are_refused(saved, tmp_path):
     with pytest.raises(
         FormatError, match=r"b\.ben cannot be joined.*149 nodes and theirs have 150"

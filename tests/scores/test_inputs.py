@@ -280,3 +280,10 @@ twodelta.plots
     assert done.stderr.rstrip().endswith(
         "needs matplotlib. Install it with: pip install 'twodelta[plot]'"
     )
+
+
+@pytest.mark.filterwarnings("error")
+def test_text_labels_are_scored_without_a_warning(tmp_path):
+    (tmp_path / "a.jsonl").write_text('["N","S"]\n')
+    table = twodelta.score(tmp_path / "a.jsonl", {"x": scores.OfPlans(lambda plans: plans[:, 1])})
+    assert table["x"].tolist() == [1]

@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Any, TypedDict, Unpack, cast
 
 from twodelta._model.assets import METADATA, PERMUTATION, Asset
-from twodelta._model.columns import STEP, Column, join_columns
+from twodelta._model.columns import STEP, Column, JoinedColumn
 from twodelta._model.graph import DualGraph
 from twodelta._model.lazy import Lazy, LazyMapping, loaded
 from twodelta._model.runs import Run, shift_runs, take_runs
@@ -130,7 +130,8 @@ class Annotations:
 
     def take(self, samples: range) -> "Annotations":
         """For these samples of the plans, in this order."""
-        columns = {name: column.take(samples) for name, column in self.columns.items()}
+        taken = {name: column.take(samples) for name, column in self.columns.items()}
+        columns = {name: column for name, column in taken.items() if column is not None}
         if not self._parts.get("runs"):
             return self.replace(columns=columns)
         return self.replace(columns=columns, runs=Lazy(lambda: take_runs(self.runs, samples)))
@@ -172,7 +173,7 @@ class Annotations:
             start += n_samples
         names = dict.fromkeys(name for part, _ in parts for name in part.columns)
         columns = {
-            name: join_columns([(part.columns.get(name), n_samples) for part, n_samples in parts])
+            name: JoinedColumn([(part.columns.get(name), n_samples) for part, n_samples in parts])
             for name in names
         }
         return self.replace(runs=runs, columns=columns, losses=losses)

@@ -6,6 +6,7 @@ They are held as `twodelta.integers` encodes them, in pieces, and decoded a piec
 import functools
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from twodelta._model.selection import wanted_between
 from twodelta.errors import FormatError, TooLargeError
 
 Integers: TypeAlias = NDArray[np.int64]
+ReadEncoded: TypeAlias = Callable[[], Iterable[bytes | memoryview]]
 
 STEP = "step"  # the column of a source's own step numbers
 
@@ -30,7 +32,7 @@ class Column:
 
     def __init__(
         self,
-        read_encoded: Callable[[], Iterable[bytes | memoryview]],
+        read_encoded: ReadEncoded,
         what: str = "A column",
         origins: Sequence["Column"] = (),
     ) -> None:
@@ -88,10 +90,9 @@ class Column:
         """The values of the first samples, read now so that their file can be closed."""
         return ColumnBuilder(self.pieces_at(range(n_samples))).column()
 
-    def take(self, samples: range) -> "Column":
-        if samples.step > 0:
-            return _derived(lambda: self.pieces_at(samples), [self])
-        return _derived(lambda: self._backward_pieces(samples), [self])
+    def take(self, samples: range) -> "Column | None":
+        pieces = self.pieces_at if samples.step > 0 else self._backward_pieces
+        return Column(_encoded_once(partial(pieces, samples)), origins=[self])
 
     def _backward_pieces(self, samples: range) -> Iterator[Integers]:
         forward = ColumnBuilder(self.pieces_at(samples[::-1]))
@@ -124,31 +125,47 @@ def columns_from(given: Mapping[str, ArrayLike], n_samples: int) -> dict[str, Co
     return columns
 
 
-def join_columns(parts: Sequence[tuple[Column | None, int]]) -> Column:
-    """One from each run's column, if it has one, and its number of samples.
+class JoinedColumn(Column):
+    """Made of each run's column, if it has one, and its number of samples.
 
-    It ends at the first sample that has no value, since later values would be shifted.
+    It ends at the first sample that has no value, since later values would be shifted. But a
+    selection that leaves such samples out still finds those later values.
     """
 
-    def pieces() -> Iterator[Integers]:
-        for column, n_samples in parts:
-            n_values = 0
-            if column is not None:
-                for piece in column.pieces_at(range(n_samples)):
-                    n_values += len(piece)
-                    yield piece
-            if n_values < n_samples:
-                break
+    def __init__(self, parts: Sequence[tuple[Column | None, int]]) -> None:
+        origins = [column for column, _ in parts if column is not None]
+        super().__init__(_encoded_once(partial(_joined_pieces, parts)), origins=origins)
+        self._parts = parts
 
-    return _derived(pieces, [column for column, _ in parts if column is not None])
+    def take(self, samples: range) -> Column | None:
+        """None if no run that has the column has any of these samples."""
+        is_backward = samples.step < 0
+        rising = samples[::-1] if is_backward else samples
+        taken, start = [], 0
+        for column, n_samples in self._parts:
+            wanted = wanted_between(rising, start, start + n_samples)
+            start += n_samples
+            if wanted:
+                in_order = wanted[::-1] if is_backward else wanted
+                taken.append((None if column is None else column.take(in_order), len(wanted)))
+        if all(column is None for column, _ in taken):
+            return None
+        return JoinedColumn(taken[::-1] if is_backward else taken)
 
 
-def _derived(make_pieces: Callable[[], Iterable[Integers]], origins: Sequence[Column]) -> Column:
-    @functools.cache
-    def encoded() -> Iterable[bytes | memoryview]:
-        return ColumnBuilder(make_pieces()).column().encoded()
+def _joined_pieces(parts: Sequence[tuple[Column | None, int]]) -> Iterator[Integers]:
+    for column, n_samples in parts:
+        n_values = 0
+        if column is not None:
+            for piece in column.pieces_at(range(n_samples)):
+                n_values += len(piece)
+                yield piece
+        if n_values < n_samples:
+            break
 
-    return Column(encoded, origins=origins)
+
+def _encoded_once(make_pieces: Callable[[], Iterable[Integers]]) -> ReadEncoded:
+    return functools.cache(lambda: ColumnBuilder(make_pieces()).column().encoded())
 
 
 class ColumnBuilder:

@@ -53,7 +53,8 @@ class ScoredSource:
         if store is None or bookmark is None:
             store = _temporary_copy(plans, on_progress)
         annotations = plans.annotations()
-        warn_of_losses(annotations.misleading_losses(), "a table of scores")
+        # A score does not depend on what its districts are called.
+        warn_of_losses(annotations.misleading_losses(["label_names"]), "a table of scores")
         labels = np.empty(0, np.uint16) if first is None else np.unique(first)
         return cls(
             name=plans.name,
