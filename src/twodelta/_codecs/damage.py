@@ -11,9 +11,9 @@ from twodelta.errors import FormatError, TruncatedError
 class OnTear(enum.Enum):
     """What to do about a file that ends too soon."""
 
-    REFUSE = enum.auto()
-    WARN = enum.auto()  # and read what is whole, as recover=True asks
-    IGNORE = enum.auto()  # it is still being written, or the warning has been given
+    REFUSE = "refuse"
+    WARN = "warn"  # and read what is whole, as recover=True asks
+    IGNORE = "ignore"  # it is still being written, or the warning has been given
 
 
 def repair_command(name: str) -> str:
