@@ -1,5 +1,7 @@
 """The errors and the warning that twodelta raises."""
 
+from functools import cached_property
+
 __all__ = [
     "FileInUseError",
     "FormatError",
@@ -18,16 +20,19 @@ class TwoDeltaError(Exception):
     what to do about it or is None.
     """
 
+    remedy: str | None = None
+
     def __init__(self, *args: object, remedy: str | None = None) -> None:
         super().__init__(*args)
         self.remedy = remedy
 
-    @property
+    @cached_property
     def problem(self) -> str:
         return super().__str__()
 
     def __str__(self) -> str:
-        return f"{self.problem} {self.remedy}" if self.remedy else self.problem
+        problem = super().__str__()
+        return f"{problem} {self.remedy}" if self.remedy else problem
 
 
 class FormatError(TwoDeltaError, ValueError):

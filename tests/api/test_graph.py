@@ -4,6 +4,7 @@ import io
 import json
 import lzma
 import pickle
+import tarfile
 
 import chains
 import numpy as np
@@ -130,3 +131,14 @@ def test_a_graph_that_cannot_be_stored_is_refused_by_column(tmp_path, spoil, mes
 def test_real_graphs_have_their_published_sizes(data, name, n_nodes, n_edges):
     graph = Graph.load(data / name)
     assert (len(graph.ids), len(graph.edges)) == (n_nodes, n_edges)
+
+
+def test_a_graph_loads_from_a_member_of_a_streamed_tar():
+    text, packed = b'{"nodes":[{"id":"a"}],"links":[]}', io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as tar:
+        member = tarfile.TarInfo("graph.json")
+        member.size = len(text)
+        tar.addfile(member, io.BytesIO(text))
+    packed.seek(0)
+    with tarfile.open(fileobj=packed, mode="r|gz") as tar:
+        assert twodelta.Graph.load(tar.extractfile(tar.next())).ids == ("a",)

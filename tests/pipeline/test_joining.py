@@ -98,3 +98,12 @@ def test_text_labels_are_joined_by_name(saved, tmp_path):
     assert twodelta.open(tmp_path / "c.bendl").label_names == ["N", "S", "E"]
     with pytest.raises(FormatError, match="only some have text labels"):
         twodelta.load([tmp_path / "a.bendl", saved("d.ben", [0, 1])])
+
+
+def test_columns_are_not_gathered_for_a_target_without_them(saved, tmp_path, monkeypatch):
+    run = saved("a.bendl", A, columns={"cuts": np.arange(30) ** 2})
+    monkeypatch.setattr("twodelta._model.columns.Column.pieces", None)
+    monkeypatch.setattr("twodelta._model.columns.Column.in_memory", None)
+    assert len(twodelta.load([run, run])) == 60
+    with pytest.warns(TwoDeltaWarning, match="the column 'cuts'"):
+        twodelta.convert([run, run], tmp_path / "b.ben")

@@ -88,3 +88,18 @@ def test_an_asset_that_no_reader_could_use_is_left_out(tmp_path, name, content):
         twodelta.verify(path)
     saved, _ = repaired(tmp_path, path.read_bytes(), "bendl")
     assert (saved.n_samples, saved.assets, len(saved.problems)) == (30, ("notes",), 1)
+
+
+@pytest.mark.parametrize("offset", [6, 7])
+def test_a_bundle_is_still_known_with_the_end_of_its_magic_damaged(tmp_path, offset):
+    data = bytearray(chains.encoded(PLANS, container="bendl"))
+    data[offset] ^= 1
+    _, target = repaired(tmp_path, bytes(data), "bendl")
+    assert chains.read(target) == PLANS.tolist()
+
+
+def test_label_names_are_stored_ahead_of_the_plans(tmp_path):
+    (text := tmp_path / "a.jsonl").write_text('["N","S"]\n')
+    twodelta.convert(text, tmp_path / "a.bendl")
+    _, target = repaired(tmp_path, (tmp_path / "a.bendl").read_bytes(), "bendl")
+    assert target.read_bytes().index(b'["N","S"]') < target.read_bytes().index(b"BEN FILE")

@@ -44,8 +44,9 @@ class Graph:
         return source if isinstance(source, Graph) else cls(load_graph(source))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Release 1.0.0 pickled it under the other name.
-        self._graph = state["_graph"] if "_graph" in state else state["_parts"]
+        vars(self).update(state)
+        if "_parts" in state:  # as release 1.0.0 called it
+            self._graph = vars(self).pop("_parts")
 
     def __len__(self) -> int:
         return len(self._graph)

@@ -62,7 +62,7 @@ class Reader:
     @property
     def variant(self) -> str:
         """One of "twodelta", "mkvchain" and "standard"."""
-        return self._store.contents.stream.variant.name
+        return self._store.contents.stream().variant.name
 
     @property
     def n_nodes(self) -> int:
@@ -92,6 +92,8 @@ class Reader:
     @property
     def assets(self) -> Mapping[str, bytes]:
         """Every asset's content by name, read and checked when asked for."""
+        if not self._store.container.holds:
+            return {}
         names = self._store.contents.assets
         contents = {name: Lazy(partial(self._read_asset, name)) for name in names}
         return LazyMapping(contents, f"is not an asset of {self._store.name}.")
@@ -102,6 +104,8 @@ class Reader:
     @property
     def columns(self) -> Mapping[str, NDArray[np.int64]]:
         """The integer columns by name. Value i belongs to sample i."""
+        if not self._store.container.holds:
+            return {}
         missing = f"is not a column of {self._store.name}."
         if not self._store.contents.is_finalized:
             missing += " Columns are stored when a writer closes, and this one has not."
@@ -155,8 +159,8 @@ class Reader:
         return np.asarray(self[:], dtype)
 
     def __getitem__(self, key: slice | ArrayLike) -> Labels:
-        if type(key) is int:  # the usual case, and worth a microsecond
-            return self._lookup.plan(key)
+        if isinstance(key, int | np.integer) and not isinstance(key, bool):
+            return self._lookup.plan(int(key))  # the usual case, and worth a microsecond
         if isinstance(key, tuple):
             raise TypeError("Index the samples first, as in plans[i][node].")
         return self._lookup.select(Selection.parse(key))

@@ -31,6 +31,11 @@ class Writer(WriterCalls):
         self._store = open_writer(file, writer_settings(container, options), mode, recover=recover)
         self._encoder = self._store.encoder
         super().__init__(self._encoder)
+        self._store.close_at_exit_by(self.close)
+
+    def __del__(self) -> None:
+        if hasattr(self, "_store"):  # or else opening failed
+            self._store.close_if_forgotten(self.close)
 
     def __enter__(self) -> Self:
         return self

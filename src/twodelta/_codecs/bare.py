@@ -35,7 +35,7 @@ class BareContainer(Container):
 
     def open(self, location: Location, on_tear: OnTear) -> Contents:
         contents = _BareContents(self, location, OnTear.IGNORE if location.is_live else on_tear)
-        contents.stream  # noqa: B018  (the banner is all that shows it to be such a file)
+        contents.stream()  # which reads the banner, the only thing that shows it to be such a file
         return contents
 
     def salvage(self, location: Location, on_damage: Callable[[FormatError], None]) -> Contents:

@@ -1,5 +1,6 @@
 """What a container has to provide. The rest of twodelta knows containers only by these classes."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -34,13 +35,18 @@ class Contents(ABC):
     def __init__(self, location: Location, stream_name: str) -> None:
         self.location = location
         self.stream_name = stream_name
+        self._stream: Stream | None = None
+        self._lock = threading.RLock()
 
     @abstractmethod
     def open_stream(self) -> Stream: ...
 
-    @cached_property
     def stream(self) -> Stream:
-        return self.open_stream()
+        """The same one each time."""
+        with self._lock:
+            if self._stream is None:
+                self._stream = self.open_stream()
+            return self._stream
 
     def verify_checksum(self) -> None:  # noqa: B027
         """Raise FormatError unless the plans match `checksum`."""
@@ -61,7 +67,7 @@ class Contents(ABC):
 
 
 class ContentsWriter:
-    """A file that is being written. This base will do for a container with nothing to finalize."""
+    """A file that is being written. This base will do for a container that holds no annotations."""
 
     def __init__(self, sink: Sink) -> None:
         self.sink = sink
@@ -75,6 +81,8 @@ class ContentsWriter:
 
     def finalize(self, n_samples: int, annotations: Annotations) -> None:
         """Add or replace these, and make the file whole. The sink has finished."""
+        if annotations.kinds():
+            raise NotImplementedError("A container that holds annotations has to store them.")
 
 
 class Container(ABC):

@@ -45,3 +45,8 @@ class Encoding:
             level=9 if level is None else integer_within("level", level, 0, 9),
             threads=1 if threads is None else integer_within("threads", threads, 1, 1024),
         )
+
+
+def check_values(options: EncodingOptions) -> None:
+    """Each by itself, where the codec is not known yet."""
+    Encoding.of(options, stream="")

@@ -125,9 +125,10 @@ class Ensemble(ABC):
         sample = self.n_samples_read - latest.n_samples + within_batch
         raise FormatError(
             f"Sample {sample:,} of {self.name} has {length:,} nodes and the first has "
-            f"{self.n_nodes():,}, which only a plain conversion to JSON Lines or to the variants "
-            "'standard' and 'mkvchain' can keep.",
+            f"{self.n_nodes():,}.",
             sample=sample,
+            remedy="To keep both, convert it as it is to JSON Lines, or to the variant 'standard' "
+            "or 'mkvchain'.",
         )
 
     def rows(self, *, any_length: bool = False) -> Iterator[Labels]:
@@ -159,6 +160,9 @@ class Stage(Ensemble):
     def __init__(self, source: Ensemble, batches: Iterator[Batch]) -> None:
         super().__init__(source.name, batches, source.progress)
         self.source = source
+
+    def annotations(self) -> Annotations:
+        return self.source.annotations()
 
     def count(self) -> int | None:
         return self.source.count()

@@ -10,7 +10,6 @@ from twodelta._formats.ensemble import Ensemble, Stage
 from twodelta._frames.batches import PlanBatch, expanded
 from twodelta._frames.memory import empty_plans
 from twodelta._io.location import Location
-from twodelta._model.annotations import Annotations
 from twodelta._store.opening import scratch_writer
 from twodelta._store.store import Store
 
@@ -51,9 +50,6 @@ class _Spooled(Stage):
     def __init__(self, source: Ensemble) -> None:
         self._spool = Spool(expanded(source.batches()))
         super().__init__(source, iter(self._spool))
-
-    def annotations(self) -> Annotations:
-        return self.source.annotations()
 
     def count(self) -> int:
         return self._spool.n_samples

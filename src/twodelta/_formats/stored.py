@@ -23,21 +23,18 @@ from twodelta._store.store import Store
 
 
 class StoredEnsemble(Ensemble):
-    """`graph` is one that the caller has loaded already, and may well be the store's own.
+    """`annotations` are the store's, perhaps with a graph that the caller has loaded already.
 
     `wrapper` is the file around the store, if that was compressed as a whole.
     """
 
     def __init__(
-        self, store: Store, graph: DualGraph | None = None, wrapper: Content | None = None
+        self, store: Store, annotations: Annotations, wrapper: Content | None = None
     ) -> None:
         self._store, self._stream, self._wrapper = store, store.stream, wrapper
+        self._annotations = annotations
         self._frames = self._stream.batches()
         super().__init__(store.name, self._frames, Progress((wrapper or store.location).progress))
-        self._annotations = store.annotations
-        if graph is not None and store.holds_graph(graph):
-            # Parsing it again would cost more than scoring a run.
-            self._annotations = self._annotations.replace(graph=graph)
 
     def annotations(self) -> Annotations:
         annotations = self._annotations
@@ -80,11 +77,15 @@ def recognises(container: Container, content: Content) -> bool:
 
 
 def read(content: Content, settings: ReadSettings) -> Ensemble:
-    if not _is_wrapped(content):
-        store = Store.open(content.location, recover=settings.recover)
-        return StoredEnsemble(store, settings.graph)
-    unpacked = Location(compression.as_file(content.chunks()), content.name)
-    return StoredEnsemble(Store.open(unpacked, recover=settings.recover), settings.graph, content)
+    location, wrapper = content.location, None
+    if _is_wrapped(content):
+        location, wrapper = Location(compression.as_file(content.chunks()), content.name), content
+    store = Store.open(location, recover=settings.recover)
+    annotations = store.annotations
+    if settings.graph is not None and store.holds_graph(settings.graph):
+        # Parsing it again would cost more than scoring a run.
+        annotations = annotations.replace(graph=settings.graph)
+    return StoredEnsemble(store, annotations, wrapper)
 
 
 def _is_wrapped(content: Content) -> bool:
@@ -108,5 +109,5 @@ def write(container: Container, file: IO[bytes], plans: Ensemble, asked: WriterS
     settings = replace(asked, container=container.name, annotations=early)
     with open_writer(file, settings) as writer:
         plans.write_to(writer)
-        late = plans.annotations().known_at_last(writer.encoder.n_samples).only(container.holds)
+        late = plans.annotations().only(container.holds).known_at_last(writer.encoder.n_samples)
         writer.store_on_closing(late)

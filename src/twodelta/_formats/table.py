@@ -1,7 +1,7 @@
 """The formats. Nothing else branches on which one a file has."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import IO
 
@@ -37,7 +37,8 @@ class Format:
     write: Callable[[IO[bytes], Ensemble, WriterSettings], None] | None = None
     holds: frozenset[str] = frozenset()  # the KINDS of annotations that `write` stores
     suits: Callable[[Ensemble], bool] | None = None  # to be chosen among those of its suffix
-    implied: tuple[str, Compression] | None = None  # a suffix that stands for compression too
+    # Suffixes that stand for a compression too.
+    implied: Mapping[str, Compression] = field(default_factory=dict)
     container: Container | None = None  # if it is one of ours
 
 
@@ -52,7 +53,7 @@ _OTHER_TOOLS = (
         read=pcompress.read,
         recognises=pcompress.recognises,
         write=pcompress.write,
-        implied=(".chain", XZ),
+        implied={".chain": XZ},
     ),
     Format(name="atlas", read=atlas.read, recognises=atlas.recognises),
     Format(name="frcw", read=frcw.read, recognises=frcw.recognises),

@@ -9,7 +9,7 @@ from typing import IO, Self, cast
 
 from twodelta._codecs import variants
 from twodelta._codecs.container import Container
-from twodelta._codecs.encoding import Encoding, EncodingOptions
+from twodelta._codecs.encoding import EncodingOptions, check_values
 from twodelta._formats import table
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.table import Format
@@ -33,8 +33,10 @@ class Target:
     def container(self) -> Container | None:
         return self.candidates[0].container
 
-    def may_hold(self, kind: str) -> bool:
-        return any(kind in each.holds for each in self.candidates)
+    @property
+    def holds(self) -> set[str]:
+        """The kinds of annotations that it may turn out to have a place for."""
+        return {kind for candidate in self.candidates for kind in candidate.holds}
 
     @property
     def has_deltas(self) -> bool:
@@ -79,29 +81,30 @@ def target_of(file: PathOrFile, settings: WriterSettings, option: str) -> Target
     if isinstance(file, io.TextIOBase):
         raise TypeError(f"Expected a path or a binary file, not {type(file).__name__}.")
     name = name_of(file)
-    uncompressed_name, packing = compression.split_suffix(name)
+    uncompressed_name, compressed_as = compression.split_suffix(name)
     suffix = PurePath(uncompressed_name).suffix
     if settings.container is None:
         candidates = _by_suffix(file, suffix, option)
     else:
-        format_name, named_packing = compression.split_suffix(str(settings.container))
-        packing = named_packing or packing
+        format_name, named_compression = compression.split_suffix(str(settings.container))
+        compressed_as = named_compression or compressed_as
         if format_name not in table.writable():
             choices = ", ".join(table.writable())
             raise OptionError(f"{option} must be one of {choices}, not {settings.container!r}.")
         candidates = [table.named(format_name)]
     first = candidates[0]
-    if packing is None and first.implied and first.implied[0] == suffix:
-        packing = first.implied[1]
+    compressed_as = compressed_as or first.implied.get(suffix)
     if first.container is None:
-        _check_for_other_format(name, packing, settings)
-    elif packing:
-        raise OptionError(f"A .{first.name} takes no {packing.suffix}: .xben is its packed form.")
+        _check_for_other_format(name, compressed_as, settings)
+    elif compressed_as:
+        raise OptionError(
+            f"A .{first.name} takes no {compressed_as.suffix}: .xben is its compressed form."
+        )
     else:
         settings.check_suits(first.container)
         # Whether the values go together shows only later, since the source may choose the stream.
-        Encoding.of(settings.encoding, first.name)
-    return Target(name, tuple(candidates), packing, settings)
+        check_values(settings.encoding)
+    return Target(name, tuple(candidates), compressed_as, settings)
 
 
 def _by_suffix(file: PathOrFile, suffix: str, option: str) -> list[Format]:
@@ -119,13 +122,13 @@ def _by_suffix(file: PathOrFile, suffix: str, option: str) -> list[Format]:
 
 
 def _check_for_other_format(
-    name: str, packing: Compression | None, settings: WriterSettings
+    name: str, compressed_as: Compression | None, settings: WriterSettings
 ) -> None:
     """Only the compression around it takes options."""
     given = {option: value for option, value in settings.encoding.items() if value is not None}
-    if packing and "level" in given:
-        integer_within("level", given.pop("level"), packing.lowest_level, 9)
-    if packing and packing.has_threads and "threads" in given:
+    if compressed_as and "level" in given:
+        integer_within("level", given.pop("level"), compressed_as.lowest_level, 9)
+    if compressed_as and compressed_as.has_threads and "threads" in given:
         integer_within("threads", given.pop("threads"), 1, 1024)
     unwanted = [*given, *sorted(settings.annotations.kinds())]
     if unwanted:

@@ -396,7 +396,7 @@ cdef class PlanEncoder:
         before it have been added, and then the encoder can only be closed.
         """
         cdef const frames.Frame* frame
-        cdef size_t i
+        cdef size_t i, work = 0
         cdef bint is_stale = False  # whether `state.plan` is behind the latest frame
         self.enter()
         try:
@@ -416,6 +416,12 @@ cdef class PlanEncoder:
                 if self.is_full():
                     self.send(PUT)
                 self.add_repeats(frame.count - 1)
+                work += self.state.plan.n_nodes
+                if work > WORK_PER_STRETCH:
+                    work = 0
+                    with nogil:
+                        pass  # other threads get their turn
+                    PyErr_CheckSignals()
             if is_stale:
                 copying.refresh_plan(&self.state)
             self.send_if_due()

@@ -13,6 +13,8 @@ from twodelta.errors import TooLargeError
 
 Labels: TypeAlias = NDArray[np.uint16]
 
+N_LABELS = 1 << 16
+
 _BATCH_LABELS = 1 << 19
 _ALWAYS_FITS_BYTES = 1 << 28
 

@@ -240,4 +240,7 @@ def _overlaid(data: bytes, offset: int, kept: _KeptBytes) -> bytes:
 def _can_seek(file: IO[bytes]) -> bool:
     # gzip.GzipFile says yes even over a pipe.
     inner = getattr(file, "fileobj", None) or file
-    return all(hasattr(each, "seekable") and each.seekable() for each in (file, inner))
+    try:
+        return file.seekable() and inner.seekable()
+    except AttributeError:  # which a member of a streamed tar raises from inside the method
+        return False

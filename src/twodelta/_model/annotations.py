@@ -99,12 +99,14 @@ class Annotations:
 
     def updated(self, newer: "Annotations") -> "Annotations":
         """With each part, column and asset of `newer` in place of the one of its name."""
-        return self.replace(
-            graph=newer.graph or self._parts.get("graph"),
-            label_names=newer.label_names or self._parts.get("label_names"),
-            runs=newer.runs or self._parts.get("runs"),
-            columns={**self.columns, **newer.columns},
-        ).with_assets(newer.assets)
+        changes = AnnotationParts(columns={**self.columns, **newer.columns})
+        if newer.graph is not None:
+            changes["graph"] = newer.graph
+        if newer.label_names is not None:
+            changes["label_names"] = newer.label_names
+        if newer.runs:
+            changes["runs"] = newer.runs
+        return self.replace(**changes).with_assets(newer.assets)
 
     def only(self, holds: Collection[str]) -> "Annotations":
         """Those of these KINDS."""
@@ -146,8 +148,13 @@ class Annotations:
         """For plans whose districts have other labels now, which stand for these names."""
         return self.replace(label_names=label_names)
 
-    def as_run(self, name: str, n_samples: int, first: "Annotations") -> "Annotations":
-        """What `first.join` keeps of the run with this name, read so that its file can close."""
+    def as_run(
+        self, name: str, n_samples: int, first: "Annotations", holds: Collection[str] = KINDS
+    ) -> "Annotations":
+        """What `first.join` keeps of the run with this name, read so that its file can close.
+
+        What grows with the samples is kept only if the target `holds` it.
+        """
         losses = dict(self.losses)
         if self._parts.get("graph") and not first.graph:
             losses[f"the graph of {name}"] = False
@@ -155,7 +162,11 @@ class Annotations:
             if first.assets.get(asset_name) != self.assets[asset_name]:
                 losses[f"the asset {asset_name!r} of {name}"] = False
         own_run = {"start": 0, "source": PurePath(name).name, "metadata": self.metadata}
-        columns = {key: column.in_memory(n_samples) for key, column in self.columns.items()}
+        columns = {}
+        if "columns" in holds:
+            columns = {key: column.in_memory(n_samples) for key, column in self.columns.items()}
+        else:
+            losses |= dict.fromkeys(self._columns_worth_keeping(), False)
         return Annotations(runs=self.runs or [own_run], columns=columns, losses=losses)
 
     def join(self, parts: Sequence[tuple["Annotations", int]]) -> "Annotations":

@@ -34,13 +34,17 @@ def is_int64(number: Any) -> bool:
 def as_integers(name: str, values: ArrayLike) -> NDArray[np.int64]:
     """One integer or a row of them, exactly as given."""
     if hasattr(values, "mask") and np.ma.is_masked(values):
-        raise PlanError(f"The column {name!r} has masked values; each sample needs an integer.")
+        raise PlanError(
+            f"The column {name!r} has masked values.", remedy="Give each sample an integer."
+        )
     try:
         given: NDArray[Any] = np.asarray(values)
     except ValueError:
         given = np.asarray(values, dtype=object)
     if given.ndim > 1:
-        raise PlanError(f"The column {name!r} has shape {given.shape}; give one value per plan.")
+        raise PlanError(
+            f"The column {name!r} has shape {given.shape}.", remedy="Give one value per plan."
+        )
     if not np.can_cast(given.dtype, np.int64):
         given = np.asarray(values, dtype=object)  # so that no large integer passes through a float
         for value in given.flat:

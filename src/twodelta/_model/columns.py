@@ -88,7 +88,18 @@ class Column:
 
     def in_memory(self, n_samples: int) -> "Column":
         """The values of the first samples, read now so that their file can be closed."""
-        return ColumnBuilder(self.pieces_at(range(n_samples))).column()
+        kept: list[bytes | memoryview] = []
+        n_left = n_samples
+        for encoded in self.encoded():
+            values = self._decode(encoded)
+            if len(values) > n_left:
+                kept += ColumnBuilder([values[:n_left]]).column().encoded()
+            elif len(values):
+                kept.append(bytes(encoded))
+            n_left -= len(values)
+            if n_left <= 0:
+                break
+        return Column(lambda: kept)
 
     def take(self, samples: range) -> "Column | None":
         pieces = self.pieces_at if samples.step > 0 else self._backward_pieces

@@ -87,10 +87,11 @@ def match(
         raise FormatError(f"The ids of {name} cannot be matched to {whose}: two nodes share one.")
     extra = [id_ for id_ in have if id_ not in distinct]
     if extra:
-        raise FormatError(
+        problem = (
             f"{len(extra):,} of the {len(have):,} ids of {name} are not in {whose}, such as "
-            f"{extra[0]!r:.60}. {_likely_cause(extra[0], want)}"
+            f"{extra[0]!r:.60}."
         )
+        raise _extra_ids_error(problem, extra[0], want)
     found = np.array([position_of.get(id_, -1) for id_ in want], np.int64)
     if len(have) < len(want) and not allow_gaps:
         raise FormatError(
@@ -101,11 +102,15 @@ def match(
     return found
 
 
-def _likely_cause(extra: str, wanted: list[str]) -> str:
+def _extra_ids_error(problem: str, extra: str, wanted: list[str]) -> FormatError:
+    """With the likely cause."""
     unpadded = {id_.lstrip("0"): id_ for id_ in wanted}
     near = unpadded.get(extra.lstrip("0"))
     if near:
-        return f"It has {near!r}: leading zeros differ, and spreadsheets strip them."
+        cause = f"It has {near!r}: leading zeros differ, and spreadsheets strip them."
+        return FormatError(f"{problem} {cause}")
     if "e+" in extra.lower():
-        return "A spreadsheet has rounded them; export the file again."
-    return f"It has ids such as {wanted[0]!r:.60}."
+        return FormatError(
+            f"{problem} A spreadsheet has rounded them.", remedy="Export the file again."
+        )
+    return FormatError(f"{problem} It has ids such as {wanted[0]!r:.60}.")

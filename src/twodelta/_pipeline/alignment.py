@@ -1,6 +1,7 @@
 """Putting a source's nodes in a graph's order."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,27 +91,30 @@ class _Permuted(Stage):
         node_ids: Sequence[Hashable] | None,
         unassigned: int,
     ) -> None:
-        super().__init__(source, self._permuted(source.batches()))
-        self._order, self._unassigned = order, unassigned
-        self._graph, self._ids = graph, node_ids
-
-    def _permuted(self, batches: Iterator[Batch]) -> Iterator[PlanBatch]:
-        gaps = np.flatnonzero(self._order < 0)
-        for batch in expanded(batches):
-            _require_length(self.name, batch, len(self._order) - len(gaps))
-            rows = batch.rows.take(self._order, axis=1, mode="clip")
-            rows[:, gaps] = self._unassigned
-            yield PlanBatch(rows, batch.counts)
+        self._permute = partial(_permuted, source.name, order, unassigned)
+        super().__init__(source, self._permute(source.batches()))
+        self._n_nodes, self._graph, self._ids = len(order), graph, node_ids
 
     def annotations(self) -> Annotations:
         return self.source.annotations().permute(self._graph, self._ids)
 
     def shortcut_to(self, sample: int) -> Shortcut | None:
         found = self.source.shortcut_to(sample)
-        return None if found is None else Shortcut(found.sample, self._permuted(found.batches))
+        return None if found is None else Shortcut(found.sample, self._permute(found.batches))
 
     def n_nodes_if_empty(self) -> int:
-        return len(self._order)
+        return self._n_nodes
+
+
+def _permuted(
+    name: str, order: NDArray[np.int64], unassigned: int, batches: Iterator[Batch]
+) -> Iterator[PlanBatch]:
+    gaps = np.flatnonzero(order < 0)
+    for batch in expanded(batches):
+        _require_length(name, batch, len(order) - len(gaps))
+        rows = batch.rows.take(order, axis=1, mode="clip")
+        rows[:, gaps] = unassigned
+        yield PlanBatch(rows, batch.counts)
 
 
 def _fitting(name: str, batches: Iterator[Batch], graph: DualGraph | None) -> Iterator[Batch]:

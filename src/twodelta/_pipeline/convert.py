@@ -62,7 +62,7 @@ def load(source: object, **options: Unpack[_LoadOptions]) -> Labels:
     """
     refuse_unknown("load", options, _LoadOptions)
     reshaping = _Reshaping(options)
-    with joined(runs_in(source), read_settings(options)) as source_plans:
+    with joined(runs_in(source), read_settings(options), holds=()) as source_plans:
         plans = reshaping.apply(source_plans)
         array = _array_of(plans)
         losses = plans.annotations().misleading_losses()
@@ -88,11 +88,9 @@ def save(
     if is_file(plans):
         raise TypeError("save takes the path first and then plans; convert takes two files.")
     target = _target(path, format, options, "format")
-    if options.get("graph") is not None and not (
-        target.may_hold("graph") or target.may_hold("ids")
-    ):
+    if options.get("graph") is not None and not ("graph" in target.holds or "ids" in target.holds):
         raise _no_place(target, "graph=", "graph")
-    if columns is not None and not target.may_hold("columns"):
+    if columns is not None and "columns" not in target.holds:
         raise _no_place(target, "columns=", "columns")
     _transfer([plans], path, target, overwrite, options, columns=columns)
 
@@ -172,12 +170,15 @@ def _transfer(
     on_open: Callable[[Progress], None] | None = None,
 ) -> None:
     reshaping = _Reshaping(options)
-    if reshaping.reorder is not None and not target.may_hold("graph"):
+    if reshaping.reorder is not None and "graph" not in target.holds:
         raise _no_place(target, "a new node order", "graph")
     settings = read_settings(options)
     # Once the target is locked, a source that is the same file would pass for a live run.
     sources = [Location(each) if is_same_file(each, file) else each for each in sources]
-    with replacing(file, overwrite=overwrite) as out, joined(sources, settings) as plans:
+    with (
+        replacing(file, overwrite=overwrite) as out,
+        joined(sources, settings, target.holds) as plans,
+    ):
         if on_open:
             on_open(plans.progress)
         target = target.encoded_like(plans)
@@ -198,7 +199,7 @@ def _transfer(
 
 def _refuse_text_labels(plans: Ensemble, target: Target) -> None:
     """As a writer does: a container is what gets kept, and the numbers alone would mislead."""
-    if target.container is None or target.may_hold("label_names"):
+    if target.container is None or "label_names" in target.holds:
         return
     plans.first_batch()  # joined runs bring their names with their plans
     names = [name for name in plans.annotations().label_names or () if name is not None]
@@ -241,9 +242,6 @@ class _WhileTheyFit(Stage):
 
     def __init__(self, source: Ensemble) -> None:
         super().__init__(source, self._checked())
-
-    def annotations(self) -> Annotations:
-        return self.source.annotations()
 
     def _checked(self) -> Iterator[Batch]:
         n_known_to_fit = 0

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import json
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,24 +13,29 @@ from twodelta._codecs.encoding import EncodingOptions
 from twodelta._formats.ensemble import Ensemble, Progress
 from twodelta._formats.options import ReadSettings
 from twodelta._frames.batches import Batch, PlanBatch, expanded
+from twodelta._frames.memory import N_LABELS
 from twodelta._model import ids
 from twodelta._model.annotations import Annotations
 from twodelta._pipeline.alignment import aligned, in_order
 from twodelta._pipeline.sources import opened
 from twodelta.errors import FormatError
 
-_MAX_LABELS = 1 << 16
-
 
 @contextlib.contextmanager
-def joined(sources: Sequence[object], settings: ReadSettings) -> Iterator[Ensemble]:
-    """The first run gives the graph, metadata and assets. The others are opened in their turn."""
+def joined(
+    sources: Sequence[object], settings: ReadSettings, holds: Collection[str]
+) -> Iterator[Ensemble]:
+    """The first run gives the graph, metadata and assets. The others are opened in their turn.
+
+    `holds` has the kinds of annotations that will be wanted.
+    """
     n_bytes = _total_size(sources)  # which also finds a missing file before any work is done
     with opened(sources[0], settings) as first:
         if len(sources) == 1:
             yield first
         else:
-            with contextlib.closing(_Joined(first, sources[1:], settings, n_bytes)) as whole:
+            whole = _Joined(first, sources[1:], settings, holds, n_bytes)
+            with contextlib.closing(whole):
                 yield whole
 
 
@@ -46,12 +51,17 @@ def _refusal(run: Ensemble, reason: str, remedy: str | None = None) -> FormatErr
 
 class _Joined(Ensemble):
     def __init__(
-        self, first: Ensemble, later: Sequence[object], settings: ReadSettings, n_bytes: int | None
+        self,
+        first: Ensemble,
+        later: Sequence[object],
+        settings: ReadSettings,
+        holds: Collection[str],
+        n_bytes: int | None,
     ) -> None:
         self._reading = self._read(later)
         name = f"{first.name} and the runs joined to it"
         super().__init__(name, self._reading, Progress(self._bytes_read))
-        self._settings, self._n_bytes = settings, n_bytes
+        self._settings, self._holds, self._n_bytes = settings, holds, n_bytes
         self._first_run, self._first_annotations = first, first.annotations()
         self._current: Ensemble | None = first
         self._finished: list[tuple[Annotations, int]] = []
@@ -73,7 +83,8 @@ class _Joined(Ensemble):
 
     def _part_for(self, run: Ensemble) -> tuple[Annotations, int]:
         n_samples = run.n_samples_read
-        return run.annotations().as_run(run.name, n_samples, self._first_annotations), n_samples
+        part = run.annotations().as_run(run.name, n_samples, self._first_annotations, self._holds)
+        return part, n_samples
 
     def encoding_options(self) -> EncodingOptions:
         return self._first_run.encoding_options()
@@ -111,7 +122,7 @@ class _Joined(Ensemble):
             raise _refusal(run, "only some name their nodes", "Give graph= or --graph.")
         whose = self._first_run.name
         order = ids.match(run.name, annotations.ids, first.ids, whose, allow_gaps=False)
-        graph = annotations.graph and annotations.graph.reordered(order)
+        graph = None if annotations.graph is None else annotations.graph.reordered(order)
         return in_order(run, order, graph=graph, node_ids=first.ids)
 
     def _batches_of(self, run: Ensemble) -> Iterator[Batch]:
@@ -153,7 +164,7 @@ class _SharedNames:
         for batch in expanded(batches):
             # A text file may bring new names with any plan.
             labels = [self._label_of(name) for name in run.annotations().label_names or ()]
-            if len(self.names) > _MAX_LABELS or batch.rows.max() >= len(labels):
+            if len(self.names) > N_LABELS or batch.rows.max() >= len(labels):
                 raise FormatError(f"The labels of {run.name} outnumber their names, or 65,536.")
             yield PlanBatch(np.array(labels, np.uint16)[batch.rows], batch.counts)
 

@@ -8,7 +8,7 @@ from twodelta._codecs.stored_annotations import assets_of
 from twodelta._io import PathOrFile, is_same_file, name_of
 from twodelta._io.location import Location
 from twodelta._io.replace import replacing
-from twodelta._model.annotations import KINDS
+from twodelta._model.annotations import KINDS, Annotations
 from twodelta._options import OptionError
 from twodelta._store import containers
 from twodelta._store.damaged import DamagedFile
@@ -48,14 +48,14 @@ def repair_from(
     container = containers.by_suffix(name_of(target)) or damaged.container
     annotations = damaged.annotations.only(container.holds)
     left_out = assets_of(damaged.annotations.only(KINDS - container.holds))
-    early = annotations.known_at_first()
+    # Only the columns depend on how many plans are saved. The rest lie safer ahead of them.
+    early = annotations.replace(columns={})
     settings = WriterSettings(container.name, damaged.encoding_options_for(container), early)
     with replacing(target, overwrite=overwrite) as file, open_writer(file, settings) as writer:
         damaged.copy_plans_to(writer, on_progress)
         n_samples = writer.encoder.n_samples
-        if damaged.problems:
-            annotations = annotations.take(range(n_samples))
-        late = annotations.known_at_last(n_samples)
+        columns = {name: each.in_memory(n_samples) for name, each in annotations.columns.items()}
+        late = Annotations(columns=columns)
         writer.store_on_closing(late)
     problems = damaged.problems.copy()
     if left_out:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from twodelta._api.graph import load_graph
 from twodelta._api.reader import Reader, store_of
 from twodelta._formats import arrays, table
 from twodelta._formats.content import Content
@@ -16,7 +17,6 @@ from twodelta._formats.stored import StoredEnsemble
 from twodelta._frames.batches import Batch
 from twodelta._frames.cursor import Cursor
 from twodelta._io.location import Location
-from twodelta._model.annotations import Annotations
 from twodelta._options import OptionError
 from twodelta._pipeline.alignment import aligned
 from twodelta._warn import warn
@@ -52,10 +52,17 @@ def opened(source: Any, settings: ReadSettings) -> Iterator[Ensemble]:
             stack.callback(location.close)
             plans = _read(Content(location), settings)
         elif isinstance(source, Reader):
-            plans = StoredEnsemble(store_of(source), settings.graph)
+            plans = _of_reader(source)
         else:
             plans = arrays.of_plans(source)
         yield aligned(plans, settings)
+
+
+def _of_reader(reader: Reader) -> Ensemble:
+    """The graph is the reader's, which its user may have set."""
+    store = store_of(reader)
+    graph = None if reader.graph is None else load_graph(reader.graph)
+    return StoredEnsemble(store, store.annotations.replace(graph=graph))
 
 
 def _read(content: Content, settings: ReadSettings) -> Ensemble:
@@ -76,9 +83,6 @@ class _Imported(Stage):
         super().__init__(parsed, _up_to_a_tear(parsed, recover))
         self._content, self._recover = content, recover
         self.progress.bytes_read = content.progress
-
-    def annotations(self) -> Annotations:
-        return self.source.annotations()
 
     def verify_rest(self) -> None:
         self._content.verify_rest(recover=self._recover)

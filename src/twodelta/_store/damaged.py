@@ -44,7 +44,7 @@ class DamagedFile:
 
     def _open_stream(self) -> Stream | None:
         try:
-            return self._contents.stream
+            return self._contents.stream()
         except TruncatedError as error:
             self._note(error)
             return None

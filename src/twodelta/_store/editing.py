@@ -27,7 +27,7 @@ def open_for_assets(location: Location) -> Store:
 def check_asset(asset: Asset, store: Store) -> None:
     """Refuse an asset that a reader of this store would, such as a graph of another size."""
     annotations = annotations_in({asset.name: asset}, store.name)
-    annotations.check(ENDLESS, {store.contents.stream.n_nodes})
+    annotations.check(ENDLESS, {store.contents.stream().n_nodes})
 
 
 class AssetEditor:

@@ -1,7 +1,9 @@
 """Opening a file to be written: a new one, or one to resume. All is checked before it changes."""
 
+import contextlib
 import io
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, ClassVar
 
@@ -63,22 +65,33 @@ def container_for(file: PathOrFile, settings: WriterSettings, mode: str = "w") -
 
 
 def _open_path(path: PathLike, settings: WriterSettings, mode: str, recover: bool) -> StoreWriter:
-    may_resume = mode == "a" and (os.path.isfile(path) or not os.path.exists(path))
-    new = None
-    if not (may_resume and os.path.exists(path)):
-        new = _NewFile.checked(container_for(path, settings), settings)
-    needs_reading = may_resume or (new is not None and new.container.needs_seeking)
-    flags = os.O_CREAT | (os.O_RDWR if needs_reading else os.O_WRONLY)
-    destination = Destination.claim(path, flags | os.O_EXCL if mode == "x" else flags)
-    try:
-        # Only now is the size sure: another writer may have come and gone before the lock.
-        size = destination.size()
-        if may_resume and size:
-            return resuming.resume(destination, settings, recover=recover)
-        new = new or _NewFile.checked(container_for(path, settings), settings)
-        if size:
+    is_pipe_or_device = os.path.exists(path) and not os.path.isfile(path)
+    if mode == "a" and not is_pipe_or_device:
+        return _resume_or_create(path, settings, recover)
+    new = _NewFile.checked(container_for(path, settings), settings)
+    access = os.O_RDWR if new.container.needs_seeking else os.O_WRONLY
+    with _claimed(path, access | os.O_EXCL if mode == "x" else access) as destination:
+        if destination.size():
             destination.cut_at(0)
         return new.create(destination)
+
+
+def _resume_or_create(path: PathLike, settings: WriterSettings, recover: bool) -> StoreWriter:
+    if not os.path.exists(path):
+        _NewFile.checked(container_for(path, settings), settings)  # or a refusal would leave a file
+    with _claimed(path, os.O_RDWR) as destination:
+        # Only now is the size sure: another writer may have come and gone before the lock.
+        if destination.size():
+            return resuming.resume(destination, settings, recover=recover)
+        return _NewFile.checked(container_for(path, settings), settings).create(destination)
+
+
+@contextlib.contextmanager
+def _claimed(path: PathLike, flags: int) -> Iterator[Destination]:
+    """It is closed only after an error. Otherwise a writer has it."""
+    destination = Destination.claim(path, flags | os.O_CREAT)
+    try:
+        yield destination
     except BaseException:
         destination.close()
         raise
@@ -119,8 +132,13 @@ class _NewFile:
 def rehearsal_writer(name: str, container: Container) -> StoreWriter:
     """Refuses the labels and columns that a writer of this file would, and stores nothing."""
     start = WriterStart(n_nodes=0, n_assets=0, label_names=None)
-    destination, contents = Destination(io.BytesIO(), name), ContentsWriter(_DiscardingSink())
+    destination, contents = Destination(io.BytesIO(), name), _DiscardingWriter(_DiscardingSink())
     return StoreWriter(destination, container, container.encoding({}), contents, start)
+
+
+class _DiscardingWriter(ContentsWriter):
+    def finalize(self, n_samples: int, annotations: Annotations) -> None:
+        pass
 
 
 class _DiscardingSink:
@@ -131,7 +149,11 @@ class _DiscardingSink:
     def put(self, frames: Frames) -> None:
         frames.keep_last()
 
-    flush = finish = put
+    def flush(self, frames: Frames) -> None:
+        frames.keep_last()
+
+    def finish(self, frames: Frames) -> None:
+        pass
 
     def stop(self) -> None:
         pass

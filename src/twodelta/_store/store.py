@@ -84,12 +84,14 @@ class Store:
     def stream(self) -> Stream:
         """A checksum over all the plans is verified before the first of them is read."""
         self.location.require_open()
-        if not self._is_verified:
-            with self._lock:
-                if not self._is_verified:
-                    self.contents.verify_checksum()
-                    self._is_verified = True
-        return self.contents.stream
+        self._verify_once()
+        return self.contents.stream()
+
+    def _verify_once(self) -> None:
+        with self._lock:
+            if not self._is_verified:
+                self.contents.verify_checksum()
+                self._is_verified = True
 
     @property
     def annotations(self) -> Annotations:
@@ -131,7 +133,7 @@ class Store:
 
     def encoding_options(self) -> EncodingOptions:
         """Those that would write the plans as they are stored here."""
-        options = EncodingOptions(variant=self.contents.stream.variant.name)
+        options = EncodingOptions(variant=self.contents.stream().variant.name)
         if self.container.streams:
             options["stream"] = self.contents.stream_name
         return options
@@ -141,7 +143,7 @@ class Store:
         version = self.location.version()
         if version is None:
             return None
-        self.stream  # noqa: B018  (verifies the checksum, so that no reopening has to)
+        self._verify_once()  # so that no reopening has to
         return Bookmark(version, self.recovers)
 
     def count_frames(self, on_progress: Callable[[], None] | None = None) -> FrameCounts:

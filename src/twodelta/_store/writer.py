@@ -5,7 +5,7 @@ import contextlib
 import os
 import sys
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -60,6 +60,7 @@ class StoreWriter:
         self.resumed_from = start.last_plan
         self._destination, self._contents = destination, contents
         self._late = Annotations()
+        self.close_at_exit_by(self.close)
         n_samples = start.end.n_samples if start.end else 0
         self._columns = WriterColumns(
             self.name, container, start.n_assets, start.columns, n_samples
@@ -78,7 +79,10 @@ class StoreWriter:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        self.encoder.close(error_type is None, self._finalize)
+        if error_type is None:
+            self.close()
+        else:
+            self.abandon()
 
     def write_batch(self, batch: Batch) -> None:
         """Frames are checked and copied, and their plans are not expanded."""
@@ -121,13 +125,25 @@ class StoreWriter:
             _OPEN.pop(id(self), None)
             self._destination.close()
 
-    def close_if_forgotten(self) -> None:
+    def abandon(self) -> None:
+        """Stop, and leave the file unfinished."""
+        self.encoder.close(False, self._finalize)
+
+    def close_if_forgotten(self, close: Callable[[], None]) -> None:
+        """`close` is its own, or that of a public face, which a subclass may have extended."""
         if not self.encoder.closed:
-            self.close()
+            close()
             warn(f"The writer of {self.name} was dropped without close().", ResourceWarning)
 
+    def close_at_exit_by(self, close: Callable[[], None]) -> None:
+        """That method is held weakly, so that its object can still be dropped."""
+        self._close_at_exit = weakref.WeakMethod(close)
+
+    def close_at_exit(self) -> None:
+        self.close_if_forgotten(self._close_at_exit() or self.close)
+
     def __del__(self) -> None:
-        self.close_if_forgotten()
+        self.close_if_forgotten(self.close)
 
     def disown(self) -> None:
         """A forked child has copies of its parent's writers, and must leave their files alone."""
@@ -145,7 +161,7 @@ def _close_all() -> None:
     """Finish dropped writers while the interpreter is still whole."""
     with contextlib.ExitStack() as stack:
         for writer in _open_writers():
-            stack.callback(writer.close_if_forgotten)
+            stack.callback(writer.close_at_exit)
 
 
 def _disown_all() -> None:

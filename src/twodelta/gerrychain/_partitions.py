@@ -10,7 +10,7 @@ import numpy as np
 
 from twodelta._api.graph import Graph
 from twodelta._extras import needing
-from twodelta._frames.memory import Labels
+from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._model.graph import DualGraph
 from twodelta._store.writer import StoreWriter
 from twodelta.errors import FormatError, PlanError
@@ -22,7 +22,6 @@ with needing("gerrychain", "twodelta.gerrychain"):
 
 Updater: TypeAlias = Callable[[Partition], Any]
 
-_N_LABELS = 1 << 16
 _NO_NODES: frozenset[Hashable] = frozenset()
 
 
@@ -40,7 +39,7 @@ def _as_label_or_name(name: Any) -> int | str:
     if isinstance(name, str):
         return str.__str__(name)  # a plain str, even of an enum's member
     is_number = isinstance(name, int | float | np.integer | np.floating)
-    if is_number and 0 <= name < _N_LABELS and name % 1 == 0:
+    if is_number and 0 <= name < N_LABELS and name % 1 == 0:
         return int(name)
     raise PlanError(
         f"A district is labelled {name!r:.60}; labels must be text, or whole numbers from 0 to "
@@ -107,7 +106,7 @@ class PlanTracker:
                 remedy="Give numbers here too, or record into a new bundle.",
             )
         names = [*(writer.label_names or ()), *numbers, *texts]
-        if len(names) > _N_LABELS:
+        if len(names) > N_LABELS:
             raise PlanError(f"There are {len(names):,} different labels; the limit is 65,536.")
         writer.name_labels(names)
         self._labels = {name: label for label, name in enumerate(names)}

@@ -23,7 +23,7 @@ from twodelta.errors import FormatError
 class BundleContainer(Container):
     name = "bendl"
     noun = "bundle"
-    magics = (MAGIC,)
+    magics = (MAGIC[:6],)  # so that damage in the rest is a bundle's, which repair can get past
     holds = KINDS
     max_assets = MAX_ASSETS
     options = bare.BareContainer.options | {"stream"}

@@ -14,7 +14,7 @@ from twodelta._codecs.stream import START, EntryPoint, Stream
 from twodelta._core import Frames
 from twodelta._formats.ensemble import Ensemble
 from twodelta._frames.cursor import Cursor
-from twodelta._frames.memory import Labels
+from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._io.location import FileVersion, Location
 from twodelta._pipeline.losses import warn_of_losses
 from twodelta._store.opening import scratch_writer
@@ -23,7 +23,6 @@ from twodelta.errors import FormatError
 from twodelta.scores._engine.changes import ChangeTracker, mark_labels
 
 _IN_MEMORY_BYTES = 1 << 22
-_N_LABELS = 1 << 16
 
 
 @dataclass(kw_only=True)
@@ -81,7 +80,7 @@ class ScoredSource:
 
         `on_progress` is given the number of samples in each batch.
         """
-        is_used = np.zeros(_N_LABELS, bool)
+        is_used = np.zeros(N_LABELS, bool)
         with self._stream() as stream:
             for batch in stream.batches():
                 self._require_one_length(batch)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twodelta._api.reader import Reader, store_of
+from twodelta._codecs.damage import OnTear
 from twodelta._codecs.stored_annotations import assets_of
 from twodelta._frames.memory import Labels
 from twodelta._io.location import Location
@@ -41,7 +42,7 @@ class Origin(NamedTuple):
         # If it is damaged, whoever reads the plans says so.
         with contextlib.closing(Location(source)) as location, contextlib.suppress(FormatError):
             if "columns" in containers.by_content(location).holds:
-                return _origin_of(Store(location))
+                return _origin_of(Store(location, OnTear.IGNORE))
         return None
 
     def has_plans_of(self, store: Store) -> bool:
