@@ -1,7 +1,7 @@
-"""Run the benchmark here and in another checkout, turn about, and compare twodelta's own figures.
+"""Time twodelta beside another build of it, such as the last release, in one run.
 
-The other checkout needs its environment first: `make .venv/with-benchmark` there. Any further
-arguments go to run.py in both.
+The two take turns on each job of own_jobs.py, so that the machine's slow spells fall on both, and
+each counts its best time. A result that differs between them is pointed out.
 """
 
 import argparse
@@ -12,49 +12,61 @@ import sys
 import tempfile
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parents[1]
-ROW = "{:<24} {:<46} {:>12} {:>12} {:<6} {:>6}"
+import workloads
+
+JOBS = Path(__file__).with_name("own_jobs.py")
+ROW = "{:<20} {:<36} {:>10} {:>10} {:>6}  {}"
 
 
-def suites_of(checkout: Path) -> set[str]:
-    return {path.stem for path in (checkout / "benchmarks" / "suites").glob("*.py")}
+def start(python: str, env: dict[str, str], paths: list[Path]) -> subprocess.Popen:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen([python, JOBS, *paths], env=env, text=True, **pipes)
 
 
-def figures(python: str, checkout: Path, suite: str, arguments: list[str]) -> dict[tuple, float]:
-    """By workload, measure, peer and unit. Every one is a time or a size, so less is better."""
-    with tempfile.TemporaryDirectory() as folder:
-        results = Path(folder, "results.json")
-        command = [python, checkout / "benchmarks" / "run.py", *arguments]
-        command += ["--only", suite, "--json", results]
-        # Or both might import the same twodelta.
-        env = os.environ if checkout == HERE else os.environ | {"PYTHONPATH": ""}
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=env)
-        rows = json.loads(results.read_text())["results"]
-    return {(r["workload"], r["measure"], r["peer_name"], r["unit"]): r["ours"] for r in rows}
+def run_job(build: subprocess.Popen, number: int) -> tuple[float, str]:
+    print(number, file=build.stdin, flush=True)
+    seconds, digest = json.loads(build.stdout.readline())
+    return seconds, digest
 
 
-def keep_best(best: dict[tuple, float], new: dict[tuple, float]) -> None:
-    for key, value in new.items():
-        best[key] = min(value, best.get(key, value))
+def compare(title: str, paths: list[Path], other_python: str, rounds: int) -> None:
+    other_env = os.environ | {"PYTHONPATH": ""}  # or both might import the same twodelta
+    with (
+        start(sys.executable, dict(os.environ), paths) as this,
+        start(other_python, other_env, paths) as other,
+    ):
+        names = json.loads(this.stdout.readline())
+        other.stdout.readline()
+        for number, name in enumerate(names):
+            turns = [(run_job(this, number), run_job(other, number)) for _ in range(rounds)]
+            ours, our_digest = min(first for first, _ in turns)
+            theirs, their_digest = min(second for _, second in turns)
+            cells = f"{1e3 * ours:.1f}", f"{1e3 * theirs:.1f}", f"{ours / theirs:.2f}"
+            remark = "" if our_digest == their_digest else "the results differ"
+            print(ROW.format(title, name, *cells, remark).rstrip(), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("other", type=Path, help="a checkout of a release")
-    parser.add_argument("--only", nargs="+", metavar="SUITE", help="default: all that both have")
-    parser.add_argument("--rounds", type=int, default=2, help="each side counts its best")
-    options, arguments = parser.parse_known_args()
-    other_python = str(options.other / ".venv" / "bin" / "python")
-    for suite in options.only or sorted(suites_of(HERE) & suites_of(options.other)):
-        here, there = {}, {}
-        for _ in range(options.rounds):
-            keep_best(there, figures(other_python, options.other, suite, arguments))
-            keep_best(here, figures(sys.executable, HERE, suite, arguments))
-        print("\n" + ROW.format(suite.upper(), "", "here", "there", "", "ratio"))
-        for key in [key for key in here if key in there]:
-            workload, measure, _, unit = key
-            cells = f"{here[key]:.4g}", f"{there[key]:.4g}", unit, f"{here[key] / there[key]:.2f}"
-            print(ROW.format(workload, measure, *cells), flush=True)
+    parser.add_argument("python", help="of an environment with the other build and GerryChain")
+    parser.add_argument(
+        "--ensemble",
+        nargs=2,
+        action="append",
+        default=[],
+        type=Path,
+        metavar=("FILE", "GRAPH"),
+        help="also measure on this ensemble; may be repeated",
+    )
+    parser.add_argument("--rounds", type=int, default=9)
+    options = parser.parse_args()
+    print(ROW.format("", "", "this, ms", "other, ms", "ratio", ""))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        chosen = [workloads.given(folder, *given, quick=False) for given in options.ensemble]
+        for workload in [*chosen, *workloads.generated(folder, quick=False)]:
+            compare(workload.name, [workload.path, workload.graph], options.python, options.rounds)
+    compare("", [], options.python, options.rounds)
 
 
 if __name__ == "__main__":
