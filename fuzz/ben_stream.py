@@ -18,6 +18,8 @@ BANNERS = {
 }
 # A few bytes can stand for 2^27 nodes. Past these, a file is checked but its plans are not kept.
 MOST_NODES, MOST_STEPS = 70_000, 64
+# Writing anew takes a call for each repeat, so it is tried only up to this many labels in all.
+MOST_LABELS = 2_000_000
 
 
 @contextlib.contextmanager
@@ -73,6 +75,25 @@ def check_file(data: bytes) -> None:
         with twodelta.open(file := io.BytesIO(), "w") as out:
             out.write_many(np.frombuffer(plan, np.uint16) for plan in plans)
         assert [plan for _, _, plan in steps_in(file.getvalue())[0]] == plans
+        n_samples = sum(count for _, count, _ in steps)
+        is_all_read = summary is not None and summary.n_samples == n_samples
+        if is_damaged or (is_all_read and n_samples * len(plans[0]) <= MOST_LABELS):
+            check_copying(data, steps, is_damaged)
+
+
+def check_copying(data: bytes, steps: list[tuple[int, int, bytes]], is_damaged: bool) -> None:
+    """Copying frames refuses damage, and otherwise gives the bytes of writing the plans anew."""
+    for variant in "twodelta", "mkvchain":
+        try:
+            twodelta.convert(io.BytesIO(data), copy := io.BytesIO(), to="ben", variant=variant)
+        except twodelta.FormatError:
+            assert is_damaged
+            continue
+        assert not is_damaged
+        with twodelta.open(anew := io.BytesIO(), "w", variant=variant) as out:
+            for _, count, plan in steps:
+                out.write_many(itertools.repeat(np.frombuffer(plan, np.uint16), count))
+        assert copy.getvalue() == anew.getvalue()
 
 
 def with_banner(data: bytes) -> bytes:

@@ -19,15 +19,26 @@ cdef enum Change:
     NEW_DISTRICT  # which the reference writer stores as a snapshot
 
 
-cdef inline size_t size_of_district(
-    const frames.Frame* delta, const uint16_t* lengths, uint16_t label
+cdef inline size_t size_of_first_district(
+    const frames.Frame* delta, const uint16_t* lengths
 ) noexcept nogil:
-    """How many nodes a delta gives to one of its two labels."""
-    cdef size_t size = 0, run = 0 if label == delta.a else 1
-    while run < delta.n_words:
+    """How many nodes a delta gives to its label `a`."""
+    cdef size_t run, size = 0
+    for run in range(0, delta.n_words, 2):
         size += lengths[run]
-        run += 2
     return size
+
+
+cdef inline bint all_moved_to(const plans.Plan* plan, uint16_t label) noexcept nogil:
+    cdef size_t block
+    cdef uint64_t marks
+    for block in range((plan.n_nodes + 63) >> 6):
+        marks = plan.marks[block]
+        while marks:
+            if plan.labels[(block << 6) + scan.ctz(marks)] != label:
+                return False
+            marks &= marks - 1
+    return True
 
 
 cdef inline Change change_made(
@@ -35,20 +46,15 @@ cdef inline Change change_made(
 ) noexcept nogil:
     """What the delta that was just played did, from the marks that it left."""
     cdef size_t block, n_moved = 0
-    cdef uint64_t marks
-    cdef uint16_t label, gainer = 0
     for block in range((plan.n_nodes + 63) >> 6):
-        marks = plan.marks[block]
-        while marks:
-            label = plan.labels[(block << 6) + scan.ctz(marks)]
-            if n_moved and label != gainer:
-                return BETWEEN_TWO_DISTRICTS
-            gainer = label
-            n_moved += 1
-            marks &= marks - 1
+        n_moved += scan.popcount(plan.marks[block])
     if n_moved == 0:
         return NOTHING
-    if n_moved == size_of_district(delta, lengths, gainer):
+    # Sizes are compared first, as that is much quicker than visiting the nodes.
+    cdef size_t size_of_a = size_of_first_district(delta, lengths)
+    if n_moved == size_of_a and all_moved_to(plan, delta.a):
+        return NEW_DISTRICT
+    if n_moved == delta.n_nodes - size_of_a and all_moved_to(plan, delta.b):
         return NEW_DISTRICT
     return BETWEEN_TWO_DISTRICTS
 
