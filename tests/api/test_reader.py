@@ -115,8 +115,8 @@ def test_lookups_hold_when_the_index_has_to_thin_itself(monkeypatch):
     reader = twodelta.open(io.BytesIO(chains.encoded(plans, checkpoint_every=10**9)))
     for i in [*range(0, 12_000, 700), *rng.integers(0, 12_000, 100)]:
         assert np.array_equal(reader[i], plans[i])
-    assert len(reader._store.stream._index._marks) <= 16
-    assert 0 < len(reader._store.stream._index._plans) <= 3
+    assert len(reader._store.stream._skim.index._marks) <= 16
+    assert 0 < len(reader._store.stream._skim.index._plans) <= 3
 
 
 def test_repeats_count_as_samples(tmp_path):

@@ -110,9 +110,8 @@ def load_graph(source: Any) -> DualGraph:
         return source
     if isinstance(source, Graph):
         return source._graph  # noqa: SLF001  (Graph can have no public method for it)
-    if isinstance(source, str | os.PathLike | io.BufferedIOBase | io.RawIOBase):
-        file: Any = source
-        with contextlib.closing(Location(file)) as location:
+    if isinstance(source, str | os.PathLike) or hasattr(source, "read"):
+        with contextlib.closing(Location(source)) as location:
             return _read(location)
     if isinstance(source, Mapping):
         return graph_reading.from_json(copy.deepcopy(dict(source)), "The mapping")

@@ -2,13 +2,14 @@
 
 import operator
 from collections.abc import Iterator, Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from twodelta._api.graph import Graph
+from twodelta._forks import cached_property
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._frames.steps import Step, steps_of
@@ -17,8 +18,10 @@ from twodelta._model.lazy import Lazy, LazyMapping
 from twodelta._model.selection import Selection
 from twodelta._options import OptionError
 from twodelta._store.lookup import Lookup, require_length
+from twodelta._store.pickling import PickledStore
 from twodelta._store.store import Store
 from twodelta._warn import warn
+from twodelta.errors import FormatError
 
 _LARGE_BATCH_LABELS = 1 << 27  # worth counting the samples for, in case there are fewer
 
@@ -42,10 +45,11 @@ class Reader:
         self._lookup.release_cursor()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        path = self._store.location.path
-        if path is None:
-            raise TypeError("Only a reader of a path can be pickled.")
-        return _reopen, (path, self._store.recovers)
+        return _unpickle, (self._pickled,)
+
+    @cached_property
+    def _pickled(self) -> PickledStore:
+        return PickledStore.of(self._store)
 
     def __repr__(self) -> str:
         return f"<twodelta.Reader of {self._store.name!r}>"
@@ -171,5 +175,34 @@ def store_of(reader: Reader) -> Store:
     return reader._store  # noqa: SLF001  (Reader can have no public method for it)
 
 
+class _ReaderOfChangedFile(Reader):
+    """Fails when it is used. A pool whose worker fails to unpickle a task waits for it for ever."""
+
+    def __init__(self, pickled: PickledStore, error: FormatError) -> None:
+        self._pickled, self._error = pickled, error
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("_store", "_lookup"):
+            raise self._error
+        raise AttributeError(name)
+
+    def __repr__(self) -> str:
+        return f"<twodelta.Reader of {self._pickled.path!r}, which has changed>"
+
+    def close(self) -> None:
+        pass
+
+
+def _unpickle(pickled: PickledStore) -> Reader:
+    try:
+        store = pickled.open()
+    except FormatError as error:
+        return _ReaderOfChangedFile(pickled, error)
+    reader = Reader.__new__(Reader)
+    vars(reader).update(_store=store, _lookup=Lookup(store), _pickled=pickled)
+    return reader
+
+
 def _reopen(path: str, recover: bool) -> Reader:
+    """What the pickles of release 1.0.0 call."""
     return Reader(path, recover=recover)

@@ -1,11 +1,11 @@
 """The bundle commands."""
 
-import os
 from pathlib import Path
 
 import click
 
 from twodelta._cli import terminal
+from twodelta._io import is_same_file
 from twodelta._io.location import Location
 from twodelta._io.replace import replacing
 from twodelta._model import assets
@@ -65,7 +65,7 @@ def extract(file: str, name: str | None, stream: bool, output: str, force: bool)
     """Write out the asset NAME. Its name never decides where."""
     if stream == (name is not None):
         raise click.UsageError("Give either an asset's NAME or --stream.")
-    if "-" not in (file, output) and os.path.exists(output) and os.path.samefile(file, output):
+    if "-" not in (file, output) and is_same_file(file, output):
         raise click.UsageError("The output would replace the bundle itself.")
     with _opened(file) as store:
         pieces = bundling.stream_of(store) if name is None else [bundling.content_of(store, name)]

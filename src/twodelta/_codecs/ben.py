@@ -13,6 +13,37 @@ from twodelta._io.location import CHUNK_BYTES
 from twodelta.errors import FormatError
 
 
+class _Skim:
+    """A pass over the frames' headers, as far as it has got, and the index that it leaves."""
+
+    def __init__(self, extent: Extent, parser: Parser) -> None:
+        self.index, self.parser = Index(), parser
+        self._extent, self._n_fed = extent, parser.offset
+
+    def go_past(self, sample: float) -> None:
+        """Damage beyond that sample is not raised."""
+        stop, parser = self._extent.stop, self.parser
+        assert stop is not None
+        try:
+            while parser.sample <= sample:
+                marks: list[tuple[int, int, int, int]] = []
+                try:
+                    parser.skim(self.index.spacing, marks)
+                finally:
+                    self.index.extend(marks)
+                if parser.sample > sample:
+                    break
+                if self._n_fed >= stop:
+                    self._extent.check_end(parser)
+                    break
+                size = min(CHUNK_BYTES, stop - self._n_fed)
+                parser.feed(self._extent.location.read(self._n_fed, size))
+                self._n_fed += size
+        except FormatError:
+            if parser.sample <= sample:
+                raise
+
+
 class BenStream(Stream):
     def __init__(self, extent: Extent) -> None:
         super().__init__(extent.location)
@@ -24,12 +55,7 @@ class BenStream(Stream):
         self.variant = extent.variant_of(banner)
         self._has_banner = len(banner) == BANNER_BYTES
         self._first_frame = extent.start + BANNER_BYTES
-        self._start_index()
-
-    def _start_index(self) -> None:
-        self._index = Index()
-        self._skimmer = self._parser(self._first_frame, 0)
-        self._skimmed_to = self._first_frame
+        self._skim: _Skim | None = None
 
     def _parser(self, offset: int, sample: int) -> Parser:
         n_nodes = self.n_nodes if sample else 0
@@ -46,68 +72,58 @@ class BenStream(Stream):
         yield from parse(parser, self.location.chunks(offset, self._extent.stop, first_read))
         self._extent.check_end(parser)
 
-    def _skim(self, past: float) -> None:
-        """Extend the index until it is past that sample. Damage beyond it is not raised."""
-        stop, skimmer = self._extent.stop, self._skimmer
-        assert stop is not None
+    def _skimmed(self, past: float) -> _Skim:
+        """The skim is taken away while it grows, so an interrupt or a fork leaves none half built.
+
+        The caller holds the location's lock.
+        """
+        if self._skim is not None and self._skim.parser.sample > past:
+            return self._skim
+        skim, self._skim = self._skim, None
+        skim = skim or _Skim(self._extent, self._parser(self._first_frame, 0))
         try:
-            while skimmer.sample <= past:
-                marks: list[tuple[int, int, int, int]] = []
-                try:
-                    skimmer.skim(self._index.spacing, marks)
-                finally:
-                    self._index.extend(marks)
-                if skimmer.sample > past:
-                    break
-                if self._skimmed_to >= stop:
-                    self._extent.check_end(skimmer)
-                    break
-                size = min(CHUNK_BYTES, stop - self._skimmed_to)
-                skimmer.feed(self.location.read(self._skimmed_to, size))
-                self._skimmed_to += size
+            skim.go_past(past)
         except FormatError:
-            if skimmer.sample <= past:
-                raise
-        except KeyboardInterrupt:
-            self._start_index()  # it may have come between feeding a chunk and noting that
+            self._skim = skim
             raise
+        self._skim = skim
+        return skim
 
     def end(self) -> StreamEnd:
         if not self._has_banner:
             return StreamEnd(self._extent.start, 0, 0, 0, None)
-        with self.lock:
-            self._skim(math.inf)
-            last = self._skimmer
+        with self.location.lock:
+            last = self._skimmed(math.inf).parser
             return StreamEnd(last.offset, last.sample, last.last_count, last.n_deltas, self.variant)
 
     def count(self) -> int:
-        with self.lock:
-            self._skim(math.inf)
-            return self._skimmer.sample
+        with self.location.lock:
+            if self._count is None:
+                self._count = self._skimmed(math.inf).parser.sample
+            return self._count
 
     def entry_points(self) -> list[EntryPoint]:
-        with self.lock:
-            self._skim(math.inf)
-            return self._index.entry_points()
+        with self.location.lock:
+            return self._skimmed(math.inf).index.entry_points()
 
     def entry_point_before(self, sample: int) -> EntryPoint:
-        with self.lock:
-            self._skim(sample)
-            return self._index.entry_point_before(sample) if self._skimmer.sample else START
+        with self.location.lock:
+            skim = self._skimmed(sample)
+            return skim.index.entry_point_before(sample) if skim.parser.sample else START
 
     def cursor_at(self, sample: int, spare: Cursor | None = None) -> Cursor:
-        with self.lock:
-            self._skim(sample)
-            if self._skimmer.sample <= sample:
-                return Cursor([], self._skimmer.sample)
-            start = self._index.start_for(sample)
+        with self.location.lock:
+            skim = self._skimmed(sample)
+            if skim.parser.sample <= sample:
+                return Cursor([], skim.parser.sample)
+            start = skim.index.start_for(sample)
             if spare is not None and start.sample <= spare.sample <= sample:
                 cursor = spare
             else:
                 first_read = start.likely_bytes or CHUNK_BYTES
                 batches = self._frames_at(start.offset, start.sample, first_read)
                 cursor = Cursor(batches, start.sample, start.plan)
-            self._index.walk(cursor, sample)
+            skim.index.walk(cursor, sample)
             return cursor
 
     def stored_bytes(self) -> Iterator[bytes]:

@@ -1,15 +1,14 @@
 """What a container has to provide. The rest of twodelta knows containers only by these classes."""
 
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from twodelta._codecs import stored_annotations
 from twodelta._codecs.damage import OnTear
 from twodelta._codecs.encoding import Encoding, EncodingOptions
 from twodelta._codecs.stream import Stream, StreamEnd
+from twodelta._forks import cached_property
 from twodelta._frames.sink import Sink
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location
@@ -36,14 +35,13 @@ class Contents(ABC):
         self.location = location
         self.stream_name = stream_name
         self._stream: Stream | None = None
-        self._lock = threading.RLock()
 
     @abstractmethod
     def open_stream(self) -> Stream: ...
 
     def stream(self) -> Stream:
         """The same one each time."""
-        with self._lock:
+        with self.location.lock:
             if self._stream is None:
                 self._stream = self.open_stream()
             return self._stream

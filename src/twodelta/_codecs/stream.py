@@ -1,7 +1,6 @@
 """One codec's frames in a file, to be read."""
 
 import itertools
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -43,7 +42,6 @@ class Stream(ABC):
 
     def __init__(self, location: Location) -> None:
         self.location = location
-        self.lock = threading.RLock()
         self._begun: Iterator[Frames] | None = None
         self._n_nodes: int | None = None
         self._count: int | None = None
@@ -56,7 +54,7 @@ class Stream(ABC):
     def batches(self, entry: EntryPoint = START) -> Iterator[Frames]:
         if entry != START:
             return self.read_from(entry)
-        with self.lock:
+        with self.location.lock:
             begun, self._begun = self._begun, None
         return begun or self._measuring(self.read_from(START))
 
@@ -75,7 +73,7 @@ class Stream(ABC):
     @property
     def n_nodes(self) -> int:
         """The first plan's length, or 0."""
-        with self.lock:
+        with self.location.lock:
             if self._n_nodes is None:
                 batches = self.batches()
                 first = list(itertools.islice(batches, 1))
@@ -85,7 +83,7 @@ class Stream(ABC):
 
     def count(self) -> int:
         """How many samples the frames hold."""
-        with self.lock:
+        with self.location.lock:
             if self._count is None:
                 self._count = sum(batch.n_samples for batch in self.batches())
             return self._count

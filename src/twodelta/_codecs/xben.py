@@ -70,7 +70,7 @@ class XbenStream(Stream):
         self._frames_of_pipe = frames if extent.stop is None else None
 
     def read_from(self, entry: EntryPoint) -> Iterator[Frames]:
-        with self.lock:
+        with self.location.lock:
             begun, self._frames_of_pipe = self._frames_of_pipe, None
         return begun or self._begin()
 

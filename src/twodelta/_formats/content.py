@@ -3,9 +3,9 @@
 import codecs
 import contextlib
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import PurePath
 
+from twodelta._forks import cached_property
 from twodelta._io import compression
 from twodelta._io.location import Location
 from twodelta.errors import FormatError, TruncatedError

@@ -46,9 +46,26 @@ def _limit() -> int:
     if sys.platform == "win32":
         return sys.maxsize
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    with contextlib.suppress(OSError):
-        group = Path(Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip())
-        for folder in (group, *group.parents):
-            with contextlib.suppress(OSError, ValueError):
-                limits.append(int(Path("/sys/fs/cgroup", folder, "memory.max").read_text()))
+    for line in _text_of(Path("/proc/self/cgroup")).splitlines():
+        _, controllers, group = line.split(":", 2)
+        if not controllers:  # cgroup v2
+            limits += _group_limits("/sys/fs/cgroup", group, "memory.max")
+        elif "memory" in controllers.split(","):
+            limits += _group_limits("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes")
     return min(limits)
+
+
+def _group_limits(root: str, group: str, file_name: str) -> list[int]:
+    """Of a control group and those above it. A container sees its own group as the root."""
+    own = Path(group.lstrip("/"))
+    texts = [_text_of(Path(root, folder, file_name)).strip() for folder in (own, *own.parents)]
+    return [int(text) for text in texts if text.isdecimal()]
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text()
+    except TimeoutError:
+        raise  # from a caller's alarm
+    except OSError:
+        return ""

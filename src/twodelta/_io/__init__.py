@@ -2,7 +2,7 @@
 
 import io
 import os
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 PathOrFile: TypeAlias = PathLike | IO[bytes]
@@ -19,7 +19,28 @@ def is_same_file(a: object, b: object) -> bool:
     """Whether both are paths to one regular file."""
     if not isinstance(a, str | os.PathLike) or not isinstance(b, str | os.PathLike):
         return False
-    return os.path.isfile(a) and os.path.isfile(b) and os.path.samefile(a, b)
+    if not os.path.isfile(a) or not os.path.isfile(b):
+        return False
+    # On a network file system, a file's inode number may change between two looks.
+    return os.path.realpath(a) == os.path.realpath(b) or os.path.samefile(a, b)
+
+
+def is_at(path: PathLike, descriptor: int) -> bool:
+    """Whether the path still leads to this open file."""
+    try:
+        there, ours = os.stat(path), os.fstat(descriptor)
+    except FileNotFoundError:
+        return False
+    if os.path.samestat(there, ours):
+        return True
+    # Or only its inode number has changed. A file that was replaced has lost its name.
+    fields = "st_size", "st_mtime_ns", "st_ctime_ns"
+    return ours.st_nlink > 0 and all(getattr(there, f) == getattr(ours, f) for f in fields)
+
+
+def unwrapped(file: IO[bytes]) -> Any:
+    """The file inside one of tempfile's wrappers, or else this one."""
+    return getattr(file, "_file", None) or getattr(file, "file", file)
 
 
 def name_of(file: PathOrFile) -> str:

@@ -6,9 +6,9 @@ import itertools
 import os
 import sys
 from collections.abc import Iterable
-from typing import IO, Any
+from typing import IO
 
-from twodelta._io import PathLike, locks
+from twodelta._io import PathLike, locks, unwrapped
 from twodelta._io.location import Location
 from twodelta._io.replace import temporary_file_for
 
@@ -96,7 +96,7 @@ def _write_all(file: IO[bytes], pieces: Iterable[bytes]) -> None:
 
 def can_patch(file: IO[bytes]) -> bool:
     """Whether a write after a seek lands there. Wrappers such as GzipFile only say so."""
-    inner: Any = getattr(file, "_file", None) or getattr(file, "file", file)  # tempfile's wrappers
+    inner = unwrapped(file)
     raw = getattr(inner, "raw", inner)
     if not isinstance(raw, io.FileIO):
         return isinstance(raw, io.BytesIO)

@@ -1,15 +1,18 @@
 """Bytes to read: a file as it stood when it was opened, or a pipe."""
 
+import contextlib
 import io
 import os
 import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any, NamedTuple
 
-from twodelta._io import PathOrFile, binary, locks, name_of
+from twodelta._io import PathOrFile, binary, is_at, locks, name_of
+from twodelta._io.shared_file import SharedFile
+from twodelta._io.version import changed_error, edge_checksum
 from twodelta.errors import FormatError, TruncatedError
 
 CHUNK_BYTES = 1 << 17
@@ -25,20 +28,23 @@ class FileVersion:
     name: str
     size: int
     modified_ns: int
+    edges: int | None = None  # their checksum, for a change within one tick of the clock
 
     @classmethod
     def of(cls, path: str, name: str) -> "FileVersion":
-        status = os.stat(path)
-        return cls(path, name, status.st_size, status.st_mtime_ns)
+        if not os.path.isfile(path):  # opening a named pipe would use it up
+            return cls(path, name, 0, os.stat(path).st_mtime_ns)
+        with contextlib.closing(Location(path, name)) as location:
+            size, modified_ns = location.size or 0, location.status().st_mtime_ns
+            return cls(path, name, size, modified_ns, edge_checksum(location.read, size))
 
     def open(self) -> "Location":
         """Raises FormatError if the file has been changed or replaced."""
         location = Location(self.path, self.name)
-        if FileVersion.of(self.path, self.name) != self:
+        found = FileVersion.of(self.path, self.name)
+        if self not in (found, replace(found, edges=None)):  # an older pickle has no edges
             location.close()
-            raise FormatError(
-                f"{self.path} has changed since it was first read.", remedy="Start again."
-            )
+            raise changed_error(self.path)
         return location
 
 
@@ -54,8 +60,9 @@ class Location:
     `is_live` says that a writer held the file.
     """
 
+    _owns_file = False
+
     def __init__(self, file: PathOrFile, name: str | None = None) -> None:
-        self._owns_file = False
         self.name = name or name_of(file)
         self.path: str | None = None
         self.size: int | None = None
@@ -66,35 +73,45 @@ class Location:
         self._peeked = b""  # of a pipe
         self._pipe_is_spent = False
         self._last_count = self._must_stay = _KeptBytes()  # see `pin`
-        self._lock = threading.Lock()
-        self._file: Any = file
         if isinstance(file, str | os.PathLike):
-            self._file, self._owns_file = io.FileIO(file), True
+            self._use(io.FileIO(file), owns_it=True)
             if locks.is_regular(self._file):
                 self.path = os.path.abspath(file)
                 self._look_again()
-        elif _can_seek(binary(file, "read")):
-            self._base = file.tell()
-            self._measure()
+        else:
+            self._use(binary(file, "read"), owns_it=False)
+            if _can_seek(file):
+                self._base = file.tell()
+                self._measure()
+
+    def _use(self, file: Any, *, owns_it: bool) -> None:
+        self._file, self._shared, self._owns_file = file, SharedFile(file), owns_it
+
+    @property
+    def lock(self) -> threading.RLock:
+        """By which threads take turns on whatever is noted about these bytes, such as an index."""
+        return self._shared.lock
 
     def _measure(self) -> None:
-        with self._lock:
-            self._file.seek(0, os.SEEK_END)
-            self.size = self._file.tell() - self._base
+        self.size = self._shared.size() - self._base
 
     def _look_again(self) -> None:
         self._last_count = self._must_stay = _KeptBytes()
         with locks.watch(self._file) as has_writer:
             self.is_live = has_writer
             self._measure()
+            self._status = os.fstat(self._file.fileno())
+
+    def status(self) -> os.stat_result:
+        """Of a path's file, when it was opened."""
+        return self._status
 
     def version(self) -> FileVersion | None:
         """None unless the path still leads to just the bytes that are seen here."""
-        if self.path is None or self.is_live or not os.path.exists(self.path):
+        if self.path is None or self.is_live or not is_at(self.path, self._file.fileno()):
             return None
         version = FileVersion.of(self.path, self.name)
-        is_same_file = os.path.samestat(os.fstat(self._file.fileno()), os.stat(self.path))
-        return version if is_same_file and version.size == self.size else None
+        return version if version.size == self.size else None
 
     def at_one_moment(self, n_header_bytes: int, look: Callable[[], None]) -> None:
         """Call `look`, and again for as long as a writer changes the header meanwhile."""
@@ -134,7 +151,7 @@ class Location:
         shutil.copyfileobj(self._file, copy)
         if self._owns_file:
             self._file.close()
-        self._file, self._owns_file = copy, True
+        self._use(copy, owns_it=True)
         self._measure()
 
     def head(self, size: int) -> bytes:
@@ -170,12 +187,8 @@ class Location:
         return b"".join(pieces)
 
     def _read_some(self, offset: int, size: int) -> bytes:
-        with self._lock:
-            self.require_open()
-            if self.path and hasattr(os, "pread"):  # a forked child shares the file's position
-                return os.pread(self._file.fileno(), size, offset)
-            self._file.seek(self._base + offset)
-            return bytes(self._file.read(size))
+        self.require_open()
+        return self._shared.read_at(self._base + offset, size)
 
     def chunks(self, start: int, stop: int | None, first: int = CHUNK_BYTES) -> Iterator[bytes]:
         """A range in pieces, the first of at most `first` bytes. A pipe gives them once."""
@@ -210,10 +223,9 @@ class Location:
 
     def close(self) -> None:
         """A file object that was passed in stays open."""
-        with self._lock:
-            self.closed = True
-            if self._owns_file:
-                self._file.close()
+        self.closed = True
+        if self._owns_file:
+            self._shared.close()
 
     def __del__(self) -> None:
         if self._owns_file:

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from twodelta._io import PathLike
+from twodelta._io import PathLike, is_at
 from twodelta.errors import FileInUseError
 
 if sys.platform == "win32":
@@ -48,14 +48,6 @@ def is_regular(file: io.FileIO) -> bool:
     return stat.S_ISREG(os.fstat(file.fileno()).st_mode)
 
 
-def _is_still_at(path: PathLike, descriptor: int) -> bool:
-    """The writer before may have replaced the file between our opening it and locking it."""
-    try:
-        return os.path.samestat(os.fstat(descriptor), os.stat(path))
-    except FileNotFoundError:
-        return False
-
-
 def claim(path: PathLike, flags: int) -> io.FileIO:
     """Open a file for writing, untruncated, and lock it. Close it with `release`."""
     # A reader holds the lock for an instant as it opens the file, so be patient.
@@ -64,7 +56,8 @@ def claim(path: PathLike, flags: int) -> io.FileIO:
         file = io.FileIO(descriptor, "r+" if flags & os.O_RDWR else "w")
         if not is_regular(file):
             return file
-        if _try_lock(descriptor, _EXCLUSIVE) and _is_still_at(path, descriptor):
+        # The writer before may have replaced the file between our opening it and locking it.
+        if _try_lock(descriptor, _EXCLUSIVE) and is_at(path, descriptor):
             return file
         file.close()
         flags &= ~os.O_EXCL

@@ -5,11 +5,12 @@ import difflib
 import numbers
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from twodelta._forks import cached_property
 
 Record: TypeAlias = dict[str, Any]  # the attributes of a node, an edge or the graph, by name
 

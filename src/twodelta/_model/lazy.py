@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T", covariant=True)
 
@@ -37,6 +37,10 @@ class LazyMapping(Mapping[str, T]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled as a dict, since its open file cannot be."""
+        return dict, (dict(self),)
 
     def __repr__(self) -> str:
         return f"<mapping of {list(self._values)}>"

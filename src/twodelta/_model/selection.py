@@ -63,6 +63,13 @@ class Selection:
         """Those that a range selects among these. An index beyond them selects none."""
         return samples[self._slice]
 
+    def n_chosen_by_mask(self, n_samples: int) -> int | None:
+        """None unless it is a mask of that many samples."""
+        key = self.key
+        if isinstance(key, np.ndarray) and key.dtype == bool and key.shape == (n_samples,):
+            return int(np.count_nonzero(key))
+        return None
+
     def resolve(self, n_samples: int, name: str) -> range | NDArray[np.int64]:
         """The samples, counted from 0. An index beyond them is an IndexError."""
         if isinstance(self.key, slice):
@@ -72,7 +79,7 @@ class Selection:
                 raise no_such_sample(self.key, n_samples, name)
             return self.within(range(n_samples))
         indices = self.key
-        if indices.dtype == bool and indices.shape == (n_samples,):
+        if self.n_chosen_by_mask(n_samples) is not None:
             return np.flatnonzero(indices)
         if indices.size == 0:
             return indices.astype(np.int64)

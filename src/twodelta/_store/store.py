@@ -1,6 +1,5 @@
 """An opened file. Whatever reads a container's plans or annotations does so through this."""
 
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
@@ -46,7 +45,6 @@ class Store:
         self.location, self.name = location, location.name
         self.recovers = on_tear is not OnTear.REFUSE
         self._is_verified = is_verified
-        self._lock = threading.RLock()
         try:
             self.container: Container = containers.by_content(location)
             self.contents = self.container.open(location, on_tear)
@@ -88,7 +86,7 @@ class Store:
         return self.contents.stream()
 
     def _verify_once(self) -> None:
-        with self._lock:
+        with self.location.lock:
             if not self._is_verified:
                 self.contents.verify_checksum()
                 self._is_verified = True

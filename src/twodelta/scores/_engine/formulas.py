@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._forks import cached_property
 from twodelta._model.graph import DualGraph
 from twodelta._options import OptionError
 from twodelta.scores._engine import measures

@@ -13,11 +13,12 @@ from twodelta._extras import needing
 from twodelta._formats.options import ReadSettings
 from twodelta._frames.memory import Labels
 from twodelta._io.location import FileVersion
+from twodelta._model.selection import ENDLESS
 from twodelta._pipeline.sources import opened
 from twodelta._store.store import Bookmark
 from twodelta._warn import held_back, warn
-from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
-from twodelta.scores._execution.sources import ScoredSource
+from twodelta.scores._engine.scorer import ScoreBatch, Scorer
+from twodelta.scores._execution.sources import ScoredSource, by_source
 from twodelta.scores._execution.threads import rows_within
 
 T = TypeVar("T")
@@ -57,14 +58,32 @@ def _survey(shared: _Shared, path: str) -> ScoredSource:
 
 
 def _score(
-    shared: _Shared, source: ScoredSource, wanted: range, districts: Labels
-) -> list[ScoreBatch]:
+    shared: _Shared, source: ScoredSource, wanted: list[range], districts: Labels
+) -> list[list[ScoreBatch]]:
+    """The batches of each range."""
     if isinstance(source.plans, FileVersion):
         with opened(source.plans.open(), shared.settings) as plans:
             source = ScoredSource.of(plans)
     engine = shared.scorer.engine(source.n_nodes, districts)
-    with source.tracker_at(wanted.start, districts) as tracker:
-        return list(shared.scorer.batches(engine, Segment.of(tracker, wanted)))
+    return [
+        list(shared.scorer.batches(engine, each)) for each in source.segments(wanted, districts)
+    ]
+
+
+def _shares(parts: list[tuple[range, T]], n_rows: int) -> Iterator[list[tuple[range, T]]]:
+    """The parts, cut up or gathered so that each share has that many rows, but for the last."""
+    share: list[tuple[range, T]] = []
+    room = n_rows
+    for rest, tag in parts:
+        while rest:
+            taken, rest = rest[:room], rest[room:]
+            share.append((taken, tag))
+            room -= len(taken)
+            if room == 0:
+                yield share
+                share, room = [], n_rows
+    if share:
+        yield share
 
 
 def path_of(source: object) -> str:
@@ -138,12 +157,13 @@ class Cluster:
         fair_share = math.ceil(sum(len(wanted) for _, wanted, _ in parts) / self._n_tasks)
         most_rows = max(1, min(fair_share, rows_within(_TASK_BYTES, self._scorer, districts)))
 
-        def tasks() -> Iterator[tuple[_Task, Callable[[ScoreBatch], T]]]:
-            for source, wanted, deliver in parts:
-                size = most_rows if source.entry_points else len(wanted)
-                for start in range(0, len(wanted), size):
-                    yield _Task(_score, (source, wanted[start : start + size], districts)), deliver
+        def tasks() -> Iterator[tuple[_Task, list[Callable[[ScoreBatch], T]]]]:
+            for source, own_parts in by_source(parts):
+                for share in _shares(own_parts, most_rows if source.entry_points else ENDLESS):
+                    ranges = [wanted for wanted, _ in share]
+                    delivers = [deliver for _, deliver in share]
+                    yield _Task(_score, (source, ranges, districts)), delivers
 
-        for batches, _, deliver in self._results(tasks()):
-            for batch in batches:
-                yield deliver(batch)
+        for results, _, delivers in self._results(tasks()):
+            for batches, deliver in zip(results, delivers, strict=True):
+                yield from map(deliver, batches)

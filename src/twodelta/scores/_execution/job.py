@@ -24,7 +24,7 @@ from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.cluster import Cluster, path_of
 from twodelta.scores._execution.references import check_reference, reference_plan
-from twodelta.scores._execution.sources import ScoredSource, common_length
+from twodelta.scores._execution.sources import ScoredSource, by_source, common_length
 from twodelta.scores._results.saving import Origin
 
 T = TypeVar("T")
@@ -166,8 +166,8 @@ class ScoringJob:
         if not np.isin(source.labels, districts).all():
             districts = source.labels
         engine = self._scorer.engine(len(plan), districts)
-        with source.tracker_at(0, districts) as tracker:
-            [batch] = self._scorer.batches(engine, Segment.of(tracker, range(1)))
+        segments = source.segments([range(1)], districts)
+        [batch] = [batch for each in segments for batch in self._scorer.batches(engine, each)]
         return ScoredReference(districts, batch)
 
     def results(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
@@ -182,8 +182,9 @@ class ScoringJob:
             return
 
         def tracked() -> Iterator[tuple[ChangeTracker, range, Callable[[ScoreBatch], T]]]:
-            for source, wanted, deliver_batch in parts:
-                with source.tracker_at(wanted.start, districts) as tracker:
+            for source, own_parts in by_source(parts):
+                trackers = source.trackers_at([wanted.start for wanted, _ in own_parts], districts)
+                for tracker, (wanted, deliver_batch) in zip(trackers, own_parts, strict=True):
                     yield tracker, wanted, deliver_batch
 
         scorer, n_nodes = self._scorer, self._n_nodes

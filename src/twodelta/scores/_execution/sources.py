@@ -4,9 +4,9 @@ import contextlib
 import tempfile
 import weakref
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from twodelta._store.opening import scratch_writer
 from twodelta._store.store import Bookmark, Store
 from twodelta.errors import FormatError
 from twodelta.scores._engine.changes import ChangeTracker, mark_labels
+from twodelta.scores._engine.scorer import Segment
+
+T = TypeVar("T")
 
 _IN_MEMORY_BYTES = 1 << 22
 
@@ -112,19 +115,43 @@ class ScoredSource:
             cursor.skip(sample - entry.sample)
             yield cursor
 
-    @contextlib.contextmanager
-    def tracker_at(self, sample: int, districts: Labels) -> Iterator[ChangeTracker]:
-        """One whose latest or next frame holds that sample."""
-        entry = self._entry_point_before(sample)
+    def trackers_at(self, samples: Iterable[int], districts: Labels) -> Iterator[ChangeTracker]:
+        """For each of these samples, which rise, one whose latest or next frame holds it.
+
+        It is the one before, taken further, unless an entry point lies between them.
+        """
+        tracker: ChangeTracker | None = None
+        batches: Iterator[Frames] = iter(())
         with self._stream() as stream:
-            batches = stream.batches(entry)
-            tracker = ChangeTracker(batches, entry.sample, self.n_nodes, districts)
-            while tracker.piece(sample):
-                pass
-            yield tracker
+            for sample in samples:
+                entry = self._entry_point_before(sample)
+                if tracker is None or tracker.sample < entry.sample:
+                    batches = stream.batches(entry)
+                    tracker = ChangeTracker(batches, entry.sample, self.n_nodes, districts)
+                while tracker.piece(sample):
+                    pass
+                yield tracker
             if not self.is_surveyed:
                 for _ in batches:  # checksums and counts are checked at the end
                     pass
+
+    def segments(self, wanted: Sequence[range], districts: Labels) -> Iterator[Segment]:
+        """One for each of these ranges, which rise. Each has to be used up before the next."""
+        trackers = self.trackers_at([each.start for each in wanted], districts)
+        for tracker, samples in zip(trackers, wanted, strict=True):
+            yield Segment.of(tracker, samples)
+
+
+def by_source(
+    parts: Iterable[tuple[ScoredSource, range, T]],
+) -> list[tuple[ScoredSource, list[tuple[range, T]]]]:
+    """Those that follow one another in one source, together."""
+    groups: list[tuple[ScoredSource, list[tuple[range, T]]]] = []
+    for source, wanted, tag in parts:
+        if not groups or groups[-1][0] is not source:
+            groups.append((source, []))
+        groups[-1][1].append((wanted, tag))
+    return groups
 
 
 def common_length(sources: list[ScoredSource]) -> int:

@@ -1,0 +1,36 @@
+"""What a forked child needs, since the parent's other threads are gone but their locks are not."""
+
+import functools
+import importlib
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+
+def at_fork(**hooks: Callable[[], object]) -> None:
+    """As `os.register_at_fork`, which Windows has no need of."""
+    if sys.platform != "win32":
+        os.register_at_fork(**hooks)
+
+
+if TYPE_CHECKING:
+    from functools import cached_property as cached_property
+else:
+
+    class cached_property(functools.cached_property):
+        """Without the lock that Python 3.11 holds meanwhile, for all the objects of a class."""
+
+        def __get__(self, instance, owner=None):
+            if instance is None:
+                return self
+            return vars(instance).setdefault(self.attrname, self.func(instance))
+
+
+def _finish_importing() -> None:
+    """The first use of a column imports this, and a child would wait for ever for that thread."""
+    if "twodelta.integers" in sys.modules:
+        importlib.import_module("twodelta.integers")
+
+
+at_fork(before=_finish_importing)
