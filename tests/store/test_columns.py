@@ -88,17 +88,15 @@ def test_a_column_left_out_when_appending_stops_where_it_was(tmp_path):
         stepped(path, 0, 1)
 
 
-def test_after_a_crash_a_column_is_missing_or_cut(tmp_path):
-    path, moments = tmp_path / "a.bendl", []
+def test_after_a_crash_a_column_has_a_value_for_each_plan(tmp_path):
+    path = tmp_path / "a.bendl"
     for start in 0, 20:
         with twodelta.open(path, "a") as out:
             out.write_many(PLANS[start : start + 20], columns={"step": range(start, start + 20)})
             out.flush()
-            moments.append(io.BytesIO(path.read_bytes()))
-    with pytest.warns(TwoDeltaWarning), pytest.raises(KeyError, match="when a writer closes"):
-        twodelta.open(moments[0]).columns["step"]
-    with pytest.warns(TwoDeltaWarning):
-        assert columns_of(moments[1]) == {"step": list(range(20))}
+            moment = io.BytesIO(path.read_bytes())
+        with pytest.warns(TwoDeltaWarning, match="not finalized"):
+            assert columns_of(moment) == {"step": list(range(start + 20))}
 
 
 def test_a_column_that_outlasts_its_plans_is_cut_before_more_come(tmp_path):

@@ -111,8 +111,6 @@ class Reader:
         if not self._store.container.holds:
             return {}
         missing = f"is not a column of {self._store.name}."
-        if not self._store.contents.is_finalized:
-            missing += " Columns are stored when a writer closes, and this one has not."
         names = self._store.annotations.columns
         return LazyMapping(
             {name: Lazy(partial(self._read_column, name)) for name in names}, missing

@@ -1,7 +1,7 @@
 """The public Writer."""
 
 from collections.abc import Iterable, Mapping
-from typing import NoReturn, Self, Unpack
+from typing import NoReturn, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,20 +28,20 @@ class Writer(WriterCalls):
         **options: Unpack[WriterOptions],
     ) -> None:
         refuse_unknown("A writer", options, WriterOptions)
-        self._store = open_writer(file, writer_settings(container, options), mode, recover=recover)
-        self._encoder = self._store.encoder
-        super().__init__(self._encoder)
-        self._store.close_at_exit_by(self.close)
+        settings = writer_settings(container, options)
+        try:
+            self._store = open_writer(file, settings, mode, recover=recover)
+            self._encoder = self._store.encoder
+            super().__init__(self._encoder)
+            self._store.close_at_exit_by(self.close)
+        except BaseException as error:
+            if hasattr(self, "_store"):  # an interrupt must not leave the file locked
+                self._store.close_after(type(error))
+            raise
 
     def __del__(self) -> None:
         if hasattr(self, "_store"):  # or else opening failed
             self._store.close_if_forgotten(self.close)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def __bool__(self) -> bool:
         return True
@@ -104,10 +104,6 @@ class Writer(WriterCalls):
     def flush(self) -> None:
         """Hand the plans so far to the operating system, as far as the container allows."""
         self._encoder.flush()
-
-    def close(self) -> None:
-        """Finish the file. A file object that was passed in stays open."""
-        self._store.close()
 
 
 def _value_at(name: str, values: NDArray[np.int64], index: int) -> int:

@@ -1,5 +1,6 @@
 """The twodelta command."""
 
+import contextlib
 import os
 import sys
 import traceback
@@ -9,7 +10,7 @@ from typing import NoReturn
 import click
 
 from twodelta import __version__, _core
-from twodelta._cli import bundle, convert, inspecting, plot, repair, score, terminal
+from twodelta._cli import bundle, convert, inspecting, plot, repair, score, signals, terminal
 from twodelta._options import OptionError
 from twodelta.errors import TwoDeltaError
 
@@ -34,8 +35,14 @@ twodelta.add_command(plot.plot)
 
 
 def _fail(message: object, status: int) -> NoReturn:
-    terminal.say(str(message))
+    with contextlib.suppress(OSError):  # after SIGHUP the terminal is gone
+        terminal.say(str(message))
     sys.exit(status)
+
+
+def _drop_unwritten_output() -> None:
+    """Python flushes it at exit, and would complain of a closed pipe or wait for a full one."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _describe(error: OSError) -> str:
@@ -43,11 +50,12 @@ def _describe(error: OSError) -> str:
 
 
 def main() -> None:
-    """Exit statuses: 1 for bad data or a failed file, 2 for bad usage, 70 for a bug, 130 for ^C."""
+    """Exit statuses: 1 for bad data or a failed file, 2 for bad usage, 70 for a bug, and 128 more
+    than its number for a signal."""
     warnings.showwarning = lambda message, *_, **__: terminal.say(f"warning: {message}")
     try:
         # Not click's own main, whose messages take several lines.
-        with twodelta.make_context("twodelta", sys.argv[1:]) as context:
+        with signals.as_exceptions(), twodelta.make_context("twodelta", sys.argv[1:]) as context:
             twodelta.invoke(context)
         sys.stdout.flush()
     except click.exceptions.Exit as done:
@@ -61,8 +69,10 @@ def main() -> None:
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except BrokenPipeError:
-        # The reader has what it wanted. Python would complain as it flushed at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_unwritten_output()  # the reader has what it wanted
+    except signals.Stopped as stop:
+        _drop_unwritten_output()
+        _fail(f"stopped by {stop.signal.name}.", 128 + stop.signal)
     except KeyboardInterrupt:
         _fail("interrupted.", 130)
     except (TwoDeltaError, ImportError, MemoryError, IndexError, UnicodeError) as error:

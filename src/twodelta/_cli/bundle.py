@@ -7,7 +7,7 @@ import click
 from twodelta._cli import terminal
 from twodelta._io import is_same_file
 from twodelta._io.location import Location
-from twodelta._io.replace import replacing
+from twodelta._io.replace import write_whole
 from twodelta._model import assets
 from twodelta._pipeline import bundling
 from twodelta._store.editing import editing, open_for_assets
@@ -69,8 +69,7 @@ def extract(file: str, name: str | None, stream: bool, output: str, force: bool)
         raise click.UsageError("The output would replace the bundle itself.")
     with _opened(file) as store:
         pieces = bundling.stream_of(store) if name is None else [bundling.content_of(store, name)]
-        with replacing(terminal.target_of(output), overwrite=force) as out:
-            out.writelines(pieces)
+        write_whole(terminal.target_of(output), lambda out: out.writelines(pieces), overwrite=force)
 
 
 @bundle.command()

@@ -66,7 +66,7 @@ def verify(files: tuple[str, ...]) -> None:
     """Check every frame, checksum and asset; stop at the first fault."""
     for file in files:
         with (
-            Store.open(terminal.source_of(file)) as store,
+            Store.open(terminal.source_of(file), is_strict=True) as store,
             terminal.progress_through(store.location) as on_progress,
         ):
             summary = summary_of(store, store.check(on_progress))

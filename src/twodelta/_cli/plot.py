@@ -1,12 +1,12 @@
 """The plot command."""
 
-from typing import Any
+from typing import IO, Any
 
 import click
 
 from twodelta._cli import terminal
 from twodelta._cli.score_options import EPILOG, job_of, refuse_overwriting, scoring_options
-from twodelta._io.replace import replacing
+from twodelta._io.replace import write_whole
 from twodelta.scores._execution.score import table_of
 
 
@@ -29,11 +29,15 @@ def plot(kind: str, output: str, title: str | None, force: bool, **options: Any)
         raise click.UsageError("A picture shows one score.")
     form = format_of(output)
     refuse_overwriting(output, options)
-    with replacing(output, overwrite=force) as file, job_of(**options) as job:
-        with terminal.progress(" samples") as on_progress:
-            table = table_of(job, on_progress)
-        [name] = table
-        ax = getattr(plots, kind)(table, name, ax=new_axes())
-        if title:
-            ax.figure.suptitle(title, parse_math=False)
-        write_figure(ax, file, form)
+
+    def draw(file: IO[bytes]) -> None:
+        with job_of(**options) as job:
+            with terminal.progress(" samples") as on_progress:
+                table = table_of(job, on_progress)
+            [name] = table
+            ax = getattr(plots, kind)(table, name, ax=new_axes())
+            if title:
+                ax.figure.suptitle(title, parse_math=False)
+            write_figure(ax, file, form)
+
+    write_whole(output, draw, overwrite=force)

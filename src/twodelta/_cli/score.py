@@ -1,16 +1,15 @@
 """The score command."""
 
-import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import PurePath
-from typing import Any
+from typing import IO, Any
 
 import click
 import numpy as np
 
 from twodelta._cli import terminal
 from twodelta._cli.score_options import EPILOG, job_of, refuse_overwriting, scoring_options
-from twodelta._io.replace import replacing
+from twodelta._io.replace import write_whole
 from twodelta.scores._execution.job import ScoringJob
 from twodelta.scores._execution.score import table_of
 from twodelta.scores._execution.streaming import stream
@@ -46,36 +45,43 @@ def score(
     Reference plans and their percentiles are in a summary, or else go to standard error.
     """
     summary = summary or diagnostics
+
+    def run(write: export.Write | None) -> None:
+        with job_of(**options) as job:
+            saver = ColumnSaver(job.origin, overwrite=force) if save_columns else None
+            if summary:
+                _summarize(job, write, saver, diagnostics)
+            else:
+                with terminal.progress(" samples") as on_progress:
+                    counters = stream(job, write, saver, on_progress)
+                for (reference, name), counter in counters.items():
+                    terminal.say(f"{reference}, {name}: {_describe(counter)}")
+            if saver:
+                n_columns = len(saver.finish())
+                noun = "column" if n_columns == 1 else "columns"
+                terminal.say(f"saved {n_columns:,} {noun} in the bundle.")
+
     if output is None and to is None and (summary or save_columns):
-        writing: Any = contextlib.nullcontext()
+        run(None)
     else:
         refuse_overwriting(output or "-", options)
-        writing = _writing(output or "-", to, force)
-    with writing as write, job_of(**options) as job:
-        saver = ColumnSaver(job.origin, overwrite=force) if save_columns else None
-        if summary:
-            _summarize(job, write, saver, diagnostics)
-        else:
-            with terminal.progress(" samples") as on_progress:
-                counters = stream(job, write, saver, on_progress)
-            for (reference, name), counter in counters.items():
-                terminal.say(f"{reference}, {name}: {_describe(counter)}")
-        if saver:
-            n_columns = len(saver.finish())
-            noun = "column" if n_columns == 1 else "columns"
-            terminal.say(f"saved {n_columns:,} {noun} in the bundle.")
+        _run_into(output or "-", to, force, run)
 
 
-@contextlib.contextmanager
-def _writing(output: str, to: str | None, force: bool) -> Iterator[export.Write]:
-    to = to or ("csv" if output == "-" else PurePath(output).suffix.lower().removeprefix("."))
-    if to not in export.WRITERS:
+def _run_into(
+    output: str, to: str | None, force: bool, run: Callable[[export.Write], None]
+) -> None:
+    form = to or ("csv" if output == "-" else PurePath(output).suffix.lower().removeprefix("."))
+    if form not in export.WRITERS:
         raise click.UsageError(
             f"{output} does not end in .csv or .parquet. Rename it, or give --to."
         )
-    target = replacing(terminal.target_of(output), overwrite=force)
-    with target as file, export.WRITERS[to](file) as write:
-        yield write
+
+    def fill(file: IO[bytes]) -> None:
+        with export.WRITERS[form](file) as write:
+            run(write)
+
+    write_whole(terminal.target_of(output), fill, overwrite=force)
 
 
 def _summarize(

@@ -7,6 +7,7 @@ from twodelta._codecs import variants
 from twodelta._codecs.ben import BenStream
 from twodelta._codecs.ben_family import Extent
 from twodelta._codecs.container import Container, Contents, ContentsWriter
+from twodelta._codecs.cutting import CutBytes
 from twodelta._codecs.damage import DamageReporter, OnTear
 from twodelta._codecs.encoding import Encoding, EncodingOptions
 from twodelta._codecs.sinks import BenSink, FileOutput, XbenSink
@@ -18,7 +19,6 @@ from twodelta._io.destination import Destination
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._options import OptionError
-from twodelta._warn import warn
 from twodelta.errors import FormatError
 
 _CHECKPOINT_EVERY = 50_000
@@ -44,7 +44,10 @@ class BareContainer(Container):
     def create(
         self, destination: Destination, encoding: Encoding, annotations: Annotations
     ) -> ContentsWriter:
-        return ContentsWriter(self.new_sink(FileOutput(destination), encoding))
+        output = FileOutput(destination)
+        writer = ContentsWriter(self.new_sink(output, encoding))
+        output.send()  # the banner
+        return writer
 
 
 class _BareContents(Contents):
@@ -81,9 +84,20 @@ class BenContainer(BareContainer):
         encoding: Encoding,
         annotations: Annotations,
     ) -> ContentsWriter:
-        save_torn_end(destination, contents.location, end.offset, contents.location.size or 0)
-        destination.cut_at(end.offset)
-        return ContentsWriter(resumed_sink(FileOutput(destination), encoding, end))
+        return _ResumedBen(destination, contents.location, end, encoding)
+
+
+class _ResumedBen(ContentsWriter):
+    def __init__(
+        self, destination: Destination, location: Location, end: StreamEnd, encoding: Encoding
+    ) -> None:
+        super().__init__(resumed_sink(FileOutput(destination, n_bytes=end.offset), encoding, end))
+        self._destination, self._end = destination, end.offset
+        self._torn_end = CutBytes(destination, location, range(end.offset, location.size or 0))
+
+    def begin(self) -> None:
+        self._torn_end.save()
+        self._destination.cut_at(self._end)
 
 
 class XbenContainer(BareContainer):
@@ -109,13 +123,3 @@ def resumed_sink(output: FileOutput, encoding: Encoding, end: StreamEnd) -> Sink
     """For a BEN stream that has been cut at its `end`."""
     has_banner = end.variant is not None
     return BenSink(output, encoding.variant, has_banner=has_banner, has_frames=end.n_samples > 0)
-
-
-def save_torn_end(destination: Destination, location: Location, start: int, stop: int) -> None:
-    """Keep the bytes, if any, that resuming is about to cut off."""
-    if start < stop:
-        name = destination.save_aside(location.chunks(start, stop))
-        warn(
-            f"The {stop - start:,} bytes cut from {destination.name} at byte {start:,} "
-            f"are saved in {name}."
-        )

@@ -20,10 +20,11 @@ class Extent:
     stop: int | None  # None on a pipe
     damage: DamageReporter
     n_samples: int | None = None  # what a bundle's header says
+    last_count: bytes | None = None  # its last two bytes, if the file may have later ones there
 
     def __post_init__(self) -> None:
         if self.stop is not None:
-            self.location.pin(self.start, self.stop)
+            self.location.pin(self.start, self.stop, self.last_count)
 
     def chunks(self) -> Iterator[bytes]:
         return self.location.chunks(self.start, self.stop)

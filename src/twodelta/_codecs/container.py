@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from twodelta._codecs import stored_annotations
 from twodelta._codecs.damage import OnTear
@@ -30,6 +30,7 @@ class Contents(ABC):
     n_samples: int | None = None  # where the file says so, apart from its frames
     checksum: int | None = None  # of all its plans, if the file has one
     is_finalized = True  # False if its writer has not closed it, as far as the file can tell
+    stray = range(0)  # bytes after its end that belong to none of its parts
 
     def __init__(self, location: Location, stream_name: str) -> None:
         self.location = location
@@ -49,6 +50,13 @@ class Contents(ABC):
     def verify_checksum(self) -> None:  # noqa: B027
         """Raise FormatError unless the plans match `checksum`."""
 
+    def describe_stray(self) -> str:
+        stray = self.stray
+        return (
+            f"{self.location.name} has {len(stray):,} bytes after its end at byte {stray.start:,}, "
+            "as when files are put together with cat."
+        )
+
     @property
     def assets(self) -> Mapping[str, Asset]:
         """All of them, the annotations' own too. One that is damaged raises when it is read."""
@@ -64,23 +72,45 @@ class Contents(ABC):
         return stored_annotations.annotations_in(self.assets, self.location.name)
 
 
+# Gives the annotations that have a value for each sample, from one sample up to another.
+ValuesBetween: TypeAlias = Callable[[int, int], Annotations]
+
+
 class ContentsWriter:
-    """A file that is being written. This base will do for a container that holds no annotations."""
+    """A file that is being written. This base will do for a container that holds no annotations.
+
+    Its calls come between those to the sink. If an exception cuts one short, it is made again.
+    """
 
     def __init__(self, sink: Sink) -> None:
         self.sink = sink
 
+    def begin(self) -> None:
+        """Make a resumed file ready for the sink. Until this comes, it should not be changed."""
+
     def store_now(self, annotations: Annotations) -> bool:
         """Add or replace these before any more plans, so that they survive a kill with them.
 
-        Returns False if that cannot be done; `finalize` then gets them. The sink has been flushed.
+        Returns False if that cannot be done; `finalize` then gets them.
         """
         return False
+
+    def keep_with_plans(self, values_between: ValuesBetween) -> None:
+        """From now on, let these survive a kill too, if that can be done. `finalize` gets them."""
+
+    def commit(self, n_samples: int) -> None:
+        """The sink has taken that many samples."""
 
     def finalize(self, n_samples: int, annotations: Annotations) -> None:
         """Add or replace these, and make the file whole. The sink has finished."""
         if annotations.kinds():
             raise NotImplementedError("A container that holds annotations has to store them.")
+
+    def shrink(self) -> None:
+        """Slow work that makes a whole file smaller. It may be interrupted, or left out."""
+
+    def stop(self) -> None:
+        """Let go of threads. This comes last."""
 
 
 class Container(ABC):
@@ -123,7 +153,7 @@ class Container(ABC):
 
     def check_annotations(self, annotations: Annotations) -> None:
         """Raise whatever storing these would, before a file is touched."""
-        n_assets = len(stored_annotations.assets_of(annotations))
+        n_assets = len(stored_annotations.assets_of(annotations, quickly=True))
         if self.max_assets is not None and n_assets > self.max_assets:
             raise OptionError(
                 f"A {self.title} holds at most {self.max_assets} assets, not {n_assets}."
@@ -152,8 +182,9 @@ class Container(ABC):
     ) -> ContentsWriter:
         """Go on with a file that `open` has read, whose stream gave this `end`.
 
-        The annotations are added, or replace those of the same name. The sink's first batch begins
-        with a frame that stands for the file's last, if it has any.
+        Leave changing it to the writer's `begin`. The annotations are added, or replace those of
+        the same name. The sink's first batch begins with a frame that stands for the file's last,
+        if it has any.
         """
         raise NotImplementedError
 

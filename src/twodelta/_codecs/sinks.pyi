@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from lzma import LZMACompressor
 from typing import ClassVar
 
 from typing_extensions import disjoint_base
@@ -9,10 +11,20 @@ from twodelta._io.destination import Destination
 @disjoint_base
 class FileOutput:
     def __init__(
-        self, destination: Destination, crc: int | None = None, tail: bytes = b""
+        self,
+        destination: Destination,
+        write_at: Callable[[int, bytes], None] | None = None,
+        n_bytes: int = 0,
+        crc: int | None = None,
+        tail: bytes = b"",
     ) -> None: ...
     @property
     def checksum(self) -> int: ...
+    @property
+    def n_bytes(self) -> int: ...
+    @property
+    def tail(self) -> bytes: ...
+    def send(self) -> None: ...
 
 @disjoint_base
 class BenSink:
@@ -34,7 +46,13 @@ class BenSink:
 
 @disjoint_base
 class CompressionTask:
+    def __init__(self, compressor: LZMACompressor, data: bytes, ends_stream: bool) -> None: ...
+    @property
+    def is_done(self) -> bool: ...
     def run(self) -> None: ...
+    def cancel(self) -> None: ...
+    def wait(self) -> None: ...
+    def result(self) -> bytes: ...
 
 @disjoint_base
 class XbenSink:

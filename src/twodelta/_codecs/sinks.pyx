@@ -1,32 +1,46 @@
 """Frames to a file's bytes.
 
-This is compiled for safety, not speed: Python runs signal handlers only between bytecodes, so
-Ctrl-C cannot fall between a write and the note that it was done. A later `put` then resumes
-exactly where an interrupted one stopped.
+This is compiled for safety, not speed: it has no bytecodes, so no exception can fall between a
+write and the note that it was done. A later `put` resumes exactly where an interrupted one stopped.
 """
 
 import _thread
 import errno
-import os
+import io
 
 from twodelta._crc32c import crc32c
+from twodelta._interrupts import is_failure, wait_in
 from twodelta._io import xz
 
 cdef enum:
     SLICE_BYTES = 65536  # compressed between looks at whether the task is still wanted
 
 
-cdef class FileOutput:
-    """Bytes on their way to a file, with the CRC32C of them all if a starting `crc` is given.
+cdef object position_of(file):
+    try:
+        return file.tell()
+    except (AttributeError, NotImplementedError, OSError, ValueError) as error:
+        if isinstance(error, TimeoutError):
+            raise
+        return None
 
-    To continue a stream, give the CRC of all but its last two bytes, and those as `tail`.
+
+cdef class FileOutput:
+    """A stream's bytes on their way to a file, with their CRC32C if a starting `crc` is given.
+
+    Where the file can be patched, `write_at(offset in the stream, bytes)` stores them, and can be
+    called again with no harm. To continue a stream, give its `n_bytes`, the CRC of all but its last
+    two bytes, and those as `tail`.
     """
 
-    cdef object destination, crc
-    cdef bytes unsent, tail
+    cdef object destination, write_at, crc
+    cdef bytes unsent
+    cdef readonly bytes tail
+    cdef readonly object n_bytes  # that have been sent
 
-    def __init__(self, destination, crc=None, bytes tail=b""):
-        self.destination, self.crc, self.tail, self.unsent = destination, crc, tail, b""
+    def __init__(self, destination, write_at=None, n_bytes=0, crc=None, bytes tail=b""):
+        self.destination, self.write_at = destination, write_at or destination.write_at
+        self.n_bytes, self.crc, self.tail, self.unsent = n_bytes, crc, tail, b""
 
     @property
     def checksum(self):
@@ -40,19 +54,69 @@ cdef class FileOutput:
             self.crc, self.tail = crc32c(data[:cut], self.crc), data[cut:]
 
     cdef take_back_count(self):
-        self.send()
-        self.destination.file.seek(-2, os.SEEK_CUR)
+        if self.unsent:
+            self.unsent = self.unsent[:len(self.unsent) - 2]
+        else:
+            self.n_bytes -= 2
         self.tail = b""
 
-    cdef send(self):
+    cdef note_sent(self, size):
+        self.n_bytes += size
+        self.unsent = self.unsent[size:]
+
+    cpdef send(self):
         file = self.destination.file
+        if self.destination.can_patch:
+            if self.unsent:
+                self.write_at(self.n_bytes, self.unsent)
+                self.note_sent(len(self.unsent))
+        elif type(file) is io.FileIO:
+            self.send_to_system(file)
+        elif type(file) is io.BufferedWriter and type(file.raw) is io.FileIO:
+            # An interrupted buffer does not say how much it took, so go past it.
+            wait_in(file.flush, can_start_again=True)
+            self.send_to_system(file.raw)
+        else:
+            self.send_to_object(file)
+
+    cdef send_to_system(self, file):
         while self.unsent:
-            written = file.write(self.unsent)
+            written = wait_in(file.write, self.unsent, can_start_again=True)
+            if written is None:
+                raise BlockingIOError(errno.EAGAIN, "The file must be in blocking mode")
+            self.note_sent(written)
+
+    cdef send_to_object(self, file):
+        if self.destination.is_spoilt:
+            raise OSError(errno.EIO, "An earlier write was interrupted", self.destination.name)
+        while self.unsent:
+            before = position_of(file)
+            try:
+                written = wait_in(file.write, self.unsent, can_start_again=False)
+            except BaseException as error:
+                if not is_failure(error):
+                    self.find_what_was_taken(file, before, error)
+                raise
             if written is None and hasattr(file, "readall"):
                 raise BlockingIOError(errno.EAGAIN, "The file must be in blocking mode")
-            self.unsent = b"" if written is None else self.unsent[written:]
+            self.note_sent(len(self.unsent) if written is None else written)
         if hasattr(file, "flush"):
-            file.flush()
+            wait_in(file.flush, can_start_again=False)
+
+    cdef find_what_was_taken(self, file, before, error):
+        """A guess would repeat bytes or leave a hole, and either gives wrong plans."""
+        self.destination.is_spoilt = True
+        after = position_of(file)
+        # A position that is behind what was sent counts something else.
+        is_known = before is not None and after is not None and before >= self.n_bytes
+        if is_known and 0 <= after - before <= len(self.unsent):
+            self.note_sent(after - before)
+            self.destination.is_spoilt = False
+        else:
+            error.add_note(
+                f"{self.destination.name} cannot tell how many bytes it took, so it gets no more. "
+                "Read it with recover=True."
+            )
 
 
 cdef class BenSink:
@@ -74,7 +138,6 @@ cdef class BenSink:
         self.n_written = has_frames
         if not has_banner:
             output.add(variant.banner)
-            output.send()
 
     def put(self, frames):
         self.write(frames, False)
@@ -106,14 +169,15 @@ cdef class BenSink:
 
 
 cdef class CompressionTask:
-    """A piece of the body, compressed on a thread of its own."""
+    """Some bytes, compressed on a thread of their own."""
 
     cdef object compressor, done, error
     cdef list pieces
     cdef bytes data
-    cdef bint ends_stream, is_done, is_unwanted
+    cdef bint ends_stream, is_unwanted
+    cdef readonly bint is_done
 
-    cdef start(self, compressor, bytes data, bint ends_stream):
+    def __init__(self, compressor, bytes data, bint ends_stream):
         self.compressor, self.data, self.ends_stream = compressor, data, ends_stream
         self.pieces, self.done = [], _thread.allocate_lock()
         self.done.acquire()
@@ -134,12 +198,18 @@ cdef class CompressionTask:
         except BaseException as error:
             self.error = error
         finally:
-            self.compressor, self.is_done = None, True
+            self.compressor, self.data, self.is_done = None, None, True
             self.done.release()
 
-    cdef bytes result(self):
+    def cancel(self):
+        self.is_unwanted = True
+
+    def wait(self):
         if not self.is_done:
             self.done.acquire()
+
+    def result(self):
+        self.wait()
         if self.error is not None:
             raise self.error
         return b"".join(self.pieces)
@@ -171,7 +241,9 @@ cdef class XbenSink:
 
     cdef collect(self, Py_ssize_t leaving):
         while len(self.tasks) > leaving:
-            data = (<CompressionTask>self.tasks[0]).result()
+            if not self.has_all_frames:  # once closing has begun, no signal ends the wait
+                wait_in(self.tasks[0].wait, can_start_again=True)
+            data = self.tasks[0].result()
             if self.threads > 1:
                 data, record = xz.only_block(data)
                 self.records.append(record)
@@ -181,12 +253,11 @@ cdef class XbenSink:
 
     cdef submit(self, Py_ssize_t size):
         self.collect(self.threads - 1)
-        cdef CompressionTask task = CompressionTask()
         cdef bint is_last = self.has_all_frames and size >= len(self.body)
         if self.threads == 1:
-            task.start(self.compressor, bytes(self.body[:size]), is_last)
+            task = CompressionTask(self.compressor, bytes(self.body[:size]), is_last)
         else:
-            task.start(xz.Compressor(**self.settings), bytes(self.body[:size]), True)
+            task = CompressionTask(xz.Compressor(**self.settings), bytes(self.body[:size]), True)
         self.tasks.append(task)
         del self.body[:size]
         self.has_all_tasks = is_last
@@ -220,5 +291,5 @@ cdef class XbenSink:
 
     def stop(self):
         for task in self.tasks:
-            (<CompressionTask>task).is_unwanted = True
+            task.cancel()
         self.compressor = None

@@ -12,7 +12,7 @@ from typing import Any
 from twodelta._io.json_text import parse_json
 from twodelta._model import graph_json, graph_reading
 from twodelta._model.annotations import AnnotationParts, Annotations
-from twodelta._model.assets import GRAPH, LABEL_NAMES, RUNS, Asset
+from twodelta._model.assets import GRAPH, IS_XZ, LABEL_NAMES, RUNS, Asset
 from twodelta._model.columns import Column
 from twodelta._model.graph import DualGraph
 from twodelta._model.lazy import Lazy
@@ -20,6 +20,9 @@ from twodelta._model.runs import Run, are_runs
 from twodelta.errors import FormatError
 
 COLUMN_PREFIX = "twodelta/columns/"
+
+_PLAIN_GRAPH = "plain"  # among a graph's stored forms, until it has been compressed
+_QUICK_TO_COMPRESS_BYTES = 1 << 18
 
 
 def annotations_in(assets: Mapping[str, Asset], file_name: str) -> Annotations:
@@ -43,11 +46,11 @@ def annotations_in(assets: Mapping[str, Asset], file_name: str) -> Annotations:
     return Annotations(file_name, **parts).replace(columns=columns, assets=others)
 
 
-def assets_of(annotations: Annotations) -> dict[str, Asset]:
-    """The inverse of `annotations_in`."""
+def assets_of(annotations: Annotations, *, quickly: bool = False) -> dict[str, Asset]:
+    """The inverse of `annotations_in`. `quickly` leaves a large graph uncompressed."""
     found = []
     if annotations.graph is not None:
-        found.append(graph_asset(annotations.graph))
+        found.append(graph_asset(annotations.graph, quickly=quickly))
     found += annotations.assets.values()
     found += [_column_asset(name, column) for name, column in annotations.columns.items()]
     if annotations.runs:
@@ -57,11 +60,24 @@ def assets_of(annotations: Annotations) -> dict[str, Asset]:
     return {asset.name: asset for asset in found}
 
 
-def graph_asset(graph: DualGraph) -> Asset:
-    if GRAPH not in graph.stored_forms:
-        graph.stored_forms[GRAPH] = Asset.of(GRAPH, graph_json.to_json(graph))
-    asset: Asset = graph.stored_forms[GRAPH]
+def graph_asset(graph: DualGraph, *, quickly: bool = False) -> Asset:
+    forms = graph.stored_forms
+    asset: Asset | None = forms.get(GRAPH) or forms.get(_PLAIN_GRAPH)
+    if asset is None:
+        asset = forms[_PLAIN_GRAPH] = Asset.of(GRAPH, graph_json.to_json(graph), compress=False)
+    if GRAPH not in forms and not (quickly and is_slow_to_compress(asset)):
+        asset = asset.compressed()
+        remember_graph_asset(graph, asset)
     return asset
+
+
+def is_slow_to_compress(asset: Asset) -> bool:
+    return not asset.flags & IS_XZ and len(asset.stored) > _QUICK_TO_COMPRESS_BYTES
+
+
+def remember_graph_asset(graph: DualGraph, compressed: Asset) -> None:
+    graph.stored_forms[GRAPH] = compressed
+    graph.stored_forms.pop(_PLAIN_GRAPH, None)
 
 
 def is_stored_in(assets: Mapping[str, Asset], graph: DualGraph) -> bool:

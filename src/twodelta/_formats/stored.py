@@ -18,6 +18,7 @@ from twodelta._model.graph import DualGraph
 from twodelta._model.lazy import Lazy
 from twodelta._store import containers
 from twodelta._store.opening import open_writer
+from twodelta._store.preceding import check_what_precedes
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
 
@@ -100,6 +101,7 @@ def _is_wrapped(content: Content) -> bool:
 def write(container: Container, file: IO[bytes], plans: Ensemble, asked: WriterSettings) -> None:
     """The annotations in `asked` take the place of the plans' own."""
     if container.needs_seeking and not can_patch(file):
+        check_what_precedes(file)
         with tempfile.TemporaryFile() as seekable:
             write(container, seekable, plans, asked)
             seekable.seek(0)

@@ -26,6 +26,18 @@ cdef inline void destroy(CallLock* lock) noexcept:
         pythread.PyThread_free_lock(lock.waiting_room)
 
 
+cdef inline bint is_mine(CallLock* lock) noexcept:
+    return lock.n_callers and lock.owner == <long>pythread.PyThread_get_thread_ident()
+
+
+cdef inline bint forget_other_threads(CallLock* lock) noexcept:
+    """In a forked child, which they did not come to. Returns whether one was in a call."""
+    cdef bint was_in_use = lock.n_callers and not is_mine(lock)
+    lock.n_callers = is_mine(lock)
+    pythread.PyThread_acquire_lock(lock.waiting_room, pythread.NOWAIT_LOCK)
+    return was_in_use
+
+
 cdef inline int acquire(CallLock* lock) except -1:
     cdef long me = pythread.PyThread_get_thread_ident()
     if lock.n_callers and lock.owner == me:

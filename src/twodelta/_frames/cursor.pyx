@@ -11,6 +11,10 @@ cimport twodelta._kernels.plans as plans
 cimport twodelta._kernels.replay as replay
 cimport twodelta._frames.call_lock as call_lock
 
+from twodelta._forks import at_fork
+from twodelta._interrupts import is_failure
+from twodelta.errors import TwoDeltaError
+
 cnp.import_array()
 
 cdef enum:
@@ -37,6 +41,28 @@ cdef Request request_for(size_t max_steps, int64_t max_samples) noexcept:
     return request
 
 
+cdef long n_forks = 0  # between the first process and this one
+
+
+def _count_fork():
+    global n_forks
+    n_forks += 1
+
+
+at_fork(after_in_child=_count_fork)
+
+
+def is_files_fault(error):
+    """Whether it is damage or a failed read, which waits until the plans before it are taken."""
+    return isinstance(error, TwoDeltaError) or is_failure(error)
+
+
+cdef object lost_place(str cause):
+    return TwoDeltaError(
+        f"This pass over the plans lost its place when {cause}.", remedy="Start another."
+    )
+
+
 cdef class Cursor:
     """Replays batches of frames. Iterating gives a new array for each sample.
 
@@ -51,10 +77,12 @@ cdef class Cursor:
     cdef core.Frames current
     cdef size_t next_frame
     cdef int64_t left  # samples of the current plan that are still to come
+    cdef long n_forks_seen
     cdef readonly int64_t sample
 
     def __cinit__(self, batches, int64_t sample=0, const uint16_t[::1] plan=None):
         call_lock.create(&self.lock)
+        self.n_forks_seen = n_forks
         self.batches, self.current, self.sample = iter(batches), core.Frames(), sample
         self.state.plan.scans = core.chosen_scans()
         if plan is not None and plan.shape[0]:
@@ -66,6 +94,18 @@ cdef class Cursor:
     def __dealloc__(self):
         plans.release(&self.state.plan)
         call_lock.destroy(&self.lock)
+
+    cdef inline int enter(self) except -1:
+        if self.n_forks_seen != n_forks:
+            self.n_forks_seen = n_forks
+            if call_lock.forget_other_threads(&self.lock):
+                self.failure = lost_place("the process forked while another thread was using it")
+        return call_lock.acquire(&self.lock)
+
+    cdef stop_at(self, error):
+        # A ValueError is from a reader that has been closed, and holds for later calls too.
+        is_lasting = is_files_fault(error) or isinstance(error, ValueError)
+        self.failure = error if is_lasting else lost_place(f"it met {error!r}")
 
     cdef bint has_more(self) except -1:
         """Whether a sample follows, fetching frames as needed."""
@@ -80,7 +120,7 @@ cdef class Cursor:
                 self.current, self.next_frame = batch, 0
         except BaseException as error:
             # The generator is finished now, and that must not pass for the end of the stream.
-            self.failure = error
+            self.stop_at(error)
             raise
         return True
 
@@ -160,17 +200,19 @@ cdef class Cursor:
 
     cdef Py_ssize_t serve(self, Request* request) except -1:
         cdef frames.Status status = frames.INCOMPLETE
-        call_lock.acquire(&self.lock)
+        self.enter()
         try:
             while status == frames.INCOMPLETE and self.has_more():
                 with nogil:
                     status = self.serve_some(request)
                 if status != frames.OK and status != frames.INCOMPLETE:
                     self.fail(status)
-                PyErr_CheckSignals()
+                if status == frames.INCOMPLETE:
+                    PyErr_CheckSignals()
         except BaseException as error:
-            self.failure = error
-            if not request.n_steps or not isinstance(error, Exception):
+            if self.failure is None:
+                self.stop_at(error)
+            if not request.n_steps or not is_files_fault(error):
                 raise
         finally:
             call_lock.release(&self.lock)
@@ -188,7 +230,7 @@ cdef class Cursor:
 
     def __next__(self):
         cdef frames.Status status
-        call_lock.acquire(&self.lock)
+        self.enter()
         try:
             if not self.has_more():
                 raise StopIteration
@@ -205,7 +247,7 @@ cdef class Cursor:
 
     def feed(self, core.Frames batch not None):
         """Go on with this batch, in a cursor that was made with none and has used up the last."""
-        call_lock.acquire(&self.lock)
+        self.enter()
         try:
             if self.has_more():
                 raise ValueError("The cursor has samples left.")
@@ -215,7 +257,7 @@ cdef class Cursor:
 
     def plan(self):
         """A copy of the latest plan taken or skipped; empty before the first."""
-        call_lock.acquire(&self.lock)
+        self.enter()
         try:
             return self.copy_of_plan()
         finally:
@@ -223,7 +265,7 @@ cdef class Cursor:
 
     def peek(self):
         """The length of the next sample, or 0 at the end."""
-        call_lock.acquire(&self.lock)
+        self.enter()
         try:
             return self.next_length() if self.has_more() else 0
         finally:

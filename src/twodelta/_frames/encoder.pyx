@@ -22,6 +22,7 @@ import operator
 import numpy as np
 
 from twodelta._frames.labels import to_labels
+from twodelta._interrupts import is_failure, shielded, to_the_end
 from twodelta.errors import PlanError, TwoDeltaError
 
 cnp.import_array()
@@ -40,22 +41,27 @@ cdef enum Sending:
     FINISH
 
 
-cdef object refusal(error, str what, str prefix=""):
-    problem = f"{prefix}{error.problem} Nothing was written for {what}."
-    return PlanError(problem, remedy=error.remedy)
+class ClosedInsideError(ValueError, RuntimeError):
+    pass
 
 
 @cython.final
 cdef class PlanEncoder:
-    """Classifies plans into frames, and sends them to a sink in batches. Threads take turns."""
+    """Classifies plans into frames, and sends them to a sink in batches. Threads take turns.
+
+    A signal handler may call `flush` or `close` from inside another call. Handlers run only where
+    the frames are whole, and never while the sink is at work.
+    """
 
     cdef classify.Classifier state
     cdef call_lock.CallLock lock
     cdef core.Frames pending
-    cdef object sink, stage_columns
+    cdef object sink, hooks
     cdef size_t max_frames, max_words, expected_nodes
     cdef bint packs_runs, has_columns, failed
     cdef double flush_time
+    cdef int64_t untouched_at  # a resumed file's number of samples, until it is first changed
+    cdef bint is_sending, is_close_wanted, has_ended_stream, is_whole, has_erred, is_hurried
     cdef readonly bint is_disowned
 
     def __cinit__(self):
@@ -68,30 +74,26 @@ cdef class PlanEncoder:
         plans.release(&self.state.plan)
         call_lock.destroy(&self.lock)
 
-    def start(self, sink, frames.Variant variant, checkpoint_every, size_t n_nodes):
+    def start(self, sink, hooks, frames.Variant variant, checkpoint_every, size_t n_nodes):
         """`n_nodes` is the graph's, or 0 to let the first plan decide."""
         self.max_frames, self.max_words = sink.max_frames, sink.max_words
-        self.packs_runs, self.sink = sink.packs_runs, sink
+        self.packs_runs, self.sink, self.hooks = sink.packs_runs, sink, hooks
         self.state.variant, self.expected_nodes = variant, n_nodes
         self.state.checkpoint_every = min(checkpoint_every or INT64_MAX, INT64_MAX)
+        self.untouched_at = -1
 
-    def resume(self, plan, int64_t n_samples, uint16_t count, int64_t n_deltas):
-        """Go on from a stream's last frame, which the sink knows to be written already."""
-        self.add(self.labels_of(plan))
-        frames.last(self.state.batch).count = count
+    def resume(self, plan, int64_t n_samples, uint16_t count, int64_t n_deltas, bint has_columns):
+        """Go on from a stream's last plan, if any, which the sink knows to be written already."""
+        if plan is not None:
+            self.add(self.labels_of(plan))
+            frames.last(self.state.batch).count = count
         self.state.n_samples, self.state.n_deltas = n_samples, n_deltas
-
-    def send_columns_to(self, stage_columns, bint has_columns):
-        """`stage_columns(first sample, columns, n_samples)` is called before plans are added.
-
-        Until some call gives columns, that is skipped unless `has_columns`.
-        """
-        self.stage_columns, self.has_columns = stage_columns, has_columns
+        self.untouched_at, self.has_columns = n_samples, has_columns
 
     def disown(self):
         """In a forked child: count as closed, and never touch the file."""
         self.sink, self.is_disowned = None, True
-        self.lock.n_callers = 0  # the threads that were in a call stayed with the parent
+        call_lock.forget_other_threads(&self.lock)
 
     @property
     def n_samples(self):
@@ -115,11 +117,37 @@ cdef class PlanEncoder:
         if self.sink is not None and not self.failed:
             return 0
         call_lock.release(&self.lock)
+        return self.require_usable()
+
+    cdef int require_usable(self) except -1:
+        if self.sink is not None and not self.failed:
+            return 0
         if self.is_disowned:
             raise ValueError("The writer belongs to the parent process; give each its own file.")
         if self.sink is None:
             raise ValueError("The writer is closed.")
         raise TwoDeltaError("The writer stopped at an earlier error and can only be closed.")
+
+    cdef bint enter_from_anywhere(self) except -1:
+        """For a call that a signal handler may make. Returns whether it has to release the lock."""
+        if call_lock.is_mine(&self.lock):
+            return False
+        call_lock.acquire(&self.lock)
+        return True
+
+    cdef inline int require_still_open(self) except -1:
+        """Wherever Python code may have run since the call began."""
+        if self.sink is None and self.hooks is not None:  # a trial encoder has neither
+            raise ClosedInsideError(
+                "The writer was closed from inside this call, as by a signal handler."
+            )
+        return 0
+
+    cdef object refusal(self, error, str what, str prefix=""):
+        self.require_still_open()
+        self.has_erred = True
+        problem = f"{prefix}{error.problem} Nothing was written for {what}."
+        return PlanError(problem, remedy=error.remedy)
 
     cdef int check_length(self, size_t n, size_t expected) except -1:
         if n == 0:
@@ -171,7 +199,11 @@ cdef class PlanEncoder:
     cdef inline int stage(self, columns, int64_t n_samples) except -1:
         if columns is not None or self.has_columns:
             self.has_columns = True
-            self.stage_columns(self.state.n_samples, columns, n_samples)
+            try:
+                self.hooks.stage(self.state.n_samples, columns, n_samples)
+            except BaseException:
+                self.has_erred = True
+                raise
         return 0
 
     cdef inline int check(self, frames.Status status) except -1:
@@ -181,6 +213,7 @@ cdef class PlanEncoder:
         return 0
 
     cdef inline int add(self, const uint16_t* labels) except -1:
+        self.require_still_open()
         return self.check(classify.add_plan(&self.state, labels))
 
     cdef inline bint is_full(self) noexcept nogil:
@@ -189,18 +222,54 @@ cdef class PlanEncoder:
             return False
         return batch.n_frames > self.max_frames or batch.n_words > self.max_words
 
+    cdef int send_now(self, Sending how) except -1:
+        cdef int64_t n_samples = self.state.n_samples
+        if self.sink is None or self.failed or self.is_whole:
+            return 0  # a signal handler came first
+        self.is_sending, self.untouched_at = True, -1
+        try:
+            if not self.has_ended_stream:
+                self.hooks.before_send(n_samples)
+                if how == PUT:
+                    self.sink.put(self.pending)
+                elif how == FLUSH:
+                    self.sink.flush(self.pending)
+                else:
+                    self.sink.finish(self.pending)
+                self.hooks.after_send(n_samples)
+            if how == FINISH:
+                self.has_ended_stream = True
+                self.hooks.finalize(n_samples)
+                self.is_whole = True
+        except BaseException as error:
+            # A sink can go on after an interrupt, but not after a failed write.
+            self.failed = is_failure(error) or not self.hooks.can_go_on()
+            raise
+        finally:
+            self.is_sending = False
+        return 0
+
+    def _put(self):
+        self.send_now(PUT)
+
+    def _flush(self):
+        self.send_now(FLUSH)
+
+    def _finish(self):
+        self.send_now(FINISH)
+
+    def _release(self):
+        if self.sink is not None:
+            self.sink.stop()
+            self.hooks.release()
+            self.sink = None
+
     cdef int send(self, Sending how) except -1:
         try:
-            if how == PUT:
-                self.sink.put(self.pending)
-            elif how == FLUSH:
-                self.sink.flush(self.pending)
-            else:
-                self.sink.finish(self.pending)
-        except Exception:
-            # A sink can go on after Ctrl-C, but not after a failed write.
-            self.failed = True
-            raise
+            shielded(self._put if how == PUT else self._flush)
+        finally:
+            if self.is_close_wanted:
+                self.close_now()
         self.flush_time = monotonic() + FLUSH_SECONDS
         return 0
 
@@ -214,6 +283,7 @@ cdef class PlanEncoder:
     cdef int add_repeats(self, int64_t times) except -1:
         cdef int64_t goal = self.state.n_samples + times
         while self.state.n_samples < goal:
+            self.require_still_open()
             self.check(classify.add_repeats(&self.state, goal - self.state.n_samples))
             self.send_if_due()
             PyErr_CheckSignals()
@@ -226,6 +296,7 @@ cdef class PlanEncoder:
         cdef bint counted = counts is not None
         cdef frames.Status status = frames.OK
         while row < rows.shape[0] or owed > 0:
+            self.require_still_open()
             with nogil:
                 work = 0
                 while status == frames.OK and work < WORK_PER_STRETCH:
@@ -255,7 +326,7 @@ cdef class PlanEncoder:
                 self.stage(columns, 1)
                 labels = self.labels_of(plan)
             except PlanError as error:
-                raise refusal(error, "this plan") from None
+                raise self.refusal(error, "this plan") from None
             self.add(labels)
             self.send_if_due()
         finally:
@@ -272,7 +343,7 @@ cdef class PlanEncoder:
                 self.move(nodes, labels)
                 self.check_fits(own.spare, own.n_nodes)
             except PlanError as error:
-                raise refusal(error, "this plan") from None
+                raise self.refusal(error, "this plan") from None
             self.add(own.spare)
             self.send_if_due()
         finally:
@@ -318,15 +389,15 @@ cdef class PlanEncoder:
         finally:
             call_lock.release(&self.lock)
 
-    def flush(self, then=None):
-        """Flush the sink, and call `then` before another thread can add a plan."""
-        self.enter()
+    def flush(self):
+        cdef bint has_lock = self.enter_from_anywhere()
         try:
-            self.send(FLUSH)
-            if then is not None:
-                then()
+            self.require_usable()
+            if not self.is_sending:
+                self.send(FLUSH)
         finally:
-            call_lock.release(&self.lock)
+            if has_lock:
+                call_lock.release(&self.lock)
 
     def write_rows(self, rows, const int64_t[::1] counts=None, columns=None):
         """Add a 2-D array's plans, each `counts[i]` times; none of them if one is bad."""
@@ -352,7 +423,7 @@ cdef class PlanEncoder:
                             self.check_fits(&checked[row, 0], checked.shape[1])
                         PyErr_CheckSignals()
             except PlanError as error:
-                raise refusal(error, "this call") from None
+                raise self.refusal(error, "this call") from None
             if usable and rows.strides[1] == 2 and rows.flags.aligned:
                 self.add_rows(rows, counts)
                 return
@@ -376,11 +447,12 @@ cdef class PlanEncoder:
                         self.check_length(trial.n_nodes, self.n_nodes)
                     trial.labels_of(plan)
                 except PlanError as error:
-                    raise refusal(error, "this call", f"Plan {index}: ") from None
+                    raise self.refusal(error, "this call", f"Plan {index}: ") from None
                 PyErr_CheckSignals()
             self.stage(columns, len(sequence))
             for plan in sequence:
                 labels = self.labels_of(plan)
+                self.require_still_open()
                 with nogil:
                     status = classify.add_plan(&self.state, labels)
                 self.check(status)
@@ -402,6 +474,7 @@ cdef class PlanEncoder:
         try:
             self.stage(None, source.n_samples)
             for i in range(source.batch.n_frames):
+                self.require_still_open()
                 frame = &source.batch.frames[i]
                 if frame.is_delta:
                     if is_stale:
@@ -453,38 +526,57 @@ cdef class PlanEncoder:
         self.state.plan.n_nodes = snapshot.n_nodes
         return self.check(copying.add_runs(&self.state, snapshot, words))
 
-    def close(self, bint keep, then):
-        """End the stream; without `keep`, drop whatever has not been written.
+    def note_error(self, error_type):
+        """The caller is giving up. So a resumed file that has taken no plan is left as it was."""
+        self.has_erred = True
+        self.is_hurried = issubclass(error_type, (KeyboardInterrupt, SystemExit))
 
-        The first time, `then(whether the stream is whole)` is called, even after an error.
-        """
-        cdef bint is_whole = False
-        call_lock.acquire(&self.lock)
+    def close(self):
+        """Finish the file, whatever signals come meanwhile. Their handlers run afterwards."""
+        cdef bint has_lock = self.enter_from_anywhere()
         try:
-            if self.sink is None:
-                return
-            try:
-                if keep and not self.failed:
-                    try:
-                        self.send(FINISH)
-                    except KeyboardInterrupt:
-                        # What is left takes a moment at most, and the file is torn without it.
-                        self.send(FINISH)
-                        is_whole = True
-                        raise
-                    is_whole = True
-            finally:
-                self.sink.stop()
-                self.sink = None
-                then(is_whole)
+            if self.is_sending:  # called by the user's file object
+                self.is_close_wanted = True
+            else:
+                self.close_now()
         finally:
-            call_lock.release(&self.lock)
+            if has_lock:
+                call_lock.release(&self.lock)
+
+    cdef int close_now(self) except -1:
+        self.is_close_wanted = False
+        if self.sink is None:
+            return 0
+        try:
+            if not self.has_erred or self.state.n_samples != self.untouched_at:
+                to_the_end(self._finish)
+            if self.is_whole and self.sink is not None and not self.is_hurried:
+                self.is_sending = True
+                self.hooks.shrink()
+        finally:
+            self.is_sending = False
+            to_the_end(self._release)
+        return 0
+
+    def end(self, bint finishes):
+        """Close a file that is thrown away after an error, and so need not make a signal wait."""
+        cdef bint has_lock = self.enter_from_anywhere()
+        try:
+            if finishes:
+                self.send_now(FINISH)
+        finally:
+            try:
+                to_the_end(self._release)
+            finally:
+                if has_lock:
+                    call_lock.release(&self.lock)
 
 
 cdef class WriterCalls:
-    """The base of the public Writer: the calls that a sampler makes for every plan.
+    """The base of the public Writer: the calls that a sampler makes for every plan, and closing.
 
-    A Python frame around each would cost as much as the scan of a small plan.
+    A Python frame around each would cost as much as the scan of a small plan. Around `close`, it
+    would let an interrupt in before closing had begun.
     """
 
     cdef PlanEncoder encoder
@@ -513,3 +605,15 @@ cdef class WriterCalls:
     def repeat(self, times=1, *, columns=None):
         """Add the previous plan `times` more times."""
         self.encoder.repeat(times, columns)
+
+    def close(self):
+        """Finish the file. A file object that was passed in stays open."""
+        self.encoder.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        if error and error[0] is not None:
+            self.encoder.note_error(error[0])
+        self.close()

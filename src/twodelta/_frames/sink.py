@@ -1,6 +1,9 @@
 """What an encoder sends its frames to."""
 
+from collections.abc import Mapping
 from typing import ClassVar, Protocol
+
+from numpy.typing import ArrayLike
 
 from twodelta._core import Frames
 
@@ -10,7 +13,8 @@ class Sink(Protocol):
 
     Every call is given the encoder's own batch, whose last frame is open: its count rises if the
     plan is repeated. A sink that has taken the frames calls `frames.keep_last()`, so the next batch
-    begins with that frame again. Ctrl-C may end any call, and the next must then carry on.
+    begins with that frame again. Signal handlers wait until a call is over, but an exception from a
+    user's file object may end one, and the next must then carry on.
     """
 
     # The encoder calls `put` when its batch has more frames, or more 16-bit words, than these.
@@ -30,3 +34,31 @@ class Sink(Protocol):
 
     def stop(self) -> None:
         """Let go of threads and buffers. This comes last, whether or not the stream has ended."""
+
+
+class FileHooks(Protocol):
+    """All that a file needs besides its frames, which its encoder calls at the right moments.
+
+    An exception may cut any of these short, and it is then called again.
+    """
+
+    def stage(self, start: int, given: Mapping[str, ArrayLike] | None, n_samples: int) -> None:
+        """Take the columns of the samples that are about to be added from `start` on."""
+
+    def before_send(self, n_samples: int) -> None:
+        """The sink is about to be given the frames up to that many samples."""
+
+    def after_send(self, n_samples: int) -> None:
+        """It has taken them."""
+
+    def can_go_on(self) -> bool:
+        """After an exception that is not a failure of the system."""
+
+    def finalize(self, n_samples: int) -> None:
+        """Make the file whole. The sink has finished."""
+
+    def shrink(self) -> None:
+        """Slow work on the whole file that it can do without. An interrupt ends this for good."""
+
+    def release(self) -> None:
+        """Let go of the file. This comes last, whether or not it is whole."""

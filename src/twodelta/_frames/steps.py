@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._frames.cursor import Cursor
+from twodelta._frames.cursor import Cursor, is_files_fault
 from twodelta._frames.memory import Labels
 
 _MAX_STEPS = 2048
@@ -64,8 +64,8 @@ def steps_of(cursor: Cursor) -> Iterator[Step]:
     while True:
         try:
             moves = next(batches, None)
-        except Exception:
-            if count:
+        except Exception as error:
+            if count and is_files_fault(error):
                 yield Step(index, count, plan, moved)
             raise
         if moves is None:

@@ -1,8 +1,12 @@
 """Files as such: reading at offsets, locking, compressing, and replacing whole."""
 
+import contextlib
 import io
 import os
+from collections.abc import Iterator
 from typing import IO, Any, TypeAlias
+
+from twodelta._interrupts import is_failure
 
 PathLike: TypeAlias = str | os.PathLike[str]
 PathOrFile: TypeAlias = PathLike | IO[bytes]
@@ -49,3 +53,13 @@ def name_of(file: PathOrFile) -> str:
         return os.fspath(file)
     name = getattr(file, "name", None)
     return name if isinstance(name, str) and name else "<stream>"
+
+
+@contextlib.contextmanager
+def suppressing_failures() -> Iterator[None]:
+    """Like `suppress(OSError)`, but an alarm's TimeoutError goes on."""
+    try:
+        yield
+    except OSError as error:
+        if not is_failure(error):
+            raise

@@ -122,7 +122,7 @@ def expand(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
     except EOFError:
         raise TruncatedError(f"{name} is cut short: its compressed data has no end.") from None
     except (OSError, zlib.error, xz.XzError) as error:
-        if getattr(error, "errno", None):
+        if getattr(error, "errno", None) or isinstance(error, TimeoutError):
             raise
         raise FormatError(f"{name} cannot be decompressed: {error}.") from None
 

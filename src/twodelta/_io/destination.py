@@ -5,25 +5,44 @@ import io
 import itertools
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import IO
 
+from twodelta._interrupts import to_the_end, with_cleanup
 from twodelta._io import PathLike, locks, unwrapped
 from twodelta._io.location import Location
-from twodelta._io.replace import temporary_file_for
+from twodelta._io.replace import TemporaryTarget, write_whole
 
 
 class Destination:
-    """`can_patch` says whether a write after a seek lands there."""
+    """Offsets count from where a file object stood.
+
+    `can_patch` says whether a write after a seek lands there, and `can_cut` that all the bytes from
+    the start on are ours. `is_spoilt` is set once it is not known what a file object has taken.
+    """
 
     def __init__(self, file: IO[bytes], name: str, path: str | None = None) -> None:
         self.file, self.name, self.path = file, name, path
-        self.can_patch = can_patch(file)
+        self.can_patch = self.can_cut = can_patch(file)
+        self.is_spoilt = False
+        self._base = 0
+        if self.can_patch and path is None:
+            self._base = file.tell()
+            file.seek(0, os.SEEK_END)
+            self.can_cut = file.tell() <= self._base
+            file.seek(self._base)
 
     @classmethod
     def claim(cls, path: PathLike, flags: int) -> "Destination":
         """Open a path with these `os.open` flags, untruncated, and lock it."""
-        return cls(locks.claim(path, flags), os.fspath(path), os.path.abspath(path))
+        file = None
+        try:
+            file = locks.claim(path, flags)
+            return cls(file, os.fspath(path), os.path.abspath(path))
+        except BaseException:
+            if file is not None:
+                locks.release(file)
+            raise
 
     @property
     def _locked_file(self) -> io.FileIO:
@@ -36,6 +55,10 @@ class Destination:
         file = self._locked_file
         return os.fstat(file.fileno()).st_size if locks.is_regular(file) else None
 
+    @property
+    def can_rewrite(self) -> bool:
+        return self.path is not None and self.size() is not None
+
     def read_back(self) -> Location:
         """What the file holds now. Reading it moves the file's position."""
         self.file.seek(0)
@@ -43,6 +66,15 @@ class Destination:
 
     def write(self, pieces: Iterable[bytes]) -> None:
         _write_all(self.file, pieces)
+
+    def write_at(self, offset: int, *pieces: bytes) -> None:
+        """Hand them to the operating system. After an exception, this can simply be done again."""
+        self.seek(offset)
+        self.write(pieces)
+        self.file.flush()
+
+    def seek(self, offset: int) -> None:
+        self.file.seek(self._base + offset)
 
     def sync(self) -> None:
         """Wait until what was written is on the disk."""
@@ -52,29 +84,42 @@ class Destination:
 
     def cut_at(self, offset: int) -> None:
         """Drop the bytes from there on, and go on writing there."""
-        self.file.seek(offset)
-        self.file.truncate(offset)
+        self.seek(offset)
+        self.file.truncate(self._base + offset)
 
-    def rewrite(self, pieces: Iterable[bytes]) -> None:
-        """Replace a claimed path's content, whole or not at all, and go on writing at its end."""
+    def rewrite(self, pieces: Iterable[bytes], then: Callable[[], None] = lambda: None) -> None:
+        """Replace a claimed path's content, whole or not at all.
+
+        `then` is called if and only if that is done, perhaps twice, whatever exception comes.
+        """
         assert self.path is not None
-        with temporary_file_for(self.path) as new:
-            _write_all(new.file, pieces)
-            self.file = new.publish(self._locked_file)
-        self.file.seek(0, os.SEEK_END)
+        new, old = TemporaryTarget(self.path), self._locked_file
+
+        def change_over() -> None:
+            self.file = new.publish(old)
+            then()
+            locks.release(old)
+
+        def write_and_change_over() -> None:
+            _write_all(new.create(), pieces)
+            new.sync()
+            to_the_end(change_over)
+
+        def tidy_up() -> None:
+            if self.file is old:
+                new.discard()
+
+        with_cleanup(write_and_change_over, tidy_up)
 
     def save_aside(self, pieces: Iterable[bytes]) -> str:
         """Keep bytes that are about to be cut in a new file beside this one. Returns its name."""
-        name = f"{self.name}.cut"
+        suffix = ".cut"
         for number in itertools.count(2):
-            if not os.path.lexists(name):
+            if not os.path.lexists(f"{self.path}{suffix}"):
                 break
-            name = f"{self.name}.cut-{number}"
-        with open(name, "xb") as saved:
-            saved.writelines(pieces)
-            saved.flush()
-            os.fsync(saved.fileno())
-        return name
+            suffix = f".cut-{number}"
+        write_whole(f"{self.path}{suffix}", lambda file: file.writelines(pieces), overwrite=False)
+        return self.name + suffix
 
     def close(self) -> None:
         """A caller's file object stays open."""
@@ -89,9 +134,10 @@ class Destination:
 
 def _write_all(file: IO[bytes], pieces: Iterable[bytes]) -> None:
     for piece in pieces:
-        rest = memoryview(piece)
-        while rest:  # an unbuffered file may take only a part
-            rest = rest[file.write(rest) :]
+        rest = piece
+        while rest:
+            n_written: int | None = file.write(rest)  # an unbuffered file may take only a part
+            rest = b"" if n_written is None else rest[n_written:]
 
 
 def can_patch(file: IO[bytes]) -> bool:

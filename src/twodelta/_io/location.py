@@ -97,10 +97,11 @@ class Location:
 
     def _look_again(self) -> None:
         self._last_count = self._must_stay = _KeptBytes()
-        with locks.watch(self._file) as has_writer:
-            self.is_live = has_writer
-            self._measure()
-            self._status = os.fstat(self._file.fileno())
+        locks.watch(self._file, self._note_state)
+
+    def _note_state(self, has_writer: bool) -> None:
+        self._status = os.fstat(self._file.fileno())
+        self.is_live, self.size = has_writer, self._status.st_size
 
     def status(self) -> os.stat_result:
         """Of a path's file, when it was opened."""
@@ -130,15 +131,16 @@ class Location:
                 if self._read_some(0, n_header_bytes) == header:
                     return
 
-    def pin(self, start: int, stop: int) -> None:
+    def pin(self, start: int, stop: int, count: bytes | None = None) -> None:
         """Hold a stream as it is now.
 
         A writer that goes on changes only the count in its last two bytes, so those are kept. One
         that starts the file again changes the bytes before them, which every read then notices.
+        `count` is what those two bytes were, where the writer has said so.
         """
         offset = max(start, stop - _PINNED_BYTES)
         tail = self._read_all(offset, stop - offset)
-        before, count = tail[:-2], tail[-2:]
+        before, count = tail[:-2], count or tail[-2:]
         self._must_stay = _KeptBytes(offset, before)
         self._last_count = _KeptBytes(stop - len(count), count)
 

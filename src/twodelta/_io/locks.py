@@ -1,14 +1,14 @@
 """One writer to a file. The locks are advisory, and end with the process that holds them."""
 
-import contextlib
 import errno
 import io
 import os
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 
+from twodelta._interrupts import is_failure, with_cleanup
 from twodelta._io import PathLike, is_at
 from twodelta.errors import FileInUseError
 
@@ -40,6 +40,8 @@ def _try_lock(descriptor: int, operation: int) -> bool:
     try:
         _lock(descriptor, operation)
     except OSError as error:
+        if not is_failure(error):
+            raise
         return error.errno not in (errno.EAGAIN, errno.EACCES)
     return True
 
@@ -48,20 +50,30 @@ def is_regular(file: io.FileIO) -> bool:
     return stat.S_ISREG(os.fstat(file.fileno()).st_mode)
 
 
+def _open(path: PathLike, flags: int) -> io.FileIO:
+    flags |= getattr(os, "O_BINARY", 0)
+    return io.FileIO(os.open(path, flags, 0o666), "r+" if flags & os.O_RDWR else "w")
+
+
 def claim(path: PathLike, flags: int) -> io.FileIO:
     """Open a file for writing, untruncated, and lock it. Close it with `release`."""
-    # A reader holds the lock for an instant as it opens the file, so be patient.
-    for _ in range(20):
-        descriptor = os.open(path, flags | getattr(os, "O_BINARY", 0), 0o666)
-        file = io.FileIO(descriptor, "r+" if flags & os.O_RDWR else "w")
-        if not is_regular(file):
-            return file
-        # The writer before may have replaced the file between our opening it and locking it.
-        if _try_lock(descriptor, _EXCLUSIVE) and is_at(path, descriptor):
-            return file
-        file.close()
-        flags &= ~os.O_EXCL
-        time.sleep(0.01)
+    file = None
+    try:
+        # A reader holds the lock for an instant as it opens the file, so be patient.
+        for _ in range(20):
+            file = _open(path, flags)
+            if not is_regular(file):
+                return file
+            # The writer before may have replaced the file between our opening it and locking it.
+            if _try_lock(file.fileno(), _EXCLUSIVE) and is_at(path, file.fileno()):
+                return file
+            file.close()
+            flags &= ~os.O_EXCL
+            time.sleep(0.01)
+    except BaseException:
+        if file is not None:
+            release(file)
+        raise
     raise FileInUseError(
         f"{os.fspath(path)} is in use by another writer.",
         remedy="Close that one, or write to another file.",
@@ -75,12 +87,9 @@ def release(file: io.FileIO) -> None:
         file.close()
 
 
-@contextlib.contextmanager
-def watch(file: io.FileIO) -> Iterator[bool]:
-    """Whether a writer holds the file. If none does, none can start within the block."""
-    is_free = _try_lock(file.fileno(), _SHARED)
-    try:
-        yield not is_free
-    finally:
-        if is_free:
-            _try_lock(file.fileno(), _UNLOCK)
+def watch(file: io.FileIO, look: Callable[[bool], None]) -> None:
+    """Tell `look` whether a writer holds the file. If none does, none can start meanwhile."""
+    descriptor = file.fileno()
+    with_cleanup(
+        lambda: look(not _try_lock(descriptor, _SHARED)), lambda: _try_lock(descriptor, _UNLOCK)
+    )

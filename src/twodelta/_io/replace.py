@@ -1,44 +1,61 @@
 """A target that appears whole or not at all."""
 
-import contextlib
 import errno
 import io
 import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
-from twodelta._io import PathLike, PathOrFile, locks
+from twodelta._interrupts import is_failure, to_the_end, with_cleanup
+from twodelta._io import PathLike, PathOrFile, locks, suppressing_failures
+
+T = TypeVar("T")
 
 
-@contextlib.contextmanager
-def replacing(target: PathOrFile, *, overwrite: bool) -> Iterator[IO[bytes]]:
-    """A file to write, which becomes `target` if the block ends without an error.
+def write_whole(target: PathOrFile, write: Callable[[IO[bytes]], T], *, overwrite: bool) -> T:
+    """Give `write` a file, which becomes `target` if it returns.
 
-    A file object, a pipe or a device cannot be replaced, and is written directly.
+    A file object, a pipe or a device cannot be replaced, and is written directly. This is no
+    context manager, since an interrupt could keep one from tidying up.
     """
     if not isinstance(target, str | os.PathLike):
-        yield target
-        return
+        return write(target)
     if os.path.exists(target) and not os.path.isfile(target):
         with open(target, "wb") as file:
-            yield file
-        return
+            return write(file)
     if not overwrite:
         _refuse_existing(target)
-    with contextlib.ExitStack() as stack:
-        old = locks.claim(target, os.O_WRONLY) if os.path.exists(target) else None
-        if old:
-            stack.callback(locks.release, old)
-        new = stack.enter_context(temporary_file_for(target))
-        with open(new.file.fileno(), "r+b", closefd=False) as buffered:
-            yield buffered
+    new = TemporaryTarget(target)
+    old: io.FileIO | None = None
+    buffered: io.BufferedRandom | None = None
+    process = os.getpid()
+
+    def write_and_publish() -> T:
+        nonlocal old, buffered
+        if os.path.exists(target):
+            old = locks.claim(target, os.O_WRONLY)
+        buffered = open(new.create().fileno(), "r+b", closefd=False)  # noqa: SIM115
+        result = write(buffered)
+        buffered.close()
         if not overwrite:
             _refuse_existing(target)
-        locks.release(new.publish(old))
+        new.sync()
+        to_the_end(lambda: new.publish(old))
+        return result
+
+    def tidy_up() -> None:
+        if buffered is not None:
+            buffered.raw.close()  # which drops what it still holds
+        if os.getpid() == process:  # a forked child leaves its parent's work alone
+            new.discard()
+            if old is not None:
+                locks.release(old)
+
+    return with_cleanup(write_and_publish, tidy_up)
 
 
 def _refuse_existing(target: PathLike) -> None:
@@ -51,37 +68,58 @@ class TemporaryTarget:
     """A locked, hidden file beside the target that it is to replace."""
 
     def __init__(self, target: PathLike) -> None:
-        self.target = Path(os.path.realpath(target))
-        self.path = self.target.with_name(f".{self.target.name[:40]}.{secrets.token_hex(4)}.part")
-        self.is_published = False
+        self._name, self._target = os.fspath(target), Path(os.path.realpath(target))
+        hidden = f".{self._target.name[:40]}.{secrets.token_hex(4)}.part"
+        self._path = self._target.with_name(hidden)
+        self._file: io.FileIO | None = None
+        self._is_renaming = False
+
+    def create(self) -> io.FileIO:
         try:
-            self.file = locks.claim(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL)
+            self._file = locks.claim(self._path, os.O_RDWR | os.O_CREAT | os.O_EXCL)
         except OSError as error:
-            raise type(error)(error.errno, error.strerror, os.fspath(target)) from None
+            if not is_failure(error):
+                raise
+            raise type(error)(error.errno, error.strerror, self._name) from None
+        return self._file
+
+    def sync(self) -> None:
+        assert self._file is not None
+        os.fsync(self._file.fileno())
 
     def publish(self, old: io.FileIO | None) -> io.FileIO:
-        """Take the place of the target, held as `old`. Returns the new file, still locked."""
-        os.fsync(self.file.fileno())
-        with contextlib.suppress(OSError):
-            shutil.copymode(self.target, self.path)
-        if sys.platform == "win32":  # which renames no open file
-            locks.release(self.file)
-            if old:
-                locks.release(old)
-        os.replace(self.path, self.target)
-        self.is_published = True
-        if old:
-            locks.release(old)
-        return locks.claim(self.target, os.O_RDWR) if self.file.closed else self.file
+        """Take the place of the target, held as `old`. Returns the new file, still locked.
+
+        It can be called again.
+        """
+        assert self._file is not None
+        if not self._is_renaming or self._path.exists():
+            with suppressing_failures():
+                shutil.copymode(self._target, self._path)
+            if sys.platform == "win32":  # which renames no open file
+                locks.release(self._file)
+                if old:
+                    locks.release(old)
+            self._is_renaming = True
+            os.replace(self._path, self._target)
+        _sync_folder(self._target.parent)
+        if self._file.closed:
+            self._file = locks.claim(self._target, os.O_RDWR)
+        return self._file
+
+    def discard(self) -> None:
+        """Close the file, and delete it unless it was published."""
+        if self._file is not None:
+            locks.release(self._file)
+        if os.path.lexists(self._path):
+            self._path.unlink()
 
 
-@contextlib.contextmanager
-def temporary_file_for(target: PathLike) -> Iterator[TemporaryTarget]:
-    """A file that is deleted unless the block publishes it."""
-    new = TemporaryTarget(target)
-    try:
-        yield new
-    finally:
-        if not new.is_published:
-            locks.release(new.file)
-            new.path.unlink(missing_ok=True)
+def _sync_folder(folder: Path) -> None:
+    """So that a new name outlasts a power cut. Windows and network file systems may refuse."""
+    with suppressing_failures():
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

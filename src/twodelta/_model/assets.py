@@ -2,7 +2,7 @@
 
 import io
 import lzma
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from twodelta._io import xz
@@ -55,11 +55,17 @@ class Asset:
             raise OptionError(f"The asset {name!r} is over the limit of 1 GiB.")
         if is_json or name in ALWAYS_JSON:
             flags |= IS_JSON
-        if compress and len(stored) > _WORTH_COMPRESSING_BYTES:
-            compressed = _compress(stored)
-            if len(compressed) < len(stored):
-                stored, flags = compressed, flags | IS_XZ
-        return cls(name, KNOWN_TYPES.get(name, CUSTOM_TYPE), flags, stored)
+        asset = cls(name, KNOWN_TYPES.get(name, CUSTOM_TYPE), flags, stored)
+        return asset.compressed() if compress else asset
+
+    def compressed(self, xz_stream: bytes | None = None) -> "Asset":
+        """Of one that is not yet. `xz_stream` is what a `new_compressor` has made of it already."""
+        if len(self.stored) <= _WORTH_COMPRESSING_BYTES:
+            return self
+        stored = xz_stream or _compress(self.stored)
+        if len(stored) >= len(self.stored):
+            return self
+        return replace(self, flags=self.flags | IS_XZ, stored=stored)
 
     @classmethod
     def of_json(cls, name: str, value: object) -> "Asset":
@@ -110,9 +116,13 @@ class Asset:
         return self.is_json and other.is_json and self.json(file_name) == other.json(file_name)
 
 
+def new_compressor() -> lzma.LZMACompressor:
+    return lzma.LZMACompressor(preset=2)  # a fast one, since a graph may be hundreds of megabytes
+
+
 def _compress(content: bytes) -> bytes:
-    # A fast preset, since a run waits for its graph; in slices, so that Ctrl-C is heard.
-    compressor = lzma.LZMACompressor(preset=2)
+    # In slices, so that Ctrl-C is heard.
+    compressor = new_compressor()
     pieces = [
         compressor.compress(content[start : start + _SLICE_BYTES])
         for start in range(0, len(content), _SLICE_BYTES)

@@ -12,9 +12,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from twodelta._model.assets import MAX_BYTES
 from twodelta._model.column_values import as_integers, check_name, is_int64, one_for_each
 from twodelta._model.selection import wanted_between
-from twodelta.errors import FormatError, TooLargeError
+from twodelta.errors import FormatError, PlanError, TooLargeError
 
 Integers: TypeAlias = NDArray[np.int64]
 ReadEncoded: TypeAlias = Callable[[], Iterable[bytes | memoryview]]
@@ -180,50 +181,91 @@ def _encoded_once(make_pieces: Callable[[], Iterable[Integers]]) -> ReadEncoded:
 
 
 class ColumnBuilder:
-    """A column that grows. All but its latest values are held encoded."""
+    """A column that grows. All but its latest values are held encoded.
+
+    The two parts change in one assignment, so an interrupt never leaves a value in both.
+    """
 
     def __init__(self, pieces: Iterable[Integers] = ()) -> None:
-        self._encoded: list[bytes] = []
-        self._latest = array("q")
+        self._held: tuple[list[bytes], array[int]] = [], array("q")
         for piece in pieces:
             self.extend(piece)
 
     def __len__(self) -> int:
-        return len(self._encoded) * _PIECE_VALUES + len(self._latest)
+        encoded, latest = self._held
+        return len(encoded) * _PIECE_VALUES + len(latest)
 
     def extend(self, values: Integers) -> None:
-        self._keep_first(len(self))
-        self._latest.frombytes(values.tobytes())
+        self._keep_first(len(self)).frombytes(values.tobytes())
 
     def put(self, name: str, start: int, values: ArrayLike, n_samples: int) -> None:
         """Set a caller's values from sample `start` on, dropping any that a refused plan left."""
-        self._keep_first(start)
+        latest = self._keep_first(start)
         if n_samples == 1 and type(values) is int and is_int64(values):
-            self._latest.append(values)
+            latest.append(values)
+            return
+        given = as_integers(name, values)
+        if given.ndim == 0 and n_samples > 2 * _PIECE_VALUES:
+            self._repeat(name, int(given), int(n_samples))
         else:
-            checked = one_for_each(name, as_integers(name, values), n_samples)
-            self._latest.frombytes(checked.tobytes())
+            latest.frombytes(one_for_each(name, given, n_samples).tobytes())
 
-    def _keep_first(self, n_values: int) -> None:
-        """Drop later values, which are never among the encoded ones, and encode whole pieces."""
-        del self._latest[n_values - len(self._encoded) * _PIECE_VALUES :]
-        if len(self._latest) >= _PIECE_VALUES:
-            n_whole = len(self._latest) - len(self._latest) % _PIECE_VALUES
-            encoded, latest = self._encoded + self._encode(n_whole), self._latest[n_whole:]
-            # One assignment, so that Ctrl-C cannot leave values in both places.
-            self._encoded, self._latest = encoded, latest
+    def _repeat(self, name: str, value: int, times: int) -> None:
+        """One piece is encoded, and stands in the list as often as it is needed."""
+        values = np.full(_PIECE_VALUES, value, np.int64)
+        [piece] = _encode(values)
+        n_to_fill = -len(self) % _PIECE_VALUES
+        n_pieces, n_left = divmod(times - n_to_fill, _PIECE_VALUES)
+        if sum(map(len, self._held[0])) + (n_pieces + 2) * (len(piece) + 4) > MAX_BYTES:
+            raise PlanError(f"The column {name!r} would be over the limit of 1 GiB.")
+        self.extend(values[:n_to_fill])
+        self._keep_first(len(self))
+        self._held = self._held[0] + [piece] * n_pieces, array("q", values[:n_left].tobytes())
 
-    def _encode(self, n_latest: int) -> list[bytes]:
-        from twodelta import integers
+    def _keep_first(self, n_values: int) -> "array[int]":
+        """Drop later values and encode whole pieces. Returns the latest values, to be added to."""
+        encoded, latest = self._held
+        n_latest = n_values - len(encoded) * _PIECE_VALUES
+        if n_latest < 0:
+            n_pieces = n_values // _PIECE_VALUES
+            rest = self._values_in_piece(n_pieces, 0, n_values % _PIECE_VALUES)
+            self._held = encoded[:n_pieces], array("q", rest.tobytes())
+            return self._held[1]
+        del latest[n_latest:]
+        if len(latest) >= _PIECE_VALUES:
+            n_whole = len(latest) - len(latest) % _PIECE_VALUES
+            self._held = encoded + _encode(np.array(latest[:n_whole], np.int64)), latest[n_whole:]
+        return self._held[1]
 
-        values = np.array(self._latest[:n_latest], np.int64)
-        return [
-            integers.encode(values[start : start + _PIECE_VALUES])
-            for start in range(0, n_latest, _PIECE_VALUES)
-        ]
+    def _values_in_piece(self, index: int, start: int, stop: int) -> Integers:
+        encoded, latest = self._held
+        if index < len(encoded):
+            [values] = Column(lambda: [encoded[index]]).pieces()
+            return values[start:stop]
+        offset = (index - len(encoded)) * _PIECE_VALUES
+        return np.array(latest[offset + start : offset + stop], np.int64)
 
-    def column(self, n_samples: int | None = None) -> Column:
-        """The values so far, or those of the first samples."""
-        self._keep_first(len(self) if n_samples is None else n_samples)
-        encoded = self._encoded + self._encode(len(self._latest))
-        return Column(lambda: encoded)
+    def between(self, start: int, stop: int) -> Column:
+        """The values of these samples. Nothing changes, so this may interrupt any other call."""
+        encoded, stop = self._held[0], min(stop, len(self))
+        pieces = []
+        while start < stop:
+            index, first = divmod(start, _PIECE_VALUES)
+            n_values = min(stop - start, _PIECE_VALUES - first)
+            if n_values == _PIECE_VALUES and index < len(encoded):
+                pieces.append(encoded[index])
+            else:
+                pieces += _encode(self._values_in_piece(index, first, first + n_values))
+            start += n_values
+        return Column(lambda: pieces)
+
+    def column(self) -> Column:
+        """The values so far."""
+        return self.between(0, len(self))
+
+
+def _encode(values: Integers) -> list[bytes]:
+    from twodelta import integers
+
+    starts = range(0, len(values), _PIECE_VALUES)
+    return [integers.encode(values[start : start + _PIECE_VALUES]) for start in starts]

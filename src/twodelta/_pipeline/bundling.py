@@ -10,11 +10,12 @@ from twodelta._codecs.stored_annotations import graph_asset
 from twodelta._io import PathLike, PathOrFile
 from twodelta._io.json_text import parse_json
 from twodelta._io.location import seekable
-from twodelta._io.replace import replacing
+from twodelta._io.replace import write_whole
 from twodelta._model import assets
 from twodelta._model.assets import Asset
 from twodelta._options import OptionError
 from twodelta._store.editing import check_asset, editing
+from twodelta._store.preceding import check_what_precedes
 from twodelta._store.store import Store
 from twodelta.errors import FormatError
 
@@ -44,8 +45,9 @@ def wrap(source: PathOrFile, target: PathOrFile, held: list[Asset], *, overwrite
             check_asset(asset, store)
         n_samples = store.check().n_samples
         pieces = BUNDLE.around(store.container.name, store.stream, n_samples, held)
-        with replacing(target, overwrite=overwrite) as file:
-            file.writelines(pieces)
+        if not isinstance(target, str | os.PathLike):
+            check_what_precedes(target)
+        write_whole(target, lambda file: file.writelines(pieces), overwrite=overwrite)
 
 
 def add(path: PathLike, asset: Asset, *, overwrite: bool) -> None:

@@ -1,7 +1,7 @@
 """twodelta.load, save and convert."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, SupportsIndex, Unpack
+from typing import IO, Any, SupportsIndex, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -14,7 +14,7 @@ from twodelta._frames.batches import Batch
 from twodelta._frames.memory import Labels, empty_plans
 from twodelta._io import PathOrFile, is_same_file
 from twodelta._io.location import Location
-from twodelta._io.replace import replacing
+from twodelta._io.replace import write_whole
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import as_dict
 from twodelta._model.columns import columns_from
@@ -175,26 +175,26 @@ def _transfer(
     settings = read_settings(options)
     # Once the target is locked, a source that is the same file would pass for a live run.
     sources = [Location(each) if is_same_file(each, file) else each for each in sources]
-    with (
-        replacing(file, overwrite=overwrite) as out,
-        joined(sources, settings, target.holds) as plans,
-    ):
-        if on_open:
-            on_open(plans.progress)
-        target = target.encoded_like(plans)
-        if columns is not None:
-            plans = _WithColumns(plans, columns, target)
-        plans = reshaping.apply(plans)
-        _refuse_text_labels(plans, target)
-        if is_file(sources[0]) and reshaping.relabel is None and target.has_deltas:
-            relabelling.suggest_matching(plans)
-        format = target.format_for(plans)
-        target.write(out, plans, format)
-        annotations = plans.annotations()
-        if settings.graph is not None:  # the caller has that graph still, and so the ids
-            annotations = annotations.replace(graph=None, ids=None)
-        losses = annotations.lost_in(format.holds, plans.n_samples_read)
-    warn_of_losses(losses, target.name)
+
+    def write(out: IO[bytes]) -> dict[str, bool]:
+        with joined(sources, settings, target.holds) as plans:
+            if on_open:
+                on_open(plans.progress)
+            encoded = target.encoded_like(plans)
+            if columns is not None:
+                plans = _WithColumns(plans, columns, encoded)
+            plans = reshaping.apply(plans)
+            _refuse_text_labels(plans, encoded)
+            if is_file(sources[0]) and reshaping.relabel is None and encoded.has_deltas:
+                relabelling.suggest_matching(plans)
+            format = encoded.format_for(plans)
+            encoded.write(out, plans, format)
+            annotations = plans.annotations()
+            if settings.graph is not None:  # the caller has that graph still, and so the ids
+                annotations = annotations.replace(graph=None, ids=None)
+            return annotations.lost_in(format.holds, plans.n_samples_read)
+
+    warn_of_losses(write_whole(file, write, overwrite=overwrite), target.name)
 
 
 def _refuse_text_labels(plans: Ensemble, target: Target) -> None:

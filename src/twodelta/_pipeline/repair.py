@@ -3,11 +3,12 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import IO
 
 from twodelta._codecs.stored_annotations import assets_of
 from twodelta._io import PathOrFile, is_same_file, name_of
 from twodelta._io.location import Location
-from twodelta._io.replace import replacing
+from twodelta._io.replace import write_whole
 from twodelta._model.annotations import KINDS, Annotations
 from twodelta._options import OptionError
 from twodelta._store import containers
@@ -51,12 +52,19 @@ def repair_from(
     # Only the columns depend on how many plans are saved. The rest lie safer ahead of them.
     early = annotations.replace(columns={})
     settings = WriterSettings(container.name, damaged.encoding_options_for(container), early)
-    with replacing(target, overwrite=overwrite) as file, open_writer(file, settings) as writer:
-        damaged.copy_plans_to(writer, on_progress)
-        n_samples = writer.encoder.n_samples
-        columns = {name: each.in_memory(n_samples) for name, each in annotations.columns.items()}
-        late = Annotations(columns=columns)
-        writer.store_on_closing(late)
+
+    def write(file: IO[bytes]) -> tuple[int, Annotations]:
+        with open_writer(file, settings) as writer:
+            damaged.copy_plans_to(writer, on_progress)
+            n_samples = writer.encoder.n_samples
+            columns = {
+                name: each.in_memory(n_samples) for name, each in annotations.columns.items()
+            }
+            late = Annotations(columns=columns)
+            writer.store_on_closing(late)
+        return n_samples, late
+
+    n_samples, late = write_whole(target, write, overwrite=overwrite)
     problems = damaged.problems.copy()
     if left_out:
         problems.append(f"A {container.title} has no place for {', '.join(left_out)}.")

@@ -26,7 +26,7 @@ def verify(file: PathOrFile) -> Summary:
 
     A bare .ben has no checksum: damage that leaves its frames well formed goes unseen.
     """
-    with Store.open(file) as store:
+    with Store.open(file, is_strict=True) as store:
         return summary_of(store, store.check())
 
 

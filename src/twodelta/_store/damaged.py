@@ -27,6 +27,8 @@ class DamagedFile:
         self._contents = self.container.salvage(location, self._note)
         if not self._contents.is_finalized:
             self.problems.append(f"{location.name} was not finalized.")
+        if self._contents.stray:
+            self.problems.append(self._contents.describe_stray())
         try:
             self._contents.verify_checksum()
         except FormatError as error:

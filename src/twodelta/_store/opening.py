@@ -1,13 +1,14 @@
 """Opening a file to be written: a new one, or one to resume. All is checked before it changes."""
 
-import contextlib
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, ClassVar
 
 from twodelta._codecs.container import Container, ContentsWriter
+from twodelta._codecs.cutting import CutBytes
+from twodelta._codecs.damage import OnTear
 from twodelta._codecs.encoding import Encoding
 from twodelta._codecs.stored_annotations import assets_of
 from twodelta._core import Frames
@@ -17,8 +18,11 @@ from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._options import OptionError, one_of
 from twodelta._store import containers, resuming
+from twodelta._store.preceding import check_what_precedes
 from twodelta._store.settings import WriterSettings
+from twodelta._store.store import Store
 from twodelta._store.writer import StoreWriter, WriterStart
+from twodelta.errors import TruncatedError
 
 MODES = "w", "x", "a"
 
@@ -35,7 +39,8 @@ def open_writer(
     if mode == "a":
         raise OptionError("Mode 'a' needs a path.")
     new = _NewFile.checked(container_for(file, settings), settings)
-    return new.create(Destination(binary(file, "write"), name_of(file)))
+    check_what_precedes(binary(file, "write"))
+    return new.create(Destination(file, name_of(file)))
 
 
 def scratch_writer(file: IO[bytes]) -> StoreWriter:
@@ -70,30 +75,54 @@ def _open_path(path: PathLike, settings: WriterSettings, mode: str, recover: boo
         return _resume_or_create(path, settings, recover)
     new = _NewFile.checked(container_for(path, settings), settings)
     access = os.O_RDWR if new.container.needs_seeking else os.O_WRONLY
-    with _claimed(path, access | os.O_EXCL if mode == "x" else access) as destination:
+
+    def create(destination: Destination) -> StoreWriter:
         if destination.size():
             destination.cut_at(0)
         return new.create(destination)
+
+    return _with_claim(path, access | os.O_EXCL if mode == "x" else access, create)
 
 
 def _resume_or_create(path: PathLike, settings: WriterSettings, recover: bool) -> StoreWriter:
     if not os.path.exists(path):
         _NewFile.checked(container_for(path, settings), settings)  # or a refusal would leave a file
-    with _claimed(path, os.O_RDWR) as destination:
+
+    def resume_or_create(destination: Destination) -> StoreWriter:
         # Only now is the size sure: another writer may have come and gone before the lock.
-        if destination.size():
-            return resuming.resume(destination, settings, recover=recover)
-        return _NewFile.checked(container_for(path, settings), settings).create(destination)
+        if not destination.size():
+            return _NewFile.checked(container_for(path, settings), settings).create(destination)
+        try:
+            store = Store(destination.read_back(), OnTear.WARN if recover else OnTear.REFUSE)
+        except TruncatedError:
+            if not recover:
+                raise
+            return _start_again(destination, settings)
+        return resuming.resume(destination, store, settings)
+
+    return _with_claim(path, os.O_RDWR, resume_or_create)
 
 
-@contextlib.contextmanager
-def _claimed(path: PathLike, flags: int) -> Iterator[Destination]:
-    """It is closed only after an error. Otherwise a writer has it."""
-    destination = Destination.claim(path, flags | os.O_CREAT)
+def _start_again(destination: Destination, settings: WriterSettings) -> StoreWriter:
+    """For a file that was cut so early that it cannot be opened even to be recovered."""
+    location = destination.read_back()
+    new = _NewFile.checked(container_for(destination.name, settings, "a"), settings)
+    CutBytes(destination, location, range(location.size or 0)).save()
+    destination.cut_at(0)
+    return new.create(destination)
+
+
+def _with_claim(
+    path: PathLike, flags: int, make_writer: Callable[[Destination], StoreWriter]
+) -> StoreWriter:
+    """The file is closed only after an error. Otherwise the writer has it."""
+    destination = None
     try:
-        yield destination
+        destination = Destination.claim(path, flags | os.O_CREAT)
+        return make_writer(destination)
     except BaseException:
-        destination.close()
+        if destination is not None:
+            destination.close()
         raise
 
 
@@ -122,7 +151,7 @@ class _NewFile:
             )
         start = WriterStart(
             n_nodes=len(annotations.ids or ()),
-            n_assets=len(assets_of(annotations)),
+            n_assets=len(assets_of(annotations, quickly=True)),
             label_names=annotations.label_names,
         )
         contents = container.create(destination, self.encoding, annotations)

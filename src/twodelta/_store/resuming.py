@@ -1,6 +1,5 @@
 """Mode "a": the checks that come before a file is resumed, and what is added to it."""
 
-from twodelta._codecs.damage import OnTear
 from twodelta._codecs.encoding import Encoding
 from twodelta._codecs.stored_annotations import annotations_in, assets_of
 from twodelta._codecs.stream import StreamEnd
@@ -17,8 +16,8 @@ from twodelta._warn import warn
 from twodelta.errors import PlanError
 
 
-def resume(destination: Destination, settings: WriterSettings, *, recover: bool) -> StoreWriter:
-    store = Store(destination.read_back(), OnTear.WARN if recover else OnTear.REFUSE)
+def resume(destination: Destination, store: Store, settings: WriterSettings) -> StoreWriter:
+    """`store` is what the destination holds."""
     end = store.stream.end()
     last_plan = next(store.stream.cursor_at(end.n_samples - 1)) if end.n_samples else None
     encoding = _encoding_for(store, end, settings)
@@ -35,7 +34,7 @@ def resume(destination: Destination, settings: WriterSettings, *, recover: bool)
 
     start = WriterStart(
         n_nodes=0 if graph is None else len(graph),
-        n_assets=len({*store.contents.assets, *assets_of(added)}),
+        n_assets=len({*store.contents.assets, *assets_of(added, quickly=True)}),
         label_names=store.annotations.updated(added).label_names,
         columns=columns,
         end=end,

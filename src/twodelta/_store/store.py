@@ -53,10 +53,22 @@ class Store:
             raise
 
     @classmethod
-    def open(cls, file: PathOrFile | Location, *, recover: bool = False) -> "Store":
-        """For a user who wants the plans, and so is warned if they may not all be there."""
+    def open(
+        cls, file: PathOrFile | Location, *, recover: bool = False, is_strict: bool = False
+    ) -> "Store":
+        """For a user who wants the plans, and so is warned if they may not all be there.
+
+        With `is_strict`, bytes after the file's end are refused.
+        """
         location = file if isinstance(file, Location) else Location(file)
         store = cls(location, OnTear.WARN if recover else OnTear.REFUSE)
+        if store.contents.stray:
+            problem, offset = store.contents.describe_stray(), store.contents.stray.start
+            if is_strict:
+                store.close()
+                remedy = f"Save what comes before them with: {repair_command(store.name)}"
+                raise FormatError(problem, offset=offset, remedy=remedy)
+            warn(f"{problem} They are not read.")
         if store.contents.is_finalized:
             return store
         if location.is_live:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from numpy.typing import ArrayLike
 
 from twodelta._codecs.container import Container
+from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import as_dict, check_name
-from twodelta._model.columns import Column, ColumnBuilder
+from twodelta._model.columns import ColumnBuilder
 from twodelta._store import containers
 from twodelta._warn import warn
 from twodelta.errors import PlanError
@@ -73,9 +74,16 @@ class WriterColumns:
                 )
         self._active = {name: self._stored.get(name) or ColumnBuilder() for name in names}
 
-    def finished(self, n_samples: int) -> dict[str, Column]:
+    def are_growing(self, n_samples: int) -> bool:
+        """Whether any has new values, once the file has this many samples."""
+        return bool(self._active) and n_samples > self._first_sample
+
+    def between(self, start: int, stop: int) -> Annotations:
+        """The values of these samples, in the columns that this writer adds to."""
+        columns = {name: column.between(start, stop) for name, column in self._active.items()}
+        return Annotations(columns=columns)
+
+    def finished(self, n_samples: int) -> Annotations:
         """Those that are to be stored, once the file has this many samples."""
         is_unchanged = self._first_sample > 0 and n_samples == self._first_sample
-        if is_unchanged:
-            return {}
-        return {name: column.column(n_samples) for name, column in self._active.items()}
+        return Annotations() if is_unchanged else self.between(0, n_samples)

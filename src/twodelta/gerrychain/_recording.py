@@ -1,13 +1,12 @@
 """Recording a run as it goes."""
 
-import contextlib
 import dataclasses
 import itertools
 import operator
 import platform
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
-from typing import Self, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -35,6 +34,7 @@ class Recording:
     def __init__(self, _writer: StoreWriter, _stored: Iterator[Partition]) -> None:
         self._writer, self._stored = _writer, _stored
         self._was_used = False
+        _writer.close_at_exit_by(_writer.close)
 
     def __iter__(self) -> Self:
         return self
@@ -43,14 +43,16 @@ class Recording:
         self._was_used = True
         try:
             return next(self._stored)
-        except BaseException:
-            self.close()
+        except BaseException as error:
+            self.__exit__(None if isinstance(error, StopIteration) else type(error))
             raise
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *error: Any) -> None:
+        if error and error[0] is not None:
+            self._writer.encoder.note_error(error[0])
         self.close()
 
     def close(self) -> None:
@@ -60,10 +62,13 @@ class Recording:
         self._writer.close()
 
     def __del__(self) -> None:
-        if not self._writer.encoder.is_disowned:
+        if not hasattr(self, "_was_used") or self._writer.encoder.is_disowned:
+            return
+        if self._was_used:
             self._writer.close()
-            if not self._was_used:
-                warn(f"Nothing was recorded in {self._writer.name}: loop over record(...).")
+        else:
+            self._writer.close_after(GeneratorExit)
+            warn(f"Nothing was recorded in {self._writer.name}: loop over record(...).")
 
 
 def record(
@@ -99,14 +104,17 @@ def record(
         _store(first, PlanTracker(first.graph, rehearsal), getters, rehearsal)
     annotations = _with_chain(settings.annotations, first, target.holds)
     settings = dataclasses.replace(settings, annotations=annotations)
-    with contextlib.ExitStack() as on_error:
+    writer = None
+    try:
         writer = open_writer(path, settings, mode, recover=recover)
-        on_error.callback(writer.close)
         tracker = PlanTracker(first.graph, writer)
         if _is_stored(tracker.plan_of(first), writer):
             next(partitions)
-        on_error.pop_all()
-    return Recording(writer, _storing(partitions, tracker, getters, writer))
+        return Recording(writer, _storing(partitions, tracker, getters, writer))
+    except BaseException as error:
+        if writer is not None:
+            writer.close_after(type(error))
+        raise
 
 
 def _peek(chain: Iterable[Partition]) -> tuple[Partition, Iterator[Partition]]:

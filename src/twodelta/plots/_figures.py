@@ -6,7 +6,7 @@ from typing import Any
 
 from twodelta._extras import needing
 from twodelta._io import PathLike
-from twodelta._io.replace import replacing
+from twodelta._io.replace import write_whole
 from twodelta._options import OptionError
 
 with needing("plot", "twodelta.plots"):
@@ -67,8 +67,7 @@ def finish(
         for text, label in zip(box.get_texts(), labels, strict=True):
             text.set(text=label, parse_math=False)
     if save is not None:
-        with replacing(save, overwrite=True) as file:
-            write_figure(ax, file, format_of(save))
+        write_whole(save, lambda file: write_figure(ax, file, format_of(save)), overwrite=True)
     return ax
 
 

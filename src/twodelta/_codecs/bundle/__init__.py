@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from twodelta._codecs import bare
-from twodelta._codecs.bundle import resuming, writing
+from twodelta._codecs.bundle import recording, resuming, writing
 from twodelta._codecs.bundle.layout import MAGIC, MAX_ASSETS, Header
 from twodelta._codecs.bundle.reading import Bundle
 from twodelta._codecs.bundle.salvage import DamagedBundle
@@ -45,7 +45,7 @@ class BundleContainer(Container):
     def create(
         self, destination: Destination, encoding: Encoding, annotations: Annotations
     ) -> ContentsWriter:
-        return writing.create(destination, encoding, annotations)
+        return recording.create(destination, encoding, annotations)
 
     def resume(
         self,
@@ -56,7 +56,7 @@ class BundleContainer(Container):
         annotations: Annotations,
     ) -> ContentsWriter:
         assert isinstance(contents, Bundle)
-        return resuming.resume(destination, contents, end, encoding, annotations)
+        return resuming.ResumedBundleWriter(destination, contents, end, encoding, annotations)
 
     def change_assets(
         self,

@@ -38,7 +38,10 @@ def crc_of(chunks: Iterable[bytes]) -> int:
 
 @dataclass(frozen=True)
 class Header:
-    """`n_samples` is None, and the stream has no length or checksum, until it is finalized."""
+    """`n_samples` is None, and the stream has no length or checksum, until it is finalized.
+
+    Until then, `room` is how far a journal lies from the stream's start, or 0 if there is none.
+    """
 
     stream_name: str
     stream_offset: int = 0
@@ -47,13 +50,14 @@ class Header:
     stream_length: int = 0
     n_samples: int | None = None
     checksum: int | None = None
+    room: int = 0
 
     @property
     def is_finalized(self) -> bool:
         return self.n_samples is not None
 
     def unfinalized(self) -> "Header":
-        return replace(self, stream_length=0, n_samples=None, checksum=None)
+        return replace(self, stream_length=0, n_samples=None, checksum=None, room=0)
 
     def pack(self) -> bytes:
         major, minor, unused = 1, 0, 0
@@ -69,7 +73,7 @@ class Header:
             self.directory_offset,
             self.directory_length,
             self.stream_offset,
-            self.stream_length,
+            self.stream_length if self.is_finalized else self.room,
             self.n_samples if self.is_finalized else -1,
         )
         return _with_checksum(fields)
@@ -83,7 +87,12 @@ class Header:
         if not MAGIC.startswith(data[:8]):
             raise FormatError(f"{name} is not a bundle: it starts with {data[:8]!r}.", offset=0)
         if len(data) < HEADER_BYTES:
-            raise TruncatedError(f"{name} ends inside its header.", offset=len(data), sample=0)
+            raise TruncatedError(
+                f"{name} ends inside its header.",
+                offset=len(data),
+                sample=0,
+                remedy="It holds nothing. Start it again with mode 'a' and recover=True.",
+            )
         _, major, _, finalized, code, _, flags, checksum, *rest = _FIELDS.unpack_from(data)
         directory_offset, directory_length, stream_offset, stream_length, n_samples = rest
         if major != 1:
@@ -96,7 +105,7 @@ class Header:
             raise refusal(f"has the unknown stream kind {code}", 13)
         header = cls(_STREAM_NAMES[code], stream_offset, directory_offset, directory_length)
         if not finalized:
-            return header
+            return replace(header, room=stream_length)
         checksum = checksum if flags & _HAS_CHECKSUM else None
         return replace(header, stream_length=stream_length, n_samples=n_samples, checksum=checksum)
 
@@ -143,6 +152,14 @@ def pack_directory(entries: list[DirectoryEntry]) -> bytes:
 
 def unpack_directory(data: bytes | memoryview) -> dict[str, DirectoryEntry]:
     """Raises ValueError with the problem, or struct.error if the bytes run out."""
+    entries, length = unpack_leading_directory(data)
+    if length != len(data):
+        raise ValueError("other bytes follow its entries")
+    return entries
+
+
+def unpack_leading_directory(data: bytes | memoryview) -> tuple[dict[str, DirectoryEntry], int]:
+    """The one that `data` starts with, and its length."""
     [count] = struct.unpack_from("<I", data)
     if count > MAX_ASSETS:
         raise ValueError(f"it claims {count:,} assets, and the limit is {MAX_ASSETS}")
@@ -161,9 +178,7 @@ def unpack_directory(data: bytes | memoryview) -> dict[str, DirectoryEntry]:
             raise ValueError(f"the asset {name!r} has a type reserved for another name")
         checksum = int.from_bytes(checksum, "little") if checksum else None
         entries[name] = DirectoryEntry(name, type_, flags, offset, length, checksum)
-    if at != len(data):
-        raise ValueError("other bytes follow its entries")
-    return entries
+    return entries, at
 
 
 @dataclass(frozen=True)

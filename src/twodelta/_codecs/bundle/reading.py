@@ -6,6 +6,7 @@ from functools import partial
 
 from twodelta._codecs import bare
 from twodelta._codecs.ben_family import Extent
+from twodelta._codecs.bundle.journal import Journal, is_left_over
 from twodelta._codecs.bundle.layout import (
     HEADER_BYTES,
     MAX_DIRECTORY_BYTES,
@@ -13,6 +14,7 @@ from twodelta._codecs.bundle.layout import (
     FrontDirectory,
     Header,
     crc_of,
+    pack_directory,
     unpack_directory,
 )
 from twodelta._codecs.container import AssetInfo, Contents
@@ -25,10 +27,11 @@ from twodelta._warn import warn
 from twodelta.errors import FormatError, TruncatedError
 
 
-def assets_at(location: Location, entries: Mapping[str, DirectoryEntry]) -> Mapping[str, Asset]:
-    return LazyMapping(
-        {name: Lazy(partial(entry.read, location)) for name, entry in entries.items()}
-    )
+def assets_at(
+    location: Location, entries: Mapping[str, DirectoryEntry], journal: Journal | None = None
+) -> Mapping[str, Asset]:
+    listed = {name: Lazy(partial(entry.read, location)) for name, entry in entries.items()}
+    return LazyMapping({**listed, **(journal.assets if journal else {})})
 
 
 class Bundle(Contents):
@@ -53,14 +56,56 @@ class Bundle(Contents):
 
     def _read_layout(self) -> None:
         self._size = self.location.size or 0
-        self.is_cut = False
+        self.is_cut = self.has_bad_directory = False
         self.header = Header.unpack(self.location.head(HEADER_BYTES), self._name)
+        self.journal = self._read_journal()
         self.extent = self._find_stream()
         entries = self._read_directory()
         if entries is None and (front := FrontDirectory.find(self.location, self.extent.start)):
             entries = front.entries
         self.has_directory = entries is not None
         self.entries = entries or {}
+        self.end = self._find_end()
+        self.stray = self._find_stray()
+
+    def _read_journal(self) -> Journal | None:
+        header = self.header
+        if not header.room:
+            return None
+        journal = Journal.read(self.location, header.stream_offset + header.room)
+        if journal is None:
+            return None
+        if journal.stream.n_bytes > header.room:
+            problem = f"The journal of {self._name} is damaged: it lies inside the stream."
+            raise FormatError(problem, offset=journal.offset)
+        if journal.is_torn and not self.location.is_live:
+            self._note_tear(
+                f"{self._name} ends inside a record of its columns, at byte {journal.end:,}.",
+                journal.end,
+            )
+        return journal
+
+    def _find_end(self) -> int:
+        """Of the last of its parts."""
+        ends = [HEADER_BYTES, self.extent.stop or 0]
+        ends += [entry.offset + entry.length for entry in self.entries.values()]
+        if self.header.directory_offset:
+            ends.append(self.header.directory_offset + self.header.directory_length)
+        if self.journal is not None:
+            ends.append(self.journal.end)
+        return min(max(ends), self._size)
+
+    def _find_stray(self) -> range:
+        """Not what a writer is at work on, or what a kill left of that as it closed the file."""
+        location, rest = self.location, range(self.end, self._size)
+        if not rest or location.is_live or self.is_cut or self.has_bad_directory:
+            return range(0)
+        if is_left_over(location, self.end):
+            return range(0)
+        directory = pack_directory(list(self.entries.values()))
+        if len(rest) <= len(directory) and directory.startswith(location.read(self.end, len(rest))):
+            return range(0)
+        return rest
 
     def _is_there(self, what: str, offset: int, length: int) -> bool:
         """Whether the file has these bytes. If it should, that counts as a tear."""
@@ -70,16 +115,19 @@ class Bundle(Contents):
             return True
         if self.location.is_live and not self.header.is_finalized:
             return False  # its writer has not got that far
-        self.is_cut = True
         problem = f"{self._name} ends at byte {self._size:,}, before the end of {what}."
+        self._note_tear(problem, self._size)
+        return False
+
+    def _note_tear(self, problem: str, offset: int) -> None:
+        self.is_cut = True
         if self._on_tear is OnTear.WARN:
             warn(problem)
         elif self._on_tear is OnTear.REFUSE:
             remedy = (
                 f"Open it with recover=True, or save the rest with: {repair_command(self._name)}"
             )
-            self._report(TruncatedError(problem, offset=self._size, remedy=remedy))
-        return False
+            self._report(TruncatedError(problem, offset=offset, remedy=remedy))
 
     def _report(self, error: FormatError) -> None:
         if self._on_damage is None:
@@ -91,7 +139,13 @@ class Bundle(Contents):
         # A writer killed before its stream began has not said where that would be.
         start = header.stream_offset or self._size
         is_whole = self._is_there("its stream", start, header.stream_length)
+        if self.journal is not None:
+            length, tail = self.journal.stream
+            damage = DamageReporter(self._name, on_tear if length else OnTear.IGNORE)
+            return Extent(self.location, start, start + length, damage, last_count=tail[:length])
         if header.is_finalized and is_whole:
+            if header.stream_length == header.n_samples == 0:  # a bundle of assets alone
+                start, on_tear = header.stream_offset or HEADER_BYTES, OnTear.IGNORE
             damage = DamageReporter(self._name, on_tear)
             stop = start + header.stream_length
             return Extent(self.location, start, stop, damage, header.n_samples)
@@ -113,6 +167,7 @@ class Bundle(Contents):
                 raise ValueError(f"it claims {length:,} bytes")
             entries = unpack_directory(self.location.read(offset, length))
         except (ValueError, struct.error) as error:
+            self.has_bad_directory = True
             reason = "it ends inside an entry" if isinstance(error, struct.error) else error
             problem = f"The directory of {self._name} is damaged: {reason}."
             remedy = f"Try: {repair_command(self._name)}"
@@ -140,8 +195,13 @@ class Bundle(Contents):
 
     @property
     def assets(self) -> Mapping[str, Asset]:
-        return assets_at(self.location, self.entries)
+        return assets_at(self.location, self.entries, self.journal)
 
     def list_assets(self) -> Iterator[AssetInfo]:
-        for name, entry in self.entries.items():
-            yield AssetInfo(name, entry.length, bool(entry.flags & IS_XZ))
+        grown = self.journal.assets if self.journal else {}
+        for name in self.assets:
+            if name in grown:
+                yield AssetInfo(name, len(grown[name].stored), False)
+            else:
+                entry = self.entries[name]
+                yield AssetInfo(name, entry.length, bool(entry.flags & IS_XZ))

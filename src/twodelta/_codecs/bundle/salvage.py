@@ -3,11 +3,19 @@
 import json
 import lzma
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from twodelta._codecs import bare, variants
 from twodelta._codecs.ben_family import Extent
-from twodelta._codecs.bundle.layout import HEADER_BYTES, STREAM_OFFSET_AT, FrontDirectory
+from twodelta._codecs.bundle.journal import Journal
+from twodelta._codecs.bundle.layout import (
+    HEADER_BYTES,
+    STREAM_OFFSET_AT,
+    DirectoryEntry,
+    FrontDirectory,
+)
 from twodelta._codecs.bundle.reading import Bundle, assets_at
+from twodelta._codecs.bundle.searching import latest_journal, sound_directories
 from twodelta._codecs.container import Contents
 from twodelta._codecs.damage import DamageReporter, OnTear
 from twodelta._codecs.stream import Stream
@@ -21,6 +29,25 @@ _SEARCH_BYTES = 1 << 20
 _MAX_LOOSE_ASSETS = 200
 
 
+class _Parts(NamedTuple):
+    start: int  # of the stream
+    stop: int
+    entries: Mapping[str, DirectoryEntry] | None
+    journal: Journal | None
+
+
+def _with_latest_directory(location: Location, parts: _Parts) -> _Parts:
+    """One after the stream also shows where that ends, and was written after any journal."""
+    found = sound_directories(location)
+    later = [each for each in found if each.offset > parts.start]
+    if later:
+        stop = min(parts.stop, *(each.first_part_from(parts.start) for each in later))
+        return _Parts(parts.start, stop, {**(parts.entries or {}), **later[0].entries}, None)
+    if found and parts.entries is None:
+        return parts._replace(entries=found[0].entries)
+    return parts
+
+
 class DamagedBundle(Contents):
     def __init__(self, location: Location, on_damage: Callable[[FormatError], None]) -> None:
         self._bundle: Bundle | None = None
@@ -31,22 +58,42 @@ class DamagedBundle(Contents):
         except FormatError as error:
             on_damage(error)
             stream_name, start = _find_stream(location, error)
-            stop = location.size
             front = FrontDirectory.find(location, start)
-            entries = front.entries if front else None
+            journal = latest_journal(location, start)
+            parts = _Parts(start, location.size or 0, front.entries if front else None, journal)
         else:
-            stream_name, start, stop = bundle.stream_name, bundle.extent.start, bundle.extent.stop
+            stream_name, extent = bundle.stream_name, bundle.extent
             entries = bundle.entries if bundle.has_directory else None
+            parts = _Parts(extent.start, extent.stop or 0, entries, bundle.journal)
             self.checksum, self.is_finalized = bundle.checksum, bundle.is_finalized
+            self.stray = bundle.stray
         super().__init__(location, stream_name)
-        self._extent = Extent(location, start, stop, DamageReporter(location.name, OnTear.REFUSE))
-        if entries is not None:
-            self._assets = assets_at(location, entries)
+        if self._may_have_other_directory():
+            parts = _with_latest_directory(location, parts)
+        self._extent = self._extent_of(parts)
+        if parts.entries is not None:
+            self._assets = assets_at(location, parts.entries, parts.journal)
         else:
-            self._assets = loose_assets(location, start)
-            if self._assets:
-                names = ", ".join(self._assets)
-                on_damage(FormatError(f"With no directory, {names} were named anew."))
+            loose = loose_assets(location, parts.start)
+            self._assets = {**loose, **assets_at(location, {}, parts.journal)}
+            if loose:
+                on_damage(FormatError(f"With no directory, {', '.join(loose)} were named anew."))
+
+    def _may_have_other_directory(self) -> bool:
+        bundle = self._bundle
+        if bundle is None or bundle.has_bad_directory or bundle.is_cut or bundle.stray:
+            return True
+        return not bundle.is_finalized or not bundle.header.directory_offset
+
+    def _extent_of(self, parts: _Parts) -> Extent:
+        stop, last_count = parts.stop, None
+        if parts.journal is not None:
+            length, tail = parts.journal.stream
+            stop, last_count = parts.start + length, tail[:length]
+        has_assets_alone = self._bundle is not None and self._bundle.n_samples == 0
+        on_tear = OnTear.IGNORE if has_assets_alone and parts.start == stop else OnTear.REFUSE
+        damage = DamageReporter(self.location.name, on_tear)
+        return Extent(self.location, parts.start, stop, damage, last_count=last_count)
 
     def open_stream(self) -> Stream:
         return bare.BY_NAME[self.stream_name].stream_in(self._extent)
