@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from twodelta._io import xz
 from twodelta._io.json_text import parse_json
 from twodelta._model import graph_json, graph_reading
 from twodelta._model.annotations import AnnotationParts, Annotations
@@ -83,6 +84,20 @@ def remember_graph_asset(graph: DualGraph, compressed: Asset) -> None:
 def is_stored_in(assets: Mapping[str, Asset], graph: DualGraph) -> bool:
     """Whether the graph is known to be stored as these very bytes, which then need no parsing."""
     return GRAPH in graph.stored_forms and assets.get(GRAPH) == graph.stored_forms[GRAPH]
+
+
+def would_be_stored_as(graph: DualGraph, stored: Asset) -> bool:
+    """Whether it gives that very JSON. Finding out is quicker than parsing the stored one."""
+    try:
+        own = graph_asset(graph, quickly=True)
+    except FormatError:
+        return False
+    if own == stored:
+        return True
+    is_alike = bool(stored.flags & IS_XZ) and xz.is_known_to_hold(stored.stored, own.stored)
+    if is_alike:
+        remember_graph_asset(graph, stored)
+    return is_alike
 
 
 def _read_graph(assets: Mapping[str, Asset], file_name: str) -> DualGraph:

@@ -29,6 +29,7 @@ class ReadSettings:
 
     format: str | None = None
     graph: DualGraph | None = None
+    graph_source: str | None = None  # the run that it was taken from, unless the caller gave it
     is_sorted: bool = False
     key: tuple[str, ...] = ()
     unassigned: int | None = None

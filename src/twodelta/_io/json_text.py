@@ -18,7 +18,10 @@ def _as_builtin(value: object) -> object:
 
 def dump_json(value: object) -> bytes:
     """NumPy numbers and arrays count as plain ones."""
-    return json.dumps(value, default=_as_builtin, separators=(",", ":")).encode()
+    # Without the check for cycles it is quicker, and a cycle is still a RecursionError.
+    return json.dumps(
+        value, default=_as_builtin, separators=(",", ":"), check_circular=False
+    ).encode()
 
 
 def parse_json(content: bytes, what: str) -> Any:

@@ -6,6 +6,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from twodelta._io.crc64 import crc64
+
 MAGIC = b"\xfd7zXZ\x00"
 MAX_DICTIONARY = 256 << 20
 BLOCK_BYTES = 16 << 20
@@ -109,6 +111,14 @@ def claimed_size(stream: bytes) -> int:
     # After a marker and a count, each block has its stored size and then its content's size.
     records = list(_numbers(index))[2:]
     return sum(records[1::2])
+
+
+def is_known_to_hold(stream: bytes, content: bytes) -> bool:
+    """By the size and the CRC64 that a stream of one block ends with. Nothing is decompressed."""
+    if not stream.startswith(HEADER) or claimed_size(stream) != len(content):
+        return False
+    start = _index_start(stream)
+    return stream[start - 8 : start] == crc64(content).to_bytes(8, "little")
 
 
 def only_block(stream: bytes) -> tuple[bytes, bytes]:

@@ -10,8 +10,15 @@ from pathlib import PurePath
 from typing import Any, TypedDict, Unpack, cast
 
 from twodelta._model.assets import METADATA, PERMUTATION, Asset
-from twodelta._model.columns import STEP, Column, JoinedColumn
+from twodelta._model.columns import (
+    STEP,
+    Column,
+    JoinedColumn,
+    district_column,
+    split_district_column,
+)
 from twodelta._model.graph import DualGraph
+from twodelta._model.graph_data import differing_data
 from twodelta._model.lazy import Lazy, LazyMapping, loaded
 from twodelta._model.runs import Run, shift_runs, take_runs
 from twodelta.errors import FormatError
@@ -144,9 +151,28 @@ class Annotations:
         assets.pop(PERMUTATION, None)  # it described the old order
         return self.replace(graph=graph, ids=ids, assets=assets)
 
-    def relabel(self, label_names: list[Any] | None) -> "Annotations":
-        """For plans whose districts have other labels now, which stand for these names."""
-        return self.replace(label_names=label_names)
+    def relabel(
+        self, label_names: list[Any] | None, new_labels: Sequence[int] | None = None
+    ) -> "Annotations":
+        """For plans whose districts have other labels now, which stand for these names.
+
+        Label i has become `new_labels[i]`. Without those it differs from plan to plan, so that a
+        district's column cannot follow it.
+        """
+        columns, losses = {}, dict(self.losses)
+        for name, column in self.columns.items():
+            score, label = split_district_column(name)
+            if label is None:
+                columns[name] = column
+            elif new_labels is not None and label < len(new_labels):
+                columns[district_column(score, new_labels[label])] = column
+            else:
+                losses[f"the columns {score + '[...]'!r}, which go by the old labels"] = False
+        return self.replace(label_names=label_names, columns=columns, losses=losses)
+
+    def with_loss(self, what: str) -> "Annotations":
+        """Of something that the plans can do without."""
+        return self.replace(losses={**self.losses, what: False})
 
     def as_run(
         self, name: str, n_samples: int, first: "Annotations", holds: Collection[str] = KINDS
@@ -158,6 +184,8 @@ class Annotations:
         losses = dict(self.losses)
         if self._parts.get("graph") and not first.graph:
             losses[f"the graph of {name}"] = False
+        elif self.graph and first.graph and (differing := differing_data(self.graph, first.graph)):
+            losses[f"the graph's data in {name}, which differs in {differing}"] = False
         for asset_name in self.assets.keys() - {METADATA}:
             if first.assets.get(asset_name) != self.assets[asset_name]:
                 losses[f"the asset {asset_name!r} of {name}"] = False

@@ -4,6 +4,7 @@ They are held as `twodelta.integers` encodes them, in pieces, and decoded a piec
 """
 
 import functools
+import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -23,6 +24,17 @@ ReadEncoded: TypeAlias = Callable[[], Iterable[bytes | memoryview]]
 STEP = "step"  # the column of a source's own step numbers
 
 _PIECE_VALUES = 1 << 16
+
+
+def district_column(score: str, label: int) -> str:
+    """The name of the column that has a score of one district."""
+    return f"{score}[{label}]"
+
+
+def split_district_column(name: str) -> tuple[str, int | None]:
+    """The inverse. Any other name comes back whole, with no label."""
+    match = re.fullmatch(r"(.+)\[(0|[1-9][0-9]{0,4})\]", name)
+    return (match[1], int(match[2])) if match else (name, None)
 
 
 class Column:

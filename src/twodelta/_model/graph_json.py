@@ -1,13 +1,16 @@
 """A graph as NetworkX adjacency JSON, which is how it is stored."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
+
+import numpy as np
 
 from twodelta._io.json_text import dump_json
 from twodelta._model.graph import DualGraph, Record
 from twodelta.errors import FormatError
 
-_SLICE = 4096  # nodes encoded at a time, so that Ctrl-C is heard
+_SLICE = 64  # nodes encoded at a time, so that Ctrl-C is heard
 
 
 def _is_storable(value: object) -> bool:
@@ -38,12 +41,27 @@ def _refuse(reason: str) -> FormatError:
     )
 
 
-def _array(items: list[Any]) -> bytes:
-    slices = [
-        dump_json(items[start : start + _SLICE])[1:-1]  # without its brackets
-        for start in range(0, len(items), _SLICE)
-    ]
-    return b"[" + b",".join(slices) + b"]"
+def _array(items: Iterable[Any]) -> list[bytes]:
+    """Its JSON in pieces. Items that are made as they are needed stay in the processor's cache."""
+    pieces, rest = [b"["], iter(items)
+    while some := list(itertools.islice(rest, _SLICE)):
+        if len(pieces) > 1:
+            pieces.append(b",")
+        pieces.append(dump_json(some)[1:-1])  # without its brackets
+    return [*pieces, b"]"]
+
+
+def _adjacency(graph: DualGraph) -> Iterator[list[Record]]:
+    """Each node's neighbours, in the order of the edges."""
+    ids, edge_data = graph.ids, graph.edge_data
+    # Mention 2i is edge i seen from its first end, and 2i + 1 from its second. A loop has one.
+    nodes, neighbours = graph.edges.ravel(), graph.edges[:, ::-1].ravel()
+    mentions = np.flatnonzero((nodes != neighbours) | (np.arange(len(nodes)) % 2 == 0))
+    mentions = mentions[np.argsort(nodes[mentions], kind="stable")]
+    pairs = zip((mentions // 2).tolist(), neighbours[mentions].tolist(), strict=True)
+    records = ({**edge_data[edge], "id": ids[neighbour]} for edge, neighbour in pairs)
+    for degree in np.bincount(nodes[mentions], minlength=len(ids)).tolist():
+        yield list(itertools.islice(records, degree))
 
 
 def to_json(graph: DualGraph) -> bytes:
@@ -52,14 +70,11 @@ def to_json(graph: DualGraph) -> bytes:
         raise _refuse("its node column 'id' differs from the nodes' ids, which take that name")
     if any("id" in data for data in graph.edge_data):
         raise _refuse("its edge column 'id' has the name that the format gives to the neighbour")
-    adjacency: list[list[Record]] = [[] for _ in ids]
-    for (u, v), data in zip(graph.edges.tolist(), graph.edge_data, strict=True):
-        adjacency[u].append({**data, "id": ids[v]})
-        if u != v:
-            adjacency[v].append({**data, "id": ids[u]})
-    nodes = [{**node, "id": id_} for id_, node in zip(ids, graph.nodes, strict=True)]
+    nodes = ({**node, "id": id_} for id_, node in zip(ids, graph.nodes, strict=True))
     try:
-        fields = dump_json(list(graph.attributes.items())), _array(nodes), _array(adjacency)
+        pieces = [b'{"directed":false,"multigraph":false,"graph":']
+        pieces.append(dump_json(list(graph.attributes.items())))
+        pieces += [b',"nodes":', *_array(nodes), b',"adjacency":', *_array(_adjacency(graph)), b"}"]
     except (TypeError, ValueError, RecursionError) as error:
         raise _refuse(next(_reasons_against(graph), str(error))) from None
-    return b'{"directed":false,"multigraph":false,"graph":%b,"nodes":%b,"adjacency":%b}' % fields
+    return b"".join(pieces)

@@ -1,14 +1,27 @@
 """A graph, taken from NetworkX's JSON layouts or from a live graph."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._model.graph import DualGraph, Record
 from twodelta.errors import FormatError
 
-_Edge: TypeAlias = tuple[Any, Any, Record]
+
+class _Edges(NamedTuple):
+    """By the ids of their ends. One may be listed more than once."""
+
+    sources: list[Any]
+    targets: list[Any]
+    data: list[Record]
+
+    @classmethod
+    def of(cls, edges: list[tuple[Any, Any, Record]]) -> "_Edges":
+        return cls(
+            [u for u, _, _ in edges], [v for _, v, _ in edges], [data for _, _, data in edges]
+        )
 
 
 def _as_id(value: Any) -> Hashable:
@@ -20,44 +33,66 @@ def _as_id(value: Any) -> Hashable:
     return plain
 
 
-def _assemble(
-    nodes: Iterable[tuple[Any, Record]], edges: Iterable[_Edge], attributes: Record
-) -> DualGraph:
+def _positions_of(ids: Iterable[Any]) -> dict[Hashable, int]:
     positions: dict[Hashable, int] = {}
-    node_data: list[Record] = []
-    for given, data in nodes:
+    for given in ids:
         id_ = given if type(given) in (int, str) else _as_id(given)
         if id_ in positions:
             raise ValueError(f"two nodes have the id {id_!r}")
-        positions[id_] = len(node_data)
-        node_data.append(data)
-    if not node_data:
+        positions[id_] = len(positions)
+    if not positions:
         raise ValueError("it has no nodes")
+    return positions
 
-    def position(given: Any) -> int:
-        try:
-            return positions[given if type(given) in (int, str) else _as_id(given)]
-        except KeyError:
-            raise ValueError(f"an edge ends at {given!r}, which is no node's id") from None
 
-    n = len(node_data)
-    found: dict[int, Record] = {}  # by lower position * n + higher, which hashes quickly
-    for source, target, data in edges:
-        u, v = position(source), position(target)
-        first = found.setdefault(u * n + v if u < v else v * n + u, data)
-        if first.get("key") != data.get("key"):
-            raise ValueError(f"more than one edge joins {source!r} and {target!r}")
-        if len(first) < len(data):  # the two ends of an edge may list different attributes
-            first.update(data | first)
-    pairs = np.stack(np.divmod(np.fromiter(found, np.int64, len(found)), n), axis=1)
+def _ends(ids: list[Any], positions: dict[Hashable, int]) -> NDArray[np.int64]:
+    if not set(map(type, ids)) <= {int, str}:
+        ids = list(map(_as_id, ids))
+    try:
+        return np.fromiter(map(positions.__getitem__, ids), np.int64, len(ids))
+    except KeyError as error:
+        raise ValueError(f"an edge ends at {error.args[0]!r}, which is no node's id") from None
+
+
+def _assemble(
+    ids: Iterable[Any], nodes: list[Record], edges: _Edges, attributes: Record
+) -> DualGraph:
+    positions = _positions_of(ids)
+    ends = _ends(edges.sources, positions), _ends(edges.targets, positions)
+    pairs = np.stack([np.minimum(*ends), np.maximum(*ends)], axis=1)
+    keys = pairs[:, 0] * len(positions) + pairs[:, 1]
+    _, first_mentions, edge_numbers = np.unique(keys, return_index=True, return_inverse=True)
+    if any(edges.data):
+        _merge_mentions(edges, first_mentions[edge_numbers])
+    kept = np.sort(first_mentions)
+    pairs = pairs[kept]
     pairs.flags.writeable = False
-    return DualGraph(tuple(positions), node_data, pairs, list(found.values()), attributes)
+    edge_data = [edges.data[i] for i in kept.tolist()]
+    return DualGraph(tuple(positions), nodes, pairs, edge_data, attributes)
 
 
-def _take(record: object, key: str, what: str) -> Any:
-    if not isinstance(record, dict) or key not in record:
-        raise ValueError(f"{what} has no {key!r}: {record!r:.60}")
-    return record.pop(key)
+def _merge_mentions(edges: _Edges, first_mentions: NDArray[np.intp]) -> None:
+    """An edge may be listed from both its ends, and with different attributes at each."""
+    later = np.flatnonzero(first_mentions != np.arange(len(first_mentions)))
+    for i, earlier in zip(later.tolist(), first_mentions[later].tolist(), strict=True):
+        first, data = edges.data[earlier], edges.data[i]
+        if first.get("key") != data.get("key"):
+            raise ValueError(
+                f"more than one edge joins {edges.sources[i]!r} and {edges.targets[i]!r}"
+            )
+        if len(first) < len(data):
+            first.update(data | first)
+
+
+def _take(records: list[Any], key: str, what: str) -> list[Any]:
+    """That value out of each."""
+    for record in records:
+        if not isinstance(record, dict) or key not in record:
+            raise ValueError(f"{what} has no {key!r}: {record!r:.60}")
+    try:
+        return [record.pop(key) for record in records]
+    except KeyError:
+        raise ValueError(f"{what} is listed twice") from None
 
 
 def _listed(data: Record, key: str) -> list[Any]:
@@ -67,26 +102,32 @@ def _listed(data: Record, key: str) -> list[Any]:
     return value
 
 
-def _adjacent(ids: list[Any], adjacency: list[Any]) -> Iterator[_Edge]:
+def _adjacent(ids: list[Any], adjacency: list[Any]) -> _Edges:
     if len(adjacency) != len(ids):
         raise ValueError(f"it has {len(ids):,} nodes but {len(adjacency):,} adjacency lists")
+    sources, data = [], []
     for id_, neighbours in zip(ids, adjacency, strict=True):
         if not isinstance(neighbours, list):
             raise ValueError(f"the neighbours of {id_!r} are not a list")
-        for neighbour in neighbours:
-            yield id_, _take(neighbour, "id", "a neighbour"), neighbour
+        sources += [id_] * len(neighbours)
+        data += neighbours
+    return _Edges(sources, _take(data, "id", "a neighbour"), data)
 
 
-def _edges(data: Record, ids: list[Any]) -> Iterator[_Edge]:
+def _edges(data: Record, ids: list[Any]) -> _Edges:
     keys = [key for key in ("adjacency", "links", "edges") if key in data]
     if not keys:
         raise ValueError("it has no 'adjacency', 'links' or 'edges'")
+    edges = _Edges([], [], [])
+    if "adjacency" in data and (data["adjacency"] or keys == ["adjacency"]):
+        edges = _adjacent(ids, _listed(data, "adjacency"))
     for key in keys:
         if key != "adjacency":
-            for link in _listed(data, key):
-                yield _take(link, "source", "an edge"), _take(link, "target", "an edge"), link
-        elif data[key] or keys == ["adjacency"]:
-            yield from _adjacent(ids, _listed(data, key))
+            links = _listed(data, key)
+            edges.sources.extend(_take(links, "source", "an edge"))
+            edges.targets.extend(_take(links, "target", "an edge"))
+            edges.data.extend(links)
+    return edges
 
 
 def from_json(data: object, name: str) -> DualGraph:
@@ -96,9 +137,9 @@ def from_json(data: object, name: str) -> DualGraph:
             is_geojson = isinstance(data, dict) and "features" in data
             raise ValueError("it is GeoJSON, with no edges" if is_geojson else "it has no 'nodes'")
         nodes = _listed(data, "nodes")
-        ids = [_take(node, "id", "a node") for node in nodes]
+        ids = _take(nodes, "id", "a node")
         attributes = dict(data.get("graph") or {})
-        return _assemble(zip(ids, nodes, strict=True), _edges(data, ids), attributes)
+        return _assemble(ids, nodes, _edges(data, ids), attributes)
     except (ValueError, TypeError, RecursionError) as error:
         raise FormatError(f"{name} is not a NetworkX dual graph: {error}.") from None
 
@@ -114,12 +155,13 @@ def _from_gerrychain(graph: Any) -> DualGraph:
     # Internal node i is the graph's i-th node, and remembers the id that it had.
     inner = graph.get_rx_graph()
     ids = {i: graph.original_nx_node_id_for_internal_node_id(i) for i in inner.node_indices()}
-    nodes = ((ids[i], _given_attributes(inner[i])) for i in ids)
-    edges = (
+    nodes = [_given_attributes(inner[i]) for i in ids]
+    edges = [
         (ids[u], ids[v], dict(data) if isinstance(data, Mapping) else {})
         for u, v, data in inner.weighted_edge_list()
-    )
-    return _assemble(nodes, edges, dict(inner.attrs) if isinstance(inner.attrs, Mapping) else {})
+    ]
+    attributes = dict(inner.attrs) if isinstance(inner.attrs, Mapping) else {}
+    return _assemble(ids.values(), nodes, _Edges.of(edges), attributes)
 
 
 def from_live(graph: Any) -> DualGraph:
@@ -136,8 +178,8 @@ def from_live(graph: Any) -> DualGraph:
             edges = [(u, v, {**d, "key": k}) for u, v, k, d in graph.edges(keys=True, data=True)]
         else:
             edges = [(u, v, dict(data)) for u, v, data in graph.edges(data=True)]
-        nodes = ((id_, _given_attributes(data)) for id_, data in graph.nodes(data=True))
-        return _assemble(nodes, edges, dict(graph.graph))
+        nodes = [_given_attributes(data) for _, data in graph.nodes(data=True)]
+        return _assemble(graph.nodes, nodes, _Edges.of(edges), dict(graph.graph))
     except FormatError:
         raise
     except ValueError as error:

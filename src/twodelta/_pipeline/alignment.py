@@ -13,6 +13,8 @@ from twodelta._model import ids
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION
 from twodelta._model.graph import DualGraph
+from twodelta._model.graph_data import differing_data
+from twodelta._model.permutation import moved_positions
 from twodelta._pipeline import order_check
 from twodelta._store.store import Store
 from twodelta._warn import warn
@@ -31,12 +33,31 @@ def aligned(plans: Ensemble, settings: ReadSettings) -> Ensemble:
     if annotations.ids is None:
         return _by_position(plans, graph, settings.is_sorted)
     if own_graph is not None and not settings.key and _is_renamed(own_graph, graph):
+        _warn_of_other_data(plans.name, own_graph, settings)
         return _InSameOrder(plans, plans.batches(), graph)
     allow_gaps = settings.unassigned is not None
     order = ids.positions(plans.name, annotations.ids, graph, settings.key, allow_gaps=allow_gaps)
     if own_graph is not None and _edges_disagree(own_graph, graph, order):
         _object_to_ids(plans, order, is_asked_for=bool(settings.key))
-    return in_order(plans, order, graph=graph, unassigned=settings.unassigned)
+    if own_graph is not None and settings.graph_source and len(own_graph) == len(graph):
+        _warn_of_other_data(plans.name, own_graph.reordered(order), settings)
+    result = in_order(plans, order, graph=graph, unassigned=settings.unassigned)
+    first_order = moved_positions(annotations.assets, plans.name)
+    if isinstance(result, _Permuted) and first_order is not None:
+        result.loses_first_order = not np.array_equal(order, first_order)
+    return result
+
+
+def _warn_of_other_data(name: str, own: DualGraph, settings: ReadSettings) -> None:
+    """A graph that the caller gave is meant to take the place of the file's own."""
+    if settings.graph is None or settings.graph_source is None:
+        return
+    differing = differing_data(own, settings.graph)
+    if differing:
+        warn(
+            f"The graph of {name} differs in {differing} from that of {settings.graph_source}, "
+            "which is used for both. To choose one, give graph= or --graph."
+        )
 
 
 def in_order(
@@ -94,9 +115,13 @@ class _Permuted(Stage):
         self._permute = partial(_permuted, source.name, order, unassigned)
         super().__init__(source, self._permute(source.batches()))
         self._n_nodes, self._graph, self._ids = len(order), graph, node_ids
+        self.loses_first_order = False  # of a source that had been reordered before
 
     def annotations(self) -> Annotations:
-        return self.source.annotations().permute(self._graph, self._ids)
+        annotations = self.source.annotations().permute(self._graph, self._ids)
+        if self.loses_first_order:
+            return annotations.with_loss(f"the asset {PERMUTATION!r}, which is of another order")
+        return annotations
 
     def shortcut_to(self, sample: int) -> Shortcut | None:
         found = self.source.shortcut_to(sample)

@@ -1,6 +1,6 @@
 """twodelta.load, save and convert."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import IO, Any, SupportsIndex, Unpack
 
 from numpy.typing import ArrayLike
@@ -137,11 +137,11 @@ class _Reshaping:
         self.reorder: str | None = options.get("reorder")
         relabelling.check_method(self.relabel)
 
-    def apply(self, plans: Ensemble) -> Ensemble:
+    def apply(self, plans: Ensemble, holds: Collection[str] = ()) -> Ensemble:
         if self.selection is not None:
             plans = selected(plans, self.selection)
         if self.relabel is not None:
-            plans = relabelling.Relabelled(plans, self.relabel)
+            plans = relabelling.Relabelled(plans, self.relabel, holds)
         if self.reorder is not None:
             plans = Reordered(plans, self.reorder)
         return plans
@@ -183,7 +183,7 @@ def _transfer(
             encoded = target.encoded_like(plans)
             if columns is not None:
                 plans = _WithColumns(plans, columns, encoded)
-            plans = reshaping.apply(plans)
+            plans = reshaping.apply(plans, encoded.holds)
             _refuse_text_labels(plans, encoded)
             if is_file(sources[0]) and reshaping.relabel is None and encoded.has_deltas:
                 relabelling.suggest_matching(plans)

@@ -16,8 +16,10 @@ from twodelta._frames.batches import Batch, PlanBatch, expanded
 from twodelta._frames.memory import N_LABELS
 from twodelta._model import ids
 from twodelta._model.annotations import Annotations
+from twodelta._model.permutation import moved_positions
 from twodelta._pipeline.alignment import aligned, in_order
 from twodelta._pipeline.sources import opened
+from twodelta._warn import warn
 from twodelta.errors import FormatError
 
 
@@ -47,6 +49,17 @@ def _total_size(sources: Sequence[object]) -> int | None:
 def _refusal(run: Ensemble, reason: str, remedy: str | None = None) -> FormatError:
     problem = f"{run.name} cannot be joined to the runs before it: {reason}."
     return FormatError(problem, remedy=remedy)
+
+
+def _warn_if_only_one_is_reordered(run: Ensemble, first: Ensemble) -> None:
+    for reordered, other in (run, first), (first, run):
+        if other.annotations().kinds() & {"graph", "ids"}:
+            continue
+        if moved_positions(reordered.annotations().assets, reordered.name) is not None:
+            warn(
+                f"The nodes of {reordered.name} were reordered, and {other.name} is taken to have "
+                "that order too. If it has the first order, give that graph as graph= or --graph."
+            )
 
 
 class _Joined(Ensemble):
@@ -79,11 +92,13 @@ class _Joined(Ensemble):
         if self._current is not None:
             parts.append(self._part_for(self._current))
         names = None if self._names is None else list(self._names.names)
-        return self._first_annotations.join(parts).relabel(names)
+        return self._first_annotations.join(parts).replace(label_names=names)
 
     def _part_for(self, run: Ensemble) -> tuple[Annotations, int]:
-        n_samples = run.n_samples_read
-        part = run.annotations().as_run(run.name, n_samples, self._first_annotations, self._holds)
+        n_samples, annotations = run.n_samples_read, run.annotations()
+        if self._names is not None and n_samples:
+            annotations = annotations.relabel(self._names.names, self._names.labels_for(run))
+        part = annotations.as_run(run.name, n_samples, self._first_annotations, self._holds)
         return part, n_samples
 
     def encoding_options(self) -> EncodingOptions:
@@ -106,6 +121,8 @@ class _Joined(Ensemble):
 
     def _in_the_first_order(self, run: Ensemble) -> Ensemble:
         first, annotations = self._first_annotations, run.annotations()
+        if self._settings.graph is None:
+            _warn_if_only_one_is_reordered(run, self._first_run)
         if annotations.graph is not None:
             self._graph = self._graph or annotations.graph
             if not annotations.graph.has_shape_of(self._graph):
@@ -162,11 +179,14 @@ class _SharedNames:
 
     def renumbered(self, run: Ensemble, batches: Iterator[Batch]) -> Iterator[PlanBatch]:
         for batch in expanded(batches):
-            # A text file may bring new names with any plan.
-            labels = [self._label_of(name) for name in run.annotations().label_names or ()]
+            labels = self.labels_for(run)  # a text file may bring new names with any plan
             if len(self.names) > N_LABELS or batch.rows.max() >= len(labels):
                 raise FormatError(f"The labels of {run.name} outnumber their names, or 65,536.")
             yield PlanBatch(np.array(labels, np.uint16)[batch.rows], batch.counts)
+
+    def labels_for(self, run: Ensemble) -> list[int]:
+        """The shared label of each of the run's own."""
+        return [self._label_of(name) for name in run.annotations().label_names or ()]
 
     def _label_of(self, name: object) -> int:
         key = json.dumps(name)

@@ -1,11 +1,14 @@
 """relabel=, which changes the districts' labels and not which nodes they have."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+
+import numpy as np
 
 from twodelta._core import Frames
 from twodelta._formats.ensemble import Ensemble, Stage
 from twodelta._frames.batches import Batch, PlanBatch, expanded
+from twodelta._frames.memory import N_LABELS
 from twodelta._model.annotations import Annotations
 from twodelta._options import OptionError
 from twodelta._pipeline.reshape.relabel import FirstSeen, MatchLabels
@@ -26,21 +29,35 @@ def check_method(how: object) -> None:
 
 
 class Relabelled(Stage):
-    def __init__(self, source: Ensemble, how: str) -> None:
-        super().__init__(source, _relabelled(source.batches(), how))
+    """`holds` has the kinds of annotations that the target has a place for."""
+
+    def __init__(self, source: Ensemble, how: str, holds: Collection[str]) -> None:
+        super().__init__(source, self._read(how))
         self._keeps_names = how == "match"  # whose first plan keeps its labels
+        # Elsewhere, numbering the districts is the way to do without their names.
+        self._would_store_names = "label_names" in holds
+        self._has_changed = False
+
+    def _read(self, how: str) -> Iterator[PlanBatch]:
+        for before, after in _relabelled(self.source.batches(), how):
+            self._has_changed = self._has_changed or not np.array_equal(before.rows, after.rows)
+            yield after
 
     def annotations(self) -> Annotations:
         annotations = self.source.annotations()
-        return annotations.relabel(annotations.label_names if self._keeps_names else None)
+        names = annotations.label_names if self._keeps_names else None
+        if annotations.label_names and names is None and self._would_store_names:
+            annotations = annotations.with_loss("the labels' names, which go by the old labels")
+        return annotations.relabel(names, None if self._has_changed else range(N_LABELS))
 
 
-def _relabelled(batches: Iterable[Batch], how: str) -> Iterator[PlanBatch]:
+def _relabelled(batches: Iterable[Batch], how: str) -> Iterator[tuple[PlanBatch, PlanBatch]]:
+    """Each batch before and after."""
     relabel = RELABELLERS[how]()
     for batch in expanded(batches):
         rows = batch.rows.copy()
         relabel(rows)
-        yield PlanBatch(rows, batch.counts)
+        yield batch, PlanBatch(rows, batch.counts)
 
 
 def suggest_matching(plans: Ensemble) -> None:
@@ -49,7 +66,7 @@ def suggest_matching(plans: Ensemble) -> None:
     size_as_given, n_snapshots = _stored_size(trial)
     if n_snapshots < 2 or size_as_given <= _WORTH_SAYING_BYTES:
         return
-    size_matched, _ = _stored_size(_relabelled(trial, "match"))
+    size_matched, _ = _stored_size(after for _, after in _relabelled(trial, "match"))
     if size_as_given > 2 * size_matched:
         warn(
             f"Districts change labels from plan to plan in {plans.name}, which forces snapshots. "

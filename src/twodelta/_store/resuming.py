@@ -1,19 +1,30 @@
 """Mode "a": the checks that come before a file is resumed, and what is added to it."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from twodelta._codecs.encoding import Encoding
-from twodelta._codecs.stored_annotations import annotations_in, assets_of
+from twodelta._codecs.stored_annotations import annotations_in, assets_of, would_be_stored_as
 from twodelta._codecs.stream import StreamEnd
 from twodelta._frames.memory import Labels
 from twodelta._io.destination import Destination
 from twodelta._model.annotations import Annotations
+from twodelta._model.assets import GRAPH
 from twodelta._model.columns import ColumnBuilder
-from twodelta._model.graph import DualGraph
+from twodelta._model.graph import DualGraph, inverse_of
+from twodelta._model.graph_data import differing_data
+from twodelta._model.permutation import moved_positions
 from twodelta._options import OptionError
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
 from twodelta._store.writer import StoreWriter, WriterStart
 from twodelta._warn import warn
 from twodelta.errors import PlanError
+
+_REORDERED_ADVICE = (
+    "If yours are in its order, give graph=twodelta.Graph.load(path). If they are in the first, "
+    "write a new file, and join the two with twodelta convert and the first graph."
+)
 
 
 def resume(destination: Destination, store: Store, settings: WriterSettings) -> StoreWriter:
@@ -28,7 +39,8 @@ def resume(destination: Destination, store: Store, settings: WriterSettings) -> 
     for name, stored in store.annotations.columns.items():
         columns[name] = ColumnBuilder(stored.pieces_at(range(end.n_samples)))
         # Values past a cut would otherwise be taken for those of the plans to come.
-        if len(stored) > end.n_samples:
+        # And a killed run's are in many small pieces.
+        if len(stored) > end.n_samples or not store.contents.is_finalized:
             cut_columns[name] = columns[name].column()
     added = added.updated(Annotations(columns=cut_columns))
 
@@ -65,10 +77,16 @@ def _encoding_for(store: Store, end: StreamEnd, settings: WriterSettings) -> Enc
 
 def _graph_for(store: Store, given: DualGraph | None, last_plan: Labels | None) -> DualGraph | None:
     """The stored graph, or else the one given. Both have to fit."""
-    stored = store.annotations.graph
-    if stored is not None and given is not None and not stored.has_shape_of(given):
-        raise OptionError(
-            f"{store.name} has another graph: its ids, their order or its edges differ."
+    asset = store.contents.assets.get(GRAPH)
+    is_same = given is not None and asset is not None and would_be_stored_as(given, asset)
+    stored = given if is_same else store.annotations.graph
+    positions = moved_positions(store.annotations.assets, store.name)
+    if stored is not None and given is not None:
+        _compare_graphs(store.name, stored, given, positions)
+    elif positions is not None:
+        warn(
+            f"The nodes of {store.name} were reordered, and plans that are added are taken to be "
+            f"in that order. {_REORDERED_ADVICE}"
         )
     graph = stored or given
     if graph is not None and last_plan is not None and len(graph) != len(last_plan):
@@ -77,6 +95,35 @@ def _graph_for(store: Store, given: DualGraph | None, last_plan: Labels | None) 
             f"but the graph has {len(graph):,}."
         )
     return graph
+
+
+def _compare_graphs(
+    name: str, stored: DualGraph, given: DualGraph, positions: NDArray[np.int64] | None
+) -> None:
+    """`positions` are those of the stored nodes by their first ones, if they were reordered."""
+    if not stored.has_shape_of(given):
+        advice = "" if positions is None else f" Its nodes were reordered. {_REORDERED_ADVICE}"
+        raise OptionError(
+            f"{name} has another graph: its ids, their order or its edges differ.{advice}"
+        )
+    differing = differing_data(given, stored)
+    if positions is not None and _may_be_in_first_order(given, stored, positions):
+        problem = f"The nodes of {name} were reordered and numbered anew, and the graph given"
+        if differing:
+            raise OptionError(f"{problem} has their first order. {_REORDERED_ADVICE}")
+        warn(f"{problem} fits either order. It is taken to have the new one.")
+    elif differing:
+        warn(f"{name} keeps the graph that it has; the one given differs in {differing}.")
+
+
+def _may_be_in_first_order(
+    given: DualGraph, stored: DualGraph, positions: NDArray[np.int64]
+) -> bool:
+    """binary-ensemble numbers the nodes anew as it reorders, so equal ids prove nothing."""
+    if len(positions) != len(stored) or stored.ids != tuple(range(len(stored))):
+        return False
+    moved = given.reordered(inverse_of(positions))
+    return stored.has_edges(moved.edges) and not differing_data(moved, stored)
 
 
 def _not_yet_stored(store: Store, given: Annotations) -> Annotations:

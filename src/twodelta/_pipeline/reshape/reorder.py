@@ -12,13 +12,13 @@ from twodelta._io.json_text import parse_json
 from twodelta._model import assets
 from twodelta._model.assets import Asset
 from twodelta._model.graph import DualGraph, inverse_of
+from twodelta._model.permutation import MAP_KEY, positions_in
 from twodelta._options import OptionError
 from twodelta._pipeline.reshape.adjacency import Adjacency
 from twodelta._pipeline.reshape.clustering import cluster_order
 from twodelta._pipeline.reshape.orders import breadth_first
 from twodelta.errors import FormatError
 
-_MAP = "node_permutation_old_to_new"
 _METHOD_NAMES = {"cluster": "multi-level-cluster", "rcm": "reverse-cuthill-mckee"}
 
 
@@ -71,20 +71,18 @@ def permutation_asset(order: NDArray[np.int64], how: str, previous: object) -> A
         positions = positions[_positions_in(previous, len(order))]
     record = {
         "key": None if how in _METHOD_NAMES else how,
-        _MAP: dict(enumerate(positions.tolist())),
+        MAP_KEY: dict(enumerate(positions.tolist())),
         "ordering_method": _METHOD_NAMES.get(how),
     }
     return Asset.of_json(assets.PERMUTATION, record)
 
 
-def _positions_in(record: object, n_nodes: int) -> list[int]:
+def _positions_in(record: object, n_nodes: int) -> NDArray[np.int64]:
     if isinstance(record, bytes):
         record = parse_json(record, assets.PERMUTATION)
-    found = record.get(_MAP) if isinstance(record, dict) else None
-    if isinstance(found, dict) and len(found) == n_nodes:
-        positions = [found.get(str(old), -1) for old in range(n_nodes)]
-        if set(map(type, positions)) == {int} and sorted(positions) == list(range(n_nodes)):
-            return positions
+    positions = positions_in(record)
+    if positions is not None and len(positions) == n_nodes:
+        return positions
     raise FormatError(
         f"The source's {assets.PERMUTATION} is not a permutation of its {n_nodes:,} nodes, so a "
         "new order cannot be added to it.",

@@ -81,7 +81,9 @@ class ScoringJob:
             # The first source gives the graph, unless the caller does.
             if client is None or settings.graph is None:
                 first = stack.enter_context(opened(sources[0], settings))
-                settings = dataclasses.replace(settings, graph=first.annotations().graph)
+            if settings.graph is None:
+                graph = first.annotations().graph
+                settings = dataclasses.replace(settings, graph=graph, graph_source=first.name)
             self._scorer = Scorer(scores, settings.graph, fill)
             self._reference_plans = {
                 name: reference_plan(name, given, settings, fill)

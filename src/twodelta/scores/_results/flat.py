@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from twodelta._frames.memory import Labels
+from twodelta._model.columns import district_column
 from twodelta._options import OptionError
 from twodelta.scores._engine.formulas import Values
 
@@ -18,7 +19,7 @@ def flatten(
             columns.append((name, array))
         else:
             for label, column in zip(districts.tolist(), array.T, strict=True):
-                columns.append((f"{name}[{label}]", column))
+                columns.append((district_column(name, label), column))
     flat = dict(columns)
     if len(flat) < len(columns):
         [(name, _)] = Counter(name for name, _ in columns).most_common(1)
