@@ -54,6 +54,14 @@ def without_checksums(data: bytes) -> bytes:
     return with_header_checksum(data[:16] + fields + data[40:offset] + directory)
 
 
+def killed_with_columns() -> bytes:
+    with twodelta.open(file := io.BytesIO(), "w", container="bendl") as out:
+        for step in range(3):
+            out.write([1, 2, step], columns={"step": step})
+            out.flush()
+        return file.getvalue()
+
+
 def seeds() -> list[bytes]:
     graph = {
         "nodes": [{"id": name, "pop": 1} for name in "abc"],
@@ -65,4 +73,4 @@ def seeds() -> list[bytes]:
         for stream in ("ben", "xben")
         for options in ({}, held, {"columns": {"step": 7}})
     ]
-    return found + [without_checksums(data) for data in found]
+    return [*found, *map(without_checksums, found), killed_with_columns()]

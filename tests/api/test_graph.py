@@ -5,6 +5,8 @@ import json
 import lzma
 import pickle
 import tarfile
+import tempfile
+import types
 
 import chains
 import numpy as np
@@ -142,3 +144,13 @@ def test_a_graph_loads_from_a_member_of_a_streamed_tar():
     packed.seek(0)
     with tarfile.open(fileobj=packed, mode="r|gz") as tar:
         assert twodelta.Graph.load(tar.extractfile(tar.next())).ids == ("a",)
+
+
+def test_any_binary_file_will_do_whatever_its_class():
+    text = json.dumps(chains.path_graph(3)).encode()
+    with tempfile.NamedTemporaryFile() as named, tempfile.SpooledTemporaryFile() as spooled:
+        for file in named, spooled:
+            file.write(text)
+            file.seek(0)
+        for file in named, spooled, types.SimpleNamespace(read=io.BytesIO(text).read):
+            assert twodelta.Graph.load(file)["pop"].tolist() == [0, 1, 2]

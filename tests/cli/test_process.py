@@ -127,3 +127,54 @@ def test_long_work_shows_a_progress_bar_on_a_terminal(tmp_path):
     os.close(ours)
     os.close(theirs)
     assert b"%|" in shown
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("target", ["b.jsonl", "b.jsonl.bz2", "-"])
+def test_other_signals_are_tidied_up_after_as_ctrl_c_is(endless, tmp_path, name, target):
+    number = getattr(signal, name)
+    command = [*COMMAND, "convert", endless, target]
+    options = {"cwd": tmp_path, "preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
+    with children.started(command, **options, **PIPES) as child:
+        if target == "-":
+            child.stdout.read(1)  # and no more, so that the pipe fills
+        while target != "-" and len(os.listdir(tmp_path)) == 1:
+            time.sleep(0.01)
+        child.send_signal(number)
+        assert child.wait(30) == 128 + number
+        assert child.stderr.read() == f"twodelta: stopped by {name}.\n".encode()
+    assert os.listdir(tmp_path) == ["long.ben"]
+
+
+@posix_only
+def test_a_hangup_is_ignored_under_nohup(tmp_path):
+    options = {"cwd": tmp_path, "preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)}
+    command = [*COMMAND, "convert", "-", "a.ben"]
+    with children.started(command, stdin=subprocess.PIPE, **options) as child:
+        child.stdin.write(b"[1,2]\n" * 100_000)
+        child.stdin.flush()
+        child.send_signal(signal.SIGHUP)
+        child.stdin.close()
+        assert child.wait(30) == 0
+    assert twodelta.verify(tmp_path / "a.ben").n_samples == 100_000
+
+
+@posix_only
+def test_a_signal_that_comes_inside_a_finalizer_still_stops_the_command(endless, tmp_path):
+    script = """
+import runpy, signal
+from twodelta._formats.ensemble import Ensemble
+
+class Dropped:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+rows = Ensemble.rows
+Ensemble.rows = lambda *arguments, **options: Dropped() and rows(*arguments, **options)
+runpy.run_module("twodelta", run_name="__main__")
+"""
+    command = [sys.executable, "-c", script, "convert", endless, "b.jsonl.gz"]
+    with children.started(command, cwd=tmp_path, **PIPES) as child:
+        assert child.wait(30) == 128 + signal.SIGTERM
+    assert os.listdir(tmp_path) == ["long.ben"]

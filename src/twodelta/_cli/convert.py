@@ -88,4 +88,4 @@ def _progress() -> Iterator[Callable[[Progress], None]]:
         yield watched.append
     finally:
         finished.set()
-        thread.join()
+        thread.join(1)  # a signal during an import can leave other threads' imports stuck

@@ -61,6 +61,7 @@ class Journal:
     stream: StreamState
     assets: dict[str, Asset]
     is_torn: bool  # whether something that is not a whole record comes next
+    is_damaged: bool  # whether that is a record that fails its checksum, with more after it
 
     @classmethod
     def read(cls, location: Location, offset: int) -> "Journal | None":
@@ -91,7 +92,7 @@ class Journal:
         if stream is None:
             return None
         assets = {name: replace(first, stored=bytes(data)) for name, (first, data) in grown.items()}
-        return cls(offset, end, stream, assets, is_torn=length != 0)
+        return cls(offset, end, stream, assets, length != 0, length != 0 and record_end < size)
 
 
 def _grow(grown: dict[str, tuple[Asset, bytearray]], body: bytes) -> None:

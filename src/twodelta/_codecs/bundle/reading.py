@@ -79,10 +79,9 @@ class Bundle(Contents):
             problem = f"The journal of {self._name} is damaged: it lies inside the stream."
             raise FormatError(problem, offset=journal.offset)
         if journal.is_torn and not self.location.is_live:
-            self._note_tear(
-                f"{self._name} ends inside a record of its columns, at byte {journal.end:,}.",
-                journal.end,
-            )
+            fault = "is damaged in" if journal.is_damaged else "ends inside"
+            problem = f"{self._name} {fault} a record of its columns, at byte {journal.end:,}."
+            self._note_tear(problem, journal.end)
         return journal
 
     def _find_end(self) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from twodelta._codecs import bare, variants
 from twodelta._codecs.ben_family import Extent
-from twodelta._codecs.bundle.journal import Journal
+from twodelta._codecs.bundle.journal import Journal, end_before_zeros
 from twodelta._codecs.bundle.layout import (
     HEADER_BYTES,
     STREAM_OFFSET_AT,
@@ -42,7 +42,13 @@ def _with_latest_directory(location: Location, parts: _Parts) -> _Parts:
     later = [each for each in found if each.offset > parts.start]
     if later:
         stop = min(parts.stop, *(each.first_part_from(parts.start) for each in later))
-        return _Parts(parts.start, stop, {**(parts.entries or {}), **later[0].entries}, None)
+        entries = dict(parts.entries or {})
+        for directory in reversed(later):
+            for name, entry in directory.entries.items():
+                # An asset that replaces another is appended, and so lies after it.
+                if name not in entries or entry.offset >= entries[name].offset:
+                    entries[name] = entry
+        return _Parts(parts.start, stop, entries, None)
     if found and parts.entries is None:
         return parts._replace(entries=found[0].entries)
     return parts
@@ -70,7 +76,7 @@ class DamagedBundle(Contents):
         super().__init__(location, stream_name)
         if self._may_have_other_directory():
             parts = _with_latest_directory(location, parts)
-        self._extent = self._extent_of(parts)
+        self._extent = self._extent_of(parts, on_damage)
         if parts.entries is not None:
             self._assets = assets_at(location, parts.entries, parts.journal)
         else:
@@ -85,11 +91,18 @@ class DamagedBundle(Contents):
             return True
         return not bundle.is_finalized or not bundle.header.directory_offset
 
-    def _extent_of(self, parts: _Parts) -> Extent:
+    def _extent_of(self, parts: _Parts, on_damage: Callable[[FormatError], None]) -> Extent:
         stop, last_count = parts.stop, None
         if parts.journal is not None:
             length, tail = parts.journal.stream
             stop, last_count = parts.start + length, tail[:length]
+            unrecorded = end_before_zeros(self.location, stop, parts.journal.offset) - stop
+            if unrecorded and parts.journal.is_damaged:
+                stop, last_count = stop + unrecorded, None
+                on_damage(FormatError("The columns stop at that record, and the plans go on."))
+            elif unrecorded:
+                problem = f"The last {unrecorded:,} bytes of plans have no columns, and are left."
+                on_damage(FormatError(problem))
         has_assets_alone = self._bundle is not None and self._bundle.n_samples == 0
         on_tear = OnTear.IGNORE if has_assets_alone and parts.start == stop else OnTear.REFUSE
         damage = DamageReporter(self.location.name, on_tear)
