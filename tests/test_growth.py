@@ -207,3 +207,34 @@ def test_an_xz_stream_is_known_by_its_size_and_checksum():
     content = json.dumps(PLANS.tolist()).encode()
     assert xz.is_known_to_hold(lzma.compress(content, preset=0), content)
     assert not xz.is_known_to_hold(lzma.compress(content, preset=0), content.replace(b"1", b"2", 1))
+
+
+@pytest.mark.parametrize("move", [os.rename, os.link])
+def test_a_file_that_is_moved_during_the_run_gets_all_its_plans(tmp_path, wide, gate, move):
+    with twodelta.open(path := tmp_path / "a.bendl", "w", graph=wide) as out:
+        out.write(PLANS[0])
+        move(path, tmp_path / "b.bendl")
+        if move is os.rename:
+            path.write_bytes(b"another")
+        gate.set()
+        out.write_many(PLANS[1:])
+    assert twodelta.verify(tmp_path / "b.bendl").n_samples == 400
+    assert move is os.link or path.read_bytes() == b"another"
+
+
+def test_closing_again_ends_the_wait_for_the_graph(tmp_path, wide, gate, monkeypatch):
+    graph, result = twodelta.Graph.load(wide), recording._GraphCompression.result
+
+    def interrupted(self):
+        out.close()
+        assert out.closed
+        gate.set()
+        return result(self)
+
+    out = twodelta.open(tmp_path / "a.bendl", "w", graph=graph)
+    out.write_many(PLANS)
+    with monkeypatch.context() as patch:
+        patch.setattr(recording._GraphCompression, "result", interrupted)
+        out.close()
+    assert twodelta.verify(tmp_path / "a.bendl").n_samples == 400
+    assert twodelta.verify(chains.write(tmp_path / "b.bendl", PLANS, graph=graph)).n_samples == 400

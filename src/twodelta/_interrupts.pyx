@@ -11,7 +11,9 @@ from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.time cimport monotonic
 
 import _signal  # the module signal wraps these calls in Python
+import _thread
 import os
+import time
 
 
 cdef extern from *:
@@ -31,7 +33,7 @@ cdef extern from *:
 
 cdef enum:
     MAX_ATTEMPTS = 5
-    PATIENCE_SECONDS = 2
+    REPEAT_SECONDS = 2  # after which another signal means that the user is asking again
 
 
 cdef enum Waiting:
@@ -65,22 +67,55 @@ cdef class SignalHold:
     cdef list swapped
     cdef dict noted  # the frame of each signal that came, by its number
     cdef unsigned long thread
-    cdef double first_time
+    cdef double first_time, wait_start, patience
+    cdef object on_giving_up
     cdef Waiting waiting
-    cdef bint is_ending, was_overruled
+    cdef bint is_ending, was_overruled, is_reminded, is_watched
 
     def __call__(self, number, frame):
         """Stands in for every handler."""
+        cdef bint is_reminder = self.is_reminded, is_stuck
+        self.is_reminded = False
         if not self.noted:
             self.first_time = monotonic()
-        self.noted[number] = frame
+        self.noted.setdefault(number, frame)
         if self.waiting == CAN_START_AGAIN and not self.is_ending:
             raise Woken
-        if self.waiting != NOT_WAITING and monotonic() > self.first_time + PATIENCE_SECONDS:
-            # The file may never answer, and the user is asking again.
-            self.was_overruled = True
+        if self.waiting == NOT_WAITING:
+            return
+        is_stuck = monotonic() >= self.wait_start + self.patience
+        if is_stuck if is_reminder else monotonic() > self.first_time + REPEAT_SECONDS:
+            self.give_way()
+        else:
+            self.watch()
+
+    cdef int give_way(self) except -1:
+        """The file may never answer, so the handlers run now."""
+        try:
             self.end()
-            self.was_overruled = False  # no handler raised
+        except BaseException:
+            self.was_overruled = True
+            if self.on_giving_up is not None:
+                self.on_giving_up()
+            raise
+        return 0
+
+    cdef int watch(self) except -1:
+        if not self.is_watched and hasattr(_signal, "pthread_kill"):
+            self.is_watched = True
+            try:
+                _thread.start_new_thread(self.remind, ())
+            except RuntimeError:
+                pass  # the interpreter is shutting down
+        return 0
+
+    def remind(self):
+        """On another thread: only a signal can end a wait, so one that was noted is sent again."""
+        while current is self and self.noted:
+            if self.waiting != NOT_WAITING and monotonic() >= self.wait_start + self.patience:
+                self.is_reminded = True
+                _signal.pthread_kill(self.thread, next(iter(self.noted)))
+            time.sleep(0.25)
 
     cdef int begin(self) except -1:
         global current
@@ -226,11 +261,12 @@ def with_cleanup(work, cleanup):
         to_the_end(cleanup)
 
 
-def wait_in(call, *arguments, bint can_start_again):
+def wait_in(call, *arguments, bint can_start_again, double patience=60, on_giving_up=None):
     """Make a call that may block for ever, such as a write to a pipe, within shielded work.
 
     `can_start_again` says that it has done nothing if it raises. Then a signal ends the wait at
-    once, except within `to_the_end`. Otherwise it takes a second signal, two seconds later.
+    once, except within `to_the_end`. Otherwise the handlers run once the call has lasted `patience`
+    seconds, or when a signal comes again. If one of them raises, `on_giving_up` is called.
     """
     cdef SignalHold hold = current
     if hold is None or hold.thread != <unsigned long>PyThread_get_thread_ident():
@@ -240,10 +276,13 @@ def wait_in(call, *arguments, bint can_start_again):
     hold.waiting = CAN_START_AGAIN if can_start_again else CANNOT_START_AGAIN
     if before == CANNOT_START_AGAIN:  # a user's file object is itself using a writer
         hold.waiting = before
+    hold.wait_start, hold.patience, hold.on_giving_up = monotonic(), patience, on_giving_up
     try:
         PyErr_CheckSignals()
         if hold.noted and hold.waiting == CAN_START_AGAIN and not hold.is_ending:
             raise Woken
+        if hold.noted:
+            hold.watch()
         return call(*arguments)
     finally:
         hold.waiting = before

@@ -47,3 +47,12 @@ def test_the_same_plans_still_give_the_same_ben(name):
 def test_bad_files_are_still_refused(name):
     with pytest.raises(twodelta.FormatError, match=MADE["REFUSED"][name][2]):
         twodelta.verify(FOLDER / name)
+
+
+def test_a_killed_bundle_still_has_the_columns_in_its_journal():
+    folder = FOLDER.with_name("journal")
+    made = runpy.run_path(str(folder / "make.py"))
+    with pytest.warns(twodelta.TwoDeltaWarning, match="not finalized"):
+        reader = twodelta.open(folder / "good-killed.bendl")
+    assert (reader[:].tolist(), reader.metadata) == (made["PLANS"], {"seed": 1})
+    assert {name: values.tolist() for name, values in reader.columns.items()} == made["COLUMNS"]

@@ -1,6 +1,8 @@
 """Bytes that belong to no part of a file are reported and never destroyed."""
 
+import gzip
 import io
+import sys
 
 import chains
 import pytest
@@ -126,3 +128,21 @@ def test_repair_finds_the_names_of_the_references_assets(peer, tmp_path):
         io.BytesIO(content[:64] + bytes(8) + content[72:]), tmp_path / "b.bendl"
     )
     assert (saved.n_samples, saved.assets, saved.suspect) == (1, ("notes.txt",), False)
+
+
+def test_repair_does_not_take_the_entries_of_a_like_bundle_that_follows(tmp_path):
+    contents = []
+    for value in 1, 2:
+        columns = {"differs": value, "same": 7}
+        twodelta.save(path := tmp_path / "a.bendl", PLANS, metadata=value, columns=columns)
+        contents.append(path.read_bytes())
+    twodelta.repair(io.BytesIO(b"".join(contents)), tmp_path / "b.bendl")
+    assert (tmp_path / "b.bendl").read_bytes() == contents[0]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="asks the descriptor for its mode")
+def test_a_compressed_file_in_append_mode_gets_a_warning(tmp_path):
+    with gzip.open(tmp_path / "a.ben.gz", "ab") as file:
+        chains.write(file, PLANS)
+    with gzip.open(tmp_path / "a.ben.gz", "ab") as file, pytest.warns(TwoDeltaWarning):
+        chains.write(file, PLANS)

@@ -201,3 +201,38 @@ def test_a_refused_chain_leaves_a_killed_recording_as_it_was(tmp_path):
     with pytest.warns(TwoDeltaWarning, match="Nothing was recorded"):
         record(chain("a", "c"), path, mode="a")
     assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("n_missing", [2, 5, 17, 200])
+def test_plans_that_never_reached_the_disk_are_a_tear(tmp_path, n_missing):
+    whole, path = killed(tmp_path / "a.bendl", 40), tmp_path / "a.bendl"
+    end = len(whole[: whole.index(journal.MAGIC)].rstrip(b"\0"))
+    path.write_bytes(whole[: end - n_missing] + bytes(n_missing) + whole[end:])
+    with pytest.raises(TruncatedError, match="breaks off"):
+        twodelta.open(path)
+    n_samples = n_sound_samples(path, recover=True)
+    saved = twodelta.repair(path, tmp_path / "b.bendl")
+    assert 10 < n_samples < 40
+    assert (n_sound_samples(tmp_path / "b.bendl"), saved.suspect) == (n_samples, False)
+    with twodelta.open(path, "a", recover=True) as out:
+        record(out, 60)
+    assert n_sound_samples(path) == 60
+
+
+@pytest.mark.parametrize("cut", [-100, 0, 20])
+def test_a_run_that_has_lost_its_journal_still_has_its_plans(tmp_path, cut):
+    whole = killed(tmp_path / "a.bendl", 40)
+    content = whole[: whole.index(journal.MAGIC) + cut]
+    assert chains.read(content, recover=True) == PLANS[:40].tolist()
+    saved = twodelta.repair(io.BytesIO(content), tmp_path / "b.bendl")
+    assert (saved.n_samples, saved.suspect) == (40, False)
+
+
+def test_a_resume_does_not_replace_a_file_that_has_taken_its_name(tmp_path):
+    content = killed(path := tmp_path / "a.bendl", 20)
+    with twodelta.open(path, "a") as out:
+        path.rename(tmp_path / "moved.bendl")
+        path.write_bytes(b"another")
+        with pytest.raises(FileNotFoundError, match="moved or replaced"):
+            record(out, 30)
+    assert (path.read_bytes(), (tmp_path / "moved.bendl").read_bytes()) == (b"another", content)

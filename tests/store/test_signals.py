@@ -1,6 +1,7 @@
 """Real signals, and exceptions from inside a user's file object."""
 
 import contextlib
+import gzip
 import io
 import os
 import signal
@@ -251,3 +252,22 @@ def test_an_exception_during_a_pass_is_not_put_off_or_taken_for_its_end():
         list(plans)
     with pytest.raises(twodelta.TwoDeltaError, match="lost its place"):
         next(plans)
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda pipe: pipe, lambda pipe: gzip.GzipFile(fileobj=pipe, mode="wb")]
+)
+@pytest.mark.parametrize("container", ["ben", "xben"])
+def test_one_signal_gets_out_of_a_pipe_that_nothing_reads(container, wrap):
+    reading_end, writing_end = os.pipe()
+    timer = threading.Timer(1, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1])
+    pipe = open(writing_end, "wb", buffering=0)  # noqa: SIM115
+    file = wrap(pipe)
+    with handling(signal.SIGUSR1, give_up), pytest.raises((AlarmError, TimeoutError)):  # noqa: PT012
+        timer.start()
+        with twodelta.open(file, "w", container=container) as out:
+            out.write_many(NOISE)
+    assert out.closed
+    os.close(reading_end)
+    with contextlib.suppress(BrokenPipeError), pipe:
+        file.close()

@@ -29,6 +29,8 @@ _LARGE_BATCH_LABELS = 1 << 27  # worth counting the samples for, in case there a
 class Reader:
     """The samples of one file, as `twodelta.open` gives them. Threads may share a reader."""
 
+    _pickled: PickledStore | None = None  # kept, since it takes a pass over the file
+
     def __init__(self, file: PathOrFile, *, recover: bool = False) -> None:
         self._store = Store.open(file, recover=recover)
         self._lookup = Lookup(self._store)
@@ -45,11 +47,9 @@ class Reader:
         self._lookup.release_cursor()
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._pickled is None or self._pickled.is_worth_renewing():
+            self._pickled = PickledStore.of(self._store)
         return _unpickle, (self._pickled,)
-
-    @cached_property
-    def _pickled(self) -> PickledStore:
-        return PickledStore.of(self._store)
 
     def __repr__(self) -> str:
         return f"<twodelta.Reader of {self._store.name!r}>"
@@ -177,7 +177,7 @@ class _ReaderOfChangedFile(Reader):
     """Fails when it is used. A pool whose worker fails to unpickle a task waits for it for ever."""
 
     def __init__(self, pickled: PickledStore, error: FormatError) -> None:
-        self._pickled, self._error = pickled, error
+        self._path, self._error = pickled.path, error
 
     def __getattr__(self, name: str) -> Any:
         if name in ("_store", "_lookup"):
@@ -185,7 +185,7 @@ class _ReaderOfChangedFile(Reader):
         raise AttributeError(name)
 
     def __repr__(self) -> str:
-        return f"<twodelta.Reader of {self._pickled.path!r}, which has changed>"
+        return f"<twodelta.Reader of {self._path!r}, which has changed>"
 
     def close(self) -> None:
         pass

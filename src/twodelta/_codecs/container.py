@@ -54,7 +54,7 @@ class Contents(ABC):
         stray = self.stray
         return (
             f"{self.location.name} has {len(stray):,} bytes after its end at byte {stray.start:,}, "
-            "as when files are put together with cat."
+            "as from putting files together with cat, or from a kill while it was changed."
         )
 
     @property

@@ -7,13 +7,33 @@ write and the note that it was done. A later `put` resumes exactly where an inte
 import _thread
 import errno
 import io
+import os
+import select
+import stat
 
 from twodelta._crc32c import crc32c
-from twodelta._interrupts import is_failure, wait_in
+from twodelta._interrupts import Woken, is_failure, wait_in
 from twodelta._io import xz
 
 cdef enum:
     SLICE_BYTES = 65536  # compressed between looks at whether the task is still wanted
+    PIPE_PATIENCE = 3  # seconds for which a signal waits for a pipe that takes nothing
+    OTHER_PATIENCE = 60  # and for another file object, which may be uploading
+
+
+cdef bint leads_to_pipe(file) except -1:
+    try:
+        return not stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+    except (AttributeError, NotImplementedError, OSError, ValueError):
+        return False
+
+
+cdef bint takes_more_soon(file) except -1:
+    if not hasattr(select, "poll"):
+        return True
+    poller = select.poll()
+    poller.register(file, select.POLLOUT)
+    return bool(poller.poll(1000 * PIPE_PATIENCE))
 
 
 cdef object position_of(file):
@@ -35,12 +55,16 @@ cdef class FileOutput:
 
     cdef object destination, write_at, crc
     cdef bytes unsent
+    cdef double patience
+    cdef bint was_stuck  # when a signal last came, with nothing sent since
     cdef readonly bytes tail
     cdef readonly object n_bytes  # that have been sent
 
     def __init__(self, destination, write_at=None, n_bytes=0, crc=None, bytes tail=b""):
         self.destination, self.write_at = destination, write_at or destination.write_at
         self.n_bytes, self.crc, self.tail, self.unsent = n_bytes, crc, tail, b""
+        is_piped = not destination.can_patch and leads_to_pipe(destination.file)
+        self.patience = PIPE_PATIENCE if is_piped else OTHER_PATIENCE
 
     @property
     def checksum(self):
@@ -62,7 +86,31 @@ cdef class FileOutput:
 
     cdef note_sent(self, size):
         self.n_bytes += size
+        self.was_stuck = False
         self.unsent = self.unsent[size:]
+
+    def _give_up(self):
+        self.destination.is_spoilt = True
+
+    cdef wait_for(self, call, tuple arguments, bint can_start_again):
+        try:
+            return wait_in(
+                call,
+                *arguments,
+                can_start_again=can_start_again,
+                patience=self.patience,
+                on_giving_up=self._give_up,
+            )
+        except Woken:
+            self.was_stuck = True
+            raise
+
+    cdef prepare_to_finish(self):
+        """Closing must not go back to waiting for a pipe that the user has just given up on."""
+        if self.was_stuck and not takes_more_soon(self.destination.file):
+            problem = "The pipe is full and nothing reads it, so the last plans were not written"
+            raise OSError(errno.ETIMEDOUT, problem, self.destination.name)
+        self.was_stuck = False
 
     cpdef send(self):
         file = self.destination.file
@@ -74,14 +122,14 @@ cdef class FileOutput:
             self.send_to_system(file)
         elif type(file) is io.BufferedWriter and type(file.raw) is io.FileIO:
             # An interrupted buffer does not say how much it took, so go past it.
-            wait_in(file.flush, can_start_again=True)
+            self.wait_for(file.flush, (), True)
             self.send_to_system(file.raw)
         else:
             self.send_to_object(file)
 
     cdef send_to_system(self, file):
         while self.unsent:
-            written = wait_in(file.write, self.unsent, can_start_again=True)
+            written = self.wait_for(file.write, (self.unsent,), True)
             if written is None:
                 raise BlockingIOError(errno.EAGAIN, "The file must be in blocking mode")
             self.note_sent(written)
@@ -92,16 +140,16 @@ cdef class FileOutput:
         while self.unsent:
             before = position_of(file)
             try:
-                written = wait_in(file.write, self.unsent, can_start_again=False)
+                written = self.wait_for(file.write, (self.unsent,), False)
             except BaseException as error:
-                if not is_failure(error):
+                if not is_failure(error) and not self.destination.is_spoilt:
                     self.find_what_was_taken(file, before, error)
                 raise
             if written is None and hasattr(file, "readall"):
                 raise BlockingIOError(errno.EAGAIN, "The file must be in blocking mode")
             self.note_sent(len(self.unsent) if written is None else written)
         if hasattr(file, "flush"):
-            wait_in(file.flush, can_start_again=False)
+            self.wait_for(file.flush, (), False)
 
     cdef find_what_was_taken(self, file, before, error):
         """A guess would repeat bytes or leave a hole, and either gives wrong plans."""
@@ -146,6 +194,7 @@ cdef class BenSink:
         self.write(frames, False)
 
     def finish(self, frames):
+        self.output.prepare_to_finish()
         self.write(frames, True)
 
     cdef write(self, frames, bint final):
@@ -210,6 +259,8 @@ cdef class CompressionTask:
 
     def result(self):
         self.wait()
+        if self.is_unwanted:
+            raise ValueError("The compression was cancelled.")
         if self.error is not None:
             raise self.error
         return b"".join(self.pieces)
@@ -269,6 +320,7 @@ cdef class XbenSink:
         """Nothing: xz holds its output back, and an early cut would make the file larger."""
 
     def finish(self, frames):
+        self.output.prepare_to_finish()
         self.write(frames, True)
 
     cdef write(self, frames, bint final):

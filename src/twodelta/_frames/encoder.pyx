@@ -535,7 +535,9 @@ cdef class PlanEncoder:
         """Finish the file, whatever signals come meanwhile. Their handlers run afterwards."""
         cdef bint has_lock = self.enter_from_anywhere()
         try:
-            if self.is_sending:  # called by the user's file object
+            if self.is_sending and self.is_whole:  # only shrinking is left, and it is not wanted
+                to_the_end(self._release)
+            elif self.is_sending:  # called by the user's file object
                 self.is_close_wanted = True
             else:
                 self.close_now()
@@ -551,11 +553,20 @@ cdef class PlanEncoder:
             if not self.has_erred or self.state.n_samples != self.untouched_at:
                 to_the_end(self._finish)
             if self.is_whole and self.sink is not None and not self.is_hurried:
-                self.is_sending = True
-                self.hooks.shrink()
+                self.shrink()
+        finally:
+            to_the_end(self._release)
+        return 0
+
+    cdef int shrink(self) except -1:
+        self.is_sending = True
+        try:
+            self.hooks.shrink()
+        except ValueError:
+            if self.sink is not None:  # or else a signal handler has closed the file meanwhile
+                raise
         finally:
             self.is_sending = False
-            to_the_end(self._release)
         return 0
 
     def end(self, bint finishes):

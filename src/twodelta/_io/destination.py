@@ -1,6 +1,7 @@
 """Bytes to write: a path that is held locked, or a caller's file object."""
 
 import contextlib
+import errno
 import io
 import itertools
 import os
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import IO
 
 from twodelta._interrupts import to_the_end, with_cleanup
-from twodelta._io import PathLike, locks, unwrapped
+from twodelta._io import PathLike, is_at, locks, unwrapped
 from twodelta._io.location import Location
 from twodelta._io.replace import TemporaryTarget, write_whole
 
@@ -57,7 +58,11 @@ class Destination:
 
     @property
     def can_rewrite(self) -> bool:
-        return self.path is not None and self.size() is not None
+        """Whether a copy could take its place with no one the worse for it."""
+        if self.path is None or self.size() is None:
+            return False
+        descriptor = self._locked_file.fileno()
+        return is_at(self.path, descriptor) and os.fstat(descriptor).st_nlink <= 1
 
     def read_back(self) -> Location:
         """What the file holds now. Reading it moves the file's position."""
@@ -92,8 +97,9 @@ class Destination:
 
         `then` is called if and only if that is done, perhaps twice, whatever exception comes.
         """
-        assert self.path is not None
-        new, old = TemporaryTarget(self.path), self._locked_file
+        path, old = self.path, self._locked_file
+        assert path is not None
+        new = TemporaryTarget(path)
 
         def change_over() -> None:
             self.file = new.publish(old)
@@ -103,6 +109,9 @@ class Destination:
         def write_and_change_over() -> None:
             _write_all(new.create(), pieces)
             new.sync()
+            if not is_at(path, old.fileno()):  # and whatever is there now is someone else's
+                problem = "The file was moved or replaced while it was open"
+                raise FileNotFoundError(errno.ENOENT, problem, self.name)
             to_the_end(change_over)
 
         def tidy_up() -> None:

@@ -36,12 +36,14 @@ class Fingerprint:
     size: int
     checksum: int
     stamp: tuple[int, int, int] | None
+    settles_at_ns: int | None = None  # when one that has no stamp could be given one
 
     @classmethod
     def of(cls, read_at: ReadAt, size: int, status: os.stat_result) -> "Fingerprint":
-        is_settled = time.time_ns() - status.st_ctime_ns > _CLOCK_TICK_NS
-        stamp = _stamp(read_at, size, status) if is_settled else None
-        return cls(size, _whole_checksum(read_at, size), stamp)
+        settles_at_ns = status.st_ctime_ns + _CLOCK_TICK_NS
+        if time.time_ns() <= settles_at_ns:
+            return cls(size, _whole_checksum(read_at, size), None, settles_at_ns)
+        return cls(size, _whole_checksum(read_at, size), _stamp(read_at, size, status))
 
     def matches(self, read_at: ReadAt, size: int, status: os.stat_result) -> bool:
         if size != self.size:

@@ -1,6 +1,7 @@
 """A user's store as it goes into a pickle, to be opened again only if it is the same."""
 
 import contextlib
+import time
 from dataclasses import dataclass
 
 from twodelta._crc32c import crc32c
@@ -34,6 +35,11 @@ class PickledStore:
         samples = [0, n_samples - 1] if n_samples else []
         return cls(location.path, store.recovers, None, _plan_checksums(store, samples))
 
+    def is_worth_renewing(self) -> bool:
+        """Whether a new one would spare each unpickling a pass over the file."""
+        settles_at_ns = None if self.fingerprint is None else self.fingerprint.settles_at_ns
+        return settles_at_ns is not None and time.time_ns() > settles_at_ns
+
     def open(self) -> Store:
         """Raises FormatError if the path leads to other content now."""
         location = Location(self.path)
@@ -61,7 +67,9 @@ def _fingerprint_of(location: Location) -> Fingerprint | None:
     then = location.status()
     with contextlib.suppress(FileNotFoundError, FormatError):
         if not location.closed:
-            return Fingerprint.of(location.read, then.st_size, then)
+            found = Fingerprint.of(location.read, then.st_size, then)
+            # The times of a file that has been replaced may be those of the one in its place.
+            return found if location.version() else Fingerprint(found.size, found.checksum, None)
         with contextlib.closing(Location(location.path)) as new:
             now = new.status()
             if (now.st_size, now.st_mtime_ns) == (then.st_size, then.st_mtime_ns):

@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 from typing import IO
 
 from twodelta._io import is_at, locks, name_of, suppressing_failures, unwrapped
@@ -20,6 +21,7 @@ def check_what_precedes(file: IO[bytes]) -> None:
     raw = getattr(inner, "raw", inner)
     is_on_disk = isinstance(raw, io.FileIO) and locks.is_regular(raw)
     if not is_on_disk and not isinstance(raw, io.BytesIO):
+        _check_wrapper(file)
         return
     file.flush()
     is_appending = not can_patch(file)
@@ -36,6 +38,24 @@ def check_what_precedes(file: IO[bytes]) -> None:
         )
     if is_appending or is_ours:
         warn(f"{problem}. To read them, first seek to byte {n_bytes:,}.")
+
+
+def _check_wrapper(file: IO[bytes]) -> None:
+    """Such as `gzip.open(path, "ab")`, whose earlier content cannot be seen from here."""
+    if sys.platform == "win32" or not isinstance(file, io.BufferedIOBase):
+        return
+    import fcntl
+
+    try:
+        descriptor = file.fileno()
+    except (AttributeError, io.UnsupportedOperation):
+        return
+    if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND and os.fstat(descriptor).st_size:
+        warn(
+            f"{name_of(file)} is being appended to. The new plans make a second file after what it "
+            "holds, and no reader finds them there. Write a new file, and join the runs with "
+            "twodelta convert."
+        )
 
 
 def _head_of(raw: io.FileIO | io.BytesIO, size: int) -> bytes | None:

@@ -14,13 +14,14 @@ from typing import NamedTuple
 from twodelta._codecs.bundle.layout import MAX_ASSETS
 from twodelta._crc32c import crc32c
 from twodelta._io.compression import as_file
-from twodelta._io.location import Location
+from twodelta._io.location import CHUNK_BYTES, Location
 from twodelta._model.assets import HAS_CHECKSUM, MAX_BYTES, Asset
 from twodelta.errors import FormatError
 
 MAGIC = b"TDJOURN1"
 END_MARK_BYTES = 8  # this many zeros end the records
 
+_HOLE = bytes(16)
 _LENGTH = struct.Struct("<Q")
 _STREAM = struct.Struct("<Q2s")
 _ADDITION = struct.Struct("<HHHI")
@@ -111,6 +112,15 @@ def end_before_zeros(location: Location, start: int, stop: int) -> int:
             end = offset + len(chunk.rstrip(b"\0"))
         offset += len(chunk)
     return end
+
+
+def find_hole(location: Location, start: int, stop: int) -> int | None:
+    """Where a stream gives way to more zeros in a row than any frame has."""
+    for offset in range(start, stop, CHUNK_BYTES):
+        found = location.read(offset, min(CHUNK_BYTES + len(_HOLE), stop - offset)).find(_HOLE)
+        if found >= 0:
+            return offset + found
+    return None
 
 
 def is_left_over(location: Location, start: int) -> bool:

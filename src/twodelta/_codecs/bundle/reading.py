@@ -6,7 +6,7 @@ from functools import partial
 
 from twodelta._codecs import bare
 from twodelta._codecs.ben_family import Extent
-from twodelta._codecs.bundle.journal import Journal, is_left_over
+from twodelta._codecs.bundle.journal import Journal, end_before_zeros, find_hole, is_left_over
 from twodelta._codecs.bundle.layout import (
     HEADER_BYTES,
     MAX_DIRECTORY_BYTES,
@@ -56,7 +56,7 @@ class Bundle(Contents):
 
     def _read_layout(self) -> None:
         self._size = self.location.size or 0
-        self.is_cut = self.has_bad_directory = False
+        self.is_cut = self.has_hole = self.has_bad_directory = False
         self.header = Header.unpack(self.location.head(HEADER_BYTES), self._name)
         self.journal = self._read_journal()
         self.extent = self._find_stream()
@@ -83,6 +83,23 @@ class Bundle(Contents):
             problem = f"{self._name} {fault} a record of its columns, at byte {journal.end:,}."
             self._note_tear(problem, journal.end)
         return journal
+
+    def _find_hole(self, start: int) -> int | None:
+        """Where the zeros before a journal begin, if they come sooner than any record says.
+
+        A power cut can leave a file so, as can copying it while it is written.
+        """
+        location, journal = self.location, self.journal
+        if not self.header.room or location.is_live or start > self._size:
+            return None
+        stop = self._size if journal is None else start + journal.stream.n_bytes
+        hole = find_hole(location, start, stop)
+        if hole is not None or stop - start < 2:
+            return hole
+        should_end_in_zeros = journal is not None and not any(journal.stream.tail)
+        if not should_end_in_zeros and not any(location.read(stop - 2, 2)):
+            return end_before_zeros(location, max(start, stop - 32), stop)
+        return None
 
     def _find_end(self) -> int:
         """Of the last of its parts."""
@@ -138,6 +155,10 @@ class Bundle(Contents):
         # A writer killed before its stream began has not said where that would be.
         start = header.stream_offset or self._size
         is_whole = self._is_there("its stream", start, header.stream_length)
+        if (hole := self._find_hole(start)) is not None:
+            self.has_hole = True
+            self._note_tear(f"The stream of {self._name} breaks off at byte {hole:,}.", hole)
+            return Extent(self.location, start, hole, DamageReporter(self._name, OnTear.IGNORE))
         if self.journal is not None:
             length, tail = self.journal.stream
             damage = DamageReporter(self._name, on_tear if length else OnTear.IGNORE)

@@ -59,9 +59,11 @@ class BundleWriter(ContentsWriter):
             self._compression = _GraphCompression(stored, graph)
 
     def shrink(self) -> None:
-        if self._compression is not None:
-            compressed = self._compression.result()
-            self._compression = None
+        if self._compression is None:
+            return
+        compressed = self._compression.result()
+        self._compression = None
+        if self._file.destination.can_rewrite:
             with suppressing_failures():  # with no room for a copy, the plain graph will do
                 self._file.replace_front({GRAPH: compressed}, self._output.n_bytes)
 

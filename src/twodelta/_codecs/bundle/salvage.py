@@ -15,7 +15,7 @@ from twodelta._codecs.bundle.layout import (
     FrontDirectory,
 )
 from twodelta._codecs.bundle.reading import Bundle, assets_at
-from twodelta._codecs.bundle.searching import latest_journal, sound_directories
+from twodelta._codecs.bundle.searching import latest_journal, passes_checksum, sound_directories
 from twodelta._codecs.container import Contents
 from twodelta._codecs.damage import DamageReporter, OnTear
 from twodelta._codecs.stream import Stream
@@ -41,13 +41,22 @@ def _with_latest_directory(location: Location, parts: _Parts) -> _Parts:
     found = sound_directories(location)
     later = [each for each in found if each.offset > parts.start]
     if later:
-        stop = min(parts.stop, *(each.first_part_from(parts.start) for each in later))
-        entries = dict(parts.entries or {})
-        for directory in reversed(later):
-            for name, entry in directory.entries.items():
-                # An asset that replaces another is appended, and so lies after it.
-                if name not in entries or entry.offset >= entries[name].offset:
-                    entries[name] = entry
+        entries, stop = dict(parts.entries or {}), min(parts.stop, later[-1].offset)
+        # They may be of a like bundle that follows this one, so each entry has to prove itself.
+        for entry in dict.fromkeys(e for each in reversed(later) for e in each.entries.values()):
+            known = entries.get(entry.name)
+            if not passes_checksum(entry, location):
+                entries.setdefault(entry.name, entry)  # to be reported as damaged
+                continue
+            if entry.offset >= parts.start:
+                stop = min(stop, entry.offset)
+            # An asset that replaces another is appended, and so lies after it.
+            if (
+                known is None
+                or entry.offset >= known.offset
+                or not passes_checksum(known, location)
+            ):
+                entries[entry.name] = entry
         return _Parts(parts.start, stop, entries, None)
     if found and parts.entries is None:
         return parts._replace(entries=found[0].entries)
@@ -93,7 +102,7 @@ class DamagedBundle(Contents):
 
     def _extent_of(self, parts: _Parts, on_damage: Callable[[FormatError], None]) -> Extent:
         stop, last_count = parts.stop, None
-        if parts.journal is not None:
+        if parts.journal is not None and not (self._bundle and self._bundle.has_hole):
             length, tail = parts.journal.stream
             stop, last_count = parts.start + length, tail[:length]
             unrecorded = end_before_zeros(self.location, stop, parts.journal.offset) - stop

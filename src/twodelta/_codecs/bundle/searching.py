@@ -28,11 +28,6 @@ class FoundDirectory(NamedTuple):
     offset: int
     entries: dict[str, DirectoryEntry]
 
-    def first_part_from(self, start: int) -> int:
-        """Of itself and its assets. It has to lie past `start`."""
-        offsets = [entry.offset for entry in self.entries.values() if entry.offset >= start]
-        return min([self.offset, *offsets])
-
 
 def _offsets_of(location: Location, mark: bytes) -> Iterator[int]:
     """From the end backwards."""
@@ -78,7 +73,11 @@ def _is_of_this_file(directory: FoundDirectory, location: Location) -> bool:
     end = last.offset + last.length
     if end > directory.offset or any(entry.offset < HEADER_BYTES for entry in entries):
         return False
-    return end == directory.offset or crc_of(location.chunks(last.offset, end)) == last.checksum
+    return end == directory.offset or passes_checksum(last, location)
+
+
+def passes_checksum(entry: DirectoryEntry, location: Location) -> bool:
+    return entry.checksum == crc_of(location.chunks(entry.offset, entry.offset + entry.length))
 
 
 def latest_journal(location: Location, stream_start: int) -> Journal | None:
