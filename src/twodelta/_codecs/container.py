@@ -42,6 +42,8 @@ class Contents(ABC):
 
     def stream(self) -> Stream:
         """The same one each time."""
+        if self._stream is not None:
+            return self._stream
         with self.location.lock:
             if self._stream is None:
                 self._stream = self.open_stream()

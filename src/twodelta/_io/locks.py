@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from twodelta._interrupts import is_failure, with_cleanup
+from twodelta._interrupts import is_failure
 from twodelta._io import PathLike, is_at
 from twodelta.errors import FileInUseError
 
@@ -89,7 +89,9 @@ def release(file: io.FileIO) -> None:
 
 def watch(file: io.FileIO, look: Callable[[bool], None]) -> None:
     """Tell `look` whether a writer holds the file. If none does, none can start meanwhile."""
-    descriptor = file.fileno()
-    with_cleanup(
-        lambda: look(not _try_lock(descriptor, _SHARED)), lambda: _try_lock(descriptor, _UNLOCK)
-    )
+    try:
+        look(not _try_lock(file.fileno(), _SHARED))
+        _try_lock(file.fileno(), _UNLOCK)
+    except BaseException:  # not `finally`, at whose start an interrupt could come
+        _try_lock(file.fileno(), _UNLOCK)
+        raise

@@ -37,7 +37,8 @@ class Lookup:
         sample = index + store.count() if index < 0 else index
         if 0 <= sample <= ENDLESS:
             with store.location.lock:  # so that threads share one pass over an XBEN stream
-                plan, self._spare = self._plan_at(sample, self._take_cursor())
+                spare, self._spare = self._spare, None
+                plan, self._spare = self._plan_at(sample, spare)
             if plan is not None:
                 return plan
         raise no_such_sample(index, store.count(), store.name)

@@ -94,7 +94,8 @@ class Store:
     def stream(self) -> Stream:
         """A checksum over all the plans is verified before the first of them is read."""
         self.location.require_open()
-        self._verify_once()
+        if not self._is_verified:
+            self._verify_once()
         return self.contents.stream()
 
     def _verify_once(self) -> None:
