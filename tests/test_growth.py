@@ -18,6 +18,7 @@ from twodelta._codecs.xben import XbenStream
 from twodelta._io import xz
 from twodelta._io.crc64 import crc64
 from twodelta._io.destination import Destination
+from twodelta._model.assets import Asset
 from twodelta._model.columns import ColumnBuilder
 
 PLANS = chains.chain(400)
@@ -198,7 +199,7 @@ def test_with_no_room_for_a_copy_the_plain_graph_stays(tmp_path, wide, monkeypat
 
 def test_appending_knows_its_graph_without_reading_the_stored_one(tmp_path, wide, monkeypatch):
     path = chains.write(tmp_path / "a.bendl", PLANS, graph=wide)
-    monkeypatch.setattr(xz, "decompress", None)
+    monkeypatch.setattr(Asset, "content", None)
     assert len(twodelta.open(chains.write(path, PLANS, "a", graph=wide))) == 800
 
 

@@ -21,6 +21,6 @@ def wait_in(
     call: Callable[..., _T],
     *arguments: object,
     can_start_again: bool,
-    patience: float = 60,
+    patience: float = 60.0,
     on_giving_up: Callable[[], object] | None = None,
 ) -> _T: ...

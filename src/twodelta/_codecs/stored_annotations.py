@@ -88,9 +88,16 @@ def is_stored_in(assets: Mapping[str, Asset], graph: DualGraph) -> bool:
 
 def would_be_stored_as(graph: DualGraph, stored: Asset) -> bool:
     """Whether it gives that very JSON. Finding out is quicker than parsing the stored one."""
+    if graph.stored_forms.get(GRAPH) == stored:
+        return True
     try:
+        # Another program's JSON, or a column that differs, shows at once.
+        start = next(xz.decompress([stored.stored]), b"") if stored.flags & IS_XZ else stored.stored
+        own_start = graph_json.start_of_json(graph)
+        if not start.startswith(own_start[: len(start)]):
+            return False
         own = graph_asset(graph, quickly=True)
-    except FormatError:
+    except (FormatError, EOFError, xz.XzError):
         return False
     if own == stored:
         return True

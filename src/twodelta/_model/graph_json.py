@@ -64,17 +64,30 @@ def _adjacency(graph: DualGraph) -> Iterator[list[Record]]:
         yield list(itertools.islice(records, degree))
 
 
+def _up_to_nodes_end(graph: DualGraph, n_nodes: int) -> list[bytes]:
+    pairs = itertools.islice(zip(graph.ids, graph.nodes, strict=True), n_nodes)
+    nodes = _array({**node, "id": id_} for id_, node in pairs)
+    attributes = dump_json(list(graph.attributes.items()))
+    return [b'{"directed":false,"multigraph":false,"graph":', attributes, b',"nodes":', *nodes]
+
+
+def start_of_json(graph: DualGraph) -> bytes:
+    """What `to_json` starts with, up to a few nodes. Empty if it would fail there."""
+    try:
+        return b"".join(_up_to_nodes_end(graph, _SLICE)[:-1])
+    except (TypeError, ValueError, RecursionError):
+        return b""
+
+
 def to_json(graph: DualGraph) -> bytes:
     ids = graph.ids
     if any(node.get("id", id_) != id_ for id_, node in zip(ids, graph.nodes, strict=True)):
         raise _refuse("its node column 'id' differs from the nodes' ids, which take that name")
     if any("id" in data for data in graph.edge_data):
         raise _refuse("its edge column 'id' has the name that the format gives to the neighbour")
-    nodes = ({**node, "id": id_} for id_, node in zip(ids, graph.nodes, strict=True))
     try:
-        pieces = [b'{"directed":false,"multigraph":false,"graph":']
-        pieces.append(dump_json(list(graph.attributes.items())))
-        pieces += [b',"nodes":', *_array(nodes), b',"adjacency":', *_array(_adjacency(graph)), b"}"]
+        pieces = _up_to_nodes_end(graph, len(graph))
+        pieces += [b',"adjacency":', *_array(_adjacency(graph)), b"}"]
     except (TypeError, ValueError, RecursionError) as error:
         raise _refuse(next(_reasons_against(graph), str(error))) from None
     return b"".join(pieces)
