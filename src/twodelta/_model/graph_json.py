@@ -66,7 +66,7 @@ def _adjacency(graph: DualGraph) -> Iterator[list[Record]]:
 
 def _up_to_nodes_end(graph: DualGraph, n_nodes: int) -> list[bytes]:
     pairs = itertools.islice(zip(graph.ids, graph.nodes, strict=True), n_nodes)
-    nodes = _array({**node, "id": id_} for id_, node in pairs)
+    nodes = _array(node | {"id": id_} for id_, node in pairs)
     attributes = dump_json(list(graph.attributes.items()))
     return [b'{"directed":false,"multigraph":false,"graph":', attributes, b',"nodes":', *nodes]
 
