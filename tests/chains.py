@@ -87,3 +87,8 @@ def stream_end(data):
 def miscounted(data):
     """The file with its last count set to 9, which leaves every frame well formed."""
     return data[: stream_end(data) - 1] + b"\x09" + data[stream_end(data) :]
+
+
+def columns_of(source, **options):
+    with twodelta.open(source, **options) as reader:
+        return {name: values.tolist() for name, values in reader.columns.items()}

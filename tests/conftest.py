@@ -79,6 +79,17 @@ def peer():
 
 
 @pytest.fixture
+def client_in_process():
+    """A Dask client whose workers see what a test has patched or registered."""
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(
+        processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
 def file_of(tmp_path):
     def file_of(content, name="plans"):
         (path := tmp_path / name).write_bytes(

@@ -51,7 +51,7 @@ def test_lookups_that_go_forward_share_one_pass_over_an_xben(passes):
 @pytest.mark.parametrize("select", [slice(3, None), slice(None, None, 3), -1], ids=str)
 @pytest.mark.parametrize("stream", ["ben", "xben"])
 def test_a_selection_of_many_joined_runs_takes_a_few_passes(
-    tmp_path, passes, workers, select, stream
+    request, tmp_path, passes, workers, select, stream
 ):
     runs, path = PLANS.reshape(40, 10, -1), tmp_path / "a.bendl"
     with pytest.warns(twodelta.TwoDeltaWarning, match="node order"):
@@ -60,12 +60,8 @@ def test_a_selection_of_many_joined_runs_takes_a_few_passes(
         )
     chosen = {"cuts": scores.CutEdges()}
     if workers == "dask":
-        distributed = pytest.importorskip("distributed")
-        cluster = distributed.LocalCluster(
-            processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
-        )
-        with cluster, distributed.Client(cluster, set_as_default=False) as client:
-            table = twodelta.score(path, chosen, select=select, client=client)
+        client = request.getfixturevalue("client_in_process")
+        table = twodelta.score(path, chosen, select=select, client=client)
     else:
         table = twodelta.score(path, chosen, select=select, workers=workers)
     assert table["cuts"].tolist() == np.count_nonzero(np.diff(runs[:, select]), -1).ravel().tolist()

@@ -74,7 +74,7 @@ cdef class SignalHold:
 
     def __call__(self, number, frame):
         """Stands in for every handler."""
-        cdef bint is_reminder = self.is_reminded, is_stuck
+        cdef bint is_reminder = self.is_reminded, has_waited_enough
         self.is_reminded = False
         if not self.noted:
             self.first_time = monotonic()
@@ -83,11 +83,17 @@ cdef class SignalHold:
             raise Woken
         if self.waiting == NOT_WAITING:
             return
-        is_stuck = monotonic() >= self.wait_start + self.patience
-        if is_stuck if is_reminder else monotonic() > self.first_time + REPEAT_SECONDS:
+        if is_reminder:
+            has_waited_enough = self.is_stuck()
+        else:
+            has_waited_enough = monotonic() > self.first_time + REPEAT_SECONDS
+        if has_waited_enough:
             self.give_way()
         else:
             self.watch()
+
+    cdef bint is_stuck(self) except -1:
+        return self.waiting != NOT_WAITING and monotonic() >= self.wait_start + self.patience
 
     cdef int give_way(self) except -1:
         """The file may never answer, so the handlers run now."""
@@ -112,7 +118,7 @@ cdef class SignalHold:
     def remind(self):
         """On another thread: only a signal can end a wait, so one that was noted is sent again."""
         while current is self and self.noted:
-            if self.waiting != NOT_WAITING and monotonic() >= self.wait_start + self.patience:
+            if self.is_stuck():
                 self.is_reminded = True
                 _signal.pthread_kill(self.thread, next(iter(self.noted)))
             time.sleep(0.25)

@@ -6,6 +6,7 @@ import math
 import chains
 import numpy as np
 import pytest
+from chains import columns_of
 
 import twodelta
 from twodelta import TwoDeltaWarning, scores
@@ -20,11 +21,6 @@ TALLY = {"pop": scores.Tally("pop")}
 @pytest.fixture
 def graph(graph_of):
     return graph_of(range(4), pop=POPS, share=[0.5, math.nan, 1, 2])
-
-
-def columns_of(path):
-    with twodelta.open(path) as reader:
-        return {name: values.tolist() for name, values in reader.columns.items()}
 
 
 def scored(path, plans, graph):

@@ -3,16 +3,12 @@ import io
 import chains
 import numpy as np
 import pytest
+from chains import columns_of
 
 import twodelta
 from twodelta import PlanError, TwoDeltaWarning
 
 PLANS = chains.chain(40)
-
-
-def columns_of(source, **options):
-    with twodelta.open(source, **options) as reader:
-        return {name: values.tolist() for name, values in reader.columns.items()}
 
 
 def stepped(path, start, stop, mode="a"):

@@ -251,16 +251,10 @@ def test_it_is_scored_on_its_own_graph(toy, options):
     assert_has_the_scores(table, PLANS[options.get("select", slice(None))])
 
 
-def test_dask_scores_it_and_reads_it_in_ranges(toy):
-    distributed = pytest.importorskip("distributed")
-    # Workers in this process, since only here is the container in the table.
-    cluster = distributed.LocalCluster(
-        processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
-    )
-    with cluster, distributed.Client(cluster, set_as_default=False) as client:
-        assert_has_the_scores(twodelta.score(toy, CHOSEN, client=client), PLANS)
-        lazy = scores.dask_array(toy, chunk_size=70)
-        assert np.array_equal(lazy.compute(scheduler=client), PLANS)
+def test_dask_scores_it_and_reads_it_in_ranges(toy, client_in_process):
+    assert_has_the_scores(twodelta.score(toy, CHOSEN, client=client_in_process), PLANS)
+    lazy = scores.dask_array(toy, chunk_size=70)
+    assert np.array_equal(lazy.compute(scheduler=client_in_process), PLANS)
 
 
 def test_verify_describes_it_and_finds_damage(toy):

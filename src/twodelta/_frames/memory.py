@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._interrupts import is_failure
 from twodelta.errors import TooLargeError
 
 Labels: TypeAlias = NDArray[np.uint16]
@@ -65,7 +66,7 @@ def _group_limits(root: str, group: str, file_name: str) -> list[int]:
 def _text_of(path: Path) -> str:
     try:
         return path.read_text()
-    except TimeoutError:
-        raise  # from a caller's alarm
-    except OSError:
+    except OSError as error:
+        if not is_failure(error):
+            raise
         return ""

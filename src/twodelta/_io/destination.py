@@ -151,14 +151,24 @@ def _write_all(file: IO[bytes], pieces: Iterable[bytes]) -> None:
 
 def can_patch(file: IO[bytes]) -> bool:
     """Whether a write after a seek lands there. Wrappers such as GzipFile only say so."""
-    inner = unwrapped(file)
-    raw = getattr(inner, "raw", inner)
+    raw = raw_file_of(file)
     if not isinstance(raw, io.FileIO):
         return isinstance(raw, io.BytesIO)
     if "a" in raw.mode or not raw.seekable() or raw.isatty():
         return False
+    return not is_set_to_append(raw.fileno())
+
+
+def raw_file_of(file: IO[bytes]) -> object:
+    """What lies under any wrapper of tempfile's and any buffer."""
+    inner = unwrapped(file)
+    return getattr(inner, "raw", inner)
+
+
+def is_set_to_append(descriptor: int) -> bool:
+    """Windows does not say, and so gives False."""
     if sys.platform == "win32":
-        return True
+        return False
     import fcntl
 
-    return not fcntl.fcntl(raw.fileno(), fcntl.F_GETFL) & os.O_APPEND
+    return bool(fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND)

@@ -35,11 +35,11 @@ class DualGraph:
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        return _names_in(self.nodes)
+        return names_in(self.nodes)
 
     @cached_property
     def edge_columns(self) -> tuple[str, ...]:
-        return _names_in(self.edge_data)
+        return names_in(self.edge_data)
 
     def values(self, column: str) -> list[Any]:
         """A node column as it was given, with None for a gap."""
@@ -83,7 +83,7 @@ def _sorted_keys(edges: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.sort(lower << 32 | higher)
 
 
-def _names_in(records: list[Record]) -> tuple[str, ...]:
+def names_in(records: list[Record]) -> tuple[str, ...]:
     # Most records have the same names, so this is far quicker than going through them all.
     layouts = dict.fromkeys(map(tuple, records))
     return tuple(dict.fromkeys(name for layout in layouts for name in layout))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from twodelta._io.json_text import dump_json
-from twodelta._model.graph import DualGraph, Record
+from twodelta._model.graph import DualGraph, Record, names_in
 
 _NAMES_SHOWN = 4
 
@@ -31,8 +31,7 @@ def _edge_data_in_order(graph: DualGraph) -> list[Record]:
 def _differing(records: list[Record], kept: list[Record]) -> list[str]:
     if _are_equal(records, kept):
         return []
-    layouts = dict.fromkeys(map(tuple, records))
-    names = dict.fromkeys(name for layout in layouts for name in layout if name != "id")
+    names = [name for name in names_in(records) if name != "id"]
     return [name for name in names if not _are_stored_alike(name, records, kept)]
 
 

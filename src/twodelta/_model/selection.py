@@ -63,11 +63,11 @@ class Selection:
         """Those that a range selects among these. An index beyond them selects none."""
         return samples[self._slice]
 
-    def n_chosen_by_mask(self, n_samples: int) -> int | None:
+    def mask_of(self, n_samples: int) -> NDArray[np.bool_] | None:
         """None unless it is a mask of that many samples."""
         key = self.key
         if isinstance(key, np.ndarray) and key.dtype == bool and key.shape == (n_samples,):
-            return int(np.count_nonzero(key))
+            return key
         return None
 
     def resolve(self, n_samples: int, name: str) -> range | NDArray[np.int64]:
@@ -79,7 +79,7 @@ class Selection:
                 raise no_such_sample(self.key, n_samples, name)
             return self.within(range(n_samples))
         indices = self.key
-        if self.n_chosen_by_mask(n_samples) is not None:
+        if self.mask_of(n_samples) is not None:
             return np.flatnonzero(indices)
         if indices.size == 0:
             return indices.astype(np.int64)

@@ -42,9 +42,9 @@ def aligned(plans: Ensemble, settings: ReadSettings) -> Ensemble:
     if own_graph is not None and settings.graph_source and len(own_graph) == len(graph):
         _warn_of_other_data(plans.name, own_graph.reordered(order), settings)
     result = in_order(plans, order, graph=graph, unassigned=settings.unassigned)
-    first_order = moved_positions(annotations.assets, plans.name)
-    if isinstance(result, _Permuted) and first_order is not None:
-        result.loses_first_order = not np.array_equal(order, first_order)
+    if isinstance(result, _Permuted):
+        first = moved_positions(annotations.assets, plans.name)
+        result.loses_first_order = first is not None and not np.array_equal(order, first)
     return result
 
 

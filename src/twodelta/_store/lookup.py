@@ -57,10 +57,11 @@ class Lookup:
         if selection.index is not None:
             return self.plan(selection.index)
         store = self._store
-        n_chosen = selection.n_chosen_by_mask(store.count())
-        if n_chosen:
+        n_samples = store.count()
+        mask = selection.mask_of(n_samples)
+        if mask is not None and (n_chosen := int(np.count_nonzero(mask))):
             empty_plans(n_chosen, store.n_nodes)  # refused before the samples take memory too
-        samples = selection.resolve(store.count(), store.name)
+        samples = selection.resolve(n_samples, store.name)
         if isinstance(samples, range):
             return self._in_range(samples)
         rows = self._rows(samples.ravel())

@@ -2,11 +2,10 @@
 
 import io
 import os
-import sys
 from typing import IO
 
-from twodelta._io import is_at, locks, name_of, suppressing_failures, unwrapped
-from twodelta._io.destination import can_patch
+from twodelta._io import is_at, locks, name_of, suppressing_failures
+from twodelta._io.destination import can_patch, is_set_to_append, raw_file_of
 from twodelta._options import OptionError
 from twodelta._store import containers
 from twodelta._warn import warn
@@ -17,10 +16,8 @@ def check_what_precedes(file: IO[bytes]) -> None:
 
     In append mode that is refused. A caller who has sought to a place may have a layout in mind.
     """
-    inner = unwrapped(file)
-    raw = getattr(inner, "raw", inner)
-    is_on_disk = isinstance(raw, io.FileIO) and locks.is_regular(raw)
-    if not is_on_disk and not isinstance(raw, io.BytesIO):
+    raw = raw_file_of(file)
+    if not (isinstance(raw, io.BytesIO) or (isinstance(raw, io.FileIO) and locks.is_regular(raw))):
         _check_wrapper(file)
         return
     file.flush()
@@ -42,15 +39,13 @@ def check_what_precedes(file: IO[bytes]) -> None:
 
 def _check_wrapper(file: IO[bytes]) -> None:
     """Such as `gzip.open(path, "ab")`, whose earlier content cannot be seen from here."""
-    if sys.platform == "win32" or not isinstance(file, io.BufferedIOBase):
+    if not isinstance(file, io.BufferedIOBase):
         return
-    import fcntl
-
     try:
         descriptor = file.fileno()
     except (AttributeError, io.UnsupportedOperation):
         return
-    if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND and os.fstat(descriptor).st_size:
+    if is_set_to_append(descriptor) and os.fstat(descriptor).st_size:
         warn(
             f"{name_of(file)} is being appended to. The new plans make a second file after what it "
             "holds, and no reader finds them there. Write a new file, and join the runs with "

@@ -93,7 +93,8 @@ class Journal:
         if stream is None:
             return None
         assets = {name: replace(first, stored=bytes(data)) for name, (first, data) in grown.items()}
-        return cls(offset, end, stream, assets, length != 0, length != 0 and record_end < size)
+        is_torn = length != 0
+        return cls(offset, end, stream, assets, is_torn, is_damaged=is_torn and record_end < size)
 
 
 def _grow(grown: dict[str, tuple[Asset, bytearray]], body: bytes) -> None:

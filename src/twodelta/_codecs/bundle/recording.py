@@ -74,7 +74,8 @@ class BundleWriter(ContentsWriter):
 
 
 def create(destination: Destination, encoding: Encoding, annotations: Annotations) -> BundleWriter:
-    assets = assets_of(annotations, quickly=destination.can_rewrite)
+    compresses_later = destination.can_rewrite
+    assets = assets_of(annotations, quickly=compresses_later)
     new = NewBundle(assets.values(), Header(encoding.stream))
     destination.write(new.bytes_around([]))
     file = GrowingBundle(destination, new.header, new.front_entries, StreamState(0, b""), 0)
@@ -83,6 +84,6 @@ def create(destination: Destination, encoding: Encoding, annotations: Annotation
     output.send()  # the banner
     writer.commit(0)
     destination.file.flush()
-    if destination.can_rewrite:
+    if compresses_later:
         writer.compress_graph(assets.get(GRAPH), annotations.graph)
     return writer

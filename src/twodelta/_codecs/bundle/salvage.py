@@ -15,7 +15,12 @@ from twodelta._codecs.bundle.layout import (
     FrontDirectory,
 )
 from twodelta._codecs.bundle.reading import Bundle, assets_at
-from twodelta._codecs.bundle.searching import latest_journal, passes_checksum, sound_directories
+from twodelta._codecs.bundle.searching import (
+    FoundDirectory,
+    latest_journal,
+    passes_checksum,
+    sound_directories,
+)
 from twodelta._codecs.container import Contents
 from twodelta._codecs.damage import DamageReporter, OnTear
 from twodelta._codecs.stream import Stream
@@ -36,31 +41,33 @@ class _Parts(NamedTuple):
     journal: Journal | None
 
 
-def _with_latest_directory(location: Location, parts: _Parts) -> _Parts:
-    """One after the stream also shows where that ends, and was written after any journal."""
+def _with_found_directories(location: Location, parts: _Parts) -> _Parts:
     found = sound_directories(location)
-    later = [each for each in found if each.offset > parts.start]
+    later = [each for each in reversed(found) if each.offset > parts.start]
     if later:
-        entries, stop = dict(parts.entries or {}), min(parts.stop, later[-1].offset)
-        # They may be of a like bundle that follows this one, so each entry has to prove itself.
-        for entry in dict.fromkeys(e for each in reversed(later) for e in each.entries.values()):
-            known = entries.get(entry.name)
-            if not passes_checksum(entry, location):
-                entries.setdefault(entry.name, entry)  # to be reported as damaged
-                continue
-            if entry.offset >= parts.start:
-                stop = min(stop, entry.offset)
-            # An asset that replaces another is appended, and so lies after it.
-            if (
-                known is None
-                or entry.offset >= known.offset
-                or not passes_checksum(known, location)
-            ):
-                entries[entry.name] = entry
-        return _Parts(parts.start, stop, entries, None)
+        return _with_later_directories(location, parts, later)
     if found and parts.entries is None:
         return parts._replace(entries=found[0].entries)
     return parts
+
+
+def _with_later_directories(
+    location: Location, parts: _Parts, later: list[FoundDirectory]
+) -> _Parts:
+    """Those after the stream, in order, show where it ends and were written after any journal."""
+    entries, stop = dict(parts.entries or {}), min(parts.stop, later[0].offset)
+    # They may be of a like bundle that follows this one, so each entry has to prove itself.
+    for entry in dict.fromkeys(entry for each in later for entry in each.entries.values()):
+        known = entries.get(entry.name)
+        if not passes_checksum(entry, location):
+            entries.setdefault(entry.name, entry)  # to be reported as damaged
+            continue
+        if entry.offset >= parts.start:
+            stop = min(stop, entry.offset)
+        # An asset that replaces another is appended, and so lies after it.
+        if known is None or entry.offset >= known.offset or not passes_checksum(known, location):
+            entries[entry.name] = entry
+    return _Parts(parts.start, stop, entries, None)
 
 
 class DamagedBundle(Contents):
@@ -84,7 +91,7 @@ class DamagedBundle(Contents):
             self.stray = bundle.stray
         super().__init__(location, stream_name)
         if self._may_have_other_directory():
-            parts = _with_latest_directory(location, parts)
+            parts = _with_found_directories(location, parts)
         self._extent = self._extent_of(parts, on_damage)
         if parts.entries is not None:
             self._assets = assets_at(location, parts.entries, parts.journal)
