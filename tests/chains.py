@@ -92,3 +92,9 @@ def miscounted(data):
 def columns_of(source, **options):
     with twodelta.open(source, **options) as reader:
         return {name: values.tolist() for name, values in reader.columns.items()}
+
+
+def stream_of(data):
+    """The bytes of a finished file's plans, without a bundle's assets."""
+    start = struct.unpack_from("<Q", data, 40)[0] if data.startswith(b"BENDL") else 0
+    return data[start : stream_end(data)]

@@ -181,7 +181,9 @@ def test_a_graph_that_a_kill_left_plain_is_compressed_when_the_run_goes_on(tmp_p
         out.write(PLANS[1])
     whole = path.read_bytes()
     path.write_bytes(killed)
-    assert chains.write(path, PLANS[1:2], "a", graph=wide).read_bytes() == whole
+    resumed = chains.write(path, PLANS[1:2], "a", graph=wide).read_bytes()
+    assert chains.stream_of(resumed) == chains.stream_of(whole)
+    assert len(resumed) < len(whole) + 200  # for the record of the resume
 
 
 def test_with_no_room_for_a_copy_the_plain_graph_stays(tmp_path, wide, monkeypatch):

@@ -72,20 +72,27 @@ def surface():
 
 
 def is_kept(pinned, present):
-    """Whether `present` is the pinned line, or that call with more keyword options after it."""
+    """Whether `present` is the pinned line, or that call with more keyword options."""
     if pinned == present:
         return True
-    start = pinned.removesuffix(")")
-    if not pinned.endswith(")") or not present.startswith(start):
+    if not pinned.endswith(")") or not present.endswith(")"):
         return False
-    star = "" if "*" in pinned else r"(, )?\*"
-    return bool(re.fullmatch(star + r"(, \w+=[^,]+)+\)", present.removeprefix(start)))
+    (old_start, old_options), (start, options) = split_call(pinned), split_call(present)
+    are_optional = all("=" in option for option in options - old_options)
+    return start == old_start and old_options <= options and are_optional
+
+
+def split_call(line):
+    """What comes before the keyword-only options, and those, whose order means nothing."""
+    start, *rest = re.split(r"(?:, )?\*, ", line.removesuffix(")"), maxsplit=1)
+    return start, set(rest[0].split(", ") if rest else ())
 
 
 @pytest.mark.parametrize(
     ("pinned", "present", "expected"),
     [
         ("f(a, *, b=1)", "f(a, *, b=1, c=None)", True),
+        ("f(a, *, c=1)", "f(a, *, b=None, c=1)", True),
         ("f(a)", "f(a, *, c=None)", True),
         ("f(a)", "f(a, c=None)", False),
         ("f(a, *, b=1)", "f(a, *, b=1, c)", False),

@@ -148,7 +148,7 @@ def test_unknown_assets_are_carried_along_and_removed_ones_are_gone(tmp_path):
     chains.write(path, PLANS, "a")
     assert b"SECRET" not in path.read_bytes()
     assert entry(b"odd", 72, packed, 99, 0x8006) in path.read_bytes()
-    assert twodelta.verify(path).assets == ("odd", "new")
+    assert twodelta.verify(path).assets == ("odd", "new", "twodelta/runs.json")
 
 
 @pytest.mark.parametrize("change", ["add", "remove", "append", "close"])

@@ -55,10 +55,10 @@ def test_a_key_column_is_taken_only_if_no_other_fits(load, graph_of):
         load(text, graph=graph_of("ab", pct=[1, 2], pop=[2, 1]))
 
 
-def test_a_bundle_keeps_steps_and_settings_and_says_that_weights_stay_behind(bundled, graph):
-    with pytest.warns(TwoDeltaWarning, match="weights") as said:
-        plans = bundled(atlas(SPLIT_ELM, SPLIT_ASH, weight=3), graph=graph)
-    assert (len(said), len(plans)) == (1, 2)
+@pytest.mark.filterwarnings("error")
+def test_a_bundle_keeps_steps_settings_and_weights(bundled, graph):
+    plans = bundled(atlas(SPLIT_ELM, SPLIT_ASH, weight=3), graph=graph)
+    assert plans.weights.tolist() == [3, 3]
     assert plans.columns["step"].tolist() == [0, 100]
     assert plans.metadata["settings"] == LEVELS
 

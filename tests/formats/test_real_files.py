@@ -61,7 +61,7 @@ def test_a_graph_is_not_taken_for_plans(data, name):
 
 
 def test_an_atlas_converts_to_the_bytes_that_its_authors_published(data, tmp_path):
-    with pytest.warns(twodelta.TwoDeltaWarning, match="weights") as said:
+    with pytest.warns(twodelta.TwoDeltaWarning, match="the metadata") as said:
         twodelta.convert(
             data / "grid7x7_100.atlas.jsonl", tmp_path / "a.jsonl", graph=data / "grid7x7.json"
         )

@@ -11,12 +11,18 @@ from twodelta._model.annotations import KINDS, AnnotationParts, Annotations
 from twodelta._model.assets import METADATA, PERMUTATION, Asset
 from twodelta._model.columns import columns_from
 from twodelta._model.lazy import Lazy
+from twodelta._model.samples import Samples
+from twodelta._model.weights import weights_from
 
 N_SAMPLES = 10
+ORDER = np.array([2, 0, 1])
 PARTS = {
     "graph": load_graph(chains.path_graph(3)),
     "ids": None,
     "label_names": ["N", "S"],
+    "unassigned": 0,
+    "references": {"enacted": np.array([1, 0, 1], np.uint16)},
+    "weights": weights_from(np.arange(N_SAMPLES) / 4, N_SAMPLES),
     "runs": [{"start": 0, "source": "a"}, {"start": 4, "source": "b"}],
     "columns": columns_from({"cuts": np.arange(N_SAMPLES) ** 2}, N_SAMPLES),
     "assets": {
@@ -59,8 +65,8 @@ def test_every_kind_is_stored_either_before_the_plans_or_after_them():
 def test_every_kind_outlasts_each_change_to_the_plans():
     run = FULL.as_run("full", N_SAMPLES, FULL), N_SAMPLES
     for changed in (
-        FULL.take(range(1, 9, 2)),
-        FULL.permute(FULL.graph.reordered(np.array([2, 0, 1])), None),
+        FULL.take(Samples.of(range(1, 9, 2))),
+        FULL.permute(ORDER, FULL.graph.reordered(ORDER), None),
         FULL.relabel(["S", "N"]),
         FULL.join([run, run]),
         Annotations().updated(FULL),
@@ -82,11 +88,13 @@ def test_every_kind_is_reported_where_it_has_no_place(kind):
         (range(4, 10), [("b", 0)]),
         (range(9, -1, -2), [("b", 0), ("a", 3)]),
         (range(0), []),
+        (np.array([7, 5, 5, 0]), [("b", 0), ("a", 3)]),
+        (np.array([0, 7, 1]), [(None, 0)]),
     ],
     ids=str,
 )
 def test_columns_and_runs_follow_a_selection(samples, expected):
-    taken = FULL.take(samples)
+    taken = FULL.take(Samples.of(samples))
     assert (cuts(taken), starts(taken)) == ([i**2 for i in samples], expected)
 
 
@@ -103,13 +111,13 @@ def test_a_join_shifts_runs_and_ends_a_column_at_the_first_sample_without_it():
 
 
 def test_a_new_node_order_drops_the_record_of_the_old_one():
-    assert list(FULL.permute(None, ["c", "a", "b"]).assets) == [METADATA, "notes"]
+    assert list(FULL.permute(ORDER, None, ["c", "a", "b"]).assets) == [METADATA, "notes"]
 
 
 def test_nothing_is_read_until_it_is_asked_for():
     unread = Lazy(lambda: pytest.fail("It was read."))
     lazy = Annotations(graph=unread, label_names=unread, runs=unread, assets={"notes": unread})
-    changed = lazy.take(range(3)).relabel(None).known_at_first()
+    changed = lazy.take(Samples.of(range(3))).relabel(None).known_at_first()
     assert (changed.kinds(), list(changed.assets)) == ({"graph", "assets"}, ["notes"])
 
 

@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from twodelta._cli.terminal import parse_selection
 from twodelta._model.columns import columns_from
-from twodelta._model.selection import Selection, count_wanted, wanted_between
+from twodelta._model.samples import Samples, count_wanted, spelt, wanted_between
+from twodelta._model.selection import Selection
 
 BOUNDS = st.none() | st.integers(-30, 30) | st.sampled_from([-(10**30), 10**30])
 SLICES = st.builds(slice, BOUNDS, BOUNDS, BOUNDS.filter(lambda step: step != 0))
@@ -26,7 +28,7 @@ def test_samples_that_are_not_there_are_refused(key):
 
 @given(key=SLICES)
 def test_a_range_that_needs_no_count_is_the_same_in_an_endless_source(key):
-    selection = Selection.parse_range(key)
+    selection = Selection.parse(key)
     if not selection.needs_count:
         endless = selection.within(range(10**6))
         assert [sample for sample in endless[:21] if sample < 20] == list(range(20)[key])
@@ -44,10 +46,29 @@ def test_the_wanted_samples_of_each_plan_are_counted(key, counts, start):
 
 
 @pytest.mark.parametrize(
-    "key", [slice(65_530, 65_540), slice(3, None, 40_000), slice(None, None, -7)], ids=str
+    "key",
+    [slice(65_530, 65_540), slice(3, None, 40_000), slice(None, None, -7), [149_999, 3, 70_000, 3]],
+    ids=str,
 )
 def test_a_column_of_several_pieces_is_selected_from_like_an_array(key):
     values = np.random.default_rng(0).integers(-1000, 1000, 150_000)
     [column] = columns_from({"a": values}, len(values)).values()
-    taken = column.take(range(len(values))[key])
+    taken = column.take(Samples.of(Selection.parse(key).resolve(len(values), "a")))
     assert np.array_equal(taken.values(len(values)), values[key])
+
+
+@given(key=KEYS)
+def test_samples_as_they_are_spelt_select_the_same_again(key):
+    numbers = Selection.parse(key).resolve(20, "a")
+    if len(numbers):
+        again = Selection.parse(parse_selection(spelt(numbers)))
+        assert list(again.resolve(20, "a")) == list(numbers)
+
+
+@given(start=st.integers(0, 40), size=st.integers(0, 40))
+def test_samples_in_several_parts_act_as_one_list(start, size):
+    parts = [range(2, 9, 3), np.array([11, 12, 20]), range(0), range(25, 30)]
+    listed, samples = [int(each) for part in parts for each in part], Samples(parts)
+    expected = [each - start for each in listed if start <= each < start + size]
+    assert list(samples.between(start, start + size).numbers()) == expected
+    assert samples.first_from(start) == next((each for each in listed if each >= start), None)

@@ -62,8 +62,8 @@ def test_no_plans_load_with_the_width_of_the_graph(tmp_path):
         ([[]], "empty"),
         (np.zeros((2, 0), int), "empty"),
         (np.zeros((2, 2, 2), int), "dimension"),
-        ({"a": 1}, "not dict"),
-        ([{"a": 1}], "not a mapping"),
+        ({"a": 1}, "needs a graph"),
+        ([{"a": 1}], "needs a graph"),
     ],
 )
 def test_a_failed_save_leaves_the_old_file(tmp_path, plans, message):
@@ -102,7 +102,7 @@ def test_save_stores_columns_in_a_bundle(tmp_path):
         ("a.ben", {"columns": {"a": 1}}, ValueError, "no place for columns"),
         ("a.ben", {"colour": 1}, TypeError, "no option 'colour'"),
         ("a.ben", {"relabel": "best"}, ValueError, "relabel must be"),
-        ("a.ben", {"select": [1]}, TypeError, "select must be"),
+        ("a.ben", {"select": [0.5]}, TypeError, "select must be"),
         ("a.ben", {"select": slice(0, 1, 0)}, ValueError, "zero"),
         ("a.ben", {"node_order": "sorted"}, ValueError, "refers to a graph"),
     ],

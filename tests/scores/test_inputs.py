@@ -155,7 +155,7 @@ def gappy(network):
     graph = network.copy()
     del graph.nodes["n7919"]["VAP"], graph.nodes["n0"]["boundary_perim"]
     del graph.edges["n0", "n7919"]["shared_perim"]
-    graph.nodes["n0"].update(COUNTY=None, FD=float("inf"), D="12", POP=2**62)
+    graph.nodes["n0"].update(COUNTY=None, FD=float("inf"), D="1,2", POP=2**62)
     graph.nodes["n7919"]["COUNTY"] = ""
     return graph
 
@@ -174,7 +174,7 @@ def gappy(network):
         (scores.PolsbyPopper(), FormatError, "'boundary_perim' has no value for 1 of 150"),
         (scores.Splits("COUNTY"), FormatError, "2 of 150 nodes.*fill={'COUNTY': None}"),
         (scores.Tally("FD"), FormatError, "infinite at node 'n0'"),
-        (scores.Seats("D", "R"), FormatError, "not all numbers.*node 'n0' has '12'"),
+        (scores.Seats("D", "R"), FormatError, "not all numbers.*node 'n0' has '1,2'"),
         (scores.Tally("POP"), FormatError, r"over the limit of 2\^60"),
     ],
 )

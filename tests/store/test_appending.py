@@ -1,3 +1,4 @@
+import errno
 import io
 import os
 
@@ -9,20 +10,20 @@ import twodelta
 from twodelta import FileInUseError, FormatError, PlanError, TruncatedError, TwoDeltaWarning
 from twodelta._codecs.bundle.layout import Header
 from twodelta._io import locks
+from twodelta._io.replace import TemporaryTarget
 from twodelta._model.assets import Asset
 
 PLANS = chains.chain(60)
 
 
 @pytest.mark.parametrize("container", ["ben", "bendl"])
-def test_a_run_in_many_parts_has_the_bytes_of_one(tmp_path, variant, container):
+def test_a_run_in_many_parts_has_the_stream_of_one(tmp_path, variant, container):
     path, options = tmp_path / f"a.{container}", {"checkpoint_every": 9}
     chains.write(path, [], "a", variant=variant)
     for start in range(0, 60, 4):
         chains.write(path, PLANS[start : start + 4], "a", **options)
-    assert path.read_bytes() == chains.encoded(
-        PLANS, variant=variant, container=container, **options
-    )
+    in_one_go = chains.encoded(PLANS, variant=variant, container=container, **options)
+    assert chains.stream_of(path.read_bytes()) == chains.stream_of(in_one_go)
 
 
 def test_an_appending_writer_knows_the_plans_so_far(tmp_path):
@@ -73,14 +74,23 @@ def test_a_torn_file_needs_recover_which_saves_the_cut_bytes(tmp_path, container
         assert path.read_bytes() == whole[: end - 3]
         with pytest.warns(TwoDeltaWarning):
             chains.write(path, [[1, 1, 2]], "a", recover=True)
-        assert path.read_bytes() == whole
+        assert chains.stream_of(path.read_bytes()) == chains.stream_of(whole)
         assert (tmp_path / saved).read_bytes() == whole[end - 13 : end - 3]
 
 
-def test_a_bundle_with_its_assets_in_front_is_continued_in_place(tmp_path):
+@pytest.fixture
+def no_room_for_a_copy(monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(TemporaryTarget, "create", refuse)
+
+
+def test_with_no_room_to_record_a_resume_a_bundle_goes_on_in_place(tmp_path, no_room_for_a_copy):
     path = chains.write(tmp_path / "a.bendl", PLANS[:9], metadata="kept", assets={"a": b""})
     before = path.stat().st_ino
-    chains.write(path, PLANS[9:], "a")
+    with pytest.warns(TwoDeltaWarning, match="without a record.*No space"):
+        chains.write(path, PLANS[9:], "a")
     assert (path.stat().st_ino, chains.read(path)) == (before, PLANS.tolist())
 
 
@@ -198,11 +208,14 @@ def test_the_same_metadata_in_another_order_is_no_cause_for_a_warning(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*still being written")
-def test_a_reader_may_open_a_bundle_just_as_a_writer_takes_it_up(tmp_path, monkeypatch):
+@pytest.mark.filterwarnings("ignore:.*without a record")
+def test_a_reader_may_open_a_bundle_just_as_a_writer_takes_it_up(
+    tmp_path, monkeypatch, no_room_for_a_copy
+):
     path, writers, unpack = chains.write(tmp_path / "a.bendl", PLANS), [], Header.unpack
 
     def unpack_as_a_writer_starts(data, name):
-        monkeypatch.undo()
+        monkeypatch.setattr(Header, "unpack", unpack)
         writers.append(twodelta.open(path, "a"))
         writers[0].write_many(PLANS[::-1])
         writers[0].flush()

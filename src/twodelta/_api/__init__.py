@@ -1,1 +1,1 @@
-"""The public faces: open, Reader, Writer and Graph."""
+"""The public Reader and Graph, which other parts take as sources, and a writer's options."""

@@ -5,17 +5,19 @@ import copy
 import io
 import os
 from collections.abc import Hashable, Mapping
-from typing import Any
+from functools import partial
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._extras import needing
-from twodelta._io import compression
+from twodelta._io import compression, r_data
 from twodelta._io.json_text import parse_json
 from twodelta._io.location import Location
 from twodelta._model import assets, graph_reading
 from twodelta._model.graph import DualGraph
+from twodelta._model.r_graph import from_r
 from twodelta._store import containers
 from twodelta._store.store import Store
 from twodelta.errors import FormatError, TooLargeError
@@ -36,10 +38,11 @@ class Graph:
 
     @classmethod
     def load(cls, source: object) -> "Graph":
-        """Take a NetworkX or GerryChain graph, or NetworkX JSON in either layout.
+        """Take a NetworkX or GerryChain graph, NetworkX JSON in either layout, JSON of lists of
+        neighbours, or R's .rds or .rda of a redist_map.
 
-        JSON may be a path or binary file (plain, gzip, bzip2 or xz), or parsed already. A bundle's
-        path gives its graph.
+        A file may be a path or binary file (plain, gzip, bzip2 or xz), and JSON may be parsed
+        already. A bundle's path gives its graph.
         """
         return source if isinstance(source, Graph) else cls(load_graph(source))
 
@@ -121,16 +124,20 @@ def load_graph(source: Any) -> DualGraph:
 def _read(location: Location) -> DualGraph:
     name, container = location.name, containers.by_content(location)
     if "graph" not in container.holds:
-        return graph_reading.from_json(parse_json(_read_text(location), name), name)
+        file = compression.as_file(compression.expand(location.chunks(0, location.size), name))
+        if r_data.recognises(file.peek(r_data.MAGIC_BYTES)):
+            return from_r(
+                r_data.read_objects(iter(partial(file.read, _READ_BYTES), b""), name), name
+            )
+        return graph_reading.from_json(parse_json(_read_text(file, name), name), name)
     graph = Store(location).annotations.graph
     if graph is None:
         raise FormatError(f"{name} is a {container.title} without a graph.")
     return graph
 
 
-def _read_text(location: Location) -> bytes:
-    name, out = location.name, io.BytesIO()
-    file = compression.as_file(compression.expand(location.chunks(0, location.size), name))
+def _read_text(file: IO[bytes], name: str) -> bytes:
+    out = io.BytesIO()
     try:
         while piece := file.read(_READ_BYTES):
             if not out.tell() and b"{" not in piece:

@@ -2,13 +2,15 @@
 
 import functools
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any, cast
 
 from twodelta._api.graph import load_graph
 from twodelta._codecs.encoding import EncodingOptions
 from twodelta._codecs.stored_annotations import annotations_in
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import GRAPH, METADATA, Asset
+from twodelta._model.assets import GRAPH, METADATA, REFERENCES, WEIGHTS, Asset
+from twodelta._model.labels import as_unassigned
 from twodelta._model.lazy import Lazy
 from twodelta._options import OptionError
 from twodelta._store.settings import WriterSettings
@@ -20,10 +22,12 @@ class WriterOptions(EncodingOptions, total=False):
     graph: object
     metadata: object
     assets: Mapping[str, bytes] | None
+    references: Mapping[str, object] | None
+    unassigned: int | None
 
 
 def writer_settings(container: str | None, options: Mapping[str, Any]) -> WriterSettings:
-    """From those of `options` that are WriterOptions."""
+    """From those of `options` that are WriterOptions, but for references, which may be files."""
     encoding = {name: options[name] for name in EncodingOptions.__annotations__ if name in options}
     return WriterSettings(container, cast(EncodingOptions, encoding), _annotations(options))
 
@@ -38,10 +42,14 @@ def _annotations(options: Mapping[str, Any]) -> Annotations:
     for name, content in others.items():
         if name in (GRAPH, METADATA):
             raise OptionError(f"Give {name} as {name.removesuffix('.json')}=, not in assets=.")
+        if name in (WEIGHTS, REFERENCES):
+            raise OptionError(f"Give {name} as {PurePath(name).stem}=, not in assets=.")
         assets[name] = Asset.of(name, content)
         if assets[name].is_json:
             assets[name].check("assets=")
     annotations = annotations_in(assets, "assets=")
+    if options.get("unassigned") is not None:
+        annotations = annotations.replace(unassigned=as_unassigned(options["unassigned"]))
     if options.get("graph") is None:
         return annotations
     # Loading it can take seconds, so the quicker checks come first.

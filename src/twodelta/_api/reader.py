@@ -14,6 +14,7 @@ from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._frames.steps import Step, steps_of
 from twodelta._io import PathOrFile
+from twodelta._model import weights
 from twodelta._model.lazy import Lazy, LazyMapping
 from twodelta._model.selection import Selection
 from twodelta._options import OptionError
@@ -89,8 +90,31 @@ class Reader:
         return self._store.annotations.label_names
 
     @property
+    def unassigned(self) -> int | None:
+        """The label that means no district, or None."""
+        return self._store.annotations.unassigned
+
+    @property
+    def references(self) -> dict[str, Labels]:
+        """The plans that are stored for comparison, by name, in node order."""
+        annotations = self._store.annotations
+        if "references" not in annotations.kinds():
+            return {}
+        stored = annotations.references_for([self.n_nodes])
+        return {name: plan.copy() for name, plan in stored.items()}
+
+    @property
+    def weights(self) -> NDArray[np.float64] | None:
+        """How much each sample counts, or None if the file does not say."""
+        column = self._store.annotations.weights
+        return None if column is None else weights.array_of(column, len(self), self._store.name)
+
+    @property
     def runs(self) -> list[dict[str, Any]]:
-        """Each joined run's "start" (a sample), "source" and "metadata"; empty if none was."""
+        """Each run's "start" (a sample), "source", "metadata" and any "history".
+
+        Empty for plans that were written in one go and have been neither converted nor joined.
+        """
         return self._store.annotations.runs
 
     @property

@@ -9,7 +9,12 @@ from typing import Any
 import click
 
 from twodelta._cli import terminal
-from twodelta._cli.reading import reading_options
+from twodelta._cli.reading import (
+    parse_references,
+    reading_options,
+    reference_option,
+    thinning_options,
+)
 from twodelta._codecs import variants
 from twodelta._formats import table
 from twodelta._formats.ensemble import Progress
@@ -30,7 +35,8 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
     metavar="FORMAT",
     help=f"The target's, where its suffix does not tell: {', '.join(table.writable())}.",
 )
-@click.option("--select", metavar="SLICE", help="Samples to keep, such as 1000::100, or 7.")
+@thinning_options
+@click.option("--select", metavar="SAMPLES", help="Those to keep, such as 1000::100, or 3,7,20:30.")
 @click.option(
     "--relabel",
     type=click.Choice(list(RELABELLERS)),
@@ -44,6 +50,7 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
 )
 @click.option("--stream", type=click.Choice(_STREAMS), help="Inside a bundle.")
 @click.option("--metadata", metavar="FILE", help="JSON to store in a bundle.")
+@reference_option
 @click.option("--checkpoint-every", type=int, metavar="N", help="Deltas between snapshots.")
 @click.option("--level", type=int, metavar="N", help="Of compression: .xben, .gz, .bz2 or .xz.")
 @click.option("--threads", type=int, metavar="N", help="To compress with: .xben or .bz2.")
@@ -58,6 +65,7 @@ def convert(
     files = terminal.sources_of(sources)
     if options["select"] is not None:
         options["select"] = terminal.parse_selection(options["select"])
+    options["references"] = parse_references(options["references"])
     if options["metadata"] is not None:
         path = options["metadata"]
         options["metadata"] = parse_json(Path(path).read_bytes(), path)

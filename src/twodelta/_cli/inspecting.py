@@ -2,15 +2,20 @@
 
 import dataclasses
 import json
+from collections.abc import Callable
+from typing import Any
 
 import click
 
-from twodelta._cli import terminal
+from twodelta._cli import provenance, terminal
 from twodelta._io.location import seekable
+from twodelta._model.annotations import Annotations
 from twodelta._model.selection import Selection
 from twodelta._pipeline.verify import summary_of
 from twodelta._store.lookup import Lookup
 from twodelta._store.store import Store
+from twodelta._warn import warn
+from twodelta.errors import FormatError
 
 
 @click.command()
@@ -18,13 +23,14 @@ from twodelta._store.store import Store
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @terminal.recover_option
 def info(file: str, as_json: bool, recover: bool) -> None:
-    """Describe a .ben, .xben or .bendl."""
+    """Describe a .ben, .xben or .bendl, and where its samples came from."""
     with Store.open(terminal.source_of(file), recover=recover) as store:
         with terminal.progress_through(store.location) as on_progress:
             summary = summary_of(store, store.count_frames(on_progress))
         size = store.location.size
+        meaning = _meaning_of(store.annotations)
     if as_json:
-        click.echo(json.dumps(dataclasses.asdict(summary) | {"n_bytes": size}))
+        click.echo(json.dumps(dataclasses.asdict(summary) | {"n_bytes": size} | meaning))
         return
     deltas = summary.n_frames - summary.n_snapshots
     rows = {
@@ -37,10 +43,32 @@ def info(file: str, as_json: bool, recover: bool) -> None:
         "bytes": size,
         "checksum": "yes" if summary.checksummed else "none",
         "assets": ", ".join(summary.assets) or None,
+        "weights": "yes" if "weighted" in meaning else None,
+        "unassigned": meaning.get("unassigned"),
+        "references": ", ".join(meaning.get("references", ())) or None,
     }
     for name, value in rows.items():
         if value is not None:
-            click.echo(f"{name + ':':<11}{terminal.printable(str(value))}")
+            click.echo(f"{name + ':':<10} {terminal.printable(str(value))}")
+    for line in provenance.lines_for(meaning.get("runs", []), summary.n_samples):
+        click.echo(terminal.printable(line))
+
+
+def _meaning_of(annotations: Annotations) -> dict[str, Any]:
+    """Those parts that there are. A damaged one does not keep the rest from being shown."""
+    readers: dict[str, Callable[[], object]] = {
+        "weighted": lambda: annotations.weights is not None or None,
+        "unassigned": lambda: annotations.unassigned,
+        "references": lambda: list(annotations.references) or None,
+        "runs": lambda: annotations.runs or None,
+    }
+    meaning = {}
+    for name, read in readers.items():
+        try:
+            meaning[name] = read()
+        except FormatError as error:
+            warn(str(error))
+    return {name: value for name, value in meaning.items() if value is not None}
 
 
 @click.command(context_settings={"ignore_unknown_options": True})

@@ -1,5 +1,9 @@
 """The options of every command that reads plans in any format."""
 
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import Any
+
 import click
 
 from twodelta._cli import terminal
@@ -14,7 +18,7 @@ reading_options = terminal.together(
         metavar="FORMAT",
         help=f"The source's, where its content does not tell: {', '.join(table.readable())}.",
     ),
-    click.option("--graph", metavar="FILE", help="The dual graph: NetworkX JSON, or a bundle."),
+    click.option("--graph", metavar="FILE", help="The dual graph: JSON, an R map, or a bundle."),
     click.option(
         "--node-order",
         type=click.Choice(NODE_ORDERS, case_sensitive=False),
@@ -26,11 +30,47 @@ reading_options = terminal.together(
         multiple=True,
         help="The graph's column that holds the source's ids; repeat it for an Atlas's levels.",
     ),
+    click.option("--id-column", metavar="HEADING", help="A table's column of ids, if in doubt."),
+    click.option(
+        "--district-column", metavar="HEADING", help="A table's column of districts, if in doubt."
+    ),
     click.option(
         "--unassigned",
         type=click.IntRange(0, 65535),
         metavar="LABEL",
-        help="The label for nodes that the source leaves without a district.",
+        help="The label that means no district, for nodes that the source leaves without one.",
     ),
     click.option("--recover", is_flag=True, help="Read the whole plans of a torn file."),
 )
+
+thinning_options = terminal.together(
+    click.option("--burn-in", type=int, metavar="N", help="Samples to drop from each run's start."),
+    click.option("--thin", type=int, metavar="N", help="Keep every Nth of the rest of each run."),
+)
+
+reference_option = click.option(
+    "-r",
+    "--reference",
+    "references",
+    metavar="[NAME=]PLAN",
+    multiple=True,
+    help="A plan to compare: a column of the graph, or a file such as an assignment CSV.",
+)
+
+
+def parse_references(texts: Iterable[str]) -> dict[str, str]:
+    return by_name("references", map(_parse_reference, texts))
+
+
+def _parse_reference(text: str) -> tuple[str, str]:
+    name, has_name, plan = text.partition("=")
+    return (name, plan) if has_name else (PurePath(text).stem, text)
+
+
+def by_name(what: str, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    named = {}
+    for name, value in pairs:
+        if name in named:
+            raise click.UsageError(f"Two {what} are called {name!r}.")
+        named[name] = value
+    return named

@@ -5,15 +5,20 @@ import csv
 import dataclasses
 import difflib
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import PurePath
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from twodelta import scores
 from twodelta._cli import terminal
-from twodelta._cli.reading import reading_options
+from twodelta._cli.reading import (
+    by_name,
+    parse_references,
+    reading_options,
+    reference_option,
+    thinning_options,
+)
 from twodelta._extras import needing
 from twodelta._io import is_same_file
 from twodelta.scores._execution.job import ScoringJob
@@ -84,11 +89,6 @@ def _parse_score(text: str) -> tuple[str, scores.Score]:
     return name.strip() or text.lstrip("="), _KINDS[kind](*columns, **options)
 
 
-def _parse_reference(text: str) -> tuple[str, str]:
-    name, has_name, plan = text.partition("=")
-    return (name, plan) if has_name else (PurePath(text).stem, text)
-
-
 def _parse_fill(text: str) -> tuple[str, object]:
     column, has_value, value = text.rpartition("=")
     if not has_value:
@@ -110,15 +110,6 @@ def _parse_districts(text: str) -> list[int]:
     return labels
 
 
-def _named(what: str, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    named = {}
-    for name, value in pairs:
-        if name in named:
-            raise click.UsageError(f"Two {what} are called {name!r}.")
-        named[name] = value
-    return named
-
-
 scoring_options = terminal.together(
     click.argument("sources", metavar="SOURCE...", nargs=-1, required=True),
     click.option(
@@ -130,19 +121,18 @@ scoring_options = terminal.together(
         required=True,
         help="One of the scores listed below.",
     ),
-    click.option(
-        "-r",
-        "--reference",
-        "references",
-        metavar="[NAME=]PLAN",
-        multiple=True,
-        help="A plan to compare: a column of the graph, or a file such as an assignment CSV.",
-    ),
+    reference_option,
+    click.option("--no-references", is_flag=True, help="Leave out those that the sources store."),
     click.option(
         "--fill", metavar="COLUMN=VALUE", multiple=True, help="For nodes or edges without one."
     ),
     click.option("--districts", metavar="LABELS", help="Such as 1-13. Default: all that occur."),
-    click.option("--select", metavar="SLICE", help="Of each run's samples, such as 1000::10."),
+    thinning_options,
+    click.option(
+        "--select",
+        metavar="SAMPLES",
+        help="A slice of each run, such as 1000::10, or a list through all, such as 3,7,20:30.",
+    ),
     click.option("--workers", type=int, default=1, metavar="N", help="Threads to score with."),
     click.option("--scheduler", metavar="ADDRESS", help="Of a Dask cluster to score on."),
     reading_options,
@@ -150,7 +140,7 @@ scoring_options = terminal.together(
 
 
 def refuse_overwriting(output: str, options: dict[str, Any]) -> None:
-    plans = [plan for _, plan in map(_parse_reference, options["references"])]
+    plans = parse_references(options["references"]).values()
     for each in *options["sources"], options["graph"], *plans:
         if is_same_file(each, output):
             raise click.UsageError(f"The output would replace {each}, which is being read.")
@@ -171,6 +161,7 @@ def job_of(
     sources: tuple[str, ...],
     chosen: tuple[str, ...],
     references: tuple[str, ...],
+    no_references: bool,
     fill: tuple[str, ...],
     districts: str | None,
     select: str | None,
@@ -179,9 +170,10 @@ def job_of(
 ) -> Iterator[ScoringJob]:
     """Takes the arguments of `scoring_options`. The first pass has been made."""
     files = terminal.sources_of(sources)
-    named = _named("scores", map(_parse_score, chosen))
-    options["references"] = _named("references", map(_parse_reference, references))
-    options["fill"] = _named("fills", map(_parse_fill, fill))
+    named = by_name("scores", map(_parse_score, chosen))
+    if references or no_references:
+        options["references"] = parse_references(references)
+    options["fill"] = by_name("fills", map(_parse_fill, fill))
     options["districts"] = None if districts is None else _parse_districts(districts)
     if select is not None:
         options["select"] = terminal.parse_selection(select)

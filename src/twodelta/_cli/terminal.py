@@ -1,16 +1,22 @@
 """What commands share: pipes, messages, progress and the way that samples are selected."""
 
 import contextlib
+import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import click
+import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._io import PathOrFile
 from twodelta._io.location import Location
+from twodelta._model.samples import indices
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
+
+_MOST_LISTED = 100_000_000
 
 force_option = click.option("-f", "--force", is_flag=True, help="Replace an existing target.")
 recover_option = click.option(
@@ -80,8 +86,31 @@ def progress_through(location: Location) -> Iterator[Callable[[], None]]:
         yield lambda: report(*location.progress())
 
 
-def parse_selection(text: str) -> int | slice:
-    """An index, or a slice as Python writes it. Raises click.BadParameter."""
+def parse_selection(text: str) -> int | slice | NDArray[np.int64]:
+    """An index, a slice as Python writes it, or a list of both. Raises click.BadParameter."""
+    if "," not in text:
+        return _parse_index_or_slice(text)
+    if re.search(r",0[0-9]", text):  # as in 10,000
+        raise click.BadParameter(f"Commas separate samples, so write {text!r} without them.")
+    ranges = []
+    for part in map(_parse_index_or_slice, text.removesuffix(",").split(",")):
+        if isinstance(part, int):
+            ranges.append(range(part, part + 1))
+        elif part.stop is None or min(part.start or 0, part.stop) < 0:
+            raise click.BadParameter(
+                f"In a list such as {text!r:.60}, give each slice a START and a STOP from 0."
+            )
+        else:
+            ranges.append(range(part.start or 0, part.stop, part.step or 1))
+    if (
+        any(max(abs(each.start), abs(each.stop)) > _MOST_LISTED**2 for each in ranges)
+        or sum(map(len, ranges)) > _MOST_LISTED
+    ):
+        raise click.BadParameter(f"A list has at most {_MOST_LISTED:,} samples.")
+    return np.concatenate(list(map(indices, ranges)))
+
+
+def _parse_index_or_slice(text: str) -> int | slice:
     with contextlib.suppress(ValueError):
         parts = [int(part) if part.strip() else None for part in text.split(":")]
         if len(parts) == 1 and parts[0] is not None:

@@ -71,7 +71,7 @@ class Contents(ABC):
     @cached_property
     def annotations(self) -> Annotations:
         """A container that stores some of them in its own way replaces those."""
-        return stored_annotations.annotations_in(self.assets, self.location.name)
+        return stored_annotations.annotations_in(self.assets, self.location.name, self.n_samples)
 
 
 # Gives the annotations that have a value for each sample, from one sample up to another.
@@ -93,7 +93,7 @@ class ContentsWriter:
     def store_now(self, annotations: Annotations) -> bool:
         """Add or replace these before any more plans, so that they survive a kill with them.
 
-        Returns False if that cannot be done; `finalize` then gets them.
+        This may come before `begin`. Returns False if it cannot be done; `finalize` then gets them.
         """
         return False
 

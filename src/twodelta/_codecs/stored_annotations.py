@@ -1,22 +1,34 @@
 """Annotations as assets, which is how a container that has a place for them stores them.
 
 The graph is NetworkX JSON, and label names and runs are JSON lists. A column is a series of pieces:
-a little-endian u32 length, then that many bytes of `twodelta.integers`.
+a little-endian u32 length, then that many bytes of `twodelta.integers`. So are the weights' bits.
 """
 
+import dataclasses
 import functools
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from twodelta._codecs.stored_references import read_references, references_asset
 from twodelta._io import xz
 from twodelta._io.json_text import parse_json
-from twodelta._model import graph_json, graph_reading
+from twodelta._model import graph_json, graph_reading, weights
 from twodelta._model.annotations import AnnotationParts, Annotations
-from twodelta._model.assets import GRAPH, IS_XZ, LABEL_NAMES, RUNS, Asset
+from twodelta._model.assets import (
+    GRAPH,
+    IS_XZ,
+    LABEL_NAMES,
+    REFERENCES,
+    RUNS,
+    UNASSIGNED,
+    WEIGHTS,
+    Asset,
+)
 from twodelta._model.columns import Column
 from twodelta._model.graph import DualGraph
 from twodelta._model.lazy import Lazy
+from twodelta._model.permutation import renumbering_of
 from twodelta._model.runs import Run, are_runs
 from twodelta.errors import FormatError
 
@@ -26,8 +38,10 @@ _PLAIN_GRAPH = "plain"  # among a graph's stored forms, until it has been compre
 _QUICK_TO_COMPRESS_BYTES = 1 << 18
 
 
-def annotations_in(assets: Mapping[str, Asset], file_name: str) -> Annotations:
-    """No asset is read until its annotation is asked for."""
+def annotations_in(
+    assets: Mapping[str, Asset], file_name: str, n_samples: int | None = None
+) -> Annotations:
+    """No asset is read until its annotation is asked for. `n_samples` is what the file states."""
     parts = AnnotationParts()
     columns: dict[str, Column] = {}
     others: dict[str, Lazy[Asset]] = {}
@@ -38,13 +52,22 @@ def annotations_in(assets: Mapping[str, Asset], file_name: str) -> Annotations:
             parts["label_names"] = Lazy(partial(_read_label_names, assets, file_name))
         elif name == RUNS:
             parts["runs"] = Lazy(partial(_read_runs, assets, file_name))
+        elif name == UNASSIGNED:
+            parts["unassigned"] = Lazy(partial(_read_unassigned, assets, file_name))
+        elif name == WEIGHTS:
+            read_weights = partial(_read_weights, assets, file_name, n_samples)
+            parts["weights"] = Column(functools.cache(read_weights), _weights_of(file_name))
         elif name.startswith(COLUMN_PREFIX):
             column = name.removeprefix(COLUMN_PREFIX)
             read = partial(_read_column, assets, name, file_name)
             columns[column] = Column(read, f"The column {column!r} of {file_name}")
-        else:
+        elif name != REFERENCES:
             others[name] = Lazy(partial(assets.__getitem__, name))
-    return Annotations(file_name, **parts).replace(columns=columns, assets=others)
+    found = Annotations(file_name, **parts).replace(columns=columns, assets=others)
+    if REFERENCES not in assets:
+        return found
+    references = functools.cache(lambda: read_references(assets[REFERENCES], found, file_name))
+    return found.replace(references=Lazy(references))
 
 
 def assets_of(annotations: Annotations, *, quickly: bool = False) -> dict[str, Asset]:
@@ -53,7 +76,14 @@ def assets_of(annotations: Annotations, *, quickly: bool = False) -> dict[str, A
     if annotations.graph is not None:
         found.append(graph_asset(annotations.graph, quickly=quickly))
     found += annotations.assets.values()
-    found += [_column_asset(name, column) for name, column in annotations.columns.items()]
+    if annotations.unassigned is not None:
+        found.append(Asset.of_json(UNASSIGNED, annotations.unassigned))
+    if annotations.references:
+        found.append(references_asset(annotations))
+    for name, column in annotations.columns.items():
+        found.append(_column_asset(COLUMN_PREFIX + name, column))
+    if annotations.weights is not None:
+        found.append(_column_asset(WEIGHTS, annotations.weights))
     if annotations.runs:
         found.append(Asset.of_json(RUNS, annotations.runs))
     if annotations.label_names is not None:
@@ -109,8 +139,11 @@ def would_be_stored_as(graph: DualGraph, stored: Asset) -> bool:
 
 def _read_graph(assets: Mapping[str, Asset], file_name: str) -> DualGraph:
     asset, what = assets[GRAPH], f"The graph of {file_name}"
-    graph = graph_reading.from_json(parse_json(asset.content(file_name), what), what)
-    graph.stored_forms[GRAPH] = asset
+    content = asset.content(file_name)
+    graph = graph_reading.from_json(parse_json(content, what), what)
+    graph = dataclasses.replace(graph, renumbering=renumbering_of(graph, assets, file_name))
+    if b":NaN" not in content:  # or else it is written anew, with null for its gaps
+        graph.stored_forms[GRAPH] = asset
     return graph
 
 
@@ -128,6 +161,28 @@ def _read_runs(assets: Mapping[str, Asset], file_name: str) -> list[Run]:
     return runs
 
 
+def _read_unassigned(assets: Mapping[str, Asset], file_name: str) -> int:
+    label = assets[UNASSIGNED].json(file_name)
+    if type(label) is not int or not 0 <= label <= 65535:
+        raise FormatError(f"The asset {UNASSIGNED!r} of {file_name} is not a label.")
+    return label
+
+
+def _weights_of(file_name: str) -> str:
+    return f"The column of weights of {file_name}"
+
+
+def _read_weights(
+    assets: Mapping[str, Asset], file_name: str, n_samples: int | None
+) -> list[memoryview]:
+    """They are counted, since a program that selects samples may copy them as any other asset."""
+    pieces = list(_read_column(assets, WEIGHTS, file_name))
+    n_weights = len(Column(lambda: pieces, _weights_of(file_name)))
+    if n_samples is not None and n_weights != n_samples:
+        raise weights.miscounted(file_name, n_weights, n_samples)
+    return pieces
+
+
 def _read_column(assets: Mapping[str, Asset], name: str, file_name: str) -> Iterator[memoryview]:
     rest = memoryview(assets[name].content(file_name))
     while rest:
@@ -138,4 +193,4 @@ def _read_column(assets: Mapping[str, Asset], name: str, file_name: str) -> Iter
 
 def _column_asset(name: str, column: Column) -> Asset:
     content = b"".join(len(piece).to_bytes(4, "little") + piece for piece in column.encoded())
-    return Asset.of(COLUMN_PREFIX + name, content, compress=False)
+    return Asset.of(name, content, compress=False)

@@ -1,81 +1,56 @@
 """Block-assignment CSV: one plan, as an id and a district for each node."""
 
-import csv
-import io
 import itertools
-import re
 from typing import IO
 
 import numpy as np
 
-from twodelta._formats import sheets
+from twodelta._formats import headings, sheet_columns, sheets
+from twodelta._formats.cells import TOTAL, cell_for, unprotected
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.labels import LabelParser, is_numeral
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble
 from twodelta._formats.sheets import Sheet
 from twodelta._frames.batches import PlanBatch
 from twodelta._model import ids
+from twodelta._model.labels import are_names, is_gap
 from twodelta._options import OptionError
 from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError
 
-_FORMULA = re.compile(r"'*[-=+@]")  # a spreadsheet would run it, unless an apostrophe came first
-_PROTECTED = re.compile(r"""'('*[-=+@].*|\d+)|="(.*)\"""")
-_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _ROWS_AT_ONCE = 1 << 16
-
-
-def recognises(content: Content) -> bool:
-    sheet = Sheet.of_head(content)
-    return sheet is not None and _columns(sheet) is not None
-
-
-def _columns(sheet: Sheet) -> tuple[int, int] | None:
-    """Which has the ids and which the districts."""
-    header = sheet.header or []
-    of_ids = [i for i, name in enumerate(header) if sheets.ID_NAME.fullmatch(name)]
-    of_districts = [i for i, name in enumerate(header) if sheets.DISTRICT_NAME.fullmatch(name)]
-    if len(of_ids) == len(of_districts) == 1:
-        return of_ids[0], of_districts[0]
-    if any(map(sheets.R_NAME.fullmatch, header)):
-        return None
-    width = max(sheet.width, len(header))
-    if width > 2:
-        has_row_names = width == len(header) == 3 and not header[0] and of_ids == [1]
-        return (1, 2) if has_row_names else None
-    return (1, 0) if of_ids == [1] or of_districts == [0] else (0, 1)
+_MOST_DISTRICTS_COMPARED = 2000
 
 
 def read(content: Content, settings: ReadSettings) -> Ensemble:
     sheet = Sheet.of(content)
-    columns = _columns(sheet)
-    if columns is None and len(sheet.header or ()) == 2:
-        columns = 0, 1
-    if columns is None:
-        raise FormatError(
-            f"{content.name} has more than two columns.",
-            remedy="Name the ones to read 'id' and 'district'.",
-        )
-    rows = _rows_by_id(sheet, *columns)
+    columns = sheet_columns.of_one_plan(sheet, settings)
+    rivals = _possible_rivals(sheet, columns, settings)
+    rows = _rows_by_id(sheet, *columns, rivals)
     if not rows:
         raise FormatError(f"{content.name} has no rows of ids and districts.")
     names = list(rows)
     line_numbers = [number for number, _ in rows.values()]
     districts = [district for _, district in rows.values()]
-    if _TOTAL.fullmatch(names[-1]):
-        raise FormatError(
-            f"{sheet.where(line_numbers[-1])} is a total, not a node.", remedy="Remove it."
-        )
+    alike = [index for index, values in rivals.items() if values == set(districts)]
+    if alike:
+        raise sheet_columns.doubt_of_districts(sheet, sorted([columns[1], *alike]))
     if not sheet.header and not settings.graph and _may_be_header(names[0], districts):
         raise FormatError(
             f"{sheet.where(line_numbers[0])} may be a heading or a node.",
             remedy="Make the header 'id,district'.",
         )
     findings = Findings(content.name)
+    parse_labels = findings.label_parser(settings.unassigned)
+    if sheet.header and sheet.header[columns[1]] == headings.LITERAL_NAMES:
+        parse_labels.take_all_as_names()
+    kept = settings.rows_of_nodes(names, districts)
+    if len(kept) < len(names):
+        names = [names[row] for row in kept]
+        line_numbers = [line_numbers[row] for row in kept]
+        districts = [districts[row] for row in kept]
     findings.ids = names
-    parse_labels = LabelParser(findings, settings.unassigned)
     plan = parse_labels(
         districts, lambda i: f"{sheet.where(line_numbers[i])}, node {names[i]!r:.60},"
     )
@@ -83,6 +58,25 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
         if name and i not in columns:
             findings.leave_behind(f"the column {name!r:.40}")
     return ParsedEnsemble(findings, [PlanBatch.of(plan[np.newaxis])], n_samples=1)
+
+
+def _possible_rivals(
+    sheet: Sheet, columns: tuple[int, int], settings: ReadSettings
+) -> dict[int, set[str]]:
+    """Beside a heading such as CD, any column that has the same labels may be a plan too."""
+    header = sheet.header or []
+    if (
+        settings.district_column
+        or not header
+        or len(header) <= columns[1]
+        or headings.DISTRICT.fullmatch(header[columns[1]])
+    ):
+        return {}
+    return {
+        index: set()
+        for index, heading in enumerate(header)
+        if heading and index not in columns and not headings.OTHER_DATA.fullmatch(heading)
+    }
 
 
 def _may_be_header(first_id: str, districts: list[str]) -> bool:
@@ -93,8 +87,10 @@ def _may_be_header(first_id: str, districts: list[str]) -> bool:
     return is_title or sheets.is_word(districts[0])
 
 
-def _rows_by_id(sheet: Sheet, of_ids: int, of_districts: int) -> dict[str, tuple[int, str]]:
-    """Each id's line and district."""
+def _rows_by_id(
+    sheet: Sheet, of_ids: int, of_districts: int, rivals: dict[int, set[str]]
+) -> dict[str, tuple[int, str]]:
+    """Each id's line and district. The rivals are given their values."""
     rows: dict[str, tuple[int, str]] = {}
     width, needed = max(2, len(sheet.header or ())), max(of_ids, of_districts)
     for number, text in sheet.rows():
@@ -106,14 +102,22 @@ def _rows_by_id(sheet: Sheet, of_ids: int, of_districts: int) -> dict[str, tuple
             )
         if not cells[of_districts].isdigit():
             _refuse_header(sheet, number, cells[:width], of_ids)
-        id_ = _unprotected(cells[of_ids])
+        id_ = unprotected(cells[of_ids])
         if id_ in rows:
             earlier, _ = rows[id_]
             cause = "; a spreadsheet has rounded them" if "e+" in id_.lower() else ""
             raise FormatError(
                 f"{sheet.where(number)} has the id {id_!r:.60}, as line {earlier:,} does{cause}."
             )
-        rows[id_] = number, _unprotected(cells[of_districts])
+        rows[id_] = number, unprotected(cells[of_districts])
+        last_row = number, cells[of_ids]
+        for index, values in rivals.items():
+            if len(values) < _MOST_DISTRICTS_COMPARED:
+                values.update(cells[index : index + 1])
+    if rows and TOTAL.fullmatch(last_row[1]):
+        raise FormatError(
+            f"{sheet.where(last_row[0])} is a total, not a node.", remedy="Remove it."
+        )
     return rows
 
 
@@ -123,26 +127,10 @@ def _refuse_header(sheet: Sheet, number: int, cells: list[str], of_ids: int) -> 
         raise FormatError(
             f"{sheet.where(number)} repeats the header.", remedy="Give each plan a file of its own."
         )
-    if sheets.ID_NAME.fullmatch(cells[of_ids]):
+    if headings.IDS.fullmatch(cells[of_ids]):
         raise FormatError(
             f"{sheet.where(number)} is a header, but rows come before it.", remedy="Remove them."
         )
-
-
-def _unprotected(cell: str) -> str:
-    """As it was before someone kept a spreadsheet from changing it: '007 or ="007"."""
-    found = _PROTECTED.fullmatch(cell) if cell.startswith(("'", "=")) else None
-    if found is None:
-        return cell
-    after_apostrophe, in_formula = found.groups()
-    return after_apostrophe or in_formula
-
-
-def _protected(value: object) -> str:
-    text = ids.as_text(value)
-    if "\n" in text or "\r" in text:
-        raise FormatError(f"{text!r:.60} has a line break, which a block assignment cannot hold.")
-    return "'" + text if _FORMULA.match(text) and not is_numeral(text) else text
 
 
 def suits(plans: Ensemble) -> bool:
@@ -160,18 +148,25 @@ def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
     [rows] = plans.rows()
     labels = rows[0].tolist()
     names = plans.annotations().label_names or []
-    districts = {label: _district_cell(label, names) for label in set(labels)}
-    file.write(b"id,district\n")
+    used = {label: names[label] if label < len(names) else label for label in set(labels)}
+    # The label of unassigned nodes has None for a name, and gets an empty cell.
+    districts = {label: "" if name is None else cell_for(name) for label, name in used.items()}
+    texts = [ids.as_text(name) for name in used.values() if name is not None]
+    heading = headings.LITERAL_NAMES if names and _would_be_misread(texts) else "district"
+    file.write(f"id,{heading}\n".encode())
     for start in range(0, len(labels), _ROWS_AT_ONCE):
-        part, text = slice(start, start + _ROWS_AT_ONCE), io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(
-            (_protected(id_), districts[label])
-            for id_, label in zip(node_ids[part], labels[part], strict=True)
+        part = slice(start, start + _ROWS_AT_ONCE)
+        pairs = zip(node_ids[part], labels[part], strict=True)
+        file.write(
+            "".join(f"{cell_for(id_)},{districts[label]}\n" for id_, label in pairs).encode()
         )
-        file.write(text.getvalue().encode())
 
 
-def _district_cell(label: int, names: list[object]) -> str:
-    """The label of unassigned nodes has None for a name, and gets an empty cell."""
-    name = names[label] if label < len(names) else label
-    return "" if name is None else _protected(name)
+def _would_be_misread(names: list[str]) -> bool:
+    """Whether any would be taken for a gap, for a slip among numbers, or for another's number."""
+    if any(map(is_gap, names)):
+        return True
+    are_labels = all(name.isascii() and name.isdigit() and len(name) < 5 for name in names)
+    if are_labels:
+        return len(set(map(int, names))) < len(names)
+    return not are_names(list(names))

@@ -12,13 +12,13 @@ import numpy as np
 from twodelta._formats import lines
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.labels import LabelParser
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
 from twodelta._formats.records import DECODER, ObjectWithRepeatedKey
 from twodelta._frames.memory import Labels
 from twodelta._model import ids
 from twodelta._model.graph import DualGraph
+from twodelta._model.labels import LabelParser
 from twodelta.errors import FormatError, TruncatedError
 
 _Path: TypeAlias = tuple[str, ...]
@@ -61,7 +61,7 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
         paths = list(zip(*(ids.texts_of(graph, level) for level in levels), strict=True))
         findings.graph = graph
     findings.metadata = atlas.metadata
-    nodes, parse_labels = _AtlasNodes(paths), LabelParser(findings, settings.unassigned)
+    nodes, parse_labels = _AtlasNodes(paths), findings.label_parser(settings.unassigned)
     plans = ((nodes.plan_of(each, parse_labels), _step_of(each, findings)) for each in maps)
     return ParsedEnsemble(findings, in_batches(noting_steps(plans, findings)))
 
@@ -218,13 +218,12 @@ class _AtlasNodes:
 
 
 def _step_of(found: _AtlasMap, findings: Findings) -> int | None:
-    """The step in the map's name. What else it has is noted as left behind."""
+    """The step in the map's name. Its weight is noted, and what else it has is left behind."""
     fields = dict(found.fields)
     step = _STEP_NAME.fullmatch(str(fields.get("name")))
     if step:
         del fields["name"]
-    if "weight" in fields:
-        findings.leave_behind("the maps' weights", misleads=fields.pop("weight") != 1)
+    findings.weights.add(fields.pop("weight", None), found.where)
     for key, value in fields.items():
         if value and len(findings.losses) < _MAX_LOSSES_NOTED:
             findings.leave_behind(f"each map's {key!r:.40}")

@@ -175,3 +175,20 @@ class Stage(Ensemble):
 
     def n_nodes_if_empty(self) -> int:
         return self.source.n_nodes() or super().n_nodes_if_empty()
+
+
+class Annotated(Stage):
+    """The source's own plans, with annotations that `change` has altered."""
+
+    def __init__(self, source: Ensemble, change: Callable[[Annotations], Annotations]) -> None:
+        super().__init__(source, source.batches())
+        self._change = change
+
+    def annotations(self) -> Annotations:
+        return self._change(self.source.annotations())
+
+    def store(self) -> Store | None:
+        return self.source.store()
+
+    def shortcut_to(self, sample: int) -> Shortcut | None:
+        return self.source.shortcut_to(sample)

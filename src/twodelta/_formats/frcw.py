@@ -35,7 +35,7 @@ def recognises(content: Content) -> bool:
 
 def read(content: Content, settings: ReadSettings) -> Ensemble:
     findings = Findings(content.name)
-    moves = _moves(content, RecordParser(findings, settings.unassigned))
+    moves = _moves(content, RecordParser(findings, settings))
     return ParsedEnsemble(findings, _batches(_stays(moves), findings))
 
 

@@ -12,6 +12,7 @@ from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
 from twodelta._formats.records import DECODER, RecordParser
+from twodelta._options import one_of
 from twodelta.errors import FormatError, TooLargeError, TruncatedError
 
 _NOT_BLANK = re.compile(r"[^ \t\r\n]")
@@ -23,12 +24,12 @@ def recognises(content: Content) -> bool:
 
 def read(content: Content, settings: ReadSettings) -> Ensemble:
     findings = Findings(content.name)
-    records = RecordParser(findings, settings.unassigned)
-    plans = (records.parse(value, where) for value, where in _TextWindow(content).values())
+    records = RecordParser(findings, settings)
+    plans = (records.parse(value, where) for value, where in TextWindow(content).values())
     return ParsedEnsemble(findings, in_batches(noting_steps(plans, findings)))
 
 
-class _TextWindow:
+class TextWindow:
     """A window on the text, which holds one value at a time."""
 
     def __init__(self, content: Content) -> None:
@@ -43,20 +44,44 @@ class _TextWindow:
             second = self._find_not_blank(first.end()) if first[0] == "[" else None
             is_list_of_plans = second is not None and second[0] in "[{]"
             if is_list_of_plans:
-                yield from self._items()
+                yield from self.items()
             else:
-                yield self._value()
+                yield self.value()
         if self._cut:
             raise self._cut
 
-    def _items(self) -> Iterator[tuple[Any, str]]:
+    def records(self) -> Iterator[tuple[Any, str]]:
+        """Each value, where not all need be plans."""
+        while self._find_not_blank(self._at):
+            yield self.value(is_plan=False)
+        if self._cut:
+            raise self._cut
+
+    def keys(self) -> Iterator[str]:
+        """Those of one object that is the whole text. The caller takes each one's value in turn."""
+        self._expect("{")
+        while self._skip_blanks() != "}":
+            key, _ = self.value(is_plan=False)
+            self._expect(":")
+            yield str(key)
+            if self._skip_blanks() != "}":
+                self._expect(",")
+        self._expect("}")
+        if self._find_not_blank(self._at):
+            self._skip_blanks()
+            raise FormatError(f"Line {self._line:,} of {self._name} follows the end of its JSON.")
+        if self._cut:
+            raise self._cut
+
+    def items(self) -> Iterator[tuple[Any, str]]:
+        """Those of the list that comes next."""
         self._expect("[")
         if self._skip_blanks() == "]":
             self._expect("]")
             return
-        yield self._value()
+        yield self.value()
         while self._expect(",]") == ",":
-            yield self._value()
+            yield self.value()
 
     def _extend(self) -> bool:
         """Double what is still to be read, so that a long value is parsed only a few times."""
@@ -105,18 +130,26 @@ class _TextWindow:
         if found not in allowed:
             raise FormatError(
                 f"Line {self._line:,} of {self._name} is not valid JSON: "
-                f"expecting ',' or ']' at {found!r}."
+                f"expecting {one_of(map(repr, allowed))} at {found!r}."
             )
         self._at += 1
         return found
 
-    def _value(self) -> tuple[Any, str]:
+    def value(self, *, is_plan: bool = True) -> tuple[Any, str]:
+        """The next one, and what to call it."""
         self._skip_blanks()
-        where = f"Line {self._line:,} of {self._name} (plan {self._n_values:,})"
+        where = f"Line {self._line:,} of {self._name}"
+        if is_plan:
+            where += f" (plan {self._n_values:,})"
         while True:
             try:
                 value, end = DECODER.raw_decode(self._text, self._at)
-                break
+                # The window's end may cut a number, and leave what is a number too.
+                is_cut = isinstance(value, int | float) and len(self._text) - end < 3
+                length = end - self._at
+                if not is_cut or not self._extend():
+                    end = self._at + length
+                    break
             except RecursionError:
                 raise FormatError(f"{where} is nested too deeply to be read as JSON.") from None
             except MemoryError:
@@ -132,5 +165,5 @@ class _TextWindow:
                     f"Line {self._line:,} of {self._name} is not valid JSON: {lines.reason(error)}."
                 ) from None
         self._move_to(end)
-        self._n_values += 1
+        self._n_values += int(is_plan)
         return value, where

@@ -1,5 +1,6 @@
 """JSON Lines: a plan a line. A line that the compiled reader declines goes to `json`."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -13,9 +14,13 @@ from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble
 from twodelta._formats.records import DECODER, RecordParser
+from twodelta._formats.spool import Spooled
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import empty_plans
+from twodelta._model.columns import Column
+from twodelta._model.weights import are_all_one, pieces_of
 from twodelta._store.settings import WriterSettings
+from twodelta._warn import warn
 from twodelta.errors import FormatError
 
 _LINE_FORM = b'{"assignment":[L],"sample":N}\n'
@@ -39,7 +44,7 @@ def of_pieces(
     name: str, pieces: Iterable[bytes], settings: ReadSettings, first_line: int = 1
 ) -> Ensemble:
     findings = Findings(name)
-    parser = _LinesParser(findings, RecordParser(findings, settings.unassigned), first_line)
+    parser = _LinesParser(findings, RecordParser(findings, settings), first_line)
     return ParsedEnsemble(findings, parser.batches(pieces))
 
 
@@ -96,9 +101,16 @@ class _LinesParser:
         """Returns where the compiled reader stopped."""
         self._make_room(piece)
         rows, steps = self._rows[self._n_rows :], self._steps[self._n_rows :]
+        weights = self._findings.weights
+        spans = np.empty((len(rows), 2), np.int64) if weights.has_any else None
         stop, n_rows, n_lines = label_text.read_json_lines(
-            piece, start, rows, steps, self._step_key, self._other_keys
+            piece, start, rows, steps, self._step_key, self._other_keys, spans
         )
+        if spans is None:
+            weights.add_none(n_rows)
+        else:
+            numerals = [piece[first:past] for first, past in spans[:n_rows].tolist()]
+            weights.add_checked(np.array(list(map(float, numerals)), np.float64))
         self._count_rows(n_rows)
         self._line_number += n_lines
         return stop
@@ -132,4 +144,31 @@ def _spellings(key: str) -> bytes:
 
 
 def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
+    plans.first_batch()
+    if plans.annotations().weights is not None:
+        plans = Spooled(plans)  # a text source tells its weights only as it is read
+    if weights := _weights_worth_writing(plans):
+        _write_weighted(file, plans, weights)
+        return
     lines.write(file, plans.rows(any_length=True), _LINE_FORM)
+    if _weights_worth_writing(plans):
+        warn(
+            f"The first samples of {plans.name} have no weights, so those of the others are left "
+            "behind. To keep them, convert to a bundle first."
+        )
+
+
+def _weights_worth_writing(plans: Ensemble) -> Column | None:
+    column = plans.annotations().weights
+    return None if column is None or are_all_one(column) else column
+
+
+def _write_weighted(file: IO[bytes], plans: Ensemble, column: Column) -> None:
+    pieces = pieces_of(column, plans.count() or 0, plans.name)
+    weights = itertools.chain.from_iterable(piece.tolist() for piece in pieces)
+    text, number = bytearray(), 1
+    for rows in plans.rows(any_length=True):
+        size = label_text.write_lines(text, rows, number, _LINE_FORM)
+        unclosed = bytes(text[:size]).split(b"}\n")[:-1]
+        file.write(b"".join(b'%s,"weight":%r}\n' % (line, next(weights)) for line in unclosed))
+        number += len(rows)

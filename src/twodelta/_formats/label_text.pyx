@@ -16,6 +16,8 @@ prepare_numerals()
 
 cdef enum:
     MAX_STEP_DIGITS = 18
+    MAX_WEIGHT_BYTES = 100
+    MAX_EXPONENT_BYTES = 3  # as in e99
 
 # Each label's digits and a comma, with their length in the top byte. Filled in as labels are met.
 cdef uint64_t numerals[65536]
@@ -27,8 +29,8 @@ cdef struct Span:
 cdef struct Layout:
     size_t n_nodes
     int simd
-    bint wants_step
-    Span plan_key, step_key
+    bint wants_step, wants_weight
+    Span plan_key, step_key, weight_key
     Span other_keys  # each in quotes and followed by a newline; empty to take any
 
 
@@ -90,12 +92,24 @@ cdef bint is_among(Span key, Span keys) noexcept nogil:
     return False
 
 
+cdef inline Text past_usual_weight(Text start) noexcept nogil:
+    """A number that is sure to be a weight: not negative, and too short to overflow."""
+    cdef Text end = NULL if start[0] == c"-" else syntax.past_number(start)
+    if end == NULL or end - start > MAX_WEIGHT_BYTES:
+        return NULL
+    cdef Text at = start
+    while at < end and at[0] | 0x20 != c"e":
+        at += 1
+    return end if end - at <= MAX_EXPONENT_BYTES or at[1] == c"-" else NULL
+
+
 cdef Text read_record(
-    Text at, Text end, Layout* layout, uint16_t* out, int64_t* step
+    Text at, Text end, Layout* layout, uint16_t* out, int64_t* step, Span* weight
 ) noexcept nogil:
     cdef bint has_plan = False, lacks_step = layout.wants_step
+    cdef bint lacks_weight = layout.wants_weight
     cdef Span key
-    if at[0] == c"[" and not lacks_step:
+    if at[0] == c"[" and not lacks_step and not lacks_weight:
         return read_plan(at, end, out, layout)
     if at[0] != c"{":
         return NULL
@@ -115,6 +129,11 @@ cdef Text read_record(
         elif equals(key, layout.step_key):
             at = read_natural(at, step)
             lacks_step = False
+        elif equals(key, layout.weight_key):
+            weight.start = at
+            at = past_usual_weight(at) if layout.wants_weight else NULL
+            if at != NULL:
+                weight.size, lacks_weight = at - weight.start, False
         elif is_among(key, layout.other_keys):
             at = syntax.past_value(at, 0)
         elif layout.other_keys.size == 0 and memchr(key.start, c"\\", key.size) == NULL:
@@ -125,7 +144,9 @@ cdef Text read_record(
             return NULL
         at = syntax.past_space(at)
         if at[0] != c",":
-            return at + 1 if at[0] == c"}" and has_plan and not lacks_step else NULL
+            if lacks_step or lacks_weight:
+                return NULL
+            return at + 1 if at[0] == c"}" and has_plan else NULL
 
 
 cdef inline Span span_of(bytes text):
@@ -141,20 +162,26 @@ def read_json_lines(
     int64_t[::1] steps not None,
     bytes step_key not None,
     bytes other_keys not None,
+    int64_t[:, ::1] weight_spans=None,
 ):
     """Fill `rows` from the lines at `start`, until one is unusual or has no newline.
 
     Keys are as JSON spells them. Each line needs `step_key`, unless that is empty. `other_keys` has
     one a line, or is empty to allow any. Gives the new offset, and how many rows and lines it took.
+    With `weight_spans`, each line needs a weight, and gets the start and stop of its numeral there.
     """
     cdef Layout layout
     layout.n_nodes, layout.wants_step = rows.shape[1], len(step_key) > 0
+    layout.wants_weight, layout.weight_key = weight_spans is not None, span_of(b'"weight"')
     layout.simd = core.chosen_scans().level
     layout.plan_key = span_of(b'"assignment"')
     layout.step_key, layout.other_keys = span_of(step_key), span_of(other_keys)
     cdef Span whole = span_of(text)
     cdef Py_ssize_t n_rows = 0, n_lines = 0, room = min(rows.shape[0], steps.shape[0])
     cdef Text at, end
+    cdef Span weight
+    if layout.wants_weight:
+        room = min(room, weight_spans.shape[0] if weight_spans.shape[1] == 2 else 0)
     if not 0 <= start <= whole.size or layout.n_nodes == 0:
         raise ValueError("start lies outside the text, or the rows are empty.")
     with nogil:
@@ -164,9 +191,12 @@ def read_json_lines(
                 break
             at = syntax.past_space(whole.start + start)
             if at != end:
-                at = read_record(at, end, &layout, &rows[n_rows, 0], &steps[n_rows])
+                at = read_record(at, end, &layout, &rows[n_rows, 0], &steps[n_rows], &weight)
                 if at == NULL or syntax.past_space(at) != end:
                     break
+                if layout.wants_weight:
+                    weight_spans[n_rows, 0] = weight.start - whole.start
+                    weight_spans[n_rows, 1] = weight.start - whole.start + weight.size
                 n_rows += 1
             start, n_lines = end + 1 - whole.start, n_lines + 1
     return start, n_rows, n_lines

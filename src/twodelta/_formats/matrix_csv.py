@@ -1,15 +1,16 @@
 """A matrix of labels as CSV: redist's has a row for each node, and MGGG's SMC one for each plan."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import IO
 
 import numpy as np
 
-from twodelta._formats import label_text, lines, sheets
+from twodelta._forks import cached_property
+from twodelta._formats import headings, label_text, sheet_columns, sheets
+from twodelta._formats.cells import unprotected
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.labels import LabelParser, is_numeral
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches
 from twodelta._formats.sheets import Sheet
@@ -17,12 +18,11 @@ from twodelta._formats.spool import counted
 from twodelta._formats.transposing import Transposed
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels
-from twodelta._store.settings import WriterSettings
+from twodelta._model.labels import has_no_district, is_numeral
 from twodelta.errors import FormatError, TruncatedError
 
 _ROW_NAME_HEADINGS = {"", "x", "...1", "unnamed: 0", "index", "row", "step", "sample"}
-_MAX_REDIST_PLANS = 6_000_000  # whose names fit in the longest line that is read
-_NAMES_AT_ONCE = 1 << 16
+_WHOLE_CELL = re.compile(r' *("[^"]+"|[^" ][^"]*) *')
 
 
 def recognises(content: Content) -> bool:
@@ -36,9 +36,10 @@ def recognises(content: Content) -> bool:
 def read_either(content: Content, settings: ReadSettings) -> Ensemble:
     """The header cannot tell the two apart, so the graph's size must."""
     matrix, graph = _Matrix(content, settings), settings.graph
-    if graph is not None and len(graph) != matrix.width:
-        plans = matrix.with_nodes_as_rows()
-        if plans.annotations().ids is None and plans.n_nodes() not in (0, len(graph)):
+    if matrix.names_nodes_in_rows() or (graph is not None and len(graph) != matrix.width):
+        plans = matrix.with_nodes_as_rows(trusts_headings=False)
+        is_by_position = graph is not None and plans.annotations().ids is None
+        if graph is not None and is_by_position and plans.n_nodes() not in (0, len(graph)):
             raise FormatError(
                 f"{content.name} has {plans.n_nodes():,} rows of {matrix.width:,} labels, "
                 f"but the graph has {len(graph):,} nodes."
@@ -57,7 +58,7 @@ def read_either(content: Content, settings: ReadSettings) -> Ensemble:
 
 
 def read_redist(content: Content, settings: ReadSettings) -> Ensemble:
-    return _Matrix(content, settings).with_nodes_as_rows()
+    return _Matrix(content, settings).with_nodes_as_rows(trusts_headings=True)
 
 
 def read_smc(content: Content, settings: ReadSettings) -> Ensemble:
@@ -74,18 +75,24 @@ def _counts(cells: list[str], *, in_any_order: bool = False) -> bool:
     return numbers in (list(range(len(cells))), list(range(1, len(cells) + 1)))
 
 
-def _only_number(headings: list[str]) -> bool:
+def _only_number(names: list[str]) -> bool:
     """Whether they just number the columns, as R and pandas do by default."""
-    return all(map(sheets.R_NAME.fullmatch, headings)) or _counts(headings)
+    return all(map(headings.R_NAME.fullmatch, names)) or _counts(names)
 
 
-def _refuse_words(cells: list[str], where: str) -> None:
+def is_of_draws(header: list[str]) -> bool:
+    """Whether it is redist's table of statistics."""
+    return {"draw", "district"} <= {name.lower() for name in header}
+
+
+def _refuse_words(cells: list[str], where: str, header: list[str]) -> None:
     for cell in dict.fromkeys(cells):
         if sheets.is_word(cell):
-            raise FormatError(
-                f"{where} has {cell!r:.40} in place of a label.",
-                remedy="If the file has one plan, name its columns 'id' and 'district'.",
-            )
+            remedy = "If the file has one plan, name its columns 'id' and 'district'."
+            if header:
+                remedy += f" Or pick one of {headings.listed(header)} with district_column= "
+                remedy += "or --district-column."
+            raise FormatError(f"{where} has {cell!r:.40} in place of a label.", remedy=remedy)
 
 
 class _Matrix:
@@ -93,10 +100,10 @@ class _Matrix:
         self._sheet = sheet = Sheet.of(content)
         sheet.take_title_for_header()
         self._name, self._findings = content.name, Findings(content.name)
-        self._parse_labels = LabelParser(self._findings, settings.unassigned)
+        self._parse_labels = self._findings.label_parser(settings.unassigned)
         self._row_names: list[str] = []
         header = sheet.header or []
-        if {"draw", "district"} <= {name.lower() for name in header}:
+        if is_of_draws(header):
             raise FormatError(
                 f"{content.name} is a table of draws and districts, and holds no plans.",
                 remedy="They are in the file whose name ends in _assignments.csv.",
@@ -112,25 +119,55 @@ class _Matrix:
                 f"The first row of {content.name} counts up, so it may be a header or labels.",
                 remedy="Make the header V1,V2,...",
             )
-        numbered = [int(name[1:]) for name in header if sheets.R_NAME.fullmatch(name)]
+        numbered = [int(name[1:]) for name in header if headings.R_NAME.fullmatch(name)]
         if numbered != sorted(numbered):
             raise FormatError(
                 f"The columns of {content.name} are out of order.", remedy="Sort them: V1,V2,..."
             )
-        self._header, self._n_cells = header, max(len(header), len(sheet.first))
-        self._has_ids = bool(header and sheets.ID_NAME.fullmatch(header[0]))
+        self._settings, self._n_cells = settings, max(len(header), len(sheet.first))
+        id_column = self._id_column(header)
+        self._has_ids, self._id_column_at = id_column is not None, id_column or 0
+        # Beside the ids, the row numbers of R or pandas say nothing.
+        has_row_numbers = self._id_column_at > 0 and header[0].lower() in _ROW_NAME_HEADINGS
+        self._n_skipped = int(has_row_numbers)
+        self._header = self._with_ids_first(header)
         self._heads_row_names = self._has_ids or (
             bool(header) and header[0].lower() in _ROW_NAME_HEADINGS
         )
         # R's write.table leaves the row names' heading out.
         lacks_one_heading = len(header) > 1 and len(header) == self._n_cells - 1
         self._has_row_names = self._heads_row_names or lacks_one_heading
-        _refuse_words(sheet.first[1:], f"The first row of {content.name}")
+        first_labels = self._with_ids_first(sheet.first)[1:]
+        _refuse_words(first_labels, f"The first row of {content.name}", header)
+
+    def _id_column(self, header: list[str]) -> int | None:
+        graph = self._settings.graph
+        if self._settings.id_column is None and len(header) != self._n_cells:
+            return 0 if header and headings.IDS.fullmatch(header[0]) else None
+        # With a column for each node, the headings are ids themselves, whatever they look like.
+        may_be_nodes = graph is None or self._n_cells - len(graph) in (0, 1)
+        if (
+            self._settings.id_column is None
+            and may_be_nodes
+            and not headings.matching(headings.IDS, header)
+        ):
+            return None
+        return sheet_columns.id_column(self._sheet, self._settings)
+
+    def _with_ids_first(self, cells: list[str]) -> list[str]:
+        at = self._id_column_at
+        return [*cells[at : at + 1], *cells[self._n_skipped : at], *cells[at + 1 :]]
+
+    def names_nodes_in_rows(self) -> bool:
+        """A column that is headed just "id" may as well number the plans."""
+        if not self._has_ids:
+            return False
+        return self._settings.id_column is not None or self._header[0].lower() != "id"
 
     @property
     def width(self) -> int:
         """How many labels a row has."""
-        return self._n_cells - 1 if self._has_row_names else self._n_cells
+        return self._n_cells - self._n_skipped - int(self._has_row_names)
 
     def _names(self) -> list[str]:
         """Those of the columns of labels, up to the last that has one."""
@@ -138,19 +175,39 @@ class _Matrix:
 
     def _rows(self, *, keep_names: bool) -> Iterator[Labels]:
         for number, text in self._sheet.rows():
+            if self._has_ids and keep_names and self._is_passed_over(number, text):
+                continue
             name, row = self._plain_row(text) or self._row_of_cells(number, text)
             if keep_names:
-                self._row_names.append(name)
+                self._row_names.append(unprotected(name))
             yield row
 
+    def _is_passed_over(self, number: int, text: str) -> bool:
+        """Whether no plan gives the row a district, and the graph has no such node."""
+        graph, unassigned = self._settings.graph, self._settings.unassigned
+        last_cell = text.rpartition(self._sheet.separator)[2].strip('" \n')
+        if graph is None or (not self._id_column_at and not has_no_district(last_cell, unassigned)):
+            return False
+        name, *labels = self._with_ids_first(self._sheet.cells(number, text))
+        if not labels or not all(has_no_district(label, unassigned) for label in labels):
+            return False
+        return unprotected(name) not in self._known_ids
+
+    @cached_property
+    def _known_ids(self) -> set[str]:
+        assert self._settings.graph is not None
+        return set().union(*sheet_columns.sets_of_ids(self._settings.graph, self._settings.key))
+
     def _plain_row(self, text: str) -> tuple[str, Labels] | None:
-        """A row's name and labels, if it is just digits and so suits the compiled reader."""
+        """A row's name and labels, if those are just digits, which suit the compiled reader."""
         separator, name = self._sheet.separator, ""
+        if self._id_column_at:
+            return None
         if self._has_row_names:
             name, _, text = text.partition(separator)
-            name = name.strip('" ')
-            if not name.isdigit():
+            if not _WHOLE_CELL.fullmatch(name):
                 return None
+            name = name.strip('" ')
         if separator != "," and "," in text:
             return None
         row = np.empty(self.width, np.uint16)
@@ -164,9 +221,9 @@ class _Matrix:
             raise TruncatedError(f"{self._name} ends inside line {number:,}.")
         if len(cells) < n_cells or any(cells[n_cells:]):
             raise FormatError(f"{where} has {len(cells):,} cells, but the first has {n_cells:,}.")
-        first = n_cells - self.width
-        labels = cells[first:n_cells]
-        _refuse_words(labels, where)
+        cells, first = self._with_ids_first(cells[:n_cells]), n_cells - self.width
+        labels = cells[int(self._has_row_names) :]
+        _refuse_words(labels, where, self._header)
         return cells[0], self._parse_labels(labels, lambda i: f"{where}, cell {first + i + 1:,},")
 
     def with_plans_as_rows(self) -> Ensemble:
@@ -204,34 +261,48 @@ class _Matrix:
 
     def _starts_with_row_names(self) -> bool:
         """With nodes as rows. A short header lacks their heading, or the last plans' names."""
-        n_missing = self._n_cells - len(self._header)
+        n_missing = self._n_cells - self._n_skipped - len(self._header)
         if self._heads_row_names or not (self._header and n_missing):
             return self._heads_row_names
-        if n_missing == 1 and all(map(sheets.R_NAME.fullmatch, self._header)):
+        if n_missing == 1 and all(map(headings.R_NAME.fullmatch, self._header)):
             return True
-        column = self._sheet.first_column()
+        column = self._sheet.column(0)
         if n_missing == 1 and len(self._header) > 1:
             return len(set(column)) == len(column)
         return len(column) > 2 and _counts(column)
 
-    def with_nodes_as_rows(self) -> Ensemble:
+    def with_nodes_as_rows(self, *, trusts_headings: bool) -> Ensemble:
+        """`trusts_headings` is whether the caller has said that every column is a plan."""
         self._has_row_names = self._starts_with_row_names()
+        names = self._names()
+        if not trusts_headings and headings.matching(headings.OTHER_DATA, names):
+            raise self._doubt()
         rows = self._rows(keep_names=self._has_row_names)
         turned = Transposed(batch.rows for batch in in_batches(rows))
         self._take_ids_from_row_names()
-        headings = self._names()
-        if not _only_number(headings):
-            example = next(heading for heading in headings if heading)
+        if not _only_number(names):
+            example = next(heading for heading in names if heading)
             self._findings.leave_behind(f"the plans' names, such as {example!r:.40}")
-        heading = headings[0] if headings else ""
-        if not sheets.R_NAME.fullmatch(heading) and _starts_with_ids(chain.from_iterable(turned)):
+        heading = names[0] if names else ""
+        may_be_ids = not self._has_ids and not headings.R_NAME.fullmatch(heading)
+        if may_be_ids and _starts_with_ids(chain.from_iterable(turned)):
             column = f"column {heading!r:.40}" if heading else "first column"
             raise FormatError(
                 f"The {column} of {self._name} has no value twice, so it is not a plan.",
                 remedy="Name it 'id' in a header, or remove it.",
             )
+        if not trusts_headings and not _look_like_plans(names, chain.from_iterable(turned)):
+            raise self._doubt()
         batches = map(PlanBatch.of, turned)
         return ParsedEnsemble(self._findings, batches, n_samples=turned.n_columns)
+
+    def _doubt(self) -> FormatError:
+        return FormatError(
+            f"Not all the columns of {self._name} look like plans: it has "
+            f"{headings.listed(self._names())}.",
+            remedy=f"{sheet_columns.PICK_DISTRICTS} If each is a plan, give format='redist' "
+            "(--format redist).",
+        )
 
     def _take_ids_from_row_names(self) -> None:
         """Unless they only number the rows."""
@@ -250,6 +321,25 @@ class _Matrix:
             )
 
 
+def _look_like_plans(names: list[str], columns: Iterable[Labels]) -> bool:
+    """Whether those with a heading that says nothing have as many districts as the others.
+
+    Where no heading numbers a plan, they must have the very same labels.
+    """
+    numbered = headings.matching(headings.NUMBERED_PLAN, names)
+    unknown = {index for index, name in enumerate(names) if name}.difference(numbered)
+    if numbered:
+        unknown = {index for index in unknown if not headings.is_of_districts(names[index])}
+    if not unknown:
+        return True
+    compared, found = unknown.union(numbered[:1]), set()
+    for index, column in enumerate(islice(columns, max(compared) + 1)):
+        if index in compared:
+            labels = np.unique(column)
+            found.add(len(labels) if numbered else labels.tobytes())
+    return len(found) <= 1
+
+
 def _starts_with_ids(plans: Iterable[Labels]) -> bool:
     """Whether the first has no value twice, unlike the second."""
     first_two = list(islice(plans, 2))
@@ -261,25 +351,3 @@ def _starts_with_ids(plans: Iterable[Labels]) -> bool:
 
 def _has_no_value_twice(plan: Labels) -> bool:
     return len(np.unique(plan)) == len(plan)
-
-
-def _rows_up_to_the_limit(plans: Ensemble) -> Iterator[Labels]:
-    for rows in plans.rows():
-        if plans.n_samples_read > _MAX_REDIST_PLANS:
-            raise FormatError(
-                f"A redist CSV has room for {_MAX_REDIST_PLANS:,} plans, and there are more in "
-                f"{plans.name}.",
-                remedy="Thin them with select= or --select, or write an .npy.",
-            )
-        yield rows
-
-
-def write_redist(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
-    """As R's write.csv writes a matrix."""
-    turned = Transposed(_rows_up_to_the_limit(plans))
-    file.write(b'""')
-    for start in range(0, turned.n_rows, _NAMES_AT_ONCE):
-        numbers = range(start + 1, min(start + _NAMES_AT_ONCE, turned.n_rows) + 1)
-        file.write(b"".join(b',"V%d"' % number for number in numbers))
-    file.write(b"\n")
-    lines.write(file, turned, b'"N",L\n')

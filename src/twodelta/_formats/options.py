@@ -1,12 +1,14 @@
 """The options for reading a source, all checked before it is opened."""
 
-import numbers
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 from twodelta._api.graph import load_graph
+from twodelta._model import ids
+from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
+from twodelta._model.labels import as_unassigned
 from twodelta._options import OptionError
 
 NODE_ORDERS = "file", "sorted"
@@ -19,6 +21,8 @@ class ReadingOptions(TypedDict, total=False):
     graph: object
     node_order: str | None
     key: str | Sequence[str] | None
+    id_column: str | None
+    district_column: str | None
     unassigned: int | None
     recover: bool
 
@@ -32,8 +36,23 @@ class ReadSettings:
     graph_source: str | None = None  # the run that it was taken from, unless the caller gave it
     is_sorted: bool = False
     key: tuple[str, ...] = ()
+    id_column: str | None = None
+    district_column: str | None = None
     unassigned: int | None = None
     recover: bool = False
+
+    def following(self, first: Annotations, name: str) -> "ReadSettings":
+        """For later sources, which are put in the node order of the first, called `name`."""
+        graph = first.graph
+        if graph is None and first.ids is not None:
+            graph = DualGraph.of_ids(first.ids)
+        return replace(self, graph=graph, graph_source=name)
+
+    def rows_of_nodes(
+        self, found: Sequence[Hashable], districts: Sequence[object]
+    ) -> Sequence[int]:
+        """Of a file's ids, those that the graph has or that have a district."""
+        return ids.rows_that_count(found, districts, self.graph, self.key, self.unassigned)
 
 
 def read_settings(options: Mapping[str, Any]) -> ReadSettings:
@@ -41,9 +60,10 @@ def read_settings(options: Mapping[str, Any]) -> ReadSettings:
     order = options.get("node_order") or "file"
     if order not in NODE_ORDERS:
         raise OptionError(f"node_order must be 'file' or 'sorted', not {order!r}.")
-    label = options.get("unassigned")
-    if label is not None and not (isinstance(label, numbers.Integral) and 0 <= int(label) <= 65535):
-        raise OptionError(f"unassigned must be a label from 0 to 65535, not {label!r}.")
+    label = as_unassigned(options.get("unassigned"))
+    for name in "id_column", "district_column":
+        if not isinstance(options.get(name), str | None):
+            raise TypeError(f"{name} is a column's heading, not {options[name]!r:.60}.")
     key = options.get("key") or ()
     graph = None if options.get("graph") is None else load_graph(options["graph"])
     if graph is None and (key or order == "sorted"):
@@ -54,6 +74,8 @@ def read_settings(options: Mapping[str, Any]) -> ReadSettings:
         graph=graph,
         is_sorted=order == "sorted",
         key=(key,) if isinstance(key, str) else tuple(key),
-        unassigned=None if label is None else int(label),
+        id_column=options.get("id_column"),
+        district_column=options.get("district_column"),
+        unassigned=label,
         recover=bool(options.get("recover")),
     )

@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._formats.ensemble import Ensemble, Progress
+from twodelta._formats.found_weights import FoundWeights
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import METADATA, Asset
 from twodelta._model.columns import STEP, ColumnBuilder
 from twodelta._model.graph import DualGraph
+from twodelta._model.labels import LabelParser
 from twodelta._model.lazy import Lazy
+from twodelta._model.runs import Run
 from twodelta.errors import FormatError
 
 _MAX_ROWS = 4096  # in a batch, so that a slow source is not waited on for long
@@ -28,9 +31,21 @@ class Findings:
         self.graph: DualGraph | None = None
         self.ids: Sequence[Hashable] | None = None
         self.metadata: Any = None
-        self.label_names: list[Any] | None = None
+        self.references: dict[str, Labels] = {}
+        self.runs: list[Run] = []
+        self.weights = FoundWeights(name)
         self.losses: dict[str, bool] = {}
         self._steps = ColumnBuilder()
+        self._labels = LabelParser(name, None)
+
+    def label_parser(self, unassigned: int | None) -> LabelParser:
+        """The one whose names these findings will have."""
+        self._labels = LabelParser(self.name, unassigned)
+        return self._labels
+
+    @property
+    def label_names(self) -> list[Any] | None:
+        return self._labels.names
 
     def add_steps(self, steps: Sequence[int] | NDArray[np.int64]) -> None:
         """The file's own numbers for its next samples. After a sample without one, add no more."""
@@ -50,6 +65,9 @@ class Findings:
             ids=self.ids,
             label_names=None if self.label_names is None else list(self.label_names),
             columns={STEP: self._steps.column()} if len(self._steps) else {},
+            weights=self.weights.column(),
+            references=self.references,
+            runs=self.runs,
             assets=assets,
             losses=dict(self.losses),
         )

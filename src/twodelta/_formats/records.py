@@ -7,9 +7,10 @@ import json
 from collections import Counter
 from typing import Any
 
-from twodelta._formats.labels import LabelParser
+from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings
 from twodelta._frames.memory import Labels
+from twodelta._model.labels import has_no_district
 from twodelta.errors import FormatError
 
 _STEP_KEYS = "step", "sample"
@@ -37,8 +38,9 @@ DECODER = json.JSONDecoder(object_pairs_hook=_object_of)
 class RecordParser:
     """The first record settles the nodes, and which key has the steps."""
 
-    def __init__(self, findings: Findings, unassigned: int | None) -> None:
-        self._findings, self._parse_labels = findings, LabelParser(findings, unassigned)
+    def __init__(self, findings: Findings, settings: ReadSettings) -> None:
+        self._findings, self._settings = findings, settings
+        self._parse_labels = findings.label_parser(settings.unassigned)
         self._ids: list[str] | None = None
         self.n_nodes = 0
         self.step_key: str | None = None
@@ -65,6 +67,7 @@ class RecordParser:
             values, lambda i: f"{where}, node {ids[i] if ids else i!r:.60},"
         )
         step = self._step_in(fields)
+        self._findings.weights.add(fields.get("weight"), where)
         self.n_nodes = len(labels)
         return labels, step
 
@@ -84,7 +87,7 @@ class RecordParser:
                     f"{where} has the key {min(stray)!r}, which would pass for a node's id.",
                     remedy='Put the plan, as a list or an object, under the key "assignment".',
                 )
-            self._findings.ids = self._ids = list(plan)
+            self._findings.ids = self._ids = self._ids_of_nodes(plan)
         if isinstance(plan, ObjectWithRepeatedKey):
             raise FormatError(f"{where} has the id {plan.repeated!r:.60} twice.")
         try:
@@ -92,9 +95,20 @@ class RecordParser:
         except KeyError as error:
             raise FormatError(f"{where} lacks the first plan's id {error!s:.60}.") from None
         if len(plan) > len(values):
-            extra = min(plan.keys() - self._ids)
-            raise FormatError(f"{where} has the id {extra!r:.60}, which the first plan lacks.")
+            self._refuse_extra_ids(plan, plan.keys() - self._ids, where)
         return values
+
+    def _ids_of_nodes(self, plan: dict[str, Any]) -> list[str]:
+        found = list(plan)
+        return [found[row] for row in self._settings.rows_of_nodes(found, list(plan.values()))]
+
+    def _refuse_extra_ids(self, plan: dict[str, Any], extra: set[str], where: str) -> None:
+        """One with no district says nothing, if a graph says what the nodes are."""
+        for id_ in sorted(extra):
+            if self._settings.graph is None or not has_no_district(
+                plan[id_], self._settings.unassigned
+            ):
+                raise FormatError(f"{where} has the id {id_!r:.60}, which the first plan lacks.")
 
     def _step_in(self, fields: dict[str, Any]) -> int | None:
         steps = {key: fields[key] for key in _STEP_KEYS if _is_step(fields.get(key))}
@@ -108,7 +122,7 @@ class RecordParser:
     def _note_other_keys(self, fields: dict[str, Any]) -> None:
         if self.other_keys is None:
             return
-        others = fields.keys() - {"assignment", self.step_key}
+        others = fields.keys() - {"assignment", "weight", self.step_key}
         self.other_keys |= others
         for key in list(others - {"sample"})[:_MOST_KEYS_NAMED]:
             self._findings.leave_behind(f"the key {key!r:.40}")

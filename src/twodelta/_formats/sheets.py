@@ -8,15 +8,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Self
 
-from twodelta._formats import lines
+from twodelta._formats import headings, lines
 from twodelta._formats.content import Content
-from twodelta._formats.labels import is_gap, is_numeral
 from twodelta._io.compression import as_file
+from twodelta._model.labels import is_gap, is_numeral
 from twodelta.errors import FormatError
-
-ID_NAME = re.compile(r"geo_?id_?\d{0,4}|block_?id|id", re.IGNORECASE)
-DISTRICT_NAME = re.compile(r"(district|assignment|label)s?([_ ]?(id|name|number))?", re.IGNORECASE)
-R_NAME = re.compile(r"V[0-9]{1,10}", re.IGNORECASE)
 
 _SEPARATORS = "\t|;, "  # of those that fit equally well, the first
 _PREAMBLE = re.compile(r"sep=|# ")  # what Excel and numpy.savetxt put above a table
@@ -39,7 +35,7 @@ class Sheet:
             if size > _SAMPLE_CHARACTERS and len(self._sample) > 4:
                 break
         unquoted = [re.sub(r'"[^"]*"', "0", text).strip("\n ") for _, text in self._sample]
-        self.separator = max(_SEPARATORS, key=lambda separator: _fit(unquoted, separator))
+        self.separator = _separator_of(unquoted)
         table = [_trimmed(self.cells(*row)) for row in self._sample]
         header_row = _header_row(table)
         self.header = None if header_row is None else table[header_row]
@@ -77,9 +73,9 @@ class Sheet:
                 return
             title = cells[:1]
 
-    def first_column(self) -> list[str]:
+    def column(self, index: int) -> list[str]:
         """Its cells in the first rows of data."""
-        return [cell for row in self._sample for cell in self.cells(*row)[:1]]
+        return [cell for row in self._sample for cell in self.cells(*row)[index : index + 1]]
 
     def rows(self) -> Iterator[tuple[int, str]]:
         """The data: each line that is not blank, after its number."""
@@ -102,6 +98,17 @@ class Sheet:
 def _is_preamble(row: tuple[int, str]) -> bool:
     number, text = row
     return number < _MAX_PREAMBLE_LINES and bool(_PREAMBLE.match(text))
+
+
+def _separator_of(rows: list[str]) -> str:
+    """Names have spaces in them, so a space separates only where nothing else does."""
+    others = _SEPARATORS.replace(" ", "")
+    best = max(others, key=lambda separator: _fit(rows, separator))
+    # Any title comes first, and the very last row may have been cut.
+    is_usual = 2 * sum(best in row for row in rows) > len(rows) or all(
+        best in row for row in rows[-2:]
+    )
+    return best if is_usual or _fit(rows, best) >= _fit(rows, " ") else " "
 
 
 def _fit(rows: list[str], separator: str) -> int:
@@ -142,14 +149,22 @@ def is_word(cell: str) -> bool:
     return not is_numeral(cell) and not is_gap(cell)
 
 
-def _names_columns(cells: list[str]) -> bool:
-    """Whether a row is a header, whatever lies below it."""
+def _names_columns(cells: list[str], later: list[list[str]]) -> bool:
+    """Whether a row is a header, by its own words."""
     if len(cells) < 2:
         return False
-    if any(map(ID_NAME.fullmatch, cells[:8])) or any(map(DISTRICT_NAME.fullmatch, cells[1:8])):
+    if headings.matching(headings.IDS, cells[:64]) or headings.matching(
+        headings.DISTRICT, cells[1:64]
+    ):
         return True
-    if all(map(R_NAME.fullmatch, cells[-2:])):
+    if all(map(headings.R_NAME.fullmatch, cells[-2:])):
         return True
+    for index in headings.matching(headings.KIND_OF_DISTRICT, cells[:64]):
+        # CD1 may as well be a district's name, or an id.
+        below = [cell for row in later for cell in row[index : index + 1]]
+        are_words = all(is_word(cell) for cell in cells if cell)
+        if are_words and below and not any(map(is_word, below)):
+            return True
     # R and pandas leave the heading of the row names blank.
     return not cells[0] and (len(cells) > 2 or cells[1] == "0" or is_word(cells[1]))
 
@@ -177,7 +192,7 @@ def _header_row(table: list[list[str]]) -> int | None:
         if len(row) > 1 and (is_numeral(row[0]) or not is_word(row[-1])):
             break
     for index in candidates:
-        if _names_columns(table[index]):
+        if _names_columns(table[index], table[index + 1 :]):
             return index
     for index in candidates:
         if _heads_numbers(table[index], table[index + 1 :]):

@@ -1,14 +1,18 @@
 """Plans put in a temporary file, for work that needs to know their number or to go backwards."""
 
 import io
+import itertools
 import pickle
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+from numpy.typing import NDArray
+
 from twodelta._formats.ensemble import Ensemble, Stage
 from twodelta._frames.batches import PlanBatch, expanded
-from twodelta._frames.memory import empty_plans
+from twodelta._frames.memory import empty_plans, rows_per_batch
 from twodelta._io.location import Location
 from twodelta._store.opening import scratch_writer
 from twodelta._store.store import Store
@@ -46,7 +50,29 @@ class Spool:
         return map(self._batch_at, reversed(self._offsets))
 
 
-class _Spooled(Stage):
+def in_any_order(batches: Iterable[PlanBatch], order: NDArray[np.int64]) -> Iterator[PlanBatch]:
+    """The samples of these numbers. Each is kept as it is, so that any one is a single read."""
+    with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
+        lengths = []
+        for batch in batches:
+            for rows in batch.samples():
+                file.write(rows.tobytes())
+                lengths.append(np.full(len(rows), rows.shape[1]))
+        n_nodes = np.concatenate(lengths)
+        offsets = 2 * (n_nodes.cumsum() - n_nodes)
+
+        def plan(sample: int) -> NDArray[np.uint16]:
+            file.seek(offsets[sample])
+            return np.frombuffer(file.read(2 * n_nodes[sample]), np.uint16)
+
+        for length, samples in itertools.groupby(order, key=n_nodes.__getitem__):
+            while some := list(itertools.islice(samples, rows_per_batch(int(length)))):
+                yield PlanBatch.of(np.array([plan(sample) for sample in some]))
+
+
+class Spooled(Stage):
+    """The source has been read to its end, so its annotations are complete."""
+
     def __init__(self, source: Ensemble) -> None:
         self._spool = Spool(expanded(source.batches()))
         super().__init__(source, iter(self._spool))
@@ -60,5 +86,5 @@ def counted(plans: Ensemble) -> tuple[Ensemble, int]:
     count = plans.count()
     if count is not None:
         return plans, count
-    spooled = _Spooled(plans)
+    spooled = Spooled(plans)
     return spooled, spooled.count()

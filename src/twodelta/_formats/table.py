@@ -7,21 +7,28 @@ from typing import IO
 
 from twodelta._codecs.container import Container
 from twodelta._formats import (
+    any_csv,
     assignment_csv,
     atlas,
+    districtr,
     frcw,
+    frcw_bursts,
     json_values,
     jsonl,
     matrix_csv,
+    matrix_csv_writing,
     npy,
     pcompress,
+    rdapy,
+    rds,
+    rds_writing,
     smc_log,
     stored,
 )
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
-from twodelta._io.compression import XZ, Compression
+from twodelta._io.compression import GZIP, XZ, Compression
 from twodelta._options import OptionError
 from twodelta._store.containers import CONTAINERS
 from twodelta._store.settings import WriterSettings
@@ -48,6 +55,15 @@ _OTHER_TOOLS = (
         name="npy", suffixes=(".npy",), read=npy.read, recognises=npy.recognises, write=npy.write
     ),
     Format(
+        name="rds",
+        suffixes=(".rds",),
+        read=rds.read,
+        recognises=rds.recognises,
+        write=rds_writing.write,
+        holds=frozenset({"ids"}),
+        implied={".rds": GZIP},
+    ),
+    Format(
         name="pcompress",
         suffixes=pcompress.SUFFIXES,
         read=pcompress.read,
@@ -58,31 +74,36 @@ _OTHER_TOOLS = (
     Format(name="atlas", read=atlas.read, recognises=atlas.recognises),
     Format(name="frcw", read=frcw.read, recognises=frcw.recognises),
     Format(name="smc-log", read=smc_log.read, recognises=smc_log.recognises),
+    Format(name="rdapy", read=rdapy.read, recognises=rdapy.recognises),
+    Format(name="districtr", read=districtr.read, recognises=districtr.recognises),
+    Format(name="frcw-bursts", read=frcw_bursts.read, recognises=frcw_bursts.recognises),
     Format(
         name="jsonl",
         suffixes=(".jsonl", ".ndjson"),
         read=jsonl.read,
         recognises=jsonl.recognises,
         write=jsonl.write,
+        holds=frozenset({"weights"}),
     ),
     Format(
         name="json", suffixes=(".json",), read=json_values.read, recognises=json_values.recognises
     ),
+    Format(name="csv", suffixes=(".csv",), read=any_csv.read, recognises=any_csv.recognises),
     Format(
         name="assignment",
         suffixes=(".csv",),
         read=assignment_csv.read,
-        recognises=assignment_csv.recognises,
         write=assignment_csv.write,
         holds=frozenset({"ids", "label_names"}),
         suits=assignment_csv.suits,
     ),
-    Format(name="matrix", read=matrix_csv.read_either, recognises=matrix_csv.recognises),
+    Format(name="matrix", read=matrix_csv.read_either),
     Format(
         name="redist",
         suffixes=(".csv",),
         read=matrix_csv.read_redist,
-        write=matrix_csv.write_redist,
+        write=matrix_csv_writing.write,
+        holds=frozenset({"ids"}),
     ),
     Format(name="smc", read=matrix_csv.read_smc),
 )

@@ -56,9 +56,10 @@ cdef class PlanEncoder:
     cdef classify.Classifier state
     cdef call_lock.CallLock lock
     cdef core.Frames pending
-    cdef object sink, hooks
+    cdef object sink, hooks, expected_by
     cdef size_t max_frames, max_words, expected_nodes
     cdef bint packs_runs, has_columns, failed
+    cdef bint is_unsettled  # whether the hooks have seen plans, and not yet heard of their fate
     cdef double flush_time
     cdef int64_t untouched_at  # a resumed file's number of samples, until it is first changed
     cdef bint is_sending, is_close_wanted, has_ended_stream, is_whole, has_erred, is_hurried
@@ -74,8 +75,11 @@ cdef class PlanEncoder:
         plans.release(&self.state.plan)
         call_lock.destroy(&self.lock)
 
-    def start(self, sink, hooks, frames.Variant variant, checkpoint_every, size_t n_nodes):
-        """`n_nodes` is the graph's, or 0 to let the first plan decide."""
+    def start(
+        self, sink, hooks, frames.Variant variant, checkpoint_every, size_t n_nodes, expected_by
+    ):
+        """`n_nodes` is 0 to let the first plan decide. `expected_by` is as in "the graph has"."""
+        self.expected_by = expected_by
         self.max_frames, self.max_words = sink.max_frames, sink.max_words
         self.packs_runs, self.sink, self.hooks = sink.packs_runs, sink, hooks
         self.state.variant, self.expected_nodes = variant, n_nodes
@@ -155,7 +159,9 @@ cdef class PlanEncoder:
         if n > frames.MAX_NODES:
             raise PlanError(f"The plan has {n:,} nodes; the limit is 2^27.")
         if expected and n != expected:
-            other = "the graph has" if expected == self.expected_nodes else "earlier plans have"
+            other = "earlier plans have"
+            if expected == self.expected_nodes:
+                other = self.expected_by
             raise PlanError(f"The plan has {n:,} nodes, but {other} {expected:,}.")
         return 0
 
@@ -196,11 +202,23 @@ cdef class PlanEncoder:
         self.check_fits(labels, own.n_nodes)
         return labels
 
-    cdef inline int stage(self, columns, int64_t n_samples) except -1:
-        if columns is not None or self.has_columns:
+    cdef inline object in_node_order(self, plan, int64_t n_ahead):
+        if cnp.PyArray_CheckExact(plan) or type(plan) is list or type(plan) is tuple:
+            return plan
+        self.is_unsettled = True
+        return self.hooks.in_node_order(plan, self.state.n_samples + n_ahead)
+
+    cdef inline int settle(self, bint is_accepted) except -1:
+        if self.is_unsettled:
+            self.hooks.settle(is_accepted)
+            self.is_unsettled = False
+        return 0
+
+    cdef inline int stage(self, columns, weights, int64_t n_samples) except -1:
+        if columns is not None or weights is not None or self.has_columns:
             self.has_columns = True
             try:
-                self.hooks.stage(self.state.n_samples, columns, n_samples)
+                self.hooks.stage(self.state.n_samples, columns, weights, n_samples)
             except BaseException:
                 self.has_erred = True
                 raise
@@ -318,28 +336,30 @@ cdef class PlanEncoder:
             PyErr_CheckSignals()
         return 0
 
-    cpdef write(self, plan, columns=None):
+    cpdef write(self, plan, columns=None, weight=None):
         cdef const uint16_t* labels
         self.enter()
         try:
             try:
-                self.stage(columns, 1)
-                labels = self.labels_of(plan)
+                self.settle(False)
+                self.stage(columns, weight, 1)
+                labels = self.labels_of(self.in_node_order(plan, 0))
             except PlanError as error:
                 raise self.refusal(error, "this plan") from None
+            self.settle(True)
             self.add(labels)
             self.send_if_due()
         finally:
             call_lock.release(&self.lock)
 
-    cpdef write_moves(self, nodes, labels, columns=None):
+    cpdef write_moves(self, nodes, labels, columns=None, weight=None):
         cdef plans.Plan* own = &self.state.plan
         self.enter()
         try:
             try:
                 if self.state.n_samples == 0:
                     raise PlanError("There is no previous plan to change.", remedy="Write one.")
-                self.stage(columns, 1)
+                self.stage(columns, weight, 1)
                 self.move(nodes, labels)
                 self.check_fits(own.spare, own.n_nodes)
             except PlanError as error:
@@ -376,7 +396,7 @@ cdef class PlanEncoder:
             own.spare[node] = (<uint16_t*>cnp.PyArray_DATA(values))[i]
         return 0
 
-    cpdef repeat(self, times, columns=None):
+    cpdef repeat(self, times, columns=None, weight=None):
         times = operator.index(times)
         self.enter()
         try:
@@ -384,7 +404,7 @@ cdef class PlanEncoder:
                 raise ValueError(f"Cannot repeat a plan {times} times.")
             if self.state.n_samples == 0:
                 raise PlanError("There is no previous plan to repeat.", remedy="Write one.")
-            self.stage(columns, times)
+            self.stage(columns, weight, times)
             self.add_repeats(times)
         finally:
             call_lock.release(&self.lock)
@@ -399,18 +419,22 @@ cdef class PlanEncoder:
             if has_lock:
                 call_lock.release(&self.lock)
 
-    def write_rows(self, rows, const int64_t[::1] counts=None, columns=None):
+    def write_rows(self, rows, const int64_t[::1] counts=None, columns=None, weights=None):
         """Add a 2-D array's plans, each `counts[i]` times; none of them if one is bad."""
         cdef const uint16_t[:, ::1] checked
         cdef Py_ssize_t row
         self.enter()
         try:
             try:
+                self.settle(False)
+                if not cnp.PyArray_CheckExact(rows):
+                    self.is_unsettled = True
+                    rows = np.asanyarray(self.hooks.rows_in_node_order(rows, self.state.n_samples))
                 if rows.ndim != 2:
                     to_labels(rows, 2)
                 if counts is not None and (len(counts) != len(rows) or np.any(np.less(counts, 1))):
                     raise ValueError("Each row needs a count of at least 1.")
-                self.stage(columns, len(rows) if counts is None else np.sum(counts))
+                self.stage(columns, weights, len(rows) if counts is None else np.sum(counts))
                 if len(rows) == 0:
                     return
                 self.prepare(rows.shape[1])
@@ -424,6 +448,7 @@ cdef class PlanEncoder:
                         PyErr_CheckSignals()
             except PlanError as error:
                 raise self.refusal(error, "this call") from None
+            self.settle(True)
             if usable and rows.strides[1] == 2 and rows.flags.aligned:
                 self.add_rows(rows, counts)
                 return
@@ -433,15 +458,20 @@ cdef class PlanEncoder:
         finally:
             call_lock.release(&self.lock)
 
-    def write_sequence(self, sequence, columns=None):
+    def write_sequence(self, given, columns=None, weights=None):
         """Add a list's plans; none of them if one is bad."""
         cdef PlanEncoder trial = PlanEncoder()
         cdef const uint16_t* labels
         self.enter()
         try:
             trial.expected_nodes, trial.packs_runs = self.expected_nodes, self.packs_runs
-            for index, plan in enumerate(sequence):
+            trial.expected_by = self.expected_by
+            self.settle(False)
+            sequence = []
+            for index, plan in enumerate(given):
                 try:
+                    plan = self.in_node_order(plan, index)
+                    sequence.append(plan)
                     if index == 0:
                         trial.add(trial.labels_of(plan))
                         self.check_length(trial.n_nodes, self.n_nodes)
@@ -449,7 +479,8 @@ cdef class PlanEncoder:
                 except PlanError as error:
                     raise self.refusal(error, "this call", f"Plan {index}: ") from None
                 PyErr_CheckSignals()
-            self.stage(columns, len(sequence))
+            self.stage(columns, weights, len(sequence))
+            self.settle(True)
             for plan in sequence:
                 labels = self.labels_of(plan)
                 self.require_still_open()
@@ -472,7 +503,7 @@ cdef class PlanEncoder:
         cdef bint is_stale = False  # whether `state.plan` is behind the latest frame
         self.enter()
         try:
-            self.stage(None, source.n_samples)
+            self.stage(None, None, source.n_samples)
             for i in range(source.batch.n_frames):
                 self.require_still_open()
                 frame = &source.batch.frames[i]
@@ -602,20 +633,22 @@ cdef class WriterCalls:
     def __len__(self):
         return self.encoder.state.n_samples
 
-    def write(self, plan, *, columns=None):
-        """Add one plan: any integer array, list or tuple. It is neither kept nor changed.
+    def write(self, plan, *, columns=None, weight=None):
+        """Add one plan, which is neither kept nor changed.
 
-        In a bundle, `columns` maps names to the integers that go with the plan.
+        An array, list or tuple is in node order. A dict, a pandas Series or a GerryChain Partition
+        is joined to the graph on id. In a bundle, `columns` maps names to the integers that go
+        with the plan, and `weight` is how much it counts.
         """
-        self.encoder.write(plan, columns)
+        self.encoder.write(plan, columns, weight)
 
-    def write_moves(self, nodes, labels, *, columns=None):
+    def write_moves(self, nodes, labels, *, columns=None, weight=None):
         """Add the previous plan with the positions `nodes` set to `labels` (or to one label)."""
-        self.encoder.write_moves(nodes, labels, columns)
+        self.encoder.write_moves(nodes, labels, columns, weight)
 
-    def repeat(self, times=1, *, columns=None):
+    def repeat(self, times=1, *, columns=None, weight=None):
         """Add the previous plan `times` more times."""
-        self.encoder.repeat(times, columns)
+        self.encoder.repeat(times, columns, weight)
 
     def close(self):
         """Finish the file. A file object that was passed in stays open."""

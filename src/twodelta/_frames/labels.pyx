@@ -76,8 +76,8 @@ cdef const uint16_t* quick_labels(plan, uint16_t* room, size_t n) noexcept:
 cdef object as_array(values):
     if isinstance(values, Mapping):
         raise PlanError(
-            "A plan is a sequence of labels in node order, not a mapping.",
-            remedy="Try [assignment[node] for node in graph.nodes].",
+            "A mapping from ids to labels needs a graph to be joined to.",
+            remedy="Give graph=, or give a sequence of labels in node order.",
         )
     if isinstance(values, (str, bytes)):
         raise PlanError("A plan is a sequence of integer labels, not text.")

@@ -42,8 +42,26 @@ class FileHooks(Protocol):
     An exception may cut any of these short, and it is then called again.
     """
 
-    def stage(self, start: int, given: Mapping[str, ArrayLike] | None, n_samples: int) -> None:
-        """Take the columns of the samples that are about to be added from `start` on."""
+    def stage(
+        self,
+        start: int,
+        given: Mapping[str, ArrayLike] | None,
+        weights: ArrayLike | None,
+        n_samples: int,
+    ) -> None:
+        """Take the columns and weights of the samples about to be added from `start` on."""
+
+    def in_node_order(self, plan: object, n_before: int) -> object:
+        """The labels of a plan that names its nodes, and any other as it is.
+
+        `n_before` is the number of samples that come before it.
+        """
+
+    def rows_in_node_order(self, rows: object, n_before: int) -> object:
+        """The same for rows of plans, such as a data frame."""
+
+    def settle(self, is_accepted: bool) -> None:
+        """The plans that were put in node order are about to be added, or else were refused."""
 
     def before_send(self, n_samples: int) -> None:
         """The sink is about to be given the frames up to that many samples."""

@@ -24,6 +24,16 @@ def dump_json(value: object) -> bytes:
     ).encode()
 
 
+def dump_json_with_nulls(value: object) -> bytes:
+    """NaN is not JSON, and stricter parsers refuse it."""
+    text = dump_json(value)
+    if b"NaN" not in text:
+        return text
+    return dump_json(
+        json.loads(text, parse_constant=lambda word: None if word == "NaN" else float(word))
+    )
+
+
 def parse_json(content: bytes, what: str) -> Any:
     """`what` is what to call the content at the start of a message."""
     try:

@@ -9,6 +9,11 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any, TypedDict, Unpack, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
+from twodelta._frames.memory import Labels
+from twodelta._model import weights
 from twodelta._model.assets import METADATA, PERMUTATION, Asset
 from twodelta._model.columns import (
     STEP,
@@ -20,13 +25,14 @@ from twodelta._model.columns import (
 from twodelta._model.graph import DualGraph
 from twodelta._model.graph_data import differing_data
 from twodelta._model.lazy import Lazy, LazyMapping, loaded
-from twodelta._model.runs import Run, shift_runs, take_runs
+from twodelta._model.runs import Event, Run, new_run, shift_runs, take_runs, with_event
+from twodelta._model.samples import ENDLESS, Samples
 from twodelta.errors import FormatError
 
 # What a container or a format may have a place for. The metadata is kept as one of the assets.
-KINDS = frozenset({"graph", "ids", "label_names", "runs", "columns", "metadata", "assets"})
+_KNOWN_AT_FIRST = frozenset({"graph", "ids", "unassigned", "references", "metadata", "assets"})
+KINDS = _KNOWN_AT_FIRST | {"label_names", "runs", "columns", "weights"}
 
-_KNOWN_AT_FIRST = frozenset({"graph", "ids", "metadata", "assets"})
 _NAMES_SHOWN = 4
 
 
@@ -36,8 +42,11 @@ class AnnotationParts(TypedDict, total=False):
     graph: DualGraph | Lazy[DualGraph] | None
     ids: Sequence[Hashable] | None  # of the nodes, where there is no graph to have them
     label_names: list[Any] | Lazy[list[Any]] | None  # what label i stands for
+    unassigned: int | Lazy[int] | None  # the label that stands for no district
+    references: Mapping[str, Labels] | Lazy[Mapping[str, Labels]] | None  # plans to compare with
     runs: list[Run] | Lazy[list[Run]] | None
     columns: Mapping[str, Column]
+    weights: Column | None  # see _model/weights.py
     assets: Mapping[str, Asset | Lazy[Asset]]  # carried unchanged: the metadata, and any others
     # What was left behind on the way here, and whether the plans mislead without it.
     losses: Mapping[str, bool]
@@ -68,12 +77,30 @@ class Annotations:
         return self._parts.get("ids") if graph is None else graph.ids
 
     @property
+    def meaningful_ids(self) -> Sequence[Hashable] | None:
+        """None also where they were made up as the nodes were reordered, and would mislead."""
+        graph = self.graph
+        return self.ids if graph is None or graph.renumbering is None else None
+
+    @property
     def label_names(self) -> list[Any] | None:
         return loaded(self._parts.get("label_names"))
 
     @property
+    def unassigned(self) -> int | None:
+        return loaded(self._parts.get("unassigned"))
+
+    @property
+    def references(self) -> Mapping[str, Labels]:
+        return loaded(self._parts.get("references")) or {}
+
+    @property
     def runs(self) -> list[Run]:
         return loaded(self._parts.get("runs")) or []
+
+    @property
+    def weights(self) -> Column | None:
+        return self._parts.get("weights")
 
     @property
     def columns(self) -> Mapping[str, Column]:
@@ -93,7 +120,7 @@ class Annotations:
 
     def kinds(self) -> set[str]:
         """Which of KINDS there are. Nothing is read."""
-        found = {kind for kind in KINDS - {"assets"} if self._parts.get(kind)}
+        found = {kind for kind in KINDS - {"assets"} if _is_there(self._parts.get(kind))}
         if METADATA in self.assets:
             found.add("metadata")
         if self.assets.keys() - {METADATA}:
@@ -111,8 +138,14 @@ class Annotations:
             changes["graph"] = newer.graph
         if newer.label_names is not None:
             changes["label_names"] = newer.label_names
+        if newer.unassigned is not None:
+            changes["unassigned"] = newer.unassigned
+        if newer.references:
+            changes["references"] = {**self.references, **newer.references}
         if newer.runs:
             changes["runs"] = newer.runs
+        if newer.weights is not None:
+            changes["weights"] = newer.weights
         return self.replace(**changes).with_assets(newer.assets)
 
     def only(self, holds: Collection[str]) -> "Annotations":
@@ -133,23 +166,48 @@ class Annotations:
         """The others, for that many samples. A column with no value for any is left out."""
         columns = {name: column.in_memory(n_samples) for name, column in self.columns.items()}
         kept = {name: column for name, column in columns.items() if not column.is_empty()}
-        return self.only(KINDS - _KNOWN_AT_FIRST).replace(columns=kept)
+        late = self.only(KINDS - _KNOWN_AT_FIRST)
+        return late.replace(columns=kept, weights=self.weights_for(n_samples))
+
+    def weights_for(self, n_samples: int) -> Column | None:
+        """Those of the first samples, checked, and read now so that their file can be closed."""
+        if self.weights is None or n_samples == 0:
+            return None
+        self._check_weights(n_samples)
+        return self.weights.in_memory(n_samples)
 
     # Following the plans
 
-    def take(self, samples: range) -> "Annotations":
-        """For these samples of the plans, in this order."""
+    def take(self, samples: Samples, options: Event | None = None) -> "Annotations":
+        """For these samples. The runs note them, with the `options` that chose them."""
         taken = {name: column.take(samples) for name, column in self.columns.items()}
-        columns = {name: column for name, column in taken.items() if column is not None}
-        if not self._parts.get("runs"):
-            return self.replace(columns=columns)
-        return self.replace(columns=columns, runs=Lazy(lambda: take_runs(self.runs, samples)))
+        return self.replace(
+            columns={name: column for name, column in taken.items() if column is not None},
+            weights=None if self.weights is None else self.weights.take(samples),
+            runs=Lazy(lambda: take_runs(self._runs_named(self._source), samples, options or {})),
+        )
 
-    def permute(self, graph: DualGraph | None, ids: Sequence[Hashable] | None) -> "Annotations":
-        """For plans whose nodes have been put in the order of this graph, or else of these ids."""
+    def permute(
+        self, order: NDArray[np.int64], graph: DualGraph | None, ids: Sequence[Hashable] | None
+    ) -> "Annotations":
+        """For plans whose position i has the node that was at `order[i]`, or none if that is -1.
+
+        The graph, or else the ids, are in the new order.
+        """
         assets = dict(self._parts.get("assets", {}))
         assets.pop(PERMUTATION, None)  # it described the old order
-        return self.replace(graph=graph, ids=ids, assets=assets)
+        moved = self.replace(graph=graph, ids=ids, assets=assets)
+        if "references" not in self.kinds():
+            return moved
+
+        def references() -> dict[str, Labels]:
+            plans = self.references_for([int(np.count_nonzero(order >= 0))])
+            return {
+                name: np.where(order < 0, self.unassigned or 0, plan[order]).astype(np.uint16)
+                for name, plan in plans.items()
+            }
+
+        return moved.replace(references=Lazy(references))
 
     def relabel(
         self, label_names: list[Any] | None, new_labels: Sequence[int] | None = None
@@ -170,6 +228,23 @@ class Annotations:
                 losses[f"the columns {score + '[...]'!r}, which go by the old labels"] = False
         return self.replace(label_names=label_names, columns=columns, losses=losses)
 
+    def with_source(self, name: str) -> "Annotations":
+        """For plans that leave the file of this name, which their runs then remember."""
+        return self.replace(runs=Lazy(lambda: self._runs_named(name)))
+
+    def with_history(self, event: Event) -> "Annotations":
+        """Something has been done to every run."""
+
+        def runs() -> list[Run]:
+            return [with_event(run, event) for run in self._runs_named(self._source)]
+
+        return self.replace(runs=Lazy(runs))
+
+    def _runs_named(self, name: str) -> list[Run]:
+        """At least one. Those that were recorded in this very file get its name for a source."""
+        runs = self.runs or [new_run(None, self.metadata)]
+        return [run | {"source": run.get("source") or PurePath(name).name} for run in runs]
+
     def with_loss(self, what: str) -> "Annotations":
         """Of something that the plans can do without."""
         return self.replace(losses={**self.losses, what: False})
@@ -189,13 +264,21 @@ class Annotations:
         for asset_name in self.assets.keys() - {METADATA}:
             if first.assets.get(asset_name) != self.assets[asset_name]:
                 losses[f"the asset {asset_name!r} of {name}"] = False
-        own_run = {"start": 0, "source": PurePath(name).name, "metadata": self.metadata}
+        for key, plan in self.references.items():
+            if not np.array_equal(first.references.get(key, ()), plan):
+                losses[f"the reference {key!r} of {name}"] = False
         columns = {}
         if "columns" in holds:
             columns = {key: column.in_memory(n_samples) for key, column in self.columns.items()}
         else:
             losses |= dict.fromkeys(self._columns_worth_keeping(), False)
-        return Annotations(runs=self.runs or [own_run], columns=columns, losses=losses)
+        kept_weights = None
+        if "weights" in holds:
+            kept_weights = self.weights_for(n_samples)
+        else:
+            losses |= self._weights_worth_keeping()
+        runs = self._runs_named(name)
+        return Annotations(runs=runs, columns=columns, weights=kept_weights, losses=losses)
 
     def join(self, parts: Sequence[tuple["Annotations", int]]) -> "Annotations":
         """For the runs one after another, of which this is the first and gives graph and assets.
@@ -215,7 +298,8 @@ class Annotations:
             name: JoinedColumn([(part.columns.get(name), n_samples) for part, n_samples in parts])
             for name in names
         }
-        return self.replace(runs=runs, columns=columns, losses=losses)
+        all_weights = weights.joined_weights([(part.weights, n) for part, n in parts])
+        return self.replace(runs=runs, columns=columns, weights=all_weights, losses=losses)
 
     # What is lost
 
@@ -232,6 +316,10 @@ class Annotations:
             )
         if "ids" in no_place:
             described.append("the nodes' ids")
+        if "unassigned" in no_place:
+            described.append(f"that label {self.unassigned} means no district")
+        if "references" in no_place:
+            described += [f"the reference {name!r}" for name in self.references]
         if "metadata" in no_place:
             described.append("the metadata")
         if "assets" in no_place:
@@ -245,7 +333,7 @@ class Annotations:
         return dict.fromkeys(described, False) | lost
 
     def misleading_losses(self, holds: Collection[str] = ()) -> dict[str, bool]:
-        """Those of `lost_in` without which the plans mislead. Only the label names are read."""
+        """Those of `lost_in` without which the plans mislead. The graph is not read."""
         lost = {what: True for what, misleads in self.losses.items() if misleads}
         names = self.label_names
         if names and "label_names" not in holds:
@@ -253,7 +341,14 @@ class Annotations:
             if len(names) > _NAMES_SHOWN:
                 pairs.append("...")
             lost[f"the labels' names ({', '.join(pairs)})"] = True
+        if "weights" not in holds:
+            lost |= self._weights_worth_keeping()
         return lost
+
+    def _weights_worth_keeping(self) -> dict[str, bool]:
+        if self.weights is None or weights.are_all_one(self.weights):
+            return {}
+        return {"the samples' weights": True}
 
     def _columns_worth_keeping(self) -> list[str]:
         return [
@@ -299,8 +394,14 @@ class Annotations:
             sound = sound.replace(graph=None)
         if not is_sound(lambda: self.label_names):
             sound = sound.replace(label_names=None)
+        if not is_sound(lambda: self.unassigned):
+            sound = sound.replace(unassigned=None)
+        if not is_sound(lambda: self.references_for(lengths)):
+            sound = sound.replace(references=None)
         if not is_sound(lambda: self.runs):
             sound = sound.replace(runs=None)
+        if not is_sound(lambda: self._check_weights(n_samples)):
+            sound = sound.replace(weights=None)
         assets = {
             name: asset
             for name, asset in self._parts.get("assets", {}).items()
@@ -316,6 +417,24 @@ class Annotations:
     def _check_asset(self, name: str) -> None:
         self.assets[name].check(self._source)
 
+    def _check_weights(self, n_samples: int) -> None:
+        if self.weights is not None:
+            n_needed = len(self.weights) if n_samples == ENDLESS else n_samples
+            for _ in weights.pieces_of(self.weights, n_needed, self._source):
+                pass
+
+    def references_for(self, lengths: Collection[int]) -> Mapping[str, Labels]:
+        """The references, refused unless they fit plans of these lengths."""
+        references = self.references
+        for name, plan in references.items():
+            others = set(lengths) - {len(plan), 0}
+            if others:
+                raise FormatError(
+                    f"The reference {name!r} has {len(plan):,} nodes, "
+                    f"but a plan of {self._source} has {min(others):,}."
+                )
+        return references
+
     def graph_for(self, lengths: Collection[int]) -> DualGraph | None:
         """The graph, refused unless it fits plans of these lengths. 0 stands for no plans."""
         graph = self.graph
@@ -328,3 +447,8 @@ class Annotations:
                 f"but a plan of {self._source} has {min(others):,}."
             )
         return graph
+
+
+def _is_there(part: object) -> bool:
+    """Label 0 is there, and a column is not read to find its length."""
+    return isinstance(part, int | Column) or bool(part)

@@ -15,9 +15,12 @@ GRAPH = "graph.json"
 PERMUTATION = "node_permutation_map.json"
 LABEL_NAMES = "twodelta/label_names.json"
 RUNS = "twodelta/runs.json"
+WEIGHTS = "twodelta/weights"
+REFERENCES = "twodelta/references.json"
+UNASSIGNED = "twodelta/unassigned.json"
 
 KNOWN_TYPES = {METADATA: 1, GRAPH: 2, PERMUTATION: 3}
-ALWAYS_JSON = {*KNOWN_TYPES, LABEL_NAMES, RUNS}
+ALWAYS_JSON = {*KNOWN_TYPES, LABEL_NAMES, RUNS, REFERENCES, UNASSIGNED}
 CUSTOM_TYPE = 4
 IS_JSON, IS_XZ, HAS_CHECKSUM = 1, 2, 4
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from twodelta._model.assets import MAX_BYTES
 from twodelta._model.column_values import as_integers, check_name, is_int64, one_for_each
-from twodelta._model.selection import wanted_between
+from twodelta._model.samples import Numbers, Samples, values_at
 from twodelta.errors import FormatError, PlanError, TooLargeError
 
 Integers: TypeAlias = NDArray[np.int64]
@@ -76,27 +76,30 @@ class Column:
                 f"{self._what} is damaged. {error.problem}", remedy=error.remedy
             ) from None
 
-    def pieces_at(self, samples: range) -> Iterator[Integers]:
-        """The values of these samples, which rise, as far as the column goes."""
-        if not samples:
+    def first_pieces(self, n_samples: int) -> Iterator[Integers]:
+        """The values of the first samples, as far as the column goes."""
+        return self._pieces_at(Samples.of(range(n_samples)))
+
+    def _pieces_at(self, samples: Samples) -> Iterator[Integers]:
+        if not len(samples):
             return
         start = 0
         for piece in self.pieces():
-            wanted = wanted_between(samples, start, start + len(piece))
-            yield piece[wanted.start : wanted.stop : wanted.step]
+            for part in samples.between(start, start + len(piece)).parts:
+                yield values_at(piece, part)
             start += len(piece)
-            if start > samples[-1]:
+            if samples.first_from(start) is None:
                 break
 
     def values(self, n_samples: int) -> Integers:
         """Those of the first samples, in one array."""
         try:
-            return np.concatenate([np.empty(0, np.int64), *self.pieces_at(range(n_samples))])
+            return np.concatenate([np.empty(0, np.int64), *self.first_pieces(n_samples)])
         except MemoryError:
             raise TooLargeError(f"{self._what} is too large to load.") from None
 
     def check(self, n_samples: int) -> None:
-        for _ in self.pieces_at(range(n_samples)):
+        for _ in self.first_pieces(n_samples):
             pass
 
     def in_memory(self, n_samples: int) -> "Column":
@@ -114,16 +117,16 @@ class Column:
                 break
         return Column(lambda: kept)
 
-    def take(self, samples: range) -> "Column | None":
-        pieces = self.pieces_at if samples.step > 0 else self._backward_pieces
-        return Column(_encoded_once(partial(pieces, samples)), origins=[self])
+    def take(self, samples: Samples) -> "Column | None":
+        """None if it is known to have nothing for them."""
+        rising = self._take_rising(samples.rising())
+        if rising is None or samples.order is None:
+            return rising
+        pieces = partial(_rearranged, rising, len(samples.rising()), samples.order)
+        return Column(_encoded_once(pieces), origins=[rising])
 
-    def _backward_pieces(self, samples: range) -> Iterator[Integers]:
-        forward = ColumnBuilder(self.pieces_at(samples[::-1]))
-        # A column that stops short would now start late, and so cannot be kept.
-        if len(forward) == len(samples):
-            for encoded in reversed(list(forward.column().encoded())):
-                yield self._decode(encoded)[::-1]
+    def _take_rising(self, samples: Samples) -> "Column | None":
+        return Column(_encoded_once(partial(self._pieces_at, samples)), origins=[self])
 
     def only_counts_samples(self) -> bool:
         """Whether each file that it came from had just 0, 1, 2, ... or 1, 2, 3, ... in it."""
@@ -161,27 +164,35 @@ class JoinedColumn(Column):
         super().__init__(_encoded_once(partial(_joined_pieces, parts)), origins=origins)
         self._parts = parts
 
-    def take(self, samples: range) -> Column | None:
-        """None if no run that has the column has any of these samples."""
-        is_backward = samples.step < 0
-        rising = samples[::-1] if is_backward else samples
+    def _take_rising(self, samples: Samples) -> Column | None:
         taken, start = [], 0
         for column, n_samples in self._parts:
-            wanted = wanted_between(rising, start, start + n_samples)
+            wanted = samples.between(start, start + n_samples)
             start += n_samples
-            if wanted:
-                in_order = wanted[::-1] if is_backward else wanted
-                taken.append((None if column is None else column.take(in_order), len(wanted)))
+            if len(wanted):
+                taken.append((None if column is None else column.take(wanted), len(wanted)))
         if all(column is None for column, _ in taken):
             return None
-        return JoinedColumn(taken[::-1] if is_backward else taken)
+        return JoinedColumn(taken)
+
+
+def _rearranged(column: Column, n_samples: int, order: Numbers) -> Iterator[Integers]:
+    """A range for an order goes backwards through them all."""
+    if len(column) < n_samples:
+        return  # a column that stops short would now have gaps
+    if isinstance(order, range):
+        backwards = list(column.encoded())[::-1]
+        for piece in Column(lambda: backwards).pieces():
+            yield piece[::-1]
+    else:
+        yield column.values(n_samples)[order]
 
 
 def _joined_pieces(parts: Sequence[tuple[Column | None, int]]) -> Iterator[Integers]:
     for column, n_samples in parts:
         n_values = 0
         if column is not None:
-            for piece in column.pieces_at(range(n_samples)):
+            for piece in column.first_pieces(n_samples):
                 n_values += len(piece)
                 yield piece
         if n_values < n_samples:

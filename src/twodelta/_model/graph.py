@@ -3,7 +3,7 @@
 import dataclasses
 import difflib
 import numbers
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -24,6 +24,13 @@ class DualGraph:
     edges: NDArray[np.int64]  # (m, 2) positions, each edge once, the lower first
     edge_data: list[Record]
     attributes: Record
+    # If the nodes were numbered anew as they were reordered: the position of each, by its first.
+    renumbering: NDArray[np.int64] | None = None
+
+    @classmethod
+    def of_ids(cls, ids: Sequence[Hashable]) -> "DualGraph":
+        """With no edges or columns: just an order to join other plans to."""
+        return cls(tuple(ids), [{} for _ in ids], np.empty((0, 2), np.int64), [], {})
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -68,7 +75,7 @@ class DualGraph:
         old_positions = order.tolist()
         ids = tuple(self.ids[i] for i in old_positions)
         nodes = [self.nodes[i] for i in old_positions]
-        return dataclasses.replace(self, ids=ids, nodes=nodes, edges=edges)
+        return dataclasses.replace(self, ids=ids, nodes=nodes, edges=edges, renumbering=None)
 
 
 def inverse_of(order: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._io.json_text import dump_json
+from twodelta._io.json_text import dump_json_with_nulls
 from twodelta._model.graph import DualGraph, Record, names_in
 
 _NAMES_SHOWN = 4
@@ -43,9 +43,11 @@ def _are_equal(a: list[Any], b: list[Any]) -> bool:
 
 
 def _are_stored_alike(name: str, records: list[Record], kept: list[Record]) -> bool:
-    """As JSON, NaN equals NaN and a tuple equals a list."""
+    """As JSON, NaN equals None and a tuple equals a list."""
     ours, theirs = [each.get(name) for each in records], [each.get(name) for each in kept]
     try:
-        return _are_equal(ours, theirs) or dump_json(ours) == dump_json(theirs)
+        return _are_equal(ours, theirs) or dump_json_with_nulls(ours) == dump_json_with_nulls(
+            theirs
+        )
     except (TypeError, ValueError, RecursionError):
         return False

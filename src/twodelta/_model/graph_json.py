@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._io.json_text import dump_json
+from twodelta._io.json_text import dump_json, dump_json_with_nulls
 from twodelta._model.graph import DualGraph, Record
 from twodelta.errors import FormatError
 
@@ -47,7 +47,7 @@ def _array(items: Iterable[Any]) -> list[bytes]:
     while some := list(itertools.islice(rest, _SLICE)):
         if len(pieces) > 1:
             pieces.append(b",")
-        pieces.append(dump_json(some)[1:-1])  # without its brackets
+        pieces.append(dump_json_with_nulls(some)[1:-1])  # without its brackets
     return [*pieces, b"]"]
 
 
@@ -67,7 +67,7 @@ def _adjacency(graph: DualGraph) -> Iterator[list[Record]]:
 def _up_to_nodes_end(graph: DualGraph, n_nodes: int) -> list[bytes]:
     pairs = itertools.islice(zip(graph.ids, graph.nodes, strict=True), n_nodes)
     nodes = _array(node | {"id": id_} for id_, node in pairs)
-    attributes = dump_json(list(graph.attributes.items()))
+    attributes = dump_json_with_nulls(list(graph.attributes.items()))
     return [b'{"directed":false,"multigraph":false,"graph":', attributes, b',"nodes":', *nodes]
 
 

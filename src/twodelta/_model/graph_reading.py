@@ -1,4 +1,4 @@
-"""A graph, taken from NetworkX's JSON layouts or from a live graph."""
+"""A graph, taken from NetworkX's JSON layouts, from lists of neighbours or from a live graph."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from twodelta._model.graph import DualGraph, Record
 from twodelta.errors import FormatError
+
+_BORDER = "OUT_OF_STATE"  # rdapy's stand-in for all that lies outside
 
 
 class _Edges(NamedTuple):
@@ -130,8 +132,48 @@ def _edges(data: Record, ids: list[Any]) -> _Edges:
     return edges
 
 
+def from_edges(
+    ids: list[Hashable],
+    nodes: list[Record],
+    edges: list[tuple[Any, Any]],
+    attributes: Record,
+    name: str,
+) -> DualGraph:
+    try:
+        return _assemble(ids, nodes, _Edges.of([(u, v, {}) for u, v in edges]), attributes)
+    except ValueError as error:
+        raise FormatError(f"{name} is not a dual graph: {error}.") from None
+
+
+def _are_lists_of_neighbours(data: dict[Any, Any]) -> bool:
+    if not data or data.keys() & {"nodes", "assignment"}:
+        return False
+    return all(
+        isinstance(each, list) and set(map(type, each)) <= {int, str} for each in data.values()
+    )
+
+
+def _from_neighbours(data: dict[Any, list[Any]], name: str) -> DualGraph:
+    """As rdapy has it. JSON makes text of every key, but not of the neighbours."""
+    ids = [id_ for id_ in data if id_ != _BORDER]
+    by_text = {str(id_): id_ for id_ in ids}
+    edges = [
+        (id_, by_text.get(str(other), other))
+        for id_ in ids
+        for other in data[id_]
+        if other != _BORDER
+    ]
+    on_border = set(map(str, data.get(_BORDER, ()))) | {
+        str(id_) for id_ in ids if _BORDER in data[id_]
+    }
+    nodes = [{"boundary_node": str(id_) in on_border} if on_border else {} for id_ in ids]
+    return from_edges(ids, nodes, edges, {}, name)
+
+
 def from_json(data: object, name: str) -> DualGraph:
     """`data` is taken apart in the process."""
+    if isinstance(data, dict) and _are_lists_of_neighbours(data):
+        return _from_neighbours(data, name)
     try:
         if not isinstance(data, dict) or "nodes" not in data:
             is_geojson = isinstance(data, dict) and "features" in data

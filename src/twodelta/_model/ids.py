@@ -1,13 +1,25 @@
-"""Matching the ids in a file, which are text, to a graph's nodes."""
+"""The rule for joining whatever names its nodes to a graph. Ids are compared as text."""
 
+import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._model.graph import DualGraph
+from twodelta._model.graph_data import differing_data
+from twodelta._model.labels import has_no_district
+from twodelta._model.permutation import fits_first_order
 from twodelta._options import OptionError
+from twodelta._warn import warn
 from twodelta.errors import FormatError
+
+# What the Census, the states and the drawing tools call a column of ids.
+ID_NAME = re.compile(
+    r"(geo[_ ]?(id|code)|block[_ ]?(id|key)|vtd[_ ]?(id|key)|node[_ ]?id|sctbkey)_?\d{0,4}|id",
+    re.IGNORECASE,
+)
 
 _NODES_TRIED = 1000
 
@@ -38,6 +50,36 @@ def columns_with(graph: DualGraph, texts: set[str]) -> list[str]:
     ]
 
 
+def known_to(graph: DualGraph, key: Sequence[str], texts: set[str]) -> set[str]:
+    """All the ids that these could be joined to."""
+    if key:
+        return set(texts_of(graph, key[0]))
+    own = set(texts_of(graph, "id"))
+    if texts <= own:
+        return own
+    columns = [set(texts_of(graph, column)) for column in columns_with(graph, texts)]
+    return own.union(*(column for column in columns if texts <= column))
+
+
+def rows_that_count(
+    ids: Sequence[Hashable],
+    districts: Sequence[object],
+    graph: DualGraph | None,
+    key: Sequence[str],
+    unassigned: int | None,
+) -> Sequence[int]:
+    """All but those with no district and no node, such as water that the graph leaves out."""
+    rows = range(len(ids))
+    spellings = set() if graph is None else set(map(str, districts))
+    gaps = {spelling for spelling in spellings if has_no_district(spelling, unassigned)}
+    if graph is None or not gaps or gaps == spellings:
+        return rows
+    texts = list(map(as_text, ids))
+    has_district = [str(district) not in gaps for district in districts]
+    known = known_to(graph, key, {texts[row] for row in rows if has_district[row]})
+    return [row for row in rows if has_district[row] or texts[row] in known]
+
+
 def positions(
     name: str, ids: Sequence[Hashable], graph: DualGraph, key: Sequence[str], *, allow_gaps: bool
 ) -> NDArray[np.int64]:
@@ -45,12 +87,68 @@ def positions(
 
     They are matched to the `key` column, to the graph's ids, or to the one column that fits.
     """
+    column, order = _join(name, ids, graph, key, allow_gaps)
+    if column == "id" and not key and graph.renumbering is not None:
+        raise FormatError(
+            f"The graph's nodes were reordered and numbered anew, so the ids of {name} may be "
+            "their first numbers or their new ones.",
+            remedy="Join on a column of the graph, such as a GEOID. If they are the new numbers, "
+            "give key='id' (--key id), or an array in the graph's order.",
+        )
+    return order
+
+
+def positions_in_graph(
+    name: str, own: DualGraph, graph: DualGraph, key: Sequence[str], *, allow_gaps: bool
+) -> NDArray[np.int64]:
+    """The same for plans that have a graph of their own, whose edges can settle a doubt."""
+    if not key and _is_renamed(own, graph):
+        return np.arange(len(graph))
+    column, order = _join(name, own.ids, graph, key, allow_gaps)
+    if column == "id" and not key:
+        require_same_numbering(name, own, graph, order)
+    return order
+
+
+def _is_renamed(own: DualGraph, graph: DualGraph) -> bool:
+    is_alike = len(own) == len(graph) and graph.has_edges(own.edges)
+    return is_alike and set(map(as_text, own.ids)).isdisjoint(map(as_text, graph.ids))
+
+
+def edges_disagree(own: DualGraph, graph: DualGraph, order: NDArray[np.int64]) -> bool:
+    return len(own) == len(graph) and not graph.has_edges(np.argsort(order)[own.edges])
+
+
+def require_same_numbering(
+    name: str, own: DualGraph, graph: DualGraph, order: NDArray[np.int64]
+) -> None:
+    """Equal ids prove nothing if either graph was renumbered. `order` is what they give."""
+    if own.renumbering is None and graph.renumbering is None:
+        return
+    problem = f"The graph given has the ids of the one in {name}, but"
+    cause = "One of the two was reordered and numbered anew."
+    remedy = "Use that one, or name a column that holds the other's ids with key= or --key."
+    if len(own) != len(graph) or edges_disagree(own, graph, order):
+        raise FormatError(f"{problem} other edges. {cause}", remedy=remedy)
+    if own.renumbering is not None and graph.renumbering is not None:
+        return
+    renumbered, other = (graph, own) if own.renumbering is None else (own, graph)
+    if fits_first_order(other, renumbered):
+        if differing_data(own.reordered(order), graph):
+            raise FormatError(f"{problem} other data for them. {cause}", remedy=remedy)
+        warn(f"{problem} it fits either order. {cause} Equal ids are taken for one node.")
+
+
+def _join(
+    name: str, ids: Sequence[Hashable], graph: DualGraph, key: Sequence[str], allow_gaps: bool
+) -> tuple[str, NDArray[np.int64]]:
+    """The column that they match, and `positions`."""
     if len(key) > 1:
         raise OptionError(f"The ids of {name} match one column, but key names {len(key)}.")
     column = key[0] if key else "id"
     whose = "the graph" if column == "id" else f"the graph's column {column!r}"
     try:
-        return match(name, ids, texts_of(graph, column), whose, allow_gaps=allow_gaps)
+        return column, match(name, ids, texts_of(graph, column), whose, allow_gaps=allow_gaps)
     except FormatError as error:
         if key:
             raise
@@ -72,7 +170,7 @@ def positions(
             f"The ids of {name} fit the graph's columns {list(fits)}, in different ways.",
             remedy="Name one with key= or --key.",
         )
-    return first
+    return next(iter(fits)), first
 
 
 def match(
@@ -84,7 +182,11 @@ def match(
     position_of = {id_: i for i, id_ in enumerate(have)}
     distinct = set(want)
     if len(distinct) < len(want) or len(position_of) < len(have):
-        raise FormatError(f"The ids of {name} cannot be matched to {whose}: two nodes share one.")
+        [(repeated, _)] = Counter(want if len(distinct) < len(want) else have).most_common(1)
+        raise FormatError(
+            f"The ids of {name} cannot be matched to {whose}: two nodes share one, "
+            f"{repeated!r:.60}."
+        )
     extra = [id_ for id_ in have if id_ not in distinct]
     if extra:
         problem = (

@@ -1,35 +1,88 @@
-"""Where each of several joined runs starts, and where it came from."""
+"""Where each run starts, where it came from, and what has been done to it since."""
 
+from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, TypeAlias
 
-from twodelta._model.selection import count_before
+import numpy as np
+
+from twodelta._model.samples import ENDLESS, Samples, indices, spelt
 
 # "start" is its first sample. "source" and "metadata" are what its file was called and held.
+# "history", if it has one, lists events from the earliest on; see docs/format.md.
 Run: TypeAlias = dict[str, Any]
+Event: TypeAlias = Mapping[str, Any]
 
 
 def are_runs(value: object) -> bool:
-    return isinstance(value, list) and all(
-        isinstance(run, dict) and type(run.get("start")) is int for run in value
-    )
+    return isinstance(value, list) and all(map(_is_run, value))
+
+
+def _is_run(run: object) -> bool:
+    if not isinstance(run, dict) or type(run.get("start")) is not int:
+        return False
+    history = run.get("history", [])
+    return isinstance(history, list) and all(isinstance(event, dict) for event in history)
+
+
+def new_run(source: str | None, metadata: object) -> Run:
+    """`source` is None for one that was recorded in the file that has it."""
+    return {"start": 0, "source": source, "metadata": metadata}
+
+
+def with_event(run: Run, event: Event) -> Run:
+    return run | {"history": [*run.get("history", ()), dict(event)]}
 
 
 def shift_runs(runs: list[Run], n_samples: int) -> list[Run]:
     return [run | {"start": run["start"] + n_samples} for run in runs]
 
 
-def take_runs(runs: list[Run], samples: range) -> list[Run]:
-    """The runs that have any of these samples, with their starts among them."""
-    if samples.step < 0:
-        return _reversed(take_runs(runs, samples[::-1]), len(samples))
-    # Of runs that now start together, only the last has samples.
-    by_start = {count_before(samples, run["start"]): run for run in runs}
-    return [run | {"start": start} for start, run in by_start.items() if start < len(samples)]
+def extents_of(runs: list[Run], n_samples: int = ENDLESS) -> list[range]:
+    """The samples of each run that has any. With no runs listed, all are of one."""
+    later_starts = {run["start"] for run in runs if 0 < run["start"] < n_samples}
+    return [range(*bounds) for bounds in pairwise([0, *sorted(later_starts), n_samples])]
 
 
-def _reversed(runs: list[Run], n_samples: int) -> list[Run]:
-    result, stop = [], n_samples
-    for run in reversed(runs):
-        result.append(run | {"start": n_samples - stop})
-        stop = run["start"]
-    return result
+def name_of_run(index: int, n_runs: int, file_name: str) -> str:
+    return file_name if n_runs == 1 else f"run {index} of {file_name}"
+
+
+def take_runs(runs: list[Run], samples: Samples, options: Event) -> list[Run]:
+    """The runs that have any of these samples, with their starts among them.
+
+    Each notes which of its samples were kept, and the `options` that chose them.
+    """
+    # Of runs that start together, only the last has samples.
+    by_start = {max(0, run["start"]): run for run in runs}
+    extents = extents_of(runs)
+    originals = [by_start.get(extent.start) or new_run(None, None) for extent in extents]
+    kept = _kept_of_each(extents, samples)
+    if len(kept) > len({index for index, _ in kept}):
+        # Samples that go back and forth between runs are in runs no more.
+        event = {"select": spelt(samples.numbers()), "of": runs}
+        return [with_event(new_run(None, None), event)]
+    taken, start = [], 0
+    for index, own in kept:
+        run = originals[index] | {"start": start}
+        taken.append(with_event(run, {"select": spelt(own.numbers()), **options}))
+        start += len(own)
+    return taken
+
+
+def _kept_of_each(extents: list[range], samples: Samples) -> list[tuple[int, Samples]]:
+    """For each stretch of the samples that lies in one run: that run, and their numbers in it."""
+    if isinstance(samples.order, np.ndarray):
+        numbers = indices(samples.numbers())
+        run_of = np.searchsorted([extent.start for extent in extents], numbers, "right") - 1
+        # One stretch more than there are runs is enough to show that they are mixed.
+        bounds = [0, *np.flatnonzero(np.diff(run_of)) + 1, len(numbers)][: len(extents) + 2]
+        return [
+            (run_of[start], Samples.of(numbers[start:stop] - extents[run_of[start]].start))
+            for start, stop in pairwise(bounds)
+        ]
+    rising = [(i, samples.between(extent.start, extent.stop)) for i, extent in enumerate(extents)]
+    kept = [(index, own) for index, own in rising if len(own)]
+    if samples.order is None:
+        return kept
+    return [(index, Samples.of(own.numbers()[::-1])) for index, own in reversed(kept)]

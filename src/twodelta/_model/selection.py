@@ -1,13 +1,15 @@
-"""Which samples a caller wants. Every select= and every index of a reader is parsed here."""
+"""Which samples a caller wants: select=, burn_in=, thin= and a reader's index are parsed here."""
 
-import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-ENDLESS = sys.maxsize  # for a number of samples that is not known yet
+from twodelta._model.samples import ENDLESS, Numbers
+from twodelta._options import integer_within
+from twodelta._warn import warn
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +28,16 @@ class Selection:
         return cls(np.asarray(value))
 
     @classmethod
-    def parse_range(cls, value: object) -> "Selection":
-        """For a task that streams, and so takes only a slice or an index."""
+    def of_option(cls, value: object) -> "Selection | None":
+        """For select=, which is checked before any file is opened."""
+        if value is None:
+            return None
         selection = cls.parse(value)
-        if not selection.is_range:
-            raise TypeError(f"select must be a slice or an index, not {value!r:.60}.")
+        key = selection.key
+        if isinstance(key, np.ndarray) and (key.ndim != 1 or not _are_indices_or_mask(key)):
+            raise TypeError(
+                f"select must be a slice, an index, indices or a mask, not {value!r:.60}."
+            )
         return selection
 
     @property
@@ -55,7 +62,9 @@ class Selection:
 
     @property
     def needs_count(self) -> bool:
-        """Whether the samples of a range depend on how many there are."""
+        """Whether the samples depend on how many there are, or have to be checked against it."""
+        if not self.is_range:
+            return True
         bounds = self._slice.start, self._slice.stop
         return self.is_backward or any(bound is not None and bound < 0 for bound in bounds)
 
@@ -70,7 +79,11 @@ class Selection:
             return key
         return None
 
-    def resolve(self, n_samples: int, name: str) -> range | NDArray[np.int64]:
+    def among(self, n_samples: int, name: str) -> Numbers:
+        """Like `resolve`, but one index beyond the samples selects none."""
+        return self.within(range(n_samples)) if self.is_range else self.resolve(n_samples, name)
+
+    def resolve(self, n_samples: int, name: str) -> Numbers:
         """The samples, counted from 0. An index beyond them is an IndexError."""
         if isinstance(self.key, slice):
             return self.within(range(n_samples))
@@ -81,6 +94,11 @@ class Selection:
         indices = self.key
         if self.mask_of(n_samples) is not None:
             return np.flatnonzero(indices)
+        if indices.dtype == bool and indices.ndim == 1 and indices.size:
+            raise IndexError(
+                f"{name} has {n_samples:,} samples to select from, but the mask has "
+                f"{len(indices):,} values."
+            )
         if indices.size == 0:
             return indices.astype(np.int64)
         if indices.dtype.kind not in "iu":
@@ -98,22 +116,44 @@ def no_such_sample(index: int, n_samples: int, name: str) -> IndexError:
     return IndexError(f"{name} has {n_samples:,} samples, so no sample {index}.")
 
 
-def count_before(wanted: range, sample: int) -> int:
-    """How many of the wanted samples, which rise, come before this one."""
-    return len(range(wanted.start, min(sample, wanted.stop), wanted.step))
+def _are_indices_or_mask(values: NDArray[Any]) -> bool:
+    return values.dtype.kind in "iub" or values.size == 0
 
 
-def wanted_between(wanted: range, start: int, stop: int) -> range:
-    """The wanted samples, which rise, from `start` up to `stop`, and counted from `start`."""
-    part = wanted[count_before(wanted, start) : count_before(wanted, stop)]
-    if not part:
-        return range(0)
-    step = part.step if len(part) > 1 else 1  # a huge step would not fit int64
-    return range(part[0] - start, part[-1] - start + 1, step)
+@dataclass(frozen=True)
+class Thinning:
+    """burn_in= and thin=, which count within each run."""
+
+    burn_in: int = 0
+    thin: int = 1
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Thinning":
+        burn_in, thin = options.get("burn_in"), options.get("thin")
+        return cls(
+            0 if burn_in is None else integer_within("burn_in", burn_in, 0, ENDLESS),
+            1 if thin is None else integer_within("thin", thin, 1, ENDLESS),
+        )
+
+    @property
+    def keeps_all(self) -> bool:
+        return self == Thinning()
+
+    def within(self, run: range) -> range:
+        return run[self.burn_in :: self.thin]
+
+    def as_given(self) -> dict[str, int]:
+        """Those that leave samples out."""
+        given = {}
+        if self.burn_in:
+            given["burn_in"] = self.burn_in
+        if self.thin > 1:
+            given["thin"] = self.thin
+        return given
 
 
-def count_wanted(counts: NDArray[np.int64], wanted: range) -> NDArray[np.int64]:
-    """How many samples are wanted of each of some plans in a row, which last `counts` samples."""
-    last_samples = counts.cumsum() - 1
-    n_so_far = ((last_samples - wanted.start) // wanted.step + 1).clip(0, len(wanted))
-    return np.asarray(np.diff(n_so_far, prepend=0))
+def warn_of_emptied_runs(emptied: list[str]) -> None:
+    """Each is named as in "run 2 of a.bendl"."""
+    if emptied:
+        others = f", or of {len(emptied) - 1:,} more runs" if len(emptied) > 1 else ""
+        warn(f"The selection leaves no sample of {emptied[0]}{others}.")

@@ -32,13 +32,13 @@ def aligned(plans: Ensemble, settings: ReadSettings) -> Ensemble:
         return plans
     if annotations.ids is None:
         return _by_position(plans, graph, settings.is_sorted)
-    if own_graph is not None and not settings.key and _is_renamed(own_graph, graph):
-        _warn_of_other_data(plans.name, own_graph, settings)
-        return _InSameOrder(plans, plans.batches(), graph)
-    allow_gaps = settings.unassigned is not None
-    order = ids.positions(plans.name, annotations.ids, graph, settings.key, allow_gaps=allow_gaps)
-    if own_graph is not None and _edges_disagree(own_graph, graph, order):
-        _object_to_ids(plans, order, is_asked_for=bool(settings.key))
+    name, key, allow_gaps = plans.name, settings.key, settings.unassigned is not None
+    if own_graph is None:
+        order = ids.positions(name, annotations.ids, graph, key, allow_gaps=allow_gaps)
+    else:
+        order = ids.positions_in_graph(name, own_graph, graph, key, allow_gaps=allow_gaps)
+        if ids.edges_disagree(own_graph, graph, order):
+            _object_to_ids(plans, order, is_asked_for=bool(key))
     if own_graph is not None and settings.graph_source and len(own_graph) == len(graph):
         _warn_of_other_data(plans.name, own_graph.reordered(order), settings)
     result = in_order(plans, order, graph=graph, unassigned=settings.unassigned)
@@ -114,11 +114,11 @@ class _Permuted(Stage):
     ) -> None:
         self._permute = partial(_permuted, source.name, order, unassigned)
         super().__init__(source, self._permute(source.batches()))
-        self._n_nodes, self._graph, self._ids = len(order), graph, node_ids
+        self._order, self._graph, self._ids = order, graph, node_ids
         self.loses_first_order = False  # of a source that had been reordered before
 
     def annotations(self) -> Annotations:
-        annotations = self.source.annotations().permute(self._graph, self._ids)
+        annotations = self.source.annotations().permute(self._order, self._graph, self._ids)
         if self.loses_first_order:
             return annotations.with_loss(f"the asset {PERMUTATION!r}, which is of another order")
         return annotations
@@ -128,7 +128,7 @@ class _Permuted(Stage):
         return None if found is None else Shortcut(found.sample, self._permute(found.batches))
 
     def n_nodes_if_empty(self) -> int:
-        return self._n_nodes
+        return len(self._order)
 
 
 def _permuted(
@@ -159,7 +159,9 @@ def _require_length(name: str, batch: Batch, n_nodes: int) -> None:
 def _by_position(plans: Ensemble, graph: DualGraph, is_sorted: bool) -> Ensemble:
     def batches() -> Iterator[Batch]:
         first = plans.first_plan()
-        if first is not None and len(first) == len(graph):
+        # An iterable's first plan may turn out to name its nodes, and then its order is sure.
+        is_unsure = "graph" not in plans.annotations().kinds()
+        if is_unsure and first is not None and len(first) == len(graph):
             order_check.warn_if_scattered(plans.name, first, graph, is_sorted=is_sorted)
         yield from plans.batches()
 
@@ -169,17 +171,8 @@ def _by_position(plans: Ensemble, graph: DualGraph, is_sorted: bool) -> Ensemble
     return on_graph
 
 
-def _is_renamed(own: DualGraph, graph: DualGraph) -> bool:
-    is_alike = len(own) == len(graph) and graph.has_edges(own.edges)
-    return is_alike and set(own.ids).isdisjoint(graph.ids)
-
-
-def _edges_disagree(own: DualGraph, graph: DualGraph, order: NDArray[np.int64]) -> bool:
-    return len(own) == len(graph) and not graph.has_edges(np.argsort(order)[own.edges])
-
-
 def _object_to_ids(plans: Ensemble, order: NDArray[np.int64], *, is_asked_for: bool) -> None:
-    """binary-ensemble numbers the nodes anew as it reorders, so equal ids may be unrelated."""
+    """Where nodes have moved, other edges suggest that equal ids are unrelated."""
     problem = f"The graph given has the ids of the one in {plans.name}, but other edges."
     is_unmoved = PERMUTATION not in plans.annotations().assets and (np.diff(order) == 1).all()
     if not is_unmoved and not is_asked_for:

@@ -1,13 +1,14 @@
 """twodelta.load, save and convert."""
 
+import os
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import IO, Any, SupportsIndex, Unpack
+from typing import IO, Any, SupportsIndex, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
 from twodelta._api.options import WriterOptions, writer_settings
-from twodelta._formats.ensemble import Ensemble, Progress, Stage
-from twodelta._formats.options import ReadingOptions, read_settings
+from twodelta._formats.ensemble import Annotated, Ensemble, Progress, Stage
+from twodelta._formats.options import ReadingOptions, ReadSettings, read_settings
 from twodelta._formats.spool import counted
 from twodelta._formats.target import Target, target_of
 from twodelta._frames.batches import Batch
@@ -18,28 +19,34 @@ from twodelta._io.replace import write_whole
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import as_dict
 from twodelta._model.columns import columns_from
-from twodelta._model.selection import Selection
+from twodelta._model.selection import Selection, Thinning
+from twodelta._model.weights import weights_from
 from twodelta._options import OptionError, refuse_unknown
 from twodelta._pipeline import relabelling
 from twodelta._pipeline.joining import joined
 from twodelta._pipeline.losses import warn_of_losses
+from twodelta._pipeline.references import reference_plans, storable_references
 from twodelta._pipeline.reordering import Reordered
-from twodelta._pipeline.selecting import selected
+from twodelta._pipeline.selecting import selected, thinned
 from twodelta._pipeline.sources import is_file, runs_in
 from twodelta._store import containers
-from twodelta.errors import PlanError
+from twodelta.errors import FormatError, PlanError
 
 
-class _LoadOptions(ReadingOptions, total=False):
-    select: slice | SupportsIndex | None
+class _ReshapingOptions(TypedDict, total=False):
+    burn_in: int | None
+    thin: int | None
+    select: slice | SupportsIndex | ArrayLike | None
     relabel: str | None
 
 
-class _SaveOptions(WriterOptions, total=False):
+class _LoadOptions(ReadingOptions, _ReshapingOptions, total=False):
+    pass
+
+
+class _SaveOptions(WriterOptions, _ReshapingOptions, total=False):
     container: str | None
     node_order: str | None
-    select: slice | SupportsIndex | None
-    relabel: str | None
     reorder: str | None
 
 
@@ -55,14 +62,18 @@ def load(source: object, **options: Unpack[_LoadOptions]) -> Labels:
         graph: plans come in its node order. Files with ids are joined to it on id.
         node_order: "sorted" if the file has the graph's nodes by sorted id; "file" by default.
         key: the graph's column, or an Atlas's columns, that hold the file's ids.
-        unassigned: the label for nodes that a file leaves without a district.
+        id_column, district_column: a table's headings, where they leave doubt.
+        unassigned: the label that means no district, for nodes that a file leaves without one.
         recover: read the whole plans of a torn file, with a warning.
-        select: a slice of the samples, or the index of one.
+        burn_in, thin: drop each run's first samples, and keep every so many of the rest.
+        select: among all that are left: a slice, one index, indices in any order, or a mask.
         relabel: "match" or "first-seen".
     """
     refuse_unknown("load", options, _LoadOptions)
     reshaping = _Reshaping(options)
-    with joined(runs_in(source), read_settings(options), holds=()) as source_plans:
+    with joined(
+        runs_in(source), read_settings(options), reshaping.thinning, holds=()
+    ) as source_plans:
         plans = reshaping.apply(source_plans)
         array = _array_of(plans)
         losses = plans.annotations().misleading_losses()
@@ -77,12 +88,13 @@ def save(
     format: str | None = None,
     overwrite: bool = True,
     columns: Mapping[str, ArrayLike] | None = None,
+    weights: ArrayLike | None = None,
     **options: Unpack[_SaveOptions],
 ) -> None:
     """Write a 2-D array, an iterable of plans or one plan. `path` is replaced whole or not at all.
 
     The suffix picks the format, unless `format` does. `columns` maps names to one integer per
-    plan, for a bundle. The other options are those of `convert`.
+    plan, and `weights` has one number per plan. The other options are those of `convert`.
     """
     refuse_unknown("save", options, _SaveOptions)
     if is_file(plans):
@@ -92,7 +104,9 @@ def save(
         raise _no_place(target, "graph=", "graph")
     if columns is not None and "columns" not in target.holds:
         raise _no_place(target, "columns=", "columns")
-    _transfer([plans], path, target, overwrite, options, columns=columns)
+    if weights is not None and "weights" not in target.holds:
+        raise _no_place(target, "weights=", "weights")
+    _transfer([plans], path, target, overwrite, options, columns=columns, weights=weights)
 
 
 def convert(
@@ -128,11 +142,11 @@ def convert_runs(
 
 
 class _Reshaping:
-    """select=, relabel= and reorder=: checked before any file is opened, and applied in turn."""
+    """The options that change the plans: checked before any file is opened, and applied in turn."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        select = options.get("select")
-        self.selection = None if select is None else Selection.parse_range(select)
+        self.thinning = Thinning.of(options)  # which comes first, as each run is opened
+        self.selection = Selection.of_option(options.get("select"))
         self.relabel: str | None = options.get("relabel")
         self.reorder: str | None = options.get("reorder")
         relabelling.check_method(self.relabel)
@@ -150,8 +164,9 @@ class _Reshaping:
 def _target(file: PathOrFile, named: str | None, options: Mapping[str, Any], option: str) -> Target:
     if named and options.get("container") not in (None, named):
         raise OptionError(f"{option}= and container= disagree.")
-    # The graph is the source's option here, and reaches the target with the plans.
-    settings = writer_settings(named or options.get("container"), {**options, "graph": None})
+    # These are the source's options here, and reach the target with the plans.
+    own_options = {**options, "graph": None, "unassigned": None}
+    settings = writer_settings(named or options.get("container"), own_options)
     return target_of(file, settings, option)
 
 
@@ -167,22 +182,35 @@ def _transfer(
     options: Mapping[str, Any],
     *,
     columns: Mapping[str, ArrayLike] | None = None,
+    weights: ArrayLike | None = None,
     on_open: Callable[[Progress], None] | None = None,
 ) -> None:
     reshaping = _Reshaping(options)
     if reshaping.reorder is not None and "graph" not in target.holds:
         raise _no_place(target, "a new node order", "graph")
+    references = (
+        {} if options.get("references") is None else storable_references(options["references"])
+    )
+    if references and "references" not in target.holds:
+        raise _no_place(target, "references=", "references")
     settings = read_settings(options)
     # Once the target is locked, a source that is the same file would pass for a live run.
     sources = [Location(each) if is_same_file(each, file) else each for each in sources]
 
     def write(out: IO[bytes]) -> dict[str, bool]:
-        with joined(sources, settings, target.holds) as plans:
+        # Columns and weights are given for all the plans, so they are thinned with them.
+        has_values = columns is not None or weights is not None
+        thinning = Thinning() if has_values else reshaping.thinning
+        with joined(sources, settings, thinning, target.holds) as plans:
             if on_open:
                 on_open(plans.progress)
             encoded = target.encoded_like(plans)
-            if columns is not None:
-                plans = _WithColumns(plans, columns, encoded)
+            if has_values:
+                plans = thinned(_with_values(plans, columns, weights, encoded), reshaping.thinning)
+            if references:
+                plans = _with_references(plans, references, settings)
+            if len(sources) == 1 and isinstance(sources[0], str | os.PathLike | Location):
+                plans = _with_source(plans)
             plans = reshaping.apply(plans, encoded.holds)
             _refuse_text_labels(plans, encoded)
             if is_file(sources[0]) and reshaping.relabel is None and encoded.has_deltas:
@@ -211,19 +239,44 @@ def _refuse_text_labels(plans: Ensemble, target: Target) -> None:
         )
 
 
-class _WithColumns(Stage):
-    """save's columns=."""
+def _with_values(
+    plans: Ensemble,
+    columns: Mapping[str, ArrayLike] | None,
+    weights: ArrayLike | None,
+    target: Target,
+) -> Ensemble:
+    """save's columns= and weights=."""
+    plans, n_samples = counted(plans)
+    given = as_dict(columns)
+    if target.container is not None:
+        target.container.check_room_for_columns(len(given) + int(weights is not None))
+    added = Annotations(
+        columns=columns_from(given, n_samples),
+        weights=None if weights is None else weights_from(weights, n_samples),
+    )
+    return Annotated(plans, lambda own: own.updated(added))
 
-    def __init__(self, plans: Ensemble, given: Mapping[str, ArrayLike], target: Target) -> None:
-        plans, n_samples = counted(plans)
-        super().__init__(plans, plans.batches())
-        columns = as_dict(given)
-        if target.container is not None:
-            target.container.check_room_for_columns(len(columns))
-        self._added = Annotations(columns=columns_from(columns, n_samples))
 
-    def annotations(self) -> Annotations:
-        return self.source.annotations().updated(self._added)
+def _with_references(
+    plans: Ensemble, given: Mapping[str, object], settings: ReadSettings
+) -> Ensemble:
+    n_nodes = plans.n_nodes()  # the first plan may bring the labels' names
+    added = Annotations(
+        plans.name, references=reference_plans(given, settings, plans.annotations())
+    )
+    try:
+        added.references_for([n_nodes])
+    except FormatError as error:
+        raise PlanError(error.problem) from None
+    return Annotated(plans, lambda own: own.updated(added))
+
+
+def _with_source(plans: Ensemble) -> Ensemble:
+    """A file that keeps its own record of runs needs none to be begun for a mere copy."""
+    store = plans.store()
+    if store is not None and "runs" in store.container.holds:
+        return plans
+    return Annotated(plans, lambda own: own.with_source(plans.name))
 
 
 def _array_of(plans: Ensemble) -> Labels:

@@ -16,8 +16,11 @@ from twodelta._frames.batches import Batch, PlanBatch, expanded
 from twodelta._frames.memory import N_LABELS
 from twodelta._model import ids
 from twodelta._model.annotations import Annotations
+from twodelta._model.labels import add_name
 from twodelta._model.permutation import moved_positions
+from twodelta._model.selection import Thinning
 from twodelta._pipeline.alignment import aligned, in_order
+from twodelta._pipeline.selecting import thinned
 from twodelta._pipeline.sources import opened
 from twodelta._warn import warn
 from twodelta.errors import FormatError
@@ -25,18 +28,19 @@ from twodelta.errors import FormatError
 
 @contextlib.contextmanager
 def joined(
-    sources: Sequence[object], settings: ReadSettings, holds: Collection[str]
+    sources: Sequence[object], settings: ReadSettings, thinning: Thinning, holds: Collection[str]
 ) -> Iterator[Ensemble]:
     """The first run gives the graph, metadata and assets. The others are opened in their turn.
 
     `holds` has the kinds of annotations that will be wanted.
     """
     n_bytes = _total_size(sources)  # which also finds a missing file before any work is done
-    with opened(sources[0], settings) as first:
+    with opened(sources[0], settings) as whole_first:
+        first = thinned(whole_first, thinning)
         if len(sources) == 1:
             yield first
         else:
-            whole = _Joined(first, sources[1:], settings, holds, n_bytes)
+            whole = _Joined(first, sources[1:], settings, thinning, holds, n_bytes)
             with contextlib.closing(whole):
                 yield whole
 
@@ -68,13 +72,15 @@ class _Joined(Ensemble):
         first: Ensemble,
         later: Sequence[object],
         settings: ReadSettings,
+        thinning: Thinning,
         holds: Collection[str],
         n_bytes: int | None,
     ) -> None:
         self._reading = self._read(later)
         name = f"{first.name} and the runs joined to it"
         super().__init__(name, self._reading, Progress(self._bytes_read))
-        self._settings, self._holds, self._n_bytes = settings, holds, n_bytes
+        self._settings, self._thinning = settings, thinning
+        self._holds, self._n_bytes = holds, n_bytes
         self._first_run, self._first_annotations = first, first.annotations()
         self._current: Ensemble | None = first
         self._finished: list[tuple[Annotations, int]] = []
@@ -117,7 +123,17 @@ class _Joined(Ensemble):
         yield from self._batches_of(self._first_run)
         for source in later:
             with opened(source, self._settings) as run:
-                yield from self._batches_of(self._in_the_first_order(run))
+                yield from self._batches_of(thinned(self._in_the_first_order(run), self._thinning))
+        self._warn_if_only_some_are_weighted()
+
+    def _warn_if_only_some_are_weighted(self) -> None:
+        with_plans = [part for part, n_samples in self._finished if n_samples]
+        unweighted = [part for part in with_plans if part.weights is None]
+        if 0 < len(unweighted) < len(with_plans):
+            warn(
+                f"{unweighted[0].runs[0]['source']} has no weights, and other runs do. "
+                "Each sample without one gets the weight 1."
+            )
 
     def _in_the_first_order(self, run: Ensemble) -> Ensemble:
         first, annotations = self._first_annotations, run.annotations()
@@ -148,10 +164,16 @@ class _Joined(Ensemble):
             has_names = run.annotations().label_names is not None
             if self._has_plans and has_names != (self._names is not None):
                 raise _refusal(run, "only some have text labels")
+            unassigned = self._first_annotations.unassigned
+            if run.annotations().unassigned != unassigned:
+                reason = "they differ in which label, if any, means no district"
+                raise _refusal(
+                    run, reason, "If it is one for all, give unassigned= or --unassigned."
+                )
             self._has_plans = True
             batches = self._of_the_same_length(run)
             if has_names:
-                self._names = self._names or _SharedNames()
+                self._names = self._names or _SharedNames(unassigned)
                 batches = self._names.renumbered(run, batches)
             yield from batches
         self._finished.append(self._part_for(run))
@@ -173,8 +195,10 @@ class _Joined(Ensemble):
 class _SharedNames:
     """One label for each name, where runs may have given the same text labels different numbers."""
 
-    def __init__(self) -> None:
-        self.names: list[Any] = []
+    def __init__(self, unassigned: int | None) -> None:
+        self._unassigned = unassigned
+        # The list reaches the label for unassigned nodes, which stays without a name.
+        self.names: list[Any] = [] if unassigned is None else [None] * (unassigned + 1)
         self._labels: dict[str, int] = {}  # by the name as JSON, since it may be a list
 
     def renumbered(self, run: Ensemble, batches: Iterator[Batch]) -> Iterator[PlanBatch]:
@@ -186,11 +210,13 @@ class _SharedNames:
 
     def labels_for(self, run: Ensemble) -> list[int]:
         """The shared label of each of the run's own."""
-        return [self._label_of(name) for name in run.annotations().label_names or ()]
+        names = run.annotations().label_names or ()
+        return [self._label_of(label, name) for label, name in enumerate(names)]
 
-    def _label_of(self, name: object) -> int:
+    def _label_of(self, own_label: int, name: object) -> int:
+        if self._unassigned is not None and (name is None or own_label == self._unassigned):
+            return self._unassigned
         key = json.dumps(name)
         if key not in self._labels:
-            self._labels[key] = len(self.names)
-            self.names.append(name)
+            self._labels[key] = add_name(self.names, len(self._labels), name, self._unassigned)
         return self._labels[key]

@@ -8,7 +8,7 @@ import numpy as np
 from twodelta._core import Frames
 from twodelta._formats.ensemble import Ensemble, Stage
 from twodelta._frames.batches import Batch, PlanBatch, expanded
-from twodelta._frames.memory import N_LABELS
+from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._model.annotations import Annotations
 from twodelta._options import OptionError
 from twodelta._pipeline.reshape.relabel import FirstSeen, MatchLabels
@@ -33,13 +33,17 @@ class Relabelled(Stage):
 
     def __init__(self, source: Ensemble, how: str, holds: Collection[str]) -> None:
         super().__init__(source, self._read(how))
+        self._how = how
         self._keeps_names = how == "match"  # whose first plan keeps its labels
         # Elsewhere, numbering the districts is the way to do without their names.
         self._would_store_names = "label_names" in holds
         self._has_changed = False
 
     def _read(self, how: str) -> Iterator[PlanBatch]:
+        unassigned = self.source.annotations().unassigned
         for before, after in _relabelled(self.source.batches(), how):
+            if unassigned is not None:
+                _restore_unassigned(before.rows, after.rows, unassigned, how)
             self._has_changed = self._has_changed or not np.array_equal(before.rows, after.rows)
             yield after
 
@@ -48,6 +52,7 @@ class Relabelled(Stage):
         names = annotations.label_names if self._keeps_names else None
         if annotations.label_names and names is None and self._would_store_names:
             annotations = annotations.with_loss("the labels' names, which go by the old labels")
+        annotations = annotations.with_history({"relabel": self._how})
         return annotations.relabel(names, None if self._has_changed else range(N_LABELS))
 
 
@@ -58,6 +63,27 @@ def _relabelled(batches: Iterable[Batch], how: str) -> Iterator[tuple[PlanBatch,
         rows = batch.rows.copy()
         relabel(rows)
         yield batch, PlanBatch(rows, batch.counts)
+
+
+def _restore_unassigned(before: Labels, after: Labels, unassigned: int, how: str) -> None:
+    """The relabellers take unassigned nodes for a district. Give only them their label."""
+    for old, new in zip(before, after, strict=True):
+        is_unassigned = old == unassigned
+        theirs = new[is_unassigned.argmax()] if is_unassigned.any() else None
+        if how == "first-seen":
+            if theirs is not None:
+                new -= new > theirs
+            if unassigned > 0:
+                new += new >= unassigned
+        elif theirs != unassigned:
+            took_it = new == unassigned
+            if took_it.any():
+                new[took_it] = _free_label(new) if theirs is None else theirs
+        new[is_unassigned] = unassigned
+
+
+def _free_label(plan: Labels) -> int:
+    return int(np.bincount(plan, minlength=N_LABELS).argmin())
 
 
 def suggest_matching(plans: Ensemble) -> None:

@@ -15,6 +15,7 @@ from twodelta._store import containers
 from twodelta._store.damaged import DamagedFile
 from twodelta._store.opening import open_writer
 from twodelta._store.settings import WriterSettings
+from twodelta.errors import FormatError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +50,8 @@ def repair_from(
     container = containers.by_suffix(name_of(target)) or damaged.container
     annotations = damaged.annotations.only(container.holds)
     left_out = assets_of(damaged.annotations.only(KINDS - container.holds))
-    # Only the columns depend on how many plans are saved. The rest lie safer ahead of them.
-    early = annotations.replace(columns={})
+    # Columns and weights depend on how many plans are saved. The rest lie safer ahead of them.
+    early = annotations.replace(columns={}, weights=None)
     settings = WriterSettings(container.name, damaged.encoding_options_for(container), early)
 
     def write(file: IO[bytes]) -> tuple[int, Annotations]:
@@ -61,6 +62,10 @@ def repair_from(
                 name: each.in_memory(n_samples) for name, each in annotations.columns.items()
             }
             late = Annotations(columns=columns)
+            try:
+                late = late.replace(weights=annotations.weights_for(n_samples))
+            except FormatError as error:
+                damaged.problems.append(error.problem)
             writer.store_on_closing(late)
         return n_samples, late
 

@@ -1,87 +1,123 @@
-"""select=: some of an ensemble's samples, as a slice of a list would give them."""
+"""select=, burn_in= and thin=: some of an ensemble's samples."""
 
 from collections.abc import Iterator
 
 from twodelta._formats.ensemble import Ensemble, Stage
-from twodelta._formats.spool import Spool, counted
+from twodelta._formats.spool import Spool, counted, in_any_order
 from twodelta._frames.batches import Batch, PlanBatch, Replayer, expanded
 from twodelta._model.annotations import Annotations
-from twodelta._model.selection import (
-    ENDLESS,
-    Selection,
-    count_before,
-    count_wanted,
-    wanted_between,
-)
+from twodelta._model.runs import Event, extents_of, name_of_run
+from twodelta._model.samples import ENDLESS, Samples
+from twodelta._model.selection import Selection, Thinning, warn_of_emptied_runs
 
 _WORTH_A_SHORTCUT = 64  # samples that are not wanted
 
 
 def selected(plans: Ensemble, selection: Selection) -> Ensemble:
+    """As NumPy would select among the rows of all its runs."""
     plans.first_batch()  # for the plans' length, which an empty selection still has
     n_samples = ENDLESS
     if selection.needs_count:
         plans, n_samples = counted(plans)
-    stage = _Selected(plans, selection, selection.within(range(n_samples)))
+    wanted = Samples.of(selection.among(n_samples, plans.name))
+    # Whoever asks for one sample, or for a stretch of them, does not expect some of every run.
+    stage = _Selected(plans, wanted, {}, warns=not selection.is_range)
     if selection.index is not None and stage.first_batch() is None:
         raise IndexError(f"There is no sample {selection.index} in {plans.name}.")
     return stage
 
 
-class _Selected(Stage):
-    """`wanted` may reach past the source's end, where that is not known beforehand."""
+def thinned(plans: Ensemble, thinning: Thinning) -> Ensemble:
+    """Of one source, whose runs are known before its plans are read."""
+    if thinning.keeps_all:
+        return plans
+    plans.first_batch()
+    wanted = Samples(map(thinning.within, extents_of(plans.annotations().runs)))
+    return _Selected(plans, wanted, thinning.as_given(), warns=True)
 
-    def __init__(self, source: Ensemble, selection: Selection, wanted: range) -> None:
-        batches = self._forwards(wanted) if wanted.step > 0 else self._backwards(wanted)
+
+class _Selected(Stage):
+    """`wanted` may reach past the source's end, where that is not known beforehand.
+
+    `options` are noted in the history of each run. `warns` is of runs that lose all their samples.
+    """
+
+    def __init__(self, source: Ensemble, wanted: Samples, options: Event, *, warns: bool) -> None:
+        batches = self._forwards(wanted.rising())
+        if isinstance(wanted.order, range):
+            batches = _backwards(batches)
+        elif wanted.order is not None:
+            batches = in_any_order(expanded(batches), wanted.order)
         super().__init__(source, batches)
-        self._selection, self._wanted = selection, wanted
+        self._wanted, self._options, self._warns = wanted, options, warns
         self._position = 0  # the source's next sample
 
-    def annotations(self) -> Annotations:
+    def _wanted_of(self, n_samples: int) -> Samples:
+        """Another order is asked for only of samples that are known to be there."""
         wanted = self._wanted
-        if wanted.step > 0:
-            wanted = wanted[: count_before(wanted, self._position)]
-        return self.source.annotations().take(wanted)
+        return wanted.between(0, n_samples) if wanted.order is None else wanted
+
+    def annotations(self) -> Annotations:
+        return self.source.annotations().take(self._wanted_of(self._position), self._options)
 
     def count(self) -> int | None:
         n_samples = self.source.count()
-        return None if n_samples is None else len(self._selection.within(range(n_samples)))
+        return None if n_samples is None else len(self._wanted_of(n_samples))
 
-    def _forwards(self, wanted: range) -> Iterator[Batch]:
+    def _forwards(self, wanted: Samples) -> Iterator[Batch]:
         """Frames before the nearest snapshot are stepped over, and no skipped plan is expanded."""
         batches, replayer = self.source.batches(), Replayer()
-        rest = wanted
-        while rest:
-            if rest[0] - self._position > _WORTH_A_SHORTCUT:
-                shortcut = self.source.shortcut_to(rest[0])
+        unbroken_from = _start_of_last_stretch(wanted)
+        while (next_wanted := wanted.first_from(self._position)) is not None:
+            if next_wanted - self._position > _WORTH_A_SHORTCUT:
+                shortcut = self.source.shortcut_to(next_wanted)
                 if shortcut is not None and shortcut.sample > self._position:
                     self._position, batches = shortcut
                     replayer = Replayer()
             batch = next(batches, None)
             if batch is None:
-                return
+                break
             start = self._position
             self._position += batch.n_samples
-            rest = wanted[count_before(wanted, self._position) :]
-            here = wanted_between(wanted, start, self._position)
+            here = wanted.between(start, self._position)
             if isinstance(batch, PlanBatch):
                 replayer.follow(batch)
-                if here:
+                if len(here):
                     yield _rows_of(batch, here)
-            elif wanted.step == 1 and start > wanted.start:
+            elif start > unbroken_from:
                 # The plan before was wanted too, so these frames can pass as they are.
                 yield batch if len(here) == batch.n_samples else batch.first_samples(len(here))
             else:
-                yield from replayer.plans_in(batch, count_wanted(batch.counts(), here))
-        self.source.verify_rest()
+                yield from replayer.plans_in(batch, here.counts_of(batch.counts()))
+        else:
+            self.source.verify_rest()
+        if self._warns:
+            self._warn_of_emptied_runs()
 
-    def _backwards(self, wanted: range) -> Iterator[PlanBatch]:
-        for batch in reversed(Spool(expanded(self._forwards(wanted[::-1])))):
-            yield PlanBatch(batch.rows[::-1].copy(), batch.counts[::-1].copy())
+    def _warn_of_emptied_runs(self) -> None:
+        n_samples = self.source.count() or self._position
+        extents = extents_of(self.source.annotations().runs, n_samples)
+        emptied = [
+            name_of_run(index, len(extents), self.name)
+            for index, extent in enumerate(extents)
+            if extent and not len(self._wanted.between(extent.start, extent.stop))
+        ]
+        warn_of_emptied_runs(emptied)
 
 
-def _rows_of(batch: PlanBatch, wanted: range) -> PlanBatch:
-    counts = count_wanted(batch.counts, wanted)
+def _start_of_last_stretch(wanted: Samples) -> int:
+    """The sample from which on, up to the last that is wanted, none is left out."""
+    last = wanted.parts[-1] if wanted.parts else None
+    return last.start if isinstance(last, range) and last.step == 1 else ENDLESS
+
+
+def _rows_of(batch: PlanBatch, wanted: Samples) -> PlanBatch:
+    counts = wanted.counts_of(batch.counts)
     if counts.all():
         return PlanBatch(batch.rows, counts)
     return PlanBatch(batch.rows[counts > 0], counts[counts > 0])
+
+
+def _backwards(batches: Iterator[Batch]) -> Iterator[Batch]:
+    for batch in reversed(Spool(expanded(batches))):
+        yield PlanBatch(batch.rows[::-1].copy(), batch.counts[::-1].copy())

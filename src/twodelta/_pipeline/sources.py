@@ -9,14 +9,15 @@ import numpy as np
 
 from twodelta._api.graph import load_graph
 from twodelta._api.reader import Reader, store_of
-from twodelta._formats import arrays, table
+from twodelta._formats import arrays, table, zipped
 from twodelta._formats.content import Content
-from twodelta._formats.ensemble import Ensemble, Stage
+from twodelta._formats.ensemble import Annotated, Ensemble, Stage
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.stored import StoredEnsemble
 from twodelta._frames.batches import Batch
 from twodelta._frames.cursor import Cursor
 from twodelta._io.location import Location
+from twodelta._model.named_plans import may_name_nodes
 from twodelta._options import OptionError
 from twodelta._pipeline.alignment import aligned
 from twodelta._warn import warn
@@ -25,6 +26,8 @@ from twodelta.errors import TruncatedError
 
 def is_file(source: object) -> bool:
     if isinstance(source, Cursor):  # a reader's iterator, whose `read` gives plans
+        return False
+    if may_name_nodes(source):  # which may take any attribute for an id or an updater
         return False
     return isinstance(source, str | os.PathLike | Location) or hasattr(source, "read")
 
@@ -36,8 +39,16 @@ def runs_in(source: object) -> list[Any]:
     if not source:
         raise OptionError("The list of sources is empty.")
     first = source[0]
-    holds_runs = is_file(first) or isinstance(first, Reader) or np.ndim(first) == 2
+    if may_name_nodes(first):
+        return [source]
+    holds_runs = is_file(first) or isinstance(first, Reader) or _is_rows(first)
     return list(source) if holds_runs else [source]
+
+
+def _is_rows(value: Any) -> bool:
+    if isinstance(value, list | tuple) and value and may_name_nodes(value[0]):
+        return True
+    return np.ndim(value) == 2
 
 
 @contextlib.contextmanager
@@ -50,12 +61,36 @@ def opened(source: Any, settings: ReadSettings) -> Iterator[Ensemble]:
         if is_file(source):
             location = source if isinstance(source, Location) else Location(source)
             stack.callback(location.close)
-            plans = _read(Content(location), settings)
+            content = Content(location)
+            if zipped.recognises(content):
+                member = zipped.ZipMember(content)
+                stack.callback(member.content.location.close)
+                plans: Ensemble = zipped.Unzipped(_read(member.content, settings), member)
+            else:
+                plans = _read(content, settings)
         elif isinstance(source, Reader):
             plans = _of_reader(source)
         else:
-            plans = arrays.of_plans(source)
-        yield aligned(plans, settings)
+            plans = arrays.of_plans(source, settings)
+        yield aligned(_with_unassigned(plans, settings.unassigned), settings)
+
+
+def _with_unassigned(plans: Ensemble, label: int | None) -> Ensemble:
+    if label is None:
+        return plans
+    annotations = plans.annotations()
+    if annotations.unassigned not in (None, label):
+        raise OptionError(
+            f"In {plans.name} the label {annotations.unassigned} means no district, not {label}. "
+            "Give that, or leave out unassigned= or --unassigned."
+        )
+    names = annotations.label_names or []
+    if label < len(names) and names[label] is not None:
+        raise OptionError(
+            f"In {plans.name} the label {label} is the district {names[label]!r:.40}. "
+            "Give another as unassigned= or --unassigned."
+        )
+    return Annotated(plans, lambda own: own.replace(unassigned=label))
 
 
 def _of_reader(reader: Reader) -> Ensemble:

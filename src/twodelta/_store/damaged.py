@@ -7,7 +7,7 @@ from twodelta._codecs.container import Container
 from twodelta._codecs.encoding import EncodingOptions
 from twodelta._codecs.stream import Stream
 from twodelta._io.location import Location
-from twodelta._model.selection import ENDLESS
+from twodelta._model.samples import ENDLESS
 from twodelta._store import containers
 from twodelta._store.writer import StoreWriter
 from twodelta.errors import FormatError, PlanError, TruncatedError, TwoDeltaError

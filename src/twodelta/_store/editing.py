@@ -9,7 +9,7 @@ from twodelta._io import PathLike
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location
 from twodelta._model.assets import Asset
-from twodelta._model.selection import ENDLESS
+from twodelta._model.samples import ENDLESS
 from twodelta._store import containers
 from twodelta._store.store import Store
 from twodelta.errors import FormatError

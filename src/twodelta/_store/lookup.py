@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels, empty_plans
-from twodelta._model.selection import ENDLESS, Selection, no_such_sample
+from twodelta._model.samples import ENDLESS
+from twodelta._model.selection import Selection, no_such_sample
 from twodelta._store.store import Store
 from twodelta.errors import FormatError
 

@@ -140,6 +140,8 @@ class _NewFile:
             raise OptionError(
                 f"A {container.title} needs a graph: give one with graph= or --graph."
             )
+        if settings.references_for is not None:
+            annotations = annotations.replace(references=settings.references_for(annotations))
         container.check_annotations(annotations)
         return cls(container, encoding, annotations)
 
@@ -149,20 +151,15 @@ class _NewFile:
             raise OptionError(
                 f"A {container.title} needs a file that can seek, and {destination.name} cannot."
             )
-        start = WriterStart(
-            n_nodes=len(annotations.ids or ()),
-            n_assets=len(assets_of(annotations, quickly=True)),
-            label_names=annotations.label_names,
-        )
+        start = WriterStart(known=annotations, n_assets=len(assets_of(annotations, quickly=True)))
         contents = container.create(destination, self.encoding, annotations)
         return StoreWriter(destination, container, self.encoding, contents, start)
 
 
 def rehearsal_writer(name: str, container: Container) -> StoreWriter:
     """Refuses the labels and columns that a writer of this file would, and stores nothing."""
-    start = WriterStart(n_nodes=0, n_assets=0, label_names=None)
     destination, contents = Destination(io.BytesIO(), name), _DiscardingWriter(_DiscardingSink())
-    return StoreWriter(destination, container, container.encoding({}), contents, start)
+    return StoreWriter(destination, container, container.encoding({}), contents, WriterStart())
 
 
 class _DiscardingWriter(ContentsWriter):

@@ -1,20 +1,25 @@
 """Mode "a": the checks that come before a file is resumed, and what is added to it."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._codecs.encoding import Encoding
 from twodelta._codecs.stored_annotations import annotations_in, assets_of, would_be_stored_as
+from twodelta._codecs.stored_references import references_asset
 from twodelta._codecs.stream import StreamEnd
 from twodelta._frames.memory import Labels
 from twodelta._io.destination import Destination
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import GRAPH
+from twodelta._model.assets import GRAPH, METADATA, REFERENCES, RUNS, Asset
 from twodelta._model.columns import ColumnBuilder
-from twodelta._model.graph import DualGraph, inverse_of
+from twodelta._model.graph import DualGraph
 from twodelta._model.graph_data import differing_data
-from twodelta._model.permutation import moved_positions
+from twodelta._model.permutation import fits_first_order, moved_positions, renumbering_of
+from twodelta._model.runs import new_run, with_event
 from twodelta._options import OptionError
+from twodelta._store.open_file import Resume
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
 from twodelta._store.writer import StoreWriter, WriterStart
@@ -33,27 +38,86 @@ def resume(destination: Destination, store: Store, settings: WriterSettings) -> 
     last_plan = next(store.stream.cursor_at(end.n_samples - 1)) if end.n_samples else None
     encoding = _encoding_for(store, end, settings)
     graph = _graph_for(store, settings.annotations.graph, last_plan)
+    unassigned = _unassigned_for(store, settings.annotations.unassigned)
     added = _not_yet_stored(store, settings.annotations)
+    known = Annotations(
+        graph=graph,
+        label_names=store.annotations.updated(added.only(["label_names"])).label_names,
+        unassigned=unassigned,
+    )
+    if settings.references_for is not None:
+        added = added.with_assets(_with_references(store, known, settings.references_for(known)))
 
     columns, cut_columns = {}, {}
     for name, stored in store.annotations.columns.items():
-        columns[name] = ColumnBuilder(stored.pieces_at(range(end.n_samples)))
+        columns[name] = ColumnBuilder(stored.first_pieces(end.n_samples))
         # Values past a cut would otherwise be taken for those of the plans to come.
         # And a killed run's are in many small pieces.
         if len(stored) > end.n_samples or not store.contents.is_finalized:
             cut_columns[name] = columns[name].column()
     added = added.updated(Annotations(columns=cut_columns))
 
+    weights = _weights_for(store, end.n_samples)
+    if weights is not None and not store.contents.is_finalized:
+        added = added.replace(weights=weights.column())
+
+    names = {*store.contents.assets, *assets_of(added, quickly=True)}
+    resume = _resume_of(
+        store, end.n_samples, settings.annotations.updated(added.only(["runs"])), names
+    )
     start = WriterStart(
-        n_nodes=0 if graph is None else len(graph),
-        n_assets=len({*store.contents.assets, *assets_of(added, quickly=True)}),
-        label_names=store.annotations.updated(added).label_names,
+        known=known,
+        n_assets=len(names if resume is None else names | {RUNS}),
         columns=columns,
+        weights=weights,
+        resume=resume,
         end=end,
         last_plan=last_plan,
     )
     contents = store.container.resume(destination, store.contents, end, encoding, added)
     return StoreWriter(destination, store.container, encoding, contents, start)
+
+
+def _unassigned_for(store: Store, given: int | None) -> int | None:
+    stored = store.annotations.unassigned
+    if stored is not None and given not in (None, stored):
+        raise OptionError(f"In {store.name} the label {stored} means no district, and stays so.")
+    return given if stored is None else stored
+
+
+def _with_references(
+    store: Store, known: Annotations, given: Mapping[str, Labels]
+) -> dict[str, Asset]:
+    """Their asset, if any of those given is new. The file's own stay."""
+    stored = store.annotations.references
+    for name in given.keys() & stored.keys():
+        if not np.array_equal(given[name], stored[name]):
+            warn(f"{store.name} keeps the reference {name!r} that it has; the one given differs.")
+    new = {name: plan for name, plan in given.items() if name not in stored}
+    if not new:
+        return {}
+    merged = store.annotations.replace(graph=known.graph, references={**stored, **new})
+    merged.references_for([store.stream.n_nodes])
+    return {REFERENCES: references_asset(merged)}
+
+
+def _weights_for(store: Store, n_samples: int) -> ColumnBuilder | None:
+    stored = store.annotations.weights_for(n_samples)
+    if stored is None and store.annotations.weights is not None:
+        return ColumnBuilder()
+    return None if stored is None else ColumnBuilder(stored.pieces())
+
+
+def _resume_of(store: Store, n_samples: int, given: Annotations, names: set[str]) -> Resume | None:
+    """`names` are those of the assets that the file will have."""
+    most = store.container.max_assets
+    if "runs" not in store.container.holds or (most is not None and len(names | {RUNS}) >= most):
+        return None
+    stored = store.annotations.runs or given.runs
+    runs = [run for run in stored if run["start"] <= n_samples]  # a cut may have taken later ones
+    *earlier, last = runs or [new_run(None, store.annotations.metadata)]
+    event = {"resume": n_samples - last["start"], "metadata": given.metadata}
+    return Resume(n_samples, [*earlier, with_event(last, event)])
 
 
 def _encoding_for(store: Store, end: StreamEnd, settings: WriterSettings) -> Encoding:
@@ -79,7 +143,11 @@ def _graph_for(store: Store, given: DualGraph | None, last_plan: Labels | None) 
     """The stored graph, or else the one given. Both have to fit."""
     asset = store.contents.assets.get(GRAPH)
     is_same = given is not None and asset is not None and would_be_stored_as(given, asset)
-    stored = given if is_same else store.annotations.graph
+    if given is not None and is_same:
+        renumbering = renumbering_of(given, store.annotations.assets, store.name)
+        stored: DualGraph | None = given if renumbering is None else store.annotations.graph
+    else:
+        stored = store.annotations.graph
     positions = moved_positions(store.annotations.assets, store.name)
     if stored is not None and given is not None:
         _compare_graphs(store.name, stored, given, positions)
@@ -107,23 +175,13 @@ def _compare_graphs(
             f"{name} has another graph: its ids, their order or its edges differ.{advice}"
         )
     differing = differing_data(given, stored)
-    if positions is not None and _may_be_in_first_order(given, stored, positions):
+    if fits_first_order(given, stored):
         problem = f"The nodes of {name} were reordered and numbered anew, and the graph given"
         if differing:
             raise OptionError(f"{problem} has their first order. {_REORDERED_ADVICE}")
         warn(f"{problem} fits either order. It is taken to have the new one.")
     elif differing:
         warn(f"{name} keeps the graph that it has; the one given differs in {differing}.")
-
-
-def _may_be_in_first_order(
-    given: DualGraph, stored: DualGraph, positions: NDArray[np.int64]
-) -> bool:
-    """binary-ensemble numbers the nodes anew as it reorders, so equal ids prove nothing."""
-    if len(positions) != len(stored) or stored.ids != tuple(range(len(stored))):
-        return False
-    moved = given.reordered(inverse_of(positions))
-    return stored.has_edges(moved.edges) and not differing_data(moved, stored)
 
 
 def _not_yet_stored(store: Store, given: Annotations) -> Annotations:
@@ -134,6 +192,7 @@ def _not_yet_stored(store: Store, given: Annotations) -> Annotations:
         if name not in stored:
             new[name] = asset
         elif not asset.says_the_same(stored[name], store.name):
-            warn(f"{store.name} keeps the {name} that it has; the one given differs.")
+            noted = " It is recorded with this resume." if name == METADATA else ""
+            warn(f"{store.name} keeps the {name} that it has; the one given differs.{noted}")
     has_graph = "graph" in store.annotations.kinds()
     return annotations_in(new, store.name).replace(graph=None if has_graph else given.graph)

@@ -1,9 +1,11 @@
 """What a caller asks of a writer."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from twodelta._codecs.container import Container
 from twodelta._codecs.encoding import EncodingOptions
+from twodelta._frames.memory import Labels
 from twodelta._model.annotations import Annotations
 from twodelta._options import OptionError
 from twodelta._store import containers
@@ -14,11 +16,16 @@ class WriterSettings:
     container: str | None = None  # by default the suffix decides, or a resumed file's content
     encoding: EncodingOptions = field(default_factory=EncodingOptions)
     annotations: Annotations = field(default_factory=Annotations)  # known before the first plan
+    # Makes reference plans for a file with these annotations, which a resumed one brings itself.
+    references_for: Callable[[Annotations], Mapping[str, Labels]] | None = None
 
     def check_suits(self, container: Container) -> None:
         """Refuse the options and annotations that the container has no place for."""
         options = {name for name, value in self.encoding.items() if value is not None}
-        unwanted = (options - container.options) | (self.annotations.kinds() - container.holds)
+        kinds = self.annotations.kinds()
+        if self.references_for is not None:
+            kinds.add("references")
+        unwanted = (options - container.options) | (kinds - container.holds)
         if unwanted:
             name = min(unwanted)
             raise OptionError(

@@ -15,23 +15,32 @@ from twodelta._frames.memory import Labels
 from twodelta._io.destination import Destination
 from twodelta._model.annotations import Annotations
 from twodelta._model.columns import ColumnBuilder
-from twodelta._store import containers, open_writers
-from twodelta._store.open_file import OpenFile
+from twodelta._store import open_writers
+from twodelta._store.open_file import OpenFile, Resume
 from twodelta._store.writer_columns import WriterColumns
+from twodelta._store.writer_labels import WriterLabels
+from twodelta._store.writer_weights import WriterWeights
 from twodelta._warn import warn
-from twodelta.errors import PlanError
 
 
 @dataclass(frozen=True, kw_only=True)
 class WriterStart:
     """What a file holds when its writer begins: for a new one, only its first annotations."""
 
-    n_nodes: int  # of its graph, or 0
-    n_assets: int
-    label_names: list[Any] | None
+    known: Annotations = field(default_factory=Annotations)  # its graph, labels and references
+    n_assets: int = 0
     columns: Mapping[str, ColumnBuilder] = field(default_factory=dict)
+    weights: ColumnBuilder | None = None
+    resume: Resume | None = None
     end: StreamEnd | None = None
     last_plan: Labels | None = None
+
+    def expected_length(self) -> tuple[int, str]:
+        """That of the plans, or 0 if nothing says; and what has that length, for an error."""
+        if self.known.graph is None:
+            for name, plan in self.known.references.items():
+                return len(plan), f"the reference {name!r} has"
+        return len(self.known.ids or ()), "the graph has"
 
 
 class StoreWriter:
@@ -53,17 +62,21 @@ class StoreWriter:
     ) -> None:
         self.encoder = PlanEncoder()
         self.name, self.container, self.variant = destination.name, container, encoding.variant
-        self.label_names = start.label_names
+        self.labels = WriterLabels(self.name, container, start.known)
         self.resumed_from = start.last_plan
         self._destination = destination
         n_samples = start.end.n_samples if start.end else 0
-        columns = WriterColumns(self.name, container, start.n_assets, start.columns, n_samples)
-        self._file = OpenFile(destination, contents, columns)
+        weights = WriterWeights(self.name, container, start.weights)
+        columns = WriterColumns(
+            self.name, container, start.n_assets, start.columns, weights, n_samples
+        )
+        self._file = OpenFile(destination, contents, columns, self.labels, start.resume)
         variant, every = encoding.variant.code, encoding.checkpoint_every
-        self.encoder.start(contents.sink, self._file, variant, every, start.n_nodes)
+        self.encoder.start(contents.sink, self._file, variant, every, *start.expected_length())
         if start.end is not None:
             count, n_deltas = start.end.last_count, start.end.n_deltas
-            self.encoder.resume(start.last_plan, n_samples, count, n_deltas, bool(start.columns))
+            has_values = bool(start.columns) or weights.are_kept
+            self.encoder.resume(start.last_plan, n_samples, count, n_deltas, has_values)
         open_writers.add(self, destination)
 
     def __enter__(self) -> Self:
@@ -81,13 +94,7 @@ class StoreWriter:
 
     def name_labels(self, names: list[Any]) -> None:
         """Store what each label stands for, before any plan that uses a new name is written."""
-        if "label_names" not in self.container.holds:
-            raise PlanError(
-                f"{self.name} has no place for text labels such as {names[-1]!r}.",
-                remedy=f"{containers.advice_for('label_names')} Or give integer labels.",
-            )
-        self._file.store_before_next_plans(Annotations(label_names=list(names)))
-        self.label_names = list(names)
+        self.labels.rename(names)
 
     def store_on_closing(self, annotations: Annotations) -> None:
         """For those that are known only once the plans have been written."""

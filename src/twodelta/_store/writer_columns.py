@@ -1,4 +1,4 @@
-"""The columns of a file that is being written. Its first plan settles which there are."""
+"""The columns and weights of a file that is being written, which its first plan settles."""
 
 from collections.abc import Mapping
 
@@ -9,6 +9,7 @@ from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import as_dict, check_name
 from twodelta._model.columns import ColumnBuilder
 from twodelta._store import containers
+from twodelta._store.writer_weights import WriterWeights
 from twodelta._warn import warn
 from twodelta.errors import PlanError
 
@@ -25,14 +26,23 @@ class WriterColumns:
         container: Container,
         n_assets: int,
         stored: Mapping[str, ColumnBuilder],
+        weights: WriterWeights,
         first_sample: int,
     ) -> None:
         self._file_name, self._container = file_name, container
         self._n_assets, self._stored, self._first_sample = n_assets, stored, first_sample
+        self._weights = weights
         self._active: dict[str, ColumnBuilder] = {}
 
-    def stage(self, start: int, given: Mapping[str, ArrayLike] | None, n_samples: int) -> None:
+    def stage(
+        self,
+        start: int,
+        given: Mapping[str, ArrayLike] | None,
+        weights: ArrayLike | None,
+        n_samples: int,
+    ) -> None:
         """Take the values of the samples that are about to be written from `start` on."""
+        self._weights.stage(start, weights, n_samples)
         columns = as_dict(given)
         if start == self._first_sample:
             self._choose(list(columns))
@@ -55,7 +65,9 @@ class WriterColumns:
     def _choose(self, names: list[str]) -> None:
         if names:
             self._require_place()
-            n_new = len(set(names) - self._stored.keys())
+        has_new_weights = self._weights.are_kept and self._first_sample == 0
+        if names or has_new_weights:
+            n_new = len(set(names) - self._stored.keys()) + int(has_new_weights)
             self._container.check_room_for_columns(self._n_assets + n_new)
         for name in names:
             check_name(name)
@@ -76,12 +88,13 @@ class WriterColumns:
 
     def are_growing(self, n_samples: int) -> bool:
         """Whether any has new values, once the file has this many samples."""
-        return bool(self._active) and n_samples > self._first_sample
+        return (bool(self._active) or self._weights.are_kept) and n_samples > self._first_sample
 
     def between(self, start: int, stop: int) -> Annotations:
         """The values of these samples, in the columns that this writer adds to."""
         columns = {name: column.between(start, stop) for name, column in self._active.items()}
-        return Annotations(columns=columns)
+        weights = self._weights.between(start, stop) if stop > start else None
+        return Annotations(columns=columns, weights=weights)
 
     def finished(self, n_samples: int) -> Annotations:
         """Those that are to be stored, once the file has this many samples."""

@@ -4,6 +4,7 @@ Position i of a plan is GerryChain's internal node i, which is its graph's i-th 
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import version
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from twodelta._api.graph import Graph
 from twodelta._extras import needing
 from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._model.graph import DualGraph
+from twodelta._model.labels import add_name
 from twodelta._store.writer import StoreWriter
 from twodelta.errors import FormatError, PlanError
 
@@ -19,6 +21,13 @@ with needing("gerrychain", "twodelta.gerrychain"):
     import gerrychain
     from gerrychain import Partition as Partition
     from gerrychain.graph.graph import FrozenGraph
+
+if not hasattr(gerrychain.Graph, "get_rx_graph"):
+    raise ImportError(
+        f"twodelta.gerrychain needs GerryChain 1.0 or later, and this is "
+        f"{version('gerrychain')}. Upgrade it with: pip install 'twodelta[gerrychain]'. Or keep "
+        "it, and give each Partition to the write method of twodelta.open(path, 'w', graph=graph)."
+    )
 
 Updater: TypeAlias = Callable[[Partition], Any]
 
@@ -59,9 +68,7 @@ class PlanTracker:
         self._graph, self._ids, self._writer = graph, _ids_of(graph), writer
         self._plan = np.zeros(len(graph), np.uint16)
         self._districts: dict[Hashable, frozenset[Hashable]] = {}
-        self._labels: dict[Hashable, int] = {
-            name: label for label, name in enumerate(writer.label_names or ())
-        }
+        self._labels = _labels_by_name(writer.labels.names or [])
 
     def plan_of(self, partition: Partition) -> Labels:
         """The same array each time."""
@@ -96,20 +103,29 @@ class PlanTracker:
         writer = self._writer
         texts = sorted(name for name in new if isinstance(name, str))
         numbers = sorted(name for name in new if isinstance(name, int))
-        if writer.label_names is None and not texts:
+        if writer.labels.names is None and not texts:
             self._labels |= {number: number for number in numbers}
             return
-        if writer.label_names is None and writer.encoder.n_samples:
+        if writer.labels.names is None and writer.encoder.n_samples:
             raise PlanError(
                 f"A district is labelled {texts[0]!r}, but the plans before have numbers for "
                 "labels.",
                 remedy="Give numbers here too, or record into a new bundle.",
             )
-        names = [*(writer.label_names or ()), *numbers, *texts]
+        unassigned = writer.labels.unassigned
+        names = list(writer.labels.names or ())
+        if unassigned is not None:  # that label stays without a name
+            names += [None] * (unassigned + 1 - len(names))
+        for n_named, name in enumerate([*numbers, *texts], len(_labels_by_name(names))):
+            add_name(names, n_named, name, unassigned)
         if len(names) > N_LABELS:
             raise PlanError(f"There are {len(names):,} different labels; the limit is 65,536.")
         writer.name_labels(names)
-        self._labels = {name: label for label, name in enumerate(names)}
+        self._labels = _labels_by_name(names)
+
+
+def _labels_by_name(names: list[Any]) -> dict[Hashable, int]:
+    return {name: label for label, name in enumerate(names) if name is not None}
 
 
 class PartitionBuilder:
@@ -120,9 +136,12 @@ class PartitionBuilder:
         source: str,
         graph: DualGraph,
         names: Sequence[Any] | None,
+        unassigned: int | None,
         partition_class: type[Partition],
         updaters: Mapping[str, Updater] | None,
     ) -> None:
+        if names and unassigned is not None:  # GerryChain has a part for every node
+            names = [label if name is None else name for label, name in enumerate(names)]
         if names and len({name for name in names if isinstance(name, str | int)}) < len(names):
             raise FormatError(f"The label names of {source} are not distinct texts or numbers.")
         self._source, self._names = source, names

@@ -8,11 +8,14 @@ from numpy.typing import ArrayLike
 from twodelta._api.graph import load_graph
 from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile
+from twodelta._model import ids
 from twodelta._model.graph import DualGraph
 from twodelta._model.selection import Selection
 from twodelta._options import OptionError
 from twodelta._store.lookup import Lookup
 from twodelta._store.store import Store
+from twodelta._warn import warn
+from twodelta.errors import FormatError
 from twodelta.gerrychain._graphs import in_order_of
 from twodelta.gerrychain._partitions import Partition, PartitionBuilder, Updater
 
@@ -34,9 +37,14 @@ def replay(
     """
     with contextlib.ExitStack() as on_error:
         store = on_error.enter_context(Store.open(path, recover=recover))
-        names = store.annotations.label_names
+        names, unassigned = store.annotations.label_names, store.annotations.unassigned
+        if unassigned is not None:
+            warn(
+                f"In {store.name} the label {unassigned} means no district. A Partition has a part "
+                "for those nodes all the same, and its updaters count that."
+            )
         builder = PartitionBuilder(
-            store.name, _graph_for(store, graph), names, partition_class, updaters
+            store.name, _graph_for(store, graph), names, unassigned, partition_class, updaters
         )
         samples = _numbered_plans(store, select)
         on_error.pop_all()
@@ -47,7 +55,17 @@ def _graph_for(store: Store, given: object) -> DualGraph:
     own = store.annotations.graph
     if given is not None:
         graph = load_graph(given)
-        return graph if own is None else in_order_of(graph, own, f"the graph in {store.name}")
+        if own is None:
+            return graph
+        in_order = in_order_of(graph, own, f"the graph in {store.name}")
+        by_id = ids.match(store.name, own.ids, graph.ids, "the graph", allow_gaps=False)
+        try:
+            ids.require_same_numbering(store.name, own, graph, by_id)
+        except FormatError as error:
+            raise FormatError(
+                error.problem, remedy="Leave out graph=, to use the file's."
+            ) from None
+        return in_order
     if own is None:
         raise OptionError(
             f"{store.name} holds no graph, which a Partition needs. Give it as graph=."

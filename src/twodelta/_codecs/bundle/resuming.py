@@ -59,6 +59,13 @@ class ResumedBundleWriter(BundleWriter):
         output = FileOutput(destination, file.write_stream, stream.n_bytes, crc, stream.tail)
         super().__init__(file, output, bare.resumed_sink(output, encoding, end))
 
+    def store_now(self, annotations: Annotations) -> bool:
+        if self._assets is not None:  # the file is about to be written anew in any case
+            self._assets |= assets_of(annotations)
+            return True
+        self.begin()
+        return super().store_now(annotations)
+
     def begin(self) -> None:
         if self._is_ready:
             return

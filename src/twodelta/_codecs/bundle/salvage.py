@@ -88,7 +88,7 @@ class DamagedBundle(Contents):
             entries = bundle.entries if bundle.has_directory else None
             parts = _Parts(extent.start, extent.stop or 0, entries, bundle.journal)
             self.checksum, self.is_finalized = bundle.checksum, bundle.is_finalized
-            self.stray = bundle.stray
+            self.n_samples, self.stray = bundle.n_samples, bundle.stray
         super().__init__(location, stream_name)
         if self._may_have_other_directory():
             parts = _with_found_directories(location, parts)

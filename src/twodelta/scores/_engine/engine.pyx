@@ -43,8 +43,10 @@ cdef class Engine:
     cdef int64_t sample  # the first that lies past the current plan
     cdef bint is_cancelled
     cdef readonly size_t row_bytes
+    cdef readonly bint has_unassigned
 
-    def __init__(self, size_t n_nodes, districts, list measured not None):
+    def __init__(self, size_t n_nodes, districts, list measured not None, bint has_unassigned):
+        """With `has_unassigned`, the last of the districts stands for the nodes that have none."""
         cdef size_t i, k = len(districts), n_words = (n_nodes + 63) >> 6
         self.held, self.measures, self.n_measures = [], list(measured), len(measured)
         self.each = <PyObject**>self.hold(np.zeros(self.n_measures, np.uintp))
@@ -56,6 +58,8 @@ cdef class Engine:
         self.plan.loops = sets.loops_for(core.chosen_scans())
         self.plan.label_of = <uint16_t*>self.hold(np.array([*districts, 0], np.uint16))
         self.plan.n_nodes, self.plan.n_words, self.plan.n_districts = n_nodes, n_words, k
+        self.has_unassigned = has_unassigned
+        self.plan.unassigned = k - 1 if has_unassigned else k + 1
         self.plan.nodes = <uint64_t*>self.hold(np.zeros((k + 1, n_words), np.uint64))
         self.plan.changed.districts = <uint32_t*>self.hold(np.zeros(k + 1, np.uint32))
         self.plan.changed.is_listed = <uint32_t*>self.hold(np.zeros(k + 1, np.uint32))
@@ -138,22 +142,21 @@ cdef class Engine:
             size = (<measures.Measure>self.each[i]).n_bytes
             memcpy(self.outs[i] + row * size, (<measures.Measure>self.each[i]).values, size)
 
-    def take(self, samples):
-        """A new array for each measure, with a row for each of a rising range of samples."""
+    def take(self, const int64_t[::1] samples not None):
+        """A new array for each measure, with a row for each of these samples, which rise."""
         cdef size_t i, work, row = 0, n_rows = len(samples)
-        cdef int64_t wanted = samples.start, step = samples.step if n_rows > 1 else 1
         arrays = [np.empty((n_rows, *each.row.shape), each.row.dtype) for each in self.measures]
         for i in range(self.n_measures):
             self.outs[i] = <uint8_t*>cnp.PyArray_DATA(arrays[i])
         while row < n_rows:
-            if self.sample <= wanted and self.at == self.end:
+            if self.sample <= samples[row] and self.at == self.end:
                 self.fetch()
             work = 0
             with nogil:
                 while row < n_rows:
-                    if wanted < self.sample:
+                    if samples[row] < self.sample:
                         self.write_row(row)
-                        row, wanted = row + 1, wanted + step
+                        row += 1
                         continue
                     if self.at == self.end or work > WORK_PER_STRETCH:
                         break

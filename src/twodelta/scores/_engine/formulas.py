@@ -50,6 +50,7 @@ class MeasureList:
         self._graph, self._fill = graph, fill
         self._indices: dict[Hashable, int] = {}
         self.makers: list[MeasureMaker] = []
+        self.plan_wide: set[int] = set()  # the others have a value for each district
         self.most_regions = 0
 
     @cached_property
@@ -68,14 +69,18 @@ class MeasureList:
         values: Values = self.columns.edge_numbers(edge_column)[edge_numbers]
         return values
 
-    def _add(self, key: Hashable, prepare: Callable[[], MeasureMaker]) -> int:
+    def _add(
+        self, key: Hashable, prepare: Callable[[], MeasureMaker], *, is_plan_wide: bool = False
+    ) -> int:
         if key not in self._indices:
             self.makers.append(prepare())
             self._indices[key] = len(self.makers) - 1
+        if is_plan_wide:
+            self.plan_wide.add(self._indices[key])
         return self._indices[key]
 
     def plans(self) -> int:
-        return self._add("plans", lambda: measures.PlanLabels)
+        return self._add("plans", lambda: measures.PlanLabels, is_plan_wide=True)
 
     def presence(self) -> int:
         return self._add("presence", lambda: measures.Presence)
@@ -89,11 +94,12 @@ class MeasureList:
     def cuts(self, weight: str | None) -> int:
         def prepare() -> MeasureMaker:
             if weight is None:
-                return partial(measures.CutCount, masks=measures.neighbour_masks(self._adjacent))
+                masks = measures.neighbour_masks(self._adjacent)
+                return partial(measures.CutCount, masks=masks, adjacent=self._adjacent)
             limbs = limbs_of(self._at_both_ends(weight))
             return partial(measures.CutWeight, limbs=limbs, adjacent=self._adjacent)
 
-        return self._add(("cuts", weight), prepare)
+        return self._add(("cuts", weight), prepare, is_plan_wide=True)
 
     def perimeters(self, boundary: str, shared: str) -> int:
         def prepare() -> MeasureMaker:
@@ -111,7 +117,7 @@ class MeasureList:
             self.most_regions = max(self.most_regions, len(names))
             return partial(measures.Regions, codes=codes, n_regions=len(names))
 
-        return self._add(("regions", column), prepare)
+        return self._add(("regions", column), prepare, is_plan_wide=True)
 
     def components(self) -> int:
         def prepare() -> MeasureMaker:

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._model.graph import DualGraph
+from twodelta._model.labels import is_numeral
 from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
 _BOUNDARY_FLAG = "boundary_node"  # GerryChain gives other nodes no boundary length
+_GAP_WORDS = {"", "na", "n/a", "nan", "null", "none"}
 _MAX_TOTAL = 2.0**60  # edges count twice, and sums are added to one another
 
 
@@ -42,7 +44,7 @@ class GraphColumns:
         return self._numbers(name, self.graph.edge_column(name)[self._is_edge], "edges", self._edge)
 
     def boundary_lengths(self, name: str) -> NDArray[Any]:
-        values = self.graph.column(name)
+        values = _text_as_numbers(self.graph.column(name))
         if values.dtype.kind == "f" and _BOUNDARY_FLAG in self.graph.columns:
             is_inside = np.equal(self.graph.column(_BOUNDARY_FLAG), False)
             values[np.isnan(values) & is_inside] = 0
@@ -51,9 +53,12 @@ class GraphColumns:
     def _numbers(
         self, name: str, values: NDArray[Any], kind: str, describe: Callable[[int], str]
     ) -> NDArray[Any]:
+        values = _text_as_numbers(values)
         if values.dtype.kind not in "bif":
             given = values.tolist()
-            at = next((i for i, each in enumerate(given) if not _is_number_or_gap(each)), 0)
+            at = next(
+                (i for i, each in enumerate(given) if not _is_number_or_gap(_spelt_number(each))), 0
+            )
             raise FormatError(
                 f"The column {name!r} is not all numbers of up to 64 bits: "
                 f"{describe(at)} has {given[at]!r:.60}.",
@@ -116,6 +121,27 @@ class GraphColumns:
 
 def _is_gap(value: object) -> bool:
     return value is None or value != value or (isinstance(value, str) and not value.strip())
+
+
+def _text_as_numbers(values: NDArray[Any]) -> NDArray[Any]:
+    """Shapefiles often hold numbers as text. A column with any other text comes back as it is."""
+    if values.dtype.kind in "bif":
+        return values
+    converted = list(map(_spelt_number, values.tolist()))
+    if not all(map(_is_number_or_gap, converted)):
+        return values
+    return np.array(converted, np.int64 if set(map(type, converted)) == {int} else np.float64)
+
+
+def _spelt_number(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    if text.lower() in _GAP_WORDS:
+        return None
+    if not is_numeral(text) or "," in text:  # a comma may mark thousands or a fraction
+        return value
+    return int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
 def _is_number_or_gap(value: object) -> bool:

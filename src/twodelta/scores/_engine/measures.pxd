@@ -5,6 +5,7 @@ cimport twodelta.scores._engine.sets as sets
 
 cdef struct Plan:
     size_t n_nodes, n_words, n_districts
+    size_t unassigned  # the district that stands for none, or a number that no district has
     uint64_t* nodes  # a bit per node, `n_words` for each district and the extra one
     sets.Changed changed  # since the last `settle`
     const uint16_t* label_of

@@ -44,7 +44,13 @@ class CutWeight(Sums):
 
 @disjoint_base
 class CutCount(Measure):
-    def __init__(self, n_nodes: int, n_districts: int, masks: tuple[NDArray[Any], ...]) -> None: ...
+    def __init__(
+        self,
+        n_nodes: int,
+        n_districts: int,
+        masks: tuple[NDArray[Any], ...],
+        adjacent: tuple[NDArray[Any], ...],
+    ) -> None: ...
 
 @disjoint_base
 class Regions(Measure):

@@ -235,14 +235,45 @@ cdef class Perimeters(Tallies):
             self.moving[swap.moved[i].first >> 6] = 0
 
 
+cdef inline bint involves_unassigned(const Plan* plan, const Swap* swap) noexcept nogil:
+    return swap.a == plan.unassigned or swap.b == plan.unassigned
+
+
+cdef int64_t cuts_gained(
+    const Plan* plan, const Swap* swap, Neighbours near, uint64_t* moving, const int64_t* totals
+) noexcept nogil:
+    """By a swap between a district and the unassigned nodes, whose edges are never cut.
+
+    Only edges to a third district change. Each counts once, unless `totals` gives their values.
+    """
+    cdef size_t i, other
+    cdef int64_t at, gained_by_a = 0
+    cdef sets.Span span
+    for i in range(swap.n_moved):
+        moving[swap.moved[i].first >> 6] = swap.moved[i].to_a | swap.moved[i].to_b
+    for i in range(swap.n_spans):
+        span = swap.spans[i]
+        for at in range(near.starts[span.start], near.starts[span.start + span.length]):
+            other = near.nodes[at]
+            if sets.has(moving, other):
+                continue
+            if not sets.has(swap.stay_in_a, other) and not sets.has(swap.stay_in_b, other):
+                gained_by_a += span.sign * (1 if totals == NULL else totals[at + 1] - totals[at])
+    for i in range(swap.n_moved):
+        moving[swap.moved[i].first >> 6] = 0
+    return gained_by_a if swap.b == plan.unassigned else -gained_by_a
+
+
 cdef class CutWeight(Sums):
     """The sum over the cut edges of a value, which is given for each entry of the adjacency."""
 
     cdef Neighbours near
+    cdef uint64_t* moving
 
     def __init__(self, n_nodes, n_districts, limbs, adjacent):
         Sums.__init__(self, (), limbs)
         self.near = neighbours_of(self, adjacent)
+        self.moving = <uint64_t*>self.hold(np.zeros(n_nodes // 64 + 1, np.uint64))
 
     cdef void swap(self, const Plan* plan, const Swap* swap) noexcept nogil:
         cdef size_t i, limb, other
@@ -251,6 +282,9 @@ cdef class CutWeight(Sums):
         cdef sets.Span span
         for limb in range(self.scale.n_limbs):
             mended, totals = 0, self.totals + limb * self.n_totals
+            if involves_unassigned(plan, swap):
+                self.sums[limb] += cuts_gained(plan, swap, self.near, self.moving, totals)
+                continue
             for i in range(swap.n_spans):
                 span = swap.spans[i]
                 for at in range(
@@ -269,9 +303,13 @@ cdef class CutCount(Measure):
     """The number of cut edges."""
 
     cdef sets.Near near
+    cdef Neighbours neighbours
+    cdef uint64_t* moving
 
-    def __init__(self, n_nodes, n_districts, masks):
+    def __init__(self, n_nodes, n_districts, masks, adjacent):
         self.show(np.zeros((), np.int64))
+        self.neighbours = neighbours_of(self, adjacent)
+        self.moving = <uint64_t*>self.hold(np.zeros(n_nodes // 64 + 1, np.uint64))
         self.near.masks = <uint64_t*>self.hold(masks[0])
         self.near.words = <uint32_t*>self.hold(masks[1])
         self.near.starts = <uint32_t*>self.hold(masks[2])
@@ -281,6 +319,11 @@ cdef class CutCount(Measure):
         (<int64_t*>self.values)[0] = 0
 
     cdef void swap(self, const Plan* plan, const Swap* swap) noexcept nogil:
+        if involves_unassigned(plan, swap):
+            (<int64_t*>self.values)[0] += cuts_gained(
+                plan, swap, self.neighbours, self.moving, NULL
+            )
+            return
         # An edge between two moving nodes is cut afterwards if it was before.
         (<int64_t*>self.values)[0] -= plan.loops.pull(
             &self.near, swap.spans, swap.n_spans, swap.stay_in_a, swap.stay_in_b
@@ -352,13 +395,15 @@ cdef class Regions(Measure):
         cdef int32_t* of_b = self.counts + swap.b * self.n_regions
         cdef size_t i, region
         cdef int32_t gain, a, b, pieces, more
+        cdef int32_t a_counts = swap.a != plan.unassigned, b_counts = swap.b != plan.unassigned
         cdef int64_t n_split = self.n_split, n_pieces = self.n_pieces
         for i in range(self.list_visits(swap)):
             region = self.visits[i].region
             if region < self.n_regions:
                 gain = self.visits[i + 1].gained_before - self.visits[i].gained_before
                 a, b, pieces = of_a[region], of_b[region], self.pieces[region]
-                more = <int>(a == 0) + <int>(b == 0) - <int>(a == -gain) - <int>(b == gain)
+                more = a_counts * (<int>(a == 0) - <int>(a == -gain))
+                more += b_counts * (<int>(b == 0) - <int>(b == gain))
                 of_a[region], of_b[region] = a + gain, b - gain
                 self.pieces[region] = pieces + more
                 n_split += <int>(pieces + more > 1) - <int>(pieces > 1)

@@ -1,6 +1,7 @@
 """Named scores bound to a graph, which turn changes into batches of results."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from twodelta._frames.memory import Labels
 from twodelta._model.graph import DualGraph
+from twodelta._model.samples import Numbers, indices
 from twodelta._options import OptionError
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.changes import ChangeTracker
@@ -20,6 +22,20 @@ _MAX_DISTRICTS_BY_REGIONS = 1 << 28
 _TYPES = {"b": np.bool_, "i": np.int64, "u": np.int64, "f": np.float64}
 
 
+@dataclass(frozen=True)
+class ScoredLabels:
+    """Those of the districts, which get a column each, and the one that means no district."""
+
+    districts: Labels
+    unassigned: int | None
+
+    def tracked(self) -> Labels:
+        """Unassigned nodes are followed as one more district, which is shown nowhere."""
+        if self.unassigned is None:
+            return self.districts
+        return np.append(self.districts, np.uint16(self.unassigned))
+
+
 class Segment(NamedTuple):
     """Changes that can be scored apart from any others, and the samples to score among them.
 
@@ -28,12 +44,12 @@ class Segment(NamedTuple):
 
     pieces: Iterable[bytes]
     sample: int
-    wanted: range
+    wanted: Numbers
 
     @staticmethod
-    def of(tracker: ChangeTracker, wanted: range) -> "Segment":
+    def of(tracker: ChangeTracker, wanted: Numbers) -> "Segment":
         def later_pieces() -> Iterator[bytes]:
-            while piece := tracker.piece(wanted[-1] + 1):
+            while piece := tracker.piece(int(wanted[-1]) + 1):
                 yield piece
 
         return Segment(chain([tracker.restart()], later_pieces()), tracker.sample, wanted)
@@ -42,7 +58,7 @@ class Segment(NamedTuple):
 class ScoreBatch(NamedTuple):
     """The scores of some samples of one source."""
 
-    samples: range
+    samples: Numbers
     values: dict[str, Values]
     is_present: Values  # by sample and district
 
@@ -57,6 +73,7 @@ class Scorer:
         self._formulas = {name: formula_of(score, measures) for name, score in scores.items()}
         self._presence = measures.presence()
         self._makers, self._most_regions = measures.makers, measures.most_regions
+        self._plan_wide = measures.plan_wide
 
     def __len__(self) -> int:
         return len(self._formulas)
@@ -74,8 +91,10 @@ class Scorer:
                     "--relabel match.",
                 )
 
-    def engine(self, n_nodes: int, districts: Labels) -> Engine:
-        return Engine(n_nodes, districts, [make(n_nodes, len(districts)) for make in self._makers])
+    def engine(self, n_nodes: int, labels: ScoredLabels) -> Engine:
+        tracked = labels.tracked()
+        measures = [make(n_nodes, len(tracked)) for make in self._makers]
+        return Engine(n_nodes, tracked, measures, labels.unassigned is not None)
 
     def batches(self, engine: Engine, segment: Segment) -> Iterator[ScoreBatch]:
         engine.start(segment.pieces, segment.sample)
@@ -83,8 +102,13 @@ class Scorer:
         for start in range(0, len(segment.wanted), size):
             yield self.batch(engine, segment.wanted[start : start + size])
 
-    def batch(self, engine: Engine, samples: range) -> ScoreBatch:
-        measured = engine.take(samples)
+    def batch(self, engine: Engine, samples: Numbers) -> ScoreBatch:
+        measured = engine.take(np.ascontiguousarray(indices(samples)))
+        if engine.has_unassigned:
+            measured = [
+                rows if index in self._plan_wide else rows[:, :-1]
+                for index, rows in enumerate(measured)
+            ]
         is_present = measured[self._presence]
         values = {}
         for name, formula in self._formulas.items():
@@ -115,3 +139,16 @@ def require_alike(first: Mapping[str, Values], batch: ScoreBatch) -> None:
                 f"and {values.ndim}-D {values.dtype} for another. Have it give one type, such as "
                 "with .astype(float)."
             )
+
+
+def rows_of(batches: list[ScoreBatch], rows: Values) -> ScoreBatch:
+    """These rows, counted through all the batches, as one batch."""
+    for batch in batches:
+        require_alike(batches[0].values, batch)
+    values = {
+        name: np.concatenate([batch.values[name] for batch in batches])[rows]
+        for name in batches[0].values
+    }
+    samples = np.concatenate([indices(batch.samples) for batch in batches])
+    is_present = np.concatenate([batch.is_present for batch in batches])
+    return ScoreBatch(samples[rows], values, is_present[rows])

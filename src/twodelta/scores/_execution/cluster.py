@@ -11,13 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 from twodelta._api.reader import Reader, store_of
 from twodelta._extras import needing
 from twodelta._formats.options import ReadSettings
-from twodelta._frames.memory import Labels
 from twodelta._io.location import FileVersion
-from twodelta._model.selection import ENDLESS
+from twodelta._model.samples import ENDLESS, Numbers
 from twodelta._pipeline.sources import opened
 from twodelta._store.store import Bookmark
 from twodelta._warn import held_back, warn
-from twodelta.scores._engine.scorer import ScoreBatch, Scorer
+from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer
 from twodelta.scores._execution.sources import ScoredSource, by_source
 from twodelta.scores._execution.threads import rows_within
 
@@ -46,10 +45,10 @@ def _run(pickled_task: bytes, shared: _Shared) -> tuple[Any, list[str]]:
         return function(shared, *arguments), warnings
 
 
-def _survey(shared: _Shared, path: str) -> ScoredSource:
+def _survey(shared: _Shared, path: str, with_references: bool) -> ScoredSource:
     version = FileVersion.of(path, path)
     with opened(path, shared.settings) as plans:
-        source = ScoredSource.of(plans)
+        source = ScoredSource.of(plans, with_references=with_references)
     source.survey()
     if isinstance(source.plans, Bookmark):
         return source
@@ -58,24 +57,22 @@ def _survey(shared: _Shared, path: str) -> ScoredSource:
 
 
 def _score(
-    shared: _Shared, source: ScoredSource, wanted: list[range], districts: Labels
+    shared: _Shared, source: ScoredSource, wanted: list[Numbers], labels: ScoredLabels
 ) -> list[list[ScoreBatch]]:
     """The batches of each range."""
     if isinstance(source.plans, FileVersion):
         with opened(source.plans.open(), shared.settings) as plans:
             source = ScoredSource.of(plans)
-    engine = shared.scorer.engine(source.n_nodes, districts)
-    return [
-        list(shared.scorer.batches(engine, each)) for each in source.segments(wanted, districts)
-    ]
+    engine = shared.scorer.engine(source.n_nodes, labels)
+    return [list(shared.scorer.batches(engine, each)) for each in source.segments(wanted, labels)]
 
 
-def _shares(parts: list[tuple[range, T]], n_rows: int) -> Iterator[list[tuple[range, T]]]:
+def _shares(parts: list[tuple[Numbers, T]], n_rows: int) -> Iterator[list[tuple[Numbers, T]]]:
     """The parts, cut up or gathered so that each share has that many rows, but for the last."""
-    share: list[tuple[range, T]] = []
+    share: list[tuple[Numbers, T]] = []
     room = n_rows
     for rest, tag in parts:
-        while rest:
+        while len(rest):
             taken, rest = rest[:room], rest[room:]
             share.append((taken, tag))
             room -= len(taken)
@@ -139,9 +136,9 @@ class Cluster:
         finally:
             self._client.cancel([future for future, _ in pending])
 
-    def survey(self, paths: Sequence[str]) -> list[ScoredSource]:
+    def survey(self, paths: Sequence[str], *, with_references: bool) -> list[ScoredSource]:
         sources = []
-        tasks = [(_Task(_survey, (path,)), None) for path in paths]
+        tasks = [(_Task(_survey, (path, with_references)), None) for path in paths]
         for source, warnings, _ in self._results(tasks):
             sources.append(source)
             for message in warnings:
@@ -150,19 +147,19 @@ class Cluster:
 
     def spread(
         self,
-        parts: Sequence[tuple[ScoredSource, range, Callable[[ScoreBatch], T]]],
-        districts: Labels,
+        parts: Sequence[tuple[ScoredSource, Numbers, Callable[[ScoreBatch], T]]],
+        labels: ScoredLabels,
     ) -> Generator[T, None, None]:
         """What each part's function makes of its batches, in order."""
         fair_share = math.ceil(sum(len(wanted) for _, wanted, _ in parts) / self._n_tasks)
-        most_rows = max(1, min(fair_share, rows_within(_TASK_BYTES, self._scorer, districts)))
+        most_rows = max(1, min(fair_share, rows_within(_TASK_BYTES, self._scorer, labels)))
 
         def tasks() -> Iterator[tuple[_Task, list[Callable[[ScoreBatch], T]]]]:
             for source, own_parts in by_source(parts):
                 for share in _shares(own_parts, most_rows if source.entry_points else ENDLESS):
                     ranges = [wanted for wanted, _ in share]
                     delivers = [deliver for _, deliver in share]
-                    yield _Task(_score, (source, ranges, districts)), delivers
+                    yield _Task(_score, (source, ranges, labels)), delivers
 
         for results, _, delivers in self._results(tasks()):
             for batches, deliver in zip(results, delivers, strict=True):

@@ -1,11 +1,9 @@
 """One call's sources, scores and workers, all checked before any sample is scored."""
 
 import contextlib
-import dataclasses
 import operator
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple, TypeAlias, TypeVar, Unpack
 
 import numpy as np
@@ -14,31 +12,37 @@ from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadingOptions, ReadSettings, read_settings
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
-from twodelta._model.selection import Selection
+from twodelta._model.samples import Numbers, count_before, indices
+from twodelta._model.selection import Thinning
 from twodelta._options import OptionError, refuse_unknown
+from twodelta._pipeline.references import reference_plans
 from twodelta._pipeline.sources import opened, runs_in
 from twodelta.errors import PlanError
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.formulas import Score
-from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
+from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, Segment, rows_of
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.cluster import Cluster, path_of
-from twodelta.scores._execution.references import check_reference, reference_plan
-from twodelta.scores._execution.sources import ScoredSource, by_source, common_length
+from twodelta.scores._execution.references import check_reference, stored_references
+from twodelta.scores._execution.runs import (
+    RunSamples,
+    forward_selection,
+    in_stored_order,
+    merged,
+    runs_of,
+)
+from twodelta.scores._execution.sources import (
+    ScoredSource,
+    by_source,
+    common_length,
+    districts_among,
+)
 from twodelta.scores._results.saving import Origin
 
 T = TypeVar("T")
 OnProgress: TypeAlias = Callable[[int, int | None], None]  # work done, and in all
 
 _MAX_WORKERS = 1024
-
-
-class RunSamples(NamedTuple):
-    """The samples of one run that are scored, as its source numbers them."""
-
-    source: ScoredSource
-    wanted: range
-    first_row: int  # among all the results
 
 
 class ScoredReference(NamedTuple):
@@ -63,51 +67,72 @@ class ScoringJob:
         fill: Mapping[str, object] | None = None,
         select: object = None,
         client: object = None,
+        burn_in: int | None = None,
+        thin: int | None = None,
         on_progress: OnProgress | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> None:
         _check_scores(scores)
         _check_workers(workers, client)
         self._workers, self._on_progress = workers, on_progress
-        self._selection = None if select is None else _forward_selection(select)
+        thinning, selection = (
+            Thinning.of({"burn_in": burn_in, "thin": thin}),
+            forward_selection(select),
+        )
+        self._keeps_all = selection is None and thinning.keeps_all
         self._given_districts = None if districts is None else _as_districts(districts)
+        self._uses_stored_references = references is None
         references, fill = _as_mapping("references", references), _as_mapping("fill", fill)
         refuse_unknown("score", reading, ReadingOptions)
         sources, settings = runs_in(source), read_settings(reading)
-        self.origin = Origin.of(sources[0]) if len(sources) == 1 and select is None else None
+        self.origin = Origin.of(sources[0]) if len(sources) == 1 and self._keeps_all else None
         paths = [] if client is None else [path_of(each) for each in sources]
 
+        graph = settings.graph
         with contextlib.ExitStack() as stack:
             # The first source gives the graph, unless the caller does.
-            if client is None or settings.graph is None:
+            if client is None or graph is None or references:
                 first = stack.enter_context(opened(sources[0], settings))
-            if settings.graph is None:
+            if graph is None:
                 graph = first.annotations().graph
-                settings = dataclasses.replace(settings, graph=graph, graph_source=first.name)
-            self._scorer = Scorer(scores, settings.graph, fill)
-            self._reference_plans = {
-                name: reference_plan(name, given, settings, fill)
-                for name, given in references.items()
-            }
+                settings = settings.following(first.annotations(), first.name)
+            self._scorer = Scorer(scores, graph, fill)
+            self._reference_plans = {}
+            if references:
+                self._reference_plans = reference_plans(
+                    references, settings, first.annotations(), fill
+                )
             self._sources = [self._scored_source(first)] if client is None else []
 
         self._cluster = None if client is None else Cluster(client, settings, self._scorer)
         if self._cluster:
-            self._sources = self._cluster.survey(paths)
+            self._sources = self._cluster.survey(
+                paths, with_references=self._uses_stored_references
+            )
         else:
             for later in sources[1:]:
                 with opened(later, settings) as plans:
                     self._sources.append(self._scored_source(plans))
         self._n_nodes = common_length(self._sources)
+        self._unassigned = next(
+            (each for each in self._sources if each.n_samples), self._sources[0]
+        ).unassigned
+        self._reference_plans |= stored_references(self._sources)
         for name, plan in self._reference_plans.items():
-            check_reference(name, plan, self._sources)
+            check_reference(
+                name,
+                plan,
+                self._sources,
+                expects_gaps=settings.unassigned is not None or self._uses_stored_references,
+            )
+        self._runs = runs_of(self._sources, thinning, selection)
 
     def _scored_source(self, plans: Ensemble) -> ScoredSource:
         def report() -> None:
             if self._on_progress:
                 self._on_progress(*plans.progress.bytes_read())
 
-        return ScoredSource.of(plans, report)
+        return ScoredSource.of(plans, report, with_references=self._uses_stored_references)
 
     def survey(self, on_progress: OnProgress | None = None) -> bool:
         """Make the first pass. Returns whether it had still to be made."""
@@ -125,13 +150,19 @@ class ScoringJob:
         return bool(sources)
 
     def districts(self) -> Labels:
-        if self._selection is not None:
+        if not self._keeps_all:
             self.survey()  # scoring would not come upon the labels that the selection leaves out
         districts = self._given_districts
         if districts is None:
             districts = np.unique(np.concatenate([source.labels for source in self._sources]))
+        districts = districts_among(districts, self._unassigned)
+        if not len(districts) and any(source.n_samples for source in self._sources):
+            if self.survey():
+                return self.districts()
+            if self._unassigned is not None:
+                raise PlanError("The plans have no district: all their nodes are unassigned.")
         for source in self._sources:
-            others = np.setdiff1d(source.labels, districts)
+            others = np.setdiff1d(districts_among(source.labels, self._unassigned), districts)
             if len(others):
                 raise PlanError(
                     f"{source.name} has the label {others[0]}, which is not among the districts "
@@ -141,21 +172,14 @@ class ScoringJob:
         self._scorer.check_size(self._n_nodes, len(districts))
         return districts
 
+    def _labels(self) -> ScoredLabels:
+        return ScoredLabels(self.districts(), self._unassigned)
+
     def runs(self) -> list[RunSamples]:
-        """One for each source, or for each of the runs that were joined in it."""
-        runs, n_rows = [], 0
-        for source in self._sources:
-            later_starts = [start for start in source.run_starts if 0 < start < source.n_samples]
-            for start, stop in pairwise([0, *later_starts, source.n_samples]):
-                wanted = range(start, stop)
-                if self._selection is not None:
-                    wanted = self._selection.within(wanted)
-                runs.append(RunSamples(source, wanted, n_rows))
-                n_rows += len(wanted)
-        return runs
+        return self._runs
 
     def empty_batch(self) -> ScoreBatch:
-        return self._scorer.batch(self._scorer.engine(self._n_nodes, self.districts()), range(0))
+        return self._scorer.batch(self._scorer.engine(self._n_nodes, self._labels()), range(0))
 
     def references(self) -> dict[str, ScoredReference]:
         return {name: self._score_one(plan) for name, plan in self._reference_plans.items()}
@@ -164,36 +188,46 @@ class ScoringJob:
         with opened(plan, ReadSettings()) as plans:
             source = ScoredSource.of(plans)
         # A user's function may rely on the ensemble's columns, so they are kept if they fit.
-        districts = self.districts()
-        if not np.isin(source.labels, districts).all():
-            districts = source.labels
-        engine = self._scorer.engine(len(plan), districts)
-        segments = source.segments([range(1)], districts)
+        labels, own = self._labels(), districts_among(source.labels, self._unassigned)
+        if not np.isin(own, labels.districts).all():
+            labels = ScoredLabels(own, self._unassigned)
+        engine = self._scorer.engine(len(plan), labels)
+        segments = source.segments([range(1)], labels)
         [batch] = [batch for each in segments for batch in self._scorer.batches(engine, each)]
-        return ScoredReference(districts, batch)
+        return ScoredReference(labels.districts, batch)
 
     def results(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
         """What `deliver(first row, batch)` returns, in order. Workers may call it out of order."""
-        districts = self.districts()
+        runs, rows = in_stored_order(self._runs)
+        if rows is None:
+            yield from self._results_of(runs, deliver)
+        else:
+            batches = list(self._results_of(runs, lambda _, batch: batch))
+            yield deliver(0, rows_of(batches, indices(rows)))
+
+    def _results_of(
+        self, runs: list[RunSamples], deliver: Callable[[int, ScoreBatch], T]
+    ) -> Generator[T, None, None]:
+        labels = self._labels()
         parts = [
             (run.source, run.wanted, partial(_deliver_at_its_row, deliver, run))
-            for run in _merged(self.runs())
+            for run in merged(runs)
         ]
         if self._cluster:
-            yield from self._cluster.spread(parts, districts)
+            yield from self._cluster.spread(parts, labels)
             return
 
-        def tracked() -> Iterator[tuple[ChangeTracker, range, Callable[[ScoreBatch], T]]]:
+        def tracked() -> Iterator[tuple[ChangeTracker, Numbers, Callable[[ScoreBatch], T]]]:
             for source, own_parts in by_source(parts):
-                trackers = source.trackers_at([wanted.start for wanted, _ in own_parts], districts)
+                trackers = source.trackers_at([int(wanted[0]) for wanted, _ in own_parts], labels)
                 for tracker, (wanted, deliver_batch) in zip(trackers, own_parts, strict=True):
                     yield tracker, wanted, deliver_batch
 
         scorer, n_nodes = self._scorer, self._n_nodes
         if self._workers > 1:
-            yield from threads.spread(scorer, n_nodes, districts, tracked(), self._workers)
+            yield from threads.spread(scorer, n_nodes, labels, tracked(), self._workers)
             return
-        engine = scorer.engine(n_nodes, districts)
+        engine = scorer.engine(n_nodes, labels)
         for tracker, wanted, deliver_batch in tracked():
             for batch in scorer.batches(engine, Segment.of(tracker, wanted)):
                 yield deliver_batch(batch)
@@ -202,37 +236,7 @@ class ScoringJob:
 def _deliver_at_its_row(
     deliver: Callable[[int, ScoreBatch], T], run: RunSamples, batch: ScoreBatch
 ) -> T:
-    return deliver(run.first_row + run.wanted.index(batch.samples[0]), batch)
-
-
-def _merged(runs: list[RunSamples]) -> list[RunSamples]:
-    """Runs that follow on in one source are read in one go, and empty ones not at all."""
-    merged: list[RunSamples] = []
-    for run in runs:
-        if not run.wanted:
-            continue
-        if merged and _follows_on(run, merged[-1]):
-            first = merged.pop()
-            both = range(first.wanted.start, run.wanted.stop)
-            merged.append(RunSamples(run.source, both, first.first_row))
-        else:
-            merged.append(run)
-    return merged
-
-
-def _follows_on(run: RunSamples, before: RunSamples) -> bool:
-    is_next = run.source is before.source and run.wanted.start == before.wanted.stop
-    return is_next and run.wanted.step == 1
-
-
-def _forward_selection(select: object) -> Selection:
-    selection = Selection.parse(select)
-    if not selection.is_range or selection.is_backward:
-        raise OptionError(
-            f"select is a forward slice, such as slice(1000, None), or an index, "
-            f"not {select!r:.60}."
-        )
-    return selection
+    return deliver(run.first_row + count_before(run.wanted, int(batch.samples[0])), batch)
 
 
 def _as_districts(districts: Iterable[int]) -> Labels:

@@ -1,6 +1,5 @@
 """How often each node changes district."""
 
-import dataclasses
 from itertools import pairwise
 from typing import Unpack
 
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from twodelta._formats.options import ReadingOptions, read_settings
 from twodelta._frames.steps import moves_of
-from twodelta._model.selection import ENDLESS
+from twodelta._model.samples import ENDLESS
 from twodelta._options import refuse_unknown
 from twodelta._pipeline.sources import opened, runs_in
 from twodelta.errors import FormatError
@@ -25,7 +24,8 @@ def count_moves(source: object, **reading: Unpack[ReadingOptions]) -> NDArray[np
     settings, counts = read_settings(reading), np.zeros(0, np.int64)
     for each in runs_in(source):
         with opened(each, settings) as plans:
-            settings = dataclasses.replace(settings, graph=plans.annotations().graph)
+            if settings.graph is None:
+                settings = settings.following(plans.annotations(), plans.name)
             scored = ScoredSource.of(plans)
         if not len(counts):
             counts = np.zeros(scored.n_nodes, np.int64)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from twodelta._formats.options import ReadingOptions
 from twodelta._frames import memory
@@ -25,8 +26,10 @@ def score(
     districts: Iterable[int] | None = None,
     references: Mapping[str, object] | None = None,
     fill: Mapping[str, object] | None = None,
-    select: slice | int | None = None,
+    select: slice | int | ArrayLike | None = None,
     client: object = None,
+    burn_in: int | None = None,
+    thin: int | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Table:
     """Score every sample of a file in any format, an array or iterable of plans, or a list of runs.
@@ -35,11 +38,15 @@ def score(
         graph: the dual graph; by default that of the first source, if it is a bundle.
         workers: threads. The results are the same bits for any number.
         districts: the labels that get a column; by default all that occur.
-        references: plans to compare, by name: a graph column, a file of one plan, or an array.
+        references: plans to compare, by name: a graph column, a file of one plan, or a plan. By
+            default, those that the sources store.
         fill: by column name, the value for nodes or edges that have none.
-        select: a slice of each run's samples, for burn-in and thinning, or the index of one.
+        burn_in, thin: drop each run's first samples, and keep every so many of the rest.
+        select: among those left: a slice or an index within each run, or else indices or a mask
+            through all the runs.
         client: a Dask client, whose workers read and score the files.
-        format, node_order, key, unassigned, recover: as for `twodelta.load`.
+        unassigned: the label that is no district in any score; by default the sources' own.
+        format, node_order, key, id_column, district_column, recover: as for `twodelta.load`.
     """
     job = ScoringJob(
         source,
@@ -50,6 +57,8 @@ def score(
         fill=fill,
         select=select,
         client=client,
+        burn_in=burn_in,
+        thin=thin,
         on_progress=None,
         **reading,
     )

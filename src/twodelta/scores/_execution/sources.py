@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 import weakref
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
@@ -16,12 +16,13 @@ from twodelta._formats.ensemble import Ensemble
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._io.location import FileVersion, Location
+from twodelta._model.samples import Numbers
 from twodelta._pipeline.losses import warn_of_losses
 from twodelta._store.opening import scratch_writer
 from twodelta._store.store import Bookmark, Store
 from twodelta.errors import FormatError
 from twodelta.scores._engine.changes import ChangeTracker, mark_labels
-from twodelta.scores._engine.scorer import Segment
+from twodelta.scores._engine.scorer import ScoredLabels, Segment
 
 T = TypeVar("T")
 
@@ -42,13 +43,22 @@ class ScoredSource:
     n_samples: int
     run_starts: list[int]  # of the runs that were joined to make it; the first is 0
     label_names: list[object] | None
+    unassigned: int | None
+    references: Mapping[str, Labels]  # those that it stores, if they were asked for
     n_districts: int  # of its first plan
+    n_unassigned: int  # nodes of that plan
     labels: Labels  # those of its first plan, until it has been surveyed
     entry_points: list[EntryPoint] = field(default_factory=list)
     is_surveyed: bool = False
 
     @classmethod
-    def of(cls, plans: Ensemble, on_progress: Callable[[], None] | None = None) -> Self:
+    def of(
+        cls,
+        plans: Ensemble,
+        on_progress: Callable[[], None] | None = None,
+        *,
+        with_references: bool = False,
+    ) -> Self:
         first = plans.first_plan()
         store = plans.store()
         bookmark = None if store is None else store.bookmark()
@@ -58,14 +68,19 @@ class ScoredSource:
         # A score does not depend on what its districts are called.
         warn_of_losses(annotations.misleading_losses(["label_names"]), "a table of scores")
         labels = np.empty(0, np.uint16) if first is None else np.unique(first)
+        n_nodes = len(annotations.ids or ()) if first is None else len(first)
+        unassigned = annotations.unassigned
         return cls(
             name=plans.name,
             plans=bookmark or store,
-            n_nodes=len(annotations.ids or ()) if first is None else len(first),
+            n_nodes=n_nodes,
             n_samples=store.count(),
             run_starts=sorted({0, *(run["start"] for run in annotations.runs)}),
             label_names=annotations.label_names,
-            n_districts=len(labels),
+            unassigned=unassigned,
+            references=annotations.references_for([n_nodes]) if with_references else {},
+            n_districts=len(districts_among(labels, unassigned)),
+            n_unassigned=0 if first is None else int(np.count_nonzero(first == unassigned)),
             labels=labels,
         )
 
@@ -115,7 +130,7 @@ class ScoredSource:
             cursor.skip(sample - entry.sample)
             yield cursor
 
-    def trackers_at(self, samples: Iterable[int], districts: Labels) -> Iterator[ChangeTracker]:
+    def trackers_at(self, samples: Iterable[int], labels: ScoredLabels) -> Iterator[ChangeTracker]:
         """For each of these samples, which rise, one whose latest or next frame holds it.
 
         It is the one before, taken further, unless an entry point lies between them.
@@ -127,7 +142,7 @@ class ScoredSource:
                 entry = self._entry_point_before(sample)
                 if tracker is None or tracker.sample < entry.sample:
                     batches = stream.batches(entry)
-                    tracker = ChangeTracker(batches, entry.sample, self.n_nodes, districts)
+                    tracker = ChangeTracker(batches, entry.sample, self.n_nodes, labels.tracked())
                 while tracker.piece(sample):
                     pass
                 yield tracker
@@ -135,18 +150,18 @@ class ScoredSource:
                 for _ in batches:  # checksums and counts are checked at the end
                     pass
 
-    def segments(self, wanted: Sequence[range], districts: Labels) -> Iterator[Segment]:
+    def segments(self, wanted: Sequence[Numbers], labels: ScoredLabels) -> Iterator[Segment]:
         """One for each of these ranges, which rise. Each has to be used up before the next."""
-        trackers = self.trackers_at([each.start for each in wanted], districts)
+        trackers = self.trackers_at([int(each[0]) for each in wanted], labels)
         for tracker, samples in zip(trackers, wanted, strict=True):
             yield Segment.of(tracker, samples)
 
 
 def by_source(
-    parts: Iterable[tuple[ScoredSource, range, T]],
-) -> list[tuple[ScoredSource, list[tuple[range, T]]]]:
+    parts: Iterable[tuple[ScoredSource, Numbers, T]],
+) -> list[tuple[ScoredSource, list[tuple[Numbers, T]]]]:
     """Those that follow one another in one source, together."""
-    groups: list[tuple[ScoredSource, list[tuple[range, T]]]] = []
+    groups: list[tuple[ScoredSource, list[tuple[Numbers, T]]]] = []
     for source, wanted, tag in parts:
         if not groups or groups[-1][0] is not source:
             groups.append((source, []))
@@ -169,7 +184,16 @@ def common_length(sources: list[ScoredSource]) -> int:
                 f"{source.name} and {first.name} give their labels different names.",
                 remedy="Join them with twodelta convert, and score the bundle.",
             )
+        if source.unassigned != first.unassigned:
+            raise FormatError(
+                f"{source.name} and {first.name} differ in which label, if any, means no district.",
+                remedy="If it is one for all, give unassigned= or --unassigned.",
+            )
     return first.n_nodes
+
+
+def districts_among(labels: Labels, unassigned: int | None) -> Labels:
+    return labels if unassigned is None else labels[labels != unassigned]
 
 
 def _temporary_copy(plans: Ensemble, on_progress: Callable[[], None] | None) -> Store:

@@ -4,13 +4,13 @@ import contextlib
 
 import numpy as np
 
+from twodelta._model.samples import indices
 from twodelta.scores._engine.scorer import ScoreBatch
 from twodelta.scores._execution.job import OnProgress, ScoringJob
 from twodelta.scores._results.export import Write
 from twodelta.scores._results.flat import flatten
 from twodelta.scores._results.percentiles import PercentileCounter, comparable
 from twodelta.scores._results.saving import ColumnSaver
-from twodelta.scores._results.table import indices
 
 
 def stream(

@@ -6,11 +6,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from twodelta._frames.memory import Labels
-from twodelta._model.selection import count_before
+from twodelta._model.samples import Numbers, count_before
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
-from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
+from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, Segment
 
 T = TypeVar("T")
 
@@ -20,24 +19,24 @@ _SEGMENTS_PER_WORKER = 4  # at least, since a short run's scores may be costly
 _RESULT_BYTES = 1 << 25
 
 
-def rows_within(n_bytes: int, scorer: Scorer, districts: Labels) -> int:
+def rows_within(n_bytes: int, scorer: Scorer, labels: ScoredLabels) -> int:
     """How many samples' results are sure to fit."""
-    return max(1, n_bytes // (8 * (len(scorer) + 1) * max(1, len(districts))))
+    return max(1, n_bytes // (8 * (len(scorer) + 1) * max(1, len(labels.districts))))
 
 
 def _segments(
-    tracker: ChangeTracker, rest: range, n_bytes: int, most_rows: int
+    tracker: ChangeTracker, rest: Numbers, n_bytes: int, most_rows: int
 ) -> Iterator[Segment]:
     """Segments of about `n_bytes` of changes, which can be scored apart from one another."""
-    while rest:
+    while len(rest):
         wanted, sample = rest[:most_rows], tracker.sample
         pieces, size = [tracker.restart()], 0
-        while size < n_bytes and (piece := tracker.piece(wanted[-1] + 1)):
+        while size < n_bytes and (piece := tracker.piece(int(wanted[-1]) + 1)):
             pieces.append(piece)
             size += len(piece)
         if size >= n_bytes:
             wanted = wanted[: count_before(wanted, tracker.sample)]
-        if wanted:
+        if len(wanted):
             yield Segment(pieces, sample, wanted)
         rest = rest[len(wanted) :]
 
@@ -45,8 +44,8 @@ def _segments(
 def spread(
     scorer: Scorer,
     n_nodes: int,
-    districts: Labels,
-    parts: Iterable[tuple[ChangeTracker, range, Callable[[ScoreBatch], T]]],
+    labels: ScoredLabels,
+    parts: Iterable[tuple[ChangeTracker, Numbers, Callable[[ScoreBatch], T]]],
     workers: int,
 ) -> Generator[T, None, None]:
     """What each part's function makes of its batches, in order. It runs in a worker."""
@@ -56,13 +55,13 @@ def spread(
     def work(segment: Segment, deliver: Callable[[ScoreBatch], T]) -> list[T]:
         thread = threading.get_ident()
         if thread not in engines:
-            engines[thread] = scorer.engine(n_nodes, districts)
+            engines[thread] = scorer.engine(n_nodes, labels)
         if is_over.is_set():
             return []
         return [deliver(batch) for batch in scorer.batches(engines[thread], segment)]
 
     pending: collections.deque[Future[list[T]]] = collections.deque()
-    most_rows = rows_within(_RESULT_BYTES, scorer, districts)
+    most_rows = rows_within(_RESULT_BYTES, scorer, labels)
     n_bytes = max(_MIN_CHANGE_BYTES, _CHANGE_BYTES_PER_NODE * n_nodes)
     pool = ThreadPoolExecutor(workers, "twodelta")
     try:

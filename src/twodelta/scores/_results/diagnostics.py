@@ -5,9 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from twodelta._extras import needing
+from twodelta._warn import warn
 from twodelta.scores._engine.formulas import Values
 
 _MIN_SAMPLES = 4
+
+
+def warn_if_uneven(lengths: Sequence[int]) -> None:
+    n_used = min(lengths) * len(lengths)
+    if n_used < sum(lengths):
+        warn(
+            f"ESS and R-hat need runs of one length, so they use the last {min(lengths):,} samples "
+            f"of each: {n_used:,} of {sum(lengths):,}. For one run's own, use table.runs[i]."
+        )
 
 
 def diagnose(name: str, runs: Sequence[Values]) -> Values:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from twodelta._extras import needing
 from twodelta._frames.memory import Labels
+from twodelta._model.samples import Numbers, indices
 from twodelta._options import OptionError
 from twodelta.scores._engine.formulas import Values
-from twodelta.scores._results.diagnostics import diagnose
+from twodelta.scores._results.diagnostics import diagnose, warn_if_uneven
 from twodelta.scores._results.flat import flatten
 from twodelta.scores._results.percentiles import PercentileCounter, comparable
 from twodelta.scores._results.saving import ColumnSaver, Origin
@@ -34,7 +35,7 @@ class Table(Mapping[str, NDArray[Any]]):
         _values: dict[str, Values],
         _districts: Labels,
         _is_present: Values,
-        _wanted: Sequence[range],
+        _wanted: Sequence[Numbers],
         _references: Mapping[str, "Table"],
         _origin: Origin | None = None,
     ) -> None:
@@ -130,12 +131,14 @@ class Table(Mapping[str, NDArray[Any]]):
 
     def ess(self, name: str) -> Any:
         """The bulk effective sample size of all runs together; by rank for districts."""
+        warn_if_uneven(list(map(len, self._wanted)))
         return _float_if_single(diagnose("ess", self._by_run(self.ranked(name))))
 
     def rhat(self, name: str) -> Any:
         """Rank-normalised split R-hat across the runs; by rank for districts."""
         if len(self._wanted) < 2:
             raise OptionError("R-hat compares runs: score a list of two or more.")
+        warn_if_uneven(list(map(len, self._wanted)))
         return _float_if_single(diagnose("rhat", self._by_run(self.ranked(name))))
 
     def summary(self, *, diagnostics: bool = False) -> ScoreSummary:
@@ -143,6 +146,8 @@ class Table(Mapping[str, NDArray[Any]]):
 
         `diagnostics` adds "ess" and, with several runs, "rhat".
         """
+        if diagnostics:
+            warn_if_uneven(list(map(len, self._wanted)))
         summary = ScoreSummary()
         for name in self:
             ranked = self.ranked(name)
@@ -201,11 +206,6 @@ class Table(Mapping[str, NDArray[Any]]):
 
 def _place_of(reference: str, value: Any, percentile: Any) -> dict[str, float]:
     return {f"{reference} value": float(value), f"{reference} percentile": float(percentile)}
-
-
-def indices(samples: range) -> NDArray[np.int64]:
-    step = samples.step if len(samples) > 1 else 1  # which may not fit int64
-    return samples.start + step * np.arange(len(samples), dtype=np.int64)
 
 
 def _float_if_single(values: Values) -> Any:

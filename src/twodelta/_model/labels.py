@@ -1,5 +1,6 @@
-"""Districts as files spell them, turned into labels."""
+"""Districts as files, graphs and callers spell them, turned into labels."""
 
+import numbers
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -7,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._formats.parsed import Findings
 from twodelta._frames.memory import Labels
+from twodelta._options import OptionError
 from twodelta._warn import warn
 from twodelta.errors import FormatError
 
@@ -18,9 +19,23 @@ _BESIDE_NUMBERS = re.compile(r"[0-9]+[-. ]?[a-z]{1,2}|[a-z]{1,2}[- ]?[0-9]*", re
 _SCALARS = {int, float, str, type(None)}
 
 
+def as_unassigned(label: object) -> int | None:
+    """The option of that name, checked."""
+    if label is None:
+        return None
+    if not isinstance(label, numbers.Integral) or not 0 <= int(label) <= 65535:
+        raise OptionError(f"unassigned must be a label from 0 to 65535, not {label!r}.")
+    return int(label)
+
+
 def is_gap(text: str) -> bool:
     """Whether it says that a node has no district."""
     return bool(_GAP.fullmatch(text))
+
+
+def has_no_district(value: object, unassigned: int | None) -> bool:
+    text = _text(value)
+    return is_gap(text) or (unassigned is not None and text == str(unassigned))
 
 
 def is_numeral(text: str) -> bool:
@@ -37,17 +52,49 @@ def _natural_order(value: object) -> list[Any]:
     return [part.zfill(20) if i % 2 else part for i, part in enumerate(parts)]
 
 
+def add_name(names: list[Any], n_named: int, name: object, unassigned: int | None) -> int:
+    """Give it the next label, passing over the one for unassigned nodes. Returns that label."""
+    label = n_named + 1 if unassigned is not None and n_named >= unassigned else n_named
+    if label < len(names):
+        names[label] = name
+    else:
+        names.append(name)
+    return label
+
+
 class LabelParser:
     """Numbers stay as they are, however written. If the first plan has names, every district
-    counts as one, and is numbered from 0 in `findings.label_names`.
+    counts as one, and is numbered from 0 in `names`.
+
+    `source` is what to call the plans in a warning.
     """
 
-    def __init__(self, findings: Findings, unassigned: int | None) -> None:
-        self._findings, self._unassigned = findings, unassigned
+    def __init__(self, source: str, unassigned: int | None) -> None:
+        self._source, self.unassigned = source, unassigned
+        self.names: list[Any] | None = None
         self._labels: dict[Any, int] = {}  # by spelling
         self._named: dict[str, int] = {}  # by name
         self._by_letters: dict[str, str] = {}  # names, to notice those that look alike
-        self._is_first = True
+        self._is_first, self._is_literal = True, False
+        self._has_gap = self._has_numbered_unassigned = False
+
+    def go_on_from(self, names: list[Any] | None) -> None:
+        """Plans have come before, with these names, or else with numbers."""
+        self._is_first = False
+        if names is not None and names is not self.names:
+            self._start_names()
+            self.names = [*names, *(self.names or [])[len(names) :]]
+            labels = [label for label in range(len(names)) if label != self.unassigned]
+            self._named = {_text(names[at]): at for at in labels if names[at] is not None}
+
+    def take_all_as_names(self) -> None:
+        """Even a number, or a word such as NA. Only None and a blank are then no district."""
+        self._is_first, self._is_literal = False, True
+        self._start_names()
+
+    def _start_names(self) -> None:
+        # The list reaches the label for unassigned nodes, which stays without a name.
+        self.names = [] if self.unassigned is None else [None] * (self.unassigned + 1)
 
     def __call__(self, values: Sequence[Any], where: Callable[[int], str]) -> Labels:
         """`where(i)` is what to call value i at the start of a message."""
@@ -55,12 +102,10 @@ class LabelParser:
             i = next(i for i, value in enumerate(values) if type(value) not in _SCALARS)
             raise FormatError(f"{where(i)} has {_brief(values[i])} in place of a label.")
         new = [value for value in dict.fromkeys(values) if value not in self._labels]
-        if self._is_first and _are_names(new):
-            # The list reaches the label for unassigned nodes, which stays without a name.
-            n_places = 0 if self._unassigned is None else self._unassigned + 1
-            self._findings.label_names = [None] * n_places
+        if self._is_first and are_names(new):
+            self._start_names()
         self._is_first = False
-        if self._findings.label_names is not None:
+        if self.names is not None:
             new.sort(key=_natural_order)
         for value in new:
             try:
@@ -72,14 +117,16 @@ class LabelParser:
 
     def _label_of(self, value: object) -> int:
         """An error's problem is a sentence without its subject."""
-        text, names = _text(value), self._findings.label_names
-        if is_gap(text):
-            if self._unassigned is None:
+        text, names = _text(value), self.names
+        says_none = (value is None or not text) if self._is_literal else is_gap(text)
+        if says_none and text not in self._named:
+            if self.unassigned is None:
                 raise FormatError(
                     f"has no district: it has {value!r}.",
                     remedy="To give such nodes a label, use unassigned= or --unassigned.",
                 )
-            return self._unassigned
+            self._note_unassigned(is_gap=True)
+            return self.unassigned
         if names is not None:
             return self._named[text] if text in self._named else self._name(text, names)
         number = float(text) if is_numeral(text) and "," not in text else -1.0
@@ -88,33 +135,33 @@ class LabelParser:
                 f"has label {value!r:.60}; labels must be whole numbers from 0 to 65535, or be "
                 "text throughout."
             )
-        if number == self._unassigned:
-            warn(
-                f"{self._findings.name} has a district {int(number)}, which unassigned nodes join."
-            )
+        if number == self.unassigned:
+            self._note_unassigned(is_gap=False)
         return int(number)
 
+    def _note_unassigned(self, *, is_gap: bool) -> None:
+        """A file that has both gaps and that number probably means a district by the number."""
+        had_both = self._has_gap and self._has_numbered_unassigned
+        self._has_gap |= is_gap
+        self._has_numbered_unassigned |= not is_gap
+        if self._has_gap and self._has_numbered_unassigned and not had_both:
+            warn(
+                f"{self._source} has a district {self.unassigned}, which unassigned nodes join, "
+                "and which no score will count. Choose a label that no district has."
+            )
+
     def _name(self, text: str, names: list[Any]) -> int:
-        label = len(self._named)
-        if self._unassigned is not None and label >= self._unassigned:
-            label += 1
-        if label > 65535:
+        if len(self._named) + int(self.unassigned is not None) > 65535:
             raise FormatError("has one more than the 65,536 districts that labels can tell apart.")
         letters = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
         alike = self._by_letters.setdefault(letters, text)
         if alike != text:
-            warn(
-                f"In {self._findings.name}, {alike!r:.40} and {text!r:.40} count as two districts."
-            )
-        if label < len(names):
-            names[label] = text
-        else:
-            names.append(text)
-        self._named[text] = label
-        return label
+            warn(f"In {self._source}, {alike!r:.40} and {text!r:.40} count as two districts.")
+        self._named[text] = add_name(names, len(self._named), text, self.unassigned)
+        return self._named[text]
 
 
-def _are_names(values: list[object]) -> bool:
+def are_names(values: list[object]) -> bool:
     """A stray word among numbers is a mistake, and must not turn them all into names."""
     given = [text for text in map(_text, values) if not is_gap(text)]
     words = [text for text in given if not is_numeral(text)]
@@ -126,4 +173,4 @@ def _are_names(values: list[object]) -> bool:
 def _brief(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return "a list" if isinstance(value, list) else "an object"
+    return "a list" if isinstance(value, list | tuple) else "an object"

@@ -4,9 +4,9 @@ from typing import Any, Literal, Unpack, overload
 
 from twodelta._api.options import WriterOptions
 from twodelta._api.reader import Reader
-from twodelta._api.writer import Writer
 from twodelta._io import PathOrFile
 from twodelta._options import OptionError
+from twodelta._writer import Writer
 
 
 @overload
@@ -39,6 +39,8 @@ def open(
         checkpoint_every: deltas between snapshots; 50,000 in a BEN stream, none in an XBEN one.
         level, threads: for xz; 9 and 1.
         graph, metadata, assets, stream: for a bundle; `stream` is "ben" (the default) or "xben".
+        references: for a bundle; plans to compare by name, each a plan, a graph column or a file.
+        unassigned: for a bundle; the label that means no district.
     """
     if mode in ("w", "x", "a", "wb", "xb", "ab"):
         return Writer(file, mode.removesuffix("b"), recover=recover, **options)

@@ -1,7 +1,7 @@
 """The public Writer."""
 
 from collections.abc import Iterable, Mapping
-from typing import NoReturn, Unpack
+from typing import Any, NoReturn, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,9 @@ from twodelta._api.options import WriterOptions, writer_settings
 from twodelta._frames.encoder import WriterCalls
 from twodelta._io import PathOrFile
 from twodelta._model.column_values import as_dict, as_integers, one_for_each
+from twodelta._model.weights import as_weights, require_one_each
 from twodelta._options import refuse_unknown
+from twodelta._pipeline.references import with_references
 from twodelta._store.opening import open_writer
 from twodelta.errors import PlanError
 
@@ -28,7 +30,7 @@ class Writer(WriterCalls):
         **options: Unpack[WriterOptions],
     ) -> None:
         refuse_unknown("A writer", options, WriterOptions)
-        settings = writer_settings(container, options)
+        settings = with_references(writer_settings(container, options), options.get("references"))
         try:
             self._store = open_writer(file, settings, mode, recover=recover)
             self._encoder = self._store.encoder
@@ -67,48 +69,68 @@ class Writer(WriterCalls):
 
     def write_many(
         self,
-        plans: ArrayLike | Iterable[ArrayLike],
+        plans: ArrayLike | Iterable[object],
         *,
         columns: Mapping[str, ArrayLike] | None = None,
+        weights: ArrayLike | None = None,
     ) -> None:
-        """Add the rows of a 2-D array, or the plans of any iterable.
+        """Add the rows of a 2-D array or a data frame, or the plans of any iterable.
 
         If a plan is bad, nothing of an array, list or tuple is written; of another iterable, the
-        plans before it are. `columns` maps names to one integer per plan.
+        plans before it are. `columns` maps names to one integer per plan, and `weights` has one
+        number per plan.
         """
         if hasattr(plans, "ndim") and hasattr(plans, "__array__"):
-            rows = np.asanyarray(plans)
-            if rows.ndim == 1 and (rows.dtype == object or not len(rows)):
-                self._encoder.write_sequence(list(rows), columns)
+            rows: Any = plans if plans.ndim == 2 else np.asanyarray(plans)
+            if isinstance(rows, np.ndarray) and _holds_plans_or_nothing(rows):
+                self._encoder.write_sequence(list(rows), columns, weights)
             else:
-                self._encoder.write_rows(rows, None, columns)
+                self._encoder.write_rows(rows, None, columns, weights)
         elif isinstance(plans, list | tuple):
-            self._encoder.write_sequence(plans, columns)
+            self._encoder.write_sequence(plans, columns, weights)
         elif isinstance(plans, Iterable) and not isinstance(plans, str | bytes | Mapping):
-            self._write_as_they_come(plans, columns)
+            self._write_as_they_come(plans, columns, weights)
         else:
             raise PlanError(f"Expected rows of plans, not {type(plans).__name__}.")
 
     def _write_as_they_come(
-        self, plans: Iterable[ArrayLike], columns: Mapping[str, ArrayLike] | None
+        self,
+        plans: Iterable[object],
+        columns: Mapping[str, ArrayLike] | None,
+        weights: ArrayLike | None,
     ) -> None:
         values = {name: as_integers(name, given) for name, given in as_dict(columns).items()}
+        checked = None if weights is None else as_weights(weights, len(self))
         n_plans = 0
         for plan in plans:
-            own = {name: _value_at(name, column, n_plans) for name, column in values.items()}
-            self.write(plan, columns=own or None)
+            own = {
+                name: _value_at(f"The column {name!r}", column, n_plans)
+                for name, column in values.items()
+            }
+            if checked is None:  # a subclass's `write` may not take a weight
+                self.write(plan, columns=own or None)
+            else:
+                self.write(
+                    plan, columns=own or None, weight=_value_at("weights=", checked, n_plans)
+                )
             n_plans += 1
         for name, column in values.items():
             one_for_each(name, column, n_plans)  # which refuses values that are left over
+        if checked is not None:
+            require_one_each(checked, n_plans)
 
     def flush(self) -> None:
         """Hand the plans so far to the operating system, as far as the container allows."""
         self._encoder.flush()
 
 
-def _value_at(name: str, values: NDArray[np.int64], index: int) -> int:
+def _holds_plans_or_nothing(rows: NDArray[Any]) -> bool:
+    return rows.ndim == 1 and (rows.dtype == object or not len(rows))
+
+
+def _value_at(what: str, values: NDArray[Any], index: int) -> Any:
     if values.ndim == 0:
-        return int(values)
+        return values.item()
     if index >= len(values):
-        raise PlanError(f"The column {name!r} has {len(values):,} values, and the plans go on.")
-    return int(values[index])
+        raise PlanError(f"{what} has {len(values):,} values, and the plans go on.")
+    return values[index].item()

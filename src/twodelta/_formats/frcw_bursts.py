@@ -1,0 +1,76 @@
+"""frcw's short bursts: a line for each best plan, keyed by node position in any order."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from twodelta._formats import lines
+from twodelta._formats.content import Content
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.options import ReadSettings
+from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
+from twodelta._formats.records import DECODER, ObjectWithRepeatedKey, RecordParser
+from twodelta._frames.memory import Labels
+from twodelta._model import ids
+from twodelta._warn import warn
+
+_BY_POSITION = re.compile(rb'"assignment"\s*:\s*\{\s*"(0|[1-9][0-9]{0,8})"\s*:')
+_KEYS = {"assignment", "score", "step", "type"}
+
+
+def recognises(content: Content) -> bool:
+    """The score may lie past the head. A line that turns out to have none is read by id."""
+    first, _, rest = content.head.partition(b"\n")
+    if re.match(rb'\{\s*"meta"\s*:', first):
+        first, _, rest = rest.lstrip().partition(b"\n")
+    if not first.startswith(b"{") or not _BY_POSITION.search(first):
+        return False
+    is_whole = first.rstrip().endswith(b"}")
+    return b'"score"' in first if is_whole else not rest
+
+
+def read(content: Content, settings: ReadSettings) -> Ensemble:
+    findings = Findings(content.name)
+    return ParsedEnsemble(
+        findings, in_batches(noting_steps(_plans(content, settings, findings), findings))
+    )
+
+
+def _plans(
+    content: Content, settings: ReadSettings, findings: Findings
+) -> Iterator[tuple[Labels, int | None]]:
+    records = RecordParser(findings, settings)
+    for line in lines.numbered(content):
+        record = line.parsed(DECODER)
+        if isinstance(record, dict) and record.keys() == {"meta"} and not records.n_nodes:
+            findings.metadata = record["meta"]
+            continue
+        if _is_of_a_burst(record) and not settings.key:
+            assignment = record["assignment"]
+            record["assignment"] = [assignment[str(node)] for node in range(len(assignment))]
+            if not records.n_nodes:
+                _warn_if_ids_look_alike(content.name, settings)
+        yield records.parse(record, str(line))
+
+
+def _is_of_a_burst(record: Any) -> bool:
+    if not isinstance(record, dict) or not {"assignment", "score"} <= record.keys() <= _KEYS:
+        return False
+    assignment = record["assignment"]
+    if not isinstance(assignment, dict) or isinstance(assignment, ObjectWithRepeatedKey):
+        return False
+    return all(str(node) in assignment for node in range(len(assignment)))
+
+
+def _warn_if_ids_look_alike(name: str, settings: ReadSettings) -> None:
+    if settings.graph is None:
+        return
+    texts, positions = (
+        ids.texts_of(settings.graph, "id"),
+        list(map(str, range(len(settings.graph)))),
+    )
+    if texts != positions and set(texts) == set(positions):
+        warn(
+            f"The keys of {name} are read as positions, which is how frcw writes them. If they "
+            "are the graph's ids, give key='id' (--key id)."
+        )

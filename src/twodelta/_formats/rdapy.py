@@ -1,0 +1,88 @@
+"""The ensembles of rdapy and rdatools: tagged JSON Lines, and the older single object."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from twodelta._formats.content import Content
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.json_values import TextWindow
+from twodelta._formats.options import ReadSettings
+from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches
+from twodelta._formats.records import RecordParser
+from twodelta._frames.memory import Labels
+from twodelta.errors import FormatError
+
+_TAG = re.compile(rb'"_tag_"\s*:\s*"')
+_LIST_OF_PLANS = re.compile(rb'"plans"\s*:\s*\[\s*(\]|\{)')
+_MOST_FIELDS = 1000
+
+
+def recognises(content: Content) -> bool:
+    return content.head.startswith(b"{") and (_is_tagged(content) or _is_one_object(content))
+
+
+def _is_tagged(content: Content) -> bool:
+    return bool(_TAG.search(content.head))
+
+
+def _is_one_object(content: Content) -> bool:
+    found = _LIST_OF_PLANS.search(content.head)
+    return found is not None and b'"assignment"' not in content.head[: found.start()]
+
+
+def read(content: Content, settings: ReadSettings) -> Ensemble:
+    findings, window = Findings(content.name), TextWindow(content)
+    found = _in_one_object if _is_one_object(content) and not _is_tagged(content) else _tagged
+    plans = _plans(found(window, findings), RecordParser(findings, settings), findings)
+    return ParsedEnsemble(findings, in_batches(plans))
+
+
+def _tagged(window: TextWindow, findings: Findings) -> Iterator[tuple[Any, str]]:
+    has_plans = False
+    for record, where in window.records():
+        tag = record.pop("_tag_", None) if isinstance(record, dict) else None
+        if tag == "plan" or (tag is None and isinstance(record, dict) and "plan" in record):
+            has_plans = True
+            yield record, where
+        elif tag != "metadata":
+            found = "no tag" if tag is None else f"the tag {tag!r:.40}"
+            raise FormatError(f"{where} has {found}; an ensemble's are 'plan' and 'metadata'.")
+        elif has_plans or findings.metadata is not None:
+            findings.leave_behind("the later records of metadata")
+        else:
+            findings.metadata = record.get("properties", record)
+
+
+def _in_one_object(window: TextWindow, findings: Findings) -> Iterator[tuple[Any, str]]:
+    fields: dict[str, Any] = {}
+    has_plans = False
+    for n_fields, key in enumerate(window.keys()):
+        if n_fields > _MOST_FIELDS:
+            raise FormatError(f"{findings.name} has over {_MOST_FIELDS:,} keys beside its plans.")
+        if key == "plans":
+            findings.metadata, has_plans = fields or None, True
+            yield from window.items()
+            continue
+        value, where = window.value(is_plan=False)
+        if key == "packed" and value:
+            raise FormatError(
+                f"{where} says that its plans are packed.", remedy="Unpack them with rdatools."
+            )
+        if has_plans:
+            findings.leave_behind(f"the key {key!r:.40}")
+        else:
+            fields[key] = value
+
+
+def _plans(
+    found: Iterator[tuple[Any, str]], records: RecordParser, findings: Findings
+) -> Iterator[Labels]:
+    for record, where in found:
+        if not isinstance(record, dict) or not isinstance(record.get("plan"), dict):
+            raise FormatError(f'{where} has no object of ids and districts under the key "plan".')
+        record["assignment"] = record.pop("plan")
+        if record.pop("name", None) is not None:
+            findings.leave_behind("the plans' names")
+        plan, _ = records.parse(record, where)
+        yield plan

@@ -1,0 +1,115 @@
+"""A float64 for each sample. They are held as a column of their bits, and so follow the plans."""
+
+import contextlib
+import math
+import numbers
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from twodelta._model.columns import Column, ColumnBuilder, JoinedColumn
+from twodelta.errors import FormatError, PlanError
+
+Weights: TypeAlias = NDArray[np.float64]
+
+_RULE = "weights must be finite numbers, 0 or more"
+
+
+def as_weights(given: ArrayLike, first_sample: int = 0) -> Weights:
+    """A caller's weight, or row of weights, checked."""
+    if hasattr(given, "mask") and np.ma.is_masked(given):
+        raise PlanError(f"Some weights are masked; {_RULE}.")
+    try:
+        values: NDArray[Any] = np.asarray(given)
+    except ValueError:
+        values = np.asarray(given, dtype=object)
+    if values.ndim > 1:
+        raise PlanError(f"The weights have shape {values.shape}.", remedy="Give one per plan.")
+    if values.dtype.kind not in "iuf":
+        values = np.asarray(given, dtype=object)
+        for index, value in enumerate(values.flat):
+            checked_weight(value, f"Sample {first_sample + index:,}")
+    weights = values.astype(np.float64)
+    bad = _first_bad(weights)
+    if bad is not None:
+        raise _refusal(float(weights.flat[bad]), f"Sample {first_sample + bad:,}")
+    return weights
+
+
+def checked_weight(value: Any, where: str) -> float:
+    """`where` is what to call its sample at the start of a message."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    with contextlib.suppress(OverflowError):  # from a huge integer
+        if is_number and value >= 0 and math.isfinite(value):
+            return float(value)
+    raise _refusal(value, where)
+
+
+def _refusal(value: object, where: str) -> PlanError:
+    return PlanError(f"{where} has the weight {value!r:.60}; {_RULE}.")
+
+
+def _first_bad(weights: Weights) -> int | None:
+    is_good = np.isfinite(weights) & (weights >= 0)
+    return None if is_good.all() else int(is_good.argmin())
+
+
+def require_one_each(weights: Weights, n_samples: int) -> None:
+    if weights.ndim and len(weights) != n_samples:
+        raise PlanError(f"There are {len(weights):,} weights for {n_samples:,} plans.")
+
+
+def put_weights(builder: ColumnBuilder, start: int, given: ArrayLike, n_samples: int) -> None:
+    """Set a caller's weights from sample `start` on. A single one stands for all."""
+    weights = as_weights(given, start)
+    require_one_each(weights, n_samples)
+    bits = weights.view(np.int64)
+    builder.put("weights", start, bits if bits.ndim else int(bits), n_samples)
+
+
+def weights_from(given: ArrayLike, n_samples: int) -> Column:
+    builder = ColumnBuilder()
+    put_weights(builder, 0, given, n_samples)
+    return builder.column()
+
+
+def joined_weights(parts: Sequence[tuple[Column | None, int]]) -> Column | None:
+    """Of runs, each with its number of samples. In one that has none, every sample counts once."""
+    if all(column is None for column, _ in parts):
+        return None
+    return JoinedColumn(
+        [(weights_from(1.0, n) if column is None else column, n) for column, n in parts]
+    )
+
+
+def pieces_of(column: Column, n_samples: int, file_name: str) -> Iterator[Weights]:
+    """The weights of the first samples, all of which must have one."""
+    n_read = 0
+    for piece in column.first_pieces(n_samples):
+        weights = piece.view(np.float64)
+        bad = _first_bad(weights)
+        if bad is not None:
+            where = f"Sample {n_read + bad:,} of {file_name}"
+            raise FormatError(_refusal(float(weights[bad]), where).problem, sample=n_read + bad)
+        n_read += len(weights)
+        yield weights
+    if n_read < n_samples:
+        raise miscounted(file_name, n_read, n_samples)
+
+
+def array_of(column: Column, n_samples: int, file_name: str) -> Weights:
+    return np.concatenate([np.empty(0), *pieces_of(column, n_samples, file_name)])
+
+
+def miscounted(file_name: str, n_weights: int, n_samples: int) -> FormatError:
+    return FormatError(
+        f"{file_name} has {n_weights:,} weights for {n_samples:,} samples, as when a program that "
+        "does not know weights has changed its plans.",
+        remedy="To do without them: twodelta bundle remove FILE twodelta/weights",
+    )
+
+
+def are_all_one(column: Column) -> bool:
+    return all((piece.view(np.float64) == 1).all() for piece in column.pieces())

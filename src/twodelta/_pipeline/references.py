@@ -1,0 +1,138 @@
+"""Reference plans as callers give them: a plan in memory, a column of the graph, or a file."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from twodelta._formats.options import ReadSettings
+from twodelta._frames.batches import first_plan_of
+from twodelta._frames.memory import Labels
+from twodelta._model import ids
+from twodelta._model.annotations import Annotations
+from twodelta._model.graph import DualGraph
+from twodelta._model.labels import LabelParser, is_gap
+from twodelta._pipeline.sources import opened, runs_in
+from twodelta._store.settings import WriterSettings
+from twodelta.errors import FormatError, PlanError
+
+
+def as_references(given: object) -> Mapping[str, object]:
+    if not isinstance(given, Mapping):
+        raise TypeError(f"references is a mapping from names, not {type(given).__name__}.")
+    return given
+
+
+def storable_references(given: object) -> Mapping[str, object]:
+    references = as_references(given)
+    for name in references:
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"A reference's name is text, not {name!r:.60}.")
+    return references
+
+
+def with_references(settings: WriterSettings, given: object) -> WriterSettings:
+    """For a writer's references=."""
+    if given is None or not storable_references(given):
+        return settings
+    make = partial(reference_plans, as_references(given), ReadSettings())
+    return dataclasses.replace(settings, references_for=make)
+
+
+def reference_plans(
+    given: Mapping[str, object],
+    settings: ReadSettings,
+    ensemble: Annotations,
+    fill: Mapping[str, object] | None = None,
+) -> dict[str, Labels]:
+    """With the node order and labels of the ensemble, which was read with these settings."""
+    graph = settings.following(ensemble, "the ensemble").graph
+    own_settings = ReadSettings(
+        graph=graph,
+        key=settings.key,
+        id_column=settings.id_column,
+        district_column=settings.district_column,
+        unassigned=ensemble.unassigned,
+    )
+    plans = {}
+    for name, source in given.items():
+        if graph is not None and isinstance(source, str) and source in graph.columns:
+            plan, names = _from_column(
+                name, graph, source, (fill or {}).get(source), ensemble.unassigned
+            )
+        elif graph is not None and isinstance(source, str) and not os.path.exists(source):
+            raise KeyError(f"The reference {source!r} is neither a file nor a column of the graph.")
+        else:
+            plan, names = _from_source(name, source, own_settings)
+        plans[name] = _named_alike(plan, names, ensemble)
+    lengths = {len(plan) for plan in plans.values()}
+    if len(lengths) > 1:
+        raise PlanError(f"The references have {min(lengths):,} nodes and {max(lengths):,}.")
+    return plans
+
+
+def _from_source(
+    name: str, source: object, settings: ReadSettings
+) -> tuple[Labels, list[Any] | None]:
+    try:
+        return _only_plan(name, source, dataclasses.replace(settings, key=()))
+    except (FormatError, PlanError):
+        # The key is first the ensemble's, whose ids may be of another kind.
+        if len(settings.key) != 1:
+            raise
+        return _only_plan(name, source, settings)
+
+
+def _only_plan(
+    name: str, source: object, settings: ReadSettings
+) -> tuple[Labels, list[Any] | None]:
+    first, *others = runs_in(source)
+    with opened(first, settings) as plans:
+        batches = plans.batches()
+        batch = next(batches, None)
+        if batch is None or others or batch.n_samples > 1 or next(batches, None) is not None:
+            held = "none" if batch is None else "more"
+            raise PlanError(f"The reference {name!r} must be one plan, and it holds {held}.")
+        return first_plan_of(batch).copy(), plans.annotations().label_names
+
+
+def _from_column(
+    name: str, graph: DualGraph, column: str, filler: object, unassigned: int | None
+) -> tuple[Labels, list[Any] | None]:
+    """Values mean what they would in a file. If some cannot be labels, all are names."""
+    texts: list[str | None] = [ids.as_text(value) for value in graph.values(column)]
+    gaps = {text for text in texts if is_gap(text or "")}
+    filled = None if filler is None else ids.as_text(filler)
+    texts = [filled if text in gaps else text for text in texts]
+    if unassigned is None and None in texts:
+        node = graph.ids[texts.index(None)]
+        raise PlanError(
+            f"The reference {name!r} leaves nodes in no district: the column {column!r} has no "
+            f"value for {texts.count(None):,} of {len(texts):,} nodes, such as node {node!r:.60}.",
+            remedy="To give them a label, use unassigned= or --unassigned, or fill= or --fill.",
+        )
+
+    def where(position: int) -> str:
+        return f"In the column {column!r}, node {graph.ids[position]!r:.60}"
+
+    parser = LabelParser(f"The column {column!r}", unassigned)
+    try:
+        return parser(texts, where), parser.names
+    except FormatError:
+        parser = LabelParser(f"The column {column!r}", unassigned)
+        parser.take_all_as_names()
+        return parser(texts, where), parser.names
+
+
+def _named_alike(plan: Labels, names: list[Any] | None, ensemble: Annotations) -> Labels:
+    """If the ensemble has a name for each of the plan's districts, they get its labels."""
+    if names is None or ensemble.label_names is None:
+        return plan
+    labels = {str(name): label for label, name in enumerate(ensemble.label_names)}
+    if not all(name is None or str(name) in labels for name in names) or plan.max() >= len(names):
+        return plan
+    new = [own if name is None else labels[str(name)] for own, name in enumerate(names)]
+    return np.array(new, np.uint16)[plan]
