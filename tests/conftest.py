@@ -1,6 +1,8 @@
 import os
 import re
+import shutil
 import signal
+import subprocess
 from itertools import pairwise
 from pathlib import Path
 
@@ -87,6 +89,22 @@ def client_in_process():
     )
     with cluster, distributed.Client(cluster, set_as_default=False) as client:
         yield client
+
+
+@pytest.fixture
+def run_r(tmp_path):
+    """Runs R code in the test's folder, and gives what it printed."""
+    pytest.importorskip("rdata")
+    if not shutil.which("Rscript"):
+        pytest.skip("Rscript is not installed")
+
+    def run_r(code):
+        (tmp_path / "script.R").write_text(code)
+        return subprocess.check_output(
+            ["Rscript", "--vanilla", "script.R"], cwd=tmp_path, text=True
+        )
+
+    return run_r
 
 
 @pytest.fixture

@@ -10,7 +10,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.filterwarnings("error::twodelta.TwoDeltaWarning")
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/crashes.md", "docs/format.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/api.md", "docs/crashes.md", "docs/format.md", "docs/meaning.md"]
+)
 def test_the_examples_run_and_their_assertions_hold(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)

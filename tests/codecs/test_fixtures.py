@@ -56,3 +56,22 @@ def test_a_killed_bundle_still_has_the_columns_in_its_journal():
         reader = twodelta.open(folder / "good-killed.bendl")
     assert (reader[:].tolist(), reader.metadata) == (made["PLANS"], {"seed": 1})
     assert {name: values.tolist() for name, values in reader.columns.items()} == made["COLUMNS"]
+
+
+@pytest.mark.filterwarnings("ignore:.*good-killed.bendl was not finalized")
+@pytest.mark.parametrize(
+    ("name", "samples", "step", "later_events"),
+    [
+        ("good-killed.bendl", [0, 1, 2, 3], 1, []),
+        ("good-reshaped.bendl", [3, 1], -1, [{"select": "1:4", "burn_in": 1}, {"select": "2,0"}]),
+    ],
+)
+def test_a_bundle_still_has_what_its_plans_mean(name, samples, step, later_events):
+    folder = FOLDER.with_name("meaning")
+    made = runpy.run_path(str(folder / "make.py"))
+    with twodelta.open(folder / name) as reader:
+        assert reader[:].tolist() == [made["PLANS"][sample][::step] for sample in samples]
+        assert reader.weights.tolist() == [made["WEIGHTS"][sample] for sample in samples]
+        assert reader.references["enacted"].tolist() == made["ENACTED"][::step]
+        assert (reader.unassigned, reader.metadata) == (0, {"seed": 1})
+        assert reader.runs[0]["history"] == [{"resume": 2, "metadata": {"seed": 2}}, *later_events]

@@ -39,8 +39,8 @@ def digest(plans):
 @pytest.mark.parametrize("chunk_bytes", [1, 7, 1 << 19])
 @pytest.mark.parametrize(
     "text",
-    [lines(TAGGED), json.dumps(LEGACY, indent=2), json.dumps(LEGACY)],
-    ids=["tagged", "indented", "flat"],
+    [lines(TAGGED), json.dumps(LEGACY, indent=2), json.dumps(LEGACY), json.dumps(TAGGED, indent=1)],
+    ids=["tagged", "indented", "flat", "array"],
 )
 def test_rdapys_plans_and_metadata_are_read(bundled, monkeypatch, text, chunk_bytes):
     monkeypatch.setattr(content, "_CHUNK_BYTES", chunk_bytes)
@@ -143,6 +143,11 @@ def test_short_bursts_are_keyed_by_position_in_any_order(bundled, n_nodes, seed,
     plans = bundled(opening + bursts(expected, seed))
     assert (plans[:].tolist(), plans.columns["step"].tolist()) == (expected.tolist(), [0, 10, 20])
     assert plans.metadata == ({"rng_seed": 4} if opening else None)
+
+
+def test_short_bursts_may_have_been_saved_as_one_array(load):
+    records = list(map(json.loads, bursts([PLAN, OTHER]).splitlines()))
+    assert load(json.dumps(records, indent=2)) == [PLAN, OTHER]
 
 
 def test_short_bursts_are_not_joined_on_ids_that_look_like_positions(load):

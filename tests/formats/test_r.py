@@ -2,9 +2,7 @@
 
 import gzip
 import hashlib
-import shutil
 import struct
-import subprocess
 import sys
 from pathlib import Path
 
@@ -40,17 +38,9 @@ SAMPLES = [[1, 2, 2, 2], [1, 1, 1, 2], [2, 2, 1, 1], [2, 1, 1, 2], [1, 2, 1, 2]]
 
 
 @pytest.fixture
-def r(tmp_path, monkeypatch):
-    """Runs R code in the test's folder, and gives what it printed."""
-    if not shutil.which("Rscript"):
-        pytest.skip("Rscript is not installed")
+def r(tmp_path, monkeypatch, run_r):
     monkeypatch.chdir(tmp_path)
-
-    def run(code):
-        Path("script.R").write_text(REDIST + code)
-        return subprocess.check_output(["Rscript", "--vanilla", "script.R"], text=True)
-
-    return run
+    return lambda code: run_r(REDIST + code)
 
 
 def converted(source, **options):

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from twodelta._formats import lines
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.json_values import TextWindow
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
-from twodelta._formats.records import DECODER, ObjectWithRepeatedKey, RecordParser
+from twodelta._formats.records import ObjectWithRepeatedKey, RecordParser
 from twodelta._frames.memory import Labels
 from twodelta._model import ids
 from twodelta._warn import warn
@@ -19,14 +19,10 @@ _KEYS = {"assignment", "score", "step", "type"}
 
 
 def recognises(content: Content) -> bool:
-    """The score may lie past the head. A line that turns out to have none is read by id."""
-    first, _, rest = content.head.partition(b"\n")
-    if re.match(rb'\{\s*"meta"\s*:', first):
-        first, _, rest = rest.lstrip().partition(b"\n")
-    if not first.startswith(b"{") or not _BY_POSITION.search(first):
-        return False
-    is_whole = first.rstrip().endswith(b"}")
-    return b'"score"' in first if is_whole else not rest
+    """The score may lie past the head. A plan that turns out to have none is read by id."""
+    head = content.head
+    found = _BY_POSITION.search(head) if head.startswith((b"{", b"[")) else None
+    return found is not None and (b'"score"' in head or b"}" not in head[found.end() :])
 
 
 def read(content: Content, settings: ReadSettings) -> Ensemble:
@@ -40,8 +36,7 @@ def _plans(
     content: Content, settings: ReadSettings, findings: Findings
 ) -> Iterator[tuple[Labels, int | None]]:
     records = RecordParser(findings, settings)
-    for line in lines.numbered(content):
-        record = line.parsed(DECODER)
+    for record, where in TextWindow(content).values(are_plans=False):
         if isinstance(record, dict) and record.keys() == {"meta"} and not records.n_nodes:
             findings.metadata = record["meta"]
             continue
@@ -50,7 +45,7 @@ def _plans(
             record["assignment"] = [assignment[str(node)] for node in range(len(assignment))]
             if not records.n_nodes:
                 _warn_if_ids_look_alike(content.name, settings)
-        yield records.parse(record, str(line))
+        yield records.parse(record, where)
 
 
 def _is_of_a_burst(record: Any) -> bool:

@@ -38,22 +38,15 @@ class TextWindow:
         self._line, self._n_values = 1, 0
         self._cut: TruncatedError | None = None
 
-    def values(self) -> Iterator[tuple[Any, str]]:
-        """Each value, and what to call it."""
+    def values(self, *, are_plans: bool = True) -> Iterator[tuple[Any, str]]:
+        """Each value, or each item of a list of them, and what to call it."""
         while first := self._find_not_blank(self._at):
             second = self._find_not_blank(first.end()) if first[0] == "[" else None
             is_list_of_plans = second is not None and second[0] in "[{]"
             if is_list_of_plans:
-                yield from self.items()
+                yield from self.items(are_plans=are_plans)
             else:
-                yield self.value()
-        if self._cut:
-            raise self._cut
-
-    def records(self) -> Iterator[tuple[Any, str]]:
-        """Each value, where not all need be plans."""
-        while self._find_not_blank(self._at):
-            yield self.value(is_plan=False)
+                yield self.value(is_plan=are_plans)
         if self._cut:
             raise self._cut
 
@@ -73,15 +66,15 @@ class TextWindow:
         if self._cut:
             raise self._cut
 
-    def items(self) -> Iterator[tuple[Any, str]]:
+    def items(self, *, are_plans: bool = True) -> Iterator[tuple[Any, str]]:
         """Those of the list that comes next."""
         self._expect("[")
         if self._skip_blanks() == "]":
             self._expect("]")
             return
-        yield self.value()
+        yield self.value(is_plan=are_plans)
         while self._expect(",]") == ",":
-            yield self.value()
+            yield self.value(is_plan=are_plans)
 
     def _extend(self) -> bool:
         """Double what is still to be read, so that a long value is parsed only a few times."""

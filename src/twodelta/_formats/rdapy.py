@@ -19,15 +19,15 @@ _MOST_FIELDS = 1000
 
 
 def recognises(content: Content) -> bool:
-    return content.head.startswith(b"{") and (_is_tagged(content) or _is_one_object(content))
+    return _is_tagged(content) or _is_one_object(content)
 
 
 def _is_tagged(content: Content) -> bool:
-    return bool(_TAG.search(content.head))
+    return content.head.startswith((b"{", b"[")) and bool(_TAG.search(content.head))
 
 
 def _is_one_object(content: Content) -> bool:
-    found = _LIST_OF_PLANS.search(content.head)
+    found = _LIST_OF_PLANS.search(content.head) if content.head.startswith(b"{") else None
     return found is not None and b'"assignment"' not in content.head[: found.start()]
 
 
@@ -40,8 +40,10 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
 
 def _tagged(window: TextWindow, findings: Findings) -> Iterator[tuple[Any, str]]:
     has_plans = False
-    for record, where in window.records():
+    for record, where in window.values(are_plans=False):
         tag = record.pop("_tag_", None) if isinstance(record, dict) else None
+        if isinstance(tag, str):
+            tag = tag.strip().lower()
         if tag == "plan" or (tag is None and isinstance(record, dict) and "plan" in record):
             has_plans = True
             yield record, where

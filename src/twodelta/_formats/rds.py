@@ -81,15 +81,17 @@ class _RMatrix:
         self._row_names, self.plan_names = _names_of(matrix, n_rows, self.n_plans)
         self._rows: Sequence[int] = range(n_rows)
         if _are_ids(self._row_names, settings):
-            self._rows = settings.rows_of_nodes(self._row_names, self._highest_labels())
+            self._rows = settings.rows_of_nodes(self._row_names, self._districts_of_rows())
             findings.ids = [self._row_names[row] for row in self._rows]
         self.n_nodes = len(self._rows)
 
-    def _highest_labels(self) -> list[Any]:
-        """Of each row, which show whether any plan gives it a district."""
+    def _districts_of_rows(self) -> list[str | None]:
+        """None for a row to which no plan gives one."""
         values = np.ma.getdata(self._values)  # in which an integer NA is the lowest integer
-        highest = np.fmax.reduce(values, axis=0, initial=-1)
-        return list(map(ids.as_text, highest.tolist()))
+        has_district = np.zeros(values.shape[1], bool)
+        for plan in values:
+            has_district |= (plan >= 0) & (plan != self._unassigned)
+        return ["some district" if each else None for each in has_district]
 
     def plans(self, columns: NDArray[np.int64]) -> Labels:
         values = self._values[columns]

@@ -163,7 +163,7 @@ def _names_columns(cells: list[str], later: list[list[str]]) -> bool:
         # CD1 may as well be a district's name, or an id.
         below = [cell for row in later for cell in row[index : index + 1]]
         are_words = all(is_word(cell) for cell in cells if cell)
-        if are_words and below and not any(map(is_word, below)):
+        if are_words and 2 * sum(map(is_word, below)) < len(below):
             return True
     # R and pandas leave the heading of the row names blank.
     return not cells[0] and (len(cells) > 2 or cells[1] == "0" or is_word(cells[1]))

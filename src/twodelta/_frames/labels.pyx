@@ -103,7 +103,8 @@ cdef object first_bad(array):
     """The flat position of the first value that is no label, or None."""
     if array.dtype.kind == "f":
         wide = array.astype(np.promote_types(array.dtype, np.float32), copy=False)
-        good = (wide >= 0) & (wide <= 65535) & (np.floor(wide) == wide)
+        with np.errstate(invalid="ignore"):  # R's NA is a NaN that signals
+            good = (wide >= 0) & (wide <= 65535) & (np.floor(wide) == wide)
     elif array.dtype.kind in "iu":
         good = (array >= 0) & (array <= min(65535, np.iinfo(array.dtype).max))
     elif array.dtype.kind == "O":

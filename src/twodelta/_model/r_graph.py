@@ -70,7 +70,8 @@ def _rows_in(neighbours: RValue, row: int, n_nodes: int, name: str) -> list[int]
     if not neighbours.is_numeric:
         raise FormatError(f"{where} are not numbers.")
     rows = np.ma.filled(neighbours.numbers(), -1)
-    is_good = (rows >= 0) & (rows < n_nodes) & (np.floor(rows) == rows)
+    with np.errstate(invalid="ignore"):  # R's NA is a NaN that signals
+        is_good = (rows >= 0) & (rows < n_nodes) & (np.floor(rows) == rows)
     if not is_good.all():
         bad = rows[is_good.argmin()]
         raise FormatError(
