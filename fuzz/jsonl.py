@@ -30,7 +30,7 @@ def loaded(data: bytes, format: str) -> list[list[int]] | None:
     with warnings.catch_warnings(action="ignore"):
         try:
             return twodelta.load(io.BytesIO(data), format=format).tolist()
-        except twodelta.FormatError:
+        except (twodelta.FormatError, twodelta.PlanError):  # the second is for a bad weight
             return None
 
 

@@ -28,6 +28,10 @@ CONVERT = "import twodelta; twodelta.convert(sys.argv[1], sys.argv[1] + '.bendl'
 PARSE = "import rdata; rdata.parser.parse_file(sys.argv[1])"
 
 
+def peers_writer(folder: Path):
+    return binary_ensemble.BenEncoder(folder / "theirs.ben", overwrite=True, variant="twodelta")
+
+
 def named_plans(workload, folder: Path, n_plans: int) -> Iterator[Result]:
     plans = twodelta.load(workload.path, select=slice(n_plans))
     ids = [f"{node:015}" for node in range(plans.shape[1])]
@@ -51,7 +55,7 @@ def named_plans(workload, folder: Path, n_plans: int) -> Iterator[Result]:
                     out.write(plan)
 
         def theirs(given=given, in_order=in_order):
-            with binary_ensemble.BenEncoder(folder / "theirs.ben", overwrite=True) as out:
+            with peers_writer(folder) as out:
                 for plan in given:
                     out.write(in_order(plan))
 
@@ -71,7 +75,7 @@ def weights(workload, folder: Path, n_plans: int) -> Iterator[Result]:
                 out.write(plan, weight=weight)
 
     def theirs():
-        with binary_ensemble.BenEncoder(folder / "theirs.ben", overwrite=True) as out:
+        with peers_writer(folder) as out:
             for plan in lists:
                 out.write(plan)
 

@@ -98,6 +98,27 @@ def test_a_plain_matrix_is_joined_on_its_row_names(r):
     assert twodelta.load("vector.rds", graph="map.rds", unassigned=0).tolist() == [[1, 1, 0, 2]]
 
 
+def test_references_are_told_from_samples_however_those_are_named(r):
+    r("""
+    x <- m; colnames(x) <- c("V1", "V2", rep("", 5)); saveRDS(x, "none")
+    colnames(x) <- c("enacted", "drawn", paste0("plan", 1:5)); saveRDS(x, "two")
+    colnames(attr(plans, "plans")) <- c("enacted", "2020", 1:5); saveRDS(plans, "numbered")
+    again <- table; again$draw <- factor(rep(c("enacted", "2020", 1, 2, 3, 1, 2), each = 2))
+    saveRDS(structure(again, plans = m, class = class(plans)), "counted twice")
+    saveRDS(tapply(c(2, 1, 1), c("c", "a", "b"), max), "array")
+    """)
+    assert (len(converted("none")), references_of(converted("none"))) == (7, {})
+    assert (len(converted("two")), list(references_of(converted("two")))) == (
+        5,
+        ["enacted", "drawn"],
+    )
+    for name in "numbered", "counted twice":
+        with converted(name) as plans:
+            assert (plans[:].tolist(), references_of(plans)) == (SAMPLES, REFERENCES)
+            assert [run["start"] for run in plans.runs] == [0, 3]
+    assert twodelta.load("array", graph={"c": ["b"], "b": ["a"], "a": []}).tolist() == [[2, 1, 1]]
+
+
 def test_what_holds_no_sound_plans_or_map_is_refused_with_its_cause(r):
     r("""
     saveRDS(map, "table"); saveRDS(letters, "text"); saveRDS(m + 0.5, "fraction")
@@ -105,6 +126,7 @@ def test_what_holds_no_sound_plans_or_map_is_refused_with_its_cause(r):
     other <- plans; save(plans, other, file = "two")
     m[2, 4] <- NA; saveRDS(m, "gap")
     attr(plans, "wgt")[4] <- -1; saveRDS(plans, "negative")
+    saveRDS(cbind(GEOID = 1:4, V1 = 1), "ids"); saveRDS(map[c(2, 3, 1, 4), ], "sorted")
     map$adj <- list(2, c(1, 3), c(2, 4), 3); saveRDS(map, "from one")
     """)
     for name, message in {
@@ -115,6 +137,7 @@ def test_what_holds_no_sound_plans_or_map_is_refused_with_its_cause(r):
         "endless": r"over 2\^27 numbers",
         "two": r"more than one.*'plans', 'other'",
         "gap": "row 2 of column 4 has no district.*unassigned=",
+        "ids": "'GEOID' of ids is not a plan",
         "negative": "Sample 1 has the weight -1",
     }.items():
         with pytest.raises((FormatError, PlanError), match=message):
@@ -122,6 +145,8 @@ def test_what_holds_no_sound_plans_or_map_is_refused_with_its_cause(r):
     assert not Path("out.bendl").exists()
     with pytest.raises(FormatError, match=r"row 3 include 4.*count from 1"):
         twodelta.Graph.load("from one")
+    with pytest.raises(FormatError, match="not mutual"):
+        twodelta.Graph.load("sorted")
     with pytest.raises(FormatError, match="holds no redist_map"):
         twodelta.Graph.load("gap")
 
@@ -144,6 +169,7 @@ def test_r_reads_what_we_write(r, graph_of):
     )
 
 
+@pytest.mark.filterwarnings("ignore:The row names")
 @pytest.mark.parametrize("ids", ["abcd", [1, 2, 3, 4], [3, 1, 0, 2]], ids=str)
 def test_our_own_file_reads_back_on_a_graph_in_any_order(tmp_path, graph_of, ids):
     twodelta.save(tmp_path / "a.rds", SAMPLES, graph=graph_of(ids))

@@ -38,6 +38,9 @@ ONE_PLAN = [
     ("zone,unit_key", "{d},{id}"),
     ("", "{d},{id}"),
     ("Plan of 2022, as enacted\n\nGEOID,CD,POP", "{id},{d},{n}"),
+    ("GEOID,POP,District No.", "{id},{n},{d}"),
+    ("GEOID,District Name,District", "{id},Lake {e},{d}"),
+    ("GEOID,CD,2020", "{id},{d},{n}"),
     ("GEOID CD POP", "{id} {d} {n}"),
 ]
 
@@ -64,6 +67,10 @@ def test_usual_headings_need_no_graph(load, header, row):
         ("GEOID,COUNTY,zone", "{id},{e},{d}", "'COUNTY', 'zone'"),
         ("GEOID,town,zone", "{id},Elm,{d}", "'town', 'zone'"),
         ("GEOID,other,CD", "{id},{e},{d}", "'other', 'CD'"),
+        ("GEOID,2010,2020", "{id},{n},{e}", "'2010', '2020'"),
+        ("GEOID,label,CD118", "{id},{e},{d}", "'label', 'CD118'"),
+        ("GEOID,house,plan", "{id},{e},{d}", "'house', 'plan'"),
+        ("GEOID,TOTPOP", "{id},{d}", "'GEOID', 'TOTPOP'"),
         ("GEOID,V1,V2,extra", "{id},{e},{e},{n}", "'V2', 'extra'"),
     ],
 )
@@ -73,6 +80,28 @@ def test_doubt_names_the_columns_and_the_option(load, graph_of, header, row, lis
         load(text, graph=graph)
     if "{d}" in row:
         assert load(text, graph=graph, district_column=header.split(",")[-1].lower()) == [PLAN]
+
+
+@pytest.mark.parametrize(
+    "header", ["ID,GEOID20,DISTRICT", "FID,TABBLK20,DISTRICT", "OBJECTID,PREC_KEY,CD"]
+)
+def test_row_numbers_are_not_taken_for_the_ids_of_a_graph_that_counts(load, graph_of, header):
+    text = table(header, "{i},{id},{d}")
+    assert load(text, graph=graph_of(range(7), GEOID20=BLOCKS)) == [PLAN]
+    with pytest.raises(FormatError, match=r"id_column=|district_column="):
+        load(text, graph=graph_of(range(7), GEOID20=NAMES))
+
+
+def test_a_second_column_of_districts_is_not_passed_over_in_silence(load, graph_of):
+    with pytest.warns(twodelta.TwoDeltaWarning, match="'District', and not from 'New District'"):
+        assert load(
+            table("GEOID,District,New District", "{id},{d},{e}"), graph=graph_of(BLOCKS)
+        ) == [PLAN]
+
+
+def test_a_short_row_beside_row_numbers_is_refused(load, graph_of):
+    with pytest.raises(FormatError, match="Line 3"):
+        load(",GEOID,V1,V2\n1,a,1,1\n2\n3,c,1,2\n", graph=graph_of("abc"))
 
 
 def test_two_columns_of_ids_need_the_graph_or_the_option(load, graph_of):
@@ -105,7 +134,7 @@ def test_a_matrix_is_joined_on_its_ids_wherever_they_are(load, graph_of, header,
 def test_an_extra_row_is_passed_over_only_if_it_has_no_district(load, graph_of, code):
     text, graph = table("GEOID,CD", "{id},{d}"), graph_of(BLOCKS)
     assert load(f"{text}990,{code}\n", graph=graph) == [PLAN]
-    assert load(f"{text}990,0\n", graph=graph_of(NAMES, GEOID=BLOCKS), unassigned=0) == [PLAN]
+    assert load(f"{text}990,00\n", graph=graph_of(NAMES, GEOID=BLOCKS), unassigned=0) == [PLAN]
     assert load(json.dumps({"990": code} | towns.by_id(ids=BLOCKS)), graph=graph) == [PLAN]
     with pytest.raises(FormatError, match="such as '990'"):
         load(f"{text}990,1\n", graph=graph)

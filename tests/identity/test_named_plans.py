@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import chains
 import numpy as np
 import pytest
 import towns
@@ -156,6 +157,58 @@ def test_a_series_that_names_no_node_goes_by_position(route, index):
     assert route(pd.Series(PLAN, index), towns.graph()) == PLAN
 
 
+@pytest.mark.parametrize("index", [np.arange(7), list("0123456")], ids=["array", "text"])
+def test_an_index_that_counts_from_zero_is_no_stray_id(route, index):
+    assert route(pd.Series(PLAN, index), towns.graph(range(1, 8))) == PLAN
+
+
+@pytest.mark.filterwarnings("ignore:The node order")
+@pytest.mark.parametrize(
+    ("index", "message"),
+    [
+        (range(11, 18), "leading zeros"),
+        (pd.MultiIndex.from_product([["Lea"], NAMES]), "one of its levels"),
+        (pd.Index(list("tuvwxyz"), name="GEOID20"), "called 'GEOID20'"),
+    ],
+    ids=["zeros", "levels", "named"],
+)
+def test_an_index_that_was_meant_to_name_nodes_warns(route, index, message):
+    graph = towns.graph(GEOID=[f"0{n}" for n in range(11, 18)])
+    with pytest.warns(TwoDeltaWarning, match=message):
+        assert route(pd.Series(PLAN, index), graph) == PLAN
+
+
+def test_an_assignment_that_is_of_another_order_warns():
+    nx = pytest.importorskip("networkx")
+    graph, shuffled = nx.grid_2d_graph(10, 10), nx.Graph()
+    shuffled.add_nodes_from(sorted(graph, key=lambda node: (node[0] * 7 + node[1] * 3) % 11))
+    shuffled.add_edges_from(graph.edges)
+    assignment = gerrychain.Partition(shuffled, {node: node[0] // 2 for node in graph}).assignment
+    with pytest.warns(TwoDeltaWarning, match="give the Partition itself"):
+        through_writer(graph, lambda out: out.write(assignment))
+
+
+def test_later_runs_of_a_join_are_matched_to_the_first_ones_graph():
+    twodelta.save("a.bendl", OTHER, graph=towns.graph())
+    Path("b.csv").write_text(
+        "".join(f"{d},{id_}\n" for id_, d in (by_id() | {"sea": "ZZ"}).items())
+    )
+    runs = ["a.bendl", pd.Series(by_id()), pd.DataFrame([by_id()]), "b.csv"]
+    assert twodelta.load(runs).tolist() == [OTHER, PLAN, PLAN, PLAN]
+
+
+def test_a_number_among_named_districts_is_its_name():
+    first = ["1", "1", "1A", "1A", "2", "2", "2"]
+    second = [1, 1, 1, 1, 2, 2, 2]
+    graph = towns.graph(CD=second)
+    with twodelta.open("a.bendl", "w", graph=graph) as out:
+        for plan in first, second, first, second:
+            out.write(by_id(plan))
+    assert towns.named("a.bendl") == [first, list(map(str, second))] * 2
+    twodelta.convert("a.bendl", "b.bendl", references={"map": "CD"})
+    assert twodelta.open("b.bendl").references["map"].tolist() == [0, 0, 0, 0, 2, 2, 2]
+
+
 def test_a_series_goes_by_position_where_there_is_no_graph():
     series = pd.Series(by_id())
     twodelta.save("a.ben", series)
@@ -204,6 +257,17 @@ def test_a_district_for_an_extra_column_in_a_later_row_is_refused():
         assert len(out) == 0
 
 
+@pytest.mark.parametrize("make", [dict, pd.Series])
+def test_a_long_run_of_large_plans_is_written_whole(graph_of, make):
+    plans, ids = chains.chain(20, 3000), [f"n{node}" for node in range(3000)]
+    given = [make(dict(zip(ids[::-1], plan[::-1].tolist(), strict=True))) for plan in plans]
+    with twodelta.open("a.bendl", "w", graph=graph_of(ids)) as out:
+        for plan in given:
+            out.write(plan)
+        out.write_many(given)
+    assert twodelta.load("a.bendl").tolist() == plans.tolist() * 2
+
+
 def test_each_dict_of_a_run_may_have_its_own_order():
     plans = [by_id(), dict(zip(NAMES, OTHER, strict=True)), by_id(OTHER), by_id()]
     assert twodelta.load(plans, graph=towns.graph()).tolist() == [PLAN, OTHER, OTHER, PLAN]
@@ -249,6 +313,20 @@ def test_with_no_graph_later_sources_and_references_follow_the_first_ones_ids():
 def test_a_dict_needs_a_graph():
     with twodelta.open("a.ben", "w") as out, pytest.raises(PlanError, match="needs a graph"):
         out.write(by_id())
+
+
+def test_a_partition_of_an_older_gerrychain_is_keyed_by_id(route):
+    """Its classes are imitated, since two versions cannot be installed side by side."""
+
+    class FrozenGraph:
+        graph = towns.graph(NUMBERS)
+        nodes = graph.nodes
+
+    class Partition:
+        __module__ = "gerrychain.partition"
+        graph, assignment = FrozenGraph(), by_id(PLAN, NUMBERS)
+
+    assert route(Partition(), towns.graph(NUMBERS)) == PLAN
 
 
 def test_an_older_gerrychain_is_refused_by_its_version():

@@ -1,5 +1,6 @@
 """The label that means no district travels with the plans, and is no district in any score."""
 
+import json
 from pathlib import Path
 
 import chains
@@ -154,3 +155,34 @@ def test_it_cannot_be_the_label_of_a_named_district():
 def test_a_stored_value_that_is_no_label_is_refused():
     with pytest.raises(FormatError, match="not a label"):
         twodelta.save("a.bendl", [WET], assets={"twodelta/unassigned.json": b"-1"})
+
+
+@pytest.mark.parametrize("water", [0, 999])
+def test_among_names_its_number_is_still_no_district(water):
+    districts = ["1A", "1A", water, "1B", "1B", "2", water]
+    graph = towns.graph(CD=districts)
+    references = {"column": "CD", "dict": towns.by_id(districts)}
+    table = twodelta.score(
+        csv_of("a.csv", districts), POP, graph=graph, references=references, unassigned=water
+    )
+    assert [each["pop"].tolist() for each in (table, *table.references.values())] == [
+        [WET_POPS]
+    ] * 3
+
+
+def test_a_reference_that_has_its_own_is_not_scored_without_it():
+    twodelta.save("map.bendl", WET, graph=towns.graph(), unassigned=0)
+    options = {"graph": towns.graph(), "references": {"map": "map.bendl"}}
+    with pytest.raises(PlanError, match="give unassigned=0"):
+        twodelta.score([PLAN], POP, **options)
+    table = twodelta.score([PLAN], POP, unassigned=0, **options)
+    assert table.references["map"]["pop"].tolist() == [WET_POPS]
+
+
+@pytest.mark.parametrize("last", [{}, {"bay": None}], ids=["left out", "blank"])
+def test_a_district_that_has_that_label_does_not_vanish_in_silence(last):
+    plan = dict(zip(NAMES, [0, 0, 1, 1, 2, 2], strict=False)) | last
+    Path("a.json").write_text(json.dumps(plan))
+    for source in plan, "a.json":
+        with pytest.warns(TwoDeltaWarning, match="district 0, which unassigned nodes join"):
+            twodelta.load(source, graph=towns.graph(), unassigned=0)

@@ -101,6 +101,11 @@ def test_emptying_a_run_warns(source, tmp_path, options):
     assert len({run["start"] for run in runs_of(tmp_path / "out.bendl")}) == 2
 
 
+def test_a_slice_that_selects_nothing_warns(source):
+    with pytest.warns(TwoDeltaWarning, match="leaves no sample"):
+        assert len(twodelta.load(source, select=slice(9999, None))) == 0
+
+
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [

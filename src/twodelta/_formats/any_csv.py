@@ -6,6 +6,8 @@ from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.sheets import Sheet
 
+_MOST_COLUMNS_TRIED = 64
+
 
 def recognises(content: Content) -> bool:
     sheet = Sheet.of_head(content)
@@ -36,8 +38,13 @@ def _holds_one_plan(sheet: Sheet, settings: ReadSettings) -> bool:
         return True
     if _width(sheet) == len(header) == 3 and not header[0] and headings.IDS.fullmatch(header[1]):
         return True
-    if headings.matching(headings.NUMBERED_PLAN, header) or matrix_csv.is_of_draws(header):
+    if headings.numbered_plans(header) or matrix_csv.is_of_draws(header):
         return False
     if not sheet_columns.district_columns(sheet):
         return False
-    return settings.graph is None or sheet_columns.id_column(sheet, settings) is not None
+    if settings.graph is None:
+        return True
+    # With nothing that could be ids, a heading such as cd_2020 is the name of one of many plans.
+    others = [i for i, name in enumerate(header) if name and not headings.is_of_districts(name)]
+    columns = map(sheet.column, others[:_MOST_COLUMNS_TRIED])
+    return len(header) >= sheet.width and any(len(set(cells)) == len(cells) for cells in columns)

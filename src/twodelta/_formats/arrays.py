@@ -57,7 +57,11 @@ def _is_one_plan(plans: Any) -> bool:
 
 
 def _starts_with_label(items: Any) -> bool:
-    return len(items) > 0 and (isinstance(items[0], str) or not isinstance(items[0], Sized))
+    return len(items) > 0 and _is_label(items[0])
+
+
+def _is_label(item: object) -> bool:
+    return isinstance(item, str) or not (isinstance(item, Sized) or may_name_nodes(item))
 
 
 def _slices(rows: NDArray[Any]) -> Iterator[PlanBatch]:

@@ -45,7 +45,7 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
     parse_labels = findings.label_parser(settings.unassigned)
     if sheet.header and sheet.header[columns[1]] == headings.LITERAL_NAMES:
         parse_labels.take_all_as_names()
-    kept = settings.rows_of_nodes(names, districts)
+    kept = settings.rows_of_nodes(content.name, names, districts)
     if len(kept) < len(names):
         names = [names[row] for row in kept]
         line_numbers = [line_numbers[row] for row in kept]

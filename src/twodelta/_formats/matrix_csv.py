@@ -13,12 +13,13 @@ from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches
-from twodelta._formats.sheets import Sheet
+from twodelta._formats.sheets import Sheet, counts
 from twodelta._formats.spool import counted
 from twodelta._formats.transposing import Transposed
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels
-from twodelta._model.labels import has_no_district, is_numeral
+from twodelta._model import ids
+from twodelta._model.labels import has_no_district
 from twodelta.errors import FormatError, TruncatedError
 
 _ROW_NAME_HEADINGS = {"", "x", "...1", "unnamed: 0", "index", "row", "step", "sample"}
@@ -65,19 +66,9 @@ def read_smc(content: Content, settings: ReadSettings) -> Ensemble:
     return _Matrix(content, settings).with_plans_as_rows()
 
 
-def _counts(cells: list[str], *, in_any_order: bool = False) -> bool:
-    """Whether they are 0, 1, 2, ... or 1, 2, 3, ..."""
-    if not all(is_numeral(cell) and "," not in cell for cell in cells):
-        return False
-    numbers = [float(cell) for cell in cells]
-    if in_any_order:
-        numbers.sort()
-    return numbers in (list(range(len(cells))), list(range(1, len(cells) + 1)))
-
-
 def _only_number(names: list[str]) -> bool:
     """Whether they just number the columns, as R and pandas do by default."""
-    return all(map(headings.R_NAME.fullmatch, names)) or _counts(names)
+    return all(map(headings.R_NAME.fullmatch, names)) or counts(names)
 
 
 def is_of_draws(header: list[str]) -> bool:
@@ -114,7 +105,7 @@ class _Matrix:
             )
         if not header and not sheet.first:
             raise FormatError(f"{content.name} is empty.")
-        if len(header) < 2 and len(sheet.first) > 1 and _counts(sheet.first):
+        if len(header) < 2 and len(sheet.first) > 1 and counts(sheet.first):
             raise FormatError(
                 f"The first row of {content.name} counts up, so it may be a header or labels.",
                 remedy="Make the header V1,V2,...",
@@ -188,15 +179,18 @@ class _Matrix:
         last_cell = text.rpartition(self._sheet.separator)[2].strip('" \n')
         if graph is None or (not self._id_column_at and not has_no_district(last_cell, unassigned)):
             return False
-        name, *labels = self._with_ids_first(self._sheet.cells(number, text))
-        if not labels or not all(has_no_district(label, unassigned) for label in labels):
+        cells = self._sheet.cells(number, text)
+        if len(cells) < self._n_cells:
+            return False
+        name, *labels = self._with_ids_first(cells)
+        if not all(has_no_district(label, unassigned) for label in labels):
             return False
         return unprotected(name) not in self._known_ids
 
     @cached_property
     def _known_ids(self) -> set[str]:
         assert self._settings.graph is not None
-        return set().union(*sheet_columns.sets_of_ids(self._settings.graph, self._settings.key))
+        return set().union(*ids.sets_of_ids(self._settings.graph, self._settings.key))
 
     def _plain_row(self, text: str) -> tuple[str, Labels] | None:
         """A row's name and labels, if those are just digits, which suit the compiled reader."""
@@ -269,7 +263,7 @@ class _Matrix:
         column = self._sheet.column(0)
         if n_missing == 1 and len(self._header) > 1:
             return len(set(column)) == len(column)
-        return len(column) > 2 and _counts(column)
+        return len(column) > 2 and counts(column)
 
     def with_nodes_as_rows(self, *, trusts_headings: bool) -> Ensemble:
         """`trusts_headings` is whether the caller has said that every column is a plan."""
@@ -313,23 +307,21 @@ class _Matrix:
                 "the rows' names.",
                 remedy="If it is a plan, head the columns V1,V2,...; if not, remove it.",
             )
-        if self._has_ids or not _counts(names, in_any_order=True):
+        if self._has_ids or not counts(names, in_any_order=True):
             self._findings.ids = names
-        elif not _counts(names):
+        elif not counts(names):
             raise FormatError(
                 f"The rows of {self._name} are out of order.", remedy="Sort them by number."
             )
 
 
 def _look_like_plans(names: list[str], columns: Iterable[Labels]) -> bool:
-    """Whether those with a heading that says nothing have as many districts as the others.
+    """Whether those that have a name have as many districts as those that are numbered.
 
     Where no heading numbers a plan, they must have the very same labels.
     """
-    numbered = headings.matching(headings.NUMBERED_PLAN, names)
+    numbered = headings.numbered_plans(names)
     unknown = {index for index, name in enumerate(names) if name}.difference(numbered)
-    if numbered:
-        unknown = {index for index in unknown if not headings.is_of_districts(names[index])}
     if not unknown:
         return True
     compared, found = unknown.union(numbered[:1]), set()

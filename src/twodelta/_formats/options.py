@@ -49,10 +49,10 @@ class ReadSettings:
         return replace(self, graph=graph, graph_source=name)
 
     def rows_of_nodes(
-        self, found: Sequence[Hashable], districts: Sequence[object]
+        self, name: str, found: Sequence[Hashable], districts: Sequence[object]
     ) -> Sequence[int]:
         """Of a file's ids, those that the graph has or that have a district."""
-        return ids.rows_that_count(found, districts, self.graph, self.key, self.unassigned)
+        return ids.rows_that_count(name, found, districts, self.graph, self.key, self.unassigned)
 
 
 def read_settings(options: Mapping[str, Any]) -> ReadSettings:

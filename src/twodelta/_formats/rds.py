@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._formats import headings
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
@@ -16,7 +17,6 @@ from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._io import r_data
 from twodelta._io.r_data import RValue
 from twodelta._model import ids
-from twodelta._model.labels import is_numeral
 from twodelta._model.runs import new_run
 from twodelta._model.weights import as_weights
 from twodelta._warn import warn
@@ -36,10 +36,15 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
     is_redist = found.inherits("redist_plans")
     matrix = _RMatrix(found.attribute("plans") if is_redist else found, findings, settings)
     names = matrix.plan_names
+    for column in headings.matching(headings.IDS, names):
+        raise FormatError(
+            f"The column {names[column]!r} of {name} is not a plan.",
+            remedy="Make it the matrix's row names.",
+        )
     draws = _draws_of(found, matrix.n_plans, name) if is_redist else None
     if draws is not None and not names:
         names = draws.names
-    references = _references_among(names, is_redist=is_redist)
+    references = _references_among(names, found if is_redist else None)
     for column, reference in references.items():
         if reference in findings.references:
             raise FormatError(f"{name} has two references called {reference!r:.60}.")
@@ -47,7 +52,7 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
     samples = np.setdiff1d(np.arange(matrix.n_plans), list(references))
     if is_redist:
         _note_redist(found, draws, samples, findings)
-    elif any(names[column] and not _is_number(names[column]) for column in samples[: len(names)]):
+    elif any(names) and not references and not headings.numbered_plans(names):
         findings.leave_behind(f"the plans' names, such as {names[samples[0]]!r:.40}")
     return ParsedEnsemble(
         findings, matrix.batches(samples), n_samples=len(samples), n_nodes=matrix.n_nodes
@@ -80,8 +85,10 @@ class _RMatrix:
         self._parse_labels = findings.label_parser(settings.unassigned)
         self._row_names, self.plan_names = _names_of(matrix, n_rows, self.n_plans)
         self._rows: Sequence[int] = range(n_rows)
-        if _are_ids(self._row_names, settings):
-            self._rows = settings.rows_of_nodes(self._row_names, self._districts_of_rows())
+        if _are_ids(self._name, self._row_names, settings):
+            self._rows = settings.rows_of_nodes(
+                self._name, self._row_names, self._districts_of_rows()
+            )
             findings.ids = [self._row_names[row] for row in self._rows]
         self.n_nodes = len(self._rows)
 
@@ -122,7 +129,9 @@ class _RMatrix:
 
 def _shape_of(matrix: RValue, name: str) -> tuple[int, int]:
     dimensions = matrix.attribute("dim")
-    shape = dimensions.values() if dimensions and dimensions.type == "INT" else [len(matrix), 1]
+    shape = dimensions.values() if dimensions and dimensions.type == "INT" else [len(matrix)]
+    if len(shape) == 1:
+        shape.append(1)
     if len(shape) != 2 or None in shape or shape[0] < 1 or shape[0] * shape[1] != len(matrix):
         raise FormatError(
             f"{name} has {len(matrix):,} numbers with the dimensions {shape!r:.60}. Plans are a "
@@ -140,32 +149,42 @@ def _names_of(matrix: RValue, n_rows: int, n_columns: int) -> tuple[list[str], l
         return [name or "" for name in names.values()]
 
     both = matrix.attribute("dimnames")
-    if both is None or len(both.items()) != 2:
-        return texts(matrix.attribute("names"), n_rows), []
-    of_rows, of_columns = both.items()
-    return texts(of_rows, n_rows), texts(of_columns, n_columns)
+    listed = [] if both is None else both.items()
+    of_rows = listed[0] if listed else matrix.attribute("names")
+    return texts(of_rows, n_rows), texts(listed[1] if len(listed) > 1 else None, n_columns)
 
 
-def _are_ids(row_names: list[str], settings: ReadSettings) -> bool:
+def _are_ids(name: str, row_names: list[str], settings: ReadSettings) -> bool:
     """Row names that just count from 1 are R's own, unless the graph has those ids."""
     if row_names != [str(row + 1) for row in range(len(row_names))]:
         return True
     if not row_names or settings.graph is None:
         return False
-    return bool(settings.key) or set(ids.texts_of(settings.graph, "id")) == set(row_names)
+    node_ids = ids.texts_of(settings.graph, "id")
+    if settings.key or set(node_ids) != set(row_names):
+        return bool(settings.key)
+    if node_ids != row_names:
+        warn(
+            f"The row names of {name} count from 1, and the graph's ids are the same numbers in "
+            "another order. They are joined on id. If they only number the rows, save unname(x)."
+        )
+    return True
 
 
-def _is_number(name: str) -> bool:
-    return is_numeral(name.removeprefix("V"))
-
-
-def _references_among(names: list[str], *, is_redist: bool) -> dict[int, str]:
+def _references_among(names: list[str], redist: RValue | None) -> dict[int, str]:
     """By column. redist names its references, and leaves its samples blank or numbers them."""
-    named = {column: name for column, name in enumerate(names) if name}
-    if len(named) < len(names):
-        return named
-    worded = {column: name for column, name in named.items() if not _is_number(name)}
-    return worded if is_redist or len(worded) < len(names) else {}
+    numbered = set(headings.numbered_plans(names))
+    named = {column: name for column, name in enumerate(names) if name and column not in numbered}
+    if redist is None:
+        return named if len(named) < len(names) else {}
+    # One that is called 2020 looks like a sample, but it comes first and has no weight.
+    weights = redist.attribute("wgt")
+    if weights is not None and weights.is_numeric:
+        for column, (name, weight) in enumerate(zip(names, weights.values(), strict=False)):
+            if not name or weight != 0:
+                break
+            named[column] = name
+    return dict(sorted(named.items()))
 
 
 class _Draws:
@@ -185,7 +204,10 @@ def _draws_of(plans: RValue, n_plans: int, name: str) -> _Draws | None:
     columns = plans.columns()
     draw = columns.get("draw")
     if draw is not None and draw.type in ("INT", "REAL"):
-        _, first_rows = np.unique(np.ma.getdata(draw.numbers()), return_index=True)
+        codes = np.ma.getdata(draw.numbers())
+        _, first_rows = np.unique(codes, return_index=True)
+        if len(first_rows) != n_plans:  # each chain may count its draws from 1
+            first_rows = np.flatnonzero(np.diff(codes, prepend=0))
         if len(first_rows) == n_plans:
             return _Draws(draw, first_rows, columns.get("chain"))
     if "chain" in columns:

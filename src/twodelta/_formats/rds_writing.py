@@ -40,7 +40,8 @@ def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
         file.write(_attribute("dimnames") + _integers(_LIST, 2, _STRINGS, n_nodes))
         file.write(b"".join(_string(ids.as_text(id_)) for id_ in node_ids) + _integers(_NULL))
     file.write(_integers(_NULL))
-    _warn_unless_from_one(np.flatnonzero(is_used), plans.name)
+    labels = np.flatnonzero(is_used)
+    _warn_unless_from_one(labels[labels != plans.annotations().unassigned], plans.name)
 
 
 def _integers(*values: int) -> bytes:

@@ -100,7 +100,10 @@ class RecordParser:
 
     def _ids_of_nodes(self, plan: dict[str, Any]) -> list[str]:
         found = list(plan)
-        return [found[row] for row in self._settings.rows_of_nodes(found, list(plan.values()))]
+        return [
+            found[row]
+            for row in self._settings.rows_of_nodes(self._findings.name, found, list(plan.values()))
+        ]
 
     def _refuse_extra_ids(self, plan: dict[str, Any], extra: set[str], where: str) -> None:
         """One with no district says nothing, if a graph says what the nodes are."""

@@ -1,19 +1,17 @@
 """Which of a table's columns has the ids, and which the districts."""
 
-from collections.abc import Iterator
-
 from twodelta._formats import headings
 from twodelta._formats.cells import unprotected
 from twodelta._formats.options import ReadSettings
-from twodelta._formats.sheets import Sheet
+from twodelta._formats.sheets import Sheet, counts
 from twodelta._model import ids
 from twodelta._model.graph import DualGraph
+from twodelta._warn import warn
 from twodelta.errors import FormatError
 
 PICK_DISTRICTS = "Name the column of districts with district_column= or --district-column."
 _PICK_IDS = "Name the column of ids with id_column= or --id-column."
 _MOST_COLUMNS_TRIED = 64
-_NODES_TRIED = 50
 
 
 def id_column(sheet: Sheet, settings: ReadSettings) -> int | None:
@@ -21,60 +19,70 @@ def id_column(sheet: Sheet, settings: ReadSettings) -> int | None:
     header = sheet.header or []
     if settings.id_column is not None:
         return _named(sheet, settings.id_column)
-    headed = headings.matching(headings.IDS, header) or headings.matching(headings.UNITS, header)
-    found = headed
+    found = headings.matching(headings.IDS, header) or headings.matching(headings.UNITS, header)
     if settings.graph is not None:
-        others = _may_be_ids(sheet, headed)
-        # Of two columns the first is the likelier, since a few districts could pass for ids.
-        in_turn = [headed, others[:1], others[1:]] if sheet.width == 2 else [headed, others]
-        known = (_known_to_graph(sheet, columns, settings) for columns in in_turn)
-        found = next(filter(None, known), headed)
+        found = _with_the_graphs_help(sheet, found, _KnownIds(settings.graph, settings.key))
     if len(found) > 1 and header and len({tuple(sheet.column(i)) for i in found}) > 1:
         raise FormatError(
             f"The ids of {sheet.name} could be in any of the columns "
-            f"{headings.listed([header[i] for i in found])}.",
+            f"{headings.listed([header[i] for i in sorted(found)])}.",
             remedy=_PICK_IDS,
         )
     return found[0] if found else None
 
 
+class _KnownIds:
+    """A graph's sets of ids, each made when it is first needed."""
+
+    def __init__(self, graph: DualGraph, key: tuple[str, ...]) -> None:
+        self._made: list[set[str]] = []
+        self._to_make = ids.sets_of_ids(graph, key)
+
+    def fit(self, cells: list[str]) -> bool:
+        """Whether these first cells of a column all differ, and are mostly ids of one kind."""
+        texts = set(map(unprotected, cells))
+        if len(texts) < len(cells):
+            return False
+        if any(ids.are_mostly_among(texts, known) for known in self._made):
+            return True
+        for known in self._to_make:
+            self._made.append(known)
+            if ids.are_mostly_among(texts, known):
+                return True
+        return False
+
+
+def _with_the_graphs_help(sheet: Sheet, headed: list[int], known: _KnownIds) -> list[int]:
+    """The columns that may be the ids. Row numbers fit any graph whose ids count, so come last."""
+    telling = [index for index in headed if not counts(sheet.column(index))]
+    fitting = [index for index in telling if known.fit(sheet.column(index))]
+    if fitting:
+        return fitting
+    others = [index for index in _may_be_ids(sheet, headed) if known.fit(sheet.column(index))]
+    if sheet.width == 2:  # of which the first is the likelier, since a few districts may fit too
+        return headed or others[:1]
+    counting = [index for index in headed if index not in telling]
+    if telling:
+        return telling + others + [index for index in counting if known.fit(sheet.column(index))]
+    return [index for index in others if not counts(sheet.column(index))] or counting
+
+
 def _may_be_ids(sheet: Sheet, tried: list[int]) -> list[int]:
     """Not plans, and not the row numbers that R and pandas put under a blank heading."""
-    if sheet.header is None:
+    header = sheet.header
+    if header is None:
         return [0, 1] if sheet.width == 2 else []
+    ruled_out = {
+        *tried,
+        *headings.numbered_plans(header),
+        *headings.matching(headings.CENSUS_DATA, header),
+    }
     others = [
         index
-        for index, heading in enumerate(sheet.header)
-        if heading and index not in tried
-        if not headings.is_of_districts(heading) and not headings.NUMBERED_PLAN.fullmatch(heading)
+        for index, heading in enumerate(header)
+        if heading and index not in ruled_out and not headings.is_of_districts(heading)
     ]
     return others if len(others) <= _MOST_COLUMNS_TRIED else []
-
-
-def _known_to_graph(sheet: Sheet, columns: list[int], settings: ReadSettings) -> list[int]:
-    """Those whose first cells all differ, and are mostly ids that the graph has."""
-    assert settings.graph is not None
-    cells = {index: list(map(unprotected, sheet.column(index))) for index in columns}
-    distinct = {index: set(each) for index, each in cells.items() if len(set(each)) == len(each)}
-    if not distinct:
-        return []
-    for known in sets_of_ids(settings.graph, settings.key):
-        found = [index for index, own in distinct.items() if 2 * len(own & known) > len(own)]
-        if found:
-            return found
-    return []
-
-
-def sets_of_ids(graph: DualGraph, key: tuple[str, ...]) -> Iterator[set[str]]:
-    """Its ids, or the key; and then any other column that could stand for them."""
-    yield set(ids.texts_of(graph, key[0] if key else "id"))
-    for name in () if key else graph.columns:
-        first_values = [node.get(name) for node in graph.nodes[:_NODES_TRIED]]
-        are_codes = all(isinstance(value, int | str) for value in first_values)
-        if are_codes and len(set(first_values)) == len(first_values):
-            texts = set(ids.texts_of(graph, name))
-            if len(texts) == len(graph):
-                yield texts
 
 
 def _named(sheet: Sheet, heading: str) -> int:
@@ -93,7 +101,11 @@ def district_columns(sheet: Sheet) -> list[int]:
     """Those that are headed as districts are."""
     header = sheet.header or []
     plain = headings.matching(headings.DISTRICT, header)
-    return plain or headings.matching(headings.KIND_OF_DISTRICT, header)
+    if len(plain) > 1:  # a district's name stands beside its number
+        plain = [index for index in plain if "name" not in header[index].lower()] or plain
+    kinds = [i for i in headings.matching(headings.KIND_OF_DISTRICT, header) if i not in plain]
+    is_sure = len(plain) == 1 and not header[plain[0]].lower().startswith("label")
+    return plain if is_sure else sorted(plain + kinds)
 
 
 def of_one_plan(sheet: Sheet, settings: ReadSettings) -> tuple[int, int]:
@@ -124,7 +136,26 @@ def of_one_plan(sheet: Sheet, settings: ReadSettings) -> tuple[int, int]:
             f"Which column of {sheet.name} has the ids? It has {headings.listed(header)}.",
             remedy=_PICK_IDS,
         )
+    if settings.district_column is None:
+        _check_choice(sheet, of_ids, of_districts[0])
     return of_ids, of_districts[0]
+
+
+def _check_choice(sheet: Sheet, of_ids: int, of_districts: int) -> None:
+    header = sheet.header or []
+    heading = header[of_districts] if of_districts < len(header) else ""
+    if headings.CENSUS_DATA.fullmatch(heading) and "dist" not in heading.lower():
+        raise FormatError(
+            f"{sheet.name} has no column of districts: it has {headings.listed(header)}.",
+            remedy=PICK_DISTRICTS,
+        )
+    kinds = headings.matching(headings.KIND_OF_DISTRICT, header)
+    rivals = [header[index] for index in kinds if index not in (of_ids, of_districts)]
+    if rivals:
+        warn(
+            f"The districts of {sheet.name} are read from the column {heading!r:.40}, and not from "
+            f"{headings.listed(rivals)}. {PICK_DISTRICTS}"
+        )
 
 
 def doubt_of_districts(sheet: Sheet, columns: list[int]) -> FormatError:

@@ -149,6 +149,16 @@ def is_word(cell: str) -> bool:
     return not is_numeral(cell) and not is_gap(cell)
 
 
+def counts(cells: list[str], *, in_any_order: bool = False) -> bool:
+    """Whether they are 0, 1, 2, ... or 1, 2, 3, ..."""
+    if not all(is_numeral(cell) and "," not in cell for cell in cells):
+        return False
+    numbers = [float(cell) for cell in cells]
+    if in_any_order:
+        numbers.sort()
+    return numbers in (list(range(len(cells))), list(range(1, len(cells) + 1)))
+
+
 def _names_columns(cells: list[str], later: list[list[str]]) -> bool:
     """Whether a row is a header, by its own words."""
     if len(cells) < 2:

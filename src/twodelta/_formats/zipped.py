@@ -54,7 +54,8 @@ class ZipMember:
         entries = [
             entry
             for entry in self._archive.infolist()
-            if not entry.is_dir() and not _NOT_PLANS.fullmatch(PurePosixPath(entry.filename).name)
+            if not entry.filename.endswith("/")
+            and not _NOT_PLANS.fullmatch(PurePosixPath(entry.filename).name)
         ]
         if len(entries) == 1:
             return entries[0]

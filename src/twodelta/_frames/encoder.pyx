@@ -343,7 +343,8 @@ cdef class PlanEncoder:
             try:
                 self.settle(False)
                 self.stage(columns, weight, 1)
-                labels = self.labels_of(self.in_node_order(plan, 0))
+                plan = self.in_node_order(plan, 0)  # held here, since `labels` may point into it
+                labels = self.labels_of(plan)
             except PlanError as error:
                 raise self.refusal(error, "this plan") from None
             self.settle(True)

@@ -73,6 +73,14 @@ cdef const uint16_t* quick_labels(plan, uint16_t* room, size_t n) noexcept:
     return NULL
 
 
+def plain_labels(list values not None):
+    """As an array if they are all plain ints from 0 to 65535, and otherwise None."""
+    cdef cnp.ndarray out = np.empty(len(values), np.uint16)
+    if quick_labels(values, <uint16_t*>cnp.PyArray_DATA(out), cnp.PyArray_DIM(out, 0)) == NULL:
+        return None
+    return out
+
+
 cdef object as_array(values):
     if isinstance(values, Mapping):
         raise PlanError(

@@ -155,6 +155,7 @@ def read_objects(chunks: Iterable[bytes], file_name: str) -> dict[str, RValue]:
         OverflowError,
         RecursionError,
         TypeError,
+        UnboundLocalError,
         ValueError,
     ):
         raise FormatError(

@@ -211,6 +211,8 @@ def from_live(graph: Any) -> DualGraph:
     try:
         if hasattr(graph, "get_rx_graph"):
             return _from_gerrychain(graph)
+        if type(graph).__name__ == "FrozenGraph":  # of GerryChain 0.3, around a NetworkX graph
+            graph = graph.graph
         if not hasattr(graph, "is_multigraph") or not hasattr(graph, "adj"):
             raise TypeError(
                 "A graph is a path to its JSON, or a NetworkX or GerryChain graph, "

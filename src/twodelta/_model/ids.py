@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._model.graph import DualGraph
 from twodelta._model.graph_data import differing_data
-from twodelta._model.labels import has_no_district
+from twodelta._model.labels import has_no_district, is_gap, warn_of_joined_district
 from twodelta._model.permutation import fits_first_order
 from twodelta._options import OptionError
 from twodelta._warn import warn
@@ -50,18 +50,24 @@ def columns_with(graph: DualGraph, texts: set[str]) -> list[str]:
     ]
 
 
-def known_to(graph: DualGraph, key: Sequence[str], texts: set[str]) -> set[str]:
-    """All the ids that these could be joined to."""
-    if key:
-        return set(texts_of(graph, key[0]))
-    own = set(texts_of(graph, "id"))
-    if texts <= own:
-        return own
-    columns = [set(texts_of(graph, column)) for column in columns_with(graph, texts)]
-    return own.union(*(column for column in columns if texts <= column))
+def sets_of_ids(graph: DualGraph, key: Sequence[str]) -> Iterator[set[str]]:
+    """The key's values; or else the graph's ids, then each column that tells its nodes apart."""
+    yield set(texts_of(graph, key[0] if key else "id"))
+    for name in () if key else graph.columns:
+        first_texts = [as_text(node.get(name)) for node in graph.nodes[:_NODES_TRIED]]
+        if len(set(first_texts)) == len(first_texts):
+            texts = set(texts_of(graph, name))
+            if len(texts) == len(graph):
+                yield texts
+
+
+def are_mostly_among(texts: set[str], known: set[str]) -> bool:
+    """Not all, since a file may list water that the graph leaves out."""
+    return 2 * len(texts & known) > len(texts)
 
 
 def rows_that_count(
+    name: str,
     ids: Sequence[Hashable],
     districts: Sequence[object],
     graph: DualGraph | None,
@@ -69,15 +75,21 @@ def rows_that_count(
     unassigned: int | None,
 ) -> Sequence[int]:
     """All but those with no district and no node, such as water that the graph leaves out."""
-    rows = range(len(ids))
+    rows: Sequence[int] = range(len(ids))
     spellings = set() if graph is None else set(map(str, districts))
     gaps = {spelling for spelling in spellings if has_no_district(spelling, unassigned)}
-    if graph is None or not gaps or gaps == spellings:
+    if graph is None or not gaps:
         return rows
-    texts = list(map(as_text, ids))
-    has_district = [str(district) not in gaps for district in districts]
-    known = known_to(graph, key, {texts[row] for row in rows if has_district[row]})
-    return [row for row in rows if has_district[row] or texts[row] in known]
+    if gaps != spellings:
+        texts = list(map(as_text, ids))
+        has_district = [str(district) not in gaps for district in districts]
+        assigned = {texts[row] for row in rows if has_district[row]}
+        fitting = (known for known in sets_of_ids(graph, key) if are_mostly_among(assigned, known))
+        known = next(fitting, set())
+        rows = [row for row in rows if has_district[row] or texts[row] in known]
+    if len(rows) < len(graph) and not all(is_gap(gap.strip()) for gap in gaps):
+        warn_of_joined_district(name, unassigned)  # by the nodes that it leaves out
+    return rows
 
 
 def positions(

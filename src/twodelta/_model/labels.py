@@ -3,7 +3,7 @@
 import numbers
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,20 @@ def is_gap(text: str) -> bool:
 
 def has_no_district(value: object, unassigned: int | None) -> bool:
     text = _text(value)
-    return is_gap(text) or (unassigned is not None and text == str(unassigned))
+    return is_gap(text) or _number_in(text) == unassigned
+
+
+def _number_in(text: str) -> float:
+    """-1 unless it spells a number."""
+    return float(text) if is_numeral(text) and "," not in text else -1.0
+
+
+def warn_of_joined_district(source: str, unassigned: int | None) -> None:
+    """Plans that have both gaps and that number probably mean a district by the number."""
+    warn(
+        f"{source} has a district {unassigned}, which unassigned nodes join, and which no score "
+        "will count. Choose a label that no district has."
+    )
 
 
 def is_numeral(text: str) -> bool:
@@ -43,7 +56,8 @@ def is_numeral(text: str) -> bool:
 
 
 def _text(value: object) -> str:
-    return str(value).strip()
+    is_whole = isinstance(value, float) and value.is_integer()  # pandas makes floats around a gap
+    return str(value).strip().removesuffix(".0" if is_whole else "")
 
 
 def _natural_order(value: object) -> list[Any]:
@@ -92,6 +106,13 @@ class LabelParser:
         self._is_first, self._is_literal = False, True
         self._start_names()
 
+    @property
+    def n_named(self) -> int:
+        return len(self._named)
+
+    def has_names(self, texts: Iterable[str]) -> bool:
+        return all(text in self._named for text in texts)
+
     def _start_names(self) -> None:
         # The list reaches the label for unassigned nodes, which stays without a name.
         self.names = [] if self.unassigned is None else [None] * (self.unassigned + 1)
@@ -102,7 +123,8 @@ class LabelParser:
             i = next(i for i, value in enumerate(values) if type(value) not in _SCALARS)
             raise FormatError(f"{where(i)} has {_brief(values[i])} in place of a label.")
         new = [value for value in dict.fromkeys(values) if value not in self._labels]
-        if self._is_first and are_names(new):
+        districts = [value for value in new if not has_no_district(value, self.unassigned)]
+        if self._is_first and are_names(districts):
             self._start_names()
         self._is_first = False
         if self.names is not None:
@@ -127,28 +149,27 @@ class LabelParser:
                 )
             self._note_unassigned(is_gap=True)
             return self.unassigned
+        if text in self._named:
+            return self._named[text]
+        number = _number_in(text)
+        if number == self.unassigned and not self._is_literal:
+            self._note_unassigned(is_gap=False)
+            return int(number)
         if names is not None:
-            return self._named[text] if text in self._named else self._name(text, names)
-        number = float(text) if is_numeral(text) and "," not in text else -1.0
+            return self._name(text, names)
         if not (0 <= number <= 65535 and number.is_integer()):
             raise FormatError(
                 f"has label {value!r:.60}; labels must be whole numbers from 0 to 65535, or be "
                 "text throughout."
             )
-        if number == self.unassigned:
-            self._note_unassigned(is_gap=False)
         return int(number)
 
     def _note_unassigned(self, *, is_gap: bool) -> None:
-        """A file that has both gaps and that number probably means a district by the number."""
         had_both = self._has_gap and self._has_numbered_unassigned
         self._has_gap |= is_gap
         self._has_numbered_unassigned |= not is_gap
         if self._has_gap and self._has_numbered_unassigned and not had_both:
-            warn(
-                f"{self._source} has a district {self.unassigned}, which unassigned nodes join, "
-                "and which no score will count. Choose a label that no district has."
-            )
+            warn_of_joined_district(self._source, self.unassigned)
 
     def _name(self, text: str, names: list[Any]) -> int:
         if len(self._named) + int(self.unassigned is not None) > 65535:

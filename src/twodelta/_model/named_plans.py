@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._frames.labels import to_labels
-from twodelta._frames.memory import Labels, empty_plans
-from twodelta._model import graph_reading, ids
+from twodelta._forks import cached_property
+from twodelta._frames.labels import plain_labels, to_labels
+from twodelta._frames.memory import N_LABELS, Labels, empty_plans
+from twodelta._model import graph_reading, ids, order_check
 from twodelta._model.graph import DualGraph
 from twodelta._model.labels import LabelParser
 from twodelta._warn import warn
@@ -67,6 +68,8 @@ class PlanJoiner:
     def __init__(self, graph: DualGraph | None, key: Sequence[str] = ()) -> None:
         self._graph, self._key = graph, key
         self._latest_ids: tuple[list[Hashable], NDArray[np.int64]] | None = None
+        self._latest_index: tuple[object, list[Hashable]] = None, []
+        self._latest_positional_index: list[Hashable] | None = None
         self._latest_partitions: tuple[object, NDArray[np.int64]] | None = None
         self._first_partitions_graph: DualGraph | None = None
         self._has_warned = self._has_joined = False
@@ -88,7 +91,7 @@ class PlanJoiner:
                 order = self._order_of_partition(plan, parser)
                 return _labels(_by_position(plan), order, parser)
             if _is_keyed_by_position(plan):
-                return _labels([plan[node] for node in sorted(plan)], None, parser)
+                return self._labels_of_assignment(plan, parser)
             if isinstance(plan, Mapping) and self._graph is not None:
                 return self._labels_of_mapping(plan, parser)
         except FormatError as error:
@@ -104,7 +107,7 @@ class PlanJoiner:
             return values
         try:
             order = self._order_of_index(frame.columns, values[0], parser)
-            if order is None and values.dtype.kind in "iu" and values.min() >= 0:
+            if order is None and _are_labels(values):
                 return values
             rows = empty_plans(len(values), values.shape[1] if order is None else len(order))
             for index, row in enumerate(values):
@@ -115,17 +118,30 @@ class PlanJoiner:
             raise PlanError(error.problem, remedy=error.remedy) from None
         return rows
 
+    def _labels_of_assignment(self, assignment: Mapping[int, Any], parser: LabelParser) -> Labels:
+        """It knows no ids, so all that can show a wrong order is the look of the first plan."""
+        labels = _labels([assignment[node] for node in sorted(assignment)], None, parser)
+        graph = self._graph
+        if graph is not None and len(labels) == len(graph) and not self._has_joined:
+            self._has_joined = True
+            if order_check.is_scattered(labels, graph):
+                self._warn(
+                    "The node order of the assignment is probably not the graph's: its districts "
+                    f"lie in many pieces. {_POSITIONS_ADVICE}"
+                )
+        return labels
+
     def _labels_of_mapping(self, plan: Mapping[Any, Any], parser: LabelParser) -> Labels:
         keys, values = list(plan), list(plan.values())
-        is_new = self._latest_ids is None or self._latest_ids[0] != keys
+        if self._latest_ids is not None and self._latest_ids[0] == keys:
+            return _labels(values, self._latest_ids[1], parser, keys)
         try:
             order = self._order_of_ids(keys, values, parser)
         except FormatError as error:
             if _are_positions(keys):
                 raise FormatError(error.problem, remedy=_POSITIONS_ADVICE) from None
             raise
-        if is_new:
-            self._warn_if_keyed_by_position(keys, values, order)
+        self._warn_if_keyed_by_position(keys, values, order)
         return _labels(values, order, parser, keys)
 
     def _order_of_ids(
@@ -136,7 +152,7 @@ class PlanJoiner:
             return self._latest_ids[1]
         assert self._graph is not None
         graph, key, unassigned = self._graph, self._key, parser.unassigned
-        rows = ids.rows_that_count(found, _plain(values), graph, key, unassigned)
+        rows = ids.rows_that_count("The plan", found, _plain(values), graph, key, unassigned)
         kept = [found[row] for row in rows]
         order = ids.positions("the plan", kept, graph, key, allow_gaps=unassigned is not None)
         self._has_joined = True
@@ -168,53 +184,77 @@ class PlanJoiner:
         graph = self._graph
         if graph is None:
             return None
-        if _is_default(index) and not self._key:
-            if not self._has_warned and _are_shuffled_positions(graph.ids):
-                self._warn(
-                    "The plan has pandas' default index, and the graph's ids are the same numbers "
-                    "in another order. It is read by position. To join it on id, name the index, "
-                    "as with rename_axis('id'); to read it by position, give to_numpy()."
-                )
+        if not self._key and _counts_from_zero(index):
+            return self._order_of_counting_index(index, values, parser)
+        if index is not self._latest_index[0]:  # which pandas never changes, and often shares
+            self._latest_index = index, index.tolist()
+        found = self._latest_index[1]
+        if found == self._latest_positional_index:
             return None
-        found = index.tolist()
         is_new = self._latest_ids is None or self._latest_ids[0] != found
-        if is_new and not self._key and not _shares_an_id(found, graph):
-            return self._order_of_other_index(found, values, parser)
+        if is_new and not self._key and not _names_nodes(found, graph):
+            self._warn_if_it_should_name_nodes(index, graph)
+            self._latest_positional_index = found
+            return None
         order = self._order_of_ids(found, values, parser)
         if is_new and index.name is None:
             self._warn_if_keyed_by_position(found, values, order)
         return order
 
-    def _order_of_other_index(
-        self, found: list[Hashable], values: Any, parser: LabelParser
+    def _order_of_counting_index(
+        self, index: Any, values: Any, parser: LabelParser
     ) -> NDArray[np.int64] | None:
-        """One that has none of the graph's ids may still be a column of it, such as a GEOID."""
-        assert self._graph is not None
-        doubt = "The plan's index has none of the graph's ids, so it is read by position"
-        advice = "To read it so, give to_numpy()."
-        if _are_positions(found):
-            if _are_shuffled_positions(found):
-                self._warn(f"{doubt}, but its rows are out of order. {_POSITIONS_ADVICE} {advice}")
+        """0, 1, 2, ... goes by position, unless it was made by hand and the graph has those ids."""
+        if not self._has_ids_like_positions:
             return None
-        texts = set(map(ids.as_text, found))
-        if _is_a_column(texts, self._graph):
-            return self._order_of_ids(found, values, parser)
-        unpadded = {text.lstrip("0") for text in ids.texts_of(self._graph, "id")}
-        if all(text.lstrip("0") in unpadded for text in texts):
-            self._warn(f"{doubt}, but they differ only in leading zeros. Mend the index. {advice}")
-        return None
+        is_by_hand = type(index).__name__ != "RangeIndex" and index.dtype.kind in "iu"
+        how = "id" if is_by_hand else "position"
+        self._warn(
+            "The plan's index counts from 0, as pandas' default index does, and the graph's ids "
+            f"are the same numbers in another order. It is read by {how}. To join it on id, name "
+            "the index, as with rename_axis('id'); to read it by position, give to_numpy()."
+        )
+        return self._order_of_ids(index.tolist(), values, parser) if is_by_hand else None
+
+    @cached_property
+    def _has_ids_like_positions(self) -> bool:
+        return self._graph is not None and _are_shuffled_positions(self._graph.ids)
+
+    def _warn_if_it_should_name_nodes(self, index: Any, graph: DualGraph) -> None:
+        unpadded = {ids.as_text(each).lstrip("0") for each in index}
+        levels = [index.get_level_values(level).tolist() for level in range(index.nlevels)]
+        if _are_shuffled_positions(index.tolist()):
+            doubt = f"its rows are out of order. {_POSITIONS_ADVICE}"
+        elif any(
+            ids.are_mostly_among(unpadded, {text.lstrip("0") for text in known})
+            for known in ids.sets_of_ids(graph, ())
+        ) and not _are_positions(index.tolist()):
+            doubt = "they differ only in leading zeros. Read the ids as text, with dtype=str."
+        elif len(levels) > 1 and any(_names_nodes(level, graph) for level in levels):
+            doubt = "one of its levels has them. Drop the others, with droplevel."
+        elif ids.ID_NAME.fullmatch(str(index.name)) and not _are_positions(index.tolist()):
+            doubt = f"it is called {index.name!r}. Check that it is of this graph."
+        else:
+            return
+        self._warn(
+            f"The plan's index has none of the graph's ids, so it is read by position, but {doubt} "
+            "If its order is the graph's, give to_numpy()."
+        )
 
     def _warn_if_keyed_by_position(
         self, found: list[Hashable], values: Any, order: NDArray[np.int64]
     ) -> None:
         """Where ids could pass for positions, and the plan looks far sounder if they are."""
         graph = self._graph
-        if graph is None or not _are_positions(found) or not _are_shuffled_positions(graph.ids):
+        if graph is None or not self._has_ids_like_positions or not _are_positions(found):
             return
         if len(found) != len(graph):
             return
         districts = np.array(list(map(str, values)))
-        by_id, by_position = districts[order], districts[np.argsort(np.array(found))]
+        by_id, by_position = (
+            districts[order],
+            districts[np.argsort([int(str(each)) for each in found])],
+        )
         one_end, other_end = graph.edges.T
         n_cut_by_id = np.count_nonzero(by_id[one_end] != by_id[other_end])
         n_cut_by_position = np.count_nonzero(by_position[one_end] != by_position[other_end])
@@ -231,31 +271,31 @@ class PlanJoiner:
         self._has_warned = True
 
 
-def _is_default(index: Any) -> bool:
-    is_range = type(index).__name__ == "RangeIndex"
-    return is_range and index.name is None and (index.start, index.step) == (0, 1)
+def _counts_from_zero(index: Any) -> bool:
+    """As the default one does, also after a round trip through a CSV has made text of it."""
+    if index.name is not None:
+        return False
+    if type(index).__name__ == "RangeIndex":
+        return bool(index.start == 0 and index.step == 1)
+    return all(str(each) == str(position) for position, each in enumerate(index))
 
 
 def _are_positions(found: Sequence[Hashable]) -> bool:
     """Whether they are the integers from 0, in any order."""
-    return set(found) == set(range(len(found)))
+    return set(map(str, found)) == set(map(str, range(len(found))))
 
 
 def _are_shuffled_positions(found: Sequence[Hashable]) -> bool:
-    return list(found) != list(range(len(found))) and _are_positions(found)
+    are_in_order = all(str(each) == str(position) for position, each in enumerate(found))
+    return not are_in_order and _are_positions(found)
 
 
-def _shares_an_id(found: list[Hashable], graph: DualGraph) -> bool:
-    return not set(map(ids.as_text, found)).isdisjoint(ids.texts_of(graph, "id"))
-
-
-def _is_a_column(texts: set[str], graph: DualGraph) -> bool:
-    """Whether most of them are in a column that tells the nodes apart."""
-    for name in ids.columns_with(graph, texts):
-        column = set(ids.texts_of(graph, name))
-        if len(column) == len(graph) and 2 * len(texts & column) > len(texts):
-            return True
-    return False
+def _names_nodes(found: list[Hashable], graph: DualGraph) -> bool:
+    """Whether it shares an id with the graph, or is one of its columns, such as a GEOID."""
+    texts, known = set(map(ids.as_text, found)), ids.sets_of_ids(graph, ())
+    if not texts.isdisjoint(next(known)):
+        return True
+    return not _are_positions(found) and any(ids.are_mostly_among(texts, each) for each in known)
 
 
 def _by_position(partition: Any) -> list[Any]:
@@ -299,18 +339,18 @@ def _labels(
 ) -> Labels:
     """Node i gets the value at `order[i]`. `names` are those of the values, for an error."""
     rows = np.arange(len(values)) if order is None else order[order >= 0]
-    is_array_of_integers = isinstance(values, np.ndarray) and values.dtype.kind in "iu"
-    chosen = values[rows] if is_array_of_integers else _chosen(_plain(values), rows)
-    # Integers are labels already, whatever names those have.
-    are_integers = is_array_of_integers or set(map(type, chosen)) == {int}
-    if len(rows) and are_integers and 0 <= np.min(chosen) <= np.max(chosen) <= 65535:
+    if not isinstance(values, np.ndarray):
+        numbers = plain_labels(values)
+        values = values if numbers is None else numbers
+    chosen = values[rows] if isinstance(values, np.ndarray) else _chosen(_plain(values), rows)
+    is_positional = order is None
+    if _are_labels(chosen) and (is_positional or not _are_names_of(parser, chosen)):
         labels = to_labels(chosen)
     else:
 
         def where(i: int) -> str:
-            return (
-                f"{subject} {int(rows[i]) if names is None else _plain_value(names[rows[i]])!r:.60}"
-            )
+            node = int(rows[i]) if names is None else _plain_value(names[rows[i]])
+            return f"{subject} {node!r:.60}"
 
         labels = parser(_plain(chosen), where)
     if order is None or len(labels) == len(order):
@@ -322,3 +362,21 @@ def _labels(
 
 def _chosen(values: list[Any], rows: NDArray[np.int64]) -> list[Any]:
     return [values[row] for row in rows.tolist()]
+
+
+def _are_labels(values: Any) -> bool:
+    """Whether they are numbers that need no parsing."""
+    if not isinstance(values, np.ndarray):
+        return set(map(type, values)) == {int} and 0 <= min(values) <= max(values) < N_LABELS
+    if values.dtype.kind not in "iuf" or not values.size:
+        return False
+    are_whole = values.dtype.kind != "f" or bool((np.floor(values) == values).all())
+    return are_whole and 0 <= values.min() <= values.max() < N_LABELS
+
+
+def _are_names_of(parser: LabelParser, numbers: Any) -> bool:
+    """Where districts are called 1, 1A and 2, the number 2 is a name and not a label."""
+    if parser.names is None:
+        return False
+    used = set(np.unique(numbers).tolist()) - {parser.unassigned}
+    return parser.has_names(map(ids.as_text, used))

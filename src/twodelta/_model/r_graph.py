@@ -33,6 +33,7 @@ def from_r(objects: dict[str, RValue], name: str) -> DualGraph:
         {heading: column[row] for heading, column in columns.items()} for row in range(n_nodes)
     ]
     lists = [_rows_in(each, row, n_nodes, name) for row, each in enumerate(neighbours.items())]
+    _require_mutual(lists, name)
     edges = [
         (node_ids[row], node_ids[other]) for row, others in enumerate(lists) for other in others
     ]
@@ -60,6 +61,18 @@ def _ids_among(columns: dict[str, list[Any]]) -> list[Hashable] | None:
                 for each in values
             ]
     return None
+
+
+def _require_mutual(lists: list[list[int]], name: str) -> None:
+    """redist lists each edge from both its ends, which rows that have moved since no longer do."""
+    pairs = {(row, other) for row, others in enumerate(lists) for other in others}
+    n_one_sided = sum((other, row) not in pairs or row == other for row, other in pairs)
+    if 2 * n_one_sided > len(pairs):
+        raise FormatError(
+            f"In {name}, {n_one_sided:,} of the {len(pairs):,} neighbours are not mutual, as when "
+            "rows were sorted or dropped after adj was made, or it counts from 1.",
+            remedy="Make it again with redist::redist.adjacency.",
+        )
 
 
 def _rows_in(neighbours: RValue, row: int, n_nodes: int, name: str) -> list[int]:

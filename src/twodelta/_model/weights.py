@@ -3,6 +3,7 @@
 import contextlib
 import math
 import numbers
+import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -63,6 +64,9 @@ def require_one_each(weights: Weights, n_samples: int) -> None:
 
 def put_weights(builder: ColumnBuilder, start: int, given: ArrayLike, n_samples: int) -> None:
     """Set a caller's weights from sample `start` on. A single one stands for all."""
+    if isinstance(given, float) and 0 <= given < math.inf:  # the usual case, and far quicker
+        builder.put("weights", start, struct.unpack("q", struct.pack("d", given))[0], n_samples)
+        return
     weights = as_weights(given, start)
     require_one_each(weights, n_samples)
     bits = weights.view(np.int64)

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from twodelta._formats.ensemble import Ensemble, Shortcut, Stage
 from twodelta._formats.options import ReadSettings
 from twodelta._frames.batches import Batch, PlanBatch, expanded
-from twodelta._model import ids
+from twodelta._model import ids, order_check
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION
 from twodelta._model.graph import DualGraph
 from twodelta._model.graph_data import differing_data
 from twodelta._model.permutation import moved_positions
-from twodelta._pipeline import order_check
 from twodelta._store.store import Store
 from twodelta._warn import warn
 from twodelta.errors import FormatError

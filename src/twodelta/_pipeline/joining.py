@@ -122,7 +122,7 @@ class _Joined(Ensemble):
     def _read(self, later: Sequence[object]) -> Generator[Batch, None, None]:
         yield from self._batches_of(self._first_run)
         for source in later:
-            with opened(source, self._settings) as run:
+            with opened(source, self._settings, self._first_annotations.graph) as run:
                 yield from self._batches_of(thinned(self._in_the_first_order(run), self._thinning))
         self._warn_if_only_some_are_weighted()
 

@@ -14,7 +14,7 @@ from twodelta._frames.memory import Labels
 from twodelta._model import ids
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
-from twodelta._model.labels import LabelParser, is_gap
+from twodelta._model.labels import LabelParser, has_no_district, is_gap
 from twodelta._pipeline.sources import opened, runs_in
 from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError, PlanError
@@ -67,6 +67,8 @@ def reference_plans(
             raise KeyError(f"The reference {source!r} is neither a file nor a column of the graph.")
         else:
             plan, names = _from_source(name, source, own_settings)
+        if names is None and isinstance(source, str | os.PathLike) and ensemble.label_names:
+            names = _numbers_as_names(plan, ensemble.unassigned)
         plans[name] = _named_alike(plan, names, ensemble)
     lengths = {len(plan) for plan in plans.values()}
     if len(lengths) > 1:
@@ -96,7 +98,15 @@ def _only_plan(
         if batch is None or others or batch.n_samples > 1 or next(batches, None) is not None:
             held = "none" if batch is None else "more"
             raise PlanError(f"The reference {name!r} must be one plan, and it holds {held}.")
-        return first_plan_of(batch).copy(), plans.annotations().label_names
+        plan, annotations = first_plan_of(batch).copy(), plans.annotations()
+        own = annotations.unassigned
+        if settings.unassigned is None and own is not None and own in plan:
+            raise PlanError(
+                f"In the reference {name!r} the label {own} means no district, and the ensemble "
+                "has no such label.",
+                remedy=f"If no district is {own}, give unassigned={own} (--unassigned {own}).",
+            )
+        return plan, annotations.label_names
 
 
 def _from_column(
@@ -104,7 +114,7 @@ def _from_column(
 ) -> tuple[Labels, list[Any] | None]:
     """Values mean what they would in a file. If some cannot be labels, all are names."""
     texts: list[str | None] = [ids.as_text(value) for value in graph.values(column)]
-    gaps = {text for text in texts if is_gap(text or "")}
+    gaps = {text for text in set(texts) if is_gap(text or "")}
     filled = None if filler is None else ids.as_text(filler)
     texts = [filled if text in gaps else text for text in texts]
     if unassigned is None and None in texts:
@@ -124,7 +134,14 @@ def _from_column(
     except FormatError:
         parser = LabelParser(f"The column {column!r}", unassigned)
         parser.take_all_as_names()
+        texts = [None if has_no_district(text, unassigned) else text for text in texts]
         return parser(texts, where), parser.names
+
+
+def _numbers_as_names(plan: Labels, unassigned: int | None) -> list[Any]:
+    """A file's districts 1 and 2 are the "1" and "2" of an ensemble that also has a "1A"."""
+    used = set(plan.tolist()) - {unassigned}
+    return [label if label in used else None for label in range(int(plan.max()) + 1)]
 
 
 def _named_alike(plan: Labels, names: list[Any] | None, ensemble: Annotations) -> Labels:

@@ -20,10 +20,13 @@ def selected(plans: Ensemble, selection: Selection) -> Ensemble:
     if selection.needs_count:
         plans, n_samples = counted(plans)
     wanted = Samples.of(selection.among(n_samples, plans.name))
-    # Whoever asks for one sample, or for a stretch of them, does not expect some of every run.
+    # Whoever asks for one sample, or for one stretch, does not expect some of every run.
     stage = _Selected(plans, wanted, {}, warns=not selection.is_range)
-    if selection.index is not None and stage.first_batch() is None:
-        raise IndexError(f"There is no sample {selection.index} in {plans.name}.")
+    if selection.is_range and stage.first_batch() is None:
+        if selection.index is not None:
+            raise IndexError(f"There is no sample {selection.index} in {plans.name}.")
+        if plans.first_batch() is not None:
+            warn_of_emptied_runs([plans.name])
     return stage
 
 
@@ -89,13 +92,13 @@ class _Selected(Stage):
                 yield batch if len(here) == batch.n_samples else batch.first_samples(len(here))
             else:
                 yield from replayer.plans_in(batch, here.counts_of(batch.counts()))
-        else:
+        has_ended = next_wanted is not None
+        if not has_ended:
             self.source.verify_rest()
-        if self._warns:
-            self._warn_of_emptied_runs()
+        if self._warns and self.source.first_batch() is not None:
+            self._warn_of_emptied_runs(self._position if has_ended else ENDLESS)
 
-    def _warn_of_emptied_runs(self) -> None:
-        n_samples = self.source.count() or self._position
+    def _warn_of_emptied_runs(self, n_samples: int) -> None:
         extents = extents_of(self.source.annotations().runs, n_samples)
         emptied = [
             name_of_run(index, len(extents), self.name)

@@ -1,6 +1,7 @@
 """Any source of plans, opened as an Ensemble."""
 
 import contextlib
+import dataclasses
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +18,7 @@ from twodelta._formats.stored import StoredEnsemble
 from twodelta._frames.batches import Batch
 from twodelta._frames.cursor import Cursor
 from twodelta._io.location import Location
+from twodelta._model.graph import DualGraph
 from twodelta._model.named_plans import may_name_nodes
 from twodelta._options import OptionError
 from twodelta._pipeline.alignment import aligned
@@ -52,11 +54,15 @@ def _is_rows(value: Any) -> bool:
 
 
 @contextlib.contextmanager
-def opened(source: Any, settings: ReadSettings) -> Iterator[Ensemble]:
+def opened(
+    source: Any, settings: ReadSettings, hint: DualGraph | None = None
+) -> Iterator[Ensemble]:
     """Stream a path or binary file in any format, a Reader, an array or an iterable of plans.
 
     With a graph, the plans are in its node order. A Reader or a file object stays open.
+    `hint` is a graph that says which ids are nodes, for a caller that will align them itself.
     """
+    reading = settings if settings.graph is not None else dataclasses.replace(settings, graph=hint)
     with contextlib.ExitStack() as stack:
         if is_file(source):
             location = source if isinstance(source, Location) else Location(source)
@@ -65,13 +71,13 @@ def opened(source: Any, settings: ReadSettings) -> Iterator[Ensemble]:
             if zipped.recognises(content):
                 member = zipped.ZipMember(content)
                 stack.callback(member.content.location.close)
-                plans: Ensemble = zipped.Unzipped(_read(member.content, settings), member)
+                plans: Ensemble = zipped.Unzipped(_read(member.content, reading), member)
             else:
-                plans = _read(content, settings)
+                plans = _read(content, reading)
         elif isinstance(source, Reader):
             plans = _of_reader(source)
         else:
-            plans = arrays.of_plans(source, settings)
+            plans = arrays.of_plans(source, reading)
         yield aligned(_with_unassigned(plans, settings.unassigned), settings)
 
 

@@ -19,12 +19,14 @@ class WriterLabels:
         self.names, self.unassigned = known.label_names, known.unassigned
         self._joiner = PlanJoiner(known.graph)
         self._staged: list[Any] | None = None
+        self._unchanged_parser: LabelParser | None = None
         self.unstored: list[Any] | None = None  # the names, while the file has older ones
 
     def rename(self, names: list[Any]) -> None:
         """They are stored before any plan that uses a new one."""
         self._require_place(names)
         self.names = self.unstored = list(names)
+        self._unchanged_parser = None
 
     def _require_place(self, names: list[Any]) -> None:
         if "label_names" not in self._container.holds:
@@ -47,13 +49,20 @@ class WriterLabels:
     def _joined(
         self, join: Callable[[Any, LabelParser], object], given: object, n_before: int
     ) -> object:
-        parser, names = LabelParser("The plan", self.unassigned), self._staged or self.names
-        if n_before or names is not None:
-            parser.go_on_from(names)
+        names = self._staged or self.names
+        # A parser learns from each plan, so it is dropped once it meets a new name or an error.
+        parser, self._unchanged_parser = self._unchanged_parser, None
+        if parser is None:
+            parser = LabelParser("The plan", self.unassigned)
+            if n_before or names is not None:
+                parser.go_on_from(names)
+        n_named = parser.n_named
         labels = join(given, parser)
-        if parser.names and parser.names != names:
+        if parser.names and parser.n_named > n_named:
             self._require_place(parser.names)
             self._staged = parser.names
+        elif n_before and self._staged is None:
+            self._unchanged_parser = parser
         return labels
 
     def settle(self, is_accepted: bool) -> None:

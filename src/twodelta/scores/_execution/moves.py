@@ -35,7 +35,8 @@ def count_moves(source: object, **reading: Unpack[ReadingOptions]) -> NDArray[np
 
 def _add_moves(counts: NDArray[np.int64], source: ScoredSource) -> None:
     with source.cursor_at(0) as cursor:
-        for start, stop in pairwise([*source.run_starts, ENDLESS]):
+        # The last is read to the stream's end, where its checksum is.
+        for start, stop in pairwise([*(run.start for run in source.runs), ENDLESS]):
             cursor.skip(start + 1 - cursor.sample)
             for moves in moves_of(cursor, stop):
                 _require_length(source.name, moves.n_nodes, len(counts))

@@ -40,11 +40,10 @@ def runs_of(
     """
     owners, names, whole = [], [], []
     for source in sources:
-        later_starts = [start for start in source.run_starts if 0 < start < source.n_samples]
-        for index, bounds in enumerate(pairwise([0, *later_starts, source.n_samples])):
+        for index, run in enumerate(source.runs):
             owners.append(source)
-            names.append(name_of_run(index, len(later_starts) + 1, source.name))
-            whole.append(range(*bounds))
+            names.append(name_of_run(index, len(source.runs), source.name))
+            whole.append(run)
     thinned = [thinning.within(run) for run in whole]
     wanted: list[Numbers]
     if selection is None:

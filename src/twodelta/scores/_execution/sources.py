@@ -16,6 +16,7 @@ from twodelta._formats.ensemble import Ensemble
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._io.location import FileVersion, Location
+from twodelta._model.runs import extents_of
 from twodelta._model.samples import Numbers
 from twodelta._pipeline.losses import warn_of_losses
 from twodelta._store.opening import scratch_writer
@@ -41,7 +42,7 @@ class ScoredSource:
     plans: Bookmark | Store | FileVersion
     n_nodes: int
     n_samples: int
-    run_starts: list[int]  # of the runs that were joined to make it; the first is 0
+    runs: list[range]  # the samples of each that was joined to make it
     label_names: list[object] | None
     unassigned: int | None
     references: Mapping[str, Labels]  # those that it stores, if they were asked for
@@ -75,7 +76,7 @@ class ScoredSource:
             plans=bookmark or store,
             n_nodes=n_nodes,
             n_samples=store.count(),
-            run_starts=sorted({0, *(run["start"] for run in annotations.runs)}),
+            runs=extents_of(annotations.runs, store.count()),
             label_names=annotations.label_names,
             unassigned=unassigned,
             references=annotations.references_for([n_nodes]) if with_references else {},

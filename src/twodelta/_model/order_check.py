@@ -23,14 +23,14 @@ def ranks_of_ids(graph: DualGraph) -> NDArray[np.int64]:
 def warn_if_scattered(name: str, stored: Labels, graph: DualGraph, *, is_sorted: bool) -> None:
     """`stored` is a source's first plan as the file has it."""
     plan = stored[ranks_of_ids(graph)] if is_sorted else stored
-    if not _is_scattered(plan, graph):
+    if not is_scattered(plan, graph):
         return
     advice = "Check that it was made on this graph, with the nodes in this order."
     can_sort = len(set(map(type, graph.ids))) == 1 and isinstance(graph.ids[0], int | str)
     if can_sort:
         other_order = "file" if is_sorted else "sorted"
         other = stored if is_sorted else stored[ranks_of_ids(graph)]
-        if not _is_scattered(other, graph):
+        if not is_scattered(other, graph):
             advice = (
                 f"It cuts {_is_cut(other, graph).sum():,} with node_order={other_order!r} "
                 f"(--node-order {other_order})."
@@ -46,7 +46,7 @@ def _is_cut(plan: Labels, graph: DualGraph) -> NDArray[np.bool_]:
     return is_cut
 
 
-def _is_scattered(plan: Labels, graph: DualGraph) -> bool:
+def is_scattered(plan: Labels, graph: DualGraph) -> bool:
     """Whether it cuts a good part of what chance would, and its districts lie in many pieces.
 
     The first alone is true of sound plans with small districts.
