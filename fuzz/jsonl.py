@@ -22,6 +22,9 @@ def check_line(line: bytes, step_key: bytes, other_keys: bytes) -> None:
     if label_text.read_json_lines(line + b"\n", 0, rows, steps, step_key, other_keys)[1]:
         assert json.dumps(plan) == json.dumps(rows[0].tolist())
         assert not step_key or record["sample"] == steps[0]
+    spans = np.empty((1, 2), np.int64)
+    if label_text.read_json_lines(line + b"\n", 0, rows, steps, step_key, other_keys, spans)[1]:
+        assert 0 <= float(line[spans[0, 0] : spans[0, 1]]) == float(record["weight"]) < np.inf
     if label_text.read_list(line, rows[0]):
         assert json.dumps(json.loads(b"[%b]" % line)) == json.dumps(rows[0].tolist())
 
@@ -58,6 +61,7 @@ def seeds() -> list[bytes]:
         b'{"07":1,"03":"A"}\n{"03":1,"07":"B"}',
         b"[1, 2]\n[2, 1.0]\n",
         b"10,2, 3",
+        b'{"assignment":[1],"weight":2.5e-3}\n{"weight":7,"assignment":[2]}\n',
         json.dumps(long, separators=(",", ":")).encode(),
         *(
             json.dumps({"x": extra, "assignment": [1], "sample": 1}, ensure_ascii=each).encode()

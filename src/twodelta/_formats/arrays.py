@@ -13,8 +13,9 @@ from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
+from twodelta._model.foreign_plans import is_frame, is_series, may_name_nodes
 from twodelta._model.labels import LabelParser
-from twodelta._model.named_plans import PlanJoiner, is_frame, is_series, may_name_nodes
+from twodelta._model.named_plans import PlanJoiner
 from twodelta.errors import PlanError
 
 

@@ -427,26 +427,22 @@ class Annotations:
         """The references, refused unless they fit plans of these lengths."""
         references = self.references
         for name, plan in references.items():
-            others = set(lengths) - {len(plan), 0}
-            if others:
-                raise FormatError(
-                    f"The reference {name!r} has {len(plan):,} nodes, "
-                    f"but a plan of {self._source} has {min(others):,}."
-                )
+            self._require_length(f"The reference {name!r}", len(plan), lengths)
         return references
 
     def graph_for(self, lengths: Collection[int]) -> DualGraph | None:
         """The graph, refused unless it fits plans of these lengths. 0 stands for no plans."""
         graph = self.graph
-        if graph is None:
-            return None
-        others = set(lengths) - {len(graph), 0}
+        if graph is not None:
+            self._require_length("The graph", len(graph), lengths)
+        return graph
+
+    def _require_length(self, what: str, n_nodes: int, lengths: Collection[int]) -> None:
+        others = set(lengths) - {n_nodes, 0}
         if others:
             raise FormatError(
-                f"The graph has {len(graph):,} nodes, "
-                f"but a plan of {self._source} has {min(others):,}."
+                f"{what} has {n_nodes:,} nodes, but a plan of {self._source} has {min(others):,}."
             )
-        return graph
 
 
 def _is_there(part: object) -> bool:

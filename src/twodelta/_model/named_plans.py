@@ -1,9 +1,5 @@
-"""Plans in memory that name their nodes: dicts, pandas's objects and GerryChain's.
+"""Joining to a graph the plans in memory that name their nodes, such as a dict or a Series."""
 
-They are told by their attributes, since neither package is imported.
-"""
-
-import sys
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -14,49 +10,28 @@ from twodelta._forks import cached_property
 from twodelta._frames.labels import plain_labels, to_labels
 from twodelta._frames.memory import N_LABELS, Labels, empty_plans
 from twodelta._model import graph_reading, ids, order_check
+from twodelta._model.foreign_plans import (
+    districts_of,
+    is_frame,
+    is_keyed_by_position,
+    is_partition,
+    is_series,
+    plain_value,
+    plain_values,
+    values_of,
+)
 from twodelta._model.graph import DualGraph
+from twodelta._model.indexes import (
+    POSITIONS_ADVICE,
+    are_positions,
+    are_shuffled_positions,
+    counts_from_zero,
+    doubt_of_foreign_index,
+    names_nodes,
+)
 from twodelta._model.labels import LabelParser
 from twodelta._warn import warn
 from twodelta.errors import FormatError, PlanError
-
-_PLAIN_TYPES = {int, float, str, type(None)}
-_POSITIONS_ADVICE = (
-    "GerryChain keys an assignment by position, not by id: if this was made from one, give the "
-    "Partition itself."
-)
-
-
-def is_series(value: object) -> bool:
-    return _is_of_pandas(value) and getattr(value, "ndim", None) == 1
-
-
-def is_frame(value: object) -> bool:
-    return _is_of_pandas(value) and getattr(value, "ndim", None) == 2
-
-
-def _is_of_pandas(value: object) -> bool:
-    return hasattr(type(value), "iloc") and hasattr(type(value), "to_numpy")
-
-
-def is_partition(value: object) -> bool:
-    return _is_of_gerrychain(value, "Partition")
-
-
-def _is_of_gerrychain(value: object, name: str) -> bool:
-    return any(
-        base.__name__ == name and base.__module__.startswith("gerrychain.")
-        for base in type(value).__mro__
-    )
-
-
-def _is_keyed_by_position(assignment: object) -> bool:
-    """Before 1.0, GerryChain keyed an assignment by id."""
-    is_assignment = _is_of_gerrychain(assignment, "Assignment")
-    return is_assignment and hasattr(sys.modules["gerrychain"].Graph, "get_rx_graph")
-
-
-def may_name_nodes(plan: object) -> bool:
-    return isinstance(plan, Mapping) or is_series(plan) or is_partition(plan)
 
 
 class PlanJoiner:
@@ -83,14 +58,13 @@ class PlanJoiner:
         """Any other kind of plan comes back as it is."""
         try:
             if is_series(plan):
-                values = _values_of(plan)
-                return _labels(
-                    values, self._order_of_index(plan.index, values, parser), parser, plan.index
-                )
+                values = values_of(plan)
+                order = self._order_of_index(plan.index, values, parser)
+                return _labels(values, order, parser, plan.index)
             if is_partition(plan):
                 order = self._order_of_partition(plan, parser)
-                return _labels(_by_position(plan), order, parser)
-            if _is_keyed_by_position(plan):
+                return _labels(districts_of(plan), order, parser)
+            if is_keyed_by_position(plan):
                 return self._labels_of_assignment(plan, parser)
             if isinstance(plan, Mapping) and self._graph is not None:
                 return self._labels_of_mapping(plan, parser)
@@ -102,7 +76,7 @@ class PlanJoiner:
         """A data frame has a row for each plan. Any other kind comes back as it is."""
         if not is_frame(frame):
             return frame
-        values = _values_of(frame)
+        values = values_of(frame)
         if not values.size:
             return values
         try:
@@ -127,7 +101,7 @@ class PlanJoiner:
             if order_check.is_scattered(labels, graph):
                 self._warn(
                     "The node order of the assignment is probably not the graph's: its districts "
-                    f"lie in many pieces. {_POSITIONS_ADVICE}"
+                    f"lie in many pieces. {POSITIONS_ADVICE}"
                 )
         return labels
 
@@ -138,8 +112,8 @@ class PlanJoiner:
         try:
             order = self._order_of_ids(keys, values, parser)
         except FormatError as error:
-            if _are_positions(keys):
-                raise FormatError(error.problem, remedy=_POSITIONS_ADVICE) from None
+            if are_positions(keys):
+                raise FormatError(error.problem, remedy=POSITIONS_ADVICE) from None
             raise
         self._warn_if_keyed_by_position(keys, values, order)
         return _labels(values, order, parser, keys)
@@ -152,7 +126,7 @@ class PlanJoiner:
             return self._latest_ids[1]
         assert self._graph is not None
         graph, key, unassigned = self._graph, self._key, parser.unassigned
-        rows = ids.rows_that_count("The plan", found, _plain(values), graph, key, unassigned)
+        rows = ids.rows_that_count("The plan", found, plain_values(values), graph, key, unassigned)
         kept = [found[row] for row in rows]
         order = ids.positions("the plan", kept, graph, key, allow_gaps=unassigned is not None)
         self._has_joined = True
@@ -184,7 +158,7 @@ class PlanJoiner:
         graph = self._graph
         if graph is None:
             return None
-        if not self._key and _counts_from_zero(index):
+        if not self._key and counts_from_zero(index):
             return self._order_of_counting_index(index, values, parser)
         if index is not self._latest_index[0]:  # which pandas never changes, and often shares
             self._latest_index = index, index.tolist()
@@ -192,8 +166,9 @@ class PlanJoiner:
         if found == self._latest_positional_index:
             return None
         is_new = self._latest_ids is None or self._latest_ids[0] != found
-        if is_new and not self._key and not _names_nodes(found, graph):
-            self._warn_if_it_should_name_nodes(index, graph)
+        if is_new and not self._key and not names_nodes(found, graph):
+            if doubt := doubt_of_foreign_index(index, graph):
+                self._warn(doubt)
             self._latest_positional_index = found
             return None
         order = self._order_of_ids(found, values, parser)
@@ -218,43 +193,20 @@ class PlanJoiner:
 
     @cached_property
     def _has_ids_like_positions(self) -> bool:
-        return self._graph is not None and _are_shuffled_positions(self._graph.ids)
-
-    def _warn_if_it_should_name_nodes(self, index: Any, graph: DualGraph) -> None:
-        unpadded = {ids.as_text(each).lstrip("0") for each in index}
-        levels = [index.get_level_values(level).tolist() for level in range(index.nlevels)]
-        if _are_shuffled_positions(index.tolist()):
-            doubt = f"its rows are out of order. {_POSITIONS_ADVICE}"
-        elif any(
-            ids.are_mostly_among(unpadded, {text.lstrip("0") for text in known})
-            for known in ids.sets_of_ids(graph, ())
-        ) and not _are_positions(index.tolist()):
-            doubt = "they differ only in leading zeros. Read the ids as text, with dtype=str."
-        elif len(levels) > 1 and any(_names_nodes(level, graph) for level in levels):
-            doubt = "one of its levels has them. Drop the others, with droplevel."
-        elif ids.ID_NAME.fullmatch(str(index.name)) and not _are_positions(index.tolist()):
-            doubt = f"it is called {index.name!r}. Check that it is of this graph."
-        else:
-            return
-        self._warn(
-            f"The plan's index has none of the graph's ids, so it is read by position, but {doubt} "
-            "If its order is the graph's, give to_numpy()."
-        )
+        return self._graph is not None and are_shuffled_positions(self._graph.ids)
 
     def _warn_if_keyed_by_position(
         self, found: list[Hashable], values: Any, order: NDArray[np.int64]
     ) -> None:
         """Where ids could pass for positions, and the plan looks far sounder if they are."""
         graph = self._graph
-        if graph is None or not self._has_ids_like_positions or not _are_positions(found):
+        if graph is None or not self._has_ids_like_positions or not are_positions(found):
             return
         if len(found) != len(graph):
             return
         districts = np.array(list(map(str, values)))
-        by_id, by_position = (
-            districts[order],
-            districts[np.argsort([int(str(each)) for each in found])],
-        )
+        by_id = districts[order]
+        by_position = districts[np.argsort([int(str(each)) for each in found])]
         one_end, other_end = graph.edges.T
         n_cut_by_id = np.count_nonzero(by_id[one_end] != by_id[other_end])
         n_cut_by_position = np.count_nonzero(by_position[one_end] != by_position[other_end])
@@ -262,72 +214,13 @@ class PlanJoiner:
             self._warn(
                 f"The plan's keys could be ids or positions. It is joined on id, which cuts "
                 f"{n_cut_by_id:,} edges; by position it would cut {n_cut_by_position:,}. "
-                f"{_POSITIONS_ADVICE}"
+                f"{POSITIONS_ADVICE}"
             )
 
     def _warn(self, message: str) -> None:
         if not self._has_warned:
             warn(message)
         self._has_warned = True
-
-
-def _counts_from_zero(index: Any) -> bool:
-    """As the default one does, also after a round trip through a CSV has made text of it."""
-    if index.name is not None:
-        return False
-    if type(index).__name__ == "RangeIndex":
-        return bool(index.start == 0 and index.step == 1)
-    return all(str(each) == str(position) for position, each in enumerate(index))
-
-
-def _are_positions(found: Sequence[Hashable]) -> bool:
-    """Whether they are the integers from 0, in any order."""
-    return set(map(str, found)) == set(map(str, range(len(found))))
-
-
-def _are_shuffled_positions(found: Sequence[Hashable]) -> bool:
-    are_in_order = all(str(each) == str(position) for position, each in enumerate(found))
-    return not are_in_order and _are_positions(found)
-
-
-def _names_nodes(found: list[Hashable], graph: DualGraph) -> bool:
-    """Whether it shares an id with the graph, or is one of its columns, such as a GEOID."""
-    texts, known = set(map(ids.as_text, found)), ids.sets_of_ids(graph, ())
-    if not texts.isdisjoint(next(known)):
-        return True
-    return not _are_positions(found) and any(ids.are_mostly_among(texts, each) for each in known)
-
-
-def _by_position(partition: Any) -> list[Any]:
-    """Its districts, in the order of its own graph's nodes."""
-    assignment = partition.assignment
-    nodes = sorted(assignment) if _is_keyed_by_position(assignment) else partition.graph.nodes
-    return [assignment[node] for node in nodes]
-
-
-def _values_of(data: Any) -> NDArray[Any]:
-    """Of a Series or a data frame. A gap is None or NaN."""
-    values: NDArray[Any] = data.to_numpy()
-    if values.dtype.kind == "O":
-        values = values.copy()
-        values[data.isna().to_numpy()] = None
-    return values
-
-
-def _plain(values: Any) -> list[Any]:
-    """As JSON would give them."""
-    listed: list[Any] = values.tolist() if isinstance(values, np.ndarray) else list(values)
-    if set(map(type, listed)) <= _PLAIN_TYPES:
-        return listed
-    return [_plain_value(value) for value in listed]
-
-
-def _plain_value(value: object) -> object:
-    if isinstance(value, str):
-        return str.__str__(value)  # a plain str, even of an enum's member
-    if isinstance(value, np.generic):
-        return value.item()
-    return int(value) if isinstance(value, int) and not isinstance(value, bool) else value
 
 
 def _labels(
@@ -342,17 +235,17 @@ def _labels(
     if not isinstance(values, np.ndarray):
         numbers = plain_labels(values)
         values = values if numbers is None else numbers
-    chosen = values[rows] if isinstance(values, np.ndarray) else _chosen(_plain(values), rows)
+    chosen = values[rows] if isinstance(values, np.ndarray) else _chosen(plain_values(values), rows)
     is_positional = order is None
     if _are_labels(chosen) and (is_positional or not _are_names_of(parser, chosen)):
         labels = to_labels(chosen)
     else:
 
         def where(i: int) -> str:
-            node = int(rows[i]) if names is None else _plain_value(names[rows[i]])
+            node = int(rows[i]) if names is None else plain_value(names[rows[i]])
             return f"{subject} {node!r:.60}"
 
-        labels = parser(_plain(chosen), where)
+        labels = parser(plain_values(chosen), where)
     if order is None or len(labels) == len(order):
         return labels
     plan = np.full(len(order), parser.unassigned, np.uint16)

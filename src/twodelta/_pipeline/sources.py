@@ -18,8 +18,8 @@ from twodelta._formats.stored import StoredEnsemble
 from twodelta._frames.batches import Batch
 from twodelta._frames.cursor import Cursor
 from twodelta._io.location import Location
+from twodelta._model.foreign_plans import may_name_nodes
 from twodelta._model.graph import DualGraph
-from twodelta._model.named_plans import may_name_nodes
 from twodelta._options import OptionError
 from twodelta._pipeline.alignment import aligned
 from twodelta._warn import warn

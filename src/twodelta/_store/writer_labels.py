@@ -5,8 +5,9 @@ from typing import Any
 
 from twodelta._codecs.container import Container
 from twodelta._model.annotations import Annotations
+from twodelta._model.foreign_plans import is_frame, may_name_nodes
 from twodelta._model.labels import LabelParser
-from twodelta._model.named_plans import PlanJoiner, is_frame, may_name_nodes
+from twodelta._model.named_plans import PlanJoiner
 from twodelta._store import containers
 from twodelta.errors import PlanError
 
