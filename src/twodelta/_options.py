@@ -17,6 +17,15 @@ def integer_within(name: str, value: object, low: int, high: int) -> int:
     return int(value)
 
 
+def as_mapping(option: str, value: object) -> Mapping[str, object]:
+    """None stands for an empty one."""
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{option} is a mapping from names, not {type(value).__name__}.")
+    return value
+
+
 def refuse_unknown(whose: str, options: Mapping[str, object], known: type) -> None:
     """`known` is the TypedDict that lists the options."""
     unknown = options.keys() - known.__annotations__.keys()

@@ -40,9 +40,7 @@ def _annotations(options: Mapping[str, Any]) -> Annotations:
     if not isinstance(others, Mapping):
         raise TypeError(f"assets= maps names to bytes; got {type(others).__name__}.")
     for name, content in others.items():
-        if name in (GRAPH, METADATA):
-            raise OptionError(f"Give {name} as {name.removesuffix('.json')}=, not in assets=.")
-        if name in (WEIGHTS, REFERENCES):
+        if name in (GRAPH, METADATA, WEIGHTS, REFERENCES):
             raise OptionError(f"Give {name} as {PurePath(name).stem}=, not in assets=.")
         assets[name] = Asset.of(name, content)
         if assets[name].is_json:

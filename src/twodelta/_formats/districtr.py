@@ -38,7 +38,7 @@ def _plans(content: Content, settings: ReadSettings, findings: Findings) -> Iter
             raise FormatError(f'{where} has no object under the key "assignment".')
         assignment = export.pop("assignment")
         for id_, value in assignment.items():
-            assignment[id_] = _district_in(value, f"{where}, node {id_!r:.60},")
+            assignment[id_] = _district_in(value, id_, where)
         if index == 0:
             findings.metadata = export or None
         elif export != (findings.metadata or {}):
@@ -47,12 +47,12 @@ def _plans(content: Content, settings: ReadSettings, findings: Findings) -> Iter
         yield plan
 
 
-def _district_in(value: Any, where: str) -> Any:
+def _district_in(value: Any, id_: str, where: str) -> Any:
     if not isinstance(value, list):
         return value
     if len(value) > 1:
         raise FormatError(
-            f"{where} is in {len(value)} parts at once, as in a map of communities. A plan has "
-            "one district for each node."
+            f"{where}, node {id_!r:.60}, is in {len(value)} parts at once, as in a map of "
+            "communities. A plan has one district for each node."
         )
     return value[0] if value else None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from twodelta._model.columns import Column, ColumnBuilder
-from twodelta._model.labels import is_numeral
+from twodelta._model.labels import is_plain_numeral
 from twodelta._model.weights import Weights, checked_weight, put_weights
 from twodelta._warn import warn
 
@@ -25,7 +25,7 @@ class FoundWeights:
         if value is None:
             self.add_none(1)
             return
-        if isinstance(value, str) and is_numeral(value.strip()) and "," not in value:
+        if isinstance(value, str) and is_plain_numeral(value.strip()):
             value = float(value)
         self.add_checked(np.array([checked_weight(value, where)]))
 

@@ -12,6 +12,7 @@ from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, notin
 from twodelta._formats.records import ObjectWithRepeatedKey, RecordParser
 from twodelta._frames.memory import Labels
 from twodelta._model import ids
+from twodelta._model.indexes import are_shuffled_positions
 from twodelta._warn import warn
 
 _BY_POSITION = re.compile(rb'"assignment"\s*:\s*\{\s*"(0|[1-9][0-9]{0,8})"\s*:')
@@ -58,13 +59,7 @@ def _is_of_a_burst(record: Any) -> bool:
 
 
 def _warn_if_ids_look_alike(name: str, settings: ReadSettings) -> None:
-    if settings.graph is None:
-        return
-    texts, positions = (
-        ids.texts_of(settings.graph, "id"),
-        list(map(str, range(len(settings.graph)))),
-    )
-    if texts != positions and set(texts) == set(positions):
+    if settings.graph is not None and are_shuffled_positions(ids.texts_of(settings.graph, "id")):
         warn(
             f"The keys of {name} are read as positions, which is how frcw writes them. If they "
             "are the graph's ids, give key='id' (--key id)."

@@ -166,9 +166,6 @@ def _weights_worth_writing(plans: Ensemble) -> Column | None:
 def _write_weighted(file: IO[bytes], plans: Ensemble, column: Column) -> None:
     pieces = pieces_of(column, plans.count() or 0, plans.name)
     weights = itertools.chain.from_iterable(piece.tolist() for piece in pieces)
-    text, number = bytearray(), 1
-    for rows in plans.rows(any_length=True):
-        size = label_text.write_lines(text, rows, number, _LINE_FORM)
-        unclosed = bytes(text[:size]).split(b"}\n")[:-1]
+    for text in lines.texts_of(plans.rows(any_length=True), _LINE_FORM):
+        unclosed = bytes(text).split(b"}\n")[:-1]
         file.write(b"".join(b'%s,"weight":%r}\n' % (line, next(weights)) for line in unclosed))
-        number += len(rows)

@@ -106,11 +106,19 @@ def numbered(content: Content) -> Iterator[Line]:
                 yield Line(content.name, number, text)
 
 
-def write(file: IO[bytes], arrays: Iterable[Labels], form: bytes) -> None:
-    """A line for each row, numbered from 1; see `label_text.write_lines`."""
+def texts_of(arrays: Iterable[Labels], form: bytes) -> Iterator[memoryview]:
+    """Each array as a line for each row, numbered from 1; see `label_text.write_lines`.
+
+    A text is valid only until the next is asked for.
+    """
     text, number = bytearray(), 1
     for rows in arrays:
         size = label_text.write_lines(text, rows, number, form)
         with memoryview(text)[:size] as view:
-            file.write(view)
+            yield view
         number += len(rows)
+
+
+def write(file: IO[bytes], arrays: Iterable[Labels], form: bytes) -> None:
+    for text in texts_of(arrays, form):
+        file.write(text)

@@ -294,8 +294,7 @@ class _Matrix:
         return FormatError(
             f"Not all the columns of {self._name} look like plans: it has "
             f"{headings.listed(self._names())}.",
-            remedy=f"{sheet_columns.PICK_DISTRICTS} If each is a plan, give format='redist' "
-            "(--format redist).",
+            remedy=sheet_columns.PICK_ONE_OR_ALL,
         )
 
     def _take_ids_from_row_names(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import IO
 
-from twodelta._formats import label_text, lines
+from twodelta._formats import lines
 from twodelta._formats.cells import cell_for
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.transposing import Transposed
@@ -38,8 +38,7 @@ def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
     if node_ids is None:
         lines.write(file, turned, b'"N",L\n')
         return
-    text, names = bytearray(), (cell_for(id_).encode() for id_ in node_ids)
-    for rows in turned:
-        size = label_text.write_lines(text, rows, 0, b"N,L\n")
-        numbered = bytes(text[:size]).splitlines(keepends=True)
+    names = (cell_for(id_).encode() for id_ in node_ids)
+    for text in lines.texts_of(turned, b"N,L\n"):
+        numbered = bytes(text).splitlines(keepends=True)
         file.write(b"".join(next(names) + line[line.index(b",") :] for line in numbered))

@@ -36,9 +36,9 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
     is_redist = found.inherits("redist_plans")
     matrix = _RMatrix(found.attribute("plans") if is_redist else found, findings, settings)
     names = matrix.plan_names
-    for column in headings.matching(headings.IDS, names):
+    if of_ids := headings.matching(headings.IDS, names):
         raise FormatError(
-            f"The column {names[column]!r} of {name} is not a plan.",
+            f"The column {names[of_ids[0]]!r} of {name} is not a plan.",
             remedy="Make it the matrix's row names.",
         )
     draws = _draws_of(found, matrix.n_plans, name) if is_redist else None
@@ -225,7 +225,7 @@ def _note_redist(
         chains = [draws.chains[column] for column in samples]
         for start, chain in enumerate(chains):
             if start == 0 or chain != chains[start - 1]:
-                findings.runs.append(new_run(None, {"chain": chain}) | {"start": start})
+                findings.runs.append(new_run({"chain": chain}) | {"start": start})
     # After resampling the plans count equally, though wgt still has the weights from before.
     weights = plans.attribute("wgt")
     if (

@@ -10,6 +10,7 @@ from twodelta._warn import warn
 from twodelta.errors import FormatError
 
 PICK_DISTRICTS = "Name the column of districts with district_column= or --district-column."
+PICK_ONE_OR_ALL = f"{PICK_DISTRICTS} If each is a plan, give format='redist' (--format redist)."
 _PICK_IDS = "Name the column of ids with id_column= or --id-column."
 _MOST_COLUMNS_TRIED = 64
 
@@ -163,5 +164,5 @@ def doubt_of_districts(sheet: Sheet, columns: list[int]) -> FormatError:
     return FormatError(
         f"The districts of {sheet.name} could be in any of the columns "
         f"{headings.listed([header[i] for i in columns])}.",
-        remedy=f"{PICK_DISTRICTS} If each is a plan, give format='redist' (--format redist).",
+        remedy=PICK_ONE_OR_ALL,
     )

@@ -11,7 +11,7 @@ from typing import Self
 from twodelta._formats import headings, lines
 from twodelta._formats.content import Content
 from twodelta._io.compression import as_file
-from twodelta._model.labels import is_gap, is_numeral
+from twodelta._model.labels import is_gap, is_numeral, is_plain_numeral
 from twodelta.errors import FormatError
 
 _SEPARATORS = "\t|;, "  # of those that fit equally well, the first
@@ -151,7 +151,7 @@ def is_word(cell: str) -> bool:
 
 def counts(cells: list[str], *, in_any_order: bool = False) -> bool:
     """Whether they are 0, 1, 2, ... or 1, 2, 3, ..."""
-    if not all(is_numeral(cell) and "," not in cell for cell in cells):
+    if not all(map(is_plain_numeral, cells)):
         return False
     numbers = [float(cell) for cell in cells]
     if in_any_order:

@@ -29,8 +29,8 @@ from twodelta._model.runs import Event, Run, new_run, shift_runs, take_runs, wit
 from twodelta._model.samples import ENDLESS, Samples
 from twodelta.errors import FormatError
 
-# What a container or a format may have a place for. The metadata is kept as one of the assets.
 _KNOWN_AT_FIRST = frozenset({"graph", "ids", "unassigned", "references", "metadata", "assets"})
+# What a container or a format may have a place for. The metadata is kept as one of the assets.
 KINDS = _KNOWN_AT_FIRST | {"label_names", "runs", "columns", "weights"}
 
 _NAMES_SHOWN = 4
@@ -242,7 +242,7 @@ class Annotations:
 
     def _runs_named(self, name: str) -> list[Run]:
         """At least one. Those that were recorded in this very file get its name for a source."""
-        runs = self.runs or [new_run(None, self.metadata)]
+        runs = self.runs or [new_run(self.metadata)]
         return [run | {"source": run.get("source") or PurePath(name).name} for run in runs]
 
     def with_loss(self, what: str) -> "Annotations":

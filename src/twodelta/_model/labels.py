@@ -40,7 +40,7 @@ def has_no_district(value: object, unassigned: int | None) -> bool:
 
 def _number_in(text: str) -> float:
     """-1 unless it spells a number."""
-    return float(text) if is_numeral(text) and "," not in text else -1.0
+    return float(text) if is_plain_numeral(text) else -1.0
 
 
 def warn_of_joined_district(source: str, unassigned: int | None) -> None:
@@ -55,6 +55,11 @@ def is_numeral(text: str) -> bool:
     return len(text) < 400 and bool(_NUMERAL.fullmatch(text))
 
 
+def is_plain_numeral(text: str) -> bool:
+    """One with no comma, which may mark thousands or a fraction."""
+    return is_numeral(text) and "," not in text
+
+
 def _text(value: object) -> str:
     is_whole = isinstance(value, float) and value.is_integer()  # pandas makes floats around a gap
     return str(value).strip().removesuffix(".0" if is_whole else "")
@@ -64,6 +69,16 @@ def _natural_order(value: object) -> list[Any]:
     """So that 2A comes before 10A."""
     parts = re.split(r"([0-9]+)", _text(value))  # every other one is digits
     return [part.zfill(20) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def no_names_yet(unassigned: int | None) -> list[Any]:
+    """The list reaches the label for unassigned nodes, which stays without a name."""
+    return [] if unassigned is None else [None] * (unassigned + 1)
+
+
+def names_to_add_to(names: Sequence[Any], unassigned: int | None) -> list[Any]:
+    """A copy that is as long as `add_name` needs."""
+    return [*names, *no_names_yet(unassigned)[len(names) :]]
 
 
 def add_name(names: list[Any], n_named: int, name: object, unassigned: int | None) -> int:
@@ -96,15 +111,14 @@ class LabelParser:
         """Plans have come before, with these names, or else with numbers."""
         self._is_first = False
         if names is not None and names is not self.names:
-            self._start_names()
-            self.names = [*names, *(self.names or [])[len(names) :]]
+            self.names = names_to_add_to(names, self.unassigned)
             labels = [label for label in range(len(names)) if label != self.unassigned]
             self._named = {_text(names[at]): at for at in labels if names[at] is not None}
 
     def take_all_as_names(self) -> None:
         """Even a number, or a word such as NA. Only None and a blank are then no district."""
         self._is_first, self._is_literal = False, True
-        self._start_names()
+        self.names = no_names_yet(self.unassigned)
 
     @property
     def n_named(self) -> int:
@@ -113,19 +127,16 @@ class LabelParser:
     def has_names(self, texts: Iterable[str]) -> bool:
         return all(text in self._named for text in texts)
 
-    def _start_names(self) -> None:
-        # The list reaches the label for unassigned nodes, which stays without a name.
-        self.names = [] if self.unassigned is None else [None] * (self.unassigned + 1)
-
     def __call__(self, values: Sequence[Any], where: Callable[[int], str]) -> Labels:
         """`where(i)` is what to call value i at the start of a message."""
         if not set(map(type, values)) <= _SCALARS:
             i = next(i for i, value in enumerate(values) if type(value) not in _SCALARS)
             raise FormatError(f"{where(i)} has {_brief(values[i])} in place of a label.")
         new = [value for value in dict.fromkeys(values) if value not in self._labels]
-        districts = [value for value in new if not has_no_district(value, self.unassigned)]
-        if self._is_first and are_names(districts):
-            self._start_names()
+        if self._is_first:
+            districts = [value for value in new if not has_no_district(value, self.unassigned)]
+            if are_names(districts):
+                self.names = no_names_yet(self.unassigned)
         self._is_first = False
         if self.names is not None:
             new.sort(key=_natural_order)

@@ -12,7 +12,6 @@ from twodelta._frames.memory import N_LABELS, Labels, empty_plans
 from twodelta._model import graph_reading, ids, order_check
 from twodelta._model.foreign_plans import (
     districts_of,
-    is_frame,
     is_keyed_by_position,
     is_partition,
     is_series,
@@ -56,6 +55,8 @@ class PlanJoiner:
 
     def labels_of(self, plan: Any, parser: LabelParser) -> Any:
         """Any other kind of plan comes back as it is."""
+        if type(plan) in (np.ndarray, list, tuple):  # a sampler's millions need no closer look
+            return plan
         try:
             if is_series(plan):
                 values = values_of(plan)
@@ -73,9 +74,7 @@ class PlanJoiner:
         return plan
 
     def rows_of(self, frame: Any, parser: LabelParser) -> Any:
-        """A data frame has a row for each plan. Any other kind comes back as it is."""
-        if not is_frame(frame):
-            return frame
+        """A data frame has a row for each plan."""
         values = values_of(frame)
         if not values.size:
             return values
@@ -207,9 +206,8 @@ class PlanJoiner:
         districts = np.array(list(map(str, values)))
         by_id = districts[order]
         by_position = districts[np.argsort([int(str(each)) for each in found])]
-        one_end, other_end = graph.edges.T
-        n_cut_by_id = np.count_nonzero(by_id[one_end] != by_id[other_end])
-        n_cut_by_position = np.count_nonzero(by_position[one_end] != by_position[other_end])
+        n_cut_by_id = order_check.count_cut_edges(by_id, graph)
+        n_cut_by_position = order_check.count_cut_edges(by_position, graph)
         if n_cut_by_id > n_cut_by_position:
             self._warn(
                 f"The plan's keys could be ids or positions. It is joined on id, which cuts "

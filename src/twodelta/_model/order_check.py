@@ -32,16 +32,20 @@ def warn_if_scattered(name: str, stored: Labels, graph: DualGraph, *, is_sorted:
         other = stored if is_sorted else stored[ranks_of_ids(graph)]
         if not is_scattered(other, graph):
             advice = (
-                f"It cuts {_is_cut(other, graph).sum():,} with node_order={other_order!r} "
+                f"It cuts {count_cut_edges(other, graph):,} with node_order={other_order!r} "
                 f"(--node-order {other_order})."
             )
     warn(
         f"The node order of {name} is probably wrong: its first plan has "
-        f"{_is_cut(plan, graph).sum():,} cut edges out of {len(graph.edges):,}. {advice}"
+        f"{count_cut_edges(plan, graph):,} cut edges out of {len(graph.edges):,}. {advice}"
     )
 
 
-def _is_cut(plan: Labels, graph: DualGraph) -> NDArray[np.bool_]:
+def count_cut_edges(districts: NDArray[Any], graph: DualGraph) -> int:
+    return int(np.count_nonzero(_is_cut(districts, graph)))
+
+
+def _is_cut(plan: NDArray[Any], graph: DualGraph) -> NDArray[np.bool_]:
     is_cut: NDArray[np.bool_] = plan[graph.edges[:, 0]] != plan[graph.edges[:, 1]]
     return is_cut
 

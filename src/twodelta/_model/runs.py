@@ -25,9 +25,9 @@ def _is_run(run: object) -> bool:
     return isinstance(history, list) and all(isinstance(event, dict) for event in history)
 
 
-def new_run(source: str | None, metadata: object) -> Run:
-    """`source` is None for one that was recorded in the file that has it."""
-    return {"start": 0, "source": source, "metadata": metadata}
+def new_run(metadata: object) -> Run:
+    """It has no source, as one that was recorded in the file that has it."""
+    return {"start": 0, "source": None, "metadata": metadata}
 
 
 def with_event(run: Run, event: Event) -> Run:
@@ -56,12 +56,12 @@ def take_runs(runs: list[Run], samples: Samples, options: Event) -> list[Run]:
     # Of runs that start together, only the last has samples.
     by_start = {max(0, run["start"]): run for run in runs}
     extents = extents_of(runs)
-    originals = [by_start.get(extent.start) or new_run(None, None) for extent in extents]
+    originals = [by_start.get(extent.start) or new_run(None) for extent in extents]
     kept = _kept_of_each(extents, samples)
     if len(kept) > len({index for index, _ in kept}):
         # Samples that go back and forth between runs are in runs no more.
         event = {"select": spelt(samples.numbers()), "of": runs}
-        return [with_event(new_run(None, None), event)]
+        return [with_event(new_run(None), event)]
     taken, start = [], 0
     for index, own in kept:
         run = originals[index] | {"start": start}

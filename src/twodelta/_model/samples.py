@@ -3,7 +3,6 @@
 import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -89,7 +88,7 @@ class Samples:
     def __init__(self, parts: Iterable[Numbers], order: Numbers | None = None) -> None:
         self.parts = [part for part in parts if len(part)]
         self.order = order
-        self._n_before = list(accumulate(map(len, self.parts), initial=0))
+        self._n_distinct = sum(map(len, self.parts))
 
     @classmethod
     def of(cls, numbers: Numbers) -> "Samples":
@@ -103,7 +102,7 @@ class Samples:
         return cls([rising], order.astype(np.int64))
 
     def __len__(self) -> int:
-        return self._n_before[-1] if self.order is None else len(self.order)
+        return self._n_distinct if self.order is None else len(self.order)
 
     def rising(self) -> "Samples":
         """Each of them once."""

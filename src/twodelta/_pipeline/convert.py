@@ -188,9 +188,7 @@ def _transfer(
     reshaping = _Reshaping(options)
     if reshaping.reorder is not None and "graph" not in target.holds:
         raise _no_place(target, "a new node order", "graph")
-    references = (
-        {} if options.get("references") is None else storable_references(options["references"])
-    )
+    references = storable_references(options.get("references"))
     if references and "references" not in target.holds:
         raise _no_place(target, "references=", "references")
     settings = read_settings(options)

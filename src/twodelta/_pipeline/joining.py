@@ -5,7 +5,6 @@ import dataclasses
 import json
 import os
 from collections.abc import Collection, Generator, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from twodelta._frames.batches import Batch, PlanBatch, expanded
 from twodelta._frames.memory import N_LABELS
 from twodelta._model import ids
 from twodelta._model.annotations import Annotations
-from twodelta._model.labels import add_name
+from twodelta._model.labels import add_name, no_names_yet
 from twodelta._model.permutation import moved_positions
 from twodelta._model.selection import Thinning
 from twodelta._pipeline.alignment import aligned, in_order
@@ -197,8 +196,7 @@ class _SharedNames:
 
     def __init__(self, unassigned: int | None) -> None:
         self._unassigned = unassigned
-        # The list reaches the label for unassigned nodes, which stays without a name.
-        self.names: list[Any] = [] if unassigned is None else [None] * (unassigned + 1)
+        self.names = no_names_yet(unassigned)
         self._labels: dict[str, int] = {}  # by the name as JSON, since it may be a list
 
     def renumbered(self, run: Ensemble, batches: Iterator[Batch]) -> Iterator[PlanBatch]:

@@ -15,19 +15,14 @@ from twodelta._model import ids
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
 from twodelta._model.labels import LabelParser, has_no_district, is_gap
+from twodelta._options import as_mapping
 from twodelta._pipeline.sources import opened, runs_in
 from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError, PlanError
 
 
-def as_references(given: object) -> Mapping[str, object]:
-    if not isinstance(given, Mapping):
-        raise TypeError(f"references is a mapping from names, not {type(given).__name__}.")
-    return given
-
-
 def storable_references(given: object) -> Mapping[str, object]:
-    references = as_references(given)
+    references = as_mapping("references", given)
     for name in references:
         if not isinstance(name, str) or not name:
             raise TypeError(f"A reference's name is text, not {name!r:.60}.")
@@ -36,9 +31,10 @@ def storable_references(given: object) -> Mapping[str, object]:
 
 def with_references(settings: WriterSettings, given: object) -> WriterSettings:
     """For a writer's references=."""
-    if given is None or not storable_references(given):
+    references = storable_references(given)
+    if not references:
         return settings
-    make = partial(reference_plans, as_references(given), ReadSettings())
+    make = partial(reference_plans, references, ReadSettings())
     return dataclasses.replace(settings, references_for=make)
 
 

@@ -115,7 +115,7 @@ def _resume_of(store: Store, n_samples: int, given: Annotations, names: set[str]
         return None
     stored = store.annotations.runs or given.runs
     runs = [run for run in stored if run["start"] <= n_samples]  # a cut may have taken later ones
-    *earlier, last = runs or [new_run(None, store.annotations.metadata)]
+    *earlier, last = runs or [new_run(store.annotations.metadata)]
     event = {"resume": n_samples - last["start"], "metadata": given.metadata}
     return Resume(n_samples, [*earlier, with_event(last, event)])
 

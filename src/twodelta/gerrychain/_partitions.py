@@ -13,7 +13,7 @@ from twodelta._api.graph import Graph
 from twodelta._extras import needing
 from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._model.graph import DualGraph
-from twodelta._model.labels import add_name
+from twodelta._model.labels import add_name, names_to_add_to
 from twodelta._store.writer import StoreWriter
 from twodelta.errors import FormatError, PlanError
 
@@ -113,9 +113,7 @@ class PlanTracker:
                 remedy="Give numbers here too, or record into a new bundle.",
             )
         unassigned = writer.labels.unassigned
-        names = list(writer.labels.names or ())
-        if unassigned is not None:  # that label stays without a name
-            names += [None] * (unassigned + 1 - len(names))
+        names = names_to_add_to(writer.labels.names or (), unassigned)
         for n_named, name in enumerate([*numbers, *texts], len(_labels_by_name(names))):
             add_name(names, n_named, name, unassigned)
         if len(names) > N_LABELS:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._model.graph import DualGraph
-from twodelta._model.labels import is_numeral
+from twodelta._model.labels import is_plain_numeral
 from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
@@ -139,7 +139,7 @@ def _spelt_number(value: object) -> object:
     text = value.strip()
     if text.lower() in _GAP_WORDS:
         return None
-    if not is_numeral(text) or "," in text:  # a comma may mark thousands or a fraction
+    if not is_plain_numeral(text):
         return value
     return int(text) if text.lstrip("+-").isdigit() else float(text)
 

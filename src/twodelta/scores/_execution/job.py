@@ -14,7 +14,7 @@ from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
 from twodelta._model.samples import Numbers, count_before, indices
 from twodelta._model.selection import Thinning
-from twodelta._options import OptionError, refuse_unknown
+from twodelta._options import OptionError, as_mapping, refuse_unknown
 from twodelta._pipeline.references import reference_plans
 from twodelta._pipeline.sources import opened, runs_in
 from twodelta.errors import PlanError
@@ -75,14 +75,12 @@ class ScoringJob:
         _check_scores(scores)
         _check_workers(workers, client)
         self._workers, self._on_progress = workers, on_progress
-        thinning, selection = (
-            Thinning.of({"burn_in": burn_in, "thin": thin}),
-            forward_selection(select),
-        )
+        thinning = Thinning.of({"burn_in": burn_in, "thin": thin})
+        selection = forward_selection(select)
         self._keeps_all = selection is None and thinning.keeps_all
         self._given_districts = None if districts is None else _as_districts(districts)
         self._uses_stored_references = references is None
-        references, fill = _as_mapping("references", references), _as_mapping("fill", fill)
+        references, fill = as_mapping("references", references), as_mapping("fill", fill)
         refuse_unknown("score", reading, ReadingOptions)
         sources, settings = runs_in(source), read_settings(reading)
         self.origin = Origin.of(sources[0]) if len(sources) == 1 and self._keeps_all else None
@@ -246,14 +244,6 @@ def _as_districts(districts: Iterable[int]) -> Labels:
         raise OptionError(
             f"districts lists labels from 0 to 65535, such as range(1, 14), not {districts!r:.60}."
         ) from None
-
-
-def _as_mapping(option: str, value: Mapping[str, object] | None) -> Mapping[str, object]:
-    if value is None:
-        return {}
-    if not isinstance(value, Mapping):
-        raise TypeError(f"{option} is a mapping from names, not {type(value).__name__}.")
-    return value
 
 
 def _check_scores(scores: object) -> None:
