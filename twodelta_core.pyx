@@ -104,6 +104,11 @@ cdef class Frames:
         return self.samples_before(self.batch.n_frames)
 
     @property
+    def n_bytes(self):
+        """The memory that it takes."""
+        return 2 * self.batch.word_room + sizeof(frames.Frame) * self.batch.frame_room
+
+    @property
     def n_nodes(self):
         """The length of the first snapshot, or 0 if there is none."""
         for i in range(self.batch.n_frames):

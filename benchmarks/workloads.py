@@ -23,6 +23,7 @@ class Workload:
     n_nodes: int
     real: bool
     graph: Path | None
+    given_xben: Path | None = None  # the file that it came from, if that is one and is used whole
 
 
 class State:
@@ -97,4 +98,5 @@ def given(folder: Path, source: Path, graph: Path | None, quick: bool) -> Worklo
     path = folder / f"given-{len(list(folder.iterdir()))}.ben"
     twodelta.convert(source, path, variant="twodelta", select=slice(10_000) if quick else None)
     with twodelta.open(path) as plans:
-        return Workload(source.stem, path, len(plans), plans.n_nodes, True, graph)
+        xben = source if source.suffix == ".xben" and not quick else None
+        return Workload(source.stem, path, len(plans), plans.n_nodes, True, graph, xben)

@@ -6,6 +6,7 @@ python examples/demo.py my_state.json --population TOTPOP --districts 8 --steps 
 
 import hashlib
 import re
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -114,20 +115,26 @@ def score_and_plot(bundle: Path, column: str, picture: Path) -> None:
 
 
 def print_sizes(bundle: Path) -> None:
-    text = bundle.with_suffix(".jsonl")
+    text, archive = bundle.with_suffix(".jsonl"), bundle.with_suffix(".tda")
     files = {
         text: "JSON Lines",
         bundle: "plans, graph, metadata and cut edges",
+        archive: "all that the bundle has",
         bundle.with_suffix(".ben"): "plans only",
-        bundle.with_suffix(".xben"): "plans only, for archives",
+        bundle.with_suffix(".xben"): "plans only, compressed",
     }
+    twodelta.convert(bundle, archive, overwrite=True)
     click.echo(f"\n{'File':<12}{'Bytes':>14}{'Times smaller':>15}")
     for path, content in files.items():
-        if path != bundle:
+        if path not in (bundle, archive):
             with twodelta.open(bundle) as plans:
                 twodelta.save(path, iter(plans))  # the plans alone
         size = path.stat().st_size
         click.echo(f"{path.name:<12}{size:>14,}{text.stat().st_size / size:>15,.1f}   {content}")
+    with tempfile.TemporaryDirectory() as folder:
+        twodelta.convert(archive, first := Path(folder, "first.tda"), select=0)
+        n_bytes = archive.stat().st_size - first.stat().st_size
+    click.echo(f"The plans after the first take about {n_bytes:,} of the archive's bytes.")
 
 
 @click.command(context_settings={"show_default": True})

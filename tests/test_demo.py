@@ -35,7 +35,7 @@ def test_it_runs_twice_and_prints_the_true_sizes():
     plans = [json.loads(line)["assignment"] for line in lines]
     assert len(plans) == 12
     assert Path("demo-output/cut_edges.png").read_bytes().startswith(b"\x89PNG")
-    for suffix in "bendl", "ben", "xben":
+    for suffix in "bendl", "tda", "ben", "xben":
         path = Path(f"demo-output/run.{suffix}")
         assert twodelta.load(path).tolist() == plans
         assert f" {path.stat().st_size:,} " in result.output

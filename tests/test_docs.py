@@ -11,7 +11,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.filterwarnings("error::twodelta.TwoDeltaWarning")
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/api.md", "docs/crashes.md", "docs/format.md", "docs/meaning.md"]
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("api", "archives", "crashes", "format", "meaning")),
+    ],
 )
 def test_the_examples_run_and_their_assertions_hold(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)

@@ -10,7 +10,13 @@ from twodelta._writer import Writer
 
 
 @overload
-def open(file: PathOrFile, mode: Literal["r", "rb"] = "r", *, recover: bool = False) -> Reader: ...
+def open(
+    file: PathOrFile,
+    mode: Literal["r", "rb"] = "r",
+    *,
+    recover: bool = False,
+    threads: int | None = None,
+) -> Reader: ...
 
 
 @overload
@@ -27,25 +33,29 @@ def open(
 def open(
     file: PathOrFile, mode: str = "r", *, recover: bool = False, **options: Any
 ) -> Reader | Writer:
-    """Open a .ben, .xben or .bendl: a path, a binary file object or a pipe.
+    """Open a .ben, .xben, .bendl or .tda: a path, a binary file object or a pipe.
 
     Mode "r" reads, telling the container by content. "w" writes, "x" writes a new file and "a"
     continues one; the suffix picks the container. With `recover`, a torn file gives its whole
-    frames and a warning instead of TruncatedError.
+    frames and a warning instead of TruncatedError. `threads` decode an archive's blocks ahead.
 
     A writer's options:
         variant: "twodelta" (the default), "mkvchain" or "standard".
-        container: "ben", "xben" or "bendl", where there is no suffix to go by.
+        container: "ben", "xben", "bendl" or "tda", where there is no suffix to go by.
         checkpoint_every: deltas between snapshots; 50,000 in a BEN stream, none in an XBEN one.
-        level, threads: for xz; 9 and 1.
-        graph, metadata, assets, stream: for a bundle; `stream` is "ben" (the default) or "xben".
-        references: for a bundle; plans to compare by name, each a plan, a graph column or a file.
-        unassigned: for a bundle; the label that means no district.
+        level, threads: for xz; 9 and 1. `threads` also encode an archive's blocks.
+        stream: inside a bundle; "ben" (the default) or "xben".
+
+    And for a bundle or an archive:
+        graph, metadata, assets: stored with the plans. An archive needs a graph.
+        references: plans to compare by name, each a plan, a graph column or a file.
+        unassigned: the label that means no district.
     """
     if mode in ("w", "x", "a", "wb", "xb", "ab"):
         return Writer(file, mode.removesuffix("b"), recover=recover, **options)
     if mode not in ("r", "rb"):
         raise OptionError(f"mode must be 'r', 'w', 'x' or 'a', not {mode!r}.")
+    threads = options.pop("threads", None)
     if options:
         raise TypeError(f"A reader has no option {min(options)!r}; the content tells all it needs.")
-    return Reader(file, recover=recover)
+    return Reader(file, recover=recover, threads=threads)

@@ -394,7 +394,7 @@ class Carving:
         self.side = {}
         self.touches = defaultdict(set)  # node -> sides
         self.near = defaultdict(set)
-        self.touched, self.between, self.corners, self.gaps = [], [], [], []
+        self.touched, self.contested, self.corners, self.gaps = [], [], [], []
 
     def put(self, v, side):
         self.unknown.remove(v)
@@ -421,7 +421,7 @@ class Carving:
                 self.touched.append(u)
                 self.corners.append(u)
             elif self.touches[u] == {1 - side}:
-                self.between.append(u)
+                self.contested.append(u)
             self.touches[u].add(side)
 
     def ask(self, v, reason):
@@ -442,7 +442,7 @@ class Carving:
 
     def trace(self):
         while True:
-            if (v := self.pop(self.between)) is not None:
+            if (v := self.pop(self.contested)) is not None:
                 self.ask(v, 0)
             elif (v := self.pop(self.corners)) is not None:
                 if self.is_corner(v):

@@ -14,6 +14,7 @@ from archive.slow_blocks import Refused, decode_block, must
 MAGIC = bytes.fromhex("89 54 44 41 0D 0A 1A 0A")
 HEADER_LENGTH = 8 + 4 + 72 + 72
 ASSET, ADDITION, GRAPH_PART, DIRECTORY = b"TDas", b"TDad", b"TDgr", b"TDdi"
+COMMIT = b"TDcm"
 
 State = namedtuple("State", "status first_block last_block offset length last_fields")
 Fields = namedtuple("Fields", "first_sample n_samples n_steps n_snapshots length checksum tail")
@@ -197,10 +198,11 @@ def contents(records, marker):
 
 def read_journal(data, state):
     assets = {}
-    for record in read_records(data, state.offset, state.offset + state.length, (ASSET, ADDITION)):
+    kinds = ASSET, ADDITION, COMMIT
+    for record in read_records(data, state.offset, state.offset + state.length, kinds):
         if record.marker == ASSET:
             assets[record.name] = content(record)
-        else:
+        elif record.marker == ADDITION:
             must(record.name in assets, "an addition must be to an asset of the journal")
             assets[record.name] += content(record)
     return assets

@@ -13,6 +13,7 @@ import pytest
 
 import twodelta
 from twodelta._codecs import stored_annotations
+from twodelta._codecs.archive import growing as growing_archive
 from twodelta._codecs.bundle import growing
 
 pytestmark = pytest.mark.filterwarnings(
@@ -26,6 +27,7 @@ KINDS = {
     "xben": ("a.xben", {"level": 0}),
     "bendl": ("a.bendl", {"graph": GRAPH, "metadata": "kept"}),
     "bendl-xben": ("a.bendl", {"graph": GRAPH, "metadata": "kept", "stream": "xben", "level": 0}),
+    "tda": ("a.tda", {"graph": GRAPH, "metadata": "kept"}),
 }
 INTERRUPTS = KeyboardInterrupt, SystemExit, TimeoutError, interrupting.AlarmError
 DROPPED = []  # Python drops an exception that comes as it collects an unfinished generator
@@ -36,6 +38,7 @@ def _small_and_quick(monkeypatch):
     monkeypatch.setattr(sys, "unraisablehook", lambda lost: DROPPED.append(lost.exc_type))
     monkeypatch.setattr(os, "fsync", lambda _: None)
     monkeypatch.setattr(growing, "_LEAST_GAP_BYTES", 1)  # so that the journal has to move
+    monkeypatch.setattr(growing_archive, "_LEAST_GAP_BYTES", 1)
 
 
 class Job:
@@ -44,7 +47,7 @@ class Job:
     def __init__(self, folder, kind):
         name, self.options = KINDS[kind]
         self.folder, self.path = folder, folder / name
-        self.has_columns = name.endswith("bendl")
+        self.has_columns = name.endswith(("bendl", "tda"))
 
     def columns(self, start, stop):
         return {"step": range(start, stop)} if self.has_columns else None
@@ -183,7 +186,7 @@ class Convert(Job):
 
 
 JOBS = [(job, kind) for job in (Write, Close, Look, Convert) for kind in KINDS]
-JOBS += [(job, kind) for job in (Append, AppendAfterKill) for kind in ("ben", "bendl")]
+JOBS += [(job, kind) for job in (Append, AppendAfterKill) for kind in ("ben", "bendl", "tda")]
 
 
 def interrupt_everywhere(job, make_interrupt):
@@ -233,7 +236,8 @@ def test_an_exception_at_any_line_of_compressing_a_graph_loses_nothing(tmp_path,
 
 
 @pytest.mark.parametrize(
-    ("job", "kind"), [*((Write, kind) for kind in KINDS), (Append, "ben"), (Append, "bendl")]
+    ("job", "kind"),
+    [*((Write, kind) for kind in KINDS), *((Append, kind) for kind in ("ben", "bendl", "tda"))],
 )
 def test_a_handler_can_close_the_writer_at_any_line(tmp_path, job, kind):
     job = job(tmp_path, kind)

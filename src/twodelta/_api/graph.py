@@ -42,7 +42,7 @@ class Graph:
         neighbours, or R's .rds or .rda of a redist_map.
 
         A file may be a path or binary file (plain, gzip, bzip2 or xz), and JSON may be parsed
-        already. A bundle's path gives its graph.
+        already. A bundle's or an archive's path gives its graph.
         """
         return source if isinstance(source, Graph) else cls(load_graph(source))
 
@@ -132,7 +132,7 @@ def _read(location: Location) -> DualGraph:
         return graph_reading.from_json(parse_json(_read_text(file, name), name), name)
     graph = Store(location).annotations.graph
     if graph is None:
-        raise FormatError(f"{name} is a {container.title} without a graph.")
+        raise FormatError(f"{name} is {container.title} without a graph.")
     return graph
 
 

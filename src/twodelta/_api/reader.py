@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from twodelta._api.graph import Graph
+from twodelta._codecs.encoding import checked_threads
 from twodelta._forks import cached_property
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
@@ -32,8 +33,10 @@ class Reader:
 
     _pickled: PickledStore | None = None  # kept, since it takes a pass over the file
 
-    def __init__(self, file: PathOrFile, *, recover: bool = False) -> None:
-        self._store = Store.open(file, recover=recover)
+    def __init__(
+        self, file: PathOrFile, *, recover: bool = False, threads: int | None = None
+    ) -> None:
+        self._store = Store.open(file, recover=recover, threads=checked_threads(threads))
         self._lookup = Lookup(self._store)
 
     def __enter__(self) -> Self:
@@ -61,7 +64,7 @@ class Reader:
 
     @property
     def container(self) -> str:
-        """One of "ben", "xben" and "bendl"."""
+        """One of "ben", "xben", "bendl" and "tda"."""
         return self._store.container.name
 
     @property
@@ -81,7 +84,7 @@ class Reader:
 
     @property
     def metadata(self) -> Any:
-        """A bundle's JSON metadata, or None."""
+        """A bundle's or archive's JSON metadata, or None."""
         return self._store.annotations.metadata
 
     @property

@@ -16,7 +16,7 @@ from twodelta._store.store import Store
 
 @click.group()
 def bundle() -> None:
-    """Make, inspect and change .bendl bundles."""
+    """Make .bendl bundles; inspect and change the assets of those and of .tda archives."""
 
 
 def _opened(file: str) -> Store:

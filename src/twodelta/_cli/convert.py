@@ -42,18 +42,20 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
     type=click.Choice(list(RELABELLERS)),
     help="Rename districts to match the plan before, or from 1 in the order first seen.",
 )
-@click.option("--reorder", metavar="cluster|rcm|COLUMN", help="Sort the nodes of a bundle.")
+@click.option(
+    "--reorder", metavar="cluster|rcm|COLUMN", help="Sort the nodes of a bundle or archive."
+)
 @click.option(
     "--variant",
     metavar=f"[{'|'.join(variants.BY_NAME)}]",
     help="Of a BEN target; by default a BEN source's, or else twodelta.",
 )
 @click.option("--stream", type=click.Choice(_STREAMS), help="Inside a bundle.")
-@click.option("--metadata", metavar="FILE", help="JSON to store in a bundle.")
+@click.option("--metadata", metavar="FILE", help="JSON to store in a bundle or archive.")
 @reference_option
 @click.option("--checkpoint-every", type=int, metavar="N", help="Deltas between snapshots.")
 @click.option("--level", type=int, metavar="N", help="Of compression: .xben, .gz, .bz2 or .xz.")
-@click.option("--threads", type=int, metavar="N", help="To compress with: .xben or .bz2.")
+@click.option("--threads", type=int, metavar="N", help="To read .tda, or write .tda, .xben, .bz2.")
 @terminal.force_option
 def convert(
     sources: tuple[str, ...], target: str, to: str | None, force: bool, **options: Any

@@ -23,7 +23,7 @@ from twodelta.errors import FormatError
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @terminal.recover_option
 def info(file: str, as_json: bool, recover: bool) -> None:
-    """Describe a .ben, .xben or .bendl, and where its samples came from."""
+    """Describe a .ben, .xben, .bendl or .tda, and where its samples came from."""
     with Store.open(terminal.source_of(file), recover=recover) as store:
         with terminal.progress_through(store.location) as on_progress:
             summary = summary_of(store, store.count_frames(on_progress))

@@ -18,7 +18,9 @@ reading_options = terminal.together(
         metavar="FORMAT",
         help=f"The source's, where its content does not tell: {', '.join(table.readable())}.",
     ),
-    click.option("--graph", metavar="FILE", help="The dual graph: JSON, an R map, or a bundle."),
+    click.option(
+        "--graph", metavar="FILE", help="The dual graph: JSON, an R map, a .bendl or .tda."
+    ),
     click.option(
         "--node-order",
         type=click.Choice(NODE_ORDERS, case_sensitive=False),

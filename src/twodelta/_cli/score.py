@@ -29,7 +29,7 @@ from twodelta.scores._results.summary import ScoreSummary, short, short_percenti
 )
 @click.option("--summary", is_flag=True, help="Give each score's statistics instead of its rows.")
 @click.option("--diagnostics", is_flag=True, help="A summary with ESS and, across runs, R-hat.")
-@click.option("--save-columns", is_flag=True, help="Keep the integer scores in the source bundle.")
+@click.option("--save-columns", is_flag=True, help="Keep the integer scores in the source file.")
 @click.option("-f", "--force", is_flag=True, help="Replace an existing output, or saved columns.")
 def score(
     output: str | None,
@@ -59,7 +59,7 @@ def score(
             if saver:
                 n_columns = len(saver.finish())
                 noun = "column" if n_columns == 1 else "columns"
-                terminal.say(f"saved {n_columns:,} {noun} in the bundle.")
+                terminal.say(f"saved {n_columns:,} {noun} in the source.")
 
     if output is None and to is None and (summary or save_columns):
         run(None)

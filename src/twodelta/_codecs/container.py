@@ -13,7 +13,8 @@ from twodelta._frames.sink import Sink
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import IS_XZ, Asset
+from twodelta._model.assets import GRAPH, IS_XZ, Asset
+from twodelta._model.graph import DualGraph
 from twodelta._options import OptionError
 from twodelta.errors import FormatError, PlanError
 
@@ -30,6 +31,7 @@ class Contents(ABC):
     n_samples: int | None = None  # where the file says so, apart from its frames
     checksum: int | None = None  # of all its plans, if the file has one
     is_finalized = True  # False if its writer has not closed it, as far as the file can tell
+    threads = 1  # that its stream may decode with
     stray = range(0)  # bytes after its end that belong to none of its parts
 
     def __init__(self, location: Location, stream_name: str) -> None:
@@ -52,6 +54,9 @@ class Contents(ABC):
     def verify_checksum(self) -> None:  # noqa: B027
         """Raise FormatError unless the plans match `checksum`."""
 
+    def check_layout(self) -> None:  # noqa: B027
+        """Raise FormatError at damage that no reader would meet, such as in a spare copy."""
+
     def describe_stray(self) -> str:
         stray = self.stray
         return (
@@ -72,6 +77,15 @@ class Contents(ABC):
     def annotations(self) -> Annotations:
         """A container that stores some of them in its own way replaces those."""
         return stored_annotations.annotations_in(self.assets, self.location.name, self.n_samples)
+
+    def holds_graph(self, graph: DualGraph, *, may_dump: bool = False) -> bool:
+        """Whether its graph is known to be this one, without being parsed.
+
+        `may_dump` allows making JSON of the one given, which is still quicker than that.
+        """
+        if may_dump and GRAPH in self.assets:
+            return stored_annotations.would_be_stored_as(graph, self.assets[GRAPH])
+        return stored_annotations.is_stored_in(self.assets, graph)
 
 
 # Gives the annotations that have a value for each sample, from one sample up to another.
@@ -126,13 +140,15 @@ class Container(ABC):
     options: frozenset[str] = frozenset({"variant", "checkpoint_every"})  # of EncodingOptions
     streams: Sequence[str] = ()  # the choices of stream=, if that is among them
     needs_graph = False
+    reads_with_threads = False  # whether its stream makes use of `threads`
     needs_seeking = False  # to be written, so that a pipe is reached by way of a temporary file
     unpacks_to: "Container | None" = None  # whose start its own starts with, once decompressed
 
     @property
     def title(self) -> str:
-        """What to call it in a message."""
-        return self.noun or f".{self.name}"
+        """What to call one in a message, with its article."""
+        noun = self.noun or f".{self.name}"
+        return f"an {noun}" if noun[0] in "aeiou" else f"a {noun}"
 
     def matches(self, head: bytes) -> bool:
         """Whether a file that starts so is one of these, or all that a cut has left of one."""
@@ -155,17 +171,23 @@ class Container(ABC):
 
     def check_annotations(self, annotations: Annotations) -> None:
         """Raise whatever storing these would, before a file is touched."""
-        n_assets = len(stored_annotations.assets_of(annotations, quickly=True))
+        if annotations.graph is not None:
+            self.check_graph(annotations.graph)
+        n_assets = len(stored_annotations.asset_names(annotations))
         if self.max_assets is not None and n_assets > self.max_assets:
             raise OptionError(
-                f"A {self.title} holds at most {self.max_assets} assets, not {n_assets}."
+                f"{self.title.capitalize()} holds at most {self.max_assets} assets, not {n_assets}."
             )
+
+    def check_graph(self, graph: DualGraph) -> None:
+        stored_annotations.graph_asset(graph, quickly=True)
 
     def check_room_for_columns(self, n_assets: int) -> None:
         """Refuse columns that would make this many assets. One place is kept for label names."""
         if self.max_assets is not None and n_assets >= self.max_assets:
             raise PlanError(
-                f"A {self.title} has room for {self.max_assets - 1} assets and columns in all."
+                f"{self.title.capitalize()} has room for {self.max_assets - 1} assets "
+                "and columns in all."
             )
 
     @abstractmethod
@@ -200,4 +222,4 @@ class Container(ABC):
         removed: Collection[str] = (),
     ) -> None:
         """Add or replace some assets and remove others, so that a crash loses nothing."""
-        raise OptionError(f"The assets of a {self.title} cannot be changed.")
+        raise OptionError(f"The assets of {self.title} cannot be changed.")

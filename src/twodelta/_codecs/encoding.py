@@ -37,14 +37,18 @@ class Encoding:
         if options.get("checkpoint_every") is not None:
             given = options["checkpoint_every"]
             checkpoint_every = integer_within("checkpoint_every", given, 1, sys.maxsize)
-        level, threads = options.get("level"), options.get("threads")
+        level = options.get("level")
         return cls(
             stream=stream,
             variant=variants.named(options.get("variant") or "twodelta"),
             checkpoint_every=checkpoint_every,
             level=9 if level is None else integer_within("level", level, 0, 9),
-            threads=1 if threads is None else integer_within("threads", threads, 1, 1024),
+            threads=checked_threads(options.get("threads")),
         )
+
+
+def checked_threads(threads: int | None) -> int:
+    return 1 if threads is None else integer_within("threads", threads, 1, 1024)
 
 
 def check_values(options: EncodingOptions) -> None:

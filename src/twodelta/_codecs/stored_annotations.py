@@ -6,7 +6,7 @@ a little-endian u32 length, then that many bytes of `twodelta.integers`. So are 
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -39,15 +39,22 @@ _QUICK_TO_COMPRESS_BYTES = 1 << 18
 
 
 def annotations_in(
-    assets: Mapping[str, Asset], file_name: str, n_samples: int | None = None
+    assets: Mapping[str, Asset],
+    file_name: str,
+    n_samples: int | None = None,
+    read_graph: Callable[[], DualGraph] | None = None,
 ) -> Annotations:
-    """No asset is read until its annotation is asked for. `n_samples` is what the file states."""
+    """No asset is read until its annotation is asked for. `n_samples` is what the file states.
+
+    `read_graph` is for a container that stores the graph in its own way.
+    """
     parts = AnnotationParts()
     columns: dict[str, Column] = {}
     others: dict[str, Lazy[Asset]] = {}
     for name in assets:
         if name == GRAPH:
-            parts["graph"] = Lazy(functools.cache(partial(_read_graph, assets, file_name)))
+            graph_reader = read_graph or partial(_read_graph, assets, file_name)
+            parts["graph"] = Lazy(functools.cache(graph_reader))
         elif name == LABEL_NAMES:
             parts["label_names"] = Lazy(partial(_read_label_names, assets, file_name))
         elif name == RUNS:
@@ -72,10 +79,18 @@ def annotations_in(
 
 def assets_of(annotations: Annotations, *, quickly: bool = False) -> dict[str, Asset]:
     """The inverse of `annotations_in`. `quickly` leaves a large graph uncompressed."""
-    found = []
-    if annotations.graph is not None:
-        found.append(graph_asset(annotations.graph, quickly=quickly))
-    found += annotations.assets.values()
+    graph = annotations.graph
+    found = {} if graph is None else {GRAPH: graph_asset(graph, quickly=quickly)}
+    return found | assets_but_graph(annotations)
+
+
+def asset_names(annotations: Annotations) -> list[str]:
+    """Those of `assets_of`, without the work of making the graph's."""
+    return [*([] if annotations.graph is None else [GRAPH]), *assets_but_graph(annotations)]
+
+
+def assets_but_graph(annotations: Annotations) -> dict[str, Asset]:
+    found = list(annotations.assets.values())
     if annotations.unassigned is not None:
         found.append(Asset.of_json(UNASSIGNED, annotations.unassigned))
     if annotations.references:

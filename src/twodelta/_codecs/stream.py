@@ -3,6 +3,7 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from twodelta._codecs.variants import TWODELTA, Variant
@@ -33,12 +34,28 @@ class StreamEnd(NamedTuple):
     variant: Variant | None  # None if the file was cut before it said which
 
 
+@dataclass
+class FrameCounts:
+    n_samples: int = 0
+    n_frames: int = 0
+    n_snapshots: int = 0
+    lengths: set[int] = field(default_factory=set)  # of the plans
+
+    def add(self, batch: Frames) -> None:
+        snapshot_lengths = batch.snapshot_lengths()
+        self.n_samples += batch.n_samples
+        self.n_frames += len(batch)
+        self.n_snapshots += len(snapshot_lengths)
+        self.lengths.update(snapshot_lengths)
+
+
 class Stream(ABC):
     """A codec has to provide only `read_from`. The rest then works by reading from the start, and
     it overrides what it can do faster. Threads may share a stream."""
 
     variant: Variant = TWODELTA
     has_checksum = False  # of its own, which is checked as the frames are read
+    checks_before_giving = False  # or else frames are provisional until the last has been read
 
     def __init__(self, location: Location) -> None:
         self.location = location
@@ -88,6 +105,10 @@ class Stream(ABC):
                 self._count = sum(batch.n_samples for batch in self.batches())
             return self._count
 
+    def stated_counts(self) -> FrameCounts | None:
+        """If the file has them apart from its frames."""
+        return None
+
     def entry_points(self) -> list[EntryPoint]:
         """Up to a few thousand places, in order, at which work can be split among readers.
 
@@ -110,7 +131,10 @@ class Stream(ABC):
         return cursor
 
     def salvage(self, on_damage: Callable[[FormatError], None]) -> Iterator[Frames]:
-        """The frames that can still be read: unless a codec knows better, those before damage."""
+        """The frames that can still be read: unless a codec knows better, those before damage.
+
+        A batch's `first_sample` shows any that are missing before it.
+        """
         try:
             yield from self.batches()
         except FormatError as error:

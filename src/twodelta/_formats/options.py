@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 from twodelta._api.graph import load_graph
+from twodelta._codecs.encoding import checked_threads
 from twodelta._model import ids
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
@@ -40,6 +41,7 @@ class ReadSettings:
     district_column: str | None = None
     unassigned: int | None = None
     recover: bool = False
+    threads: int = 1
 
     def following(self, first: Annotations, name: str) -> "ReadSettings":
         """For later sources, which are put in the node order of the first, called `name`."""
@@ -56,7 +58,7 @@ class ReadSettings:
 
 
 def read_settings(options: Mapping[str, Any]) -> ReadSettings:
-    """From those of `options` that are ReadingOptions."""
+    """From those of `options` that are ReadingOptions, and `threads`."""
     order = options.get("node_order") or "file"
     if order not in NODE_ORDERS:
         raise OptionError(f"node_order must be 'file' or 'sorted', not {order!r}.")
@@ -78,4 +80,5 @@ def read_settings(options: Mapping[str, Any]) -> ReadSettings:
         district_column=options.get("district_column"),
         unassigned=label,
         recover=bool(options.get("recover")),
+        threads=checked_threads(options.get("threads")),
     )

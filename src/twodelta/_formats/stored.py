@@ -67,7 +67,7 @@ class StoredEnsemble(Ensemble):
     def verify_rest(self) -> None:
         if self._wrapper:
             self._wrapper.verify_rest()
-        elif self._stream.has_checksum:
+        elif self._stream.has_checksum and not self._stream.checks_before_giving:
             for _ in self._frames:
                 pass
 
@@ -81,7 +81,7 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
     location, wrapper = content.location, None
     if _is_wrapped(content):
         location, wrapper = Location(compression.as_file(content.chunks()), content.name), content
-    store = Store.open(location, recover=settings.recover)
+    store = Store.open(location, recover=settings.recover, threads=settings.threads)
     annotations = store.annotations
     if settings.graph is not None and store.holds_graph(settings.graph):
         # Parsing it again would cost more than scoring a run.

@@ -54,6 +54,18 @@ class Target:
         encoding = cast(EncodingOptions, options)
         return replace(self, settings=replace(self.settings, encoding=encoding))
 
+    def with_threads_if_any_use(self, threads: int) -> Self:
+        """For threads that the source has a use for, so that they are not refused here."""
+        encoding = self.settings.encoding | EncodingOptions(threads=threads)
+        if self.container is not None:
+            try:
+                self.container.encoding(encoding)
+            except OptionError:
+                return self
+        elif not (self.compression and self.compression.has_threads):
+            return self
+        return replace(self, settings=replace(self.settings, encoding=encoding))
+
     def format_for(self, plans: Ensemble) -> Format:
         for candidate in self.candidates:
             if candidate.suits and candidate.suits(plans):
@@ -98,7 +110,7 @@ def target_of(file: PathOrFile, settings: WriterSettings, option: str) -> Target
         _check_for_other_format(name, compressed_as, settings)
     elif compressed_as:
         raise OptionError(
-            f"A .{first.name} takes no {compressed_as.suffix}: .xben is its compressed form."
+            f"A .{first.name} takes no {compressed_as.suffix}: .xben and .tda are compressed."
         )
     else:
         settings.check_suits(first.container)
@@ -132,6 +144,6 @@ def _check_for_other_format(
         integer_within("threads", given.pop("threads"), 1, 1024)
     unwanted = [*given, *sorted(settings.annotations.kinds())]
     if unwanted:
-        homes = {"level": ".xben, .gz, .bz2 and .xz", "threads": ".xben and .bz2"}
+        homes = {"level": ".xben, .gz, .bz2 and .xz", "threads": ".xben, .tda and .bz2"}
         home = homes.get(unwanted[0], "BEN files")
         raise OptionError(f"{unwanted[0]} is for {home}, not for {name}.")

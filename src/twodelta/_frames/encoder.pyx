@@ -12,6 +12,7 @@ cimport twodelta._kernels.ben as ben
 cimport twodelta._kernels.classify as classify
 cimport twodelta._kernels.copying as copying
 cimport twodelta._kernels.frames as frames
+cimport twodelta._kernels.moves as moves
 cimport twodelta._kernels.plans as plans
 cimport twodelta._kernels.replay as replay
 cimport twodelta._frames.labels as labels_in
@@ -58,7 +59,7 @@ cdef class PlanEncoder:
     cdef core.Frames pending
     cdef object sink, hooks, expected_by
     cdef size_t max_frames, max_words, expected_nodes
-    cdef bint packs_runs, has_columns, failed
+    cdef bint packs_runs, takes_moves, has_columns, failed
     cdef bint is_unsettled  # whether the hooks have seen plans, and not yet heard of their fate
     cdef double flush_time
     cdef int64_t untouched_at  # a resumed file's number of samples, until it is first changed
@@ -82,6 +83,7 @@ cdef class PlanEncoder:
         self.expected_by = expected_by
         self.max_frames, self.max_words = sink.max_frames, sink.max_words
         self.packs_runs, self.sink, self.hooks = sink.packs_runs, sink, hooks
+        self.takes_moves = getattr(sink, "takes_moves", False)
         self.state.variant, self.expected_nodes = variant, n_nodes
         self.state.checkpoint_every = min(checkpoint_every or INT64_MAX, INT64_MAX)
         self.untouched_at = -1
@@ -355,47 +357,36 @@ cdef class PlanEncoder:
 
     cpdef write_moves(self, nodes, labels, columns=None, weight=None):
         cdef plans.Plan* own = &self.state.plan
+        cdef cnp.ndarray at, values
+        cdef const int64_t* positions
+        cdef const uint16_t* new_labels
+        cdef size_t i, n_given
+        cdef bint stay_moves
         self.enter()
         try:
             try:
                 if self.state.n_samples == 0:
                     raise PlanError("There is no previous plan to change.", remedy="Write one.")
                 self.stage(columns, weight, 1)
-                self.move(nodes, labels)
-                self.check_fits(own.spare, own.n_nodes)
+                at, values = labels_in.checked_moves(nodes, labels, own.n_nodes)
+                positions = <int64_t*>cnp.PyArray_DATA(at)
+                new_labels, n_given = <uint16_t*>cnp.PyArray_DATA(values), cnp.PyArray_DIM(at, 0)
+                stay_moves = self.takes_moves and n_given <= moves.FEW
+                if not stay_moves:
+                    memcpy(own.spare, own.labels, own.n_nodes * 2)
+                    for i in range(n_given):
+                        own.spare[positions[i]] = new_labels[i]
+                    self.check_fits(own.spare, own.n_nodes)
             except PlanError as error:
                 raise self.refusal(error, "this plan") from None
-            self.add(own.spare)
+            if stay_moves:
+                self.require_still_open()
+                self.check(classify.add_moves(&self.state, positions, new_labels, n_given))
+            else:
+                self.add(own.spare)
             self.send_if_due()
         finally:
             call_lock.release(&self.lock)
-
-    cdef int move(self, nodes, labels) except -1:
-        """Put the latest plan, with these moves, in `plan.spare`."""
-        cdef plans.Plan* own = &self.state.plan
-        cdef Py_ssize_t i
-        cdef int64_t node
-        try:
-            positions = np.asarray(nodes)
-        except ValueError:
-            positions = np.asarray(None)
-        if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
-            raise PlanError("nodes must be a flat array, list or tuple of integer positions.")
-        if np.isscalar(labels) or getattr(labels, "ndim", None) == 0:
-            labels = np.full(len(positions), labels)
-        elif hasattr(labels, "__len__") and len(labels) != len(positions):
-            raise PlanError(f"There are {len(positions):,} nodes but {len(labels):,} labels.")
-        cdef cnp.ndarray values = to_labels(labels, 1, 0, positions)
-        cdef cnp.ndarray at = np.require(positions, np.int64, "CA")
-        memcpy(own.spare, own.labels, own.n_nodes * 2)
-        for i in range(min(len(at), len(values))):
-            node = (<int64_t*>cnp.PyArray_DATA(at))[i]
-            if not 0 <= node < <int64_t>own.n_nodes:
-                raise PlanError(
-                    f"There is no node {positions[i]}; positions run from 0 to {own.n_nodes - 1}."
-                )
-            own.spare[node] = (<uint16_t*>cnp.PyArray_DATA(values))[i]
-        return 0
 
     cpdef repeat(self, times, columns=None, weight=None):
         times = operator.index(times)

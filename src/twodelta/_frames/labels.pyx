@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
-from libc.stdint cimport uint16_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint64_t
 
 cimport twodelta._core as core
 
@@ -153,3 +153,53 @@ def to_labels(values, int ndim=1, first_row=0, nodes=None):
         f"{where} {node if nodes is None else nodes[node]} has label {value!r:.60}; "
         "labels must be whole numbers from 0 to 65535."
     )
+
+
+cdef cnp.ndarray as_positions(nodes):
+    try:
+        positions = np.asarray(nodes)
+    except ValueError:
+        positions = np.asarray(None)
+    if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
+        raise PlanError("nodes must be a flat array, list or tuple of integer positions.")
+    return positions
+
+
+cdef cnp.ndarray labels_of_moves(labels, cnp.ndarray positions):
+    cdef cnp.npy_intp i, n = cnp.PyArray_DIM(positions, 0)
+    cdef cnp.ndarray out = cnp.PyArray_EMPTY(1, &n, cnp.NPY_UINT16, 0)
+    cdef uint16_t* room = <uint16_t*>cnp.PyArray_DATA(out)
+    if isinstance(labels, np.integer):
+        labels = int(labels)
+    cdef Py_ssize_t label = small_label(<PyObject*>labels)
+    if label >= 0:
+        for i in range(n):
+            room[i] = <uint16_t>label
+        return out
+    cdef const uint16_t* quick = quick_labels(labels, room, n)
+    if quick != NULL:
+        return out if quick == room else labels
+    if np.isscalar(labels) or getattr(labels, "ndim", None) == 0:
+        labels = np.full(n, labels)
+    elif not hasattr(labels, "__len__"):
+        labels = as_array(labels)
+    if len(labels) == n:
+        labels = to_labels(labels, 1, 0, positions)
+    if len(labels) != n:
+        raise PlanError(f"There are {n:,} nodes but {len(labels):,} labels.")
+    return labels
+
+
+cdef tuple checked_moves(nodes, labels, size_t n_nodes):
+    """What `write_moves` was given, as contiguous int64 positions and a uint16 label for each."""
+    cdef cnp.ndarray given = as_positions(nodes)
+    cdef cnp.ndarray values = labels_of_moves(labels, given)
+    cdef cnp.ndarray positions = cnp.PyArray_FROM_OTF(
+        given, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
+    )
+    cdef const int64_t* at = <int64_t*>cnp.PyArray_DATA(positions)
+    cdef cnp.npy_intp i
+    for i in range(cnp.PyArray_DIM(positions, 0)):
+        if not 0 <= at[i] < <int64_t>n_nodes:
+            raise PlanError(f"There is no node {given[i]}; positions run from 0 to {n_nodes - 1}.")
+    return positions, values

@@ -131,6 +131,17 @@ class Location:
                 if self._read_some(0, n_header_bytes) == header:
                     return
 
+    def fresh_head(self, size: int) -> bytes:
+        """The first bytes as they are now, with `size` and `is_live` as of just after them."""
+        if self.path is None:
+            return self.head(size)
+        head = self._read_some(0, size)
+        self._look_again()
+        return head
+
+    def has_other_head(self, head: bytes) -> bool:
+        return self.path is not None and self._read_some(0, len(head)) != head
+
     def pin(self, start: int, stop: int, count: bytes | None = None) -> None:
         """Hold a stream as it is now.
 
@@ -164,9 +175,12 @@ class Location:
             self._peeked += more
         return self._peeked[:size]
 
-    def read(self, offset: int, size: int) -> bytes:
-        """Exactly these bytes, which the caller knows to lie within `size`."""
-        data = self._read_all(offset, size)
+    def read(self, offset: int, size: int, *, more_follow: bool = False) -> bytes:
+        """Exactly these bytes, which the caller knows to lie within `size`.
+
+        `more_follow` lets a remote file read ahead.
+        """
+        data = self._read_all(offset, size, more_follow)
         kept = self._must_stay
         if self.path and self._read_all(kept.offset, len(kept.data)) != kept.data:
             raise FormatError(
@@ -175,10 +189,10 @@ class Location:
         self.furthest = max(self.furthest, offset + size)
         return _overlaid(data, offset, self._last_count)
 
-    def _read_all(self, offset: int, size: int) -> bytes:
+    def _read_all(self, offset: int, size: int, more_follow: bool = False) -> bytes:
         pieces, stop = [], offset + size
         while offset < stop:
-            piece = self._read_some(offset, stop - offset)
+            piece = self._read_some(offset, stop - offset, more_follow)
             if not piece:
                 raise TruncatedError(
                     f"{self.name} has shrunk since it was opened: byte {offset:,} is gone.",
@@ -188,9 +202,9 @@ class Location:
             offset += len(piece)
         return b"".join(pieces)
 
-    def _read_some(self, offset: int, size: int) -> bytes:
+    def _read_some(self, offset: int, size: int, more_follow: bool = False) -> bytes:
         self.require_open()
-        return self._shared.read_at(self._base + offset, size)
+        return self._shared.read_at(self._base + offset, size, more_follow=more_follow)
 
     def chunks(self, start: int, stop: int | None, first: int = CHUNK_BYTES) -> Iterator[bytes]:
         """A range in pieces, the first of at most `first` bytes. A pipe gives them once."""
@@ -199,7 +213,7 @@ class Location:
             return
         size = min(first, CHUNK_BYTES)
         while start < stop:
-            yield self.read(start, min(size, stop - start))
+            yield self.read(start, min(size, stop - start), more_follow=True)
             start += size
             size = CHUNK_BYTES
 

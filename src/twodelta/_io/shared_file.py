@@ -23,6 +23,8 @@ class SharedFile:
         self.renew_locks()
         # A child shares its parent's position in a file, so that is left alone where it can be.
         self._plain = _plain_file_in(file)
+        # fsspec's remote files read megabytes ahead. This is how they get just what is asked for.
+        self._fetch = getattr(getattr(file, "cache", None), "fetcher", None)
         _ALL.add(weakref.ref(self, _ALL.discard))
 
     def size(self) -> int:
@@ -30,9 +32,11 @@ class SharedFile:
             self.file.seek(0, os.SEEK_END)
             return self.file.tell()
 
-    def read_at(self, offset: int, size: int) -> bytes:
+    def read_at(self, offset: int, size: int, *, more_follow: bool = False) -> bytes:
         """Perhaps fewer bytes, and none at the end."""
         with self._position_lock:
+            if self._fetch is not None and not more_follow:
+                return bytes(self._fetch(offset, offset + size))
             if self._plain is not None:
                 return os.pread(self._plain.fileno(), size, offset)
             self.file.seek(offset)

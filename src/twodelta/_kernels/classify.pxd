@@ -1,9 +1,10 @@
 """Plans to frames, making the same choices as the reference writer."""
 
-from libc.stdint cimport int64_t, uint16_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
 cimport twodelta._kernels.frames as frames
+cimport twodelta._kernels.moves as moves
 cimport twodelta._kernels.plans as plans
 cimport twodelta._kernels.runs as runs
 cimport twodelta._kernels.scan as scan
@@ -126,3 +127,30 @@ cdef inline frames.Status add_plan(Classifier* state, const uint16_t* labels) no
             return add_delta(state)
     memcpy(plan.labels, labels, plan.n_nodes * 2)
     return add_snapshot(state)
+
+
+cdef inline frames.Status add_moves(
+    Classifier* state, const int64_t* nodes, const uint16_t* labels, size_t n_given
+) noexcept nogil:
+    """Add the latest plan with up to moves.FEW nodes set, in any order. The last mention counts."""
+    cdef plans.Plan* plan = &state.plan
+    cdef uint32_t rising[moves.FEW]
+    cdef size_t i, place
+    cdef frames.Frame* frame = moves.draft(state.batch, n_given)
+    if frame == NULL:
+        return frames.NO_MEMORY
+    for i in range(n_given):
+        plan.spare[nodes[i]] = labels[i]
+        place = i
+        while place > 0 and rising[place - 1] > nodes[i]:
+            rising[place] = rising[place - 1]
+            place -= 1
+        rising[place] = <uint32_t>nodes[i]
+    for i in range(n_given):
+        if plan.labels[rising[i]] != plan.spare[rising[i]]:
+            plan.labels[rising[i]] = plan.spare[rising[i]]
+            moves.append(state.batch, frame, rising[i], plan.labels[rising[i]])
+    if frame.n_words == 0:
+        return add_repeats(state, 1)
+    add_drafted_delta(state)
+    return frames.OK

@@ -43,6 +43,7 @@ cdef struct Frame:
     uint16_t b
     uint16_t count
     bint is_delta
+    bint is_moves  # only on the way to a sink that asks for them; see moves.pxd
 
 cdef struct Batch:
     Frame* frames
@@ -74,7 +75,7 @@ cdef inline Frame* draft(Batch* batch, size_t n_words) noexcept nogil:
     frame.start = batch.n_words
     frame.n_words = frame.n_nodes = frame.a = frame.b = 0
     frame.count = 1
-    frame.is_delta = False
+    frame.is_delta = frame.is_moves = False
     return frame
 
 

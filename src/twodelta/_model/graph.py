@@ -5,14 +5,13 @@ import difflib
 import numbers
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._forks import cached_property
-
-Record: TypeAlias = dict[str, Any]  # the attributes of a node, an edge or the graph, by name
+from twodelta._model.records import Record, names_in, values_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +19,9 @@ class DualGraph:
     """What the public Graph shows. Nothing in it changes."""
 
     ids: tuple[Hashable, ...]
-    nodes: list[Record]
+    nodes: Sequence[Record]
     edges: NDArray[np.int64]  # (m, 2) positions, each edge once, the lower first
-    edge_data: list[Record]
+    edge_data: Sequence[Record]
     attributes: Record
     # If the nodes were numbered anew as they were reordered: the position of each, by its first.
     renumbering: NDArray[np.int64] | None = None
@@ -51,14 +50,14 @@ class DualGraph:
     def values(self, column: str) -> list[Any]:
         """A node column as it was given, with None for a gap."""
         _require(column, self.columns, "column")
-        return [node.get(column) for node in self.nodes]
+        return values_in(self.nodes, column)
 
     def column(self, name: str) -> NDArray[Any]:
         return _as_array(self.values(name))
 
     def edge_column(self, name: str) -> NDArray[Any]:
         _require(name, self.edge_columns, "edge column")
-        return _as_array([edge.get(name) for edge in self.edge_data])
+        return _as_array(values_in(self.edge_data, name))
 
     def has_edges(self, edges: NDArray[np.int64]) -> bool:
         """Whether these are just its edges, in any order and either way round."""
@@ -88,12 +87,6 @@ def inverse_of(order: NDArray[np.int64]) -> NDArray[np.int64]:
 def _sorted_keys(edges: NDArray[np.int64]) -> NDArray[np.int64]:
     lower, higher = np.sort(edges).T
     return np.sort(lower << 32 | higher)
-
-
-def names_in(records: list[Record]) -> tuple[str, ...]:
-    # Most records have the same names, so this is far quicker than going through them all.
-    layouts = dict.fromkeys(map(tuple, records))
-    return tuple(dict.fromkeys(name for layout in layouts for name in layout))
 
 
 def _require(name: str, names: tuple[str, ...], kind: str) -> None:

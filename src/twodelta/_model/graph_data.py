@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from twodelta._io.json_text import dump_json_with_nulls
-from twodelta._model.graph import DualGraph, Record, names_in
+from twodelta._model.graph import DualGraph
+from twodelta._model.records import Record, names_in
 
 _NAMES_SHOWN = 4
 
@@ -14,7 +15,7 @@ def differing_data(other: DualGraph, kept: DualGraph) -> str | None:
     """Names what `other` has that `kept` lacks or has other values for. Nodes go by position."""
     if other is kept:
         return None
-    names = _differing(other.nodes, kept.nodes)
+    names = _differing(list(other.nodes), list(kept.nodes))
     if any(other.edge_data) and kept.has_edges(other.edges):
         names += _differing(_edge_data_in_order(other), _edge_data_in_order(kept))
     names += _differing([other.attributes], [kept.attributes])

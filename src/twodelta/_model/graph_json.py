@@ -1,5 +1,6 @@
 """A graph as NetworkX adjacency JSON, which is how it is stored."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from twodelta._io.json_text import dump_json, dump_json_with_nulls
-from twodelta._model.graph import DualGraph, Record
+from twodelta._model.graph import DualGraph
+from twodelta._model.records import Record
 from twodelta.errors import FormatError
 
 _SLICE = 64  # nodes encoded at a time, so that Ctrl-C is heard
@@ -53,7 +55,7 @@ def _array(items: Iterable[Any]) -> list[bytes]:
 
 def _adjacency(graph: DualGraph) -> Iterator[list[Record]]:
     """Each node's neighbours, in the order of the edges."""
-    ids, edge_data = graph.ids, graph.edge_data
+    ids, edge_data = graph.ids, list(graph.edge_data)
     # Mention 2i is edge i seen from its first end, and 2i + 1 from its second. A loop has one.
     nodes, neighbours = graph.edges.ravel(), graph.edges[:, ::-1].ravel()
     mentions = np.flatnonzero((nodes != neighbours) | (np.arange(len(nodes)) % 2 == 0))
@@ -79,15 +81,24 @@ def start_of_json(graph: DualGraph) -> bytes:
         return b""
 
 
-def to_json(graph: DualGraph) -> bytes:
-    ids = graph.ids
-    if any(node.get("id", id_) != id_ for id_, node in zip(ids, graph.nodes, strict=True)):
+@contextlib.contextmanager
+def storing(graph: DualGraph) -> Iterator[None]:
+    """Around the dumping of a graph's values, to refuse what this JSON could not hold."""
+    pairs = zip(graph.ids, graph.nodes, strict=True)
+    if any(node.get("id", id_) != id_ for id_, node in pairs):
         raise _refuse("its node column 'id' differs from the nodes' ids, which take that name")
-    if any("id" in data for data in graph.edge_data):
+    if "id" in graph.edge_columns:
         raise _refuse("its edge column 'id' has the name that the format gives to the neighbour")
     try:
-        pieces = _up_to_nodes_end(graph, len(graph))
-        pieces += [b',"adjacency":', *_array(_adjacency(graph)), b"}"]
+        yield
+    except FormatError:
+        raise
     except (TypeError, ValueError, RecursionError) as error:
         raise _refuse(next(_reasons_against(graph), str(error))) from None
+
+
+def to_json(graph: DualGraph) -> bytes:
+    with storing(graph):
+        pieces = _up_to_nodes_end(graph, len(graph))
+        pieces += [b',"adjacency":', *_array(_adjacency(graph)), b"}"]
     return b"".join(pieces)

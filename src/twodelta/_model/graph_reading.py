@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._model.graph import DualGraph, Record
+from twodelta._model.graph import DualGraph
+from twodelta._model.records import Record
 from twodelta.errors import FormatError
 
 _BORDER = "OUT_OF_STATE"  # rdapy's stand-in for all that lies outside
@@ -45,6 +46,11 @@ def _positions_of(ids: Iterable[Any]) -> dict[Hashable, int]:
     if not positions:
         raise ValueError("it has no nodes")
     return positions
+
+
+def ids_from(listed: list[Any]) -> tuple[Hashable, ...]:
+    """From a list in JSON. Raises ValueError with the problem."""
+    return tuple(_positions_of(listed))
 
 
 def _ends(ids: list[Any], positions: dict[Hashable, int]) -> NDArray[np.int64]:

@@ -40,7 +40,7 @@ def wrap(source: PathOrFile, target: PathOrFile, held: list[Asset], *, overwrite
             raise OptionError(f"Two assets would be named {name!r}.")
     with Store.open(seekable(source)) as store:
         if store.container.name not in BUNDLE.streams:
-            raise FormatError(f"{store.name} is a {store.container.title} already.")
+            raise FormatError(f"{store.name} is {store.container.title} already.")
         for asset in held:
             check_asset(asset, store)
         n_samples = store.check().n_samples
@@ -52,7 +52,9 @@ def wrap(source: PathOrFile, target: PathOrFile, held: list[Asset], *, overwrite
 
 def add(path: PathLike, asset: Asset, *, overwrite: bool) -> None:
     with editing(path) as editor:
-        check_asset(asset, editor.store)
+        # A container that needs its graph checks a new one more closely itself.
+        if asset.name != assets.GRAPH or not editor.store.container.needs_graph:
+            check_asset(asset, editor.store)
         editor.add([asset], overwrite=overwrite)
 
 

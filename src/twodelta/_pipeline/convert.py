@@ -7,6 +7,7 @@ from typing import IO, Any, SupportsIndex, TypedDict, Unpack
 from numpy.typing import ArrayLike
 
 from twodelta._api.options import WriterOptions, writer_settings
+from twodelta._codecs.encoding import checked_threads
 from twodelta._formats.ensemble import Annotated, Ensemble, Progress, Stage
 from twodelta._formats.options import ReadingOptions, ReadSettings, read_settings
 from twodelta._formats.spool import counted
@@ -28,7 +29,7 @@ from twodelta._pipeline.losses import warn_of_losses
 from twodelta._pipeline.references import reference_plans, storable_references
 from twodelta._pipeline.reordering import Reordered
 from twodelta._pipeline.selecting import selected, thinned
-from twodelta._pipeline.sources import is_file, runs_in
+from twodelta._pipeline.sources import is_file, reads_with_threads, runs_in
 from twodelta._store import containers
 from twodelta.errors import FormatError, PlanError
 
@@ -41,7 +42,7 @@ class _ReshapingOptions(TypedDict, total=False):
 
 
 class _LoadOptions(ReadingOptions, _ReshapingOptions, total=False):
-    pass
+    threads: int | None
 
 
 class _SaveOptions(WriterOptions, _ReshapingOptions, total=False):
@@ -65,6 +66,7 @@ def load(source: object, **options: Unpack[_LoadOptions]) -> Labels:
         id_column, district_column: a table's headings, where they leave doubt.
         unassigned: the label that means no district, for nodes that a file leaves without one.
         recover: read the whole plans of a torn file, with a warning.
+        threads: to decode an archive's blocks with.
         burn_in, thin: drop each run's first samples, and keep every so many of the rest.
         select: among all that are left: a slice, one index, indices in any order, or a mask.
         relabel: "match" or "first-seen".
@@ -122,7 +124,7 @@ def convert(
     The target's suffix picks its format, unless `to` does. It appears whole or not at all, and
     one warning lists what it has no place for. The options are those of `load`, those of a writer
     (see `twodelta.open`), and:
-        reorder: "cluster", "rcm" or a node column; sorts the nodes of a bundle.
+        reorder: "cluster", "rcm" or a node column; sorts the nodes of a bundle or archive.
         level, threads: also for a target that ends in .gz, .bz2 or .xz.
     """
     refuse_unknown("convert", options, _ConvertOptions)
@@ -138,7 +140,12 @@ def convert_runs(
     on_open: Callable[[Progress], None] | None = None,
 ) -> None:
     """`on_open` is given the means to follow the work, once the first source is open."""
-    _transfer(sources, file, _target(file, to, options, "to"), overwrite, options, on_open=on_open)
+    if options.get("threads") is not None and any(map(reads_with_threads, sources)):
+        target = _target(file, to, {**options, "threads": None}, "to")
+        target = target.with_threads_if_any_use(checked_threads(options["threads"]))
+    else:
+        target = _target(file, to, options, "to")
+    _transfer(sources, file, target, overwrite, options, on_open=on_open)
 
 
 class _Reshaping:

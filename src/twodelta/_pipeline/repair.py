@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO
 
-from twodelta._codecs.stored_annotations import assets_of
+from twodelta._codecs.stored_annotations import asset_names
 from twodelta._io import PathOrFile, is_same_file, name_of
 from twodelta._io.location import Location
 from twodelta._io.replace import write_whole
 from twodelta._model.annotations import KINDS, Annotations
+from twodelta._model.samples import Samples
 from twodelta._options import OptionError
 from twodelta._store import containers
 from twodelta._store.damaged import DamagedFile
@@ -20,17 +21,22 @@ from twodelta.errors import FormatError
 
 @dataclass(frozen=True, kw_only=True)
 class Salvage:
-    """What `repair` saved. `suspect` says that the damage may lie among the saved plans."""
+    """What `repair` saved. `suspect` says that the damage may lie among the saved plans.
+
+    `missing` are the samples that are known to be lost, as the source numbered them.
+    """
 
     n_samples: int
     assets: tuple[str, ...]
     problems: tuple[str, ...]
     suspect: bool
+    missing: tuple[range, ...] = ()
 
 
 def repair(source: PathOrFile, target: PathOrFile, *, overwrite: bool = False) -> Salvage:
     """Write the plans before the first damage, and every sound asset, to a new, whole file.
 
+    Of an archive, the sound blocks after the damage are saved too.
     The source is only read. The target's suffix picks its container.
     """
     with contextlib.closing(Location(source)) as location:
@@ -49,7 +55,7 @@ def repair_from(
     damaged = DamagedFile(location)
     container = containers.by_suffix(name_of(target)) or damaged.container
     annotations = damaged.annotations.only(container.holds)
-    left_out = assets_of(damaged.annotations.only(KINDS - container.holds))
+    left_out = asset_names(damaged.annotations.only(KINDS - container.holds))
     # Columns and weights depend on how many plans are saved. The rest lie safer ahead of them.
     early = annotations.replace(columns={}, weights=None)
     settings = WriterSettings(container.name, damaged.encoding_options_for(container), early)
@@ -58,24 +64,28 @@ def repair_from(
         with open_writer(file, settings) as writer:
             damaged.copy_plans_to(writer, on_progress)
             n_samples = writer.encoder.n_samples
-            columns = {
-                name: each.in_memory(n_samples) for name, each in annotations.columns.items()
-            }
-            late = Annotations(columns=columns)
+            saved, late = annotations, Annotations()
+            if damaged.kept not in ([], [range(n_samples)]):
+                saved = annotations.take(Samples(damaged.kept))
+                late = saved.only({"runs"} & container.holds)
+            columns = {name: each.in_memory(n_samples) for name, each in saved.columns.items()}
+            late = late.replace(columns=columns)
             try:
-                late = late.replace(weights=annotations.weights_for(n_samples))
+                late = late.replace(weights=saved.weights_for(n_samples))
             except FormatError as error:
                 damaged.problems.append(error.problem)
             writer.store_on_closing(late)
         return n_samples, late
 
     n_samples, late = write_whole(target, write, overwrite=overwrite)
-    problems = damaged.problems.copy()
+    problems, missing = damaged.problems.copy(), damaged.missing()
+    problems += [f"Samples {part.start:,} to {part[-1]:,} are missing." for part in missing]
     if left_out:
-        problems.append(f"A {container.title} has no place for {', '.join(left_out)}.")
+        problems.append(f"{container.title.capitalize()} has no place for {', '.join(left_out)}.")
     return Salvage(
         n_samples=n_samples,
-        assets=(*assets_of(early), *assets_of(late)),
+        assets=tuple(dict.fromkeys([*asset_names(early), *asset_names(late)])),
         problems=tuple(problems),
         suspect=damaged.is_suspect,
+        missing=tuple(missing),
     )

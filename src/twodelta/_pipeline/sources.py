@@ -22,6 +22,7 @@ from twodelta._model.foreign_plans import may_name_nodes
 from twodelta._model.graph import DualGraph
 from twodelta._options import OptionError
 from twodelta._pipeline.alignment import aligned
+from twodelta._store import containers
 from twodelta._warn import warn
 from twodelta.errors import TruncatedError
 
@@ -79,6 +80,14 @@ def opened(
         else:
             plans = arrays.of_plans(source, reading)
         yield aligned(_with_unassigned(plans, settings.unassigned), settings)
+
+
+def reads_with_threads(source: object) -> bool:
+    """Whether it is a path whose container can be decoded on several."""
+    if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
+        return False
+    with contextlib.closing(Location(source)) as location:
+        return containers.by_content(location).reads_with_threads
 
 
 def _with_unassigned(plans: Ensemble, label: int | None) -> Ensemble:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from twodelta._codecs.stream import FrameCounts
 from twodelta._io import PathOrFile
-from twodelta._store.store import FrameCounts, Store
+from twodelta._store.store import Store
 
 
 @dataclass(frozen=True, kw_only=True)

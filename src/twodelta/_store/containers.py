@@ -2,13 +2,14 @@
 
 from pathlib import PurePath
 
+from twodelta._codecs.archive import ARCHIVE
 from twodelta._codecs.bare import BEN, XBEN
 from twodelta._codecs.bundle import BUNDLE
 from twodelta._codecs.container import Container
 from twodelta._io.location import Location
 from twodelta._options import OptionError, one_of
 
-CONTAINERS: list[Container] = [BEN, XBEN, BUNDLE]
+CONTAINERS: list[Container] = [BEN, XBEN, BUNDLE, ARCHIVE]
 
 # For a file object with no name, for temporary files, and to refuse content that nothing matches.
 DEFAULT: Container = BEN

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from twodelta._codecs.container import Container
 from twodelta._codecs.encoding import EncodingOptions
 from twodelta._codecs.stream import Stream
+from twodelta._core import Frames
 from twodelta._io.location import Location
 from twodelta._model.samples import ENDLESS
 from twodelta._store import containers
@@ -16,12 +17,14 @@ from twodelta.errors import FormatError, PlanError, TruncatedError, TwoDeltaErro
 class DamagedFile:
     """`annotations` has only those that a reader could use.
 
-    `is_suspect` says that damage may lie among the plans that can be read.
+    `is_suspect` says that damage may lie among the plans that can be read. `kept` are the samples
+    that have been copied.
     """
 
     def __init__(self, location: Location) -> None:
         self.problems: list[str] = []
         self.is_suspect = False
+        self.kept: list[range] = []
         location.make_seekable()
         self.container = containers.by_content(location)
         self._contents = self.container.salvage(location, self._note)
@@ -65,11 +68,26 @@ class DamagedFile:
             return
         try:
             for batch in self._stream.salvage(self._note_bad_plans):
-                writer.write_batch(batch)
+                self._copy(batch, writer)
                 if on_progress:
                     on_progress()
         except (FormatError, PlanError) as error:  # a frame that parses but does not fit its plan
             self._note_bad_plans(error)
+
+    def _copy(self, batch: Frames, writer: StoreWriter) -> None:
+        kept, n_before = self.kept, writer.encoder.n_samples
+        if not kept or batch.first_sample > kept[-1].stop:
+            kept.append(range(batch.first_sample, batch.first_sample))
+        try:
+            writer.write_batch(batch)
+        finally:
+            kept[-1] = range(kept[-1].start, kept[-1].stop + writer.encoder.n_samples - n_before)
+
+    def missing(self) -> list[range]:
+        """The samples before and between those kept; and after, if the file states its number."""
+        starts = [0, *(part.stop for part in self.kept)]
+        stops = [*(part.start for part in self.kept), self._contents.n_samples or 0]
+        return [part for part in map(range, starts, stops) if part]
 
     def _note_bad_plans(self, error: TwoDeltaError) -> None:
         self._note(error)

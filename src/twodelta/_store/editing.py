@@ -20,7 +20,9 @@ def open_for_assets(location: Location) -> Store:
     if "assets" not in containers.by_content(location).holds:
         head = location.head(8)
         location.close()
-        raise FormatError(f"{location.name} is not a bundle: it starts with {head!r}.", offset=0)
+        raise FormatError(
+            f"{location.name} is not a bundle or an archive: it starts with {head!r}.", offset=0
+        )
     return Store(location)
 
 

@@ -10,7 +10,7 @@ from twodelta._codecs.container import Container, ContentsWriter
 from twodelta._codecs.cutting import CutBytes
 from twodelta._codecs.damage import OnTear
 from twodelta._codecs.encoding import Encoding
-from twodelta._codecs.stored_annotations import assets_of
+from twodelta._codecs.stored_annotations import asset_names
 from twodelta._core import Frames
 from twodelta._io import PathLike, PathOrFile, binary, name_of
 from twodelta._io.destination import Destination
@@ -138,7 +138,7 @@ class _NewFile:
         encoding, annotations = container.encoding(settings.encoding), settings.annotations
         if container.needs_graph and annotations.graph is None:
             raise OptionError(
-                f"A {container.title} needs a graph: give one with graph= or --graph."
+                f"{container.title.capitalize()} needs a graph: give one with graph= or --graph."
             )
         if settings.references_for is not None:
             annotations = annotations.replace(references=settings.references_for(annotations))
@@ -149,9 +149,10 @@ class _NewFile:
         container, annotations = self.container, self.annotations
         if container.needs_seeking and not destination.can_patch:
             raise OptionError(
-                f"A {container.title} needs a file that can seek, and {destination.name} cannot."
+                f"{container.title.capitalize()} needs a file that can seek, "
+                f"and {destination.name} cannot."
             )
-        start = WriterStart(known=annotations, n_assets=len(assets_of(annotations, quickly=True)))
+        start = WriterStart(known=annotations, n_assets=len(asset_names(annotations)))
         contents = container.create(destination, self.encoding, annotations)
         return StoreWriter(destination, container, self.encoding, contents, start)
 

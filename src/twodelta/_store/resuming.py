@@ -6,13 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._codecs.encoding import Encoding
-from twodelta._codecs.stored_annotations import annotations_in, assets_of, would_be_stored_as
+from twodelta._codecs.stored_annotations import (
+    annotations_in,
+    asset_names,
+    assets_of,
+)
 from twodelta._codecs.stored_references import references_asset
 from twodelta._codecs.stream import StreamEnd
 from twodelta._frames.memory import Labels
 from twodelta._io.destination import Destination
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import GRAPH, METADATA, REFERENCES, RUNS, Asset
+from twodelta._model.assets import METADATA, REFERENCES, RUNS, Asset
 from twodelta._model.columns import ColumnBuilder
 from twodelta._model.graph import DualGraph
 from twodelta._model.graph_data import differing_data
@@ -61,7 +65,7 @@ def resume(destination: Destination, store: Store, settings: WriterSettings) -> 
     if weights is not None and not store.contents.is_finalized:
         added = added.replace(weights=weights.column())
 
-    names = {*store.contents.assets, *assets_of(added, quickly=True)}
+    names = {*store.contents.assets, *asset_names(added)}
     resume = _resume_of(
         store, end.n_samples, settings.annotations.updated(added.only(["runs"])), names
     )
@@ -141,9 +145,7 @@ def _encoding_for(store: Store, end: StreamEnd, settings: WriterSettings) -> Enc
 
 def _graph_for(store: Store, given: DualGraph | None, last_plan: Labels | None) -> DualGraph | None:
     """The stored graph, or else the one given. Both have to fit."""
-    asset = store.contents.assets.get(GRAPH)
-    is_same = given is not None and asset is not None and would_be_stored_as(given, asset)
-    if given is not None and is_same:
+    if given is not None and store.contents.holds_graph(given, may_dump=True):
         renumbering = renumbering_of(given, store.annotations.assets, store.name)
         stored: DualGraph | None = given if renumbering is None else store.annotations.graph
     else:

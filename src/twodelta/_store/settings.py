@@ -29,5 +29,6 @@ class WriterSettings:
         if unwanted:
             name = min(unwanted)
             raise OptionError(
-                f"A {container.title} has no place for {name}=. {containers.advice_for(name)}"
+                f"{container.title.capitalize()} has no place for {name}=. "
+                f"{containers.advice_for(name)}"
             )

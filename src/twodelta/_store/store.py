@@ -1,14 +1,13 @@
 """An opened file. Whatever reads a container's plans or annotations does so through this."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
-from twodelta._codecs import stored_annotations
 from twodelta._codecs.container import Container
 from twodelta._codecs.damage import OnTear, repair_command
 from twodelta._codecs.encoding import EncodingOptions
-from twodelta._codecs.stream import Stream
+from twodelta._codecs.stream import FrameCounts, Stream
 from twodelta._core import Frames
 from twodelta._frames.cursor import Cursor
 from twodelta._io import PathOrFile
@@ -20,26 +19,16 @@ from twodelta._warn import warn
 from twodelta.errors import FormatError
 
 
-@dataclass
-class FrameCounts:
-    n_samples: int = 0
-    n_frames: int = 0
-    n_snapshots: int = 0
-    lengths: set[int] = field(default_factory=set)  # of the plans
-
-    def add(self, batch: Frames) -> None:
-        snapshot_lengths = batch.snapshot_lengths()
-        self.n_samples += batch.n_samples
-        self.n_frames += len(batch)
-        self.n_snapshots += len(snapshot_lengths)
-        self.lengths.update(snapshot_lengths)
-
-
 class Store:
     """Owns its location, and closes it. Threads may share a store."""
 
     def __init__(
-        self, location: Location, on_tear: OnTear = OnTear.REFUSE, *, is_verified: bool = False
+        self,
+        location: Location,
+        on_tear: OnTear = OnTear.REFUSE,
+        *,
+        is_verified: bool = False,
+        threads: int = 1,
     ) -> None:
         """`is_verified` says that this version of the file has passed its checksum before."""
         self.location, self.name = location, location.name
@@ -48,20 +37,26 @@ class Store:
         try:
             self.container: Container = containers.by_content(location)
             self.contents = self.container.open(location, on_tear)
+            self.contents.threads = threads
         except BaseException:
             location.close()
             raise
 
     @classmethod
     def open(
-        cls, file: PathOrFile | Location, *, recover: bool = False, is_strict: bool = False
+        cls,
+        file: PathOrFile | Location,
+        *,
+        recover: bool = False,
+        is_strict: bool = False,
+        threads: int = 1,
     ) -> "Store":
         """For a user who wants the plans, and so is warned if they may not all be there.
 
         With `is_strict`, bytes after the file's end are refused.
         """
         location = file if isinstance(file, Location) else Location(file)
-        store = cls(location, OnTear.WARN if recover else OnTear.REFUSE)
+        store = cls(location, OnTear.WARN if recover else OnTear.REFUSE, threads=threads)
         if store.contents.stray:
             problem, offset = store.contents.describe_stray(), store.contents.stray.start
             if is_strict:
@@ -71,13 +66,15 @@ class Store:
             warn(f"{problem} They are not read.")
         if store.contents.is_finalized:
             return store
+        is_covered = store.contents.checksum is not None
         if location.is_live:
-            warn(f"{store.name} is still being written, so its plans have no checksum yet.")
+            result = "more plans may come" if is_covered else "its plans have no checksum yet"
+            warn(f"{store.name} is still being written, so {result}.")
         else:
+            uncovered = "" if is_covered else "its plans have no checksum and "
             warn(
-                f"{store.name} was not finalized, so its plans have no checksum and the run may "
-                "be incomplete. Continue it with mode 'a', or finish it with: "
-                f"{repair_command(store.name)}"
+                f"{store.name} was not finalized, so {uncovered}the run may be incomplete. "
+                f"Continue it with mode 'a', or finish it with: {repair_command(store.name)}"
             )
         return store
 
@@ -140,7 +137,7 @@ class Store:
 
     def holds_graph(self, graph: DualGraph) -> bool:
         """Whether its graph is known to be this one, without being parsed."""
-        return stored_annotations.is_stored_in(self.contents.assets, graph)
+        return self.contents.holds_graph(graph)
 
     def encoding_options(self) -> EncodingOptions:
         """Those that would write the plans as they are stored here."""
@@ -155,10 +152,13 @@ class Store:
         if version is None:
             return None
         self._verify_once()  # so that no reopening has to
-        return Bookmark(version, self.recovers)
+        return Bookmark(version, self.recovers, self.contents.threads)
 
     def count_frames(self, on_progress: Callable[[], None] | None = None) -> FrameCounts:
-        """Parse every frame, but play none."""
+        """Parse every frame, but play none; or take the file's word, if it has one."""
+        stated = self.stream.stated_counts()
+        if stated is not None:
+            return stated
         counts = FrameCounts()
         for _ in self._counted_batches(counts, on_progress):
             pass
@@ -166,6 +166,7 @@ class Store:
 
     def check(self, on_progress: Callable[[], None] | None = None) -> FrameCounts:
         """Play every frame and read every annotation. Raises FormatError at the first fault."""
+        self.contents.check_layout()
         counts = FrameCounts()
         Cursor(self._counted_batches(counts, on_progress)).skip()
         self.annotations.check(counts.n_samples, counts.lengths)
@@ -187,8 +188,9 @@ class Bookmark:
 
     version: FileVersion
     recovers: bool
+    threads: int = 1
 
     def open(self) -> Store:
         """Raises FormatError if the file has changed. Warnings are not given again."""
         on_tear = OnTear.IGNORE if self.recovers else OnTear.REFUSE
-        return Store(self.version.open(), on_tear, is_verified=True)
+        return Store(self.version.open(), on_tear, is_verified=True, threads=self.threads)

@@ -4,7 +4,8 @@ import dataclasses
 
 import numpy as np
 
-from twodelta._model.graph import DualGraph, Record
+from twodelta._model.graph import DualGraph
+from twodelta._model.records import Record
 from twodelta.errors import FormatError
 
 

@@ -85,7 +85,7 @@ def record(
     """Yield the partitions of a MarkovChain, or of any iterable, and store each as a sample.
 
     The file is finished when the chain ends or raises, on `close()`, on leaving `with`, or when
-    the recording is dropped. A .bendl also gets the chain's graph and the package versions.
+    the recording is dropped. A .bendl or .tda also gets the graph and the package versions.
 
     mode: "w" replaces the file, "x" refuses to, and "a" continues it. A continued chain starts
         from the file's last plan, which is not stored or yielded again.

@@ -29,7 +29,7 @@ def replay(
     partition_class: type[Partition] = Partition,
     recover: bool = False,
 ) -> Generator[Partition, None, None]:
-    """Yield a Partition for each sample of a .bendl, or of a .ben or .xben and its `graph`.
+    """Yield a Partition for each sample of a .bendl or .tda, or of a .ben or .xben and its `graph`.
 
     select: a slice, a list of samples in any order, or a mask; by default, all.
     graph: in place of a bundle's own, whose nodes it is matched to by id.

@@ -82,7 +82,7 @@ class ScoringJob:
         self._uses_stored_references = references is None
         references, fill = as_mapping("references", references), as_mapping("fill", fill)
         refuse_unknown("score", reading, ReadingOptions)
-        sources, settings = runs_in(source), read_settings(reading)
+        sources, settings = runs_in(source), read_settings({**reading, "threads": workers})
         self.origin = Origin.of(sources[0]) if len(sources) == 1 and self._keeps_all else None
         paths = [] if client is None else [path_of(each) for each in sources]
 

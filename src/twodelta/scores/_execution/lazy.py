@@ -19,7 +19,7 @@ _CHUNK_BYTES = 1 << 26
 
 
 def dask_array(source: object, *, chunk_size: int | None = None) -> "dask.array.Array":
-    """A .ben, .xben or .bendl, or a list of them, as a lazy uint16 (samples, nodes) array.
+    """A .ben, .xben, .bendl or .tda, or a list of them, as a lazy uint16 (samples, nodes) array.
 
     Workers read their chunks of `chunk_size` samples, by default 64 MB, from the files.
     """
@@ -52,7 +52,7 @@ def _surveyed(source: object) -> list[ScoredSource]:
             if store is None or store.bookmark() is None:
                 raise OptionError(
                     f"Workers cannot read ranges of {plans.name}. They need the path of a finished "
-                    ".ben, .xben or .bendl, in the node order of the first; convert it to one."
+                    ".ben, .xben, .bendl or .tda, in the node order of the first. Convert it."
                 )
             settings = ReadSettings(graph=plans.annotations().graph)
             scored = ScoredSource.of(plans)

@@ -35,7 +35,7 @@ def score(
     """Score every sample of a file in any format, an array or iterable of plans, or a list of runs.
 
     Options:
-        graph: the dual graph; by default that of the first source, if it is a bundle.
+        graph: the dual graph; by default that of the first source, if it has one.
         workers: threads. The results are the same bits for any number.
         districts: the labels that get a column; by default all that occur.
         references: plans to compare, by name: a graph column, a file of one plan, or a plan. By

@@ -147,7 +147,7 @@ class ScoredSource:
                 while tracker.piece(sample):
                     pass
                 yield tracker
-            if not self.is_surveyed:
+            if not self.is_surveyed and not stream.checks_before_giving:
                 for _ in batches:  # checksums and counts are checked at the end
                     pass
 

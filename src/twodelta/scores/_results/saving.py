@@ -63,8 +63,8 @@ class ColumnSaver:
     def __init__(self, origin: Origin | None, *, overwrite: bool) -> None:
         if origin is None:
             raise OptionError(
-                "Only the scores of one whole .bendl, given by its path and without a selection, "
-                "line up with its samples and can be saved in it."
+                "Only the scores of one whole .bendl or .tda, given by its path and without a "
+                "selection, line up with its samples and can be saved in it."
             )
         self._origin, self._overwrite = origin, overwrite
         self._columns: dict[str, ColumnBuilder] = {}

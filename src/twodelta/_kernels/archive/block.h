@@ -1,0 +1,225 @@
+/* All that is known part way through a block: the plan, what has been learnt, and scratch space.
+ *
+ * A plan is held as districts, numbered from 0 by their lowest nodes at the latest whole plan, and
+ * a label for each. So a renaming touches no node.
+ */
+#ifndef TWODELTA_BLOCK_H
+#define TWODELTA_BLOCK_H
+
+#include "../scan.h"
+#include "edges.h"
+#include "learning.h"
+
+#define TD_N_LABELS 65536
+#define TD_N_REMEMBERED 64
+
+/* Why a node's side is asked for. */
+typedef enum { TD_CONTESTED, TD_CORNER, TD_GAP, TD_ALONG_OLD, TD_OUTWARD, TD_N_REASONS } td_reason;
+
+typedef struct {
+    td_weight by_known[3][4][4][2], by_touching[3][3][2];
+    int64_t slopes[3];
+} td_question_model;
+
+/* A plain step sets all this back to zeros, and empties the edges' weights and the dictionary. */
+typedef struct {
+    td_question_model questions[TD_N_REASONS];
+    td_flag has_seed[2], has_island[2], is_remembered[2];
+    uint32_t remembered[TD_N_REMEMBERED], n_named;
+
+    td_flag is_renamed, is_swapped;
+    td_flag is_adjacent, keeps_names[2];
+    td_number n_moves;
+    td_flag is_on_border;
+
+    td_flag keeps_any, is_kept, is_follower, has_entry[3], is_last[2];
+    td_number entry_distance, new_label;
+    td_flag is_guess[3], is_next_label, is_spare;
+} td_model;
+
+/* Each district's arcs to others, as linked lists. Only two-district steps keep them up. */
+typedef struct {
+    int are_current;
+    uint32_t *first, *next;
+    uint32_t *n_to_higher; /* edges from each district to those of higher numbers */
+    uint32_t n_cut;
+} td_outlines;
+
+/* The nodes that have a neighbour in another district. Only steps of moves keep them up. */
+typedef struct {
+    int is_current;
+    uint32_t *n_foreign; /* such neighbours of each node */
+    uint64_t *bits;
+    uint32_t *sums; /* a Fenwick tree of the bits set in each word */
+    uint32_t size;
+} td_border;
+
+/* The districts that whole plans have brought so far, each as a linked list of runs of nodes. */
+typedef struct {
+    uint32_t start, stop, next;
+} td_run;
+
+typedef struct {
+    uint32_t first_run, size;
+    uint32_t follower;          /* the entry that came next when it was last used */
+    uint32_t hash, same_bucket; /* by which an encoder finds it */
+    uint16_t label;
+} td_entry;
+
+typedef struct {
+    td_run *runs;
+    td_entry *entries;
+    uint32_t n_runs, run_room, n_entries, entry_room;
+    uint32_t *buckets;
+} td_dictionary;
+
+typedef struct {
+    uint32_t *items;
+    size_t size;
+} td_list;
+
+TD_INLINE void td_push(td_list *list, uint32_t item) { list->items[list->size++] = item; }
+
+/* Without a branch, which the processor could not foresee. The list has one place to spare. */
+TD_INLINE void td_push_if(td_list *list, uint32_t item, size_t condition) {
+    list->items[list->size] = item;
+    list->size += condition;
+}
+
+typedef enum { TD_PAIR, TD_MOVES, TD_WHOLE, TD_PLAIN_PAIR, TD_PLAIN_WHOLE, TD_N_KINDS } td_kind;
+
+#define TD_MAX_ARRAYS 64
+
+typedef struct {
+    td_coder coder;
+    const td_graph *graph;
+    int has_avx2;
+
+    uint16_t *districts; /* of each node; the caller's array */
+    uint32_t n_districts;
+    uint16_t *label_of;
+    uint32_t *district_of; /* for each label: its district plus 1, or 0 */
+    uint32_t *sizes;
+    /* Of each node. An encoder has the plan to be coded here; a decoder gathers whole plans. */
+    uint16_t *labels;
+
+    td_number count;
+    td_flag is_kind[TD_N_KINDS][TD_N_KINDS - 1];
+    td_kind kind; /* of the latest step */
+    /* What that step changed: no label of a district, and no node outside these two. */
+    int is_within_pair;
+    uint32_t a, b;
+
+    td_model model;
+    td_weight *edge_weights;
+    td_dictionary dictionary;
+    int has_learnt;
+    td_outlines outlines;
+    td_border border;
+    int64_t work_left; /* in this step */
+
+    uint8_t *states; /* of each node, while a district is carved; see carving.h */
+    td_list inside, beyond, touched, contested, corners, gaps, along_old, cuts;
+    uint32_t n_offered; /* of the touched nodes, as corners */
+    uint32_t *gathered;
+    uint32_t *counts;       /* for each district; zeros between uses */
+    td_list listed;         /* some districts, or their counts */
+    uint32_t *label_places; /* for each label; see whole_step.h */
+    td_list spare_labels, used_labels, carved;
+
+    void *arrays[TD_MAX_ARRAYS];
+    int n_arrays;
+} td_block;
+
+/* Zeros, with one place to spare, that last as long as the block. Check the coder's status. */
+static void *td_new_array(td_block *block, size_t n, size_t item_size) {
+    void *array = calloc(n + 1, item_size);
+    if (array == NULL) td_fail(&block->coder, TD_NO_MEMORY);
+    return block->arrays[block->n_arrays++] = array;
+}
+
+/* For what is written before it is read. Pages that are never used then cost nothing. */
+static uint32_t *td_new_numbers(td_block *block, size_t n) {
+    void *array = malloc((n + 1) * sizeof(uint32_t));
+    if (array == NULL) td_fail(&block->coder, TD_NO_MEMORY);
+    return (uint32_t *)(block->arrays[block->n_arrays++] = array);
+}
+
+static size_t td_max_districts(const td_graph *graph) {
+    return graph->n_nodes < TD_N_LABELS ? graph->n_nodes : TD_N_LABELS;
+}
+
+/* `block` is zeros. `level` is the instruction set in use. */
+static void td_open_block(td_block *block, const td_graph *graph, uint16_t *districts,
+                          uint16_t *labels, int level) {
+    size_t n = graph->n_nodes, m = graph->n_edges, k = td_max_districts(graph);
+    td_list *of_nodes[] = {&block->inside,  &block->beyond, &block->touched,  &block->contested,
+                           &block->corners, &block->gaps,   &block->along_old};
+    td_list *of_districts[] = {&block->listed, &block->spare_labels, &block->used_labels,
+                               &block->carved};
+    block->graph = graph;
+    block->has_avx2 = level == TD_AVX2;
+    block->districts = districts;
+    block->labels = labels;
+    block->kind = TD_WHOLE;
+    for (size_t i = 0; i < sizeof(of_nodes) / sizeof(td_list *); i++) {
+        of_nodes[i]->items = td_new_numbers(block, n);
+    }
+    for (size_t i = 0; i < sizeof(of_districts) / sizeof(td_list *); i++) {
+        of_districts[i]->items = td_new_numbers(block, k);
+    }
+    block->cuts.items = td_new_numbers(block, m);
+    block->gathered = td_new_numbers(block, 2 * m + TD_GATHER);
+    block->label_of = (uint16_t *)td_new_array(block, k, 2);
+    block->district_of = (uint32_t *)td_new_array(block, TD_N_LABELS, 4);
+    block->label_places = (uint32_t *)td_new_array(block, TD_N_LABELS, 4);
+    block->sizes = td_new_numbers(block, k);
+    block->counts = (uint32_t *)td_new_array(block, k, 4);
+    block->states = (uint8_t *)td_new_array(block, n + 8, 1);
+    block->edge_weights = (td_weight *)td_new_array(block, m, sizeof(td_weight));
+    block->outlines.first = td_new_numbers(block, k);
+    block->outlines.n_to_higher = td_new_numbers(block, k);
+    block->outlines.next = td_new_numbers(block, 2 * m);
+    block->border.n_foreign = td_new_numbers(block, n);
+    block->border.bits = (uint64_t *)td_new_array(block, n / 64 + 1, 8);
+    block->border.sums = td_new_numbers(block, n / 64 + 2);
+}
+
+static inline void td_close_block(td_block *block) {
+    while (block->n_arrays > 0) free(block->arrays[--block->n_arrays]);
+    free(block->dictionary.runs);
+    free(block->dictionary.entries);
+    if (block->coder.is_encoding) free(block->coder.bytes);
+}
+
+TD_INLINE int td_is_sound(const td_block *block) { return block->coder.status == TD_SOUND; }
+
+/* A step may visit each node's edges only so often, however the graph and the plan are made. */
+TD_INLINE void td_count_visit(td_block *block, uint32_t node) {
+    block->work_left -= 1 + (int64_t)td_degree(block->graph, node);
+    if (block->work_left < 0) td_fail(&block->coder, TD_DAMAGED);
+}
+
+/* The district that a node has in the plan to be coded. Only an encoder has one. */
+TD_INLINE uint32_t td_wanted_district(const td_block *block, uint32_t node) {
+    return block->district_of[block->labels[node]] - 1;
+}
+
+/* Make `labels` the plan, and number its districts anew. */
+static void td_adopt_labels(td_block *block) {
+    for (uint32_t d = 0; d < block->n_districts; d++) block->district_of[block->label_of[d]] = 0;
+    block->n_districts = 0;
+    for (uint32_t node = 0; node < block->graph->n_nodes; node++) {
+        uint16_t label = block->labels[node];
+        if (block->district_of[label] == 0) {
+            block->label_of[block->n_districts] = label;
+            block->sizes[block->n_districts] = 0;
+            block->district_of[label] = ++block->n_districts;
+        }
+        block->districts[node] = (uint16_t)(block->district_of[label] - 1);
+        block->sizes[block->district_of[label] - 1]++;
+    }
+    block->outlines.are_current = block->border.is_current = block->is_within_pair = 0;
+}
+
+#endif

@@ -1,0 +1,118 @@
+"""Blocks are read one at a time, side by side, and from afar."""
+
+import http.server
+import io
+import os
+import threading
+
+import numpy as np
+import pytest
+from archive import maps
+
+import twodelta
+from twodelta._codecs.archive import read_ahead
+from twodelta._codecs.archive.stream import ArchiveStream
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The first sample of each block that is decoded."""
+    firsts, decode = [], ArchiveStream.decode
+
+    def note(self, block, start=0):
+        firsts.append(block.first_sample)
+        return decode(self, block, start)
+
+    monkeypatch.setattr(ArchiveStream, "decode", note)
+    return firsts
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_len_decodes_no_block_and_a_lookup_one(long_archive, long_plans, decoded, threads):
+    blocks = maps.blocks_of(long_archive)
+    assert len(blocks) >= 5
+    with twodelta.open(io.BytesIO(long_archive), threads=threads) as reader:
+        assert (len(reader), reader.n_nodes, decoded) == (12_000, 144, [])
+        for block in reversed(blocks):
+            for sample in block.stop_sample - 1, block.first_sample + 40, block.first_sample:
+                decoded.clear()
+                assert np.array_equal(reader[sample], long_plans[sample])
+                assert decoded == [block.first_sample]
+        with pytest.raises(IndexError):
+            reader[12_000]
+
+
+@pytest.mark.parametrize("threads", [1, 2, 16])
+@pytest.mark.parametrize("ahead_bytes", [1, 1 << 24])
+def test_any_threads_give_the_plans(long_archive, long_plans, monkeypatch, threads, ahead_bytes):
+    monkeypatch.setattr(read_ahead, "_AHEAD_BYTES", ahead_bytes)
+    with twodelta.open(io.BytesIO(long_archive), threads=threads) as reader:
+        assert np.array_equal(list(reader), long_plans)
+        for key in slice(1234, 9000), slice(None, None, -701), [11_999, 3, 5000]:
+            assert np.array_equal(reader[key], long_plans[key])
+    with pytest.warns(twodelta.TwoDeltaWarning, match="weights"):
+        thinned = maps.loaded(long_archive, threads=threads, burn_in=2500, thin=3001)
+    assert np.array_equal(thinned, long_plans[2500::3001])
+
+
+def test_threads_end_with_an_iterator_that_is_dropped(long_archive):
+    plans = iter(twodelta.open(io.BytesIO(long_archive), threads=4))
+    next(plans)
+    started = [each for each in threading.enumerate() if "twodelta-decoder" in each.name]
+    assert started
+    del plans
+    for thread in started:
+        thread.join(30)
+        assert not thread.is_alive()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_goes_on_without_the_threads(file_of, long_archive, long_plans):
+    plans = iter(twodelta.open(file_of(long_archive), threads=2))
+    for _ in range(10):
+        next(plans)
+    if (child := os.fork()) == 0:
+        code = 1
+        try:
+            code = int(not np.array_equal(list(plans), long_plans[10:]))
+        finally:
+            os._exit(code)
+    assert np.array_equal(list(plans), long_plans[10:])
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_lookup_over_http_fetches_under_a_fifth_of_the_file(grid):
+    pytest.importorskip("aiohttp")
+    fsspec = pytest.importorskip("fsspec")
+    plans = maps.long_chain(maps.lattice(), 120_000)
+    content, sent = maps.archived(plans, grid, assets={"notes": os.urandom(20_000)}), []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+
+        def do_GET(self):
+            first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+            part = content[first : last + 1]
+            self.send_response(206)
+            self.send_header("Content-Length", str(len(part)))
+            self.end_headers()
+            sent.append(len(part))
+            self.wfile.write(part)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            url = f"http://127.0.0.1:{server.server_port}/run.tda"
+            with fsspec.open(url) as file, twodelta.open(file) as reader:
+                assert np.array_equal(reader[60_000], plans[60_000])
+        finally:
+            server.shutdown()
+    assert 0 < sum(sent) < len(content) / 5
+    assert len(sent) < 10
