@@ -1,5 +1,6 @@
 """Blocks are read one at a time, side by side, and from afar."""
 
+import contextlib
 import http.server
 import io
 import os
@@ -82,26 +83,27 @@ def test_a_forked_child_goes_on_without_the_threads(file_of, long_archive, long_
     assert os.waitpid(child, 0)[1] == 0
 
 
-def test_a_lookup_over_http_fetches_under_a_fifth_of_the_file(grid):
+@contextlib.contextmanager
+def served(content, *, gives_ranges):
+    """A file object that reads it over HTTP, and the sizes of the replies."""
     pytest.importorskip("aiohttp")
-    fsspec = pytest.importorskip("fsspec")
-    plans = maps.long_chain(maps.lattice(), 120_000)
-    content, sent = maps.archived(plans, grid, assets={"notes": os.urandom(20_000)}), []
+    fsspec, sent = pytest.importorskip("fsspec"), []
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_HEAD(self):
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
+            self.reply(200, content)
 
         def do_GET(self):
             first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
-            part = content[first : last + 1]
-            self.send_response(206)
-            self.send_header("Content-Length", str(len(part)))
-            self.end_headers()
+            part = content[first : last + 1] if gives_ranges else content
+            self.reply(206 if gives_ranges else 200, part)
             sent.append(len(part))
             self.wfile.write(part)
+
+        def reply(self, status, body):
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
 
         def log_message(self, *_):
             pass
@@ -109,10 +111,22 @@ def test_a_lookup_over_http_fetches_under_a_fifth_of_the_file(grid):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            url = f"http://127.0.0.1:{server.server_port}/run.tda"
-            with fsspec.open(url) as file, twodelta.open(file) as reader:
-                assert np.array_equal(reader[60_000], plans[60_000])
+            with fsspec.open(f"http://127.0.0.1:{server.server_port}/run") as file:
+                yield file, sent
         finally:
             server.shutdown()
+
+
+def test_a_lookup_over_http_fetches_under_a_fifth_of_the_file(grid):
+    plans = maps.long_chain(maps.lattice(), 120_000)
+    content = maps.archived(plans, grid)
+    with served(content, gives_ranges=True) as (file, sent), twodelta.open(file) as reader:
+        assert np.array_equal(reader[30_000], plans[30_000])
     assert 0 < sum(sent) < len(content) / 5
     assert len(sent) < 10
+
+
+def test_a_small_bundle_is_still_read_from_a_server_that_gives_no_ranges(grid, long_plans):
+    twodelta.save(saved := io.BytesIO(), long_plans[:50], graph=grid, container="bendl")
+    with served(saved.getvalue(), gives_ranges=False) as (file, _), twodelta.open(file) as reader:
+        assert np.array_equal(reader[:], long_plans[:50])

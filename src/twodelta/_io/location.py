@@ -18,6 +18,7 @@ from twodelta.errors import FormatError, TruncatedError
 CHUNK_BYTES = 1 << 17
 
 _PINNED_BYTES = 256
+_HEAD_BYTES = 32
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Location:
     """
 
     _owns_file = False
+    reads_ahead = True  # or else a remote file fetches only what is asked for
 
     def __init__(self, file: PathOrFile, name: str | None = None) -> None:
         self.name = name or name_of(file)
@@ -175,12 +177,9 @@ class Location:
             self._peeked += more
         return self._peeked[:size]
 
-    def read(self, offset: int, size: int, *, more_follow: bool = False) -> bytes:
-        """Exactly these bytes, which the caller knows to lie within `size`.
-
-        `more_follow` lets a remote file read ahead.
-        """
-        data = self._read_all(offset, size, more_follow)
+    def read(self, offset: int, size: int) -> bytes:
+        """Exactly these bytes, which the caller knows to lie within `size`."""
+        data = self._read_all(offset, size)
         kept = self._must_stay
         if self.path and self._read_all(kept.offset, len(kept.data)) != kept.data:
             raise FormatError(
@@ -189,10 +188,10 @@ class Location:
         self.furthest = max(self.furthest, offset + size)
         return _overlaid(data, offset, self._last_count)
 
-    def _read_all(self, offset: int, size: int, more_follow: bool = False) -> bytes:
+    def _read_all(self, offset: int, size: int) -> bytes:
         pieces, stop = [], offset + size
         while offset < stop:
-            piece = self._read_some(offset, stop - offset, more_follow)
+            piece = self._read_some(offset, stop - offset)
             if not piece:
                 raise TruncatedError(
                     f"{self.name} has shrunk since it was opened: byte {offset:,} is gone.",
@@ -202,9 +201,11 @@ class Location:
             offset += len(piece)
         return b"".join(pieces)
 
-    def _read_some(self, offset: int, size: int, more_follow: bool = False) -> bytes:
+    def _read_some(self, offset: int, size: int) -> bytes:
         self.require_open()
-        return self._shared.read_at(self._base + offset, size, more_follow=more_follow)
+        # The first bytes tell whether the file is one that should be read ahead.
+        reads_ahead = self.reads_ahead and offset + size > _HEAD_BYTES
+        return self._shared.read_at(self._base + offset, size, reads_ahead=reads_ahead)
 
     def chunks(self, start: int, stop: int | None, first: int = CHUNK_BYTES) -> Iterator[bytes]:
         """A range in pieces, the first of at most `first` bytes. A pipe gives them once."""
@@ -213,7 +214,7 @@ class Location:
             return
         size = min(first, CHUNK_BYTES)
         while start < stop:
-            yield self.read(start, min(size, stop - start), more_follow=True)
+            yield self.read(start, min(size, stop - start))
             start += size
             size = CHUNK_BYTES
 

@@ -32,10 +32,10 @@ class SharedFile:
             self.file.seek(0, os.SEEK_END)
             return self.file.tell()
 
-    def read_at(self, offset: int, size: int, *, more_follow: bool = False) -> bytes:
+    def read_at(self, offset: int, size: int, *, reads_ahead: bool = True) -> bytes:
         """Perhaps fewer bytes, and none at the end."""
         with self._position_lock:
-            if self._fetch is not None and not more_follow:
+            if self._fetch is not None and not reads_ahead:
                 return bytes(self._fetch(offset, offset + size))
             if self._plain is not None:
                 return os.pread(self._plain.fileno(), size, offset)

@@ -85,7 +85,7 @@ def start_of_json(graph: DualGraph) -> bytes:
 def storing(graph: DualGraph) -> Iterator[None]:
     """Around the dumping of a graph's values, to refuse what this JSON could not hold."""
     pairs = zip(graph.ids, graph.nodes, strict=True)
-    if any(node.get("id", id_) != id_ for id_, node in pairs):
+    if "id" in graph.columns and any(node.get("id", id_) != id_ for id_, node in pairs):
         raise _refuse("its node column 'id' differs from the nodes' ids, which take that name")
     if "id" in graph.edge_columns:
         raise _refuse("its edge column 'id' has the name that the format gives to the neighbour")

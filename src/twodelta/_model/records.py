@@ -73,10 +73,9 @@ def values_in(records: Sequence[Record], name: str) -> list[Any]:
     return [record.get(name) for record in records]
 
 
-def attributes_in(records: Sequence[Record]) -> dict[str, Attribute]:
-    """By name, in time for the values that there are, however few share a name."""
-    names = names_in(records)
-    if all(len(record) == len(names) for record in records):
+def attributes_in(records: Sequence[Record], names: Sequence[str]) -> dict[str, Attribute]:
+    """Of `names_in(records)`, in time for the values that there are, however few share a name."""
+    if set(map(len, records)) == {len(names)}:
         everywhere = range(len(records))
         return {name: Attribute(everywhere, [each[name] for each in records]) for name in names}
     found: dict[str, tuple[list[int], list[Any]]] = {name: ([], []) for name in names}

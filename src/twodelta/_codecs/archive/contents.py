@@ -6,7 +6,7 @@ from functools import partial
 
 from twodelta._codecs.archive import layout
 from twodelta._codecs.archive.edges import EdgeGraph
-from twodelta._codecs.archive.layout import Record, StoredBlock
+from twodelta._codecs.archive.layout import LayoutError, Record, StoredBlock
 from twodelta._codecs.archive.stored_graph import MAX_COLUMNS, GraphReader, edges_in
 from twodelta._codecs.archive.stream import ArchiveStream
 from twodelta._codecs.container import AssetInfo, Contents
@@ -49,14 +49,14 @@ class ArchiveContents(Contents):
         elif record.marker == layout.ADDITION and content is not None and name in self.grown:
             self.grown[name] += content
         else:
-            raise ValueError(f"the record {name!r} has no place there")
+            raise LayoutError(f"the record {name!r} has no place there")
         if (
             len(self.asset_records) >= layout.MAX_ASSETS
             or len(self.graph_records) > MAX_COLUMNS + 4
         ):
-            raise ValueError("it has more than the limit of 256 assets or 2^16 columns")
+            raise LayoutError("it has more than the limit of 256 assets or 2^16 columns")
         if len(self.grown.get(name, b"")) > MAX_BYTES:
-            raise ValueError(f"the asset {name!r} is over the limit of 1 GiB")
+            raise LayoutError(f"the asset {name!r} is over the limit of 1 GiB")
 
     def take_records_of(self, other: "ArchiveContents") -> None:
         self.graph_records, self.asset_records = other.graph_records, other.asset_records

@@ -1,9 +1,7 @@
 """The bytes of an archive around its coded steps. See docs/archive-format.md.
 
-    header | records | blocks | records | directory            once it is finalized
-    header | records | blocks | room to grow | journal         until then
-
-The readers here raise ValueError with the problem, and their callers say where it lies.
+header | records | blocks | records | directory            once it is finalized
+header | records | blocks | room to grow | journal         until then
 """
 
 import enum
@@ -38,6 +36,10 @@ HEADER_BYTES = _START.size + 2 * _STATE_BYTES
 BLOCK_HEAD_BYTES = len(BLOCK) + _BLOCK.size + _U32.size
 
 
+class LayoutError(Exception):
+    """What is wrong with some bytes. Whoever catches it says where they lie."""
+
+
 def _sealed(head: bytes, offset: int) -> bytes:
     """The checksum covers the offset too, so an archive held as an asset is not taken for ours."""
     return head + _U32.pack(crc32c(head, crc32c(_U64.pack(offset))))
@@ -46,7 +48,7 @@ def _sealed(head: bytes, offset: int) -> bytes:
 def _unsealed(data: bytes, offset: int) -> bytes:
     head = data[: -_U32.size]
     if data != _sealed(head, offset):
-        raise ValueError("it fails its checksum")
+        raise LayoutError("it fails its checksum")
     return head
 
 
@@ -84,9 +86,9 @@ class StoredBlock(NamedTuple):
     def of_fields(cls, fields: bytes, offset: int) -> "StoredBlock":
         block = cls(offset, *_BLOCK.unpack(fields))
         if block.n_steps > MAX_STEPS or block.length > MAX_BYTES or block.stop_sample >= 1 << 63:
-            raise ValueError("a block is past the limit of 2^20 steps, 1 GiB or 2^63 samples")
+            raise LayoutError("a block is past the limit of 2^20 steps, 1 GiB or 2^63 samples")
         if not 0 < block.n_snapshots <= block.n_steps <= block.n_samples <= 65535 * block.n_steps:
-            raise ValueError("a block's numbers of steps and samples disagree")
+            raise LayoutError("a block's numbers of steps and samples disagree")
         return block
 
 
@@ -120,10 +122,14 @@ class Record(NamedTuple):
         head = _unsealed(data, offset)
         marker, type_, flags, _, length, checksum = _RECORD.unpack_from(head)
         if marker == BLOCK or not MARKERS.match(marker):
-            raise ValueError(f"it starts with {marker!r}")
+            raise LayoutError(f"it starts with {marker!r}")
         if length > MAX_BYTES:
-            raise ValueError("it is over the limit of 1 GiB")
-        return cls(offset, marker, head[_RECORD.size :].decode(), type_, flags, length, checksum)
+            raise LayoutError("it is over the limit of 1 GiB")
+        try:
+            name = head[_RECORD.size :].decode()
+        except UnicodeDecodeError:
+            raise LayoutError("its name is not UTF-8") from None
+        return cls(offset, marker, name, type_, flags, length, checksum)
 
     def read(self, location: Location) -> Asset:
         stored = location.read(self.end - self.length, self.length)
@@ -149,7 +155,7 @@ def read_head(location: Location, offset: int, stop: int) -> StoredBlock | Recor
         raise EOFError
     fixed = location.read(offset, _RECORD.size)
     if not MARKERS.match(fixed):
-        raise ValueError("no block or record starts there")
+        raise LayoutError("no block or record starts there")
     length = _head_length(fixed)
     if offset + length > stop:
         raise EOFError
@@ -182,7 +188,7 @@ class Records:
 
 def block_of_commit(content: bytes) -> StoredBlock:
     if len(content) != _U64.size + _BLOCK.size:
-        raise ValueError("a commit has the wrong length")
+        raise LayoutError("a commit has the wrong length")
     return StoredBlock.of_fields(content[_U64.size :], _U64.unpack_from(content)[0])
 
 
@@ -221,19 +227,21 @@ class State(NamedTuple):
             fields = header[start : start + _STATE_BYTES - _U32.size]
             if header[start : start + _STATE_BYTES] == _with_checksum(fields):
                 return cls._of_fields(fields)
-        raise ValueError("it fails its checksum")
+        raise LayoutError("it fails its checksum")
 
     @classmethod
     def _of_fields(cls, fields: bytes) -> "State":
         status, blocks_offset, last_offset, start, length = _STATE.unpack_from(fields)
         last = StoredBlock.of_fields(fields[_STATE.size :], last_offset) if last_offset else None
         if max(start + length, last_offset, blocks_offset) >= 1 << 62:
-            raise ValueError("it points past any file's end")
+            raise LayoutError("it points past any file's end")
+        if status > max(Status):
+            raise LayoutError(f"its status is {status}")
         state = cls(Status(status), blocks_offset, last, range(start, start + length))
         if not HEADER_BYTES <= blocks_offset <= (last_offset or blocks_offset):
-            raise ValueError("its parts overlap")
+            raise LayoutError("its parts overlap")
         if (length or status) and start < state.blocks_end:
-            raise ValueError("its parts overlap")
+            raise LayoutError("its parts overlap")
         return state
 
 
@@ -291,7 +299,7 @@ def records_in(directory: bytes) -> Iterator[Record]:
     while at < len(directory):
         start = at + _U64.size
         if start + _RECORD.size > len(directory):
-            raise ValueError("it ends inside an entry")
+            raise LayoutError("it ends inside an entry")
         stop = start + _head_length(directory[start : start + _RECORD.size])
         yield Record.of_head(directory[start:stop], _U64.unpack_from(directory, at)[0])
         at = stop
@@ -300,5 +308,5 @@ def records_in(directory: bytes) -> Iterator[Record]:
 def _records_start(directory: bytes) -> int:
     start = _U64.size + _BLOCK.size * int.from_bytes(directory[: _U64.size], "little")
     if start > len(directory):
-        raise ValueError("it ends among its blocks")
+        raise LayoutError("it ends among its blocks")
     return start

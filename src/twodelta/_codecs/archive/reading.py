@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 from twodelta._codecs.archive import layout
 from twodelta._codecs.archive.contents import ArchiveContents
-from twodelta._codecs.archive.layout import HEADER_BYTES, Record, State, Status, StoredBlock
+from twodelta._codecs.archive.layout import (
+    HEADER_BYTES,
+    LayoutError,
+    Record,
+    State,
+    Status,
+    StoredBlock,
+)
 from twodelta._codecs.damage import OnTear, repair_command
 from twodelta._crc32c import crc32c
 from twodelta._forks import cached_property
@@ -22,6 +29,7 @@ class Archive(ArchiveContents):
         super().__init__(location)
         self._name, self._on_tear = location.name, on_tear
         location.make_seekable()
+        location.reads_ahead = False
         while True:
             self._header = location.fresh_head(HEADER_BYTES)
             try:
@@ -45,11 +53,11 @@ class Archive(ArchiveContents):
             self._read_directory()
         else:
             self._read_without_directory()
+        self.checksum = crc32c(state.last.fields() if state.last else b"")
         if self.is_cut:
             self._note_tear()
             return
         self.n_samples = state.n_samples
-        self.checksum = crc32c(state.last.fields() if state.last else b"")
         if state.status is Status.FINALIZED and not self.location.is_live:
             self.stray = range(self.end, self._size)
 
@@ -64,7 +72,7 @@ class Archive(ArchiveContents):
         header = self._header
         try:
             state = State.of_header(header)
-        except ValueError as error:
+        except LayoutError as error:
             layout.refuse_other_version(header, self._name)
             if len(header) < HEADER_BYTES:
                 raise self._cut_too_soon("its header") from None
@@ -100,17 +108,20 @@ class Archive(ArchiveContents):
         try:
             record = layout.read_head(self.location, extra.start, extra.stop)
             if not isinstance(record, Record) or record.marker != layout.DIRECTORY:
-                raise ValueError("another record is in its place")
+                raise LayoutError("another record is in its place")
             if record.end != extra.stop:
-                raise ValueError("its length is not the one in the header")
+                raise LayoutError("its length is not the one in the header")
             self._directory = record.read(self.location).stored
             for listed in layout.records_in(self._directory):
                 if listed.end > extra.start:
-                    raise ValueError(f"it has {listed.name!r} past its own start")
+                    raise LayoutError(f"it has {listed.name!r} past its own start")
                 self._note(listed)
-        except (ValueError, EOFError) as error:
-            problem = "it fails its checksum" if isinstance(error, FormatError) else error
-            raise self._damage("The directory", extra.start, problem or "it is too short") from None
+        except FormatError:
+            raise self._damage("The directory", extra.start, "it fails its checksum") from None
+        except EOFError:
+            raise self._damage("The directory", extra.start, "it is too short") from None
+        except LayoutError as error:
+            raise self._damage("The directory", extra.start, error) from None
 
     def _read_without_directory(self) -> None:
         state = self.state
@@ -124,15 +135,13 @@ class Archive(ArchiveContents):
         for record in self._walk(part):
             try:
                 if not isinstance(record, Record):
-                    raise ValueError("a block is in its place")
+                    raise LayoutError("a block is in its place")
                 content = record.read(self.location).stored if is_journal else None
                 if record.marker != layout.COMMIT or content is None:
                     self._note(record, content)
                 elif self.is_cut:  # later plans have lost their columns and weights
                     self._last = layout.block_of_commit(content)
-            except FormatError:
-                raise
-            except ValueError as error:
+            except LayoutError as error:
                 raise self._damage("A record", record.offset, error) from None
 
     def _walk(self, part: range) -> Iterator[StoredBlock | Record]:
@@ -147,9 +156,7 @@ class Archive(ArchiveContents):
                 if stop < part.stop:
                     return
                 raise self._damage("The layout", offset, "its parts overlap") from None
-            except FormatError:
-                raise
-            except ValueError as error:
+            except LayoutError as error:
                 raise self._damage("A block or record", offset, error) from None
             yield found
             offset = found.end
@@ -171,10 +178,8 @@ class Archive(ArchiveContents):
                 found = list(layout.blocks_in(self._directory, state.blocks_offset))
             blocks = _in_unbroken_order(found)
             if not self.is_cut and blocks[-1:] != ([state.last] if state.last else []):
-                raise ValueError("the last is not the one in the header")
-        except FormatError:
-            raise
-        except ValueError as error:
+                raise LayoutError("the last is not the one in the header")
+        except LayoutError as error:
             raise self._damage("The list of blocks", state.blocks_offset, error) from None
         return blocks
 
@@ -226,7 +231,7 @@ def _in_unbroken_order(found: list[StoredBlock | Record]) -> list[StoredBlock]:
     blocks, n_samples = [], 0
     for block in found:
         if not isinstance(block, StoredBlock) or block.first_sample != n_samples:
-            raise ValueError(f"the one at byte {block.offset:,} is not of sample {n_samples:,} on")
+            raise LayoutError(f"the one at byte {block.offset:,} is not of sample {n_samples:,} on")
         blocks.append(block)
         n_samples = block.stop_sample
     return blocks

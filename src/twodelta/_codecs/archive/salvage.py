@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterator, Mapping
 
 from twodelta._codecs.archive import layout
 from twodelta._codecs.archive.contents import ArchiveContents
-from twodelta._codecs.archive.layout import HEADER_BYTES, Record, State, Status, StoredBlock
+from twodelta._codecs.archive.layout import (
+    HEADER_BYTES,
+    LayoutError,
+    Record,
+    State,
+    Status,
+    StoredBlock,
+)
 from twodelta._codecs.archive.reading import Archive
 from twodelta._codecs.archive.stored_graph import GraphReader, edges_in
 from twodelta._codecs.damage import OnTear
@@ -29,7 +36,7 @@ class DamagedArchive(ArchiveContents):
         state: State | None = None
         try:
             state = State.of_header(header)
-        except ValueError:
+        except LayoutError:
             layout.refuse_other_version(header, location.name)
         if state is not None:
             self.n_samples = state.n_samples
@@ -86,7 +93,7 @@ class DamagedArchive(ArchiveContents):
             ):
                 self._note_asset(found, growing)
             elif found.marker == layout.GRAPH_PART:
-                with contextlib.suppress(ValueError):
+                with contextlib.suppress(LayoutError):
                     self._note(found)
 
     def _note_asset(self, record: Record, growing: set[str]) -> None:
@@ -95,7 +102,7 @@ class DamagedArchive(ArchiveContents):
             self._note(record, record.read(self.location).stored)
         except FormatError as error:
             self._on_damage(error)
-        except ValueError as error:
+        except LayoutError as error:
             self._on_damage(FormatError(f"{self.location.name} is damaged: {error}."))
         else:
             growing.add(record.name)
@@ -103,7 +110,7 @@ class DamagedArchive(ArchiveContents):
     def _heads_in(self, offset: int, stop: int) -> Iterator[StoredBlock | Record]:
         while offset < stop:
             for candidate in self._markers_in(offset, stop):
-                with contextlib.suppress(ValueError, EOFError):
+                with contextlib.suppress(LayoutError, EOFError):
                     found = layout.read_head(self.location, candidate, stop)
                     break
             else:

@@ -49,8 +49,9 @@ def _new_parts(graph: DualGraph) -> dict[str, Asset]:
     with graph_json.storing(graph):
         parts.append(_json_part(IDS, graph.ids))
         listed: dict[str, Any] = {"attributes": list(graph.attributes.items())}
-        for kind, records in ("node", graph.nodes), ("edge", graph.edge_data):
-            attributes = attributes_in(records)
+        tables = ("node", graph.nodes, graph.columns), ("edge", graph.edge_data, graph.edge_columns)
+        for kind, records, names in tables:
+            attributes = attributes_in(records, names)
             attributes.pop("id", None)
             # Names become text just as they do in a bundle's graph.
             listed[f"{kind}s"] = list(json.loads(dump_json(dict.fromkeys(attributes))))

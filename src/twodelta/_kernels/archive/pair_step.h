@@ -77,7 +77,7 @@ static uint32_t td_mark_pair(td_block *block) {
     uint8_t *states = block->states;
     uint32_t start = TD_NONE;
     for (size_t node = 0; node < n; node++) {
-        states[node] = (districts[node] == a) | (districts[node] == b) ? 0 : TD_EXCLUDED;
+        states[node] = ((districts[node] == a) | (districts[node] == b)) ? 0 : TD_EXCLUDED;
     }
     for (uint32_t arc = block->outlines.first[a]; arc != TD_NONE; arc = block->outlines.next[arc]) {
         if (districts[ends[arc ^ 1]] != b) continue;
