@@ -139,6 +139,13 @@ def test_a_graph_that_json_cannot_hold_is_refused_before_the_file_is_touched(pat
     assert path.read_bytes() == before
 
 
+def test_columns_whose_names_would_become_one_are_refused():
+    graph = nx.path_graph(2)
+    nx.set_node_attributes(graph, {node: {2020: 1, "2020": 2, "pop": 3} for node in graph})
+    with pytest.raises(FormatError, match="two node columns would be named '2020'"):
+        maps.archived([[1, 2]], graph)
+
+
 def test_mode_x_an_empty_archive_and_other_kinds_of_file(tmp_path, path):
     with pytest.raises(FileExistsError):
         twodelta.open(path, "x", graph=LATTICE)

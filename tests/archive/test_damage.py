@@ -12,11 +12,8 @@ import twodelta
 from twodelta import FormatError, TruncatedError
 from twodelta._codecs.archive import layout
 from twodelta._codecs.archive.edges import EdgeGraph
-from twodelta._codecs.stored_annotations import graph_asset
 from twodelta._crc32c import crc32c
 from twodelta._io.location import Location
-from twodelta._model.graph_reading import from_live
-from twodelta._pipeline import bundling
 from twodelta._store.store import Store
 
 pytestmark = pytest.mark.filterwarnings("ignore::twodelta.TwoDeltaWarning")
@@ -41,7 +38,7 @@ def flipped(content, offset, bit=0):
 
 
 def meaningful_offsets(content):
-    """Not the room that a live file has to grow, nor its last block's head, which is unwritten."""
+    """Not the room that a live file has to grow, nor its last block's head, which is spare."""
     state = layout.State.of_header(content)
     unused = set()
     if state.status is layout.Status.UNFINALIZED:
@@ -139,19 +136,49 @@ def test_repair_keeps_the_sound_columns_of_a_graph(small, tmp_path):
     records = Store(Location(io.BytesIO(small))).contents.graph_records
     content = flipped(small, records["node column 0"].end - 1)
     assert np.array_equal(maps.loaded(content), PLANS)
+    graph = twodelta.Graph.load(io.BytesIO(content))
+    assert graph["county"][0] == "c0"
+    with pytest.raises(FormatError, match=r"'node column 0' of .* fails its checksum"):
+        graph["pop"]
     saved = twodelta.repair(io.BytesIO(content), tmp_path / "a.tda")
     assert any("The node column 'pop' is lost" in problem for problem in saved.problems)
     assert twodelta.Graph.load(tmp_path / "a.tda").columns == ("county",)
 
 
-def test_damaged_edges_can_be_put_back(file_of):
-    sound = maps.archived(PLANS, GRAPH)
-    edges = Store(Location(io.BytesIO(sound))).contents.graph_records["edges"]
-    path = file_of(flipped(sound, edges.end - 1), "a.tda")
-    with pytest.raises(FormatError, match="put it back with: twodelta bundle add"):
-        twodelta.repair(path, io.BytesIO())
-    bundling.add(path, graph_asset(from_live(GRAPH)), overwrite=True)
-    assert np.array_equal(twodelta.load(path), PLANS)
+def test_damaged_edges_are_replaced_by_a_graph_that_has_the_same(small, tmp_path):
+    edges = Store(Location(io.BytesIO(small))).contents.graph_records["edges"]
+    content = flipped(small, edges.end - 1)
+    with pytest.raises(FormatError, match="Give a sound copy of the graph with graph="):
+        twodelta.repair(io.BytesIO(content), io.BytesIO())
+    with pytest.raises(ValueError, match="The graph given has other edges"):
+        twodelta.repair(io.BytesIO(content), io.BytesIO(), graph=maps.lattice(4, diagonals=0))
+    saved = twodelta.repair(io.BytesIO(content), tmp_path / "a.tda", graph=GRAPH)
+    assert (saved.suspect, chains.read(tmp_path / "a.tda")) == (False, PLANS.tolist())
+
+
+def test_a_file_that_has_lost_its_first_sector_is_told_by_its_suffix(small, file_of, tmp_path):
+    path, is_killed = file_of(bytes(512) + small[512:], "a.tda"), layout.COMMIT in small
+    saved = twodelta.repair(path, tmp_path / "b.tda", graph=GRAPH)
+    assert any("may have had more samples" in problem for problem in saved.problems)
+    assert saved.suspect == is_killed  # only a directory has the edges' checksum too
+    with twodelta.open(tmp_path / "b.tda") as reader:
+        assert (reader[:].tolist(), reader.weights.tolist()) == (PLANS.tolist(), list(range(25)))
+
+
+def test_the_first_names_of_labels_outlast_a_cut(tmp_path, grid, long_plans):
+    names = np.array(["", "N", "E", "S", "W", "C"])[long_plans[:5000]]
+    with twodelta.open(path := tmp_path / "a.tda", "w", graph=grid) as out:
+        out.write_many(dict(enumerate(plan.tolist())) for plan in names)
+    path.write_bytes(path.read_bytes()[: maps.blocks_of(path.read_bytes())[1].end - 1])
+    with twodelta.open(path, recover=True) as reader:
+        assert len(reader) > 1000
+        assert np.array_equal(np.array(reader.label_names)[reader[:]], names[: len(reader)])
+
+
+def test_a_run_is_not_added_to_a_damaged_file(file_of, long_archive):
+    path = file_of(flipped(long_archive, maps.blocks_of(long_archive)[1].end - 1), "a.tda")
+    with pytest.raises(FormatError, match="fails its checksum"):
+        twodelta.open(path, "a")
 
 
 def test_an_archive_inside_an_asset_is_not_taken_for_blocks(long_archive):

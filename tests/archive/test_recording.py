@@ -2,6 +2,7 @@
 
 import io
 import os
+import time
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from archive import maps, slow_decoder
 
 import twodelta
 from twodelta import FormatError, TwoDeltaWarning
-from twodelta._codecs.archive import growing
+from twodelta._codecs.archive import growing, layout
 from twodelta._codecs.archive.sink import ArchiveSink
 from twodelta._io.destination import Destination
 
@@ -58,7 +59,7 @@ def test_a_kill_after_any_write_leaves_a_run_that_goes_on(
         monkeypatch.setattr(Destination, "write", write)
     counts = [n_sound_samples(content, long_plans) for content in moments]
     assert (counts == sorted(counts), counts[-1]) == (True, 4500)
-    for content, count in zip(moments, counts, strict=True):
+    for content, count in list(zip(moments, counts, strict=True))[threads::3]:
         assert twodelta.verify(io.BytesIO(content)).n_samples == count
         assert twodelta.repair(io.BytesIO(content), fixed := io.BytesIO()).missing == ()
         assert n_sound_samples(fixed.getvalue(), long_plans) == count
@@ -139,3 +140,34 @@ def test_a_block_that_another_encoder_made_is_left_as_it_is(tmp_path, monkeypatc
     assert np.array_equal(twodelta.load(path), plans[[*range(10), *range(9, 20)]])
     first, second = bodies_in(path.read_bytes())
     assert (first[:3], second[1]) == ((body, 0, 11), 11)
+
+
+def test_threads_do_not_put_off_the_timed_flush(tmp_path, grid, long_plans):
+    """Batches that fill up quickly must not keep resetting its clock."""
+    path, n_written = tmp_path / "a.tda", 0
+    with twodelta.open(path, "w", graph=grid, threads=16) as out:
+        for _ in range(8):
+            out.write_many(long_plans[n_written : n_written + 1400])
+            n_written += 1400
+            time.sleep(0.1)
+        assert len(twodelta.open(path)) >= n_written - 4 * 1400
+
+
+def test_a_long_journal_is_put_together(tmp_path, monkeypatch, grid, long_plans):
+    monkeypatch.setattr(growing, "_LONG_JOURNAL_BYTES", 1000)
+    with twodelta.open(path := tmp_path / "a.tda", "w", graph=grid, metadata="kept") as out:
+        record(out, long_plans, 200, 1)
+        content = path.read_bytes()
+    assert len(layout.State.of_header(content).extra) < 5000 < len(content)
+    assert n_sound_samples(content, long_plans) == 200
+
+
+def test_kills_and_resumes_do_not_make_a_file_balloon(tmp_path, grid, long_plans):
+    path = tmp_path / "a.tda"
+    for stop in range(10, 400, 10):
+        with twodelta.open(path, "a", graph=grid, metadata="kept") as out:
+            record(out, long_plans, stop, 10)
+            content = path.read_bytes()
+        path.write_bytes(content)
+    assert n_sound_samples(path, long_plans) == 390
+    assert len(content) < 300_000

@@ -24,7 +24,7 @@ import itertools, os, signal, sys, time
 import numpy as np, twodelta
 path = sys.argv[1]
 graph = {"nodes": [{"id": i} for i in range(64)], "links": []}
-options = {"graph": graph, "metadata": "kept"} if path.endswith("bendl") else {}
+options = {"graph": graph, "metadata": "kept"} if path.endswith(("bendl", "tda")) else {}
 def plan(i):
     return np.unpackbits(np.array([i // 3 * 2654435761], np.uint64).view(np.uint8))
 """
@@ -77,7 +77,7 @@ def test_a_killed_run_keeps_its_plans_and_can_be_continued(tmp_path, container):
     assert twodelta.verify(path).n_samples == 40
 
 
-@pytest.mark.parametrize("container", ["ben", "bendl"])
+@pytest.mark.parametrize("container", ["ben", "bendl", "tda"])
 def test_a_busy_run_can_be_read_at_any_moment_and_killed_at_any(tmp_path, container):
     path = tmp_path / f"run.{container}"
     script = """

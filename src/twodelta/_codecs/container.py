@@ -57,6 +57,13 @@ class Contents(ABC):
     def check_layout(self) -> None:  # noqa: B027
         """Raise FormatError at damage that no reader would meet, such as in a spare copy."""
 
+    def replace_graph(self, graph: DualGraph) -> bool:
+        """For repair, if its plans depend on its graph: read them by this copy.
+
+        Returns whether that is sure to give the right plans.
+        """
+        return True
+
     def describe_stray(self) -> str:
         stray = self.stray
         return (
@@ -140,6 +147,7 @@ class Container(ABC):
     options: frozenset[str] = frozenset({"variant", "checkpoint_every"})  # of EncodingOptions
     streams: Sequence[str] = ()  # the choices of stream=, if that is among them
     needs_graph = False
+    outlasts_its_magic = False  # whether `salvage` can do without that
     reads_with_threads = False  # whether its stream makes use of `threads`
     needs_seeking = False  # to be written, so that a pipe is reached by way of a temporary file
     unpacks_to: "Container | None" = None  # whose start its own starts with, once decompressed

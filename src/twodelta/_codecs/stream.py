@@ -146,4 +146,6 @@ class Stream(ABC):
 
     def stored_bytes(self) -> Iterator[bytes]:
         """The whole frames as a file of their own, byte for byte, if there is such a file."""
-        raise OptionError(f"The plans of {self.location.name} make no file of their own.")
+        raise OptionError(
+            f"The plans of {self.location.name} make no file of their own. Use twodelta convert."
+        )

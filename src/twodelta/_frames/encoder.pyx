@@ -59,7 +59,7 @@ cdef class PlanEncoder:
     cdef core.Frames pending
     cdef object sink, hooks, expected_by
     cdef size_t max_frames, max_words, expected_nodes
-    cdef bint packs_runs, takes_moves, has_columns, failed
+    cdef bint packs_runs, takes_moves, holds_back, has_columns, failed
     cdef bint is_unsettled  # whether the hooks have seen plans, and not yet heard of their fate
     cdef double flush_time
     cdef int64_t untouched_at  # a resumed file's number of samples, until it is first changed
@@ -84,6 +84,7 @@ cdef class PlanEncoder:
         self.max_frames, self.max_words = sink.max_frames, sink.max_words
         self.packs_runs, self.sink, self.hooks = sink.packs_runs, sink, hooks
         self.takes_moves = getattr(sink, "takes_moves", False)
+        self.holds_back = getattr(sink, "holds_back", False)
         self.state.variant, self.expected_nodes = variant, n_nodes
         self.state.checkpoint_every = min(checkpoint_every or INT64_MAX, INT64_MAX)
         self.untouched_at = -1
@@ -290,13 +291,14 @@ cdef class PlanEncoder:
         finally:
             if self.is_close_wanted:
                 self.close_now()
-        self.flush_time = monotonic() + FLUSH_SECONDS
+        if how == FLUSH or not self.holds_back:
+            self.flush_time = monotonic() + FLUSH_SECONDS
         return 0
 
     cdef inline int send_if_due(self) except -1:
         if self.is_full():
             self.send(PUT)
-        elif monotonic() >= self.flush_time:
+        if monotonic() >= self.flush_time:
             self.send(FLUSH)
         return 0
 

@@ -22,7 +22,8 @@ class Sink(Protocol):
     max_words: ClassVar[int]
     # Whether runs are packed into as few bits as they need, which lets a larger snapshot fit.
     packs_runs: ClassVar[bool]
-    # A sink may also set `takes_moves`, to get `write_moves` as frames of `_kernels/moves.pxd`.
+    # A sink may also set `takes_moves`, to get `write_moves` as frames of `_kernels/moves.pxd`;
+    # and `holds_back`, if a `put` stores so little that a timed `flush` is still needed.
 
     def put(self, frames: Frames) -> None:
         """Take a full batch."""

@@ -24,7 +24,9 @@ class SharedFile:
         # A child shares its parent's position in a file, so that is left alone where it can be.
         self._plain = _plain_file_in(file)
         # fsspec's remote files read megabytes ahead. This is how they get just what is asked for.
-        self._fetch = getattr(getattr(file, "cache", None), "fetcher", None)
+        cache = getattr(file, "cache", None)
+        reads_ahead = getattr(cache, "name", None) in ("bytes", "readahead")
+        self._fetch = getattr(cache, "fetcher", None) if reads_ahead else None
         _ALL.add(weakref.ref(self, _ALL.discard))
 
     def size(self) -> int:

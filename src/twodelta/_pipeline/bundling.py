@@ -52,9 +52,7 @@ def wrap(source: PathOrFile, target: PathOrFile, held: list[Asset], *, overwrite
 
 def add(path: PathLike, asset: Asset, *, overwrite: bool) -> None:
     with editing(path) as editor:
-        # A container that needs its graph checks a new one more closely itself.
-        if asset.name != assets.GRAPH or not editor.store.container.needs_graph:
-            check_asset(asset, editor.store)
+        check_asset(asset, editor.store)
         editor.add([asset], overwrite=overwrite)
 
 

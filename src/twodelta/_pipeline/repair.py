@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO
 
+from twodelta._api.graph import load_graph
 from twodelta._codecs.stored_annotations import asset_names
 from twodelta._io import PathOrFile, is_same_file, name_of
 from twodelta._io.location import Location
@@ -33,14 +34,17 @@ class Salvage:
     missing: tuple[range, ...] = ()
 
 
-def repair(source: PathOrFile, target: PathOrFile, *, overwrite: bool = False) -> Salvage:
+def repair(
+    source: PathOrFile, target: PathOrFile, *, overwrite: bool = False, graph: object = None
+) -> Salvage:
     """Write the plans before the first damage, and every sound asset, to a new, whole file.
 
     Of an archive, the sound blocks after the damage are saved too.
-    The source is only read. The target's suffix picks its container.
+    The source is only read. The target's suffix picks its container. `graph` takes the place of
+    the file's own, as an archive needs if that is damaged.
     """
     with contextlib.closing(Location(source)) as location:
-        return repair_from(location, target, overwrite=overwrite)
+        return repair_from(location, target, overwrite=overwrite, graph=graph)
 
 
 def repair_from(
@@ -48,11 +52,12 @@ def repair_from(
     target: PathOrFile,
     *,
     overwrite: bool,
+    graph: object = None,
     on_progress: Callable[[], None] | None = None,
 ) -> Salvage:
     if is_same_file(location.name, name_of(target)):
         raise OptionError("repair never changes its source. Name another file as the target.")
-    damaged = DamagedFile(location)
+    damaged = DamagedFile(location, None if graph is None else load_graph(graph))
     container = containers.by_suffix(name_of(target)) or damaged.container
     annotations = damaged.annotations.only(container.holds)
     left_out = asset_names(damaged.annotations.only(KINDS - container.holds))

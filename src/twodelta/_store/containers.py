@@ -47,6 +47,14 @@ def by_content(location: Location) -> Container:
     return by_head(location.head(head_size())) or DEFAULT
 
 
+def of_damaged(location: Location) -> Container:
+    """One whose parts can be found without its first bytes may be told by its suffix."""
+    by_name = by_suffix(location.name)
+    if by_name is not None and by_name.outlasts_its_magic:
+        return by_head(location.head(head_size())) or by_name
+    return by_content(location)
+
+
 def advice_for(need: str) -> str:
     """What to do when a file has no place for a kind of annotation, or does not take an option."""
     suitable = [

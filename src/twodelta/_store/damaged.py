@@ -8,6 +8,7 @@ from twodelta._codecs.encoding import EncodingOptions
 from twodelta._codecs.stream import Stream
 from twodelta._core import Frames
 from twodelta._io.location import Location
+from twodelta._model.graph import DualGraph
 from twodelta._model.samples import ENDLESS
 from twodelta._store import containers
 from twodelta._store.writer import StoreWriter
@@ -21,12 +22,13 @@ class DamagedFile:
     that have been copied.
     """
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, graph: DualGraph | None = None) -> None:
+        """`graph` takes the place of the file's own."""
         self.problems: list[str] = []
         self.is_suspect = False
         self.kept: list[range] = []
         location.make_seekable()
-        self.container = containers.by_content(location)
+        self.container = containers.of_damaged(location)
         self._contents = self.container.salvage(location, self._note)
         if not self._contents.is_finalized:
             self.problems.append(f"{location.name} was not finalized.")
@@ -37,12 +39,16 @@ class DamagedFile:
         except FormatError as error:
             self._note(error)
             self.is_suspect = True
+        annotations = self._contents.annotations
+        if graph is not None:
+            annotations = annotations.replace(graph=graph)
+            self.is_suspect |= not self._contents.replace_graph(graph)
         self._stream = self._open_stream()
         n_nodes = 0
         if self._stream is not None:
             with contextlib.suppress(FormatError):  # copying will meet it again
                 n_nodes = self._stream.n_nodes
-        self.annotations = self._contents.annotations.salvage(ENDLESS, {n_nodes}, self._note)
+        self.annotations = annotations.salvage(ENDLESS, {n_nodes}, self._note)
 
     def _note(self, error: TwoDeltaError) -> None:
         self.problems.append(error.problem)

@@ -24,7 +24,7 @@ class ArchiveContainer(Container):
     holds = KINDS
     max_assets = layout.MAX_ASSETS
     options = frozenset({"threads"})
-    needs_graph = needs_seeking = reads_with_threads = True
+    needs_graph = needs_seeking = reads_with_threads = outlasts_its_magic = True
 
     def open(self, location: Location, on_tear: OnTear) -> Contents:
         return Archive(location, on_tear)

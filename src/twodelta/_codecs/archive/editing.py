@@ -8,7 +8,6 @@ from twodelta._codecs.archive.reading import Archive
 from twodelta._codecs.archive.stored_graph import EDGES, parts_of
 from twodelta._codecs.cutting import CutBytes
 from twodelta._codecs.stored_annotations import annotations_in
-from twodelta._crc32c import crc32c
 from twodelta._io.destination import Destination
 from twodelta._model.assets import GRAPH, Asset
 from twodelta._options import OptionError
@@ -41,9 +40,7 @@ def _parts_of_new_graph(asset: Asset, archive: Archive) -> Mapping[str, Asset]:
     graph = annotations_in({GRAPH: asset}, name).graph
     assert graph is not None
     parts = parts_of(graph)
-    # The record's own word is taken, so that damaged edges can be put back in this way.
-    old, new = archive.graph_records.get(EDGES), parts[EDGES].stored
-    if old is None or (old.length, old.checksum) != (len(new), crc32c(new)):
+    if parts[EDGES].stored != archive.graph_parts[EDGES].stored:
         raise OptionError(
             f"The plans of {name} are coded against its graph's edges, and this one's differ. "
             "To change them, write a new archive with twodelta convert and --graph."

@@ -6,6 +6,7 @@ No exception can fall inside these calls, so one that cuts their caller short lo
 
 cimport cython
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 cimport twodelta._core as core
 cimport twodelta._kernels.archive_steps as steps
@@ -197,8 +198,8 @@ cdef class BlockSplitter:
 
     cdef int start_block(self, frames.Batch* out) except -1:
         cdef classify.Classifier snapshots
+        memset(&snapshots, 0, sizeof(snapshots))
         snapshots.plan, snapshots.batch, snapshots.variant = self.state.plan, out, frames.TWODELTA
-        snapshots.n_samples = snapshots.n_snapshots = 0
         if classify.add_snapshot(&snapshots) != frames.OK:
             raise MemoryError()
         cdef int64_t work = max(LEAST_WORK, WORK_PER_NODE * <int64_t>self.state.plan.n_nodes)

@@ -16,16 +16,19 @@ from twodelta._io.destination import Destination
 from twodelta._model.assets import Asset
 
 _LEAST_GAP_BYTES = 1 << 12
+_LONG_JOURNAL_BYTES = 1 << 20
 
 
 class _Committed(NamedTuple):
     state: State
+    front: Sequence[Record]  # those before the blocks
     late: Mapping[str, Asset]  # assets that are to follow the blocks, and wait in the journal
     has_values: bool = False  # whether the journal has the columns and weights too
+    n_first_bytes: int = 0  # of the journal, before any additions
 
 
 class GrowingArchive:
-    """`front` are the records before the blocks. Blocks count once `commit` has been called."""
+    """Blocks count once `commit` has been called."""
 
     def __init__(
         self,
@@ -35,9 +38,9 @@ class GrowingArchive:
         blocks: Iterable[StoredBlock] = (),
         late: Mapping[str, Asset] | None = None,
     ) -> None:
-        self._destination, self._front = destination, front
+        self._destination = destination
         self._blocks = list(blocks)
-        self._committed = _Committed(state, late or {})
+        self._committed = _Committed(state, front, late or {})
         self._values_between: ValuesBetween | None = None
 
     @property
@@ -59,15 +62,24 @@ class GrowingArchive:
         """The last block, whose body now ends in these bytes; or else a new one after it."""
         self._make_room(block.end)
         self._destination.write_at(block.end - len(added), added)
+        self._destination.write_at(block.offset, block.head())
         if self._blocks and self._blocks[-1].offset == block.offset:
             self._blocks[-1] = block
         else:
-            self._seal_last_block()
             self._blocks.append(block)
 
-    def _seal_last_block(self) -> None:
-        if self._blocks:
-            self._destination.write_at(self._blocks[-1].offset, self._blocks[-1].head())
+    def store(self, assets: Mapping[str, Asset]) -> None:
+        """In front if there is no block yet, since no cut can then part them from the plans."""
+        old = self._committed
+        if self._blocks or old.state.extra:
+            self._write_journal(old._replace(late={**old.late, **assets}))
+            return
+        added = Records(old.state.blocks_offset)
+        added.add(layout.ASSET, assets.values())
+        self._destination.write_at(old.state.blocks_offset, *added.pieces)
+        state = old.state._replace(blocks_offset=added.end)
+        self._set_header(state)
+        self._committed = old._replace(state=state, front=[*old.front, *added.records])
 
     # The journal
 
@@ -78,9 +90,6 @@ class GrowingArchive:
     def _values(self, start: int, stop: int) -> Iterable[Asset]:
         assert self._values_between is not None
         return assets_of(self._values_between(start, stop)).values()
-
-    def store_late(self, assets: Mapping[str, Asset]) -> None:
-        self._write_journal(self._committed._replace(late={**self._committed.late, **assets}))
 
     def _make_room(self, offset: int) -> None:
         """Move the journal, if it lies before that offset."""
@@ -102,13 +111,13 @@ class GrowingArchive:
             journal.add_commit(state.last)
         journal.add(layout.ASSET, assets.values())
         self._destination.write_at(start, *journal.pieces)
-        extra = range(start, journal.end) if assets else range(0)
+        extra = range(start, journal.end) if journal.records else range(0)
         state = state._replace(status=Status.UNFINALIZED, extra=extra)
         self._set_header(state, is_durable=bool(self._committed.state.extra))
-        self._committed = wanted._replace(state=state)
+        self._committed = wanted._replace(state=state, n_first_bytes=len(extra))
 
     def reopen(self) -> None:
-        """Of a file that is resumed: move the records after its blocks into a journal."""
+        """Of a file that is resumed: move the records after its blocks into a new journal."""
         self._write_journal(self._committed)
 
     def commit(self) -> None:
@@ -116,7 +125,9 @@ class GrowingArchive:
         state = old.state._replace(last=self.last_block)
         if state == old.state:
             return
-        if self._values_between is not None and not old.has_values:
+        # Many small additions are put together, or a reader would be slow to open the file.
+        is_long = len(state.extra) > max(_LONG_JOURNAL_BYTES, 4 * old.n_first_bytes)
+        if self._values_between is not None and (is_long or not old.has_values):
             self._write_journal(old._replace(state=state, has_values=True))
             return
         if old.has_values:
@@ -132,11 +143,11 @@ class GrowingArchive:
         """At the latest commit. These are added to the late assets, or replace them."""
         destination = self._destination
         late = {**self._committed.late, **assets}
-        ending, directory = layout.ending(self.blocks_end, late.values(), self._blocks, self._front)
+        front = self._committed.front
+        ending, directory = layout.ending(self.blocks_end, late.values(), self._blocks, front)
         state = self._committed.state._replace(status=Status.FINALIZED, extra=directory)
         if self._committed.state.status is Status.UNFINALIZED:
             self._make_room(ending.end)
-            self._seal_last_block()
             destination.write_at(self.blocks_end, *ending.pieces)
             status = Status.FINALIZED_WITH_LEFTOVERS if destination.can_cut else Status.FINALIZED
             self._set_header(state._replace(status=status), is_durable=True)

@@ -8,10 +8,9 @@ import enum
 import re
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from twodelta._crc32c import crc32c
-from twodelta._io.location import Location
 from twodelta._model.assets import MAX_BYTES, Asset
 from twodelta.errors import FormatError
 
@@ -38,6 +37,12 @@ BLOCK_HEAD_BYTES = len(BLOCK) + _BLOCK.size + _U32.size
 
 class LayoutError(Exception):
     """What is wrong with some bytes. Whoever catches it says where they lie."""
+
+
+class Readable(Protocol):
+    name: str
+
+    def read(self, offset: int, size: int) -> bytes: ...
 
 
 def _sealed(head: bytes, offset: int) -> bytes:
@@ -131,7 +136,7 @@ class Record(NamedTuple):
             raise LayoutError("its name is not UTF-8") from None
         return cls(offset, marker, name, type_, flags, length, checksum)
 
-    def read(self, location: Location) -> Asset:
+    def read(self, location: Readable) -> Asset:
         stored = location.read(self.end - self.length, self.length)
         if crc32c(stored) != self.checksum:
             what = {GRAPH_PART: f"graph's part {self.name!r}", DIRECTORY: "directory"}
@@ -149,7 +154,7 @@ def _head_length(fixed: bytes) -> int:
     return int(_RECORD.size + _RECORD.unpack_from(fixed)[3] + _U32.size)
 
 
-def read_head(location: Location, offset: int, stop: int) -> StoredBlock | Record:
+def read_head(location: Readable, offset: int, stop: int) -> StoredBlock | Record:
     """Whichever starts there. Raises EOFError if its head goes on past `stop`."""
     if offset + _RECORD.size > stop:
         raise EOFError

@@ -7,6 +7,7 @@ from twodelta._codecs.archive.contents import ArchiveContents
 from twodelta._codecs.archive.layout import (
     HEADER_BYTES,
     LayoutError,
+    Readable,
     Record,
     State,
     Status,
@@ -20,6 +21,18 @@ from twodelta._io.version import changed_error
 from twodelta._model.assets import Asset
 from twodelta._warn import warn
 from twodelta.errors import FormatError, TruncatedError
+
+
+class _Window:
+    """Bytes that are fetched at once, and then read in many small pieces."""
+
+    def __init__(self, location: Location, part: range) -> None:
+        self.name, self._start = location.name, part.start
+        stop = min(part.stop, location.size or 0)
+        self._data = location.read(part.start, max(0, stop - part.start))
+
+    def read(self, offset: int, size: int) -> bytes:
+        return self._data[offset - self._start : offset - self._start + size]
 
 
 class Archive(ArchiveContents):
@@ -95,13 +108,14 @@ class Archive(ArchiveContents):
         n_samples = self.blocks[-1].stop_sample if self.blocks else 0
         problem = (
             f"{self._name} ends at byte {self._size:,} of {self.end:,}, after {n_samples:,} whole "
-            f"samples of its {self.state.n_samples:,}."
+            f"samples of its {self.state.n_samples:,}. Assets past that, such as columns, weights "
+            "and names of labels that came late, are lost."
         )
         if self._on_tear is OnTear.REFUSE:
             remedy = f"Open it with recover=True, or save them with: {repair_command(self._name)}"
             raise TruncatedError(problem, offset=self._size, sample=n_samples, remedy=remedy)
         if self._on_tear is OnTear.WARN:
-            warn(f"{problem} Only those are read, and assets past that are lost.")
+            warn(f"{problem} Only those samples are read.")
 
     def _read_directory(self) -> None:
         extra = self.state.extra
@@ -132,11 +146,12 @@ class Archive(ArchiveContents):
             self._read_records(range(state.blocks_end, state.extra.start), is_journal=False)
 
     def _read_records(self, part: range, *, is_journal: bool) -> None:
-        for record in self._walk(part):
+        source = _Window(self.location, part) if is_journal else self.location
+        for record in self._walk(part, source):
             try:
                 if not isinstance(record, Record):
                     raise LayoutError("a block is in its place")
-                content = record.read(self.location).stored if is_journal else None
+                content = record.read(source).stored if is_journal else None
                 if record.marker != layout.COMMIT or content is None:
                     self._note(record, content)
                 elif self.is_cut:  # later plans have lost their columns and weights
@@ -144,12 +159,12 @@ class Archive(ArchiveContents):
             except LayoutError as error:
                 raise self._damage("A record", record.offset, error) from None
 
-    def _walk(self, part: range) -> Iterator[StoredBlock | Record]:
+    def _walk(self, part: range, source: Readable | None = None) -> Iterator[StoredBlock | Record]:
         """Those that fill these bytes, up to any cut."""
         offset, stop = part.start, min(part.stop, self._size)
         while offset < stop:
             try:
-                found = layout.read_head(self.location, offset, stop)
+                found = layout.read_head(source or self.location, offset, stop)
                 if found.end > stop:
                     raise EOFError
             except EOFError:

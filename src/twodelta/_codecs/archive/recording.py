@@ -20,10 +20,10 @@ class ArchiveWriter(ContentsWriter):
         self._destination, self._file = destination, file
 
     def store_now(self, annotations: Annotations) -> bool:
-        if not self._destination.can_cut:  # a journal could not be cut off again
+        if self._file.last_block and not self._destination.can_cut:  # a journal would stay
             return False
         self.begin()
-        self._file.store_late(assets_but_graph(annotations))
+        self._file.store(assets_but_graph(annotations))
         return True
 
     def keep_with_plans(self, values_between: ValuesBetween) -> None:
@@ -60,8 +60,6 @@ class ResumedArchiveWriter(ArchiveWriter):
         unread = range(state.blocks_end, size) if archive.is_cut else archive.stray
         self._cut_bytes = CutBytes(destination, archive.location, unread)
         self._present, self._is_ready = archive.state, False
-        # A journal must not be put over anything that the present header points to.
-        state = state._replace(extra=range(state.blocks_end, size))
         file = GrowingArchive(destination, state, archive.front_records(), blocks, late)
         sink, stream = ArchiveSink(file, archive.edges, threads), archive.stream()
         assert isinstance(stream, ArchiveStream)

@@ -1,7 +1,7 @@
 """A damaged archive, searched for the blocks and records that are still sound."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 
 from twodelta._codecs.archive import layout
 from twodelta._codecs.archive.contents import ArchiveContents
@@ -14,11 +14,12 @@ from twodelta._codecs.archive.layout import (
     StoredBlock,
 )
 from twodelta._codecs.archive.reading import Archive
-from twodelta._codecs.archive.stored_graph import GraphReader, edges_in
+from twodelta._codecs.archive.stored_graph import EDGES, GraphReader, edges_in, parts_of
 from twodelta._codecs.damage import OnTear
+from twodelta._codecs.stream import Stream
 from twodelta._io.location import CHUNK_BYTES, Location
-from twodelta._model.assets import Asset
 from twodelta._model.graph import DualGraph
+from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
 
@@ -43,17 +44,27 @@ class DamagedArchive(ArchiveContents):
             self.is_finalized = state.status is not Status.UNFINALIZED
         if not self._read_as_usual():
             self._search(state)
-        self._require_edges()
 
-    def _require_edges(self) -> None:
+    def replace_graph(self, graph: DualGraph) -> bool:
+        parts, known = parts_of(graph), self.graph_records.get(EDGES)
+        given = Record.of(layout.GRAPH_PART, parts[EDGES], 0)
+        if known is not None and (known.length, known.checksum) != (given.length, given.checksum):
+            raise OptionError(
+                f"The graph given has other edges or another node order than the one that the "
+                f"plans of {self.location.name} are coded against."
+            )
+        self.edges = edges_in(parts, self.location.name)
+        return known is not None
+
+    def open_stream(self) -> Stream:
         try:
-            edges_in(self.graph_parts, self.location.name)
+            _ = self.edges
         except FormatError as error:
             raise FormatError(
-                f"{error.problem} Nothing can be saved without the edges.",
-                remedy="If you have the graph, put it back with: twodelta bundle add --force "
-                "--name graph.json ARCHIVE GRAPH",
+                f"{error.problem} No plan can be read without the edges.",
+                remedy="Give a sound copy of the graph with graph= or --graph.",
             ) from None
+        return super().open_stream()
 
     def _read_as_usual(self) -> bool:
         try:
@@ -78,6 +89,9 @@ class DamagedArchive(ArchiveContents):
             self._search_in(state.extra)
         if state is not None and state.last is not None and state.last.end <= self._size:
             self._found[state.last.offset] = state.last
+        if state is None:
+            name = self.location.name
+            self._on_damage(FormatError(f"Without its header, {name} may have had more samples."))
 
     def _search_in(self, part: range) -> None:
         growing: set[str] = set()  # the assets that have missed none of their additions
@@ -95,6 +109,16 @@ class DamagedArchive(ArchiveContents):
             elif found.marker == layout.GRAPH_PART:
                 with contextlib.suppress(LayoutError):
                     self._note(found)
+            elif found.marker == layout.DIRECTORY:
+                self._note_lost_heads(found)
+
+    def _note_lost_heads(self, directory: Record) -> None:
+        """The directory has a copy of each record's head."""
+        with contextlib.suppress(FormatError, LayoutError):
+            for record in layout.records_in(directory.read(self.location).stored):
+                found = self.asset_records if record.marker == layout.ASSET else self.graph_records
+                if record.name not in found and record.end <= directory.offset:
+                    self._note(record)
 
     def _note_asset(self, record: Record, growing: set[str]) -> None:
         growing.discard(record.name)
@@ -134,12 +158,5 @@ class DamagedArchive(ArchiveContents):
                 blocks.append(block)
         return blocks
 
-    def _sound_parts(self) -> Mapping[str, Asset]:
-        parts = {}
-        for name, record in self.graph_records.items():
-            with contextlib.suppress(FormatError):  # it is reported as missing, with the result
-                parts[name] = self.read_record(record)
-        return parts
-
     def _read_graph(self) -> DualGraph:
-        return GraphReader(self._sound_parts(), self.location.name).salvage(self._on_damage)
+        return GraphReader(self.graph_parts, self.location.name).salvage(self._on_damage)

@@ -24,6 +24,7 @@ class ArchiveSink:
 
     def __init__(self, file: GrowingArchive, edges: EdgeGraph, threads: int) -> None:
         self._file, self._edges, self._threads = file, edges, threads
+        self.holds_back = threads > 1
         self._splitter = BlockSplitter(edges)
         self._pool: ThreadPoolExecutor | None = None
         self._submitted_up_to = 0  # the sample

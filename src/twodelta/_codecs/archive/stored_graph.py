@@ -1,6 +1,7 @@
 """A graph as an archive's parts: its edges, its ids and each of its columns apart."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -53,13 +54,24 @@ def _new_parts(graph: DualGraph) -> dict[str, Asset]:
         for kind, records, names in tables:
             attributes = attributes_in(records, names)
             attributes.pop("id", None)
-            # Names become text just as they do in a bundle's graph.
-            listed[f"{kind}s"] = list(json.loads(dump_json(dict.fromkeys(attributes))))
+            listed[f"{kind}s"] = _names_as_text(kind, list(attributes))
             for i, (at, values) in enumerate(attributes.values()):
                 column = {"values": values} | ({} if len(at) == len(records) else {"at": at})
                 parts.append(_json_part(f"{kind} column {i}", column))
         parts.append(_json_part(COLUMNS, listed))
     return {part.name: part for part in parts}
+
+
+def _names_as_text(kind: str, names: list[Any]) -> list[str]:
+    """As JSON makes them of its keys, and so as a bundle's graph has them."""
+    texts = [text for name in names for text in json.loads(dump_json({name: None}))]
+    for text, count in Counter(texts).items():
+        if count > 1:
+            raise FormatError(
+                f"The graph cannot be stored: two {kind} columns would be named {text!r}.",
+                remedy="Rename one first.",
+            )
+    return texts
 
 
 def _json_part(name: str, value: object) -> Asset:
@@ -69,8 +81,9 @@ def _json_part(name: str, value: object) -> Asset:
 def edges_in(parts: Mapping[str, Asset], file_name: str) -> EdgeGraph:
     if EDGES not in parts:
         raise FormatError(f"{file_name} has lost its graph's edges, which its plans depend on.")
+    stored = parts[EDGES].stored
     try:
-        return EdgeGraph.unpack(parts[EDGES].stored)
+        return EdgeGraph.unpack(stored)
     except ValueError as error:
         raise FormatError(f"The edges of {file_name} are damaged: {error}.") from None
 
@@ -79,17 +92,34 @@ class GraphReader:
     """A column is parsed only when it is asked for, from bytes that outlast the file."""
 
     def __init__(self, parts: Mapping[str, Asset], file_name: str) -> None:
-        self._parts, self._file_name = dict(parts), file_name
+        self._file_name = file_name
+        self._parts: dict[str, Asset] = {}
+        self._unreadable: dict[str, FormatError] = {}  # raised only for whoever needs that part
+        for name in parts:
+            try:
+                self._parts[name] = parts[name]
+            except FormatError as error:
+                self._unreadable[name] = error
+
+    def _part(self, name: str) -> Asset:
+        if name not in self._parts:
+            missing = FormatError(f"The graph's part {name!r} of {self._file_name} is missing.")
+            raise self._unreadable.get(name, missing)
+        return self._parts[name]
+
+    def _edges(self) -> EdgeGraph:
+        return edges_in({EDGES: self._part(EDGES)}, self._file_name)
 
     def graph(self, assets: Mapping[str, Asset]) -> DualGraph:
         """`assets` are the archive's, which may say that its nodes were reordered."""
-        edges = edges_in(self._parts, self._file_name)
+        edges = self._edges()
         ends, listed = self._in_own_order(edges), self._listed()
         nodes = self._records("node", listed["nodes"], edges.n_nodes)
         edge_data = self._records("edge", listed["edges"], len(ends))
         graph = DualGraph(self._ids(edges.n_nodes), nodes, ends, edge_data, listed["attributes"])
         graph = replace(graph, renumbering=renumbering_of(graph, assets, self._file_name))
-        graph.stored_forms[_FORM] = self._parts  # so that another archive takes them as they are
+        if not self._unreadable:  # another archive can take them as they are
+            graph.stored_forms[_FORM] = self._parts
         return graph
 
     def salvage(self, on_damage: Callable[[FormatError], None]) -> DualGraph:
@@ -110,7 +140,7 @@ class GraphReader:
             kept = {name: column for name, column in columns.items() if column is not None}
             return ColumnRecords(n_records, list(kept), list(kept.values()).__getitem__)
 
-        edges = edges_in(self._parts, self._file_name)
+        edges = self._edges()
         n_nodes = edges.n_nodes
         nothing: dict[str, Any] = {"attributes": {}, "nodes": [], "edges": []}
         numbered = "The nodes' ids are lost, and are now their positions."
@@ -125,9 +155,7 @@ class GraphReader:
 
     def _read(self, name: str, interpret: Callable[[Any], Any]) -> Any:
         what = f"The graph's part {name!r} of {self._file_name}"
-        if name not in self._parts:
-            raise FormatError(f"{what} is missing.")
-        content = self._parts[name].json(self._file_name)
+        content = self._part(name).json(self._file_name)
         try:
             return interpret(content)
         except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:

@@ -110,6 +110,8 @@ class ArchiveStream(Stream):
     def end(self) -> StreamEnd:
         if not self._blocks:
             return StreamEnd(0, 0, 0, 0, self.variant)
+        for block in self._blocks:  # or a long run could be added to a file that is damaged
+            self.body_of(block)
         for batch in self.decode(self._blocks[-1]):
             last_count = batch.count(len(batch) - 1)
         return StreamEnd(self._blocks[-1].end, self.count(), last_count, 0, self.variant)

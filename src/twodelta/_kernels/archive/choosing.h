@@ -149,6 +149,7 @@ static int td_are_few(const td_encoder *encoder, const uint32_t *heirs) {
     for (uint32_t i = 0; i < encoder->involved.size; i++)
         n_involved += block->sizes[encoder->involved.items[i]];
     if (n_moved <= 2 || n_moved <= n_involved / 64) return 1;
+    if (n_moved <= 256 && n_moved <= block->graph->n_nodes / 2048) return 1;
     if (encoder->involved.size == 2 || n_moved > n_involved / 8) return 0;
     for (uint32_t i = 0; i < n_moved; i++) {
         uint32_t node = encoder->moved.items[i];
