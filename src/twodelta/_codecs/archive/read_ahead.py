@@ -3,6 +3,7 @@
 import itertools
 import os
 import queue
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
@@ -40,6 +41,7 @@ class _BlockAhead:
     def __iter__(self) -> Iterator[Frames]:
         n_taken = 0
         while os.getpid() == self._process:
+            time.sleep(0)  # a thread that has finished a batch needs the GIL to begin its next
             ready = self._ready.get()
             if isinstance(ready, BaseException):
                 raise ready
