@@ -67,6 +67,8 @@ def compare(workload, folder: Path) -> Iterator[Result]:
     as_archive = partial(write, archive, plans, graph=graph)
     first, as_xben = best_times(as_archive, partial(write, xben, plans), rounds=1)
     again, in_two = best_times(as_archive, partial(as_archive, threads=2))
+    if as_xben < 2:  # seconds, which is short enough for noise to matter
+        again, as_xben = best_times(as_archive, partial(write, xben, plans), rounds=5)
     yield result("write, first of its graph", "us", first, as_xben, "our .xben", 1)
     yield result("write", "us", again, as_xben, "our .xben", 1)
     yield result("write, 2 threads", "us", in_two, again, "1 thread")

@@ -322,19 +322,44 @@ static void td_code_islands(td_block *block, td_list members) {
     }
 }
 
-/* Code the district that holds `start`, and leave its nodes in `block->inside`. The region is the
- * nodes whose state is not TD_EXCLUDED. An encoder gives the `members`, and a decoder none. */
-static void td_carve(td_block *block, uint32_t start, td_list members) {
-    uint16_t label = block->labels[start];
+/* The first half of coding the district that holds `start`. The region is the nodes whose state is
+ * not TD_EXCLUDED. */
+static void td_begin_carving(td_block *block, uint32_t start) {
     block->inside.size = block->beyond.size = block->touched.size = block->n_offered = 0;
     block->contested.size = block->corners.size = block->gaps.size = block->along_old.size = 0;
-    td_list_cuts(block, members, label);
     td_settle(block, start, 0);
-    td_find_border(block, label);
-    td_trace(block, label);
+    td_find_border(block, block->labels[start]);
+    td_trace(block, block->labels[start]);
+}
+
+/* The second half, which leaves the district's nodes in `block->inside`. An encoder gives its
+ * `members` and their label, and a decoder none. */
+static void td_end_carving(td_block *block, td_list members, uint16_t label) {
+    td_list_cuts(block, members, label);
     td_code_seeds(block, label);
     td_flood(block, 0);
     td_code_islands(block, members);
+}
+
+/* An encoder's shortcut to the same, for the usual case that the trace has found the whole border.
+ * Otherwise it changes nothing and returns false. `saved` has room for every node's state. */
+static int td_end_carving_at_once(td_block *block, uint16_t label, uint8_t *saved) {
+    const uint16_t *labels = block->labels;
+    size_t n = block->graph->n_nodes, n_traced = block->inside.size;
+    uint32_t n_members = 0, n_found = 0;
+    memcpy(saved, block->states, n);
+    td_flood(block, 0);
+    for (size_t node = 0; node < n; node++) n_members += labels[node] == label;
+    for (size_t i = 0; i < block->inside.size; i++)
+        n_found += labels[block->inside.items[i]] == label;
+    if (n_found != n_members || n_found != block->inside.size) {
+        memcpy(block->states, saved, n);
+        block->inside.size = n_traced;
+        return 0;
+    }
+    td_code_flag(&block->coder, &block->model.has_seed[0], 0);
+    td_code_flag(&block->coder, &block->model.has_island[0], 0);
+    return 1;
 }
 
 /* Take the carved district out of the region, and forget the rest, in time for its size alone. */

@@ -168,7 +168,7 @@ static void td_redraw_outlines(td_block *block, uint32_t carved, uint32_t rest) 
 
 /* An encoder has set `a` and `b`, and gives room for a list of nodes. */
 static void td_code_pair_step_portably(td_block *block, uint32_t *room) {
-    td_list members = {NULL, 0};
+    td_list no_members = {NULL, 0};
     if (!block->outlines.are_current) td_draw_outlines(block);
     td_code_pair(block);
     if (!td_is_sound(block)) return;
@@ -177,8 +177,13 @@ static void td_code_pair_step_portably(td_block *block, uint32_t *room) {
         td_fail(&block->coder, TD_DAMAGED);
         return;
     }
-    if (block->coder.is_encoding) members = td_members_of(block, block->labels[start], room);
-    td_carve(block, start, members);
+    uint16_t label = block->labels[start];
+    td_begin_carving(block, start);
+    if (!block->coder.is_encoding) {
+        td_end_carving(block, no_members, label);
+    } else if (!td_end_carving_at_once(block, label, (uint8_t *)room)) {
+        td_end_carving(block, td_members_of(block, label, room), label);
+    }
     if (!td_is_sound(block)) return;
     uint32_t carved = td_code_name(block, start), rest = block->a + block->b - carved;
     td_redraw_pair(block, (uint16_t)carved, (uint16_t)rest);

@@ -155,7 +155,8 @@ static void td_code_carved(td_block *block, const td_survey *survey, uint32_t n_
                 td_push_if(&block->inside, node, block->states[node] != TD_EXCLUDED);
             }
         } else {
-            td_carve(block, start, members);
+            td_begin_carving(block, start);
+            td_end_carving(block, members, block->labels[start]);
             td_exclude_carved(block);
         }
         uint16_t label = td_code_label(block, TD_CARVED, guess, block->labels[start]);
