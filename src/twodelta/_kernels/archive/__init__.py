@@ -1,0 +1,1 @@
+"""The C headers that code an archive's blocks."""
