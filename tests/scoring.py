@@ -1,5 +1,6 @@
 """A small state to score, and a slow, obvious version of every score."""
 
+import collections
 import math
 import statistics
 from fractions import Fraction
@@ -8,6 +9,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
+import twodelta
 from twodelta import scores
 
 # Random plans are scattered over the map, as those in a wrong node order would be.
@@ -32,6 +34,8 @@ def state(n_nodes=150, seed=0):
             FD=rng.random() * 100,
             FR=rng.random() * 100,
             WILD=float(rng.normal() * 10.0 ** rng.integers(-30, 30)),
+            HOMES=i % 5 // 3 + (i % 31 == 0),
+            OLD=10 + i * 5 // n_nodes,
             COUNTY=f"c{(i // 11 + i % 2) % 9}",
             area=rng.random() + 0.1,
             boundary_node=on_boundary,
@@ -74,8 +78,41 @@ EVERY = {
     "competitive": scores.CompetitiveDistricts(ELECTIONS),
     "party": scores.PartyDistricts(ELECTIONS),
     "swing": scores.SwingDistricts(ELECTIONS),
+    "sum": scores.Tally(["WILD", "FD", "D"]),
+    "range": scores.DeviationRange(["VAP", "BVAP"]),
+    "pairings": scores.Pairings("HOMES"),
+    "multi": scores.MultiSplits("COUNTY"),
+    "connected": scores.ConnectedPieces("COUNTY"),
+    "retention": scores.CoreRetention("OLD", "VAP"),
+    "float_retention": scores.CoreRetention("OLD", "FD"),
+    "declination": scores.Declination("D", "R"),
+    "lopsided": scores.LopsidedWins("D", "R"),
+    "responsiveness": scores.Responsiveness("D", "R", bandwidth=0.1),
+    "disproportionality": scores.Disproportionality("D", "R"),
+    "total_seats": scores.TotalSeats(ELECTIONS),
 }
-EXACT = "wild", "length", "area", "perimeter"  # floats that must be the nearest to the true sum
+# Floats that must be the nearest to the true sum.
+EXACT = "wild", "sum", "length", "area", "perimeter"
+
+
+BY_REGION = {
+    "districts": scores.DistrictsPerRegion("COUNTY"),
+    "people": scores.TallyByRegion("COUNTY", "VAP"),
+    "wild_parts": scores.TallyByRegion("COUNTY", ["WILD", "FD"], regions=["c2", "c0"]),
+}
+
+
+def line(**columns):
+    graph = nx.path_graph(len(next(iter(columns.values()))))
+    for name, values in columns.items():
+        nx.set_node_attributes(graph, dict(enumerate(values)), name)
+    return graph
+
+
+def series(*runs, **options):
+    """A table whose score "x" is these values."""
+    first = scores.OfPlans(lambda plans: plans[:, 0])
+    return twodelta.score([np.c_[run] for run in runs], {"x": first}, **options)
 
 
 def naive(graph, plan, districts):
@@ -126,6 +163,22 @@ def naive(graph, plan, districts):
     seats = sum(share > half for share in whole.values())
     ours = sum(whole[d] > half and real[d] > half for d in members)
     theirs = sum(whole[d] < half and real[d] < half for d in members)
+    both = [vap[d] + bvap[d] for d in members]
+    pieces = [[n for n in nodes if label[n] == d] for nodes in counties.values() for d in members]
+    wins = [s for s in whole.values() if s > half], [1 - s for s in whole.values() if s < half]
+    margins = [float(statistics.mean(side) - half) if side else math.nan for side in wins]
+    angles = [math.atan(m * k / (len(side) or 1)) for m, side in zip(margins, wins, strict=True)]
+
+    def retention(column):
+        overlaps = collections.defaultdict(collections.Counter)
+        for node, values in graph.nodes(data=True):
+            overlaps[values["OLD"]][label[node]] += values[column]
+        return sum(max(parts.values()) for parts in overlaps.values()) / add(column, graph)
+
+    def seats_at(vote):
+        swung = [share - mean + vote for share in whole.values()]
+        return sum(1 if s > half else 0.5 * (s == half) for s in swung) / k
+
     return {
         "pop": each(tally("POP").get, 0),
         "wild": each(tally("WILD").get, 0.0),
@@ -159,6 +212,21 @@ def naive(graph, plan, districts):
         ),
         "party": ours,
         "swing": k - ours - theirs,
+        "sum": each(
+            lambda d: math.fsum(graph.nodes[n][c] for n in members[d] for c in ("WILD", "FD", "D")),
+            0.0,
+        ),
+        "range": (max(both) - min(both)) / statistics.mean(both),
+        "pairings": sum(max(0, n - 1) for n in tally("HOMES").values()),
+        "multi": sum(n > 2 for n in met),
+        "connected": sum(nx.number_connected_components(graph.subgraph(p)) for p in pieces if p),
+        "retention": retention("VAP"),
+        "float_retention": retention("FD"),
+        "declination": (angles[1] - angles[0]) * 2 / math.pi,
+        "lopsided": margins[1] - margins[0],
+        "responsiveness": (seats_at(Fraction(55, 100)) - seats_at(Fraction(45, 100))) / 0.1,
+        "disproportionality": seats / k - add("D", graph) / (add("D", graph) + add("R", graph)),
+        "total_seats": seats + sum(share > half for share in real.values()),
     }
 
 

@@ -26,6 +26,10 @@ TYPED = [
     'eguia=eguia:D,R,"COUNTY",VAP',
     "swing=swing-districts:D,R,FD,FR",
     "contiguous=contiguous",
+    "sum=tally:WILD+FD+D",
+    "retention=core-retention:OLD,VAP",
+    "total_seats=total-seats:D,R,FD,FR",
+    "responsiveness=responsiveness:D,R,bandwidth=0.1",
 ]
 OPTIONS = [part for text in TYPED for part in ("-s", text)]
 CHOSEN = {name: EVERY[name] for name in (text.split("=")[0].strip() for text in TYPED)}
@@ -114,7 +118,7 @@ def test_a_fill_names_a_region_as_it_is_spelled(run, county):
 @pytest.mark.parametrize("more", [[], ["--summary"]])
 def test_save_columns(run, more):
     arguments = "score", "run.bendl", "-s", "cuts=cut-edges", "-s", "area", "--save-columns", *more
-    assert "saved 1 column " in run(*arguments).err
+    assert "saved 8 columns " in run(*arguments).err
     with twodelta.open("run.bendl") as plans:
         assert plans.columns["cuts"].tolist() == twodelta.score(plans, CHOSEN)["cuts"].tolist()
     assert (run(*arguments).status, run(*arguments, "--force").status) == (1, 0)
@@ -139,7 +143,7 @@ def test_ctrl_c_leaves_no_target(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("twodelta.scores._results.percentiles.PercentileCounter.add", interrupt)
+    monkeypatch.setattr("twodelta.scores._results.comparing.PercentileCounter.add", interrupt)
     before = sorted(os.listdir())
     for name in "a.csv", "a.parquet":
         assert run("score", "run.bendl", "-s", "area", "-r", "map.ben", "-o", name).status == 130
@@ -157,6 +161,10 @@ def test_ctrl_c_leaves_no_target(run, monkeypatch):
         (["-s", "sample=cut-edges"], "Two columns would be called 'sample'"),
         (["-s", "area", "--districts", "9-1"], "such as 1-13"),
         (["-s", "area", "--fill", "area"], "as COLUMN=VALUE"),
+        ([], "Give a score with -s"),
+        (["-s", "area", "-o", "a.tex"], "are for --summary or --compare"),
+        (["-s", "area", "--compare"], "no plan to compare"),
+        (["-s", "max-deviation:VAP,seats=1/x"], "'x' is not a valid integer"),
         (["-s", "area", "-o", "a.xlsx"], "does not end in .csv or .parquet"),
         (["-s", "area", "-o", "run.bendl", "--to", "csv", "-f"], "would replace run.bendl"),
         (["-s", "area", "-r", "map.ben", "-o", "map.ben", "--to", "csv", "-f"], "would replace"),
@@ -180,3 +188,21 @@ def test_plot_draws_the_score_and_its_references(run, kind, score):
     assert run(*arguments, "-o", "a.svg").status == 1
     assert run(*arguments, "-o", "a.svg", "-f", "--select", "0:0").status == 2
     assert Path("a.svg").read_text() == picture
+
+
+def test_lists_are_written_with_slashes(run):
+    twodelta.save("two.bendl", [[0, 1, 1, 1]], graph=(graph := state(4)))
+    texts = "deviation-range:VAP,seats=1/3", "deviation-range:VAP,seats=1:3/0:1"
+    options = (
+        "-s",
+        f"a={texts[0]}",
+        "-s",
+        f"b={texts[1]}",
+        "-s",
+        "c=tally-by-region:COUNTY,D,regions=c1/c0",
+    )
+    [row] = rows_of(run("score", "two.bendl", *options).out)
+    first, *others = (people for _, people in graph.nodes(data="VAP"))
+    expected = abs(first - sum(others) / 3) / ((first + sum(others)) / 4)
+    assert float(row["a"]) == float(row["b"]) == pytest.approx(expected)
+    assert list(row)[3:] == ["c(c1)[0]", "c(c1)[1]", "c(c0)[0]", "c(c0)[1]"]

@@ -139,3 +139,20 @@ def test_with_no_graph_they_set_the_length_of_the_plans():
         out.write(OTHER)
     with pytest.raises(PlanError, match="'map' has 7 nodes"):
         twodelta.save("b.bendl", [1, 2], references={"map": PLAN})
+
+
+@pytest.mark.parametrize("suffix", ["bendl", "tda"])
+def test_they_keep_their_districts_names(suffix):
+    named = ["1B" if label == PLAN[0] else "1A" for label in PLAN]
+    graph = towns.graph(CD=named, SD=[name.lower() for name in named], rank=NUMBERS)
+    chains.write(f"a.{suffix}", [OTHER], graph=graph, references={"house": "CD", "plain": PLAN})
+    chains.write(f"a.{suffix}", [OTHER], "a", references={"senate": "SD"})
+    twodelta.convert(f"a.{suffix}", f"b.{suffix}", reorder="rank", references={"house": "SD"})
+    for stem, house in ("a", ["1A", "1B"]), ("b", ["1a", "1b"]):
+        table = twodelta.score(f"{stem}.{suffix}", POP)
+        names = {key: own.to_pandas(names=True) for key, own in table.references.items()}
+        assert names["house"][f"pop[{house[1]}]"].item() == names["plain"][f"pop[{PLAN[0]}]"].item()
+        assert {*house, "1a", "1b"} <= {
+            *table.references["house"].district_names,
+            *table.references["senate"].district_names,
+        }

@@ -162,12 +162,11 @@ def test_a_bad_one_in_a_file_is_named_by_its_line(bad):
 
 
 def test_whatever_drops_them_says_so(bundle):
-    first = {"first": scores.OfPlans(lambda plans: plans[:, 0])}
     for call in (
         lambda: twodelta.load(bundle),
         lambda: twodelta.load([PLANS, bundle]),
         lambda: twodelta.convert(bundle, "a.npy"),
-        lambda: twodelta.score(bundle, first),
+        lambda: scores.count_moves(bundle),
     ):
         with pytest.warns(TwoDeltaWarning, match="the samples' weights"):
             call()

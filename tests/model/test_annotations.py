@@ -22,6 +22,7 @@ PARTS = {
     "label_names": ["N", "S"],
     "unassigned": 0,
     "references": {"enacted": np.array([1, 0, 1], np.uint16)},
+    "reference_names": {"enacted": [None, "1A"]},
     "weights": weights_from(np.arange(N_SAMPLES) / 4, N_SAMPLES),
     "runs": [{"start": 0, "source": "a"}, {"start": 4, "source": "b"}],
     "columns": columns_from({"cuts": np.arange(N_SAMPLES) ** 2}, N_SAMPLES),
@@ -55,6 +56,7 @@ def test_every_kind_comes_back_from_its_assets():
     assert assets_of(again.replace(graph=load_graph(chains.path_graph(3)))) == stored
     assert (again.ids, again.label_names, again.metadata) == (FULL.ids, ["N", "S"], {"seed": 1})
     assert (cuts(again), starts(again)) == (cuts(FULL), starts(FULL))
+    assert again.reference_names == FULL.reference_names
 
 
 def test_every_kind_is_stored_either_before_the_plans_or_after_them():
@@ -72,6 +74,7 @@ def test_every_kind_outlasts_each_change_to_the_plans():
         Annotations().updated(FULL),
     ):
         assert changed.kinds() == FULL.kinds()
+        assert changed.known_at_first().reference_names == FULL.reference_names
 
 
 @pytest.mark.parametrize("kind", sorted(KINDS - {"ids"}))

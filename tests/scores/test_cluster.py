@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pytest
-from scoring import EVERY, assert_same_bits, scattered
+from scoring import BY_REGION, EVERY, assert_same_bits, scattered
 
 import twodelta
 from twodelta import scores
@@ -13,6 +13,7 @@ from twodelta import scores
 distributed = pytest.importorskip("distributed")
 pytestmark = scattered
 SOME = {name: EVERY[name] for name in ("wild", "cuts", "splits", "polsby", "eguia", "competitive")}
+SOME |= BY_REGION | {name: EVERY[name] for name in ("connected", "float_retention", "pairings")}
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +41,16 @@ def test_files_of_any_format_give_the_bits_of_one_thread(client, files, select):
     expected = twodelta.score(files, SOME, select=select)
     assert_same_bits(table, expected)
     assert [run.n_samples for run in table.runs] == [run.n_samples for run in expected.runs]
+
+
+def test_weights_references_and_counts_are_those_of_one_thread(client, graph, long_plans, tmp_path):
+    path, weights = tmp_path / "a.bendl", np.arange(2000.0)
+    twodelta.save(path, long_plans[:2000], graph=graph, weights=weights, references={"old": "OLD"})
+    chosen = {"kept": scores.CoreRetention("old", "VAP")}
+    table = twodelta.score(path, chosen, graph=graph, thin=3, client=client)
+    assert table.weights.tolist() == weights[::3].tolist()
+    assert table.summary() == twodelta.score(path, chosen, thin=3).summary()
+    assert scores.count_distinct(path, client=client) == scores.count_distinct(path)
 
 
 def test_ranges_of_one_file_go_to_both_workers(client, long_file, monkeypatch, tmp_path):

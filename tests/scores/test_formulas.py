@@ -1,24 +1,16 @@
 import math
 
-import networkx as nx
 import numpy as np
 import pytest
 from chains import chain
 from hypothesis import given
 from hypothesis import strategies as st
-from scoring import EVERY, assert_matches_oracle, assert_same_bits, scattered, state
+from scoring import EVERY, assert_matches_oracle, assert_same_bits, line, scattered, state
 
 import twodelta
 from twodelta import scores
 
 pytestmark = scattered
-
-
-def line(**columns):
-    graph = nx.path_graph(len(next(iter(columns.values()))))
-    for name, values in columns.items():
-        nx.set_node_attributes(graph, dict(enumerate(values)), name)
-    return graph
 
 
 def one_per_district(score, **columns):
@@ -69,6 +61,7 @@ def test_any_labels_and_steps_match_the_oracle(plans):
 def test_more_nodes_than_one_word_of_summary_covers(simd):
     network, plans = state(4200), chain(4, 4200, seed=3)
     chosen = {name: EVERY[name] for name in ("wild", "cuts", "pieces", "perimeter", "components")}
+    chosen |= {name: EVERY[name] for name in ("connected", "retention")}
     assert_matches_oracle(twodelta.score(plans, chosen, graph=network), network, plans)
 
 
@@ -114,7 +107,14 @@ def test_ties_go_to_nobody():
 
 def test_signed_scores_are_positive_when_the_opponent_is_packed():
     votes = {"D": [55, 55, 55, 35], "R": [45, 45, 45, 65], "P": [1] * 4, "C": list("abbb")}
-    for kind in scores.EfficiencyGap, scores.MeanMedian, scores.PartisanBias:
+    for kind in (
+        scores.EfficiencyGap,
+        scores.MeanMedian,
+        scores.PartisanBias,
+        scores.Declination,
+        scores.LopsidedWins,
+        scores.Disproportionality,
+    ):
         assert one_per_district(kind("D", "R"), **votes) > 0
         assert one_per_district(kind("R", "D"), **votes) < 0
     assert one_per_district(scores.Eguia("D", "R", "C", "P"), **votes) == 0.75 - 0.25
@@ -156,8 +156,104 @@ def test_one_node_and_no_edges():
         lambda: scores.CompetitiveDistricts([("D", "R")], margin=3),
         lambda: scores.SwingDistricts(("D", "R")),
         lambda: scores.PartyDistricts([]),
+        lambda: scores.Responsiveness("D", "R", bandwidth=0),
     ],
 )
 def test_a_parameter_out_of_range_is_refused(make):
     with pytest.raises(ValueError, match=r"is a share from|is a list of"):
         make()
+
+
+def test_warringtons_declination_is_the_angle_in_his_drawing():
+    # The losses' centre is at (1/8, 0.35), the boundary at (1/4, 0.5), the wins' at (5/8, 0.55).
+    votes = {"D": [55, 55, 55, 35], "R": [45, 45, 45, 65]}
+    angle = math.atan2(0.15, 1 / 8) - math.atan2(0.05, 3 / 8)
+    found = one_per_district(scores.Declination("D", "R", warrington=True), **votes)
+    assert found == pytest.approx(angle * 2 / math.pi)
+
+
+@pytest.mark.parametrize("kind", [scores.Declination, scores.LopsidedWins])
+def test_a_sweep_has_no_value_and_a_district_without_votes_no_part(kind):
+    assert math.isnan(one_per_district(kind("D", "R"), D=[6, 7, 5], R=[4, 3, 5]))
+    expected = one_per_district(kind("D", "R"), D=[6, 7, 1], R=[4, 3, 9])
+    assert one_per_district(kind("D", "R"), D=[6, 7, 1, 0], R=[4, 3, 9, 0]) == expected
+
+
+def test_a_list_of_columns_is_their_sum_wherever_a_number_is_named(network):
+    network = network.copy()
+    for node in network.nodes.values():
+        node.update(A=node["D"] + node["R"], B=node["VAP"] + node["BVAP"])
+    for edge in network.edges.values():
+        edge.update(more=3, all=edge["lanes"] + 3)
+
+    def chosen(a, b, edge):
+        return {
+            "share": scores.Share(a, b),
+            "deviation": scores.MaxDeviation(b),
+            "eguia": scores.Eguia(a, "R", "COUNTY", b),
+            "seats": scores.TotalSeats([(a, "R"), ("VAP", b)]),
+            "cuts": scores.CutEdges(weight=edge),
+            "polsby": scores.PolsbyPopper(area=b, boundary=a, shared="lanes"),
+            "perimeter": scores.Perimeter(boundary="D", shared=edge),
+            "own": scores.OfTallies(np.subtract, a, b),
+            "parts": scores.TallyByRegion("COUNTY", a),
+        }
+
+    expected = twodelta.score(chain(30), chosen("A", "B", "all"), graph=network)
+    for lists in (
+        (["D", "R"], ("VAP", "BVAP"), ["lanes", "more"]),
+        ("D+R", "VAP + BVAP", "lanes+more"),
+    ):
+        assert_same_bits(twodelta.score(chain(30), chosen(*lists), graph=network), expected)
+
+
+def test_a_column_with_a_plus_in_its_name_is_that_column():
+    columns = {"a": [1], "b": [2], "a+b": [7], "18+": [10]}
+    assert one_per_district(scores.Tally("a+b"), **columns) == [7]
+    assert one_per_district(scores.Tally("18++a"), **columns) == [11]
+    with pytest.raises(KeyError, match="no column 'c'"):
+        one_per_district(scores.Tally(["a", "c"]), **columns)
+    with pytest.raises(ValueError, match="is empty"):
+        one_per_district(scores.Tally([]), **columns)
+    with pytest.raises(twodelta.FormatError, match="over the limit"):
+        one_per_district(scores.Tally(["a", "b"]), a=[2**59], b=[2**59])
+
+
+@pytest.mark.parametrize(
+    "seats", [[3, 1, 2], {2: 2, 0: 3, 1: 1.0}, {"0": 3, "1": 1, "2": 2, "9": 5}]
+)
+def test_a_district_with_more_seats_has_a_larger_ideal(seats):
+    people = {"P": [330, 90, 180]}  # 100 for each seat
+    found = one_per_district(scores.PopulationDeviation("P", seats=seats), **people)
+    assert found == pytest.approx([0.1, -0.1, -0.1])
+    assert one_per_district(scores.MaxDeviation("P", seats=seats), **people) == pytest.approx(0.1)
+    assert one_per_district(scores.DeviationRange("P", seats=seats), **people) == pytest.approx(0.2)
+
+
+def test_seats_go_by_name_and_an_absent_district_has_none():
+    plans = [{0: "2", 1: "1A", 2: "1B"}, {0: "2", 1: "1A", 2: "1A"}]
+    chosen = {"x": scores.PopulationDeviation("P", seats={"1A": 1, "1B": 1, 2: 2})}
+    table = twodelta.score(plans, chosen, graph=line(P=[6, 3, 3]))
+    np.testing.assert_array_equal(table["x"], [[0, 0, 0], [0.5, np.nan, -0.25]])
+
+
+@pytest.mark.parametrize(
+    ("seats", "message"),
+    [
+        ([1, 1], "lists 2 districts, and the plans have 3"),
+        ({0: 1, 1: 1}, "no count for the district 2"),
+        ({"North": 1}, "'North', which is no district"),
+        ([1, 0, 1], "whole number from 1, not 0"),
+        ([1, 1.5, 1], "whole number from 1, not 1.5"),
+        (3, "gives each district's seats"),
+    ],
+)
+def test_seats_that_do_not_fit_are_refused(seats, message):
+    with pytest.raises(ValueError, match=message):
+        one_per_district(scores.MaxDeviation("P", seats=seats), P=[1, 2, 3])
+
+
+@pytest.mark.parametrize("value", [-1, 0.5])
+def test_incumbents_are_counted_in_whole_numbers(value):
+    with pytest.raises(twodelta.FormatError, match=f"should be a count, but node 1 has {value}"):
+        one_per_district(scores.Pairings("x"), x=[1, value])

@@ -1,7 +1,9 @@
 """Against scores that others published, and against gerrytools."""
 
+import csv
 import gzip
 import json
+import lzma
 import math
 
 import numpy as np
@@ -77,6 +79,87 @@ def test_the_long_michigan_chain_starts_and_ends_as_published(data):
         twodelta.score(source, {"pp": scores.PolsbyPopper()}, graph=graph)
 
 
+def test_new_hampshire(data):
+    pytest.importorskip("rdata")
+    published = json.loads((data / "NH_congress.scores.json").read_text())
+    graph = twodelta.Graph.load(data / "NH_redist_map.rds").to_networkx()
+    for position, node in enumerate(graph.nodes.values()):
+        node["incumbent"] = position in (2, 3)
+    votes = "pre_20_dem_bid", "pre_20_rep_tru"
+    # Each with its factor. The published signs favour the second party.
+    checks = {
+        "part_decl": (scores.Declination(*votes), -math.log(2) / 2),
+        "part_lop_wins": (scores.LopsidedWins(*votes), -1),
+        "part_resp": (scores.Responsiveness(*votes), 1),
+        "part_resp_bandwidth_0.05": (scores.Responsiveness(*votes, bandwidth=0.05), 1),
+        "part_dseats": (scores.TotalSeats([votes]), 1),
+        "splits_admin": (scores.Splits("county"), 1),
+        "splits_multi": (scores.MultiSplits("county"), 1),
+        "inc_pairs": (scores.Pairings("incumbent"), 1),
+    }
+    chosen = {name: score for name, (score, _) in checks.items()}
+    chosen["n"] = scores.DistrictsPerRegion("county")
+    table = twodelta.score(data / "NH_congress_52.jsonl", chosen, graph=graph, select=slice(2))
+    for name, (_, factor) in checks.items():
+        expected = np.array(published["by_plan"][name], float)
+        np.testing.assert_allclose(factor * table[name], expected, atol=1e-13, err_msg=name)
+    assert (
+        dict(zip(table.regions["n"], table["n"].T.tolist(), strict=True))
+        == published["splits_count"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("plans", "stem"),
+    [
+        ("NC_dra_tagged_11.jsonl.xz", "NC_dra_tagged_11"),
+        ("NC_dra_legacy_10.json.xz", "NC_dra_legacy_10"),
+    ],
+)
+def test_north_carolina(data, plans, stem):
+    _, *lines = map(
+        json.loads, lzma.decompress((data / "NC_dra_data.jsonl.xz").read_bytes()).splitlines()
+    )
+    precincts = [each["data"] for each in lines if each["data"]["geoid"] != "OUT_OF_STATE"]
+    nodes = [
+        {"id": each["geoid"], "county": each["geoid"][:5]}
+        | {name: each[name] for name in ("TOTAL_POP", "DEM_VOTES", "REP_VOTES")}
+        for each in precincts
+    ]
+    votes = "DEM_VOTES", "REP_VOTES"
+    chosen = {
+        "range": scores.DeviationRange("TOTAL_POP"),
+        "lopsided": scores.LopsidedWins(*votes),
+        "excess": scores.Disproportionality(*votes),
+        "n": scores.DistrictsPerRegion("county"),
+    }
+    table = twodelta.score(data / plans, chosen, graph={"nodes": nodes, "links": []})
+    rows = list(csv.DictReader((data / f"{stem}.scores.csv").read_text().splitlines()))
+
+    def column(name):
+        return np.array([float(row[name]) for row in rows])
+
+    for found, expected in [
+        (table["range"], column("population_deviation")),
+        (table["lopsided"], column("avg_rep_win_pct") - column("avg_dem_win_pct")),
+        (table["excess"], column("fptp_seats") / 14 - column("estimated_vote_pct")),
+        ((table["n"] > 1).sum(axis=1), column("counties_split")),
+        ((table["n"] - 1).sum(axis=1), column("county_splits")),
+    ]:
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4)  # they have four decimals
+
+
+@pytest.mark.parametrize(
+    ("name", "n_distinct"), [("NH_redist_plans.rds", 33), ("NJ_redist_plans.rds", 550)]
+)
+def test_redists_distinct_samples(data, name, n_distinct):
+    pytest.importorskip("rdata")
+    plans = twodelta.load(data / name)
+    assert len({plan.tobytes() for plan in plans}) == n_distinct
+    relabelled = {plan.tobytes() for plan in twodelta.load(plans, relabel="first-seen")}
+    assert scores.count_distinct(plans).plans == len(relabelled)
+
+
 @scattered
 def test_agrees_with_gerrytools(network):
     theirs = pytest.importorskip("gerrytools.scoring")
@@ -114,6 +197,10 @@ def test_agrees_with_gerrytools(network):
         (scores.CompetitiveDistricts(elections), theirs.CompetitiveContests(parties, opponents)),
         (scores.PartyDistricts(elections), theirs.PartyDistricts(parties, opponents)),
         (scores.SwingDistricts(elections), theirs.SwingDistricts(parties, opponents)),
+        (scores.TotalSeats(elections), theirs.AggregateSeats(parties, opponents)),
+        (scores.Disproportionality("D", "R"), theirs.Disproportionality("D", "R")),
+        (scores.DeviationRange("VAP"), theirs.MaxPopulationDeviation("VAP", True)),
+        (scores.ConnectedPieces("COUNTY"), theirs.RegionParts("COUNTY")),
     ]
     plans = [plan for plan in chain(60, seed=2) if len(set(plan)) == 6]
     assert len(plans) > 30

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from chains import chain
-from scoring import EVERY, assert_same_bits, scattered
+from scoring import EVERY, assert_same_bits, scattered, series
 
 import twodelta
 from twodelta import FormatError, PlanError, scores
@@ -15,12 +15,6 @@ from twodelta import FormatError, PlanError, scores
 pytestmark = scattered
 PLANS = chain(200)
 SOME = {name: EVERY[name] for name in ("cuts", "pop", "gap", "contiguous")}
-
-
-def series(*runs, **options):
-    """A table whose score "x" is these values."""
-    first = scores.OfPlans(lambda plans: plans[:, 0])
-    return twodelta.score([np.c_[run] for run in runs], {"x": first}, **options)
 
 
 def test_a_reference_is_a_column_a_file_or_an_array(network, tmp_path):
@@ -138,24 +132,25 @@ def bundle(graph, tmp_path):
     return tmp_path / "a.bendl"
 
 
-def test_integer_scores_are_saved_into_their_bundle(bundle):
+def test_scores_are_saved_into_their_bundle(bundle):
     table = twodelta.score(bundle, SOME)
     assert table.save_columns("cuts") == ["cuts"]
     with pytest.raises(FileExistsError, match="has a column named 'cuts'"):
         table.save_columns()
-    assert len(table.save_columns(overwrite=True)) == 8
+    assert len(table.save_columns(overwrite=True)) == 9
     twodelta.verify(bundle)
     with twodelta.open(bundle) as plans:
         assert np.array_equal(plans[:], PLANS)
         assert plans.columns["step"].tolist() == list(range(200))
         assert plans.columns["cuts"].tolist() == table["cuts"].tolist()
         assert plans.columns["pop[5]"].tolist() == table["pop"][:, 5].tolist()
+        assert plans.columns["gap"].tobytes() == table["gap"].tobytes()
 
 
 def test_scores_that_would_not_line_up_are_not_saved(graph, bundle):
     table, before = twodelta.score(bundle, SOME), bundle.read_bytes()
-    with pytest.raises(ValueError, match="'gap' is not one"):
-        table.save_columns("gap")
+    with pytest.raises(ValueError, match="one whole"):
+        table.where(table["cuts"] > 0).save_columns()
     with pytest.raises(ValueError, match="one whole"):
         twodelta.score(bundle, SOME, select=slice(1, None)).save_columns()
     with pytest.raises(PlanError, match="has room for"):
@@ -164,3 +159,28 @@ def test_scores_that_would_not_line_up_are_not_saved(graph, bundle):
     twodelta.save(bundle, PLANS[::-1], graph=graph)
     with pytest.raises(FormatError, match="have changed since they were scored"):
         table.save_columns()
+
+
+def test_floats_give_way_where_only_the_integers_have_room(bundle):
+    chosen = {"cuts": EVERY["cuts"], "share": EVERY["share"]}
+    table = twodelta.score(bundle, chosen, districts=range(300))
+    with pytest.raises(PlanError, match="has room for"):
+        table.save_columns("cuts", "share")
+    with pytest.warns(twodelta.TwoDeltaWarning, match="only the integer scores are saved"):
+        assert table.save_columns() == ["cuts"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_ess_allows_for_weights_and_warns_of_samples_left_out():
+    pytest.importorskip("arviz_stats")
+    values = autoregressive(2000, 0.5, 0)
+    table = series(values)
+    halved = series(values, weights=np.arange(2000) % 2)
+    assert halved.ess("x") == pytest.approx(table.ess("x") / 2)
+    assert series(values, thin=3).ess("x") > 400
+    with pytest.warns(twodelta.TwoDeltaWarning, match="leaves out some of a run's samples"):
+        table.where(table["x"] > 3000).ess("x")
+    with pytest.warns(twodelta.TwoDeltaWarning, match="last 500 samples of each: 1,000 of 2,500"):
+        series(values, values[:500]).ess("x")
+    both = series(values, values)
+    assert both.where(np.arange(4000) < 2000).ess("x") == table.ess("x")

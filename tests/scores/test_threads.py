@@ -3,13 +3,14 @@ import threading
 
 import numpy as np
 import pytest
-from scoring import EVERY, assert_same_bits, scattered
+from scoring import BY_REGION, EVERY, assert_same_bits, scattered
 
 import twodelta
 from twodelta import scores
 
 pytestmark = scattered
 SOME = {name: EVERY[name] for name in ("wild", "cuts", "pieces", "polsby", "gini", "contiguous")}
+SOME |= BY_REGION | {name: EVERY[name] for name in ("connected", "float_retention", "declination")}
 
 
 @pytest.mark.parametrize("select", [None, slice(4_321, -5, 7)])

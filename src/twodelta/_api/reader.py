@@ -133,8 +133,8 @@ class Reader:
         return self._store.contents.assets[name].content(self._store.name)
 
     @property
-    def columns(self) -> Mapping[str, NDArray[np.int64]]:
-        """The integer columns by name. Value i belongs to sample i."""
+    def columns(self) -> Mapping[str, NDArray[Any]]:
+        """The columns by name: int64, or float64 for a saved score. Value i belongs to sample i."""
         if not self._store.container.holds:
             return {}
         missing = f"is not a column of {self._store.name}."
@@ -143,14 +143,15 @@ class Reader:
             {name: Lazy(partial(self._read_column, name)) for name in names}, missing
         )
 
-    def _read_column(self, name: str) -> NDArray[np.int64]:
-        values = self._store.annotations.columns[name].values(len(self))
+    def _read_column(self, name: str) -> NDArray[Any]:
+        column = self._store.annotations.columns[name]
+        values = column.values(len(self))
         if len(values) < len(self):
             warn(
                 f"The column {name!r} of {self._store.name} covers only the first "
                 f"{len(values):,} of its {len(self):,} samples."
             )
-        return values
+        return values.view(np.float64) if column.is_float else values
 
     def __bool__(self) -> bool:
         return self._store.stream.n_nodes > 0

@@ -15,9 +15,12 @@ from twodelta._cli.reading import (
     reference_option,
     thinning_options,
 )
+from twodelta._cli.score_syntax import fill_option, parse_fills
+from twodelta._cli.where import where_option
+from twodelta._cli.where_plans import selection_of
 from twodelta._codecs import variants
-from twodelta._formats import table
 from twodelta._formats.ensemble import Progress
+from twodelta._formats.table import writable
 from twodelta._io.json_text import parse_json
 from twodelta._pipeline.convert import convert_runs
 from twodelta._pipeline.relabelling import RELABELLERS
@@ -33,10 +36,15 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
 @click.option(
     "--to",
     metavar="FORMAT",
-    help=f"The target's, where its suffix does not tell: {', '.join(table.writable())}.",
+    help=f"The target's, where its suffix does not tell: {', '.join(writable())}.",
 )
 @thinning_options
 @click.option("--select", metavar="SAMPLES", help="Those to keep, such as 1000::100, or 3,7,20:30.")
+@where_option
+@click.option(
+    "--table", metavar="FILE", help="Saved scores of the sources: keep its rows, or ask it --where."
+)
+@fill_option
 @click.option(
     "--relabel",
     type=click.Choice(list(RELABELLERS)),
@@ -58,7 +66,14 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
 @click.option("--threads", type=int, metavar="N", help="To read .tda, or write .tda, .xben, .bz2.")
 @terminal.force_option
 def convert(
-    sources: tuple[str, ...], target: str, to: str | None, force: bool, **options: Any
+    sources: tuple[str, ...],
+    target: str,
+    to: str | None,
+    force: bool,
+    where: tuple[str, ...],
+    table: str | None,
+    fill: tuple[str, ...],
+    **options: Any,
 ) -> None:
     """Convert plans from any format to another. Several sources are joined.
 
@@ -67,6 +82,10 @@ def convert(
     files = terminal.sources_of(sources)
     if options["select"] is not None:
         options["select"] = terminal.parse_selection(options["select"])
+    if where or table:
+        options["select"] = selection_of(sources, where, table, parse_fills(fill), options)
+    elif fill:
+        raise click.UsageError("--fill is for the scores of --where.")
     options["references"] = parse_references(options["references"])
     if options["metadata"] is not None:
         path = options["metadata"]

@@ -1,16 +1,14 @@
-"""How scores, and the options of scoring, are written on the command line."""
+"""The options of the commands that score, and the job or the table that they ask for."""
 
 import contextlib
-import csv
 import dataclasses
-import difflib
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import click
+import numpy as np
 
-from twodelta import scores
 from twodelta._cli import terminal
 from twodelta._cli.reading import (
     by_name,
@@ -19,85 +17,20 @@ from twodelta._cli.reading import (
     reference_option,
     thinning_options,
 )
+from twodelta._cli.score_syntax import fill_option, parse_fills, parse_score
+from twodelta._cli.where import Conditions, where_option
 from twodelta._extras import needing
 from twodelta._io import is_same_file
+from twodelta._model.selection import Thinning
+from twodelta.scores import Table
 from twodelta.scores._execution.job import ScoringJob
+from twodelta.scores._execution.score import table_of
+from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.table import data_of, references_of
+from twodelta.scores._results.table_reading import is_table, read_table
 
-# Every score that is a dataclass, by its name on the command line: CutEdges is cut-edges.
-_KINDS: dict[str, Any] = {
-    re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): getattr(scores, name)
-    for name in scores.__all__
-    if dataclasses.is_dataclass(getattr(scores, name))
-}
-_ELECTIONS = "elections"
-
-
-def _usage(kind: str) -> str:
-    parts = []
-    for field in dataclasses.fields(_KINDS[kind]):
-        if field.kw_only:
-            parts.append(f"[{field.name}=]")
-        else:
-            parts.append("PARTY,OPPONENT,..." if field.name == _ELECTIONS else field.name.upper())
-    return f"{kind}:{','.join(parts)}".removesuffix(":")
-
-
-EPILOG = "\b\nScores, as in -s cut-edges -s pop=tally:TOTPOP -s cut-edges:weight=shared_perim:\n"
-EPILOG += "\n".join(f"  {_usage(kind)}" for kind in _KINDS)
-
-
-def _kind(text: str) -> str:
-    by_letters = {kind.replace("-", ""): kind for kind in _KINDS}
-    letters = re.sub(r"[-_\s]", "", text).lower()
-    if letters not in by_letters:
-        close = difflib.get_close_matches(letters, by_letters, 1)
-        hint = f" Did you mean {_usage(by_letters[close[0]])}?" if close else ""
-        raise click.UsageError(f"There is no score {text!r}.{hint}")
-    return by_letters[letters]
-
-
-def _option_value(text: str, default: object) -> object:
-    """Of the type that the default has."""
-    if isinstance(default, bool):
-        return click.BOOL(text)
-    return click.FLOAT(text) if isinstance(default, float) else text
-
-
-def _parse_score(text: str) -> tuple[str, scores.Score]:
-    """[NAME=]KIND[:COLUMN,...,OPTION=VALUE], where a column may be in double quotes."""
-    head, _, tail = text.partition(":")
-    name, _, typed = head.rpartition("=")
-    kind = _kind(typed)
-    fields = dataclasses.fields(_KINDS[kind])
-    defaults = {field.name: field.default for field in fields if field.kw_only}
-    needed = [field.name for field in fields if not field.kw_only]
-    columns: list[Any] = []
-    options = {}
-    for part in map(str.strip, next(csv.reader([tail], skipinitialspace=True), [])):
-        option, _, value = part.partition("=")
-        option = option.strip().replace("-", "_")
-        if value and option in defaults:
-            options[option] = _option_value(value.strip(), defaults[option])
-        else:
-            columns.append(part)
-    takes_pairs = needed == [_ELECTIONS]
-    are_pairs = len(columns) > 0 and len(columns) % 2 == 0
-    if not (are_pairs if takes_pairs else len(columns) == len(needed)):
-        raise click.UsageError(f"Write {text!r} as {_usage(kind)}.")
-    if takes_pairs:
-        columns = [list(zip(columns[::2], columns[1::2], strict=True))]
-    return name.strip() or text.lstrip("="), _KINDS[kind](*columns, **options)
-
-
-def _parse_fill(text: str) -> tuple[str, object]:
-    column, has_value, value = text.rpartition("=")
-    if not has_value:
-        raise click.UsageError(f"Write --fill {text!r} as COLUMN=VALUE.")
-    if not re.fullmatch("0[0-9]+", value):  # which is a code, such as a county's
-        for number in int, float:
-            with contextlib.suppress(ValueError):
-                return column, number(value)
-    return column, value or None
+# The other options are about plans, which a saved table has left behind.
+_FOR_SAVED_TABLES = {"sources", "chosen", "where", "no_references", "weights", "burn_in", "thin"}
 
 
 def _parse_districts(text: str) -> list[int]:
@@ -118,14 +51,12 @@ scoring_options = terminal.together(
         "chosen",
         metavar="[NAME=]SCORE",
         multiple=True,
-        required=True,
-        help="One of the scores listed below.",
+        help="One of the scores listed below, or the name of one in a saved table.",
     ),
     reference_option,
     click.option("--no-references", is_flag=True, help="Leave out those that the sources store."),
-    click.option(
-        "--fill", metavar="COLUMN=VALUE", multiple=True, help="For nodes or edges without one."
-    ),
+    click.option("--weights/--no-weights", default=True, help="Use those stored, as by default."),
+    fill_option,
     click.option("--districts", metavar="LABELS", help="Such as 1-13. Default: all that occur."),
     thinning_options,
     click.option(
@@ -133,6 +64,7 @@ scoring_options = terminal.together(
         metavar="SAMPLES",
         help="A slice of each run, such as 1000::10, or a list through all, such as 3,7,20:30.",
     ),
+    where_option,
     click.option("--workers", type=int, default=1, metavar="N", help="Threads to score with."),
     click.option("--scheduler", metavar="ADDRESS", help="Of a Dask cluster to score on."),
     reading_options,
@@ -156,8 +88,21 @@ def _connect(scheduler: str) -> Any:
         raise click.UsageError(f"{scheduler!r} is no scheduler's address: {error}.") from None
 
 
+class ScoringRequest(NamedTuple):
+    """The job may have more scores than are `shown`, for the sake of the conditions."""
+
+    job: ScoringJob
+    shown: list[str]
+    conditions: Conditions
+
+    def table(self) -> Table:
+        with terminal.progress(" samples") as on_progress:
+            table = table_of(self.job, on_progress)
+        return _reduced(data_of(table), references_of(table), self.shown, self.conditions)
+
+
 @contextlib.contextmanager
-def job_of(
+def request_of(
     sources: tuple[str, ...],
     chosen: tuple[str, ...],
     references: tuple[str, ...],
@@ -165,15 +110,19 @@ def job_of(
     fill: tuple[str, ...],
     districts: str | None,
     select: str | None,
+    where: tuple[str, ...],
     scheduler: str | None,
     **options: Any,
-) -> Iterator[ScoringJob]:
+) -> Iterator[ScoringRequest]:
     """Takes the arguments of `scoring_options`. The first pass has been made."""
+    if not chosen:
+        raise click.UsageError("Give a score with -s. Only a saved .parquet table needs none.")
     files = terminal.sources_of(sources)
-    named = by_name("scores", map(_parse_score, chosen))
+    named, conditions = by_name("scores", map(parse_score, chosen)), Conditions(where)
+    needed = named | conditions.scores_beyond(named)
     if references or no_references:
         options["references"] = parse_references(references)
-    options["fill"] = by_name("fills", map(_parse_fill, fill))
+    options["fill"] = parse_fills(fill)
     options["districts"] = None if districts is None else _parse_districts(districts)
     if select is not None:
         options["select"] = terminal.parse_selection(select)
@@ -183,7 +132,50 @@ def job_of(
                 raise click.UsageError("A cluster's workers cannot read standard input.")
             options["client"] = stack.enter_context(_connect(scheduler))
         with terminal.progress("B") as on_progress:
-            job = ScoringJob(files, named, on_progress=on_progress, **options)
+            job = ScoringJob(files, needed, on_progress=on_progress, **options)
         with terminal.progress(" samples") as on_progress:
-            job.survey(on_progress)
-        yield job
+            job.samples.survey(on_progress)
+        yield ScoringRequest(job, list(named), conditions)
+
+
+def are_saved_tables(sources: Sequence[str]) -> bool:
+    tables = [source for source in sources if is_table(source)]
+    if 0 < len(tables) < len(sources):
+        raise click.UsageError(
+            f"{tables[0]} is a table of scores, and the other sources are plans."
+        )
+    return bool(tables)
+
+
+def saved_table(path: str, options: dict[str, Any]) -> Table:
+    """With those of `scoring_options` that apply to scores which are already known."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = (
+            context.get_parameter_source(option.name or "") is click.ParameterSource.COMMANDLINE
+        )
+        if is_given and option.name in options.keys() - _FOR_SAVED_TABLES:
+            raise click.UsageError(
+                f"{path} is a table of scores, so {option.opts[-1]} does not apply. "
+                "Score the plans again, or choose rows with --where."
+            )
+    data, references = read_table(path)
+    if not options["weights"]:
+        record = data.provenance.with_options({"weights": "ignored"})
+        data = dataclasses.replace(data, weights=None, provenance=record)
+    thinning = Thinning.of(options)
+    if not thinning.keeps_all:
+        is_kept = np.zeros(data.n_samples, bool)
+        for rows in data.rows_of_runs():
+            is_kept[rows][thinning.burn_in :: thinning.thin] = True
+        data = data.where(is_kept, thinning.as_given())
+    shown = list(options["chosen"] or data.values)
+    conditions = Conditions(options["where"])
+    return _reduced(data, {} if options["no_references"] else references, shown, conditions)
+
+
+def _reduced(
+    data: ScoreData, references: dict[str, ScoreData], shown: list[str], conditions: Conditions
+) -> Table:
+    kept = conditions.applied_to(data).only(shown)
+    return Table(kept, {name: each.only(shown) for name, each in references.items()})

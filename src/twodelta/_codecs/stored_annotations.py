@@ -1,7 +1,8 @@
 """Annotations as assets, which is how a container that has a place for them stores them.
 
 The graph is NetworkX JSON, and label names and runs are JSON lists. A column is a series of pieces:
-a little-endian u32 length, then that many bytes of `twodelta.integers`. So are the weights' bits.
+a little-endian u32 length, then that many bytes of `twodelta.integers`. Floats, such as
+the weights, are stored as their bits.
 """
 
 import dataclasses
@@ -10,7 +11,11 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from twodelta._codecs.stored_references import read_references, references_asset
+from twodelta._codecs.stored_references import (
+    read_reference_names,
+    read_references,
+    references_asset,
+)
 from twodelta._io import xz
 from twodelta._io.json_text import parse_json
 from twodelta._model import graph_json, graph_reading, weights
@@ -32,7 +37,8 @@ from twodelta._model.permutation import renumbering_of
 from twodelta._model.runs import Run, are_runs
 from twodelta.errors import FormatError
 
-COLUMN_PREFIX = "twodelta/columns/"
+_COLUMN_PREFIX = "twodelta/columns/"
+_FLOAT_COLUMN_PREFIX = "twodelta/float_columns/"  # apart, or the first release would show the bits
 
 _PLAIN_GRAPH = "plain"  # among a graph's stored forms, until it has been compressed
 _QUICK_TO_COMPRESS_BYTES = 1 << 18
@@ -64,17 +70,23 @@ def annotations_in(
         elif name == WEIGHTS:
             read_weights = partial(_read_weights, assets, file_name, n_samples)
             parts["weights"] = Column(functools.cache(read_weights), _weights_of(file_name))
-        elif name.startswith(COLUMN_PREFIX):
-            column = name.removeprefix(COLUMN_PREFIX)
+        elif name.startswith(_COLUMN_PREFIX):
+            column = name.removeprefix(_COLUMN_PREFIX)
             read = partial(_read_column, assets, name, file_name)
             columns[column] = Column(read, f"The column {column!r} of {file_name}")
+        elif name.startswith(_FLOAT_COLUMN_PREFIX):
+            column = name.removeprefix(_FLOAT_COLUMN_PREFIX)
+            what = f"The column {column!r} of {file_name}"
+            read_floats = partial(_read_floats, assets, name, file_name, n_samples)
+            columns[column] = Column(read_floats, what, is_float=True)
         elif name != REFERENCES:
             others[name] = Lazy(partial(assets.__getitem__, name))
     found = Annotations(file_name, **parts).replace(columns=columns, assets=others)
     if REFERENCES not in assets:
         return found
     references = functools.cache(lambda: read_references(assets[REFERENCES], found, file_name))
-    return found.replace(references=Lazy(references))
+    names = Lazy(lambda: read_reference_names(assets[REFERENCES], file_name))
+    return found.replace(references=Lazy(references), reference_names=names)
 
 
 def assets_of(annotations: Annotations, *, quickly: bool = False) -> dict[str, Asset]:
@@ -96,7 +108,7 @@ def assets_but_graph(annotations: Annotations) -> dict[str, Asset]:
     if annotations.references:
         found.append(references_asset(annotations))
     for name, column in annotations.columns.items():
-        found.append(_column_asset(COLUMN_PREFIX + name, column))
+        found.append(_column_asset(asset_name_of(name, column), column))
     if annotations.weights is not None:
         found.append(_column_asset(WEIGHTS, annotations.weights))
     if annotations.runs:
@@ -104,6 +116,10 @@ def assets_but_graph(annotations: Annotations) -> dict[str, Asset]:
     if annotations.label_names is not None:
         found.append(Asset.of_json(LABEL_NAMES, annotations.label_names))
     return {asset.name: asset for asset in found}
+
+
+def asset_name_of(name: str, column: Column) -> str:
+    return (_FLOAT_COLUMN_PREFIX if column.is_float else _COLUMN_PREFIX) + name
 
 
 def graph_asset(graph: DualGraph, *, quickly: bool = False) -> Asset:
@@ -195,6 +211,22 @@ def _read_weights(
     n_weights = len(Column(lambda: pieces, _weights_of(file_name)))
     if n_samples is not None and n_weights != n_samples:
         raise weights.miscounted(file_name, n_weights, n_samples)
+    return pieces
+
+
+def _read_floats(
+    assets: Mapping[str, Asset], name: str, file_name: str, n_samples: int | None
+) -> list[memoryview]:
+    """They are counted, as the weights are."""
+    pieces = list(_read_column(assets, name, file_name))
+    what = f"The asset {name!r} of {file_name}"
+    n_values = len(Column(lambda: pieces, what))
+    if n_samples is not None and n_values > n_samples:
+        raise FormatError(
+            f"{what} has {n_values:,} values for {n_samples:,} samples, as when a program that "
+            "does not know such columns has changed its plans.",
+            remedy="Save the score again, or drop it with twodelta bundle remove.",
+        )
     return pieces
 
 

@@ -22,7 +22,10 @@ from twodelta.errors import FormatError, PlanError
 def references_asset(annotations: Annotations) -> Asset:
     """The annotations have the graph and the permutation map that are stored with them."""
     plans = {name: plan.tolist() for name, plan in annotations.references.items()}
-    return Asset.of_json(REFERENCES, {"plans": plans, **_marks_of_order(annotations, "")})
+    stored: dict[str, Any] = {"plans": plans, **_marks_of_order(annotations, "")}
+    if annotations.reference_names:
+        stored["names"] = dict(annotations.reference_names)
+    return Asset.of_json(REFERENCES, stored)
 
 
 def _marks_of_order(annotations: Annotations, file_name: str) -> dict[str, int | None]:
@@ -38,6 +41,7 @@ def read_references(asset: Asset, others: Annotations, file_name: str) -> dict[s
     what = f"The references of {file_name}"
     stored = asset.json(file_name)
     plans = _plans_in(stored, what)
+    _names_in(stored, what)
     try:
         marks = _marks_of_order(others, file_name)
     except FormatError:  # the graph is damaged, which whoever needs it is told
@@ -54,6 +58,17 @@ def read_references(asset: Asset, others: Annotations, file_name: str) -> dict[s
         f"{what} were stored for nodes with other ids or in another order.",
         remedy=f"To do without them: twodelta bundle remove FILE {REFERENCES}",
     )
+
+
+def read_reference_names(asset: Asset, file_name: str) -> dict[str, list[Any]]:
+    return _names_in(asset.json(file_name), f"The references of {file_name}")
+
+
+def _names_in(stored: Any, what: str) -> dict[str, list[Any]]:
+    names = stored.get("names", {}) if isinstance(stored, dict) else None
+    if not isinstance(names, dict) or not all(isinstance(each, list) for each in names.values()):
+        raise FormatError(f"{what} do not have lists for their districts' names.")
+    return names
 
 
 def _plans_in(stored: Any, what: str) -> dict[str, Labels]:

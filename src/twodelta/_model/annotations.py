@@ -44,6 +44,8 @@ class AnnotationParts(TypedDict, total=False):
     label_names: list[Any] | Lazy[list[Any]] | None  # what label i stands for
     unassigned: int | Lazy[int] | None  # the label that stands for no district
     references: Mapping[str, Labels] | Lazy[Mapping[str, Labels]] | None  # plans to compare with
+    # The `label_names` of each reference whose districts have names. They go where it goes.
+    reference_names: Mapping[str, list[Any]] | Lazy[Mapping[str, list[Any]]] | None
     runs: list[Run] | Lazy[list[Run]] | None
     columns: Mapping[str, Column]
     weights: Column | None  # see _model/weights.py
@@ -95,6 +97,10 @@ class Annotations:
         return loaded(self._parts.get("references")) or {}
 
     @property
+    def reference_names(self) -> Mapping[str, list[Any]]:
+        return loaded(self._parts.get("reference_names")) or {}
+
+    @property
     def runs(self) -> list[Run]:
         return loaded(self._parts.get("runs")) or []
 
@@ -142,6 +148,8 @@ class Annotations:
             changes["unassigned"] = newer.unassigned
         if newer.references:
             changes["references"] = {**self.references, **newer.references}
+            kept = {k: v for k, v in self.reference_names.items() if k not in newer.references}
+            changes["reference_names"] = {**kept, **newer.reference_names}
         if newer.runs:
             changes["runs"] = newer.runs
         if newer.weights is not None:
@@ -151,6 +159,8 @@ class Annotations:
     def only(self, holds: Collection[str]) -> "Annotations":
         """Those of these KINDS."""
         parts = {kind: part for kind, part in self._parts.items() if kind in holds}
+        if "references" in holds:
+            parts["reference_names"] = self._parts.get("reference_names")
         parts["assets"] = {
             name: asset
             for name, asset in self._parts.get("assets", {}).items()
@@ -397,7 +407,7 @@ class Annotations:
         if not is_sound(lambda: self.unassigned):
             sound = sound.replace(unassigned=None)
         if not is_sound(lambda: self.references_for(lengths)):
-            sound = sound.replace(references=None)
+            sound = sound.replace(references=None, reference_names=None)
         if not is_sound(lambda: self.runs):
             sound = sound.replace(runs=None)
         if not is_sound(lambda: self._check_weights(n_samples)):

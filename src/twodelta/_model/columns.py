@@ -1,6 +1,7 @@
-"""Integer columns: value i belongs to sample i, and a column may stop short of the last sample.
+"""Columns: value i belongs to sample i, and a column may stop short of the last sample.
 
-They are held as `twodelta.integers` encodes them, in pieces, and decoded a piece at a time.
+They are held as `twodelta.integers` encodes them, in pieces, and decoded a piece at a time. A
+column of floats holds their bits.
 """
 
 import functools
@@ -26,7 +27,7 @@ STEP = "step"  # the column of a source's own step numbers
 _PIECE_VALUES = 1 << 16
 
 
-def district_column(score: str, label: int) -> str:
+def district_column(score: str, label: int | str) -> str:
     """The name of the column that has a score of one district."""
     return f"{score}[{label}]"
 
@@ -48,8 +49,11 @@ class Column:
         read_encoded: ReadEncoded,
         what: str = "A column",
         origins: Sequence["Column"] = (),
+        *,
+        is_float: bool = False,
     ) -> None:
         self.encoded = read_encoded
+        self.is_float: bool = is_float or any(origin.is_float for origin in origins)
         self._what, self._origins = what, origins
 
     def __len__(self) -> int:
@@ -115,7 +119,7 @@ class Column:
             n_left -= len(values)
             if n_left <= 0:
                 break
-        return Column(lambda: kept)
+        return Column(lambda: kept, is_float=self.is_float)
 
     def take(self, samples: Samples) -> "Column | None":
         """None if it is known to have nothing for them."""
@@ -156,13 +160,26 @@ class JoinedColumn(Column):
     """Made of each run's column, if it has one, and its number of samples.
 
     It ends at the first sample that has no value, since later values would be shifted. But a
-    selection that leaves such samples out still finds those later values.
+    selection that leaves such samples out still finds those later values. If any run's column has
+    floats, all are floats.
     """
 
     def __init__(self, parts: Sequence[tuple[Column | None, int]]) -> None:
         origins = [column for column, _ in parts if column is not None]
-        super().__init__(_encoded_once(partial(_joined_pieces, parts)), origins=origins)
+        super().__init__(_encoded_once(self._joined_pieces), origins=origins)
         self._parts = parts
+
+    def _joined_pieces(self) -> Iterator[Integers]:
+        for column, n_samples in self._parts:
+            n_values = 0
+            if column is not None:
+                for piece in column.first_pieces(n_samples):
+                    n_values += len(piece)
+                    if self.is_float and not column.is_float:
+                        piece = piece.astype(np.float64).view(np.int64)
+                    yield piece
+            if n_values < n_samples:
+                break
 
     def _take_rising(self, samples: Samples) -> Column | None:
         taken, start = [], 0
@@ -188,17 +205,6 @@ def _rearranged(column: Column, n_samples: int, order: Numbers) -> Iterator[Inte
         yield column.values(n_samples)[order]
 
 
-def _joined_pieces(parts: Sequence[tuple[Column | None, int]]) -> Iterator[Integers]:
-    for column, n_samples in parts:
-        n_values = 0
-        if column is not None:
-            for piece in column.first_pieces(n_samples):
-                n_values += len(piece)
-                yield piece
-        if n_values < n_samples:
-            break
-
-
 def _encoded_once(make_pieces: Callable[[], Iterable[Integers]]) -> ReadEncoded:
     return functools.cache(lambda: ColumnBuilder(make_pieces()).column().encoded())
 
@@ -209,7 +215,8 @@ class ColumnBuilder:
     The two parts change in one assignment, so an interrupt never leaves a value in both.
     """
 
-    def __init__(self, pieces: Iterable[Integers] = ()) -> None:
+    def __init__(self, pieces: Iterable[Integers] = (), *, is_float: bool = False) -> None:
+        self.is_float = is_float
         self._held: tuple[list[bytes], array[int]] = [], array("q")
         for piece in pieces:
             self.extend(piece)
@@ -280,7 +287,7 @@ class ColumnBuilder:
             else:
                 pieces += _encode(self._values_in_piece(index, first, first + n_values))
             start += n_values
-        return Column(lambda: pieces)
+        return Column(lambda: pieces, is_float=self.is_float)
 
     def column(self) -> Column:
         """The values so far."""

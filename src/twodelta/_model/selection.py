@@ -68,6 +68,16 @@ class Selection:
         bounds = self._slice.start, self._slice.stop
         return self.is_backward or any(bound is not None and bound < 0 for bound in bounds)
 
+    def describe(self) -> str:
+        """A slice or an index as --select takes it. Any other is only named, as it may be long."""
+        key = self.key
+        if isinstance(key, slice):
+            parts = ["" if part is None else str(part) for part in (key.start, key.stop, key.step)]
+            return ":".join(parts).removesuffix(":")
+        if isinstance(key, int):
+            return str(key)
+        return "a mask" if key.dtype == bool else "a list of indices"
+
     def within(self, samples: range) -> range:
         """Those that a range selects among these. An index beyond them selects none."""
         return samples[self._slice]

@@ -266,11 +266,9 @@ def _with_references(
     plans: Ensemble, given: Mapping[str, object], settings: ReadSettings
 ) -> Ensemble:
     n_nodes = plans.n_nodes()  # the first plan may bring the labels' names
-    added = Annotations(
-        plans.name, references=reference_plans(given, settings, plans.annotations())
-    )
+    added = reference_plans(given, settings, plans.annotations())
     try:
-        added.references_for([n_nodes])
+        Annotations(plans.name, references=added.references).references_for([n_nodes])
     except FormatError as error:
         raise PlanError(error.problem) from None
     return Annotated(plans, lambda own: own.updated(added))

@@ -43,8 +43,9 @@ def reference_plans(
     settings: ReadSettings,
     ensemble: Annotations,
     fill: Mapping[str, object] | None = None,
-) -> dict[str, Labels]:
-    """With the node order and labels of the ensemble, which was read with these settings."""
+) -> Annotations:
+    """The references and their districts' names, with the node order and labels of the ensemble,
+    which was read with these settings."""
     graph = settings.following(ensemble, "the ensemble").graph
     own_settings = ReadSettings(
         graph=graph,
@@ -53,7 +54,7 @@ def reference_plans(
         district_column=settings.district_column,
         unassigned=ensemble.unassigned,
     )
-    plans = {}
+    plans, all_names = {}, {}
     for name, source in given.items():
         if graph is not None and isinstance(source, str) and source in graph.columns:
             plan, names = _from_column(
@@ -65,11 +66,13 @@ def reference_plans(
             plan, names = _from_source(name, source, own_settings)
         if names is None and isinstance(source, str | os.PathLike) and ensemble.label_names:
             names = _numbers_as_names(plan, ensemble.unassigned)
-        plans[name] = _named_alike(plan, names, ensemble)
+        plans[name], names = _named_alike(plan, names, ensemble)
+        if names is not None:
+            all_names[name] = list(names)
     lengths = {len(plan) for plan in plans.values()}
     if len(lengths) > 1:
         raise PlanError(f"The references have {min(lengths):,} nodes and {max(lengths):,}.")
-    return plans
+    return Annotations(references=plans, reference_names=all_names)
 
 
 def _from_source(
@@ -140,12 +143,14 @@ def _numbers_as_names(plan: Labels, unassigned: int | None) -> list[Any]:
     return [label if label in used else None for label in range(int(plan.max()) + 1)]
 
 
-def _named_alike(plan: Labels, names: list[Any] | None, ensemble: Annotations) -> Labels:
+def _named_alike(
+    plan: Labels, names: list[Any] | None, ensemble: Annotations
+) -> tuple[Labels, list[Any] | None]:
     """If the ensemble has a name for each of the plan's districts, they get its labels."""
     if names is None or ensemble.label_names is None:
-        return plan
+        return plan, names
     labels = {str(name): label for label, name in enumerate(ensemble.label_names)}
     if not all(name is None or str(name) in labels for name in names) or plan.max() >= len(names):
-        return plan
+        return plan, names
     new = [own if name is None else labels[str(name)] for own, name in enumerate(names)]
-    return np.array(new, np.uint16)[plan]
+    return np.array(new, np.uint16)[plan], ensemble.label_names

@@ -40,7 +40,9 @@ class AssetEditor:
         self.store = open_for_assets(destination.read_back())
         self.store.require_finalized("its assets cannot be changed")
 
-    def add(self, assets: Sequence[Asset], *, overwrite: bool) -> None:
+    def add(
+        self, assets: Sequence[Asset], *, overwrite: bool, removed: Collection[str] = ()
+    ) -> None:
         contents = self.store.contents
         for asset in assets:
             if asset.name in contents.assets and not overwrite:
@@ -48,7 +50,7 @@ class AssetEditor:
                     f"{self.store.name} has an asset named {asset.name!r}; "
                     "replace it with overwrite=True or --force."
                 )
-        self.store.container.change_assets(self._destination, contents, added=assets)
+        self.store.container.change_assets(self._destination, contents, assets, removed)
 
     def remove(self, names: Collection[str]) -> None:
         contents = self.store.contents

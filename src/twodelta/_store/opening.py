@@ -141,7 +141,7 @@ class _NewFile:
                 f"{container.title.capitalize()} needs a graph: give one with graph= or --graph."
             )
         if settings.references_for is not None:
-            annotations = annotations.replace(references=settings.references_for(annotations))
+            annotations = annotations.updated(settings.references_for(annotations))
         container.check_annotations(annotations)
         return cls(container, encoding, annotations)
 

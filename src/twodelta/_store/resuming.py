@@ -1,7 +1,5 @@
 """Mode "a": the checks that come before a file is resumed, and what is added to it."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -54,7 +52,7 @@ def resume(destination: Destination, store: Store, settings: WriterSettings) -> 
 
     columns, cut_columns = {}, {}
     for name, stored in store.annotations.columns.items():
-        columns[name] = ColumnBuilder(stored.first_pieces(end.n_samples))
+        columns[name] = ColumnBuilder(stored.first_pieces(end.n_samples), is_float=stored.is_float)
         # Values past a cut would otherwise be taken for those of the plans to come.
         # And a killed run's are in many small pieces.
         if len(stored) > end.n_samples or not store.contents.is_finalized:
@@ -89,18 +87,18 @@ def _unassigned_for(store: Store, given: int | None) -> int | None:
     return given if stored is None else stored
 
 
-def _with_references(
-    store: Store, known: Annotations, given: Mapping[str, Labels]
-) -> dict[str, Asset]:
+def _with_references(store: Store, known: Annotations, given: Annotations) -> dict[str, Asset]:
     """Their asset, if any of those given is new. The file's own stay."""
     stored = store.annotations.references
-    for name in given.keys() & stored.keys():
-        if not np.array_equal(given[name], stored[name]):
+    for name in given.references.keys() & stored.keys():
+        if not np.array_equal(given.references[name], stored[name]):
             warn(f"{store.name} keeps the reference {name!r} that it has; the one given differs.")
-    new = {name: plan for name, plan in given.items() if name not in stored}
+    new = {name: plan for name, plan in given.references.items() if name not in stored}
     if not new:
         return {}
-    merged = store.annotations.replace(graph=known.graph, references={**stored, **new})
+    names = {name: each for name, each in given.reference_names.items() if name in new}
+    added = Annotations(references=new, reference_names=names)
+    merged = store.annotations.replace(graph=known.graph).updated(added)
     merged.references_for([store.stream.n_nodes])
     return {REFERENCES: references_asset(merged)}
 

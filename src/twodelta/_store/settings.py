@@ -1,11 +1,10 @@
 """What a caller asks of a writer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from twodelta._codecs.container import Container
 from twodelta._codecs.encoding import EncodingOptions
-from twodelta._frames.memory import Labels
 from twodelta._model.annotations import Annotations
 from twodelta._options import OptionError
 from twodelta._store import containers
@@ -17,7 +16,7 @@ class WriterSettings:
     encoding: EncodingOptions = field(default_factory=EncodingOptions)
     annotations: Annotations = field(default_factory=Annotations)  # known before the first plan
     # Makes reference plans for a file with these annotations, which a resumed one brings itself.
-    references_for: Callable[[Annotations], Mapping[str, Labels]] | None = None
+    references_for: Callable[[Annotations], Annotations] | None = None
 
     def check_suits(self, container: Container) -> None:
         """Refuse the options and annotations that the container has no place for."""

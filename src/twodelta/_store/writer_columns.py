@@ -71,6 +71,12 @@ class WriterColumns:
             self._container.check_room_for_columns(self._n_assets + n_new)
         for name in names:
             check_name(name)
+            if name in self._stored and self._stored[name].is_float:
+                raise PlanError(
+                    f"The column {name!r} holds a saved score's floats, and a writer's columns "
+                    "are integers.",
+                    remedy="Leave it out, and save the score again afterwards.",
+                )
             n_values = len(self._stored.get(name, ()))
             if n_values < self._first_sample:
                 raise PlanError(

@@ -1,9 +1,19 @@
 """Pictures of where reference plans fall in an ensemble.
 
-Each draws one score of a table on `ax`, or on a new figure, and returns the Axes. `save` is a path
-that ends in .png, .svg or .pdf, and is replaced whole or not at all.
+Each takes a table, or a dict of tables by name to overlay them. It draws with their weights and
+returns the Axes. All take these options:
+
+    ax: the Axes to draw on; by default those of a new figure.
+    save: a path that ends in .png, .svg or .pdf, and is replaced whole or not at all.
+    title, xlabel, ylabel: text, in place of the scores' names.
+    labels: a dict from the names of ensembles and references to what the legend calls them.
+    colors: one for each ensemble, or a dict by the names of ensembles and references.
+    size, dpi: the figure's width and height in inches, and its dots to the inch.
 """
 
-from twodelta.plots._charts import boxes, histogram, trace
+from twodelta.plots._plans import histogram, trace
+from twodelta.plots._ranks import boxes, violins
+from twodelta.plots._scatter import scatter
+from twodelta.plots._seats_votes import seats_votes
 
-__all__ = ["boxes", "histogram", "trace"]
+__all__ = ["boxes", "histogram", "scatter", "seats_votes", "trace", "violins"]

@@ -1,23 +1,43 @@
 """The figure around a chart: its axes, labels and legend, and the file that it is saved in."""
 
+import math
+import numbers
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import IO, Any, TypeAlias, TypedDict
+
+import numpy as np
 
 from twodelta._extras import needing
 from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
-from twodelta._options import OptionError
+from twodelta._options import OptionError, refuse_unknown
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+Legend: TypeAlias = list[tuple[Artist | tuple[Artist, ...], str]]
 
 _FORMATS = "png", "svg", "pdf"
-_FIGURE: dict[str, Any] = {"figsize": (6.4, 3.8), "layout": "constrained"}
-_LEGEND_LETTERS = 90  # that fit in a row
+_SIZE, _DPI = (6.4, 3.8), 150
+_MOST_PIXELS = 1 << 28
+_LETTERS_TO_THE_INCH = 14  # of a legend
 _HANDLE_LETTERS = 8
+
+
+class FigureOptions(TypedDict, total=False):
+    ax: Axes | None
+    save: PathLike | None
+    title: str | None
+    xlabel: str | None
+    ylabel: str | None
+    labels: Mapping[str, str] | None
+    colors: Any
+    size: tuple[float, float] | None
+    dpi: float | None
 
 
 def format_of(path: PathLike) -> str:
@@ -27,49 +47,97 @@ def format_of(path: PathLike) -> str:
     return suffix
 
 
-def axes_for(given: Axes | None, save: PathLike | None) -> Axes:
-    if save is not None:
+def check_options(whose: str, options: FigureOptions) -> None:
+    refuse_unknown(whose, options, FigureOptions)
+    if (save := options.get("save")) is not None:
         format_of(save)
-    if given is not None:
-        return given
-    if save is not None:  # pyplot would keep the figure open, and may want a display
-        return new_axes()
-    from matplotlib import pyplot
+    size = _SIZE if (given := options.get("size")) is None else given
+    dpi = _DPI if (given_dpi := options.get("dpi")) is None else given_dpi
+    if (
+        not hasattr(size, "__len__")
+        or len(size) != 2
+        or not all(_is_within(x, 1, 200) for x in size)
+    ):
+        raise OptionError(f"size is a width and a height of 1 to 200 inches, not {size!r:.60}.")
+    if not _is_within(dpi, 10, 10_000):
+        raise OptionError(f"dpi is a number from 10 to 10,000, not {dpi!r:.60}.")
+    if math.prod(size) * dpi**2 > _MOST_PIXELS:
+        raise OptionError("That size and dpi make a picture of over 2^28 pixels.")
 
-    return pyplot.figure(**_FIGURE).add_subplot()
+
+def _is_within(value: Any, low: float, high: float) -> bool:
+    return isinstance(value, numbers.Real) and low <= float(value) <= high
 
 
-def new_axes() -> Axes:
-    return Figure(**_FIGURE).add_subplot()
+def axes_for(options: FigureOptions) -> Axes:
+    ax = options.get("ax")
+    if ax is None and options.get("save") is not None:
+        ax = new_axes()  # pyplot would keep the figure open, and may want a display
+    if ax is None:
+        from matplotlib import pyplot
 
-
-def finish(
-    ax: Axes, x: str, y: str, legend: Sequence[tuple[Artist, str]], save: PathLike | None
-) -> Axes:
-    # Names are the user's text, in which $ is a dollar and a leading _ hides nothing.
-    ax.set_xlabel(x, parse_math=False)
-    ax.set_ylabel(y, parse_math=False)
-    ax.spines[["top", "right"]].set_visible(False)
-    if legend:
-        handles, labels = zip(*legend, strict=True)
-        widths = [len(label) + _HANDLE_LETTERS for label in labels]
-        fits_one_row = sum(widths) <= _LEGEND_LETTERS
-        box = ax.legend(
-            handles,
-            ["-"] * len(labels),
-            loc="lower left",
-            bbox_to_anchor=(0, 1),
-            ncols=len(labels) if fits_one_row else max(1, _LEGEND_LETTERS // max(widths)),
-            frameon=False,
-            fontsize="small",
-            borderaxespad=0.2,
-        )
-        for text, label in zip(box.get_texts(), labels, strict=True):
-            text.set(text=label, parse_math=False)
-    if save is not None:
-        write_whole(save, lambda file: write_figure(ax, file, format_of(save)), overwrite=True)
+        ax = pyplot.figure(figsize=_SIZE, layout="constrained").add_subplot()
+    if (size := options.get("size")) is not None:
+        ax.figure.figure.set_size_inches(*size)
+    if (dpi := options.get("dpi")) is not None:
+        ax.figure.figure.set_dpi(dpi)
     return ax
 
 
-def write_figure(ax: Axes, file: Any, format: str) -> None:
-    ax.figure.figure.savefig(file, format=format, dpi=150)
+def new_axes() -> Axes:
+    return Figure(figsize=_SIZE, layout="constrained").add_subplot()
+
+
+def whole_ticks(most: int) -> MaxNLocator:
+    return MaxNLocator(most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+
+
+def inches_across(ax: Axes) -> float:
+    """About as wide as the Axes will be once the figure is laid out."""
+    return ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / 0.775
+
+
+def finish(ax: Axes, x: str, y: str, legend: Legend, options: FigureOptions) -> Axes:
+    # Names are the user's text, in which $ is a dollar and a leading _ hides nothing.
+    xlabel, ylabel = options.get("xlabel"), options.get("ylabel")
+    ax.set_xlabel(x if xlabel is None else xlabel, parse_math=False)
+    ax.set_ylabel(y if ylabel is None else ylabel, parse_math=False)
+    ax.spines[["top", "right"]].set_visible(False)
+    legend_height = _add_legend(ax, legend) if legend else 0
+    if title := options.get("title"):
+        ax.set_title(title, parse_math=False, pad=legend_height + 6)
+    if (save := options.get("save")) is not None:
+        form, dpi = format_of(save), options.get("dpi")
+        write_whole(save, lambda file: write_figure(ax, file, form, dpi), overwrite=True)
+    return ax
+
+
+def _add_legend(ax: Axes, legend: Legend) -> float:
+    """Above the Axes, where it hides nothing. Returns its height in points."""
+    handles, labels = zip(*legend, strict=True)
+    n_columns = _columns_that_fit(labels, int(_LETTERS_TO_THE_INCH * inches_across(ax)))
+    box = ax.legend(
+        handles,
+        ["-"] * len(labels),
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=n_columns,
+        frameon=False,
+        fontsize="small",
+        borderaxespad=0.2,
+    )
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)
+    return box.get_window_extent().height * 72 / ax.figure.dpi
+
+
+def _columns_that_fit(labels: Sequence[str], n_letters: int) -> int:
+    widths = [len(label) + _HANDLE_LETTERS for label in labels]
+    for n_columns in range(len(labels), 1, -1):
+        if sum(column.max() for column in np.array_split(widths, n_columns)) <= n_letters:
+            return n_columns
+    return 1
+
+
+def write_figure(ax: Axes, file: IO[bytes], format: str, dpi: float | None) -> None:
+    ax.figure.figure.savefig(file, format=format, dpi=dpi or _DPI)

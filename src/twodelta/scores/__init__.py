@@ -3,27 +3,47 @@
 from twodelta.scores._custom import OfPlans, OfTallies
 from twodelta.scores._elections import (
     CompetitiveDistricts,
+    Declination,
+    Disproportionality,
     EfficiencyGap,
     Eguia,
+    LopsidedWins,
     MeanMedian,
     PartisanBias,
     PartisanGini,
     PartyDistricts,
+    Responsiveness,
     Seats,
     SwingDistricts,
+    TotalSeats,
     VoteShare,
 )
 from twodelta.scores._engine.formulas import Score
+from twodelta.scores._execution.distinct import DistinctCounts, count_distinct
 from twodelta.scores._execution.lazy import dask_array
 from twodelta.scores._execution.moves import count_moves
 from twodelta.scores._execution.score import score
+from twodelta.scores._execution.together import co_occurrence
 from twodelta.scores._population import (
+    DeviationRange,
     DistrictsAbove,
     MaxDeviation,
+    Pairings,
     PopulationDeviation,
     Share,
     Tally,
 )
+from twodelta.scores._regions import (
+    ConnectedPieces,
+    CoreRetention,
+    DistrictsPerRegion,
+    MultiSplits,
+    Pieces,
+    Splits,
+    TallyByRegion,
+)
+from twodelta.scores._results.comparing import Comparison
+from twodelta.scores._results.summary import ScoreSummary
 from twodelta.scores._results.table import Table
 from twodelta.scores._shapes import (
     Area,
@@ -31,25 +51,34 @@ from twodelta.scores._shapes import (
     Contiguous,
     CutEdges,
     Perimeter,
-    Pieces,
     PolsbyPopper,
     Schwartzberg,
-    Splits,
 )
 
 __all__ = [
     "Area",
+    "Comparison",
     "CompetitiveDistricts",
     "Components",
+    "ConnectedPieces",
     "Contiguous",
+    "CoreRetention",
     "CutEdges",
+    "Declination",
+    "DeviationRange",
+    "Disproportionality",
+    "DistinctCounts",
     "DistrictsAbove",
+    "DistrictsPerRegion",
     "EfficiencyGap",
     "Eguia",
+    "LopsidedWins",
     "MaxDeviation",
     "MeanMedian",
+    "MultiSplits",
     "OfPlans",
     "OfTallies",
+    "Pairings",
     "PartisanBias",
     "PartisanGini",
     "PartyDistricts",
@@ -57,15 +86,21 @@ __all__ = [
     "Pieces",
     "PolsbyPopper",
     "PopulationDeviation",
+    "Responsiveness",
     "Schwartzberg",
     "Score",
+    "ScoreSummary",
     "Seats",
     "Share",
     "Splits",
     "SwingDistricts",
     "Table",
     "Tally",
+    "TallyByRegion",
+    "TotalSeats",
     "VoteShare",
+    "co_occurrence",
+    "count_distinct",
     "count_moves",
     "dask_array",
     "score",

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from twodelta._frames.memory import Labels
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
+from twodelta.scores._engine.graph_columns import Numeric
 
 
 def _call(function: Callable[..., ArrayLike], *arrays: Values) -> ArrayLike:
@@ -17,6 +18,11 @@ def _call(function: Callable[..., ArrayLike], *arrays: Values) -> ArrayLike:
     for view in views:
         view.flags.writeable = False  # other scores are about to read them
     return np.array(function(*views))  # a copy, in case it fills the same array next time
+
+
+def name_of_function(function: object) -> str:
+    name = getattr(function, "__qualname__", type(function).__qualname__)
+    return f"{getattr(function, '__module__', None) or type(function).__module__}.{name}"
 
 
 class _Custom(Score):
@@ -36,6 +42,9 @@ class OfPlans(_Custom):
     def __init__(self, function: Callable[[Labels], ArrayLike]) -> None:
         super().__init__(function)
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({name_of_function(self.function)})"
+
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(partial(_call, self.function), measures.plans())
 
@@ -43,9 +52,15 @@ class OfPlans(_Custom):
 class OfTallies(_Custom):
     """Like `OfPlans`, but `function` gets each column's tallies, (samples, districts)."""
 
-    def __init__(self, function: Callable[..., ArrayLike], column: str, *columns: str) -> None:
+    def __init__(
+        self, function: Callable[..., ArrayLike], column: Numeric, *columns: Numeric
+    ) -> None:
         super().__init__(function)
         self.columns = column, *columns
+
+    def __repr__(self) -> str:
+        arguments = name_of_function(self.function), *map(repr, self.columns)
+        return f"{type(self).__name__}({', '.join(arguments)})"
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(partial(_call, self.function), *map(measures.tally, self.columns))

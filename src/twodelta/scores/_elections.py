@@ -11,14 +11,15 @@ import numpy as np
 from twodelta._options import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
+from twodelta.scores._engine.graph_columns import Numeric
 
 _TIE = 1e-12  # the mean of equal shares may be rounded away from them
 
 
 @dataclass(frozen=True)
 class _OfElection(Score):
-    party: str
-    opponent: str
+    party: Numeric
+    opponent: Numeric
 
     def _votes(self, measures: MeasureList) -> tuple[int, int]:
         return measures.tally(self.party), measures.tally(self.opponent)
@@ -101,6 +102,79 @@ class PartisanBias(_OfElection):
         return Formula(_partisan_bias, *self._votes(measures))
 
 
+def _responsiveness(bandwidth: float, ours: Values, theirs: Values) -> Values:
+    shares = _shares(ours, theirs)
+    distance = np.abs(shares - _rows.mean(shares)[:, np.newaxis]) - bandwidth / 2
+    half_seats = _rows.count(distance < -_TIE) + _rows.count(distance <= _TIE)
+    return _rows.ratio(half_seats, 2 * _rows.count(~np.isnan(shares))) / bandwidth
+
+
+@dataclass(frozen=True)
+class Responsiveness(_OfElection):
+    """The slope of the seats-votes curve under uniform swing, across `bandwidth` around a half."""
+
+    bandwidth: float = field(default=0.01, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not 1e-9 <= self.bandwidth <= 1:
+            raise OptionError(f"bandwidth is a share from 1e-9 to 1, not {self.bandwidth!r}.")
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(partial(_responsiveness, self.bandwidth), *self._votes(measures))
+
+
+def _mean_winning_share(ours: Values, theirs: Values) -> Values:
+    return _rows.mean(np.where(ours > theirs, _shares(ours, theirs), np.nan))
+
+
+def _lopsided_wins(ours: Values, theirs: Values) -> Values:
+    return np.asarray(_mean_winning_share(theirs, ours) - _mean_winning_share(ours, theirs))
+
+
+class LopsidedWins(_OfElection):
+    """The opponent's mean share where it wins, less the party's where it wins. NaN for a sweep."""
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_lopsided_wins, *self._votes(measures))
+
+
+def _angle_of_wins(warrington: bool, ours: Values, theirs: Values) -> Values:
+    rise = _mean_winning_share(ours, theirs) - 0.5
+    seat_share = _rows.ratio(_seats(ours, theirs), _rows.count(ours + theirs != 0))
+    return np.asarray(np.arctan(_rows.ratio(rise, seat_share / 2 if warrington else seat_share)))
+
+
+def _declination(warrington: bool, ours: Values, theirs: Values) -> Values:
+    angle = _angle_of_wins(warrington, theirs, ours) - _angle_of_wins(warrington, ours, theirs)
+    return np.asarray(angle * 2 / np.pi)
+
+
+@dataclass(frozen=True)
+class Declination(_OfElection):
+    """2 / pi times the angle of the opponent's wins less that of the party's. NaN for a sweep.
+
+    A side's angle has the tangent (its mean winning share - a half) / its share of the seats, as
+    in R's redistmetrics. With `warrington` the tangent is twice that, as its inventor drew it.
+    """
+
+    warrington: bool = field(default=False, kw_only=True)
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(partial(_declination, self.warrington), *self._votes(measures))
+
+
+def _disproportionality(ours: Values, theirs: Values, is_present: Values) -> Values:
+    seat_share = _rows.ratio(_seats(ours, theirs), _rows.count(is_present))
+    return np.asarray(seat_share - _shares(_rows.total(ours), _rows.total(theirs)))
+
+
+class Disproportionality(_OfElection):
+    """The party's share of the seats, less its share of the two parties' votes."""
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_disproportionality, *self._votes(measures), measures.presence())
+
+
 def _partisan_gini(ours: Values, theirs: Values, is_present: Values) -> Values:
     shares, n = _ranked_shares(ours, theirs, is_present)
     tipping = np.clip(_rows.mean(shares)[:, np.newaxis] + 0.5 - shares, 0, 1)
@@ -125,16 +199,16 @@ class Eguia(_OfElection):
     """The party's share of seats, less the share of people who live in regions that it wins."""
 
     region: str
-    population: str
+    population: Numeric
 
     def _formula(self, measures: MeasureList) -> Formula:
         codes, names = measures.columns.groups(self.region)
         order = np.argsort(codes, kind="stable")
         starts = np.searchsorted(codes[order], np.arange(len(names) + 1)).tolist()
 
-        def by_region(column: str) -> Values:
-            values = measures.columns.numbers(column)[order].tolist()
-            return np.array([math.fsum(values[a:b]) for a, b in pairwise(starts)])
+        def by_region(column: Numeric) -> Values:
+            terms = measures.columns.numbers(column)[:, order]
+            return np.array([math.fsum(terms[:, a:b].flat) for a, b in pairwise(starts)])
 
         people = by_region(self.population)
         won = math.fsum(people[by_region(self.party) > by_region(self.opponent)])
@@ -144,7 +218,7 @@ class Eguia(_OfElection):
 
 @dataclass(frozen=True)
 class _OfElections(Score):
-    elections: Sequence[tuple[str, str]]
+    elections: Sequence[tuple[Numeric, Numeric]]
 
     def __post_init__(self) -> None:
         pairs = tuple(each if isinstance(each, str) else tuple(each) for each in self.elections)
@@ -161,6 +235,17 @@ class _OfElections(Score):
 
 def _in_pairs(votes: Sequence[Values]) -> Iterator[tuple[Values, Values]]:
     return zip(votes[::2], votes[1::2], strict=True)
+
+
+def _total_seats(*votes: Values) -> Values:
+    return np.asarray(sum(_seats(*pair) for pair in _in_pairs(votes)))
+
+
+class TotalSeats(_OfElections):
+    """The first party's `Seats`, added up over the elections."""
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_total_seats, *self._votes(measures))
 
 
 def _competitive(margin: float, *votes: Values) -> Values:

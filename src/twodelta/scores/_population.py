@@ -1,5 +1,6 @@
 """Scores of who lives in each district."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -8,54 +9,101 @@ import numpy as np
 from twodelta._options import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
+from twodelta.scores._engine.graph_columns import Numeric
+from twodelta.scores._seat_counts import GivenSeats, SeatCounts, checked_seats
 
 
 @dataclass(frozen=True)
 class Tally(Score):
     """Each district's sum of a node column."""
 
-    column: str
+    column: Numeric
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(as_measured, measures.tally(self.column))
 
 
-def _deviations(people: Values, is_present: Values) -> Values:
-    ideal = _rows.ratio(_rows.total(people), _rows.count(is_present))[:, np.newaxis]
+def _deviations(
+    seat_counts: SeatCounts | None, people: Values, is_present: Values, labels: Values | None = None
+) -> Values:
+    if seat_counts is None or labels is None:
+        ideal = _rows.ratio(_rows.total(people), _rows.count(is_present))[:, np.newaxis]
+    else:
+        seats = seat_counts.of(labels, is_present)
+        ideal = seats * _rows.ratio(_rows.total(people), _rows.total(seats))[:, np.newaxis]
     return np.where(is_present, _rows.ratio(people - ideal, ideal), np.nan)
 
 
-@dataclass(frozen=True)
-class PopulationDeviation(Score):
-    """Each district's (population - ideal) / ideal. The ideal is the plan's mean."""
+def _of_deviations(
+    function: Callable[[Values], Values], seat_counts: SeatCounts | None, *measured: Values
+) -> Values:
+    return function(_deviations(seat_counts, *measured))
 
-    column: str
+
+@dataclass(frozen=True)
+class _OfDeviations(Score):
+    column: Numeric
+    seats: GivenSeats | None = field(default=None, kw_only=True, hash=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "seats", checked_seats(self.seats))
+
+    def _applying(self, function: Callable[[Values], Values], measures: MeasureList) -> Formula:
+        needed = measures.tally(self.column), measures.presence()
+        if self.seats is None:
+            return Formula(partial(_of_deviations, function, None), *needed)
+        seat_counts = SeatCounts(self.seats, measures.ensemble.label_names())
+        return Formula(partial(_of_deviations, function, seat_counts), *needed, measures.labels())
+
+
+class PopulationDeviation(_OfDeviations):
+    """Each district's (population - ideal) / ideal. The ideal is the plan's mean.
+
+    Where districts elect several members, `seats` says how many: a dict by label or name, or a
+    list in the order of the labels. A district's ideal is then its seats' share of the people.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_deviations, measures.tally(self.column), measures.presence())
+        return self._applying(as_measured, measures)
 
 
-def _max_deviation(people: Values, is_present: Values) -> Values:
-    most: Values = np.fmax.reduce(np.abs(_deviations(people, is_present)), axis=1, initial=np.nan)
+def _largest(values: Values) -> Values:
+    most: Values = np.fmax.reduce(values, axis=1, initial=np.nan)
     return most
 
 
-@dataclass(frozen=True)
-class MaxDeviation(Score):
-    """The largest absolute `PopulationDeviation` of a plan."""
+def _max_deviation(deviations: Values) -> Values:
+    return _largest(np.abs(deviations))
 
-    column: str
+
+class MaxDeviation(_OfDeviations):
+    """The largest absolute `PopulationDeviation` of a plan.
+
+    What courts call maximum deviation is not this, but `DeviationRange`.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_max_deviation, measures.tally(self.column), measures.presence())
+        return self._applying(_max_deviation, measures)
+
+
+def _deviation_range(deviations: Values) -> Values:
+    smallest = np.fmin.reduce(deviations, axis=1, initial=np.nan)
+    return np.asarray(_largest(deviations) - smallest)
+
+
+class DeviationRange(_OfDeviations):
+    """(The largest district - the smallest) / ideal, which courts call maximum deviation."""
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return self._applying(_deviation_range, measures)
 
 
 @dataclass(frozen=True)
 class Share(Score):
     """Each district's `part` / `whole`, as in Share("BVAP", "VAP")."""
 
-    part: str
-    whole: str
+    part: Numeric
+    whole: Numeric
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(_rows.ratio, measures.tally(self.part), measures.tally(self.whole))
@@ -69,8 +117,8 @@ def _districts_above(threshold: float, part: Values, whole: Values) -> Values:
 class DistrictsAbove(Score):
     """How many districts have a `Share` strictly above the threshold."""
 
-    part: str
-    whole: str
+    part: Numeric
+    whole: Numeric
     threshold: float = field(default=0.5, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -80,3 +128,18 @@ class DistrictsAbove(Score):
     def _formula(self, measures: MeasureList) -> Formula:
         function = partial(_districts_above, self.threshold)
         return Formula(function, measures.tally(self.part), measures.tally(self.whole))
+
+
+def _pairings(incumbents: Values) -> Values:
+    return _rows.total(np.maximum(incumbents.astype(np.int64) - 1, 0))
+
+
+@dataclass(frozen=True)
+class Pairings(Score):
+    """How many incumbents live in a district beyond its first. The column counts each node's."""
+
+    column: Numeric
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        measures.columns.require_counts(self.column)
+        return Formula(_pairings, measures.tally(self.column))

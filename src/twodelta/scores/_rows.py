@@ -31,8 +31,3 @@ def mean(values: Values) -> Values:
     """Of those that are not NaN."""
     is_known = ~np.isnan(values)
     return ratio(total(np.where(is_known, values, 0)), count(is_known))
-
-
-def ranked(values: Values, is_present: Values) -> Values:
-    """The present districts' values in rising order, then NaN."""
-    return np.sort(np.where(is_present, values, np.nan))

@@ -6,51 +6,25 @@ import numpy as np
 
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
+from twodelta.scores._engine.graph_columns import Numeric
+from twodelta.scores._regions import Pieces, Splits  # noqa: F401  (where old pickles look)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CutEdges(Score):
     """The number of edges whose ends lie in different districts, or their sum of `weight`."""
 
-    weight: str | None = None
+    weight: Numeric | None = None
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(as_measured, measures.cuts(self.weight))
-
-
-def _n_splits(regions: Values) -> Values:
-    return regions[:, 0]
-
-
-@dataclass(frozen=True)
-class Splits(Score):
-    """How many regions meet two or more districts. The column names each node's region."""
-
-    column: str
-
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_n_splits, measures.regions(self.column))
-
-
-def _n_pieces(regions: Values) -> Values:
-    return regions[:, 1]
-
-
-@dataclass(frozen=True)
-class Pieces(Score):
-    """How many (region, district) pairs share a node. A whole region is one piece."""
-
-    column: str
-
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_n_pieces, measures.regions(self.column))
 
 
 @dataclass(frozen=True)
 class Area(Score):
     """Each district's area."""
 
-    area: str = field(default="area", kw_only=True)
+    area: Numeric = field(default="area", kw_only=True)
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(as_measured, measures.tally(self.area))
@@ -60,8 +34,8 @@ class Area(Score):
 class Perimeter(Score):
     """Each district's nodes' `boundary` with the outside, plus the `shared` of its cut edges."""
 
-    boundary: str = "boundary_perim"
-    shared: str = "shared_perim"
+    boundary: Numeric = "boundary_perim"
+    shared: Numeric = "shared_perim"
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(as_measured, measures.perimeters(self.boundary, self.shared))
@@ -69,9 +43,9 @@ class Perimeter(Score):
 
 @dataclass(frozen=True, kw_only=True)
 class _Compactness(Score):
-    area: str = "area"
-    boundary: str = "boundary_perim"
-    shared: str = "shared_perim"
+    area: Numeric = "area"
+    boundary: Numeric = "boundary_perim"
+    shared: Numeric = "shared_perim"
 
     def _area_and_perimeter(self, measures: MeasureList) -> tuple[int, int]:
         return measures.tally(self.area), measures.perimeters(self.boundary, self.shared)

@@ -135,6 +135,7 @@ cdef class Engine:
     cdef inline void write_row(self, size_t row) noexcept nogil:
         cdef size_t i, size
         if self.plan.changed.n:
+            self.plan.row = row
             for i in range(self.n_measures):
                 (<measures.Measure>self.each[i]).settle(&self.plan)
             sets.forget(&self.plan.changed)

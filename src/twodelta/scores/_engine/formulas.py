@@ -1,19 +1,20 @@
 """What a score is: a NumPy formula over measures, which the engine keeps up as nodes move."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._forks import cached_property
+from twodelta._frames.memory import Labels
 from twodelta._model.graph import DualGraph
 from twodelta._options import OptionError
-from twodelta.scores._engine import measures
-from twodelta.scores._engine.graph_columns import GraphColumns
-from twodelta.scores._engine.limbs import limbs_of
+from twodelta.scores._engine import ensemble_measures, measures, region_measures
+from twodelta.scores._engine.graph_columns import GraphColumns, Numeric, names_in
+from twodelta.scores._engine.limbs import Limbs, limbs_of
 
 Values: TypeAlias = NDArray[Any]  # a row per sample
 # Each thread makes its own measures, from the numbers of nodes and of districts.
@@ -21,10 +22,28 @@ MeasureMaker: TypeAlias = Callable[[int, int], measures.Measure]
 
 
 class Formula:
-    """A function of the rows of some measures, each given by its index in a MeasureList."""
+    """A function of the rows of some measures, each given by its index in a MeasureList.
 
-    def __init__(self, function: Callable[..., Any], *indices: int) -> None:
-        self.function, self.indices = function, indices
+    With `regions`, the second axis of its result has a value for each of them. `note` says what
+    the score's own arguments do not, for the record.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *indices: int,
+        regions: list[Any] | None = None,
+        note: str = "",
+    ) -> None:
+        self.function, self.indices, self.regions, self.note = function, indices, regions, note
+
+
+class ScoredPlans(NamedTuple):
+    """What a score may need to know of the ensemble, beside its graph."""
+
+    label_names: Callable[[], list[Any] | None]
+    # The plan that a score names, and the label in it that means no district.
+    find_reference: Callable[[object], tuple[Labels, int | None]]
 
 
 class Score(ABC):
@@ -46,11 +65,13 @@ def as_measured(values: Values) -> Values:
 class MeasureList:
     """The measures that some scores need, each once. A method adds one and returns its index."""
 
-    def __init__(self, graph: DualGraph | None, fill: Mapping[str, object]) -> None:
-        self._graph, self._fill = graph, fill
+    def __init__(
+        self, graph: DualGraph | None, fill: Mapping[str, object], ensemble: ScoredPlans
+    ) -> None:
+        self._graph, self._fill, self.ensemble = graph, fill, ensemble
         self._indices: dict[Hashable, int] = {}
         self.makers: list[MeasureMaker] = []
-        self.plan_wide: set[int] = set()  # the others have a value for each district
+        self.plan_wide: set[int] = set()  # the last axis of the others is the districts
         self.most_regions = 0
 
     @cached_property
@@ -63,10 +84,10 @@ class MeasureList:
     def _adjacent(self) -> Any:
         return measures.adjacency(self.columns.edges, len(self.columns.graph))
 
-    def _at_both_ends(self, edge_column: str) -> Values:
+    def _at_both_ends(self, edge_column: Numeric) -> Values:
         """An edge column in the order of the lists of neighbours, in which each edge is twice."""
         _, _, edge_numbers = self._adjacent
-        values: Values = self.columns.edge_numbers(edge_column)[edge_numbers]
+        values: Values = self.columns.edge_numbers(edge_column)[:, edge_numbers]
         return values
 
     def _add(
@@ -85,13 +106,22 @@ class MeasureList:
     def presence(self) -> int:
         return self._add("presence", lambda: measures.Presence)
 
-    def tally(self, column: str) -> int:
+    def labels(self) -> int:
+        return self._add("labels", lambda: measures.DistrictLabels)
+
+    def fingerprints(self) -> int:
+        return self._add("fingerprints", lambda: ensemble_measures.Fingerprints)
+
+    def tally(self, column: Numeric) -> int:
         def prepare() -> MeasureMaker:
             return partial(measures.Tallies, limbs=limbs_of(self.columns.numbers(column)))
 
-        return self._add(("tally", column), prepare)
+        return self._add(("tally", names_in(column)), prepare)
 
-    def cuts(self, weight: str | None) -> int:
+    def tally_of(self, limbs: Limbs) -> int:
+        return self._add(("own", len(self.makers)), lambda: partial(measures.Tallies, limbs=limbs))
+
+    def cuts(self, weight: Numeric | None) -> int:
         def prepare() -> MeasureMaker:
             if weight is None:
                 masks = measures.neighbour_masks(self._adjacent)
@@ -99,25 +129,61 @@ class MeasureList:
             limbs = limbs_of(self._at_both_ends(weight))
             return partial(measures.CutWeight, limbs=limbs, adjacent=self._adjacent)
 
-        return self._add(("cuts", weight), prepare, is_plan_wide=True)
+        key = "cuts", None if weight is None else names_in(weight)
+        return self._add(key, prepare, is_plan_wide=True)
 
-    def perimeters(self, boundary: str, shared: str) -> int:
+    def perimeters(self, boundary: Numeric, shared: Numeric) -> int:
         def prepare() -> MeasureMaker:
-            lengths = self.columns.boundary_lengths(boundary)
-            limbs = limbs_of(np.concatenate([lengths, self._at_both_ends(shared)]))
-            return partial(measures.Perimeters, limbs=limbs, adjacent=self._adjacent)
+            both = self.columns.boundary_lengths(boundary), self._at_both_ends(shared)
+            n_terms = max(map(len, both))
+            terms = np.hstack([np.pad(each, ((0, n_terms - len(each)), (0, 0))) for each in both])
+            return partial(measures.Perimeters, limbs=limbs_of(terms), adjacent=self._adjacent)
 
-        return self._add(("perimeters", boundary, shared), prepare)
+        return self._add(("perimeters", names_in(boundary), names_in(shared)), prepare)
+
+    def _by_region(
+        self, measure: Callable[..., measures.Measure], codes: Values, n_regions: int, **more: Any
+    ) -> MeasureMaker:
+        self.most_regions = max(self.most_regions, n_regions)
+        return partial(measure, codes=codes, n_regions=n_regions, **more)
 
     def regions(self, column: str) -> int:
-        """Its row has the number of regions that are split, and the number of pieces."""
+        """Its row counts the regions that are split, the pieces, and the regions split again."""
 
         def prepare() -> MeasureMaker:
             codes, names = self.columns.groups(column)
-            self.most_regions = max(self.most_regions, len(names))
-            return partial(measures.Regions, codes=codes, n_regions=len(names))
+            return self._by_region(region_measures.Regions, codes, len(names))
 
-        return self._add(("regions", column), prepare, is_plan_wide=True)
+        return self._add(("regions", names_in(column)), prepare, is_plan_wide=True)
+
+    def pieces_by_region(self, column: str) -> tuple[int, list[Any]]:
+        """Also returns the regions."""
+        codes, names = self.columns.groups(column)
+        maker = self._by_region(region_measures.PiecesByRegion, codes, len(names))
+        return self._add(("pieces", column), lambda: maker, is_plan_wide=True), names
+
+    def region_components(self, column: str) -> int:
+        def prepare() -> MeasureMaker:
+            (codes, names), edges = self.columns.groups(column), self.columns.edges
+            inner = measures.adjacency(edges[codes[edges[:, 0]] == codes[edges[:, 1]]], len(codes))
+            measure = region_measures.RegionComponents
+            return self._by_region(measure, codes, len(names), adjacent=inner)
+
+        return self._add(("region components", names_in(column)), prepare, is_plan_wide=True)
+
+    def tally_by_region(
+        self, region: str, column: Numeric, chosen: Collection[object] | None
+    ) -> tuple[int, list[Any]]:
+        """Also returns the regions."""
+        codes, names = self.columns.groups(region, chosen)
+        limbs = limbs_of(self.columns.numbers(column))
+        maker = self._by_region(region_measures.RegionTallies, codes, len(names), limbs=limbs)
+        key = "tally by region", region, names_in(column), tuple(names)
+        return self._add(key, lambda: maker), names
+
+    def cores(self, codes: Values, n_regions: int, limbs: Limbs) -> int:
+        maker = self._by_region(region_measures.Cores, codes, n_regions, limbs=limbs)
+        return self._add(("own", len(self.makers)), lambda: maker, is_plan_wide=True)
 
     def components(self) -> int:
         def prepare() -> MeasureMaker:

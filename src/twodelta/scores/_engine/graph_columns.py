@@ -2,16 +2,20 @@
 
 import math
 import numbers
-from collections.abc import Callable, Mapping
-from typing import Any
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._model.graph import DualGraph
+from twodelta._model.ids import as_text
 from twodelta._model.labels import is_plain_numeral
 from twodelta._options import OptionError
 from twodelta.errors import FormatError
+
+Numeric: TypeAlias = str | Sequence[str]  # a column of numbers, or several to be added up
 
 _BOUNDARY_FLAG = "boundary_node"  # GerryChain gives other nodes no boundary length
 _GAP_WORDS = {"", "na", "n/a", "nan", "null", "none"}
@@ -34,16 +38,34 @@ class GraphColumns:
         one_end, other_end = self.edges[position]
         return f"the edge from {self._node(one_end)} to {self._node(other_end)}"
 
-    def numbers(self, name: str) -> NDArray[Any]:
-        """int64 or finite float64, one per node."""
+    def numbers(self, given: Numeric) -> NDArray[Any]:
+        """int64 or finite float64: a row for each of the columns, with a value for each node."""
+        return _terms(given, self.graph.columns, self._node_numbers)
+
+    def edge_numbers(self, given: Numeric) -> NDArray[Any]:
+        return _terms(given, self.graph.edge_columns, self._edge_numbers)
+
+    def boundary_lengths(self, given: Numeric) -> NDArray[Any]:
+        return _terms(given, self.graph.columns, self._boundary_lengths)
+
+    def require_counts(self, given: Numeric) -> None:
+        values = self.numbers(given).sum(axis=0)
+        is_bad = (values < 0) | (values % 1 != 0) | (values >= 2**32)
+        if is_bad.any():
+            at = int(is_bad.argmax())
+            raise FormatError(
+                f"The column {given!r} should be a count, but {self._node(at)} has {values[at]}."
+            )
+
+    def _node_numbers(self, name: str) -> NDArray[Any]:
         return self._numbers(name, self.graph.column(name), "nodes", self._node)
 
-    def edge_numbers(self, name: str) -> NDArray[Any]:
+    def _edge_numbers(self, name: str) -> NDArray[Any]:
         if not len(self.edges):
             return np.empty(0, np.int64)
         return self._numbers(name, self.graph.edge_column(name)[self._is_edge], "edges", self._edge)
 
-    def boundary_lengths(self, name: str) -> NDArray[Any]:
+    def _boundary_lengths(self, name: str) -> NDArray[Any]:
         values = _text_as_numbers(self.graph.column(name))
         if values.dtype.kind == "f" and _BOUNDARY_FLAG in self.graph.columns:
             is_inside = np.equal(self.graph.column(_BOUNDARY_FLAG), False)
@@ -73,8 +95,6 @@ class GraphColumns:
                 at = int(np.isinf(values).argmax())
                 raise FormatError(f"The column {name!r} is infinite at {describe(at)}.")
             return values
-        if np.abs(values.astype(np.float64)).sum() >= _MAX_TOTAL:
-            raise FormatError(f"The integers of the column {name!r} total over the limit of 2^60.")
         return values.astype(np.int64)
 
     def _number_for(self, name: str, where: str) -> float:
@@ -88,11 +108,15 @@ class GraphColumns:
             raise OptionError(f"The fill for {name!r} must be a finite number, not {value!r:.60}.")
         return float(value)
 
-    def groups(self, name: str) -> tuple[NDArray[np.uint32], list[Any]]:
-        """Each node's place among the column's distinct values, and those values.
+    def groups(
+        self, name: str, chosen: Collection[object] | None = None
+    ) -> tuple[NDArray[np.uint32], list[Any]]:
+        """Each node's place among the column's sorted values, or those chosen; and those values.
 
-        A node that is filled with None has the place past the last.
+        Any other node, such as one that is filled with None, has the place past the last.
         """
+        if isinstance(name, list | tuple):
+            raise TypeError(f"One column names each node's region, not {name!r:.60}.")
         values = self.graph.column(name).tolist()
         try:
             distinct = dict.fromkeys(values)
@@ -114,9 +138,51 @@ class GraphColumns:
             filler = next((each for each in kept if str(each) == str(filler)), filler)
             if filler not in kept:
                 kept.append(filler)
-        places = {each: place for place, each in enumerate(kept)}
-        places |= dict.fromkeys(gaps, places.get(filler, len(kept)))
-        return np.fromiter(map(places.__getitem__, values), np.uint32, len(values)), kept
+        regions = sorted(kept, key=_sort_key) if chosen is None else _among(kept, chosen, name)
+        places = dict.fromkeys(kept, len(regions))
+        places |= {each: place for place, each in enumerate(regions)}
+        places |= dict.fromkeys(gaps, places.get(filler, len(regions)))
+        return np.fromiter(map(places.__getitem__, values), np.uint32, len(values)), regions
+
+
+def names_in(given: Numeric) -> tuple[str, ...]:
+    if isinstance(given, str) or not isinstance(given, Collection):
+        return (given,)
+    if not len(given):
+        raise OptionError("A list of columns to add up is empty.")
+    return tuple(given)
+
+
+def _terms(
+    given: Numeric, known: tuple[str, ...], read: Callable[[str], NDArray[Any]]
+) -> NDArray[Any]:
+    names: list[str] = []
+    for name in names_in(given):
+        if isinstance(name, str) and name not in known:  # the command line writes a list as A+B
+            names += [part.strip() for part in re.split(r"(?<=.)\+(?=[^+])", name)]
+        else:
+            names.append(name)
+    terms = np.stack([read(name) for name in names])
+    if terms.dtype.kind == "i" and np.abs(terms.astype(np.float64)).sum() >= _MAX_TOTAL:
+        raise FormatError(f"The integers of the column {given!r} total over the limit of 2^60.")
+    return terms
+
+
+def _sort_key(region: object) -> tuple[float, str]:
+    """Numbers come before text."""
+    return float(region) if isinstance(region, numbers.Real) else math.inf, str(region)
+
+
+def _among(regions: list[Any], chosen: Collection[object], column: str) -> list[Any]:
+    by_text = {as_text(region): region for region in regions}
+    texts = dict.fromkeys(map(as_text, chosen))
+    for text in texts:
+        if text not in by_text:
+            raise KeyError(
+                f"The column {column!r} has no region {text!r:.60}. It has {list(by_text)[:10]}"
+                + (" and more." if len(by_text) > 10 else ".")
+            )
+    return [by_text[text] for text in texts]
 
 
 def _is_gap(value: object) -> bool:

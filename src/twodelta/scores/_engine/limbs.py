@@ -17,18 +17,18 @@ class Limbs(NamedTuple):
     exponent: int = 0
 
 
-def limbs_of(values: NDArray[Any]) -> Limbs:
-    """`values` are int64 whose sum fits, or finite float64."""
-    if values.dtype.kind == "i":
-        return Limbs(_running_totals([values]))
-    bits = 60 - len(values).bit_length()  # the rest is room for the sum
-    exponent = int(np.frexp(np.abs(values).max(initial=0))[1])
+def limbs_of(terms: NDArray[Any]) -> Limbs:
+    """Value j is the sum of `terms[:, j]`, which are int64 whose sum fits, or finite float64."""
+    if terms.dtype.kind == "i":
+        return Limbs(_running_totals([terms.sum(axis=0)]))
+    bits = 60 - terms.size.bit_length()  # the rest is room for the sum
+    exponent = int(np.frexp(np.abs(terms).max(initial=0))[1])
     digits: list[NDArray[np.int64]] = []
-    while not digits or values.any():
+    while not digits or terms.any():
         exponent -= bits
-        whole = np.trunc(np.ldexp(values, -exponent))
-        values = values - np.ldexp(whole, exponent)
-        digits.append(whole.astype(np.int64))
+        whole = np.trunc(np.ldexp(terms, -exponent))
+        terms = terms - np.ldexp(whole, exponent)
+        digits.append(whole.astype(np.int64).sum(axis=0))
     return Limbs(_running_totals(digits[::-1]), bits, exponent)
 
 

@@ -1,5 +1,6 @@
-from libc.stdint cimport uint16_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
+cimport twodelta.scores._engine.rounding as rounding
 cimport twodelta.scores._engine.sets as sets
 
 
@@ -8,6 +9,7 @@ cdef struct Plan:
     size_t unassigned  # the district that stands for none, or a number that no district has
     uint64_t* nodes  # a bit per node, `n_words` for each district and the extra one
     sets.Changed changed  # since the last `settle`
+    size_t row  # of the batch, which `settle` is called for
     const uint16_t* label_of
     const sets.Loops* loops
 
@@ -19,6 +21,18 @@ cdef struct Swap:
     size_t n_moved, n_spans
     const uint64_t* stay_in_a
     const uint64_t* stay_in_b
+
+cdef struct Neighbours:
+    # Those of node u are at starts[u]:starts[u + 1].
+    const int64_t* starts
+    const uint32_t* nodes
+
+cdef struct Search:
+    # Room to find the connected parts of some nodes.
+    Neighbours near
+    uint32_t* nodes
+    uint32_t* queue
+    uint8_t* waits
 
 
 cdef class Measure:
@@ -32,3 +46,17 @@ cdef class Measure:
     cdef void clear(self) noexcept nogil
     cdef void swap(self, const Plan* plan, const Swap* swap) noexcept nogil
     cdef void settle(self, const Plan* plan) noexcept nogil
+
+
+cdef class Sums(Measure):
+    cdef rounding.Scale scale
+    cdef const int64_t* totals
+    cdef size_t n_totals, n_sums
+    cdef int64_t* sums  # sum, then limb
+    cdef void* rounded
+
+    cdef void round(self, size_t which) noexcept nogil
+
+
+cdef Search search_of(Measure owner, adjacent) except *
+cdef int64_t count_parts(Search search, size_t n) noexcept nogil

@@ -19,13 +19,16 @@ class Measure:
 class PlanLabels(Measure):
     def __init__(self, n_nodes: int, n_districts: int) -> None: ...
 
+class DistrictLabels(Measure):
+    def __init__(self, n_nodes: int, n_districts: int) -> None: ...
+
 @disjoint_base
 class Presence(Measure):
     def __init__(self, n_nodes: int, n_districts: int) -> None: ...
 
 @disjoint_base
 class Sums(Measure):
-    def __init__(self, shape: int | tuple[()], limbs: Limbs) -> None: ...
+    def __init__(self, shape: int | tuple[int, ...], limbs: Limbs) -> None: ...
 
 class Tallies(Sums):
     def __init__(self, n_nodes: int, n_districts: int, limbs: Limbs) -> None: ...
@@ -50,12 +53,6 @@ class CutCount(Measure):
         n_districts: int,
         masks: tuple[NDArray[Any], ...],
         adjacent: tuple[NDArray[Any], ...],
-    ) -> None: ...
-
-@disjoint_base
-class Regions(Measure):
-    def __init__(
-        self, n_nodes: int, n_districts: int, codes: NDArray[np.uint32], n_regions: int
     ) -> None: ...
 
 @disjoint_base

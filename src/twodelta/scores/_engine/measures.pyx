@@ -1,10 +1,10 @@
 """What is kept up to date as nodes move. Every score is a formula over these.
 
-Each takes the numbers of nodes and districts, then arrays that `_basis` has checked.
+Each takes the numbers of nodes and districts, then arrays that `MeasureList` has checked.
 """
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 cimport twodelta._kernels.scan as scan
@@ -16,11 +16,6 @@ import numpy as np
 from twodelta.errors import TooLargeError
 
 cnp.import_array()
-
-cdef struct Neighbours:
-    # Those of node u are at starts[u]:starts[u + 1].
-    const int64_t* starts
-    const uint32_t* nodes
 
 
 def adjacency(edges, size_t n_nodes):
@@ -120,6 +115,16 @@ cdef class PlanLabels(Measure):
                 (<uint16_t*>self.values)[node] = label
 
 
+cdef class DistrictLabels(Measure):
+    """Each district's label."""
+
+    def __init__(self, n_nodes, n_districts):
+        self.show(np.zeros(n_districts, np.uint16))
+
+    cdef void settle(self, const Plan* plan) noexcept nogil:
+        memcpy(self.values, plan.label_of, self.n_bytes)
+
+
 cdef class Presence(Measure):
     """Whether each district has a node."""
 
@@ -146,14 +151,9 @@ cdef class Presence(Measure):
 cdef class Sums(Measure):
     """Exact sums of `limbs`, each shown as an integer or as the nearest double."""
 
-    cdef rounding.Scale scale
-    cdef const int64_t* totals
-    cdef size_t n_totals, n_sums
-    cdef int64_t* sums  # sum, then limb
-
     def __init__(self, shape, limbs):
         self.scale = rounding.Scale(len(limbs.totals), limbs.bits, limbs.exponent)
-        self.show(np.zeros(shape, np.float64 if limbs.bits else np.int64))
+        self.rounded = self.show(np.zeros(shape, np.float64 if limbs.bits else np.int64))
         self.n_totals, self.n_sums = limbs.totals.shape[1], self.row.size + 1
         self.totals = <int64_t*>self.hold(limbs.totals)
         self.sums = <int64_t*>self.hold(np.zeros(self.n_sums * self.scale.n_limbs, np.int64))
@@ -161,12 +161,12 @@ cdef class Sums(Measure):
     cdef void clear(self) noexcept nogil:
         memset(self.sums, 0, self.n_sums * self.scale.n_limbs * 8)
 
-    cdef inline void round(self, size_t which) noexcept nogil:
+    cdef void round(self, size_t which) noexcept nogil:
         cdef const int64_t* limbs = self.sums + which * self.scale.n_limbs
         if self.scale.bits:
-            (<double*>self.values)[which] = rounding.nearest(limbs, &self.scale)
+            (<double*>self.rounded)[which] = rounding.nearest(limbs, &self.scale)
         else:
-            (<int64_t*>self.values)[which] = limbs[0]
+            (<int64_t*>self.rounded)[which] = limbs[0]
 
 
 cdef class Tallies(Sums):
@@ -330,104 +330,48 @@ cdef class CutCount(Measure):
         )
 
 
-cdef struct Visit:
-    uint32_t region
-    int32_t gained_before  # by district a, in all regions
+cdef Search search_of(Measure owner, adjacent) except *:
+    n_nodes = len(adjacent[0]) - 1
+    return Search(
+        neighbours_of(owner, adjacent),
+        <uint32_t*>owner.hold(np.empty(n_nodes, np.uint32)),
+        <uint32_t*>owner.hold(np.empty(n_nodes + 1, np.uint32)),
+        <uint8_t*>owner.hold(np.zeros(n_nodes, np.uint8)),
+    )
 
 
-cdef class Regions(Measure):
-    """How many regions are split, and how many (region, district) pairs have a node.
-
-    The code `n_regions` is for nodes that lie in no region.
-    """
-
-    cdef size_t n_regions, n_districts
-    cdef const uint32_t* codes
-    cdef uint32_t* stops  # for each node, the next one that has another code
-    cdef const int32_t* sizes
-    cdef int32_t* counts  # district, then region
-    cdef int32_t* pieces
-    cdef Visit* visits
-    cdef int64_t n_split, n_pieces
-
-    def __init__(self, size_t n_nodes, n_districts, codes, n_regions):
-        self.show(np.zeros(2, np.int64))
-        self.n_regions, self.n_districts = n_regions, n_districts
-        self.codes = <uint32_t*>self.hold(codes)
-        self.sizes = <int32_t*>self.hold(np.bincount(codes).astype(np.int32))
-        self.counts = <int32_t*>self.hold(np.zeros((n_districts + 1, n_regions), np.int32))
-        self.pieces = <int32_t*>self.hold(np.zeros(n_regions, np.int32))
-        self.stops = <uint32_t*>self.hold(np.empty(n_nodes, np.uint32))
-        self.visits = <Visit*>self.hold(np.empty(n_nodes + 1, np.uint64))
-        cdef size_t node, stop = n_nodes
-        for node in reversed(range(n_nodes)):
-            stop = stop if self.codes[node] == self.codes[stop - 1] else node + 1
-            self.stops[node] = <uint32_t>stop
-
-    cdef void clear(self) noexcept nogil:
-        cdef size_t region, n = self.n_regions
-        memset(self.counts, 0, self.n_districts * n * 4)
-        memcpy(self.counts + self.n_districts * n, self.sizes, n * 4)
-        for region in range(n):
-            self.pieces[region] = 1
-        self.n_split, self.n_pieces = 0, n
-
-    cdef inline size_t list_visits(self, const Swap* swap) noexcept nogil:
-        """Neighbouring spans tend to share a region. They are joined with no branch."""
-        cdef Visit* visit = self.visits
-        cdef size_t i, node, stop, length
-        cdef uint32_t region, last = 0xFFFFFFFF
-        cdef int32_t gained = 0
-        for i in range(swap.n_spans):
-            node = swap.spans[i].start
-            stop = node + swap.spans[i].length
-            while node < stop:
-                region, length = self.codes[node], min(stop, <size_t>self.stops[node]) - node
-                visit.region, visit.gained_before = region, gained
-                visit += <size_t>(region != last)
-                gained += swap.spans[i].sign * <int32_t>length
-                node, last = node + length, region
-        visit.gained_before = gained
-        return visit - self.visits
-
-    cdef void swap(self, const Plan* plan, const Swap* swap) noexcept nogil:
-        cdef int32_t* of_a = self.counts + swap.a * self.n_regions
-        cdef int32_t* of_b = self.counts + swap.b * self.n_regions
-        cdef size_t i, region
-        cdef int32_t gain, a, b, pieces, more
-        cdef int32_t a_counts = swap.a != plan.unassigned, b_counts = swap.b != plan.unassigned
-        cdef int64_t n_split = self.n_split, n_pieces = self.n_pieces
-        for i in range(self.list_visits(swap)):
-            region = self.visits[i].region
-            if region < self.n_regions:
-                gain = self.visits[i + 1].gained_before - self.visits[i].gained_before
-                a, b, pieces = of_a[region], of_b[region], self.pieces[region]
-                more = a_counts * (<int>(a == 0) - <int>(a == -gain))
-                more += b_counts * (<int>(b == 0) - <int>(b == gain))
-                of_a[region], of_b[region] = a + gain, b - gain
-                self.pieces[region] = pieces + more
-                n_split += <int>(pieces + more > 1) - <int>(pieces > 1)
-                n_pieces += more
-        self.n_split, self.n_pieces = n_split, n_pieces
-
-    cdef void settle(self, const Plan* plan) noexcept nogil:
-        (<int64_t*>self.values)[0], (<int64_t*>self.values)[1] = self.n_split, self.n_pieces
+cdef int64_t count_parts(Search search, size_t n) noexcept nogil:
+    """The connected parts of the first `n` of `search.nodes`."""
+    cdef Neighbours near = search.near
+    cdef uint8_t* waits = search.waits
+    cdef uint32_t* queue = search.queue
+    cdef size_t i, node, head = 0, tail = 0
+    cdef int64_t at, parts = 0
+    for i in range(n):
+        waits[search.nodes[i]] = 1
+    for i in range(n):
+        if waits[search.nodes[i]]:
+            parts += 1
+            queue[tail], waits[search.nodes[i]] = search.nodes[i], 0
+            tail += 1
+        while head < tail < n:
+            node = queue[head]
+            head += 1
+            for at in range(near.starts[node], near.starts[node + 1]):
+                queue[tail] = near.nodes[at]
+                tail += waits[near.nodes[at]]
+                waits[near.nodes[at]] = 0
+    return parts
 
 
 cdef class ComponentCounts(Measure):
     """Each district's number of connected parts, searched anew when it has changed."""
 
-    cdef Neighbours near
-    cdef uint32_t* nodes
-    cdef uint32_t* queue
-    cdef uint8_t* waits
+    cdef Search search
 
     def __init__(self, n_nodes, n_districts, adjacent):
         self.show(np.zeros(n_districts, np.int64))
-        self.near = neighbours_of(self, adjacent)
-        self.nodes = <uint32_t*>self.hold(np.empty(n_nodes, np.uint32))
-        self.queue = <uint32_t*>self.hold(np.empty(n_nodes + 1, np.uint32))
-        self.waits = <uint8_t*>self.hold(np.zeros(n_nodes, np.uint8))
+        self.search = search_of(self, adjacent)
 
     cdef void settle(self, const Plan* plan) noexcept nogil:
         cdef size_t i, n, district, word
@@ -437,29 +381,7 @@ cdef class ComponentCounts(Measure):
             for word in range(plan.n_words):
                 bits = plan.nodes[district * plan.n_words + word]
                 while bits:
-                    self.nodes[n] = <uint32_t>(64 * word + scan.ctz(bits))
+                    self.search.nodes[n] = <uint32_t>(64 * word + scan.ctz(bits))
                     n += 1
                     bits &= bits - 1
-            (<int64_t*>self.values)[district] = self.count(n)
-
-    cdef inline int64_t count(self, size_t n) noexcept nogil:
-        cdef Neighbours near = self.near
-        cdef uint8_t* waits = self.waits
-        cdef uint32_t* queue = self.queue
-        cdef size_t i, node, head = 0, tail = 0
-        cdef int64_t at, parts = 0
-        for i in range(n):
-            waits[self.nodes[i]] = 1
-        for i in range(n):
-            if waits[self.nodes[i]]:
-                parts += 1
-                queue[tail], waits[self.nodes[i]] = self.nodes[i], 0
-                tail += 1
-            while head < tail < n:
-                node = queue[head]
-                head += 1
-                for at in range(near.starts[node], near.starts[node + 1]):
-                    queue[tail] = near.nodes[at]
-                    tail += waits[near.nodes[at]]
-                    waits[near.nodes[at]] = 0
-        return parts
+            (<int64_t*>self.values)[district] = count_parts(self.search, n)

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from twodelta._frames.memory import Labels
-from twodelta._model.graph import DualGraph
 from twodelta._model.samples import Numbers, indices
 from twodelta._options import OptionError
 from twodelta.errors import TooLargeError
@@ -66,30 +65,33 @@ class ScoreBatch(NamedTuple):
 class Scorer:
     """Holds arrays and no graph, so that it is cheap to send to another process."""
 
-    def __init__(
-        self, scores: Mapping[str, Score], graph: DualGraph | None, fill: Mapping[str, object]
-    ) -> None:
-        measures = MeasureList(graph, fill)
+    def __init__(self, scores: Mapping[str, Score], measures: MeasureList) -> None:
         self._formulas = {name: formula_of(score, measures) for name, score in scores.items()}
+        self.definitions = {
+            name: repr(score) + self._formulas[name].note for name, score in scores.items()
+        }
         self._presence = measures.presence()
         self._makers, self._most_regions = measures.makers, measures.most_regions
         self._plan_wide = measures.plan_wide
 
-    def __len__(self) -> int:
-        return len(self._formulas)
+    def regions(self) -> dict[str, list[Any]]:
+        """Those of each score that has a value for each, as JSON can hold them."""
+        return {
+            name: [
+                each if isinstance(each, str | int | float) else str(each)
+                for each in formula.regions
+            ]
+            for name, formula in self._formulas.items()
+            if formula.regions is not None
+        }
+
+    def most_values(self, n_districts: int) -> int:
+        """That a sample's results can have."""
+        n_by_region = sum(map(len, self.regions().values()))
+        return (1 + len(self._formulas) + n_by_region) * max(1, n_districts)
 
     def check_size(self, n_nodes: int, n_districts: int) -> None:
-        for n, what, limit in (
-            (n_nodes, "nodes", _MAX_DISTRICTS_BY_NODES),
-            (self._most_regions, "regions", _MAX_DISTRICTS_BY_REGIONS),
-        ):
-            if n * n_districts > limit:
-                raise TooLargeError(
-                    f"{n_districts:,} labels times {n:,} {what} is over the limit of "
-                    f"2^{limit.bit_length() - 1}.",
-                    remedy="If the labels drift, convert the plans with relabel='match' or "
-                    "--relabel match.",
-                )
+        check_size(n_districts, n_nodes, self._most_regions)
 
     def engine(self, n_nodes: int, labels: ScoredLabels) -> Engine:
         tracked = labels.tracked()
@@ -106,23 +108,43 @@ class Scorer:
         measured = engine.take(np.ascontiguousarray(indices(samples)))
         if engine.has_unassigned:
             measured = [
-                rows if index in self._plan_wide else rows[:, :-1]
+                rows if index in self._plan_wide else rows[..., :-1]
                 for index, rows in enumerate(measured)
             ]
         is_present = measured[self._presence]
         values = {}
         for name, formula in self._formulas.items():
             result = formula.function(*[measured[index] for index in formula.indices])
-            values[name] = _checked(name, result, is_present.shape)
+            if formula.regions is None:
+                _check_shape(name, result, is_present.shape)
+            values[name] = as_score_values(name, result)
         return ScoreBatch(samples, values, is_present)
 
 
-def _checked(name: str, result: Values, shape: tuple[int, ...]) -> Values:
+def check_size(n_districts: int, n_nodes: int, n_regions: int = 0) -> None:
+    for n, what, limit in (
+        (n_nodes, "nodes", _MAX_DISTRICTS_BY_NODES),
+        (n_regions, "regions", _MAX_DISTRICTS_BY_REGIONS),
+    ):
+        if n * n_districts > limit:
+            raise TooLargeError(
+                f"{n_districts:,} labels times {n:,} {what} is over the limit of "
+                f"2^{limit.bit_length() - 1}.",
+                remedy="If the labels drift, convert the plans with relabel='match' or "
+                "--relabel match.",
+            )
+
+
+def _check_shape(name: str, result: Values, shape: tuple[int, ...]) -> None:
     if result.shape not in (shape, shape[:1]):
         raise OptionError(
             f"The score {name!r} gave the shape {result.shape} for a batch of {shape[0]:,} "
             f"samples. It must give {shape[:1]}, or {shape} with a value for each district."
         )
+
+
+def as_score_values(name: str, result: Values) -> Values:
+    """Booleans, int64 or float64."""
     if result.dtype.kind not in _TYPES:
         raise TypeError(f"The score {name!r} gave values of type {result.dtype}, not numbers.")
     if result.dtype == np.uint64 and (result >> 63).any():

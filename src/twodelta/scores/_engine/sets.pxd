@@ -107,7 +107,7 @@ cdef inline size_t list_words(const Districts* sets, size_t district, Moved* out
 
 
 cdef struct Changed:
-    # Districts, each once. `districts` has room for one more than there are.
+    # Districts or regions, each once. `districts` has room for one more than there are.
     uint32_t* districts
     uint32_t* is_listed
     size_t n

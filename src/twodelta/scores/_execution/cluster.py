@@ -17,7 +17,7 @@ from twodelta._pipeline.sources import opened
 from twodelta._store.store import Bookmark
 from twodelta._warn import held_back, warn
 from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer
-from twodelta.scores._execution.sources import ScoredSource, by_source
+from twodelta.scores._execution.sources import ScoredSource, Wanted, by_source
 from twodelta.scores._execution.threads import rows_within
 
 T = TypeVar("T")
@@ -45,10 +45,10 @@ def _run(pickled_task: bytes, shared: _Shared) -> tuple[Any, list[str]]:
         return function(shared, *arguments), warnings
 
 
-def _survey(shared: _Shared, path: str, with_references: bool) -> ScoredSource:
+def _survey(shared: _Shared, path: str, wanted: Wanted) -> ScoredSource:
     version = FileVersion.of(path, path)
     with opened(path, shared.settings) as plans:
-        source = ScoredSource.of(plans, with_references=with_references)
+        source = ScoredSource.of(plans, wanted=wanted)
     source.survey()
     if isinstance(source.plans, Bookmark):
         return source
@@ -136,9 +136,9 @@ class Cluster:
         finally:
             self._client.cancel([future for future, _ in pending])
 
-    def survey(self, paths: Sequence[str], *, with_references: bool) -> list[ScoredSource]:
+    def survey(self, paths: Sequence[str], wanted: Wanted) -> list[ScoredSource]:
         sources = []
-        tasks = [(_Task(_survey, (path, with_references)), None) for path in paths]
+        tasks = [(_Task(_survey, (path, wanted)), None) for path in paths]
         for source, warnings, _ in self._results(tasks):
             sources.append(source)
             for message in warnings:
@@ -156,10 +156,11 @@ class Cluster:
 
         def tasks() -> Iterator[tuple[_Task, list[Callable[[ScoreBatch], T]]]]:
             for source, own_parts in by_source(parts):
+                for_worker = dataclasses.replace(source, weights=None, record={})
                 for share in _shares(own_parts, most_rows if source.entry_points else ENDLESS):
                     ranges = [wanted for wanted, _ in share]
                     delivers = [deliver for _, deliver in share]
-                    yield _Task(_score, (source, ranges, labels)), delivers
+                    yield _Task(_score, (for_worker, ranges, labels)), delivers
 
         for results, _, delivers in self._results(tasks()):
             for batches, deliver in zip(results, delivers, strict=True):

@@ -10,9 +10,8 @@ from twodelta._formats.options import ReadingOptions, read_settings
 from twodelta._frames.steps import moves_of
 from twodelta._model.samples import ENDLESS
 from twodelta._options import refuse_unknown
-from twodelta._pipeline.sources import opened, runs_in
 from twodelta.errors import FormatError
-from twodelta.scores._execution.sources import ScoredSource
+from twodelta.scores._execution.sources import ScoredSource, Wanted, scored_sources
 
 
 def count_moves(source: object, **reading: Unpack[ReadingOptions]) -> NDArray[np.int64]:
@@ -21,15 +20,10 @@ def count_moves(source: object, **reading: Unpack[ReadingOptions]) -> NDArray[np
     Takes the sources and reading options of `score`. Nothing moves between one run and the next.
     """
     refuse_unknown("count_moves", reading, ReadingOptions)
-    settings, counts = read_settings(reading), np.zeros(0, np.int64)
-    for each in runs_in(source):
-        with opened(each, settings) as plans:
-            if settings.graph is None:
-                settings = settings.following(plans.annotations(), plans.name)
-            scored = ScoredSource.of(plans)
-        if not len(counts):
-            counts = np.zeros(scored.n_nodes, np.int64)
-        _add_moves(counts, scored)
+    sources, _ = scored_sources(source, read_settings(reading), Wanted())
+    counts = np.zeros(next((each.n_nodes for each in sources if each.n_nodes), 0), np.int64)
+    for each in sources:
+        _add_moves(counts, each)
     return counts
 
 

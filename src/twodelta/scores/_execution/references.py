@@ -1,24 +1,40 @@
 """Reference plans beside an ensemble: those that it stores, and whether any suit it."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from twodelta._frames.memory import Labels
+from twodelta._model.annotations import Annotations
 from twodelta._warn import warn
 from twodelta.errors import PlanError
 from twodelta.scores._execution.sources import ScoredSource, districts_among
 
 
-def stored_references(sources: list[ScoredSource]) -> dict[str, Labels]:
+class ReferencePlan(NamedTuple):
+    plan: Labels
+    label_names: list[Any] | None  # if it has its own
+
+
+def references_in(annotations: Annotations) -> dict[str, ReferencePlan]:
+    names = annotations.reference_names
+    return {
+        key: ReferencePlan(plan, names.get(key)) for key, plan in annotations.references.items()
+    }
+
+
+def stored_references(sources: list[ScoredSource]) -> dict[str, ReferencePlan]:
     """Of those that share a name, the first."""
-    plans: dict[str, Labels] = {}
+    found: dict[str, ReferencePlan] = {}
     for source in sources:
         for name, plan in source.references.items():
-            if not np.array_equal(plans.setdefault(name, plan), plan):
+            first = found.setdefault(name, ReferencePlan(plan, source.reference_names.get(name)))
+            if not np.array_equal(first.plan, plan):
                 warn(
                     f"The reference {name!r} of {source.name} differs from an earlier source's, "
                     f"which is used."
                 )
-    return plans
+    return found
 
 
 def check_reference(

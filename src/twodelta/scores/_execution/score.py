@@ -14,7 +14,9 @@ from twodelta.errors import TooLargeError
 from twodelta.scores._engine.changes import UnexpectedPlanError
 from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._engine.scorer import ScoreBatch, require_alike
-from twodelta.scores._execution.job import OnProgress, ScoringJob
+from twodelta.scores._execution.chosen import OnProgress
+from twodelta.scores._execution.job import ScoringJob
+from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.table import Table
 
 
@@ -30,6 +32,7 @@ def score(
     client: object = None,
     burn_in: int | None = None,
     thin: int | None = None,
+    weights: bool | ArrayLike | None = True,
     **reading: Unpack[ReadingOptions],
 ) -> Table:
     """Score every sample of a file in any format, an array or iterable of plans, or a list of runs.
@@ -44,6 +47,8 @@ def score(
         burn_in, thin: drop each run's first samples, and keep every so many of the rest.
         select: among those left: a slice or an index within each run, or else indices or a mask
             through all the runs.
+        weights: True for those that the sources store, False for none, or an array with one for
+            each sample of the sources or else for each that is selected.
         client: a Dask client, whose workers read and score the files.
         unassigned: the label that is no district in any score; by default the sources' own.
         format, node_order, key, id_column, district_column, recover: as for `twodelta.load`.
@@ -59,6 +64,7 @@ def score(
         client=client,
         burn_in=burn_in,
         thin=thin,
+        weights=weights,
         on_progress=None,
         **reading,
     )
@@ -70,18 +76,14 @@ def table_of(job: ScoringJob, on_progress: OnProgress | None = None) -> Table:
     try:
         return _score_all(job, on_progress)
     except UnexpectedPlanError:
-        if not job.survey():
+        if not job.samples.survey():
             raise
     return _score_all(job, on_progress)
 
 
 def _score_all(job: ScoringJob, on_progress: OnProgress | None) -> Table:
-    references = {
-        name: Table(batch.values, districts, batch.is_present, [range(1)], {})
-        for name, (districts, batch) in job.references().items()
-    }
-    wanted = [run.wanted for run in job.runs()]
-    arrays = _ResultArrays(sum(map(len, wanted)))
+    references = job.references()
+    arrays = _ResultArrays(job.samples.n_rows)
     if arrays.n_rows == 0:
         arrays.put(0, job.empty_batch())
     n_done = 0
@@ -90,7 +92,11 @@ def _score_all(job: ScoringJob, on_progress: OnProgress | None) -> Table:
             n_done += size
             if on_progress:
                 on_progress(n_done, arrays.n_rows)
-    return Table(arrays.values, job.districts(), arrays.is_present, wanted, references, job.origin)
+    wanted, weights = [run.wanted for run in job.samples.runs], job.samples.weights
+    data = ScoreData(
+        arrays.values, arrays.is_present, job.layout(), wanted, weights, job.provenance()
+    )
+    return Table(data, references, job.origin)
 
 
 class _ResultArrays:

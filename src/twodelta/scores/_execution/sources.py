@@ -6,19 +6,24 @@ import weakref
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from twodelta._codecs.stream import START, EntryPoint, Stream
 from twodelta._core import Frames
 from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.options import ReadSettings
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._io.location import FileVersion, Location
+from twodelta._model.annotations import Annotations
+from twodelta._model.graph import DualGraph
 from twodelta._model.runs import extents_of
 from twodelta._model.samples import Numbers
+from twodelta._model.weights import Weights, array_of
 from twodelta._pipeline.losses import warn_of_losses
+from twodelta._pipeline.sources import opened, runs_in
 from twodelta._store.opening import scratch_writer
 from twodelta._store.store import Bookmark, Store
 from twodelta.errors import FormatError
@@ -28,6 +33,13 @@ from twodelta.scores._engine.scorer import ScoredLabels, Segment
 T = TypeVar("T")
 
 _IN_MEMORY_BYTES = 1 << 22
+
+
+class Wanted(NamedTuple):
+    """Which of a source's annotations to read. Weights that nobody has declined get a warning."""
+
+    references: bool = False
+    weights: bool | None = None
 
 
 @dataclass(kw_only=True)
@@ -46,6 +58,9 @@ class ScoredSource:
     label_names: list[object] | None
     unassigned: int | None
     references: Mapping[str, Labels]  # those that it stores, if they were asked for
+    reference_names: Mapping[str, list[Any]]
+    weights: Weights | None  # likewise, and unless they are all 1
+    record: dict[str, Any]  # what a table says of it
     n_districts: int  # of its first plan
     n_unassigned: int  # nodes of that plan
     labels: Labels  # those of its first plan, until it has been surveyed
@@ -57,17 +72,18 @@ class ScoredSource:
         cls,
         plans: Ensemble,
         on_progress: Callable[[], None] | None = None,
-        *,
-        with_references: bool = False,
+        wanted: Wanted = Wanted(),  # noqa: B008
     ) -> Self:
         first = plans.first_plan()
         store = plans.store()
         bookmark = None if store is None else store.bookmark()
+        checksum = None if store is None else store.contents.checksum
         if store is None or bookmark is None:
             store = _temporary_copy(plans, on_progress)
         annotations = plans.annotations()
         # A score does not depend on what its districts are called.
-        warn_of_losses(annotations.misleading_losses(["label_names"]), "a table of scores")
+        holds = ["label_names"] if wanted.weights is None else ["label_names", "weights"]
+        warn_of_losses(annotations.misleading_losses(holds), "the result")
         labels = np.empty(0, np.uint16) if first is None else np.unique(first)
         n_nodes = len(annotations.ids or ()) if first is None else len(first)
         unassigned = annotations.unassigned
@@ -79,7 +95,15 @@ class ScoredSource:
             runs=extents_of(annotations.runs, store.count()),
             label_names=annotations.label_names,
             unassigned=unassigned,
-            references=annotations.references_for([n_nodes]) if with_references else {},
+            references=annotations.references_for([n_nodes]) if wanted.references else {},
+            reference_names=annotations.reference_names if wanted.references else {},
+            weights=_weights_of(annotations, store.count(), plans.name) if wanted.weights else None,
+            record={
+                "name": plans.name,
+                "samples": store.count(),
+                "checksum": checksum,
+                "runs": annotations.runs,
+            },
             n_districts=len(districts_among(labels, unassigned)),
             n_unassigned=0 if first is None else int(np.count_nonzero(first == unassigned)),
             labels=labels,
@@ -156,6 +180,37 @@ class ScoredSource:
         trackers = self.trackers_at([int(each[0]) for each in wanted], labels)
         for tracker, samples in zip(trackers, wanted, strict=True):
             yield Segment.of(tracker, samples)
+
+
+def _weights_of(annotations: Annotations, n_samples: int, name: str) -> Weights | None:
+    column = annotations.weights_for(n_samples)
+    if column is None:
+        return None
+    weights = array_of(column, n_samples, name)
+    return None if (weights == 1).all() else weights
+
+
+def scored_sources(
+    source: object, settings: ReadSettings, wanted: Wanted
+) -> tuple[list[ScoredSource], DualGraph | None]:
+    """The sources in a caller's list, all in one node order; and the graph or ids of that."""
+    sources = []
+    for each in runs_in(source):
+        with opened(each, settings) as plans:
+            if settings.graph is None:
+                settings = settings.following(plans.annotations(), plans.name)
+            sources.append(ScoredSource.of(plans, wanted=wanted))
+    return sources, settings.graph
+
+
+def with_trackers(
+    parts: Iterable[tuple[ScoredSource, Numbers, T]], labels: ScoredLabels
+) -> Iterator[tuple[ChangeTracker, Numbers, T]]:
+    """Each part with a tracker at its first sample. It has to be used up before the next."""
+    for source, own_parts in by_source(parts):
+        trackers = source.trackers_at([int(wanted[0]) for wanted, _ in own_parts], labels)
+        for tracker, (wanted, tag) in zip(trackers, own_parts, strict=True):
+            yield tracker, wanted, tag
 
 
 def by_source(

@@ -21,7 +21,7 @@ _RESULT_BYTES = 1 << 25
 
 def rows_within(n_bytes: int, scorer: Scorer, labels: ScoredLabels) -> int:
     """How many samples' results are sure to fit."""
-    return max(1, n_bytes // (8 * (len(scorer) + 1) * max(1, len(labels.districts))))
+    return max(1, n_bytes // (8 * scorer.most_values(len(labels.districts))))
 
 
 def _segments(

@@ -1,38 +1,66 @@
 """How far a chain has mixed, by ArviZ."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from twodelta._extras import needing
+from twodelta._model.samples import Numbers
 from twodelta._warn import warn
 from twodelta.scores._engine.formulas import Values
+from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.statistics import kish_size, scaled
 
 _MIN_SAMPLES = 4
 
 
-def warn_if_uneven(lengths: Sequence[int]) -> None:
-    n_used = min(lengths) * len(lengths)
-    if n_used < sum(lengths):
-        warn(
-            f"ESS and R-hat need runs of one length, so they use the last {min(lengths):,} samples "
-            f"of each: {n_used:,} of {sum(lengths):,}. For one run's own, use table.runs[i]."
-        )
+class ChainDiagnostics:
+    """Of the last samples that every run of a table has. It warns, once, of any left out."""
 
+    def __init__(self, data: ScoreData) -> None:
+        runs = [rows for rows in data.rows_of_runs() if rows.stop > rows.start]
+        self._length = min((rows.stop - rows.start for rows in runs), default=0)
+        self._runs = [slice(rows.stop - self._length, rows.stop) for rows in runs]
+        self._weights = data.weights
+        n_used = self._length * len(runs)
+        if n_used < data.n_samples:
+            warn(
+                f"ESS and R-hat need runs of one length, so they use the last {self._length:,} "
+                f"samples of each: {n_used:,} of {data.n_samples:,}. For one run's own, use "
+                "table.runs[i]."
+            )
+        if not all(map(_are_evenly_spaced, data.wanted)):
+            warn(
+                "The table leaves out some of a run's samples, and ESS and R-hat take the rest to "
+                "follow one another. For the chain's own, use the table from before the selection."
+            )
 
-def diagnose(name: str, runs: Sequence[Values]) -> Values:
-    """ArviZ's "ess" or "rhat" of each column, from the last samples that every run has."""
-    with needing("diagnostics", "Effective sample size or R-hat"):
-        from arviz_stats.base import array_stats
+    def ess(self, values: Values) -> Values:
+        """Unequal weights take the share that they would take from independent samples."""
+        sizes = self._of_each_column("ess", values)
+        if self._weights is None or not self._runs:
+            return sizes
+        weights = scaled(np.concatenate([self._weights[rows] for rows in self._runs]))
+        return np.asarray(sizes * kish_size(weights) / len(weights))
 
-    n_samples = min(map(len, runs))
-    out = np.full(runs[0].shape[1:], np.nan)
-    if n_samples < _MIN_SAMPLES:
+    def rhat(self, values: Values) -> Values:
+        if len(self._runs) < 2:
+            return np.full(values.shape[1:], np.nan)
+        return self._of_each_column("rhat", values)
+
+    def _of_each_column(self, name: str, values: Values) -> Values:
+        with needing("diagnostics", "Effective sample size or R-hat"):
+            from arviz_stats.base import array_stats
+
+        out = np.full(values.shape[1:], np.nan)
+        if self._length < _MIN_SAMPLES:
+            return out
+        for column in np.ndindex(out.shape):
+            chains = np.array([values[rows, *column] for rows in self._runs], np.float64)
+            # ArviZ counts every sample of a constant as effective, flattering a stuck chain.
+            if chains.min() < chains.max():
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    out[column] = getattr(array_stats, name)(chains)
         return out
-    for column in np.ndindex(out.shape):
-        chains = np.array([run[-n_samples:, *column] for run in runs], np.float64)
-        # ArviZ counts every sample of a constant as effective, which would flatter a stuck chain.
-        if chains.min() < chains.max():
-            with np.errstate(divide="ignore", invalid="ignore"):
-                out[column] = getattr(array_stats, name)(chains)
-    return out
+
+
+def _are_evenly_spaced(samples: Numbers) -> bool:
+    return isinstance(samples, range) or not np.diff(samples, 2).any()

@@ -8,6 +8,7 @@ from typing import IO, TypeAlias
 
 import numpy as np
 
+from twodelta._crc32c import crc32c
 from twodelta._extras import needing
 from twodelta.scores._engine.formulas import Values
 
@@ -27,7 +28,7 @@ def _csv_cells(cells: Iterable[str]) -> str:
 
 
 @contextlib.contextmanager
-def _csv(file: IO[bytes]) -> Iterator[Write]:
+def csv_writer(file: IO[bytes]) -> Iterator[Write]:
     has_header = False
 
     def write(columns: Columns) -> None:
@@ -46,21 +47,33 @@ def _csv(file: IO[bytes]) -> Iterator[Write]:
     yield write
 
 
+def checksum_of(values: Values, so_far: int = 0) -> int:
+    return crc32c(values.tobytes(), so_far)
+
+
 @contextlib.contextmanager
-def _parquet(file: IO[bytes]) -> Iterator[Write]:
+def parquet_writer(
+    file: IO[bytes], metadata: Callable[[dict[str, int]], Mapping[str, bytes]] | None = None
+) -> Iterator[Write]:
+    """`metadata` is called after the last row, with each column's checksum."""
     with needing("tables", "Parquet"):
         import pyarrow
         from pyarrow import parquet
 
     held: list[Columns] = []
+    checksums: dict[str, int] = {}
     writer, size = None, 0
 
     def flush() -> None:
         nonlocal writer, size
         joined = {name: np.concatenate([columns[name] for columns in held]) for name in held[0]}
+        for name, values in joined.items():
+            checksums[name] = checksum_of(values, checksums.get(name, 0))
         table = pyarrow.table(joined)
         if writer is None:
-            writer = stack.enter_context(parquet.ParquetWriter(file, table.schema))
+            # Readers that find Arrow's own schema would pass over metadata that is added later.
+            writer = parquet.ParquetWriter(file, table.schema, store_schema=False)
+            stack.enter_context(writer)
         writer.write_table(table)
         held.clear()
         size = 0
@@ -77,6 +90,5 @@ def _parquet(file: IO[bytes]) -> Iterator[Write]:
         yield write
         if held:
             flush()
-
-
-WRITERS = {"csv": _csv, "parquet": _parquet}
+        if writer is not None and metadata is not None:
+            writer.add_key_value_metadata(metadata(checksums))

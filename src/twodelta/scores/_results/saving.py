@@ -1,16 +1,15 @@
-"""Integer scores kept as columns of the file that they came from."""
+"""Scores kept as columns of the file that they came from."""
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from twodelta._api.reader import Reader, store_of
 from twodelta._codecs.damage import OnTear
-from twodelta._codecs.stored_annotations import assets_of
-from twodelta._frames.memory import Labels
+from twodelta._codecs.stored_annotations import asset_name_of, assets_of
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import check_name
@@ -19,9 +18,9 @@ from twodelta._options import OptionError
 from twodelta._store import containers
 from twodelta._store.editing import editing
 from twodelta._store.store import Store
-from twodelta.errors import FormatError
+from twodelta._warn import warn
+from twodelta.errors import FormatError, PlanError
 from twodelta.scores._engine.formulas import Values
-from twodelta.scores._results.flat import flatten
 
 _CHUNK_VALUES = 1 << 20
 
@@ -58,51 +57,81 @@ def _origin_of(store: Store) -> Origin | None:
 
 
 class ColumnSaver:
-    """Takes scores a batch at a time, and holds them encoded."""
+    """Takes flat columns a batch at a time, and holds them encoded.
 
-    def __init__(self, origin: Origin | None, *, overwrite: bool) -> None:
+    Unless it `needs_floats`, it passes over them if the file has room only for the integers.
+    """
+
+    def __init__(
+        self, origin: Origin | None, *, overwrite: bool, needs_floats: bool = False
+    ) -> None:
         if origin is None:
             raise OptionError(
                 "Only the scores of one whole .bendl or .tda, given by its path and without a "
                 "selection, line up with its samples and can be saved in it."
             )
-        self._origin, self._overwrite = origin, overwrite
+        self._origin, self._overwrite, self._needs_floats = origin, overwrite, needs_floats
         self._columns: dict[str, ColumnBuilder] = {}
 
-    def _begin(self, names: list[str]) -> None:
+    def _begin(self, columns: Mapping[str, Values]) -> None:
         """Refuse now what would be refused once all the samples had been scored."""
-        if not names:
-            raise OptionError("A bundle's columns hold integers, and none of these scores is one.")
-        for name in names:
-            check_name(name)
+        if not columns:
+            raise OptionError("These scores have no columns to save.")
         with Store(Location(self._origin.path)) as store:
-            taken = store.annotations.columns.keys() & set(names)
-            if taken and not self._overwrite:
-                raise FileExistsError(
-                    f"{store.name} has a column named {min(taken)!r}; "
-                    "replace it with overwrite=True or --force."
-                )
-            n_assets = len(store.contents.assets) + len(names) - len(taken)
-            store.container.check_room_for_columns(n_assets)
-        self._columns = {name: ColumnBuilder() for name in names}
+            names = self._names_that_fit(columns, store)
+            for name in names:
+                check_name(name)
+            self._refuse_taken(names, store)
+        self._columns = {
+            name: ColumnBuilder(is_float=columns[name].dtype.kind == "f") for name in names
+        }
 
-    def add(self, values: Mapping[str, Values], districts: Labels) -> None:
-        """Float scores are passed over."""
-        integers = {name: each for name, each in values.items() if each.dtype.kind != "f"}
-        flat = flatten(integers, districts)
+    def _names_that_fit(self, columns: Mapping[str, Values], store: Store) -> list[str]:
+        def check_room(names: Collection[str]) -> None:
+            n_new = len(set(names) - store.annotations.columns.keys())
+            store.container.check_room_for_columns(len(store.contents.assets) + n_new)
+
+        try:
+            check_room(columns)
+        except PlanError as error:
+            integers = [name for name, values in columns.items() if values.dtype.kind != "f"]
+            if self._needs_floats or not integers:
+                raise
+            check_room(integers)
+            warn(f"{error.problem} So only the integer scores are saved.")
+            return integers
+        return list(columns)
+
+    def _refuse_taken(self, names: Collection[str], store: Store) -> None:
+        taken = store.annotations.columns.keys() & set(names)
+        if taken and not self._overwrite:
+            raise FileExistsError(
+                f"{store.name} has a column named {min(taken)!r}; "
+                "replace it with overwrite=True or --force."
+            )
+
+    def add(self, columns: Mapping[str, Values]) -> None:
         if not self._columns:
-            self._begin(list(flat))
+            self._begin(columns)
         for name, column in self._columns.items():
-            for start in range(0, len(flat[name]), _CHUNK_VALUES):
-                column.extend(flat[name][start : start + _CHUNK_VALUES].astype(np.int64))
+            dtype = np.float64 if column.is_float else np.int64
+            for start in range(0, len(columns[name]), _CHUNK_VALUES):
+                chunk = columns[name][start : start + _CHUNK_VALUES]
+                column.extend(chunk.astype(dtype).view(np.int64))
 
     def finish(self) -> list[str]:
         columns = {name: builder.column() for name, builder in self._columns.items()}
-        assets = list(assets_of(Annotations(columns=columns)).values())
+        assets = assets_of(Annotations(columns=columns))
         with editing(self._origin.path) as editor:
             if not self._origin.has_plans_of(editor.store):
                 raise FormatError(
                     f"The plans of {self._origin.path} have changed since they were scored."
                 )
-            editor.add(assets, overwrite=self._overwrite)
+            self._refuse_taken(columns, editor.store)
+            # Floats and integers of one name are two assets, so neither replaces the other.
+            stored = editor.store.annotations.columns
+            outdated = {
+                asset_name_of(name, stored[name]) for name in stored.keys() & columns.keys()
+            }
+            editor.add(list(assets.values()), overwrite=True, removed=outdated - assets.keys())
         return list(columns)

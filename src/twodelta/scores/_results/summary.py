@@ -1,32 +1,112 @@
-"""A few statistics for each score."""
+"""A small table of statistics, and how it is printed and exported."""
 
+import html
+import io
 import math
+import re
 
 import numpy as np
 
-from twodelta.scores._engine.formulas import Values
+from twodelta._io import PathOrFile
+from twodelta._io.replace import write_whole
+from twodelta.scores._results import export
 
-_QUANTILES = {"min": 0, "5%": 0.05, "median": 0.5, "95%": 0.95, "max": 1}
+_MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]{}|~$^@!]|:(?=//|\w+:)|(?<=www)\.")
+_LATEX = {
+    **{mark: "\\" + mark for mark in "&%$#_{}"},
+    # At the start of a row, these would be read as part of the \\ that ends the one before.
+    **{mark: f"{{{mark}}}" for mark in "[*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
+}
 
 
 class ScoreSummary(dict[str, dict[str, float]]):
-    """Statistics by score and then by name, which print as a table."""
+    """Statistics by row and then by name, which print as a table.
 
-    def __repr__(self) -> str:
-        statistics = list(next(iter(self.values()), ()))
-        table = [["", *statistics]]
+    Each export returns its text, and also writes it to `path` if that is given. CSV has every
+    digit, and the others are rounded for reading.
+    """
+
+    def _cells(self) -> list[list[str]]:
+        """The header, and then each row with its name first."""
+        table = [["", *next(iter(self.values()), ())]]
         for name, row in self.items():
             table.append([name, *(_cell(statistic, value) for statistic, value in row.items())])
-        name_width, *widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = []
-        for name, *cells in table:
-            padded = [cell.rjust(width) for cell, width in zip(cells, widths, strict=True)]
-            lines.append("  ".join([name.ljust(name_width), *padded]))
-        return "\n".join(lines)
+        return table
+
+    def __repr__(self) -> str:
+        return "\n".join("  ".join(row) for row in _aligned(self._cells()))
+
+    def to_markdown(self, path: PathOrFile | None = None) -> str:
+        """A table with pipes, as GitHub and Pandoc read it."""
+        cells = [list(map(_as_markdown, row)) for row in self._cells()]
+        cells[0][0] = "Score"
+        header, *rows = _aligned(cells)
+        rule = [
+            ":" + "-" * (len(header[0]) - 1),
+            *("-" * (len(each) - 1) + ":" for each in header[1:]),
+        ]
+        return _written("".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows]), path)
+
+    def to_latex(self, path: PathOrFile | None = None) -> str:
+        """A tabular, which needs no package."""
+        header, *rows = self._cells()
+        cells = [["Score", *map(_as_latex, header[1:])]]
+        for name, *numbers in rows:
+            cells.append([_as_latex(name), *(re.sub("^-", "$-$", each) for each in numbers)])
+        first, *others = [" & ".join(row) + r" \\" for row in _aligned(cells)]
+        opening = rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}"
+        lines = [opening, r"\hline", first, r"\hline", *others, r"\hline", r"\end{tabular}"]
+        return _written("\n".join(lines) + "\n", path)
+
+    def to_csv(self, path: PathOrFile | None = None) -> str:
+        text = io.BytesIO()
+        with export.csv_writer(text) as write:
+            write(columns_of(self))
+        return _written(text.getvalue().decode(), path)
+
+
+def columns_of(summary: ScoreSummary) -> export.Columns:
+    rows = list(summary.values())
+    statistics = rows[0] if rows else ()
+    columns = {name: np.array([row[name] for row in rows]) for name in statistics}
+    return {"score": np.array(list(summary), str), **columns}
+
+
+def _written(text: str, path: PathOrFile | None) -> str:
+    if path is not None:
+        write_whole(path, lambda file: file.write(text.encode()), overwrite=True)
+    return text
+
+
+def _aligned(table: list[list[str]]) -> list[list[str]]:
+    name_width, *widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [[name.ljust(name_width), *map(str.rjust, cells, widths)] for name, *cells in table]
+
+
+def _one_line(text: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+def _as_markdown(text: str) -> str:
+    return html.escape(_MARKDOWN_MARKS.sub(r"\\\g<0>", _one_line(text)), quote=False)
+
+
+def _as_latex(text: str) -> str:
+    escaped = "".join(_LATEX.get(each, each) for each in _one_line(text))
+    return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would make a dash
 
 
 def _cell(statistic: str, value: float) -> str:
-    return short_percentile(value) if statistic.endswith("percentile") else short(value)
+    is_percentile = statistic.endswith(("percentile", "% low", "% high"))
+    return short_percentile(value) if is_percentile else short(value)
 
 
 def short(value: float) -> str:
@@ -37,14 +117,4 @@ def short_percentile(percentile: float) -> str:
     """Never rounded to 0 or 100, which say that no sample lies beyond."""
     tail = min(percentile, 100 - percentile)
     decimals = max(1, -math.floor(math.log10(tail))) if tail > 0 else 0
-    return f"{percentile:.{decimals}f}"
-
-
-def describe(values: Values) -> dict[str, float]:
-    """Of the values that are not NaN."""
-    known = values[~np.isnan(values)].astype(np.float64)
-    figures = [np.nan] * (2 + len(_QUANTILES))
-    if len(known):
-        figures = [known.mean(), known.std(), *np.quantile(known, list(_QUANTILES.values()))]
-    names = "mean", "sd", *_QUANTILES
-    return {"samples": len(known)} | dict(zip(names, map(float, figures), strict=True))
+    return f"{percentile:.{decimals}f}" if decimals < 15 else f"{percentile:.1e}"

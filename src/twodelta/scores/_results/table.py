@@ -1,212 +1,258 @@
 """The result of scoring."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any
+import dataclasses
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from twodelta._extras import needing
 from twodelta._frames.memory import Labels
-from twodelta._model.samples import Numbers, indices
+from twodelta._io import PathOrFile
+from twodelta._io.replace import write_whole
 from twodelta._options import OptionError
-from twodelta.scores._engine.formulas import Values
-from twodelta.scores._results.diagnostics import diagnose, warn_if_uneven
-from twodelta.scores._results.flat import flatten
-from twodelta.scores._results.percentiles import PercentileCounter, comparable
+from twodelta.scores._custom import name_of_function
+from twodelta.scores._results import comparing, deriving, summarizing, table_writing
+from twodelta.scores._results.comparing import Comparison
+from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.diagnostics import ChainDiagnostics
+from twodelta.scores._results.layout import ScoreLayout, weight_column
 from twodelta.scores._results.saving import ColumnSaver, Origin
-from twodelta.scores._results.summary import ScoreSummary, describe
+from twodelta.scores._results.summary import ScoreSummary
+from twodelta.scores._results.table_reading import read_table
 
 if TYPE_CHECKING:
     import pandas
 
-_CHUNK_VALUES = 1 << 20  # to sort between looks at Ctrl-C
+_FORMS = {".parquet": "parquet", ".pq": "parquet", ".csv": "csv"}
 
 
 class Table(Mapping[str, NDArray[Any]]):
-    """Scores by name, as `score` gives them: (samples,) or (samples, districts) arrays.
+    """Scores by name, as `score` gives them: arrays with a row for each sample.
 
-    `districts` has the sorted labels, and `references` a table of one row for each such plan.
+    `references` has a table of one row for each such plan.
     """
 
     def __init__(
         self,
-        _values: dict[str, Values],
-        _districts: Labels,
-        _is_present: Values,
-        _wanted: Sequence[Numbers],
-        _references: Mapping[str, "Table"],
+        _data: ScoreData,
+        _references: Mapping[str, ScoreData] | None = None,
         _origin: Origin | None = None,
     ) -> None:
-        self._values, self._is_present, self._wanted = _values, _is_present, _wanted
-        self._origin = _origin
-        self.districts, self.references = _districts, _references
+        self._data, self._origin = _data, _origin
+        self.references = {name: Table(each) for name, each in (_references or {}).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_data" not in state:  # the first release pickled it
+            layout = ScoreLayout(state.pop("districts"))
+            values, is_present, wanted = map(state.pop, ["_values", "_is_present", "_wanted"])
+            state["_data"] = ScoreData(values, is_present, layout, wanted)
+        vars(self).update(state)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        if name not in self._values:
-            raise KeyError(f"There is no score {name!r} among {list(self._values)}.")
-        return self._values[name]
+        return self._data.score(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
+        return iter(self._data.values)
 
     def __len__(self) -> int:
-        return len(self._values)
+        return len(self._data.values)
 
     __eq__ = object.__eq__  # Mapping's cannot compare arrays
 
     def __repr__(self) -> str:
         return (
-            f"<twodelta.scores.Table of {list(self)}: {self.n_samples:,} samples, "
+            f"<twodelta.scores.Table of {list(self)}: {self.n_samples:,} "
+            f"{'samples' if self.weights is None else 'weighted samples'}, "
             f"{len(self.districts):,} districts>"
         )
 
+    # What the rows and columns are
+
     @property
     def n_samples(self) -> int:
-        return len(self._is_present)
+        return self._data.n_samples
 
     @property
     def samples(self) -> NDArray[np.int64]:
         """Each row's index in its own source."""
-        return np.concatenate([indices(each) for each in self._wanted])
+        return self._data.samples()
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        """For each sample of the sources, whether it has a row: `select=` for load or convert."""
+        return self._data.mask()
+
+    @property
+    def weights(self) -> NDArray[np.float64] | None:
+        """One for each row, or None if all count alike."""
+        return self._data.weights
+
+    @property
+    def districts(self) -> Labels:
+        """The sorted labels, one for each column of a score of districts."""
+        return self._data.layout.districts
+
+    @districts.setter
+    def districts(self, labels: Labels) -> None:
+        layout = dataclasses.replace(self._data.layout, districts=labels, label_names=None)
+        self._data = dataclasses.replace(self._data, layout=layout)
+
+    @property
+    def district_names(self) -> list[str]:
+        """The name of each of `districts`, or else its label as text."""
+        return self._data.layout.district_names()
+
+    @property
+    def regions(self) -> dict[str, list[Any]]:
+        """For each score of regions, what its second axis stands for."""
+        return {name: list(regions) for name, regions in self._data.layout.regions.items()}
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """How it was made: our version, the sources, options and selection, and each score."""
+        return dataclasses.asdict(self._data.provenance)
 
     @property
     def runs(self) -> list["Table"]:
         """A view for each source, and for each run that was joined into one."""
-        return [
-            Table(
-                {name: values[rows] for name, values in self.items()},
-                self.districts,
-                self._is_present[rows],
-                [wanted],
-                self.references,
-            )
-            for rows, wanted in zip(self._rows_of_runs(), self._wanted, strict=True)
-        ]
-
-    def _rows_of_runs(self) -> list[slice]:
-        starts = accumulate(map(len, self._wanted), initial=0)
-        return [slice(start, stop) for start, stop in pairwise(starts)]
+        return [Table(run, references_of(self)) for run in self._data.runs()]
 
     def ranked(self, name: str) -> NDArray[Any]:
         """Each sample's districts in rising order, the absent ones last as NaN.
 
-        A plan-wide score comes back as it is.
+        Any other score comes back as it is.
         """
-        values = self[name]
-        if values.ndim == 1:
-            return values
-        out = np.empty(values.shape)
-        size = _CHUNK_VALUES // max(1, values.shape[1]) + 1
-        for start in range(0, len(out), size):
-            rows = slice(start, start + size)
-            out[rows] = comparable(values[rows], self._is_present[rows])
-        return out
+        return self._data.ranked(name)
 
-    def _counters(self, name: str, ranked: Values) -> dict[str, PercentileCounter]:
-        counters = {
-            reference: PercentileCounter(table.ranked(name)[0, ...])
-            for reference, table in self.references.items()
-        }
-        size = _CHUNK_VALUES // max(1, len(self.districts)) + 1
-        for counter in counters.values():
-            for start in range(0, len(ranked), size):
-                counter.add(ranked[start : start + size])
-        return counters
+    # New tables
+
+    def assign(self, /, **scores: Callable[["Table"], ArrayLike] | ArrayLike) -> "Table":
+        """A table with more scores, or with these in place of some.
+
+        A function is given the table, and then each reference, and so should treat each row alone.
+        An array has a row for each sample, and leaves the references without a value.
+        """
+        table = self
+        for name, given in scores.items():
+            data, references = deriving.with_score(
+                data_of(table), references_of(table), name, given, Table
+            )
+            table = Table(data, references, self._origin)
+        return table
+
+    def where(self, condition: Callable[["Table"], ArrayLike] | ArrayLike) -> "Table":
+        """A table of the rows for which a mask, or what a function makes of this table, is true."""
+        mask = np.asarray(condition(self) if callable(condition) else condition)
+        if mask.dtype != bool or mask.shape != (self.n_samples,):
+            hint = " For districts, add .all(axis=1) or .any(axis=1)." if mask.ndim > 1 else ""
+            raise OptionError(
+                f"where takes True or False for each of the {self.n_samples:,} rows, such as "
+                f"table['cuts'] < 600, not {mask.dtype} of shape {mask.shape}.{hint}"
+            )
+        how = name_of_function(condition) if callable(condition) else "a mask"
+        return Table(self._data.where(mask, {"where": how}), references_of(self))
+
+    # Statistics
 
     def percentiles(self, name: str) -> dict[str, Any]:
-        """For each reference plan, the percentage of samples below it, ties counted as half.
+        """For each reference plan, the percentage of the samples' weight below it, ties as half.
 
         A score of districts gives an array: the lowest district among the samples' lowest, and
         so on.
         """
-        counters = self._counters(name, self.ranked(name))
+        ranked = self.ranked(name)
         return {
-            reference: _float_if_single(each.percentile) for reference, each in counters.items()
+            key: comparing.plain(comparing.counter_for(each, name, ranked, self.weights).percentile)
+            for key, each in references_of(self).items()
         }
 
-    def _by_run(self, values: Values) -> list[Values]:
-        return [values[rows] for rows in self._rows_of_runs()]
+    def compare(self, name: str, *, confidence: float = 0.95) -> dict[str, Comparison]:
+        """For each reference plan: its value, the samples on each side, and its percentile with
+        an interval that allows for autocorrelation and weights."""
+        return comparing.compare(self._data, references_of(self), name, confidence)
+
+    def comparisons(self, *names: str, confidence: float = 0.95) -> ScoreSummary:
+        """What `compare` gives for these scores, or for all, as a table to print or export."""
+        if not self.references:
+            raise OptionError("There is no plan to compare: score with references= or -r.")
+        chosen = names or list(self)
+        return summarizing.list_comparisons(self._data, references_of(self), chosen, confidence)
 
     def ess(self, name: str) -> Any:
         """The bulk effective sample size of all runs together; by rank for districts."""
-        warn_if_uneven(list(map(len, self._wanted)))
-        return _float_if_single(diagnose("ess", self._by_run(self.ranked(name))))
+        return comparing.plain(ChainDiagnostics(self._data).ess(self.ranked(name)))
 
     def rhat(self, name: str) -> Any:
         """Rank-normalised split R-hat across the runs; by rank for districts."""
-        if len(self._wanted) < 2:
+        if len(self._data.wanted) < 2:
             raise OptionError("R-hat compares runs: score a list of two or more.")
-        warn_if_uneven(list(map(len, self._wanted)))
-        return _float_if_single(diagnose("rhat", self._by_run(self.ranked(name))))
+        return comparing.plain(ChainDiagnostics(self._data).rhat(self.ranked(name)))
 
     def summary(self, *, diagnostics: bool = False) -> ScoreSummary:
-        """A row of statistics for each score, or for each rank of its districts.
+        """A row of statistics for each score, or for each of its regions or ranks of districts.
 
         `diagnostics` adds "ess" and, with several runs, "rhat".
         """
-        if diagnostics:
-            warn_if_uneven(list(map(len, self._wanted)))
-        summary = ScoreSummary()
-        for name in self:
-            ranked = self.ranked(name)
-            counters = self._counters(name, ranked)
-            if ranked.ndim == 1:
-                summary[name] = self._statistics(ranked, diagnostics)
-                for reference, counter in counters.items():
-                    summary[name] |= _place_of(reference, counter.value, counter.percentile)
-                continue
-            for rank, values in enumerate(ranked.T):
-                if np.isnan(values).all():  # no sample has this many districts
-                    break
-                row = self._statistics(values, diagnostics)
-                for reference, counter in counters.items():
-                    if rank < len(counter.value):
-                        row |= _place_of(reference, counter.value[rank], counter.percentile[rank])
-                    else:
-                        row |= _place_of(reference, np.nan, np.nan)
-                summary[f"{name}, rank {rank + 1}"] = row
-        return summary
+        return summarizing.summarize(self._data, references_of(self), with_diagnostics=diagnostics)
 
-    def _statistics(self, values: Values, diagnostics: bool) -> dict[str, float]:
-        row = describe(values)
-        if diagnostics:
-            row["ess"] = float(diagnose("ess", self._by_run(values)))
-            if len(self._wanted) > 1:
-                row["rhat"] = float(diagnose("rhat", self._by_run(values)))
-        return row
+    # Files and data frames
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        """A column per score, or per score and district as in "pop[3]".
+    def to_pandas(self, *, names: bool = False) -> "pandas.DataFrame":
+        """A column per score, or per score and district as in "pop[3]", and then any "weight".
 
-        The index is the sample or, with several runs, the run and the sample.
+        With `names`, that is "pop[North]". The index is the sample or, with several runs, the run
+        and the sample.
         """
         with needing("tables", "to_pandas"):
             import pandas
 
-        index = pandas.Index(self.samples, name="sample")
-        if len(self._wanted) > 1:
-            runs = np.repeat(np.arange(len(self._wanted)), list(map(len, self._wanted)))
-            index = pandas.MultiIndex.from_arrays([runs, index], names=["run", "sample"])
-        return pandas.DataFrame(flatten(self, self.districts), index=index)
+        rows = self._data.rows()
+        index = pandas.Index(rows.samples, name="sample")
+        if len(self._data.wanted) > 1:
+            index = pandas.MultiIndex.from_arrays([rows.runs, index], names=["run", "sample"])
+        columns = self._data.layout.columns(rows.values, by_name=names)
+        if rows.weights is not None:
+            columns[weight_column(columns)] = rows.weights
+        return pandas.DataFrame(columns, index=index)
+
+    def save(self, path: PathOrFile, *, names: bool = False, overwrite: bool = True) -> None:
+        """Write a .parquet, which `load` reads back whole; or a .csv, which has only the rows.
+
+        The columns are those of `to_pandas`. A file object gets Parquet.
+        """
+        form: str | None = "parquet"
+        if isinstance(path, str | os.PathLike):
+            form = _FORMS.get(os.path.splitext(path)[1].lower())
+        if form is None:
+            raise OptionError(f"{path} does not end in .parquet or .csv.")
+
+        def write(file: IO[bytes]) -> None:
+            table_writing.write_table(file, form, self._data, references_of(self), by_name=names)
+
+        write_whole(path, write, overwrite=overwrite)
+
+    @classmethod
+    def load(cls, path: PathOrFile) -> "Table":
+        """The table in a .parquet that `save` or `twodelta score -o` wrote."""
+        return cls(*read_table(path))
 
     def save_columns(self, *names: str, overwrite: bool = False) -> list[str]:
-        """Keep these scores, or all the integer ones, as columns of the bundle that was scored.
+        """Keep these scores, or all, as columns of the bundle or archive that was scored.
 
         Returns the columns' names, which are those of `to_pandas`.
         """
-        for name in names:
-            if self[name].dtype.kind == "f":
-                raise OptionError(f"A bundle's columns hold integers, and {name!r} is not one.")
-        saver = ColumnSaver(self._origin, overwrite=overwrite)
-        saver.add({name: self[name] for name in names or self}, self.districts)
+        chosen = {name: self[name] for name in names or self}
+        saver = ColumnSaver(self._origin, overwrite=overwrite, needs_floats=bool(names))
+        saver.add(self._data.layout.columns(chosen))
         return saver.finish()
 
 
-def _place_of(reference: str, value: Any, percentile: Any) -> dict[str, float]:
-    return {f"{reference} value": float(value), f"{reference} percentile": float(percentile)}
+def data_of(table: Table) -> ScoreData:
+    return table._data  # noqa: SLF001  (Table can have no public method for it)
 
 
-def _float_if_single(values: Values) -> Any:
-    return values if values.ndim else float(values)
+def references_of(table: Table) -> dict[str, ScoreData]:
+    return {name: data_of(reference) for name, reference in table.references.items()}

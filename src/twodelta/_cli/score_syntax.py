@@ -1,0 +1,114 @@
+"""How a score, and a value to fill a gap with, are written on the command line."""
+
+import contextlib
+import csv
+import dataclasses
+import difflib
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from twodelta import scores
+from twodelta._cli.reading import by_name
+
+# Every score that is a dataclass, by its name on the command line: CutEdges is cut-edges.
+_KINDS: dict[str, Any] = {
+    re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): getattr(scores, name)
+    for name in scores.__all__
+    if dataclasses.is_dataclass(getattr(scores, name))
+    and issubclass(getattr(scores, name), scores.Score)
+}
+_ELECTIONS = "elections"
+
+
+def _usage(kind: str) -> str:
+    parts = []
+    for field in dataclasses.fields(_KINDS[kind]):
+        if field.kw_only:
+            parts.append(f"[{field.name}=]")
+        else:
+            parts.append("PARTY,OPPONENT,..." if field.name == _ELECTIONS else field.name.upper())
+    return f"{kind}:{','.join(parts)}".removesuffix(":")
+
+
+EPILOG = "\b\nScores, as in -s cut-edges -s pop=tally:TOTPOP -s cut-edges:weight=shared_perim:\n"
+EPILOG += "\n".join(f"  {_usage(kind)}" for kind in _KINDS)
+EPILOG += (
+    "\n\nA+B is the sum of two columns. A list is written as in seats=3/2/1 or seats=1A:2/1B:1."
+)
+
+
+def _kind(text: str) -> str:
+    by_letters = {kind.replace("-", ""): kind for kind in _KINDS}
+    letters = re.sub(r"[-_\s]", "", text).lower()
+    if letters not in by_letters:
+        close = difflib.get_close_matches(letters, by_letters, 1)
+        hint = f" Did you mean {_usage(by_letters[close[0]])}?" if close else ""
+        raise click.UsageError(f"There is no score {text!r}.{hint}")
+    return by_letters[letters]
+
+
+def _parse_seats(text: str) -> list[int] | dict[str, int]:
+    if ":" not in text:
+        return [click.INT(count) for count in text.split("/")]
+    pairs = (part.rpartition(":") for part in text.split("/"))
+    return by_name("districts", ((name.strip(), click.INT(count)) for name, _, count in pairs))
+
+
+def _option_value(option: str, text: str, default: object) -> object:
+    """A list, or else of the type that the default has."""
+    if option == "seats":
+        return _parse_seats(text)
+    if option == "regions":
+        return text.split("/")
+    if isinstance(default, bool):
+        return click.BOOL(text)
+    return click.FLOAT(text) if isinstance(default, float) else text
+
+
+def parse_score(text: str) -> tuple[str, scores.Score]:
+    """[NAME=]KIND[:COLUMN,...,OPTION=VALUE], where a column may be in double quotes."""
+    head, _, tail = text.partition(":")
+    name, _, typed = head.rpartition("=")
+    kind = _kind(typed)
+    fields = dataclasses.fields(_KINDS[kind])
+    defaults = {field.name: field.default for field in fields if field.kw_only}
+    needed = [field.name for field in fields if not field.kw_only]
+    columns: list[Any] = []
+    options = {}
+    for part in map(str.strip, next(csv.reader([tail], skipinitialspace=True), [])):
+        option, _, value = part.partition("=")
+        option = option.strip().replace("-", "_")
+        if value and option in defaults:
+            options[option] = _option_value(option, value.strip(), defaults[option])
+        else:
+            columns.append(part)
+    takes_pairs = needed == [_ELECTIONS]
+    are_pairs = len(columns) > 0 and len(columns) % 2 == 0
+    if not (are_pairs if takes_pairs else len(columns) == len(needed)):
+        raise click.UsageError(f"Write {text!r} as {_usage(kind)}.")
+    if takes_pairs:
+        columns = [list(zip(columns[::2], columns[1::2], strict=True))]
+    return name.strip() or text.lstrip("="), _KINDS[kind](*columns, **options)
+
+
+fill_option = click.option(
+    "--fill", metavar="COLUMN=VALUE", multiple=True, help="To score nodes or edges without one."
+)
+
+
+def parse_fills(texts: Iterable[str]) -> dict[str, object]:
+    return by_name("fills", map(_parse_fill, texts))
+
+
+def _parse_fill(text: str) -> tuple[str, object]:
+    column, has_value, value = text.rpartition("=")
+    if not has_value:
+        raise click.UsageError(f"Write --fill {text!r} as COLUMN=VALUE.")
+    if not re.fullmatch("0[0-9]+", value):  # which is a code, such as a county's
+        for number in int, float:
+            with contextlib.suppress(ValueError):
+                return column, number(value)
+    return column, value or None

@@ -1,0 +1,127 @@
+"""--where: conditions on a sample's scores."""
+
+import contextlib
+import math
+import operator
+import re
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+import click
+import numpy as np
+
+from twodelta._cli.score_syntax import parse_score
+from twodelta.scores import Score
+from twodelta.scores._engine.formulas import Values
+from twodelta.scores._results.data import ScoreData, ScoreRows
+from twodelta.scores._results.layout import ScoreLayout
+
+_COMPARISONS: dict[str, Any] = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "≤": operator.le,
+    "≥": operator.ge,
+    "<": operator.lt,
+    ">": operator.gt,
+    "=": operator.eq,
+}
+_CONDITION = re.compile(rf"(.+?)({'|'.join(_COMPARISONS)})([^<>=≤≥]+)")
+_PART_OF_SCORE = re.compile(r"(\(.*\))?(\[[^\[]*\])?$")  # its region and its district
+_NUMBERINGS = "sample", "run", "weight"
+
+where_option = click.option(
+    "--where",
+    metavar="'SCORE<NUMBER'",
+    multiple=True,
+    help="Keep the samples for which this is so, as in 'cut-edges<=600'. Repeat it for more.",
+)
+
+
+class Condition(NamedTuple):
+    text: str
+    column: str  # as a file of the scores would call it
+    comparison: str
+    number: float
+
+    def holds_for(self, values: Values) -> Values:
+        """Never for NaN."""
+        return np.asarray(_COMPARISONS[self.comparison](values, self.number) & ~np.isnan(values))
+
+
+def _parse(text: str) -> Condition:
+    match = _CONDITION.fullmatch(text.strip())
+    if not match:
+        raise click.UsageError(
+            f"Write --where {text!r} as a score, a comparison and a number, all in quotes: "
+            "--where 'cut-edges < 600'."
+        )
+    return Condition(text.strip(), match[1].strip(), match[2], _parse_number(match[3].strip()))
+
+
+def _parse_number(text: str) -> float:
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    with contextlib.suppress(ValueError):
+        if abs(int(text)) < 2**63:  # a float would round a large one
+            return int(text)
+    with contextlib.suppress(ValueError):
+        if not math.isnan(float(text)):
+            return float(text)
+    raise click.UsageError(
+        f"--where compares with {text!r}, which is not a plain number such as 1500 or 0.05."
+    )
+
+
+class Conditions:
+    """A sample has to meet them all."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self.each = list(map(_parse, texts))
+
+    def scores_beyond(self, known: Collection[str]) -> dict[str, Score]:
+        """Those that the conditions spell out, as they are none of these."""
+        found = {}
+        for condition in self.each:
+            name = _PART_OF_SCORE.sub("", condition.column, count=1)
+            is_known = any(_is_column_of(condition.column, score) for score in known)
+            if not is_known and condition.column not in _NUMBERINGS:
+                _, found[name] = parse_score(name)
+        return found
+
+    def mask_of(self, rows: ScoreRows, layout: ScoreLayout) -> Values:
+        mask = np.ones(len(rows.samples), bool)
+        for condition in self.each:
+            mask &= condition.holds_for(_column(condition.column, rows, layout))
+        return mask
+
+    def for_the_record(self) -> dict[str, str]:
+        return {"where": " and ".join(condition.text for condition in self.each)}
+
+    def applied_to(self, data: ScoreData) -> ScoreData:
+        if not self.each:
+            return data
+        return data.where(self.mask_of(data.rows(), data.layout), self.for_the_record())
+
+
+def _is_column_of(column: str, score: str) -> bool:
+    return column == score or column.startswith((f"{score}[", f"{score}("))
+
+
+def _column(name: str, rows: ScoreRows, layout: ScoreLayout) -> Values:
+    scores = {key: values for key, values in rows.values.items() if _is_column_of(name, key)}
+    # A name comes before a label, since a district called "1" may have the label 0.
+    columns = layout.columns(scores) | layout.columns(scores, by_name=True)
+    if name in columns:
+        return columns[name]
+    if columns:
+        raise click.UsageError(
+            f"--where needs one value for each sample, and {name!r} is none. Name a district or "
+            f"a region that there is, as in {next(iter(columns))!r}."
+        )
+    weights = np.ones(len(rows.samples)) if rows.weights is None else rows.weights
+    numberings = dict(zip(_NUMBERINGS, [rows.samples, rows.runs, weights], strict=True))
+    if name not in numberings:
+        raise KeyError(f"There is no score {name!r} among {list(rows.values)}.")
+    return numberings[name]

@@ -1,0 +1,217 @@
+"""The ensembles and reference plans of one picture, and how each looks, in print too."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twodelta._extras import needing
+from twodelta._options import OptionError, as_mapping
+from twodelta.plots._figures import FigureOptions, Legend, check_options
+from twodelta.scores import Table
+from twodelta.scores._results.statistics import counting
+from twodelta.scores._results.summary import short, short_percentile
+
+with needing("plot", "twodelta.plots"):
+    from matplotlib.colors import is_color_like, to_rgb
+    from matplotlib.patheffects import withStroke
+
+Tables: TypeAlias = Table | Mapping[str, Table] | Sequence[Table]
+
+# A colour, a line, a marker and a hatch. Those of the references are Okabe and Ito's colours.
+_ENSEMBLE_STYLES: tuple[tuple[Any, ...], ...] = (
+    ("#4a5a6a", "-", "o", ""),
+    ("#b8860b", "--", "x", "////"),
+    ("#7b52ab", ":", "+", "...."),
+    ("#3a8f8f", "-.", "1", "\\\\\\\\"),
+    ("#a0522d", (0, (5, 1)), "2", "xxxx"),
+)
+_REFERENCE_STYLES = (
+    ("#d55e00", "-", "o"),
+    ("#0072b2", "--", "D"),
+    ("#009e73", "-.", "s"),
+    ("#cc79a7", ":", "^"),
+    ("#e69f00", (0, (6, 1.5)), "v"),
+    ("#000000", (0, (3, 1, 1, 1, 1, 1)), "P"),
+)
+
+
+class DrawnEnsemble(NamedTuple):
+    label: str  # empty for a table that was given alone
+    table: Table
+    color: Any
+    dashes: Any
+    marker: str
+    hatch: str
+
+    @property
+    def tint(self) -> tuple[float, ...]:
+        """A pale colour, to fill with."""
+        return tuple(0.62 + 0.38 * part for part in to_rgb(self.color))
+
+    def describe(self) -> str:
+        kind = "samples" if self.table.weights is None else "weighted samples"
+        size = f"{self.table.n_samples:,} {kind}"
+        return f"{self.label}: {size}" if self.label else size
+
+    def counted(self, values: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[Any] | None]:
+        """Those of a value for each sample that can be drawn, and their weights."""
+        counts, weights = counting(np.isfinite(values), self.table.weights)
+        return values[counts].astype(np.float64), weights
+
+
+class DrawnReference(NamedTuple):
+    name: str
+    label: str
+    table: Table
+    ensembles: list[DrawnEnsemble]  # those that have it
+    color: Any
+    dashes: Any
+    marker: str
+
+    # In grey, only their edges set these apart from an ensemble.
+
+    def line_style(self) -> dict[str, Any]:
+        edge = withStroke(linewidth=3.4, foreground="white")
+        return {
+            "color": self.color,
+            "ls": self.dashes,
+            "lw": 2,
+            "path_effects": [edge],
+            "zorder": 4,
+        }
+
+    def point_style(self, size: float) -> dict[str, Any]:
+        edge = {"markeredgecolor": "black", "markeredgewidth": 0.4 + size / 15}
+        return {
+            "color": self.color,
+            "ls": "",
+            "marker": self.marker,
+            "ms": size,
+            "zorder": 5,
+            **edge,
+        }
+
+
+def series_of(
+    whose: str, given: Tables, scores: Sequence[str], options: FigureOptions
+) -> tuple[list[DrawnEnsemble], list[DrawnReference]]:
+    """Also checks the options of the function `whose`, and that there is something to draw."""
+    check_options(whose, options)
+    tables = _by_name(given)
+    known = [*tables, *(name for table in tables.values() for name in table.references)]
+    labels = as_mapping("labels", options.get("labels"))
+    colors = _colors_by_name(options.get("colors"), list(tables))
+    for option, mapping in ("labels", labels), ("colors", colors):
+        for name in mapping.keys() - set(known):
+            raise OptionError(f"{option} names {name!r:.60}, which is no ensemble or reference.")
+
+    def label_of(name: str) -> str:
+        return str(labels.get(name, name))
+
+    ensembles = [
+        DrawnEnsemble(label_of(name), table, colors.get(name, color), *style)
+        for (name, table), (color, *style) in zip(tables.items(), cycle(_ENSEMBLE_STYLES))
+    ]
+    for ensemble in ensembles:
+        for score in scores:
+            _require_values(ensemble, score)
+    return ensembles, _references(ensembles, scores, label_of, colors)
+
+
+def _by_name(given: object) -> Mapping[str, Table]:
+    if isinstance(given, Table):
+        return {"": given}
+    if isinstance(given, list | tuple):
+        given = {f"Ensemble {number}": table for number, table in enumerate(given, 1)}
+    if (
+        not isinstance(given, Mapping)
+        or not given
+        or not all(isinstance(x, Table) for x in given.values())
+    ):
+        raise TypeError("A plot takes a scores.Table, or a dict of them by name.")
+    return dict(given)
+
+
+def _colors_by_name(given: Any, ensembles: list[str]) -> Mapping[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        listed = [given] if isinstance(given, str) or is_color_like(given) else list(given)
+        if len(listed) != len(ensembles):
+            raise OptionError(
+                f"There are {len(listed):,} colors for {len(ensembles):,} ensembles. To colour "
+                "references too, give a dict by name."
+            )
+        given = dict(zip(ensembles, listed, strict=True))
+    for color in given.values():
+        if not is_color_like(color):
+            raise OptionError(f"{color!r:.60} is no colour, such as 'teal' or '#0072b2'.")
+    return dict(given)
+
+
+def _require_values(ensemble: DrawnEnsemble, score: str) -> None:
+    values = ensemble.table[score]
+    has_value = np.isfinite(values).any(axis=tuple(range(1, values.ndim)))
+    if not counting(has_value, ensemble.table.weights)[0].any():
+        where = f" of {ensemble.label}" if ensemble.label else ""
+        weighed = "" if ensemble.table.weights is None else " and a weight over 0"
+        raise OptionError(
+            f"No sample{where} has a value of {score!r}{weighed}, so there is nothing to draw."
+        )
+
+
+def _references(
+    ensembles: list[DrawnEnsemble],
+    scores: Sequence[str],
+    label_of: Callable[[str], str],
+    colors: Mapping[str, Any],
+) -> list[DrawnReference]:
+    """One that several tables have is drawn once, unless they score it differently."""
+    found: list[DrawnReference] = []
+    styles = cycle(_REFERENCE_STYLES)
+    for ensemble in ensembles:
+        for name, own in ensemble.table.references.items():
+            namesakes = [each for each in found if each.name == name]
+            same = [each for each in namesakes if _are_alike(each.table, own, scores)]
+            if same:
+                same[0].ensembles.append(ensemble)
+                continue
+            label = f"{label_of(name)} ({ensemble.label})" if namesakes else label_of(name)
+            color, dashes, marker = next(styles)
+            found.append(
+                DrawnReference(
+                    name, label, own, [ensemble], colors.get(name, color), dashes, marker
+                )
+            )
+    return found
+
+
+def _are_alike(one: Table, other: Table, scores: Sequence[str]) -> bool:
+    return all(
+        np.array_equal(one.ranked(score), other.ranked(score), equal_nan=True) for score in scores
+    )
+
+
+def is_whole(ensembles: list[DrawnEnsemble], name: str) -> bool:
+    return all(each.table[name].dtype.kind != "f" for each in ensembles)
+
+
+def reference_lines(references: list[DrawnReference], name: str, draw: Any) -> Legend:
+    """Draws a line for each at its value of a plan-wide score, which the legend places."""
+    legend: Legend = []
+    for reference in references:
+        value = float(reference.table[name][0])
+        line = draw(value, **reference.line_style())
+        places = []
+        for ensemble in reference.ensembles:
+            percentile = short_percentile(ensemble.table.percentiles(name)[reference.name])
+            places.append(f"{percentile} in {ensemble.label}" if ensemble.label else percentile)
+        text = (
+            "no value" if math.isnan(value) else f"{short(value)} (percentile {', '.join(places)})"
+        )
+        legend.append((line, f"{reference.label}: {text}"))
+    return legend

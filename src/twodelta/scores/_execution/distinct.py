@@ -1,0 +1,131 @@
+"""How many different plans and districts an ensemble has."""
+
+import contextlib
+from dataclasses import dataclass
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from twodelta._formats.options import ReadingOptions
+from twodelta._frames import memory
+from twodelta._options import refuse_unknown
+from twodelta.errors import TooLargeError
+from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
+from twodelta.scores._engine.scorer import ScoreBatch
+from twodelta.scores._execution.job import ScoringJob
+
+_FEWEST_TO_SORT = 1 << 20
+_BYTES_TO_SORT_ONE = 64
+
+
+@dataclass(frozen=True)
+class DistinctCounts:
+    """How many different `plans` and `districts` there are among so many `samples`."""
+
+    samples: int
+    plans: int
+    districts: int
+
+
+def count_distinct(
+    source: object,
+    *,
+    workers: int = 1,
+    client: object = None,
+    select: slice | int | ArrayLike | None = None,
+    burn_in: int | None = None,
+    thin: int | None = None,
+    **reading: Unpack[ReadingOptions],
+) -> DistinctCounts:
+    """Two districts are the same if they have the same nodes, and two plans if they have the same
+    districts, whatever the labels. Takes the sources and options of `score`.
+
+    They are told apart by fingerprints of 128 bits, and each different one is held in memory.
+    """
+    refuse_unknown("count_distinct", reading, ReadingOptions)
+    halves = {
+        "plan 0": _HalfFingerprint(0, 0),
+        "plan 1": _HalfFingerprint(1, 0),
+        "district 0": _HalfFingerprint(0, slice(1, None)),
+        "district 1": _HalfFingerprint(1, slice(1, None)),
+    }
+    job = ScoringJob(
+        source,
+        halves,
+        workers=workers,
+        client=client,
+        select=select,
+        burn_in=burn_in,
+        thin=thin,
+        districts=None,
+        references={},
+        fill=None,
+        weights=False,
+        on_progress=None,
+        **reading,
+    )
+    job.samples.survey()
+    plans, districts = _FingerprintSet("plans"), _FingerprintSet("districts")
+    with contextlib.closing(job.results(_new_fingerprints)) as results:
+        for of_plans, of_districts in results:
+            plans.add(of_plans)
+            districts.add(of_districts)
+    return DistinctCounts(job.samples.n_rows, plans.count(), districts.count())
+
+
+def _part_of(half: int, columns: int | slice, fingerprints: Values) -> Values:
+    return fingerprints.view(np.int64)[:, half, columns]
+
+
+@dataclass(frozen=True)
+class _HalfFingerprint(Score):
+    half: int
+    columns: int | slice  # of the measure's row
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(partial(_part_of, self.half, self.columns), measures.fingerprints())
+
+
+def _new_fingerprints(_: int, batch: ScoreBatch) -> tuple[Values, Values]:
+    """Those of the plans, and of the districts, that differ from the row before. Each is (2, n)."""
+    found = []
+    for kind, counts in ("plan", True), ("district", batch.is_present):
+        first, second = batch.values[f"{kind} 0"], batch.values[f"{kind} 1"]
+        is_new = np.ones(first.shape, bool)
+        is_new[1:] = (first[1:] != first[:-1]) | (second[1:] != second[:-1])
+        is_new &= counts
+        found.append(np.stack([first[is_new], second[is_new]]))
+    return found[0], found[1]
+
+
+class _FingerprintSet:
+    """Repeats are dropped whenever the number held has doubled."""
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+        self._parts = [np.empty((2, 0), np.int64)]  # the first has no repeats
+        self._n_held = 0
+
+    def add(self, fingerprints: Values) -> None:
+        self._parts.append(fingerprints)
+        self._n_held += fingerprints.shape[1]
+        if self._n_held > max(_FEWEST_TO_SORT, 2 * self._parts[0].shape[1]):
+            self.count()
+
+    def count(self) -> int:
+        if not memory.fits(_BYTES_TO_SORT_ONE * self._n_held):
+            raise TooLargeError(
+                f"There are over {self._parts[0].shape[1]:,} different {self._what}, and counting "
+                "on takes more than fits in memory.",
+                remedy="Count fewer samples, with thin= or select=.",
+            )
+        held = np.concatenate(self._parts, axis=1)
+        self._parts.clear()
+        held = held[:, np.lexsort(held)]
+        is_first = np.ones(held.shape[1], bool)
+        is_first[1:] = (held[:, 1:] != held[:, :-1]).any(axis=0)
+        self._parts.append(held[:, is_first])
+        self._n_held = self._parts[0].shape[1]
+        return self._n_held

@@ -1,0 +1,137 @@
+"""Scores of how districts meet regions: counties, cities, or the districts of another plan."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from twodelta._crc32c import crc32c
+from twodelta._options import OptionError
+from twodelta.errors import PlanError
+from twodelta.scores import _rows
+from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
+from twodelta.scores._engine.graph_columns import Numeric
+from twodelta.scores._engine.limbs import limbs_of
+
+
+def _n_splits(regions: Values) -> Values:
+    return regions[:, 0]
+
+
+@dataclass(frozen=True)
+class Splits(Score):
+    """How many regions meet two or more districts. The column names each node's region."""
+
+    column: str
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_n_splits, measures.regions(self.column))
+
+
+def _n_pieces(regions: Values) -> Values:
+    return regions[:, 1]
+
+
+@dataclass(frozen=True)
+class Pieces(Score):
+    """How many (region, district) pairs share a node. A whole region is one piece."""
+
+    column: str
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_n_pieces, measures.regions(self.column))
+
+
+def _n_split_again(regions: Values) -> Values:
+    return regions[:, 2]
+
+
+@dataclass(frozen=True)
+class MultiSplits(Score):
+    """How many regions meet three or more districts."""
+
+    column: str
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_n_split_again, measures.regions(self.column))
+
+
+@dataclass(frozen=True)
+class ConnectedPieces(Score):
+    """Like `Pieces`, but each connected part of a piece counts."""
+
+    column: str
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(as_measured, measures.region_components(self.column))
+
+
+@dataclass(frozen=True)
+class DistrictsPerRegion(Score):
+    """How many districts meet each region: (samples, regions). `Table.regions` names them."""
+
+    column: str
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        index, regions = measures.pieces_by_region(self.column)
+        return Formula(as_measured, index, regions=regions)
+
+
+@dataclass(frozen=True)
+class TallyByRegion(Score):
+    """The sum of a column in each region's part of each district: (samples, regions, districts).
+
+    That is large, so `regions` can list those that are wanted.
+    """
+
+    region: str
+    column: Numeric
+    regions: Collection[object] | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.regions is None:
+            return
+        if isinstance(self.regions, str) or not isinstance(self.regions, Collection):
+            raise OptionError(f"regions is a list, such as [{self.regions!r:.60}].")
+        object.__setattr__(self, "regions", tuple(self.regions))
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        index, regions = measures.tally_by_region(self.region, self.column, self.regions)
+        return Formula(as_measured, index, regions=regions)
+
+
+def _retention(cores: Values, people: Values) -> Values:
+    return _rows.ratio(_rows.total(cores), _rows.total(people))
+
+
+@dataclass(frozen=True, eq=False)
+class CoreRetention(Score):
+    """The share of people who stay with the largest part of their district in the reference.
+
+    `reference` is the name of one of the table's references, or what `references=` takes.
+    """
+
+    reference: object
+    population: Numeric
+
+    def __repr__(self) -> str:
+        given = self.reference
+        shown = repr(os.fspath(given)) if isinstance(given, str | os.PathLike) else "<a plan>"
+        return f"CoreRetention(reference={shown}, population={self.population!r})"
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        people = measures.columns.numbers(self.population)
+        plan, unassigned = measures.ensemble.find_reference(self.reference)
+        if len(plan) != people.shape[1]:
+            raise PlanError(
+                f"The reference of CoreRetention has {len(plan):,} nodes, but the graph has "
+                f"{people.shape[1]:,}."
+            )
+        has_district = plan != unassigned
+        districts = np.unique(plan[has_district])
+        codes = np.where(has_district, districts.searchsorted(plan), len(districts))
+        limbs = limbs_of(people * has_district)
+        cores = measures.cores(codes.astype(np.uint32), len(districts), limbs)
+        note = f", for a plan with the CRC32C {crc32c(plan.astype('<u2').tobytes())}"
+        return Formula(_retention, cores, measures.tally_of(limbs), note=note)

@@ -1,0 +1,204 @@
+"""Saved tables, weights and --where, on the command line."""
+
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+from chains import chain
+from scoring import EVERY, assert_same_bits, line, scattered, state
+
+import twodelta
+from twodelta import scores
+
+pytest.importorskip("pyarrow")
+pytestmark = scattered
+PLANS = chain(200, seed=4)
+PLANS[150, 0] = 9
+WEIGHTS = np.arange(200) / 8
+CHOSEN = {name: EVERY[name] for name in ("cuts", "gap", "votes")}
+OPTIONS = "-s", "cuts=cut-edges", "-s", "gap=efficiency-gap:D,R", "-s", "votes=vote-share:D,R"
+
+
+@pytest.fixture(autouse=True)
+def table(run):
+    twodelta.save("run.bendl", PLANS, graph=state(), weights=WEIGHTS, references={"map": PLANS[50]})
+    assert run("score", "run.bendl", *OPTIONS, "-o", "scores.parquet").status == 0
+    return twodelta.score("run.bendl", CHOSEN)
+
+
+def rows_of(done):
+    assert done.status == 0, done.err
+    return list(csv.DictReader(io.StringIO(done.out.decode())))
+
+
+def test_the_command_saves_what_the_library_does(table):
+    loaded = scores.Table.load("scores.parquet")
+    assert_same_bits(loaded, table)
+    assert (loaded.summary().to_csv(), loaded.provenance) == (
+        table.summary().to_csv(),
+        table.provenance,
+    )
+
+
+def test_rows_and_percentiles_are_weighted_unless_declined(run, table):
+    weighted = run("score", "run.bendl", *OPTIONS)
+    assert [float(row["weight"]) for row in rows_of(weighted)] == WEIGHTS.tolist()
+    assert f"(percentile {table.percentiles('gap')['map']:.1f})" in weighted.err
+    for source in ["run.bendl", *OPTIONS], ["scores.parquet"]:
+        assert "weight" not in rows_of(run("score", *source, "--no-weights"))[0]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        [],
+        ["--summary"],
+        ["--compare", "--confidence", "0.9", "--to", "latex"],
+        ["--summary", "--no-references", "--burn-in", "20", "--thin", "3", "--to", "markdown"],
+        ["--where", "cuts > 100", "--where", "votes[2]<=0.5", "--where", "sample!=70"],
+    ],
+    ids=" ".join,
+)
+def test_a_saved_table_gives_what_scoring_again_would(run, more):
+    saved, scored = (
+        run("score", "scores.parquet", *more),
+        run("score", "run.bendl", *OPTIONS, *more),
+    )
+    assert (saved.status, saved.out) == (0, scored.out)
+    assert saved.out.count(b"\n") > 3
+
+
+def test_summaries_go_by_their_suffix(run, table):
+    for suffix, export in {"md": "to_markdown", "tex": "to_latex", "csv": "to_csv"}.items():
+        assert (
+            run("score", "scores.parquet", "--compare", "-s", "gap", "-o", f"a.{suffix}").status
+            == 0
+        )
+        assert Path(f"a.{suffix}").read_text() == getattr(table.comparisons("gap"), export)()
+
+
+def test_where_takes_a_score_that_is_not_shown(run, table):
+    done = run("score", "run.bendl", "-s", "area", "--where", "seats:D,R>=3", "-o", "a.parquet")
+    loaded = scores.Table.load("a.parquet")
+    expected = np.flatnonzero((table["votes"] > 0.5).sum(axis=1) >= 3)
+    assert (list(loaded), loaded.samples.tolist()) == (["area"], expected.tolist())
+    assert loaded.provenance["selection"] == [{"where": "seats:D,R>=3"}]
+    assert "map, area:" in done.err
+
+
+def test_a_district_is_named_on_request_and_in_a_condition(run):
+    plans = [{0: "2", 1: "1A", 2: "1A"}, {0: "2", 1: "2", 2: "1A"}]
+    twodelta.save("named.bendl", plans, graph=line(P=[1, 2, 4]))
+    done = run("score", "named.bendl", "-s", "p=tally:P", "--names", "--where", "p[2] = 3")
+    assert rows_of(done) == [{"sample": "1", "p[1A]": "4", "p[2]": "3"}]
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        ["--where", "cut-edges<{limit}", "--where", "efficiency-gap:D,R >= 0"],
+        ["--table", "scores.parquet", "--where", "cuts<{limit}", "--where", "gap≥0"],
+        ["--where", "cuts<{limit}", "--where", "gap>=0"],
+        ["--where", "cuts<{limit}", "--where", "efficiency-gap:D,R>=0"],
+    ],
+    ids=["scored", "saved", "columns", "both"],
+)
+def test_convert_keeps_the_plans_that_meet_the_conditions(run, table, how):
+    table.save_columns("cuts", "gap")
+    limit = int(np.median(table["cuts"]))
+    how = [each.format(limit=limit) for each in how]
+    is_kept = (table["cuts"] < limit) & (table["gap"] >= 0)
+    for more, samples in (
+        ([], range(200)),
+        (["--thin", "2", "--select", "::-1"], range(198, -1, -2)),
+    ):
+        done = run("convert", "run.bendl", "out.bendl", "-f", *how, *more)
+        expected = [sample for sample in samples if is_kept[sample]]
+        with twodelta.open("out.bendl") as plans:
+            assert (done.status, done.err, len(plans) > 9) == (0, "", True)
+            assert np.array_equal(plans[:], PLANS[expected])
+            assert plans.weights.tolist() == WEIGHTS[expected].tolist()
+            assert plans.columns["gap"].tolist() == table["gap"][expected].tolist()
+
+
+def test_a_table_selects_only_from_the_plans_that_it_was_scored_from(run, table):
+    table.where(table.samples % 50 == 0).save("some.parquet")
+    assert run("convert", "run.bendl", "a.npy", "--table", "some.parquet").status == 0
+    assert np.array_equal(np.load("a.npy"), PLANS[::50])
+    twodelta.save("run.bendl", PLANS[::-1], graph=state())
+    refused = run("convert", "run.bendl", "b.npy", "--table", "some.parquet")
+    assert (refused.status, Path("b.npy").exists()) == (1, False)
+    assert "is not the run.bendl of 200 samples" in refused.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("score scores.parquet --where cuts", "all in quotes"),
+        ("score scores.parquet --where cuts<1,000", "not a plain number"),
+        ("score scores.parquet --where votes>0.5", "as in 'votes[0]'"),
+        ("score scores.parquet --where votes[77]>0.5", "as in 'votes[0]'"),
+        ("score scores.parquet --where cut>5", "no score 'cut' among"),
+        ("score scores.parquet -s area", "no score 'area' among"),
+        ("score scores.parquet -r map.csv", "--reference does not apply"),
+        ("score scores.parquet run.bendl", "the other sources are plans"),
+        ("score scores.parquet scores.parquet", "Give one saved table"),
+        ("score scores.parquet -o scores.parquet -f", "would replace scores.parquet"),
+        ("score run.bendl -s area --where cut-edges>5 --save-columns", "takes every sample"),
+        ("convert - a.ben --where cut-edges>5", "not a pipe"),
+        ("convert run.bendl a.ben --where cut-edge>5", "Did you mean cut-edges"),
+        ("plot histogram scores.parquet -o a.png", "Choose with -s among"),
+        ("plot scatter scores.parquet -s gap -o a.png", "shows two scores"),
+        ("plot trace scores.parquet -s gap --ranks 1-3 -o a.png", "--ranks does not apply"),
+        ("plot trace scores.parquet -s gap --size big -o a.png", "as in 8x4.5"),
+    ],
+)
+def test_a_mistake_is_one_line(run, arguments, message):
+    if arguments.startswith("plot"):
+        pytest.importorskip("matplotlib")
+    done = run(*arguments.split())
+    assert (done.status in (1, 2), done.out, len(done.err.splitlines())) == (True, b"", 1)
+    assert message in done.err
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "histogram -s gap --bins 5",
+        "violins -s votes --ranks 2-4 --names",
+        "boxes -s votes --by-label",
+        "scatter -s cuts -s gap --where cuts>50",
+        "seats-votes -s votes --band 0.5 --votes 0.4-0.6",
+    ],
+)
+def test_saved_tables_are_drawn_one_over_another(run, table, arguments):
+    pytest.importorskip("matplotlib")
+    table.where(table.samples < 99).save("early.parquet")
+    kind, *options = arguments.split()
+    look = "--label", "scores=All", "--color", "map=#123456", "--size", "7x3", "--xlabel", "Across"
+    done = run("plot", kind, "scores.parquet", "early.parquet", *options, *look, "-o", "a.svg")
+    assert (done.status, done.err) == (0, "")
+    picture = Path("a.svg").read_text()
+    for part in "<!-- All: ", "<!-- early: ", "<!-- Across", "#123456", 'width="504pt"':
+        assert part in picture
+
+
+def test_runs_are_one_ensemble_unless_they_are_overlaid(run):
+    pytest.importorskip("matplotlib")
+    twodelta.convert("run.bendl", "other.bendl", burn_in=150)
+    arguments = (
+        "plot",
+        "histogram",
+        "run.bendl",
+        "other.bendl",
+        "-s",
+        "cut-edges",
+        "-o",
+        "a.svg",
+        "-f",
+    )
+    for more, text in ([], "Share of 249 weighted"), (["--overlay"], "other: 50 weighted"):
+        assert run(*arguments, *more).status == 0
+        assert f"<!-- {text}" in Path("a.svg").read_text()

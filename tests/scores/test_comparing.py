@@ -1,0 +1,166 @@
+"""Weights in every statistic, and the intervals of percentiles."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+import pytest
+from scoring import line, series
+
+import twodelta
+from twodelta import PlanError, TwoDeltaWarning, scores
+
+pytestmark = pytest.mark.filterwarnings("error")
+FIRST = {"x": scores.OfPlans(lambda plans: plans[:, 0])}
+
+
+def test_stored_weights_are_the_default_and_follow_the_selection(tmp_path):
+    twodelta.save(path := tmp_path / "a.bendl", np.c_[0:6], weights=[1, 2, 3, 4, 5, 6])
+    assert twodelta.score([path, path], FIRST, burn_in=1, thin=3).weights.tolist() == [2, 5, 2, 5]
+    assert twodelta.score(path, FIRST, select=[4, 0, 4]).weights.tolist() == [5, 1, 5]
+    assert twodelta.score(path, FIRST, weights=False).weights is None
+    assert twodelta.score(np.c_[0:6], FIRST).weights is None
+    with pytest.warns(TwoDeltaWarning, match="Each of its samples gets the weight 1"):
+        assert twodelta.score([np.c_[0:6], path], FIRST, thin=5).weights.tolist() == [1, 1, 1, 6]
+
+
+def test_given_weights_are_for_every_sample_or_for_those_selected():
+    assert series([1, 2], [3, 4], weights=[5, 6, 7, 8], burn_in=1).weights.tolist() == [6, 8]
+    assert series([1, 2], [3, 4], weights=[6, 8], burn_in=1).weights.tolist() == [6, 8]
+    with pytest.raises(PlanError, match="3 weights for 4 samples, of which 2 are selected"):
+        series([1, 2], [3, 4], weights=[6, 7, 8], burn_in=1)
+    with pytest.raises(PlanError, match="Sample 1 has the weight -1"):
+        series([1, 2], weights=[1, -1])
+    with pytest.raises(ValueError, match="weights is True, False, or"):
+        series([1, 2], weights="wgt")
+
+
+@pytest.mark.parametrize("scale", [1, 2.0**-1060, 2.0**1020])
+def test_a_weight_counts_as_so_many_repeats(scale):
+    rng = np.random.default_rng(0)
+    plans, repeats = rng.integers(0, 2, (60, 8)), rng.integers(0, 5, 60)
+    plans[:, :2] = 0, 1
+    arguments = {"p": scores.Tally("P"), "cuts": scores.CutEdges()}
+    options = {"graph": line(P=range(8)), "references": {"map": plans[3]}}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("warnings.warn", lambda *_, **__: None)  # of the scattered districts
+        weighted = twodelta.score(plans, arguments, weights=repeats * scale, **options)
+        repeated = twodelta.score(plans.repeat(repeats, axis=0), arguments, **options)
+    for name, expected in repeated.summary().items():
+        found = weighted.summary()[name]
+        for statistic in "mean", "sd", "min", "median", "max", "map percentile":
+            assert found[statistic] == pytest.approx(expected[statistic]), (name, statistic)
+    tails = np.quantile(repeated["cuts"], [0.05, 0.95], method="averaged_inverted_cdf")
+    assert [weighted.summary()["cuts"][key] for key in ("5%", "95%")] == tails.tolist()
+    assert weighted.percentiles("p")["map"] == pytest.approx(repeated.percentiles("p")["map"])
+
+
+def test_equal_weights_change_nothing_and_no_weight_gives_nothing():
+    options = {"references": {"map": [4]}}
+    values = [1, 2, 4, 9, 30]
+    expected = series(values, **options).summary()["x"]
+    assert series(values, weights=[0.3] * 5, **options).summary()["x"] == pytest.approx(expected)
+    nothing = series(values, weights=[0] * 5, **options)
+    assert math.isnan(nothing.summary()["x"]["mean"])
+    assert math.isnan(nothing.compare("x")["map"].percentile)
+
+
+def test_the_counts_are_of_samples_and_the_percentile_is_of_weight():
+    table = series([1, 2, 2, 5, 7], weights=[4, 1, 1, 1, 3], references={"map": [2], "top": [9]})
+    found = table.compare("x")["map"]
+    assert (found.value, found.below, found.equal, found.above, found.percentile) == (
+        2,
+        1,
+        2,
+        2,
+        50,
+    )
+    assert 0 < found.interval[0] < 50 < found.interval[1] < 100
+    top = table.compare("x")["top"]
+    assert (top.above, top.percentile, top.interval[1]) == (0, 100, 100)
+    row = table.comparisons()["x: map"]
+    assert row == {"value": 2, "below": 1, "equal": 2, "above": 2, "percentile": 50} | dict(
+        zip(["95% low", "95% high"], found.interval, strict=True)
+    )
+
+
+def test_plans_that_tie_but_for_rounding_are_equal():
+    # One party sweeps, so every plan wastes the same votes.
+    rng = np.random.default_rng(0)
+    graph = line(D=60 + rng.random(40), R=40 + rng.random(40))
+    plans = [[0] * n + [1] * (40 - n) for n in range(1, 40)]
+    chosen = {"gap": scores.EfficiencyGap("D", "R")}
+    table = twodelta.score(plans, chosen, graph=graph, references={"map": plans[0]})
+    assert len(set(table["gap"])) > 1
+    assert (table.compare("gap")["map"].equal, table.percentiles("gap")) == (39, {"map": 50})
+    tiny = series([1, 2, 3], references={"map": [3]}).assign(x=lambda t: t["x"] * 1e-200)
+    assert tiny.compare("x")["map"].below == 2
+
+
+def chains_of(rng, n_runs, length, memory):
+    """Standard normal values, each of which remembers that share of the one before."""
+    values = rng.normal(size=(length, n_runs))
+    for step in range(1, length):
+        values[step] = memory * values[step - 1] + math.sqrt(1 - memory**2) * values[step]
+    return values.T
+
+
+@pytest.mark.parametrize(
+    ("memory", "tilt"),
+    [(0, 0), (0.9, 0), (0, 1), (0.9, 0.5)],
+    ids=["plain", "chain", "weights", "both"],
+)
+def test_the_interval_covers_the_truth_and_is_no_wider_than_it_needs(memory, tilt):
+    """Weights of exp(tilt * x) make the chain's law a normal one whose mean is `tilt`."""
+    n_trials, length, truths = 200, 2000, [0.1, 10, 50, 99]
+    marks = {str(truth): tilt + NormalDist().inv_cdf(truth / 100) for truth in truths}
+    references = {name: [round(1000 * (10 + value))] for name, value in marks.items()}
+    blank = series([0] * length, [0] * length, references=references)
+    found = {name: [] for name in marks}
+    for values in chains_of(np.random.default_rng(1), 2 * n_trials, length, memory).reshape(
+        n_trials, -1
+    ):
+        if tilt:
+            blank = series(
+                [0] * length, [0] * length, references=references, weights=np.exp(tilt * values)
+            )
+        table = blank.assign(x=lambda t, own=values: own if t.n_samples > 1 else t["x"] / 1000 - 10)
+        for name, each in table.compare("x").items():
+            found[name].append([each.percentile, *each.interval])
+    for truth in truths:
+        percentiles, lows, highs = np.transpose(found[str(truth)])
+        assert np.mean((lows <= truth) & (truth <= highs)) >= 0.9, truth
+        if truth in (10, 50):
+            assert np.mean(highs - lows) < 1.25 * 2 * 1.96 * percentiles.std(), truth
+
+
+def test_repeating_every_sample_adds_no_certainty():
+    values = np.random.default_rng(0).integers(0, 1000, 1000)
+    once, often = (series(values.repeat(n), references={"map": [300]}) for n in (1, 50))
+    assert often.compare("x")["map"].ess == pytest.approx(1000, rel=0.25)
+    assert often.compare("x")["map"].interval == pytest.approx(
+        once.compare("x")["map"].interval, abs=0.5
+    )
+
+
+def test_a_plan_beyond_every_sample_gets_a_bound_from_the_effective_samples():
+    values = np.random.default_rng(0).integers(1, 1000, 500).repeat(20)
+    low, high = series(values, references={"map": [0]}).compare("x")["map"].interval
+    assert low == 0
+    assert high == pytest.approx(100 * 3.84 / 503.84, rel=0.3)  # Wilson's, for none of 500
+
+
+def test_runs_that_disagree_or_never_move_say_little():
+    noise = np.random.default_rng(0).integers(0, 100, 5000)
+    apart = series(noise, noise + 1000, references={"map": [500]}).compare("x")["map"]
+    stuck = series([5] * 5000, references={"map": [9]}).compare("x")["map"]
+    assert (apart.ess < 3, stuck.ess) == (True, 1)
+    assert max(apart.interval[0], stuck.interval[0]) < 25
+
+
+def test_more_confidence_takes_a_wider_interval():
+    table = series(np.random.default_rng(0).integers(0, 99, 2000), references={"map": [50]})
+    widths = [np.ptp(table.compare("x", confidence=c)["map"].interval) for c in (0.6827, 0.9545)]
+    assert widths[1] == pytest.approx(2 * widths[0], rel=0.02)
+    with pytest.raises(ValueError, match="confidence is a share"):
+        table.compare("x", confidence=95)
