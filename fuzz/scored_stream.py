@@ -16,6 +16,11 @@ CHOSEN = {
     "cuts": scores.CutEdges(),
     "pieces": scores.Pieces("region"),
     "parts": scores.Components(),
+    "connected": scores.ConnectedPieces("region"),
+    "by region": scores.TallyByRegion("region", "x"),
+    "kept": scores.CoreRetention("region", "x"),
+    "range": scores.DeviationRange("x"),
+    "excess": scores.Disproportionality("x", "region"),
     "perimeter": scores.Perimeter(boundary="x", shared="length"),
 }
 
@@ -50,6 +55,13 @@ def check_file(path: Path) -> None:
     assert np.array_equal(table["parts"].sum(axis=1), cuts + 1)
     assert np.array_equal(table["perimeter"].sum(axis=1), 2 * cuts + graph["x"].sum())
     assert np.array_equal(table["sum"] @ table.districts, plans @ graph["x"])
+    assert np.array_equal(table["by region"].sum(axis=1), table["sum"])
+    starts_a_part = (np.diff(plans) != 0) | (np.diff(graph["region"]) != 0)
+    assert np.array_equal(table["connected"], 1 + starts_a_part.sum(axis=1))
+    together = scores.co_occurrence(path, [0])[0]
+    assert np.array_equal(together, (plans == plans[:, :1]).mean(axis=0))
+    districts = {(plan == label).tobytes() for plan in plans for label in set(plan.tolist())}
+    assert scores.count_distinct(path).districts == len(districts)
     assert table["pieces"][-1] == len(set(zip(plans[-1], graph["region"], strict=True)))
 
 

@@ -257,3 +257,16 @@ def test_seats_that_do_not_fit_are_refused(seats, message):
 def test_incumbents_are_counted_in_whole_numbers(value):
     with pytest.raises(twodelta.FormatError, match=f"should be a count, but node 1 has {value}"):
         one_per_district(scores.Pairings("x"), x=[1, value])
+
+
+@given(st.lists(st.floats(-1e300, 1e300), min_size=2, max_size=8), st.floats(-1e-9, 1e-9))
+def test_a_close_seat_goes_by_the_rounded_tallies(ours, nudge):
+    theirs = [*ours[:0:-1], ours[0] * (1 + nudge)]
+    table = twodelta.score(
+        [[0] * len(ours)], {"x": scores.Seats("D", "R")}, graph=line(D=ours, R=theirs)
+    )
+    assert table["x"][0] == (math.fsum(ours) > math.fsum(theirs))
+
+
+def test_one_vote_in_more_than_a_double_holds_wins_a_seat():
+    assert one_per_district(scores.Seats("D", "R"), D=[2**58 + 1, 5], R=[2**58, 5]) == 1

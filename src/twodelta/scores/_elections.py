@@ -10,7 +10,7 @@ import numpy as np
 
 from twodelta._options import OptionError
 from twodelta.scores import _rows
-from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
+from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
 from twodelta.scores._engine.graph_columns import Numeric
 
 _TIE = 1e-12  # the mean of equal shares may be rounded away from them
@@ -44,7 +44,7 @@ class Seats(_OfElection):
     """How many districts the party wins. Nobody wins a tie."""
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_seats, *self._votes(measures))
+        return Formula(as_measured, measures.wins(self.party, self.opponent))
 
 
 def _efficiency_gap(whole_votes: bool, ours: Values, theirs: Values) -> Values:
@@ -163,16 +163,17 @@ class Declination(_OfElection):
         return Formula(partial(_declination, self.warrington), *self._votes(measures))
 
 
-def _disproportionality(ours: Values, theirs: Values, is_present: Values) -> Values:
-    seat_share = _rows.ratio(_seats(ours, theirs), _rows.count(is_present))
-    return np.asarray(seat_share - _shares(_rows.total(ours), _rows.total(theirs)))
+def _disproportionality(seats: Values, n_districts: Values, ours: Values, theirs: Values) -> Values:
+    return np.asarray(_rows.ratio(seats, n_districts) - _shares(ours, theirs))
 
 
 class Disproportionality(_OfElection):
     """The party's share of the seats, less its share of the two parties' votes."""
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_disproportionality, *self._votes(measures), measures.presence())
+        seats = measures.wins(self.party, self.opponent)
+        votes = measures.total(self.party), measures.total(self.opponent)
+        return Formula(_disproportionality, seats, measures.n_districts(), *votes)
 
 
 def _partisan_gini(ours: Values, theirs: Values, is_present: Values) -> Values:
@@ -237,15 +238,15 @@ def _in_pairs(votes: Sequence[Values]) -> Iterator[tuple[Values, Values]]:
     return zip(votes[::2], votes[1::2], strict=True)
 
 
-def _total_seats(*votes: Values) -> Values:
-    return np.asarray(sum(_seats(*pair) for pair in _in_pairs(votes)))
+def _total_seats(*seats: Values) -> Values:
+    return np.asarray(sum(seats))
 
 
 class TotalSeats(_OfElections):
     """The first party's `Seats`, added up over the elections."""
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_total_seats, *self._votes(measures))
+        return Formula(_total_seats, *(measures.wins(*pair) for pair in self.elections))
 
 
 def _competitive(margin: float, *votes: Values) -> Values:

@@ -91,11 +91,18 @@ def _deviation_range(deviations: Values) -> Values:
     return np.asarray(_largest(deviations) - smallest)
 
 
+def _range_of_equals(extremes: Values, people: Values, n_districts: Values) -> Values:
+    return _rows.ratio(extremes[:, 1] - extremes[:, 0], _rows.ratio(people, n_districts))
+
+
 class DeviationRange(_OfDeviations):
     """(The largest district - the smallest) / ideal, which courts call maximum deviation."""
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return self._applying(_deviation_range, measures)
+        if self.seats is not None:
+            return self._applying(_deviation_range, measures)
+        extremes, people = measures.extremes(self.column), measures.total(self.column)
+        return Formula(_range_of_equals, extremes, people, measures.n_districts())
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from twodelta._forks import cached_property
 from twodelta._frames.memory import Labels
 from twodelta._model.graph import DualGraph
 from twodelta._options import OptionError
-from twodelta.scores._engine import ensemble_measures, measures, region_measures
+from twodelta.scores._engine import ensemble_measures, measures, plan_measures, region_measures
 from twodelta.scores._engine.graph_columns import GraphColumns, Numeric, names_in
 from twodelta.scores._engine.limbs import Limbs, limbs_of
 
@@ -73,6 +73,7 @@ class MeasureList:
         self.makers: list[MeasureMaker] = []
         self.plan_wide: set[int] = set()  # the last axis of the others is the districts
         self.most_regions = 0
+        self._limbs: dict[tuple[str, ...], Limbs] = {}
 
     @cached_property
     def columns(self) -> GraphColumns:
@@ -112,11 +113,33 @@ class MeasureList:
     def fingerprints(self) -> int:
         return self._add("fingerprints", lambda: ensemble_measures.Fingerprints)
 
-    def tally(self, column: Numeric) -> int:
-        def prepare() -> MeasureMaker:
-            return partial(measures.Tallies, limbs=limbs_of(self.columns.numbers(column)))
+    def n_districts(self) -> int:
+        return self._add("districts", lambda: plan_measures.DistrictCount, is_plan_wide=True)
 
-        return self._add(("tally", names_in(column)), prepare)
+    def _limbs_of(self, column: Numeric) -> Limbs:
+        names = names_in(column)
+        if names not in self._limbs:
+            self._limbs[names] = limbs_of(self.columns.numbers(column))
+        return self._limbs[names]
+
+    def tally(self, column: Numeric) -> int:
+        maker = partial(measures.Tallies, limbs=self._limbs_of(column))
+        return self._add(("tally", names_in(column)), lambda: maker)
+
+    def total(self, column: Numeric) -> int:
+        maker = partial(plan_measures.AssignedTotal, limbs=self._limbs_of(column))
+        return self._add(("total", names_in(column)), lambda: maker, is_plan_wide=True)
+
+    def extremes(self, column: Numeric) -> int:
+        maker = partial(plan_measures.Extremes, limbs=self._limbs_of(column))
+        return self._add(("extremes", names_in(column)), lambda: maker, is_plan_wide=True)
+
+    def wins(self, ours: Numeric, theirs: Numeric) -> int:
+        maker = partial(
+            plan_measures.Wins, ours=self._limbs_of(ours), theirs=self._limbs_of(theirs)
+        )
+        key = "wins", names_in(ours), names_in(theirs)
+        return self._add(key, lambda: maker, is_plan_wide=True)
 
     def tally_of(self, limbs: Limbs) -> int:
         return self._add(("own", len(self.makers)), lambda: partial(measures.Tallies, limbs=limbs))
@@ -176,7 +199,7 @@ class MeasureList:
     ) -> tuple[int, list[Any]]:
         """Also returns the regions."""
         codes, names = self.columns.groups(region, chosen)
-        limbs = limbs_of(self.columns.numbers(column))
+        limbs = self._limbs_of(column)
         maker = self._by_region(region_measures.RegionTallies, codes, len(names), limbs=limbs)
         key = "tally by region", region, names_in(column), tuple(names)
         return self._add(key, lambda: maker), names

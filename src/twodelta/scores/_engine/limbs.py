@@ -16,6 +16,13 @@ class Limbs(NamedTuple):
     bits: int = 0
     exponent: int = 0
 
+    def units(self) -> NDArray[np.float64]:
+        """What one of each limb is worth."""
+        with np.errstate(under="ignore"):
+            return np.ldexp(
+                1.0, self.exponent + self.bits * np.arange(len(self.totals), dtype=np.intc)
+            )
+
 
 def limbs_of(terms: NDArray[Any]) -> Limbs:
     """Value j is the sum of `terms[:, j]`, which are int64 whose sum fits, or finite float64."""

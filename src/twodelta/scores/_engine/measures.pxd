@@ -48,6 +48,10 @@ cdef class Measure:
     cdef void settle(self, const Plan* plan) noexcept nogil
 
 
+cdef class Presence(Measure):
+    cdef uint32_t* witnesses  # for each district, a word in which it last had a node
+
+
 cdef class Sums(Measure):
     cdef rounding.Scale scale
     cdef const int64_t* totals
@@ -56,6 +60,10 @@ cdef class Sums(Measure):
     cdef void* rounded
 
     cdef void round(self, size_t which) noexcept nogil
+
+
+cdef class Tallies(Sums):
+    pass
 
 
 cdef Search search_of(Measure owner, adjacent) except *

@@ -128,8 +128,6 @@ cdef class DistrictLabels(Measure):
 cdef class Presence(Measure):
     """Whether each district has a node."""
 
-    cdef uint32_t* witnesses  # for each, a word in which it last had one
-
     def __init__(self, n_nodes, n_districts):
         self.show(np.zeros(n_districts, bool))
         self.witnesses = <uint32_t*>self.hold(np.zeros(n_districts, np.uint32))
@@ -176,17 +174,34 @@ cdef class Tallies(Sums):
         Sums.__init__(self, n_districts, limbs)
 
     cdef void swap(self, const Plan* plan, const Swap* swap) noexcept nogil:
-        cdef size_t limb
-        cdef int64_t gain
+        cdef size_t stop, limb = 0, n_limbs = self.scale.n_limbs
+        cdef int64_t* of_a = self.sums + swap.a * n_limbs
+        cdef int64_t* of_b = self.sums + swap.b * n_limbs
+        cdef int64_t gain, next_gain
         cdef const int64_t* totals
+        cdef const int64_t* next_totals
         cdef const sets.Span* span
-        for limb in range(self.scale.n_limbs):
+        while limb + 1 < n_limbs:  # two at a time, since most floats have two
+            gain, next_gain, span = 0, 0, swap.spans
+            totals = self.totals + limb * self.n_totals
+            next_totals = totals + self.n_totals
+            while span.length:
+                stop = <size_t>span.start + span.length
+                gain += span.sign * (totals[stop] - totals[span.start])
+                next_gain += span.sign * (next_totals[stop] - next_totals[span.start])
+                span += 1
+            of_a[limb] += gain
+            of_b[limb] -= gain
+            of_a[limb + 1] += next_gain
+            of_b[limb + 1] -= next_gain
+            limb += 2
+        if limb < n_limbs:
             gain, totals, span = 0, self.totals + limb * self.n_totals, swap.spans
             while span.length:  # GCC would vectorize a counted loop, at twice the cost
                 gain += span.sign * (totals[<size_t>span.start + span.length] - totals[span.start])
                 span += 1
-            self.sums[swap.a * self.scale.n_limbs + limb] += gain
-            self.sums[swap.b * self.scale.n_limbs + limb] -= gain
+            of_a[limb] += gain
+            of_b[limb] -= gain
 
     cdef void settle(self, const Plan* plan) noexcept nogil:
         cdef size_t i

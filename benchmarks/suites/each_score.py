@@ -1,0 +1,112 @@
+"""Scores one at a time, on one core: beside gerrytools where it has the same, or else a tally."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from measure import Result, best_times, one_core
+from suites.scoring import column_like
+
+import twodelta
+from twodelta import scores
+
+ELECTIONS = [
+    ("G16DPRS", "G16RPRS"),
+    ("G18DSEN", "G18RSEN"),
+    ("PRES16D", "PRES16R"),
+    ("SEN18D", "SEN18R"),
+]
+BY_REGION_PLANS = 4_000  # 100,000 of Michigan's would make a table of 7 GB
+
+
+def peer_scores(peer, network, metric, source: Path, *, read: bool = False):
+    with tempfile.TemporaryDirectory() as folder:
+        evaluator = peer.PlanEvaluator(network).add_metrics(metric)
+        result = evaluator.evaluate_stream(source, Path(folder, "scores"))
+        return result.read(result.metrics[0], expand_repetitions=True) if read else None
+
+
+def require_equal(table: scores.Table, expected, rows) -> None:
+    if table["x"].ndim == 3:  # theirs has a row for each sample and region
+        expected = expected.droplevel(0, axis=1)[table.districts].unstack(1).swaplevel(axis=1)
+        expected = expected[table.regions["x"]].to_numpy().reshape(table["x"].shape)
+    np.testing.assert_allclose(table["x"][rows], np.asarray(expected)[rows], rtol=1e-12, atol=1e-13)
+
+
+def compare(workload, peer, folder: Path, quick: bool) -> Iterator[Result]:
+    graph = twodelta.Graph.load(workload.graph)
+    people, county = column_like(graph, "TOTPOP"), column_like(graph, "COUNTY")
+    elections = [pair for pair in ELECTIONS if pair[0] in graph]
+    if people is None or county is None or not elections:
+        print(f"{workload.name} lacks people, counties or votes; skipping it.", file=sys.stderr)
+        return
+    network, votes = graph.to_networkx(), elections[0]
+    twodelta.convert(workload.path, short := folder / "short.ben", select=slice(BY_REGION_PLANS))
+
+    def ours(score: scores.Score, source: Path = workload.path) -> scores.Table:
+        return twodelta.score(source, {"x": score}, graph=graph)
+
+    # gerrytools' running sums of floats drift, and so may give a tied district to one side.
+    ties = [scores.OfTallies(lambda d, r: (d == r).any(axis=1), *pair) for pair in elections]
+    has_tie = np.any([ours(tie)["x"] for tie in ties], axis=0)
+
+    for score, metric, source, target in [
+        (
+            scores.DeviationRange(people),
+            peer.MaxPopulationDeviation(people, True),
+            workload.path,
+            10,
+        ),
+        (scores.Disproportionality(*votes), peer.Disproportionality(*votes), workload.path, 10),
+        (
+            scores.TotalSeats(elections),
+            peer.AggregateSeats(*zip(*elections, strict=True)),
+            workload.path,
+            10,
+        ),
+        (scores.ConnectedPieces(county), peer.RegionParts(county), workload.path, 5),
+        (scores.TallyByRegion(county, people), peer.TallyByRegion(county, people), short, 10),
+    ]:
+        rows = ~has_tie if isinstance(score, scores.Disproportionality | scores.TotalSeats) else ...
+        expected = peer_scores(peer, network, metric, source, read=True)
+        require_equal(ours(score, source), expected, rows)
+        theirs = partial(peer_scores, peer, network, metric, source)
+        times = best_times(partial(ours, score, source), theirs, rounds=1 if quick else 3)
+        yield Result(workload.name, type(score).__name__, "s", *times, "gerrytools", target)
+
+    with twodelta.open(workload.path) as plans:
+        first = plans[0]
+    nodes = graph.ids[:: len(graph) // 10][:10]
+    others = [
+        scores.Tally([people, *votes]),
+        scores.Declination(*votes),
+        scores.LopsidedWins(*votes),
+        scores.Responsiveness(*votes),
+        scores.MultiSplits(county),
+        scores.DistrictsPerRegion(county),
+        scores.CoreRetention(first, people),
+        scores.Pairings(people),  # any count takes as long
+    ]
+    jobs = {type(score).__name__: partial(ours, score) for score in others}
+    jobs["count_distinct"] = partial(scores.count_distinct, workload.path)
+    jobs["co_occurrence of 10 nodes"] = partial(
+        scores.co_occurrence, workload.path, nodes, graph=graph
+    )
+    tally, *times = best_times(partial(ours, scores.Tally(people)), *jobs.values(), rounds=3)
+    for name, seconds in zip(jobs, times, strict=True):
+        yield Result(workload.name, name, "s", seconds, tally, "one Tally", at_most=True)
+
+
+def run(workloads, quick: bool) -> Iterator[Result]:
+    try:
+        from gerrytools import scoring as peer
+    except ImportError:
+        print("gerrytools is not installed; skipping scores.", file=sys.stderr)
+        return
+    for workload in workloads:
+        if workload.real and workload.graph is not None:
+            with tempfile.TemporaryDirectory() as folder, one_core():
+                yield from compare(workload, peer, Path(folder), quick)

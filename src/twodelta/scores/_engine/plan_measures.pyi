@@ -1,0 +1,18 @@
+from typing_extensions import disjoint_base
+
+from twodelta.scores._engine.limbs import Limbs
+from twodelta.scores._engine.measures import Measure, Sums, Tallies
+
+class AssignedTotal(Sums):
+    def __init__(self, n_nodes: int, n_districts: int, limbs: Limbs) -> None: ...
+
+@disjoint_base
+class DistrictCount(Measure):
+    def __init__(self, n_nodes: int, n_districts: int) -> None: ...
+
+@disjoint_base
+class Wins(Measure):
+    def __init__(self, n_nodes: int, n_districts: int, ours: Limbs, theirs: Limbs) -> None: ...
+
+@disjoint_base
+class Extremes(Tallies): ...
