@@ -53,6 +53,14 @@ def test_weights_references_and_counts_are_those_of_one_thread(client, graph, lo
     assert scores.count_distinct(path, client=client) == scores.count_distinct(path)
 
 
+def test_co_occurrence_has_the_bits_of_one_thread(client, files, graph):
+    nodes, weights = graph.ids[:3], np.random.default_rng(0).random(17_020)
+    expected = scores.co_occurrence(files, nodes, weights=weights, thin=2)
+    for options in {"client": client}, {"workers": 3}:
+        found = scores.co_occurrence(files, nodes, weights=weights, thin=2, **options)
+        assert found.tobytes() == expected.tobytes()
+
+
 def test_ranges_of_one_file_go_to_both_workers(client, long_file, monkeypatch, tmp_path):
     deadline = time.time() + 30
 

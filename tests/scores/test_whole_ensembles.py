@@ -58,8 +58,10 @@ def test_the_share_of_samples_together_is_exact(monkeypatch, tmp_path, variant, 
     monkeypatch.setattr(together, "_BATCH_ROWS", 17)
     twodelta.save(tmp_path / "a.ben", PLANS, variant=variant)
     nodes = [149, 0, 64, 0]
-    found = scores.co_occurrence(tmp_path / "a.ben", nodes, select=select, unassigned=unassigned)
-    np.testing.assert_array_equal(found, shares_together(PLANS[select], nodes, None, unassigned))
+    expected = shares_together(PLANS[select], nodes, None, unassigned)
+    for source, workers in (tmp_path / "a.ben", 1), (tmp_path / "a.ben", 4), (PLANS, 3):
+        options = {"select": select, "unassigned": unassigned, "workers": workers}
+        np.testing.assert_array_equal(scores.co_occurrence(source, nodes, **options), expected)
 
 
 def test_samples_count_by_their_weights_through_several_runs(tmp_path):

@@ -12,12 +12,12 @@ from twodelta._api.reader import Reader, store_of
 from twodelta._extras import needing
 from twodelta._formats.options import ReadSettings
 from twodelta._io.location import FileVersion
-from twodelta._model.samples import ENDLESS, Numbers
+from twodelta._model.samples import Numbers
 from twodelta._pipeline.sources import opened
 from twodelta._store.store import Bookmark
 from twodelta._warn import held_back, warn
 from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer
-from twodelta.scores._execution.sources import ScoredSource, Wanted, by_source
+from twodelta.scores._execution.sources import ScoredSource, Wanted, shares_of
 from twodelta.scores._execution.threads import rows_within
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ class _Shared(NamedTuple):
     """What every task needs, and so is sent to each worker once."""
 
     settings: ReadSettings
-    scorer: Scorer
+    scorer: Scorer | None
 
 
 class _Task(NamedTuple):
@@ -56,31 +56,29 @@ def _survey(shared: _Shared, path: str, wanted: Wanted) -> ScoredSource:
     return dataclasses.replace(source, plans=version, entry_points=[])
 
 
+def _readable(shared: _Shared, source: ScoredSource) -> ScoredSource:
+    if not isinstance(source.plans, FileVersion):
+        return source
+    with opened(source.plans.open(), shared.settings) as plans:
+        return ScoredSource.of(plans)
+
+
+def _apply(shared: _Shared, function: Callable[..., T], source: ScoredSource, *more: Any) -> T:
+    return function(_readable(shared, source), *more)
+
+
 def _score(
     shared: _Shared, source: ScoredSource, wanted: list[Numbers], labels: ScoredLabels
 ) -> list[list[ScoreBatch]]:
     """The batches of each range."""
-    if isinstance(source.plans, FileVersion):
-        with opened(source.plans.open(), shared.settings) as plans:
-            source = ScoredSource.of(plans)
+    assert shared.scorer is not None
+    source = _readable(shared, source)
     engine = shared.scorer.engine(source.n_nodes, labels)
     return [list(shared.scorer.batches(engine, each)) for each in source.segments(wanted, labels)]
 
 
-def _shares(parts: list[tuple[Numbers, T]], n_rows: int) -> Iterator[list[tuple[Numbers, T]]]:
-    """The parts, cut up or gathered so that each share has that many rows, but for the last."""
-    share: list[tuple[Numbers, T]] = []
-    room = n_rows
-    for rest, tag in parts:
-        while len(rest):
-            taken, rest = rest[:room], rest[room:]
-            share.append((taken, tag))
-            room -= len(taken)
-            if room == 0:
-                yield share
-                share, room = [], n_rows
-    if share:
-        yield share
+def _for_worker(source: ScoredSource) -> ScoredSource:
+    return dataclasses.replace(source, weights=None, record={})
 
 
 def path_of(source: object) -> str:
@@ -96,12 +94,12 @@ def path_of(source: object) -> str:
 class Cluster:
     """Every task can be run again, so the loss of a worker loses nothing."""
 
-    def __init__(self, client: Any, settings: ReadSettings, scorer: Scorer) -> None:
+    def __init__(self, client: Any, settings: ReadSettings, scorer: Scorer | None = None) -> None:
         with needing("dask", "client="):
             import cloudpickle
 
         self._client, self._scorer = client, scorer
-        self._n_tasks = self._tasks_wanted()
+        self.n_tasks = self._tasks_wanted()
         # As a task and not by scatter, whose data would die with its worker.
         pickled = cloudpickle.dumps(_Shared(settings, scorer))
         self._shared = client.submit(pickle.loads, pickled, pure=False)
@@ -127,9 +125,9 @@ class Cluster:
                 future = self._client.submit(_run, pickle.dumps(task), self._shared, pure=False)
                 pending.append((future, tag))
                 # Workers that join later, as a batch system's do, widen the window.
-                if len(pending) > self._n_tasks:
-                    self._n_tasks = self._tasks_wanted()
-                if len(pending) > self._n_tasks:
+                if len(pending) > self.n_tasks:
+                    self.n_tasks = self._tasks_wanted()
+                if len(pending) > self.n_tasks:
                     yield oldest()
             while pending:
                 yield oldest()
@@ -151,17 +149,26 @@ class Cluster:
         labels: ScoredLabels,
     ) -> Generator[T, None, None]:
         """What each part's function makes of its batches, in order."""
-        fair_share = math.ceil(sum(len(wanted) for _, wanted, _ in parts) / self._n_tasks)
+        assert self._scorer is not None
+        fair_share = math.ceil(sum(len(wanted) for _, wanted, _ in parts) / self.n_tasks)
         most_rows = max(1, min(fair_share, rows_within(_TASK_BYTES, self._scorer, labels)))
 
         def tasks() -> Iterator[tuple[_Task, list[Callable[[ScoreBatch], T]]]]:
-            for source, own_parts in by_source(parts):
-                for_worker = dataclasses.replace(source, weights=None, record={})
-                for share in _shares(own_parts, most_rows if source.entry_points else ENDLESS):
-                    ranges = [wanted for wanted, _ in share]
-                    delivers = [deliver for _, deliver in share]
-                    yield _Task(_score, (for_worker, ranges, labels)), delivers
+            for source, share in shares_of(parts, most_rows):
+                ranges = [wanted for wanted, _ in share]
+                delivers = [deliver for _, deliver in share]
+                yield _Task(_score, (_for_worker(source), ranges, labels)), delivers
 
         for results, _, delivers in self._results(tasks()):
             for batches, deliver in zip(results, delivers, strict=True):
                 yield from map(deliver, batches)
+
+    def results_of(
+        self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]]
+    ) -> Generator[T, None, None]:
+        """What it returns for each call's arguments, of which the first is a source, in order."""
+        tasks = (
+            (_Task(_apply, (function, _for_worker(source), *more)), None) for source, *more in calls
+        )
+        for result, _, _ in self._results(tasks):
+            yield result

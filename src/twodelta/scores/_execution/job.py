@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import operator
 from collections.abc import Callable, Generator, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeVar, Unpack
@@ -15,7 +14,7 @@ from twodelta._formats.options import ReadingOptions, ReadSettings, read_setting
 from twodelta._frames.memory import Labels
 from twodelta._model.annotations import Annotations
 from twodelta._model.samples import count_before, indices
-from twodelta._options import OptionError, as_mapping, refuse_unknown
+from twodelta._options import as_mapping, refuse_unknown
 from twodelta._pipeline.references import reference_plans
 from twodelta._pipeline.sources import opened, runs_in
 from twodelta._version import __version__
@@ -39,8 +38,6 @@ from twodelta.scores._results.saving import Origin
 
 T = TypeVar("T")
 
-_MAX_WORKERS = 1024
-
 
 class ScoringJob:
     """`on_progress` is told of the bytes of any source that has to be copied first."""
@@ -63,7 +60,7 @@ class ScoringJob:
         **reading: Unpack[ReadingOptions],
     ) -> None:
         _check_scores(scores)
-        _check_workers(workers, client)
+        threads.check_workers(workers, client)
         self._workers, self._on_progress = workers, on_progress
         choice = Choice(burn_in, thin, select, weights, districts)
         self._wanted = Wanted(references is None, choice.uses_stored_weights)
@@ -221,12 +218,3 @@ def _check_scores(scores: object) -> None:
                 f"The score {name!r} is {score!r:.60}, not one of twodelta.scores. "
                 "Wrap a function in OfPlans or OfTallies."
             )
-
-
-def _check_workers(workers: int, client: object) -> None:
-    if not 1 <= operator.index(workers) <= _MAX_WORKERS:
-        raise OptionError(f"workers must be from 1 to {_MAX_WORKERS:,}, not {workers}.")
-    if client is not None and not hasattr(client, "nthreads"):
-        raise TypeError(f"client is a dask.distributed.Client, not {type(client).__name__}.")
-    if client is not None and workers != 1:
-        raise OptionError("Give workers= for threads here or client= for a cluster, not both.")

@@ -20,7 +20,7 @@ from twodelta._io.location import FileVersion, Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
 from twodelta._model.runs import extents_of
-from twodelta._model.samples import Numbers
+from twodelta._model.samples import ENDLESS, Numbers
 from twodelta._model.weights import Weights, array_of
 from twodelta._pipeline.losses import warn_of_losses
 from twodelta._pipeline.sources import opened, runs_in
@@ -223,6 +223,29 @@ def by_source(
             groups.append((source, []))
         groups[-1][1].append((wanted, tag))
     return groups
+
+
+def shares_of(
+    parts: Iterable[tuple[ScoredSource, Numbers, T]], n_rows: int
+) -> Iterator[tuple[ScoredSource, list[tuple[Numbers, T]]]]:
+    """Each source's parts, cut up or gathered so that a share has that many rows, but for its last.
+
+    A source that cannot be entered midway is one share.
+    """
+    for source, own_parts in by_source(parts):
+        size = n_rows if source.entry_points else ENDLESS
+        share: list[tuple[Numbers, T]] = []
+        room = size
+        for rest, tag in own_parts:
+            while len(rest):
+                taken, rest = rest[:room], rest[room:]
+                share.append((taken, tag))
+                room -= len(taken)
+                if room == 0:
+                    yield source, share
+                    share, room = [], size
+        if share:
+            yield source, share
 
 
 def common_length(sources: list[ScoredSource]) -> int:

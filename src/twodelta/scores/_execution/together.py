@@ -1,7 +1,10 @@
 """How often nodes share a district."""
 
-from collections.abc import Hashable, Iterable
-from typing import Unpack
+import contextlib
+import threading
+from collections.abc import Hashable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from typing import TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,20 +13,25 @@ from twodelta._formats.options import ReadingOptions, read_settings
 from twodelta._frames import memory
 from twodelta._model.graph import DualGraph
 from twodelta._model.ids import as_text
-from twodelta._model.samples import indices
+from twodelta._model.samples import Numbers, indices
 from twodelta._model.weights import Weights
 from twodelta._options import OptionError, refuse_unknown
+from twodelta._pipeline.sources import opened, runs_in
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.ensemble_measures import TimeTogether
-from twodelta.scores._engine.scorer import Segment, check_size
+from twodelta.scores._engine.scorer import ScoredLabels, check_size
+from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import Choice, ChosenSamples
+from twodelta.scores._execution.cluster import Cluster, path_of
 from twodelta.scores._execution.runs import in_stored_order, merged
-from twodelta.scores._execution.sources import Wanted, scored_sources, with_trackers
+from twodelta.scores._execution.sources import ScoredSource, Wanted, scored_sources, shares_of
 from twodelta.scores._results.statistics import scaled
 
-_BATCH_ROWS = 1 << 16
-_BYTES_FOR_A_PAIR = 17  # its total, its share and a bit
+_TimedPart: TypeAlias = tuple[Numbers, NDArray[np.int64] | None]  # samples, and how long each lasts
+
+_BATCH_ROWS = 1 << 12
+_BYTES_FOR_A_PAIR = 12  # for each worker, and for the result
 _CLOCK_BITS = 61  # the weights add up to about 2^61 ticks
 
 
@@ -31,6 +39,8 @@ def co_occurrence(
     source: object,
     nodes: Iterable[Hashable],
     *,
+    workers: int = 1,
+    client: object = None,
     weights: bool | ArrayLike | None = True,
     select: slice | int | ArrayLike | None = None,
     burn_in: int | None = None,
@@ -45,18 +55,43 @@ def co_occurrence(
     refuse_unknown("co_occurrence", reading, ReadingOptions)
     if isinstance(nodes, str) or not isinstance(nodes, Iterable):
         raise TypeError(f"nodes is a list, such as [{nodes!r:.60}].")
+    threads.check_workers(workers, client)
     choice = Choice(burn_in, thin, select, weights)
-    wanted = Wanted(weights=choice.uses_stored_weights)
-    sources, graph = scored_sources(source, read_settings(reading), wanted)
+    settings, wanted = read_settings(reading), Wanted(weights=choice.uses_stored_weights)
+    if client is None:
+        cluster = None
+        sources, graph = scored_sources(source, settings, wanted)
+    else:
+        paths = list(map(path_of, runs_in(source)))
+        if settings.graph is None:
+            with opened(paths[0], settings) as first:
+                settings = settings.following(first.annotations(), first.name)
+        cluster = Cluster(client, settings)
+        sources, graph = cluster.survey(paths, wanted), settings.graph
     samples = ChosenSamples(sources, choice)
     chosen = _positions(list(nodes), graph, samples.n_nodes)
-    if not memory.fits(_BYTES_FOR_A_PAIR * len(chosen) * samples.n_nodes):
+    if not memory.fits(_BYTES_FOR_A_PAIR * (1 + workers) * len(chosen) * samples.n_nodes):
         raise TooLargeError(
             f"{len(chosen):,} nodes by {samples.n_nodes:,} take more than fits in memory.",
             remedy="Choose fewer at a time.",
         )
     samples.survey()
-    together, in_all = _time_together(samples, chosen)
+    labels = samples.labels()
+    check_size(len(labels.districts), samples.n_nodes)
+
+    shares = _timed_shares(samples, workers if cluster is None else cluster.n_tasks)
+    calls = ((source, parts, labels, chosen) for source, parts in shares)
+    if cluster is not None:
+        results = cluster.results_of(_time_together, calls)
+    elif workers > 1:
+        results = threads.results_of(_time_together, calls, workers)
+    else:
+        results = (_time_together(*arguments) for arguments in calls)
+    together, in_all = np.zeros((len(chosen), samples.n_nodes), np.int64), 0
+    with contextlib.closing(results):
+        for own_together, own_time in results:
+            together += own_together
+            in_all += own_time
     return together / in_all if in_all else np.full(together.shape, np.nan)
 
 
@@ -78,28 +113,46 @@ def _positions(nodes: list[Hashable], graph: DualGraph | None, n_nodes: int) -> 
     return np.array(nodes, np.int64)
 
 
-def _time_together(
-    samples: ChosenSamples, chosen: NDArray[np.int64]
-) -> tuple[NDArray[np.int64], int]:
-    """That of each pair, and the time in all. A sample lasts as long as it weighs."""
+def _timed_shares(
+    samples: ChosenSamples, n_shares: int
+) -> Iterator[tuple[ScoredSource, list[_TimedPart]]]:
+    """The samples in stored order, each of which lasts as long as it weighs."""
     runs, places = in_stored_order(samples.runs)
     weights = None if samples.weights is None else scaled(samples.weights)
     if places is not None:
         weights = np.bincount(indices(places), weights).astype(np.float64)
     durations = None if weights is None else _as_ticks(weights)
+    row = 0
+    for source, share in shares_of(merged(runs), samples.n_rows // n_shares + 1):
+        parts = []
+        for wanted, _ in share:
+            parts.append(
+                (wanted, None if durations is None else durations[row : row + len(wanted)])
+            )
+            row += len(wanted)
+        yield source, parts
 
-    labels = samples.labels()
-    check_size(len(labels.districts), samples.n_nodes)
-    measure = TimeTogether(samples.n_nodes, len(labels.tracked()), chosen)
-    engine = Engine(samples.n_nodes, labels.tracked(), [measure], labels.unassigned is not None)
+
+def _time_together(
+    source: ScoredSource,
+    parts: list[_TimedPart],
+    labels: ScoredLabels,
+    chosen: NDArray[np.int64],
+    is_over: threading.Event | None = None,
+) -> tuple[NDArray[np.int64], int]:
+    """That of each pair, and the time in all."""
+    measure = TimeTogether(source.n_nodes, len(labels.tracked()), chosen)
+    engine = Engine(source.n_nodes, labels.tracked(), [measure], labels.unassigned is not None)
+    segments = source.segments([wanted for wanted, _ in parts], labels)
     now = 0
-    for tracker, wanted, first_row in with_trackers(merged(runs), labels):
-        segment = Segment.of(tracker, wanted)
+    for segment, (wanted, durations) in zip(segments, parts, strict=True):
         engine.start(segment.pieces, segment.sample)
         for start in range(0, len(wanted), _BATCH_ROWS):
-            batch = np.ascontiguousarray(indices(wanted[start : start + _BATCH_ROWS]))
-            row = first_row + start
-            lasts = np.ones_like(batch) if durations is None else durations[row : row + len(batch)]
+            if is_over is not None and is_over.is_set():
+                raise CancelledError
+            rows = slice(start, start + _BATCH_ROWS)
+            batch = np.ascontiguousarray(indices(wanted[rows]))
+            lasts = np.ones_like(batch) if durations is None else durations[rows]
             measure.set_clock(now + lasts.cumsum() - lasts)
             engine.take(batch)
             now += int(lasts.sum())
