@@ -1,4 +1,4 @@
-"""Where two drawn maps fall among ReCom plans of an invented state: docs/outliers.md.
+"""Two ReCom runs on an invented state, and the report of docs/outliers.md on two drawn maps.
 
 python examples/outliers.py
 """
@@ -50,29 +50,47 @@ def run_chain(graph: networkx.Graph, start: str, steps: int, seed: int, path: Pa
     return path
 
 
+def report(runs: list[Path], burn_in: int, output: Path) -> None:
+    chosen = {
+        "Cut edges": scores.CutEdges(),
+        "County pieces": scores.ConnectedPieces("COUNTY"),
+        "Mean-median": scores.MeanMedian("D", "R"),
+        "Declination": scores.Declination("D", "R"),
+        "D seats": scores.Seats("D", "R"),
+        "D share": scores.VoteShare("D", "R"),
+    }
+    whole = twodelta.score(runs, chosen, references={"Packed": "packed", "Blocks": "blocks"})
+    whole.save(output / "scores.parquet")
+    plots.trace(whole.where(whole.samples < burn_in), "Cut edges", save=output / "trace.png")
+
+    table = whole.where(whole.samples >= burn_in)
+    table = table.assign(**{"Safe D seats": lambda t: (t["D share"] > 0.65).sum(axis=1)})
+    click.echo(table.summary(diagnostics=True))
+    plots.histogram(table, "Mean-median", save=output / "histogram.png")
+    plots.boxes(table, "D share", save=output / "boxes.png")
+    plots.seats_votes(table, "D share", save=output / "seats-votes.png")
+
+    plots.scatter(table, "Cut edges", "Mean-median", save=output / "scatter.png")
+    compact = table.where(table["Cut edges"] <= np.quantile(table["Cut edges"], 0.25))
+    ensembles = {"All": table, "Most compact": compact}
+    plots.violins(ensembles, "D share", ranks=(5, 10), save=output / "violins.png")
+
+    results = table.comparisons("Mean-median", "Declination", "D seats", "Safe D seats")
+    click.echo(f"\n{results.to_markdown(output / 'comparisons.md')}")
+
+
 @click.command(context_settings={"show_default": True})
 @click.option("--steps", default=5000, type=click.IntRange(50), help="Of each of two runs.")
 @click.option("--output", default="demo-output", type=click.Path(file_okay=False, path_type=Path))
 def main(steps: int, output: Path) -> None:
-    """Record two runs, score them beside two drawn maps, and save three pictures."""
+    """Record two runs, score them beside two drawn maps, and save the figures and tables."""
     output.mkdir(parents=True, exist_ok=True)
     runs = [
         run_chain(state(), start, steps, seed, output / f"run{seed}.bendl")
         for seed, start in enumerate(["stripes", "columns"])
     ]
-    chosen = {
-        "Cut edges": scores.CutEdges(),
-        "Mean-median": scores.MeanMedian("D", "R"),
-        "D vote share": scores.VoteShare("D", "R"),
-    }
-    references = {"packed": "packed", "blocks": "blocks"}
-    table = twodelta.score(runs, chosen, references=references, select=slice(steps // 10, None))
-    click.echo(table.summary(diagnostics=True))
-    plots.histogram(table, "Mean-median", save=output / "histogram.png")
-    plots.boxes(table, "D vote share", save=output / "boxes.png")
-    start = twodelta.score(runs, chosen, select=slice(steps // 10))
-    plots.trace(start, "Cut edges", save=output / "trace.png")
-    click.echo(f"\nThe runs and pictures are in {output}.")
+    report(runs, steps // 10, output)
+    click.echo(f"The runs, scores and pictures are in {output}.")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def example(tmp_path_factory):
     done = CliRunner().invoke(
         runpy.run_path(str(script))["main"], arguments, catch_exceptions=False
     )
-    assert "packed percentile" in done.output
+    assert "Packed percentile" in done.output
     return folder
 
 
@@ -32,7 +32,7 @@ def test_the_example_makes_the_pictures_of_the_docs(example):
 
 
 @pytest.mark.filterwarnings("error::twodelta.TwoDeltaWarning")
-@pytest.mark.parametrize("page", ["scores", "outliers", "clusters"])
+@pytest.mark.parametrize("page", ["scores", "tables", "plots", "outliers", "clusters"])
 def test_the_page_runs(run, example, page):
     for bundle in example.glob("*.bendl"):
         shutil.copy(bundle, ".")

@@ -138,7 +138,8 @@ def trace(table: Tables, name: str, **options: Unpack[FigureOptions]) -> Axes:
 def _draw_run(ax: Axes, run: Table, name: str, color: Any, dashes: Any) -> Line2D:
     samples, values = _outline(run.samples, run[name].astype(np.float64))
     marker = "." if len(values) == 1 else ""
-    [line] = ax.plot(samples, values, color=color, ls=dashes, lw=0.7, alpha=0.65, marker=marker)
+    alpha = 0.65 if len(values) > _TRACE_POINTS else 0.9  # a dense line would hide the references
+    [line] = ax.plot(samples, values, color=color, ls=dashes, lw=0.7, alpha=alpha, marker=marker)
     return line
 
 
