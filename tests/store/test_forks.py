@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+import types
 
 import chains
 import children
@@ -216,3 +217,9 @@ def test_a_readers_mappings_are_pickled_as_dicts(tmp_path):
     with twodelta.open(tmp_path / "a.bendl") as reader:
         assets, columns = pickle.loads(pickle.dumps((reader.assets, reader.columns)))
     assert (assets["notes"], columns["step"].tolist()) == (b"kept", [7])
+
+
+def test_a_writer_opens_while_another_thread_is_importing_multiprocessing(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "multiprocessing", types.ModuleType("multiprocessing"))
+    twodelta.save(tmp_path / "a.ben", [[1, 2]])
+    assert twodelta.load(tmp_path / "a.ben").tolist() == [[1, 2]]

@@ -48,8 +48,9 @@ def _close_all() -> None:
 def _watch_end_of_worker() -> None:
     """A process that multiprocessing has forked ends without calling atexit's functions."""
     global _watched_worker
-    multiprocessing = sys.modules.get("multiprocessing")
-    if multiprocessing is None or multiprocessing.parent_process() is None:
+    # Another thread may be halfway through importing it, as a progress bar does. A worker is not.
+    parent_process = getattr(sys.modules.get("multiprocessing"), "parent_process", None)
+    if parent_process is None or parent_process() is None:
         return
     if _watched_worker != os.getpid():
         from multiprocessing.util import Finalize
