@@ -91,8 +91,16 @@ def test_where_takes_a_score_that_is_not_shown(run, table):
 def test_a_district_is_named_on_request_and_in_a_condition(run):
     plans = [{0: "2", 1: "1A", 2: "1A"}, {0: "2", 1: "2", 2: "1A"}]
     twodelta.save("named.bendl", plans, graph=line(P=[1, 2, 4]))
-    done = run("score", "named.bendl", "-s", "p=tally:P", "--names", "--where", "p[2] = 3")
+    done = run("score", "named.bendl", "-s", "p=tally:P", "--names", "--where", 'p["2"] = 3')
     assert rows_of(done) == [{"sample": "1", "p[1A]": "4", "p[2]": "3"}]
+    plans = [{0: "1", 1: "2A", 2: "2A"}, {0: "1", 1: "1", 2: "2A"}]
+    twodelta.save("named.bendl", plans, graph=line(P=[1, 2, 4]))
+    run("score", "named.bendl", "-s", "p=tally:P", "--save-columns")
+    for command in ["score", "named.bendl", "-s", "p=tally:P"], ["convert", "named.bendl", "-"]:
+        assert "could mean the district called 1" in run(*command, "--where", "p[1]>2").err
+        for condition in 'p["1"]>2', "p[0]>2", "p[2A]<5":
+            last = run(*command, "--where", condition).out.splitlines()[-1]
+            assert last in (b"1,3,4", b'{"assignment":[0,0,1],"sample":1}')
 
 
 @pytest.mark.parametrize(
@@ -133,10 +141,43 @@ def test_a_table_selects_only_from_the_plans_that_it_was_scored_from(run, table)
     assert "is not the run.bendl of 200 samples" in refused.err
 
 
+@pytest.mark.parametrize("suffix", ["ben", "npy"])
+def test_files_without_a_checksum_are_told_apart_by_their_content(run, suffix):
+    twodelta.save(f"a.{suffix}", PLANS[:100])
+    twodelta.save(f"b.{suffix}", PLANS[100:])
+    run(
+        "score",
+        f"a.{suffix}",
+        f"b.{suffix}",
+        "--graph",
+        "run.bendl",
+        "-s",
+        "area",
+        "-o",
+        "t.parquet",
+    )
+    Path(f"b.{suffix}").rename(f"c.{suffix}")
+    for first, second, status in ("a", "c", 0), ("c", "a", 1):
+        arguments = f"{first}.{suffix}", f"{second}.{suffix}", "-", "--table", "t.parquet"
+        assert run("convert", *arguments).status == status
+
+
+def test_a_saved_table_is_thinned_alike_for_a_report_and_for_its_plans(run, table):
+    table.where(table.samples >= 50).save("late.parquet")
+    thinning = "--burn-in", "50", "--thin", "7"
+    samples = [int(row["sample"]) for row in rows_of(run("score", "late.parquet", *thinning))]
+    run("convert", "run.bendl", "a.npy", "--table", "late.parquet", *thinning)
+    assert samples == list(range(100, 200, 7))
+    assert np.array_equal(np.load("a.npy"), PLANS[samples])
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("score scores.parquet --where cuts", "all in quotes"),
+        ("score scores.parquet --where 140<cuts<150", "give --where twice"),
+        ("score scores.parquet --where cuts>140&cuts<150", "give --where twice"),
+        ("score scores.parquet --where cuts=>140", "is not one comparison"),
         ("score scores.parquet --where cuts<1,000", "not a plain number"),
         ("score scores.parquet --where votes>0.5", "as in 'votes[0]'"),
         ("score scores.parquet --where votes[77]>0.5", "as in 'votes[0]'"),

@@ -106,8 +106,8 @@ def test_what_cannot_be_drawn_is_refused(table, ax, tmp_path):
 def shares_table(shares, **options):
     """Each row is a plan's vote shares in percent. A reference has those of the first."""
     plans = [range(len(shares[0]))] * len(shares)
-    blank = twodelta.score(plans, {"x": scores.Tally("x")}, graph=line(x=shares[0]), **options)
-    return blank.assign(s=lambda t: np.divide(shares if t.n_samples > 1 else t["x"], 100))
+    blank = twodelta.score(plans, {"x": scores.OfPlans(np.negative)}, **options)
+    return blank.assign(s=lambda t: np.divide(shares, 100)[t.samples])
 
 
 def test_a_histogram_and_boxes_are_weighted(ax):

@@ -97,6 +97,9 @@ def test_plans_that_tie_but_for_rounding_are_equal():
     assert tiny.compare("x")["map"].below == 2
 
 
+IN_BASE_128 = {"x": scores.OfPlans(lambda plans: 128 * plans[:, 0] + plans[:, 1])}
+
+
 def chains_of(rng, n_runs, length, memory):
     """Standard normal values, each of which remembers that share of the one before."""
     values = rng.normal(size=(length, n_runs))
@@ -105,6 +108,7 @@ def chains_of(rng, n_runs, length, memory):
     return values.T
 
 
+@pytest.mark.filterwarnings("ignore:The reference .* districts")
 @pytest.mark.parametrize(
     ("memory", "tilt"),
     [(0, 0), (0.9, 0), (0, 1), (0.9, 0.5)],
@@ -114,17 +118,17 @@ def test_the_interval_covers_the_truth_and_is_no_wider_than_it_needs(memory, til
     """Weights of exp(tilt * x) make the chain's law a normal one whose mean is `tilt`."""
     n_trials, length, truths = 200, 2000, [0.1, 10, 50, 99]
     marks = {str(truth): tilt + NormalDist().inv_cdf(truth / 100) for truth in truths}
-    references = {name: [round(1000 * (10 + value))] for name, value in marks.items()}
-    blank = series([0] * length, [0] * length, references=references)
+    references = {name: divmod(round(1000 * (10 + value)), 128) for name, value in marks.items()}
     found = {name: [] for name in marks}
-    for values in chains_of(np.random.default_rng(1), 2 * n_trials, length, memory).reshape(
-        n_trials, -1
-    ):
-        if tilt:
-            blank = series(
-                [0] * length, [0] * length, references=references, weights=np.exp(tilt * values)
-            )
-        table = blank.assign(x=lambda t, own=values: own if t.n_samples > 1 else t["x"] / 1000 - 10)
+    chains = chains_of(np.random.default_rng(1), 2 * n_trials, length, memory)
+    for values in chains.reshape(n_trials, 2, length):
+        # Each value, in thousandths and from -10, is a plan of two nodes.
+        runs = [
+            np.column_stack(np.divmod(np.rint(1000 * (10 + run)).astype(int), 128))
+            for run in values
+        ]
+        weights = np.exp(tilt * values.ravel()) if tilt else False
+        table = twodelta.score(runs, IN_BASE_128, references=references, weights=weights)
         for name, each in table.compare("x").items():
             found[name].append([each.percentile, *each.interval])
     for truth in truths:

@@ -241,8 +241,8 @@ def test_seats_go_by_name_and_an_absent_district_has_none():
     ("seats", "message"),
     [
         ([1, 1], "lists 2 districts, and the plans have 3"),
-        ({0: 1, 1: 1}, "no count for the district 2"),
-        ({"North": 1}, "'North', which is no district"),
+        ({0: 1, 1: 1}, "no count for the district '2'"),
+        ({"North": 1}, "no count for the district '0'"),
         ([1, 0, 1], "whole number from 1, not 0"),
         ([1, 1.5, 1], "whole number from 1, not 1.5"),
         (3, "gives each district's seats"),
@@ -270,3 +270,18 @@ def test_a_close_seat_goes_by_the_rounded_tallies(ours, nudge):
 
 def test_one_vote_in_more_than_a_double_holds_wins_a_seat():
     assert one_per_district(scores.Seats("D", "R"), D=[2**58 + 1, 5], R=[2**58, 5]) == 1
+
+
+def test_a_reference_has_the_seats_of_its_own_districts_names():
+    graph = line(P=[10, 10, 10, 10, 20], CD=list("BBBCD"))
+    plans, seats = [dict(enumerate("ABBBC"))], {"A": 1, "B": 3, "C": 1}
+    options = {"graph": graph, "references": {"map": "CD"}}
+    with pytest.raises(ValueError, match="no count for the district 'D'"):
+        twodelta.score(plans, {"x": scores.MaxDeviation("P", seats=seats)}, **options)
+    chosen = {"x": scores.PopulationDeviation("P", seats=seats | {"D": 2})}
+    assert twodelta.score(plans, chosen, **options).references["map"]["x"].tolist() == [[0, 0, 0]]
+
+
+def test_any_two_districts_have_a_gini_of_just_0(graph):
+    plans = chain(100, n_districts=2)
+    assert not twodelta.score(plans, {"x": EVERY["gini"]}, graph=graph)["x"].any()

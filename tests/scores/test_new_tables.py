@@ -57,6 +57,50 @@ def test_a_new_score_has_the_regions_of_what_it_was_made_of():
     table = twodelta.score([[1, 2, 2, 2]], chosen | {"p": scores.Tally("P")}, graph=graph)
     new = table.assign(split=lambda t: t["n"] > 1, twice=lambda t: 2 * t["p"], n=lambda t: t["p"])
     assert new.regions == {"parts": ["a", "b"], "split": ["a", "b"]}
+    sums = table.assign(a=lambda t: t["parts"].sum(axis=2), b=lambda t: t["parts"].sum(axis=1))
+    assert sums.regions.keys() == {"n", "parts", "a"}
+    with pytest.raises(ValueError, match="as many regions as districts"):
+        table.assign(x=table["n"])
+
+
+def test_a_function_of_the_whole_table_gives_the_references_no_false_value(table):
+    with pytest.warns(twodelta.TwoDeltaWarning, match="another value when it is alone"):
+        new = table.assign(far=lambda t: abs(t["cuts"] - np.median(t["cuts"])))
+    assert np.isnan(new.references["map"]["far"])
+    middle = np.median(table["cuts"])
+    mended = table.assign(far=lambda t: abs(t["cuts"] - middle))
+    assert mended.references["map"]["far"] == abs(table.references["map"]["cuts"] - middle)
+
+
+def test_districts_in_order_of_rank_are_refused_where_values_would_be_lost():
+    table = twodelta.score([[1, 2], [2, 3]], {"p": scores.Tally("P")}, graph=line(P=[1, 2]))
+    with pytest.raises(ValueError, match="are in order of rank"):
+        table.assign(x=lambda t: t.ranked("p"))
+    assert table.assign(x=lambda t: t.ranked("p")[:, 1])["x"].tolist() == [2, 2]
+
+
+def test_a_pandas_object_has_to_be_in_the_order_of_the_rows(table):
+    pytest.importorskip("pandas")
+    frame = table.to_pandas()
+    for ordered in frame, frame.reset_index():
+        assert table.where(ordered["cuts"] < 99).n_samples == (table["cuts"] < 99).sum()
+        assert table.assign(x=ordered["cuts"])["x"].tolist() == table["cuts"].tolist()
+        cuts = ordered.sort_values("cuts")["cuts"]
+        with pytest.raises(ValueError, match="not the table's rows in their order"):
+            table.where(cuts < 99)
+        with pytest.raises(ValueError, match="not the table's rows in their order"):
+            table.assign(x=cuts)
+
+
+def test_the_record_keeps_a_replaced_score_and_a_simple_selection(table):
+    new = table.assign(cuts=lambda t: -t["cuts"]).where(table.samples >= 50).provenance
+    assert new["scores"]["cuts"].endswith("where 'cuts' was CutEdges(weight=None)")
+    assert new["selection"][-1] == {"where": "a mask", "rows": 100, "samples": ["50:120", "50:80"]}
+
+
+def test_an_infinite_value_is_the_greatest():
+    row = series([1, 2, 3]).assign(x=[1, 2, np.inf]).summary()["x"]
+    assert (row["min"], row["median"], row["max"]) == (1, 2, np.inf)
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,8 @@ def test_it_records_how_it_was_made(graph):
     record = json.loads(parquet.read_table("t.parquet").schema.metadata[b"twodelta"])["provenance"]
     assert record["version"] == twodelta.__version__
     assert [(each["name"], each["samples"]) for each in record["sources"]] == [("a.bendl", 100)]
-    assert record["selection"] == [{"thin": 2}, {"select": "5:"}, {"where": "a mask"}]
+    assert record["selection"][:2] == [{"thin": 2}, {"select": "5:"}]
+    assert record["selection"][2]["rows"] == (table["gap"] > 0).sum()
     assert record["options"] == {"fill": {"D": 0}}
     assert record["scores"]["gap"] == "EfficiencyGap(party='D', opponent='R', whole_votes=False)"
     assert record["scores"]["own"].endswith(", ['D', 'R'])")

@@ -17,7 +17,7 @@ from twodelta._cli.reading import (
 )
 from twodelta._cli.score_syntax import fill_option, parse_fills
 from twodelta._cli.where import where_option
-from twodelta._cli.where_plans import selection_of
+from twodelta._cli.where_plans import with_conditions
 from twodelta._codecs import variants
 from twodelta._formats.ensemble import Progress
 from twodelta._formats.table import writable
@@ -82,11 +82,11 @@ def convert(
     files = terminal.sources_of(sources)
     if options["select"] is not None:
         options["select"] = terminal.parse_selection(options["select"])
+    options["references"] = parse_references(options["references"])
     if where or table:
-        options["select"] = selection_of(sources, where, table, parse_fills(fill), options)
+        options = with_conditions(sources, where, table, parse_fills(fill), options)
     elif fill:
         raise click.UsageError("--fill is for the scores of --where.")
-    options["references"] = parse_references(options["references"])
     if options["metadata"] is not None:
         path = options["metadata"]
         options["metadata"] = parse_json(Path(path).read_bytes(), path)

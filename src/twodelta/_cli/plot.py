@@ -94,7 +94,12 @@ def plot(kind: str, output: str, overlay: bool, force: bool, **options: Any) -> 
         first = next(iter(tables.values()))
         if len(first) != n_scores:
             raise click.UsageError(f"{how_many} Choose with -s among {list(first)}.")
-        ax = function(tables if len(tables) > 1 else first, *first, ax=new_axes(), **style)
+        is_named = any(
+            name in style["labels"] or name in (style["colors"] or ()) for name in tables
+        )
+        ax = function(
+            tables if len(tables) > 1 or is_named else first, *first, ax=new_axes(), **style
+        )
         write_figure(ax, file, form, style["dpi"])
 
     write_whole(output, draw, overwrite=force)

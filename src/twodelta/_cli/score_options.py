@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import click
-import numpy as np
 
 from twodelta._cli import terminal
 from twodelta._cli.reading import (
@@ -163,12 +162,7 @@ def saved_table(path: str, options: dict[str, Any]) -> Table:
     if not options["weights"]:
         record = data.provenance.with_options({"weights": "ignored"})
         data = dataclasses.replace(data, weights=None, provenance=record)
-    thinning = Thinning.of(options)
-    if not thinning.keeps_all:
-        is_kept = np.zeros(data.n_samples, bool)
-        for rows in data.rows_of_runs():
-            is_kept[rows][thinning.burn_in :: thinning.thin] = True
-        data = data.where(is_kept, thinning.as_given())
+    data = data.thinned(Thinning.of(options))
     shown = list(options["chosen"] or data.values)
     conditions = Conditions(options["where"])
     return _reduced(data, {} if options["no_references"] else references, shown, conditions)

@@ -11,6 +11,8 @@ import click
 import numpy as np
 
 from twodelta._cli.score_syntax import parse_score
+from twodelta._model.columns import district_column
+from twodelta._model.ids import as_text
 from twodelta.scores import Score
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
@@ -56,6 +58,12 @@ def _parse(text: str) -> Condition:
         raise click.UsageError(
             f"Write --where {text!r} as a score, a comparison and a number, all in quotes: "
             "--where 'cut-edges < 600'."
+        )
+    # A score's own name may have such a sign, as in "Share > half", but not beside a number.
+    if re.search(r"[<>=≤≥]\s*$|^[-+\d.]+\s*[<>]|[<>=]\s*[-+\d.]+\s*(and|or|&|\|)", match[1]):
+        raise click.UsageError(
+            f"--where {text!r} is not one comparison by <, <=, ==, !=, >= or >. For two, give "
+            "--where twice."
         )
     return Condition(text.strip(), match[1].strip(), match[2], _parse_number(match[3].strip()))
 
@@ -109,10 +117,26 @@ def _is_column_of(column: str, score: str) -> bool:
     return column == score or column.startswith((f"{score}[", f"{score}("))
 
 
+def by_label(column: str, label_names: list[Any] | None) -> str:
+    """pop[North], or pop["North"], as the column of that district's label."""
+    match = re.fullmatch(r'(.+)\[("?)([^\[]*?)\2\]', column)
+    labels = {as_text(name): at for at, name in enumerate(label_names or ()) if name is not None}
+    if not match or match[3] not in labels:
+        return column
+    score, quote, name = match.groups()
+    if not quote and name.isdecimal() and int(name) in set(labels.values()) - {labels[name]}:
+        raise click.UsageError(
+            f"In --where, {column} could mean the district called {name} or the label {name}, "
+            f'which is another. Put a name in double quotes: {score}["{name}"].'
+        )
+    return district_column(score, labels[name])
+
+
 def _column(name: str, rows: ScoreRows, layout: ScoreLayout) -> Values:
     scores = {key: values for key, values in rows.values.items() if _is_column_of(name, key)}
-    # A name comes before a label, since a district called "1" may have the label 0.
-    columns = layout.columns(scores) | layout.columns(scores, by_name=True)
+    columns = layout.columns(scores)
+    if name not in rows.values:
+        name = by_label(name, layout.label_names)
     if name in columns:
         return columns[name]
     if columns:

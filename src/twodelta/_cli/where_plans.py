@@ -9,11 +9,11 @@ import numpy as np
 
 from twodelta._api.reader import Reader
 from twodelta._cli import terminal
-from twodelta._cli.where import Conditions
+from twodelta._cli.where import Conditions, by_label
 from twodelta._formats.options import ReadingOptions, read_settings
 from twodelta._model.samples import indices
-from twodelta._model.selection import Selection
-from twodelta._warn import held_back
+from twodelta._model.selection import Selection, Thinning
+from twodelta._warn import held_back, warn
 from twodelta.errors import FormatError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._execution.chosen import Choice, ChosenSamples
@@ -22,31 +22,39 @@ from twodelta.scores._execution.sources import Wanted, scored_sources
 from twodelta.scores._execution.streaming import stream
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
+from twodelta.scores._results.provenance import Provenance, ends_of
 from twodelta.scores._results.saving import Origin
 from twodelta.scores._results.table_reading import read_table
 
 
-def selection_of(
+def with_conditions(
     sources: Sequence[str],
     where: Sequence[str],
     table: str | None,
     fill: Mapping[str, object],
-    options: Mapping[str, Any],
-) -> Values:
-    """What to select among the samples that burn-in and thinning leave, given convert's options."""
+    options: dict[str, Any],
+) -> dict[str, Any]:
+    """convert's options, with a selection of just the samples to keep."""
     for source in sources:
         if source == "-" or (os.path.exists(source) and not os.path.isfile(source)):
             raise click.UsageError("--where and --table read the sources twice, so not a pipe.")
     conditions = Conditions(where)
-    # The conversion gives the same warnings, as it reads the same files.
-    with held_back():
-        if table is None:
+    if table is None:
+        with held_back():  # the conversion gives the same warnings, as it reads the same files
             is_kept = _from_plans(list(sources), conditions, fill, options)
-        else:
-            is_kept = _from_table(table, _samples_of(list(sources), options), conditions)
-    if options["select"] is None:
+        return options | {"select": _kept_among(is_kept, options["select"])}
+    # The table's rows are thinned, as the commands that report on it would thin them.
+    data = read_table(table)[0].thinned(Thinning.of(options))
+    _check_sources(table, data.provenance, list(sources), options)
+    rows = _kept_among(conditions.mask_of(data.rows(), data.layout), options["select"])
+    return options | {"select": data.places()[rows], "burn_in": None, "thin": None}
+
+
+def _kept_among(is_kept: Values, select: object) -> Values:
+    """A mask or indices."""
+    if select is None:
         return is_kept
-    selected = indices(Selection.parse(options["select"]).resolve(len(is_kept), "The ensemble"))
+    selected = indices(Selection.parse(select).resolve(len(is_kept), "The ensemble"))
     return selected[is_kept[selected]]
 
 
@@ -55,20 +63,28 @@ def _samples_of(sources: list[str], options: Mapping[str, Any]) -> ChosenSamples
     return ChosenSamples(scored, Choice(options["burn_in"], options["thin"], None, True))
 
 
-def _from_table(path: str, samples: ChosenSamples, conditions: Conditions) -> Values:
-    data, _ = read_table(path)
-    recorded = data.provenance.require_sources()
-    if len(recorded) != len(samples.sources):
+def _check_sources(
+    table: str, provenance: Provenance, sources: list[str], options: Mapping[str, Any]
+) -> None:
+    recorded = provenance.require_sources()
+    if len(recorded) != len(sources):
         names = ", ".join(each["name"] for each in recorded)
-        raise FormatError(f"{path} has the scores of other sources: {names:.300}.")
-    for then, source in zip(recorded, samples.sources, strict=True):
-        if any(then[key] != source.record[key] for key in ("samples", "checksum")):
+        raise FormatError(f"{table} has the scores of other sources: {names:.300}.")
+    with held_back():
+        scored, _ = scored_sources(sources, read_settings(options), Wanted(weights=False))
+    for then, path, source in zip(recorded, sources, scored, strict=True):
+        is_same = all(then[key] == source.record[key] for key in ("samples", "checksum"))
+        if then["checksum"] is None and then.get("ends") is None:
+            warn(f"{table} was not scored from a file, so only the length of {path} is checked.")
+            is_same = then["samples"] == source.n_samples
+        elif then["checksum"] is None:
+            is_same = is_same and then["ends"] == ends_of(path)
+        if not is_same:
             raise FormatError(
-                f"{source.name} is not the {then['name']} of {then['samples']:,} samples that "
-                f"{path} was scored from.",
+                f"{path} is not the {then['name']} of {then['samples']:,} samples that "
+                f"{table} was scored from.",
                 remedy="Give the same files in the same order, or score these.",
             )
-    return conditions.applied_to(data).mask()[samples.places()]
 
 
 def _from_plans(
@@ -91,7 +107,7 @@ def _from_plans(
     passed_on = {
         name: options[name] for name in ("burn_in", "thin", *ReadingOptions.__annotations__)
     }
-    job = ScoringJob(sources, needed, references={}, fill=fill, **passed_on)
+    job = ScoringJob(sources, needed, references=options["references"], fill=fill, **passed_on)
     job.samples.survey()
     columns = {name: values[job.samples.places()] for name, values in stored.items()}
     layout, is_kept, start = job.layout(), np.empty(job.samples.n_rows, bool), 0
@@ -111,8 +127,11 @@ def _stored_columns(sources: list[str], names: list[str], recover: bool) -> dict
         if Origin.of(source) is None:  # which has no place for columns
             continue
         with Reader(source, recover=recover) as plans:
-            for name in found.keys() & plans.columns.keys():
-                found[name].append(plans.columns[name])
+            for name in found:
+                column = by_label(name, plans.label_names)
+                if column not in plans.columns:
+                    continue
+                found[name].append(plans.columns[column])
                 if len(found[name][-1]) < len(plans):
                     raise FormatError(f"The column {name!r} of {source} stops short of its end.")
     for name, parts in found.items():

@@ -181,7 +181,8 @@ def _partisan_gini(ours: Values, theirs: Values, is_present: Values) -> Values:
     tipping = np.clip(_rows.mean(shares)[:, np.newaxis] + 0.5 - shares, 0, 1)
     # Past the last district the index is negative, and finds NaN.
     mirrored = np.take_along_axis(tipping, n - 1 - np.arange(shares.shape[1]), axis=1)
-    return _rows.mean(np.abs(tipping + mirrored - 1))
+    gaps = np.abs(tipping + mirrored - 1)
+    return _rows.mean(np.where(gaps < _TIE, 0, gaps))  # or symmetric plans would not tie
 
 
 class PartisanGini(_OfElection):

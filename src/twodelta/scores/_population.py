@@ -10,7 +10,8 @@ from twodelta._options import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
 from twodelta.scores._engine.graph_columns import Numeric
-from twodelta.scores._seat_counts import GivenSeats, SeatCounts, checked_seats
+from twodelta.scores._engine.labels import ScoredLabels
+from twodelta.scores._seat_counts import GivenSeats, checked_seats, seats_of
 
 
 @dataclass(frozen=True)
@@ -23,21 +24,19 @@ class Tally(Score):
         return Formula(as_measured, measures.tally(self.column))
 
 
-def _deviations(
-    seat_counts: SeatCounts | None, people: Values, is_present: Values, labels: Values | None = None
+def _of_deviations(
+    function: Callable[[Values], Values],
+    given: GivenSeats | None,
+    labels: ScoredLabels,
+    people: Values,
+    is_present: Values,
 ) -> Values:
-    if seat_counts is None or labels is None:
+    if given is None:
         ideal = _rows.ratio(_rows.total(people), _rows.count(is_present))[:, np.newaxis]
     else:
-        seats = seat_counts.of(labels, is_present)
+        seats = seats_of(given, labels, is_present)
         ideal = seats * _rows.ratio(_rows.total(people), _rows.total(seats))[:, np.newaxis]
-    return np.where(is_present, _rows.ratio(people - ideal, ideal), np.nan)
-
-
-def _of_deviations(
-    function: Callable[[Values], Values], seat_counts: SeatCounts | None, *measured: Values
-) -> Values:
-    return function(_deviations(seat_counts, *measured))
+    return function(np.where(is_present, _rows.ratio(people - ideal, ideal), np.nan))
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,7 @@ class _OfDeviations(Score):
 
     def _applying(self, function: Callable[[Values], Values], measures: MeasureList) -> Formula:
         needed = measures.tally(self.column), measures.presence()
-        if self.seats is None:
-            return Formula(partial(_of_deviations, function, None), *needed)
-        seat_counts = SeatCounts(self.seats, measures.ensemble.label_names())
-        return Formula(partial(_of_deviations, function, seat_counts), *needed, measures.labels())
+        return Formula(partial(_of_deviations, function, self.seats), *needed, takes_labels=True)
 
 
 class PopulationDeviation(_OfDeviations):

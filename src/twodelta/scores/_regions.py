@@ -122,7 +122,7 @@ class CoreRetention(Score):
 
     def _formula(self, measures: MeasureList) -> Formula:
         people = measures.columns.numbers(self.population)
-        plan, unassigned = measures.ensemble.find_reference(self.reference)
+        plan, unassigned = measures.find_reference(self.reference)
         if len(plan) != people.shape[1]:
             raise PlanError(
                 f"The reference of CoreRetention has {len(plan):,} nodes, but the graph has "

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from twodelta._frames.memory import N_LABELS
 from twodelta._model.ids import as_text
 from twodelta._options import OptionError
 from twodelta.scores._engine.formulas import Values
+from twodelta.scores._engine.labels import ScoredLabels
 
 GivenSeats: TypeAlias = Mapping[Any, int] | Sequence[int]
 
@@ -35,46 +35,35 @@ def _checked_count(count: Any) -> int:
     return int(float(count))
 
 
-class SeatCounts:
-    def __init__(self, given: GivenSeats, label_names: list[Any] | None) -> None:
-        self._in_order = None if isinstance(given, Mapping) else np.array(given, np.int64)
-        self._by_label = np.zeros(N_LABELS, np.int32)
-        self._names = {
-            label: as_text(name) for label, name in enumerate(label_names or ()) if name is not None
-        }
-        if isinstance(given, Mapping):
-            self._by_label[self._labels_of(list(map(as_text, given)))] = list(given.values())
-
-    def _labels_of(self, districts: list[str]) -> list[int]:
-        """Names come first, since a district called "1" may have the label 0."""
-        by_name = {name: label for label, name in self._names.items()}
-        if all(district in by_name for district in districts):
-            return [by_name[district] for district in districts]
-        for district in districts:
-            if not district.isdecimal() or int(district) >= N_LABELS:
-                unknown = next(each for each in districts if each not in by_name)
-                raise OptionError(
-                    f"seats names {unknown if by_name else district!r:.60}, which is no district."
-                )
-        return list(map(int, districts))
-
-    def of(self, labels: Values, is_present: Values) -> Values:
-        """By sample and district, with 0 for the absent."""
-        if not len(labels):
-            return np.zeros(is_present.shape, np.int64)
-        if self._in_order is not None:
-            if len(self._in_order) != labels.shape[1]:
-                raise OptionError(
-                    f"seats lists {len(self._in_order):,} districts, and the plans have "
-                    f"{labels.shape[1]:,}. If labels come and go, give a dict by label."
-                )
-            return np.asarray(self._in_order * is_present)
-        seats = self._by_label[labels[0]].astype(np.int64)
-        is_lacking = (seats == 0) & is_present.any(axis=0)
-        if is_lacking.any():
-            label = int(labels[0, is_lacking.argmax()])
+def seats_of(given: GivenSeats, labels: ScoredLabels, is_present: Values) -> Values:
+    """By sample and district, with 0 for the absent."""
+    if not len(is_present):
+        return np.zeros(is_present.shape, np.int64)
+    if not isinstance(given, Mapping):
+        if len(given) != len(labels.districts):
             raise OptionError(
-                f"seats has no count for the district {self._names.get(label, label)!r:.60}. If a "
-                "reference has other labels than the ensemble, give a list in the labels' order."
+                f"seats lists {len(given):,} districts, and the plans have "
+                f"{len(labels.districts):,}. If labels come and go, give a dict by label."
             )
-        return np.asarray(seats * is_present)
+        return np.asarray(np.array(given, np.int64) * is_present)
+    counts = {as_text(district): count for district, count in given.items()}
+    keys = _keys_of(labels, counts)
+    seats = np.array([counts.get(key, 0) for key in keys], np.int64)
+    is_lacking = (seats == 0) & is_present.any(axis=0)
+    if is_lacking.any():
+        raise OptionError(
+            f"seats has no count for the district {keys[is_lacking.argmax()]!r:.60}. It needs one "
+            "for each district of the ensemble and of every reference."
+        )
+    return np.asarray(seats * is_present)
+
+
+def _keys_of(labels: ScoredLabels, counts: Collection[str]) -> list[str]:
+    """Names come before labels, since a district called "1" may have the label 0."""
+    named = {at: as_text(name) for at, name in enumerate(labels.names or ()) if name is not None}
+    districts = labels.districts.tolist()
+    names = [named.get(label, "") for label in districts]
+    has_every_name = all(name in counts for name in names if name)
+    if any(names) and (has_every_name or not all(key.isdecimal() for key in counts)):
+        return names
+    return list(map(str, districts))

@@ -43,10 +43,11 @@ cdef class Engine:
     cdef int64_t sample  # the first that lies past the current plan
     cdef bint is_cancelled
     cdef readonly size_t row_bytes
-    cdef readonly bint has_unassigned
+    cdef readonly object labels
 
-    def __init__(self, size_t n_nodes, districts, list measured not None, bint has_unassigned):
-        """With `has_unassigned`, the last of the districts stands for the nodes that have none."""
+    def __init__(self, size_t n_nodes, labels, list measured not None):
+        """`labels` are ScoredLabels."""
+        districts, has_unassigned = labels.tracked(), labels.unassigned is not None
         cdef size_t i, k = len(districts), n_words = (n_nodes + 63) >> 6
         self.held, self.measures, self.n_measures = [], list(measured), len(measured)
         self.each = <PyObject**>self.hold(np.zeros(self.n_measures, np.uintp))
@@ -58,7 +59,7 @@ cdef class Engine:
         self.plan.loops = sets.loops_for(core.chosen_scans())
         self.plan.label_of = <uint16_t*>self.hold(np.array([*districts, 0], np.uint16))
         self.plan.n_nodes, self.plan.n_words, self.plan.n_districts = n_nodes, n_words, k
-        self.has_unassigned = has_unassigned
+        self.labels = labels
         self.plan.unassigned = k - 1 if has_unassigned else k + 1
         self.plan.nodes = <uint64_t*>self.hold(np.zeros((k + 1, n_words), np.uint64))
         self.plan.changed.districts = <uint32_t*>self.hold(np.zeros(k + 1, np.uint32))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +19,16 @@ from twodelta.scores._engine.limbs import Limbs, limbs_of
 Values: TypeAlias = NDArray[Any]  # a row per sample
 # Each thread makes its own measures, from the numbers of nodes and of districts.
 MeasureMaker: TypeAlias = Callable[[int, int], measures.Measure]
+# Gives the plan that a score names, and the label in it that means no district.
+FindReference: TypeAlias = Callable[[object], tuple[Labels, int | None]]
 
 
 class Formula:
     """A function of the rows of some measures, each given by its index in a MeasureList.
 
     With `regions`, the second axis of its result has a value for each of them. `note` says what
-    the score's own arguments do not, for the record.
+    the score's own arguments do not, for the record. If it `takes_labels`, the ScoredLabels come
+    before the rows.
     """
 
     def __init__(
@@ -34,16 +37,10 @@ class Formula:
         *indices: int,
         regions: list[Any] | None = None,
         note: str = "",
+        takes_labels: bool = False,
     ) -> None:
         self.function, self.indices, self.regions, self.note = function, indices, regions, note
-
-
-class ScoredPlans(NamedTuple):
-    """What a score may need to know of the ensemble, beside its graph."""
-
-    label_names: Callable[[], list[Any] | None]
-    # The plan that a score names, and the label in it that means no district.
-    find_reference: Callable[[object], tuple[Labels, int | None]]
+        self.takes_labels = takes_labels
 
 
 class Score(ABC):
@@ -66,9 +63,9 @@ class MeasureList:
     """The measures that some scores need, each once. A method adds one and returns its index."""
 
     def __init__(
-        self, graph: DualGraph | None, fill: Mapping[str, object], ensemble: ScoredPlans
+        self, graph: DualGraph | None, fill: Mapping[str, object], find_reference: FindReference
     ) -> None:
-        self._graph, self._fill, self.ensemble = graph, fill, ensemble
+        self._graph, self._fill, self.find_reference = graph, fill, find_reference
         self._indices: dict[Hashable, int] = {}
         self.makers: list[MeasureMaker] = []
         self.plan_wide: set[int] = set()  # the last axis of the others is the districts
@@ -106,9 +103,6 @@ class MeasureList:
 
     def presence(self) -> int:
         return self._add("presence", lambda: measures.Presence)
-
-    def labels(self) -> int:
-        return self._add("labels", lambda: measures.DistrictLabels)
 
     def fingerprints(self) -> int:
         return self._add("fingerprints", lambda: ensemble_measures.Fingerprints)

@@ -19,9 +19,6 @@ class Measure:
 class PlanLabels(Measure):
     def __init__(self, n_nodes: int, n_districts: int) -> None: ...
 
-class DistrictLabels(Measure):
-    def __init__(self, n_nodes: int, n_districts: int) -> None: ...
-
 @disjoint_base
 class Presence(Measure):
     def __init__(self, n_nodes: int, n_districts: int) -> None: ...

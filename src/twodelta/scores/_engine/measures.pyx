@@ -5,7 +5,7 @@ Each takes the numbers of nodes and districts, then arrays that `MeasureList` ha
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 cimport twodelta._kernels.scan as scan
 cimport twodelta.scores._engine.rounding as rounding
@@ -113,16 +113,6 @@ cdef class PlanLabels(Measure):
             label = plan.label_of[swap.a if swap.spans[i].sign > 0 else swap.b]
             for node in range(swap.spans[i].start, swap.spans[i].start + swap.spans[i].length):
                 (<uint16_t*>self.values)[node] = label
-
-
-cdef class DistrictLabels(Measure):
-    """Each district's label."""
-
-    def __init__(self, n_nodes, n_districts):
-        self.show(np.zeros(n_districts, np.uint16))
-
-    cdef void settle(self, const Plan* plan) noexcept nogil:
-        memcpy(self.values, plan.label_of, self.n_bytes)
 
 
 cdef class Presence(Measure):

@@ -1,38 +1,23 @@
 """Named scores bound to a graph, which turn changes into batches of results."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from twodelta._frames.memory import Labels
 from twodelta._model.samples import Numbers, indices
 from twodelta._options import OptionError
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.formulas import MeasureList, Score, Values, formula_of
+from twodelta.scores._engine.labels import ScoredLabels
 
 _BATCH_BYTES = 1 << 20  # of measures, so that formulas work in the processor's cache
 _MAX_DISTRICTS_BY_NODES = 1 << 33
 _MAX_DISTRICTS_BY_REGIONS = 1 << 28
 _TYPES = {"b": np.bool_, "i": np.int64, "u": np.int64, "f": np.float64}
-
-
-@dataclass(frozen=True)
-class ScoredLabels:
-    """Those of the districts, which get a column each, and the one that means no district."""
-
-    districts: Labels
-    unassigned: int | None
-
-    def tracked(self) -> Labels:
-        """Unassigned nodes are followed as one more district, which is shown nowhere."""
-        if self.unassigned is None:
-            return self.districts
-        return np.append(self.districts, np.uint16(self.unassigned))
 
 
 class Segment(NamedTuple):
@@ -96,7 +81,7 @@ class Scorer:
     def engine(self, n_nodes: int, labels: ScoredLabels) -> Engine:
         tracked = labels.tracked()
         measures = [make(n_nodes, len(tracked)) for make in self._makers]
-        return Engine(n_nodes, tracked, measures, labels.unassigned is not None)
+        return Engine(n_nodes, labels, measures)
 
     def batches(self, engine: Engine, segment: Segment) -> Iterator[ScoreBatch]:
         engine.start(segment.pieces, segment.sample)
@@ -106,7 +91,7 @@ class Scorer:
 
     def batch(self, engine: Engine, samples: Numbers) -> ScoreBatch:
         measured = engine.take(np.ascontiguousarray(indices(samples)))
-        if engine.has_unassigned:
+        if engine.labels.unassigned is not None:
             measured = [
                 rows if index in self._plan_wide else rows[..., :-1]
                 for index, rows in enumerate(measured)
@@ -114,7 +99,11 @@ class Scorer:
         is_present = measured[self._presence]
         values = {}
         for name, formula in self._formulas.items():
-            result = formula.function(*[measured[index] for index in formula.indices])
+            arguments = [measured[index] for index in formula.indices]
+            if formula.takes_labels:
+                result = formula.function(engine.labels, *arguments)
+            else:
+                result = formula.function(*arguments)
             if formula.regions is None:
                 _check_shape(name, result, is_present.shape)
             values[name] = as_score_values(name, result)

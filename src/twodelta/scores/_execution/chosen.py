@@ -15,7 +15,7 @@ from twodelta._model.weights import Weights, as_weights
 from twodelta._options import OptionError
 from twodelta._warn import warn
 from twodelta.errors import PlanError
-from twodelta.scores._engine.scorer import ScoredLabels
+from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._execution.runs import forward_selection, runs_of
 from twodelta.scores._execution.sources import ScoredSource, common_length, districts_among
 
@@ -63,7 +63,7 @@ class ChosenSamples:
         self.sources, self.choice = sources, choice
         self.n_nodes = common_length(sources)
         first = next((each for each in sources if each.n_samples), sources[0])
-        self._unassigned, self.label_names = first.unassigned, first.label_names
+        self._unassigned, self._label_names = first.unassigned, first.label_names
         self.runs = runs_of(sources, choice.thinning, choice.selection)
         self.n_rows = sum(len(run.wanted) for run in self.runs)
         self.weights = (
@@ -148,7 +148,7 @@ class ChosenSamples:
                     "given.",
                     remedy="Add it, or leave out districts= or --districts.",
                 )
-        return ScoredLabels(districts, self._unassigned)
+        return ScoredLabels(districts, self._unassigned, self._label_names)
 
 
 def _as_districts(districts: Iterable[int]) -> Labels:

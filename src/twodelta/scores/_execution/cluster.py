@@ -16,7 +16,8 @@ from twodelta._model.samples import Numbers
 from twodelta._pipeline.sources import opened
 from twodelta._store.store import Bookmark
 from twodelta._warn import held_back, warn
-from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer
+from twodelta.scores._engine.labels import ScoredLabels
+from twodelta.scores._engine.scorer import ScoreBatch, Scorer
 from twodelta.scores._execution.sources import ScoredSource, Wanted, shares_of
 from twodelta.scores._execution.threads import rows_within
 

@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadingOptions, ReadSettings, read_settings
 from twodelta._frames.memory import Labels
-from twodelta._model.annotations import Annotations
 from twodelta._model.samples import count_before, indices
 from twodelta._options import as_mapping, refuse_unknown
 from twodelta._pipeline.references import reference_plans
 from twodelta._pipeline.sources import opened, runs_in
 from twodelta._version import __version__
-from twodelta.scores._engine.formulas import MeasureList, Score, ScoredPlans
-from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, Segment, rows_of
+from twodelta.scores._engine.formulas import MeasureList, Score
+from twodelta.scores._engine.labels import ScoredLabels
+from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment, rows_of
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, OnProgress
 from twodelta.scores._execution.cluster import Cluster, path_of
@@ -33,7 +33,7 @@ from twodelta.scores._execution.runs import RunSamples, in_stored_order, merged
 from twodelta.scores._execution.sources import ScoredSource, Wanted, districts_among, with_trackers
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
-from twodelta.scores._results.provenance import Provenance, options_for_the_record
+from twodelta.scores._results.provenance import Provenance, ends_of, options_for_the_record
 from twodelta.scores._results.saving import Origin
 
 T = TypeVar("T")
@@ -69,6 +69,7 @@ class ScoringJob:
         sources, settings = runs_in(source), read_settings({**reading, "threads": workers})
         self.origin = Origin.of(sources[0]) if len(sources) == 1 and choice.keeps_all else None
         self._options = options_for_the_record({**reading, "fill": fill, "references": references})
+        self._ends = list(map(ends_of, sources))
         paths = [] if client is None else [path_of(each) for each in sources]
 
         with contextlib.ExitStack() as stack:
@@ -82,11 +83,11 @@ class ScoringJob:
             if references:
                 given = reference_plans(references, settings, first().annotations(), fill)
                 self._references = references_in(given)
-            ensemble = ScoredPlans(
-                label_names=lambda: _with_label_names(first()).label_names,
-                find_reference=lambda named: self._find_reference(named, first(), settings, fill),
-            )
-            self._scorer = Scorer(scores, MeasureList(graph, fill, ensemble))
+
+            def find_reference(given: object) -> tuple[Labels, int | None]:
+                return self._find_reference(given, first(), settings, fill)
+
+            self._scorer = Scorer(scores, MeasureList(graph, fill, find_reference))
             scored = [self._scored_source(first())] if client is None else []
 
         self._cluster = None if client is None else Cluster(client, settings, self._scorer)
@@ -127,14 +128,17 @@ class ScoringJob:
         return labels
 
     def layout(self) -> ScoreLayout:
-        districts = self._labels().districts
-        return ScoreLayout(districts, self.samples.label_names, self._scorer.regions())
+        labels = self._labels()
+        return ScoreLayout(labels.districts, labels.names, self._scorer.regions())
 
     def provenance(self) -> Provenance:
         samples = self.samples
         return Provenance(
             version=__version__,
-            sources=[source.record for source in samples.sources],
+            sources=[
+                source.record | {"ends": ends}
+                for source, ends in zip(samples.sources, self._ends, strict=True)
+            ],
             source_of_run=samples.source_of_run(),
             options=self._options | samples.weights_for_the_record(),
             selection=samples.choice.for_the_record(),
@@ -155,13 +159,13 @@ class ScoringJob:
         labels = self._labels()
         own = districts_among(source.labels, labels.unassigned)
         if not np.isin(own, labels.districts).all():
-            labels = ScoredLabels(own, labels.unassigned)
-        elif label_names is None:
-            label_names = self.samples.label_names
+            labels = ScoredLabels(own, labels.unassigned, label_names)
+        elif label_names is not None:
+            labels = ScoredLabels(labels.districts, labels.unassigned, label_names)
         engine = self._scorer.engine(len(plan), labels)
         segments = source.segments([range(1)], labels)
         [batch] = [batch for each in segments for batch in self._scorer.batches(engine, each)]
-        layout = ScoreLayout(labels.districts, label_names, self._scorer.regions())
+        layout = ScoreLayout(labels.districts, labels.names, self._scorer.regions())
         return ScoreData(batch.values, batch.is_present, layout)
 
     def results(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
@@ -192,11 +196,6 @@ class ScoringJob:
         for tracker, wanted, deliver_batch in tracked:
             for batch in scorer.batches(engine, Segment.of(tracker, wanted)):
                 yield deliver_batch(batch)
-
-
-def _with_label_names(plans: Ensemble) -> Annotations:
-    plans.first_batch()  # which may bring them
-    return plans.annotations()
 
 
 def _deliver_at_its_row(

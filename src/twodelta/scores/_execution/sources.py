@@ -28,7 +28,8 @@ from twodelta._store.opening import scratch_writer
 from twodelta._store.store import Bookmark, Store
 from twodelta.errors import FormatError
 from twodelta.scores._engine.changes import ChangeTracker, mark_labels
-from twodelta.scores._engine.scorer import ScoredLabels, Segment
+from twodelta.scores._engine.labels import ScoredLabels
+from twodelta.scores._engine.scorer import Segment
 
 T = TypeVar("T")
 

@@ -11,7 +11,8 @@ from twodelta._model.samples import Numbers, count_before
 from twodelta._options import OptionError
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
-from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, Segment
+from twodelta.scores._engine.labels import ScoredLabels
+from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
 
 T = TypeVar("T")
 

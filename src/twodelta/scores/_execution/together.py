@@ -20,7 +20,8 @@ from twodelta._pipeline.sources import opened, runs_in
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.ensemble_measures import TimeTogether
-from twodelta.scores._engine.scorer import ScoredLabels, check_size
+from twodelta.scores._engine.labels import ScoredLabels
+from twodelta.scores._engine.scorer import check_size
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import Choice, ChosenSamples
 from twodelta.scores._execution.cluster import Cluster, path_of
@@ -142,7 +143,7 @@ def _time_together(
 ) -> tuple[NDArray[np.int64], int]:
     """That of each pair, and the time in all."""
     measure = TimeTogether(source.n_nodes, len(labels.tracked()), chosen)
-    engine = Engine(source.n_nodes, labels.tracked(), [measure], labels.unassigned is not None)
+    engine = Engine(source.n_nodes, labels, [measure])
     segments = source.segments([wanted for wanted, _ in parts], labels)
     now = 0
     for segment, (wanted, durations) in zip(segments, parts, strict=True):

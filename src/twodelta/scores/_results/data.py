@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._model.samples import Numbers, indices
+from twodelta._model.samples import Numbers, indices, spelt
+from twodelta._model.selection import Thinning
 from twodelta._model.weights import Weights
+from twodelta._options import OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.provenance import Provenance
 
 _CHUNK_VALUES = 1 << 20  # to work on between looks at Ctrl-C
+_MOST_STRETCHES = 100  # of samples, for the record to list them
 
 
 class ScoreRows(NamedTuple):
@@ -98,7 +101,36 @@ class ScoreData:
             indices(samples)[mask[rows]]
             for samples, rows in zip(self.wanted, self.rows_of_runs(), strict=True)
         ]
+        step = step | {"rows": sum(map(len, wanted))}
+        if sum(np.count_nonzero(np.diff(each) != 1) + 1 for each in wanted) <= _MOST_STRETCHES:
+            step["samples"] = [spelt(each) if len(each) else "" for each in wanted]
         return self._part(mask, wanted, self.provenance.with_selection(step))
+
+    def thinned(self, thinning: Thinning) -> "ScoreData":
+        """It counts the rows of each run."""
+        if thinning.keeps_all:
+            return self
+        is_kept = np.zeros(self.n_samples, bool)
+        for rows in self.rows_of_runs():
+            is_kept[rows][thinning.burn_in :: thinning.thin] = True
+        return self.where(is_kept, thinning.as_given())
+
+    def one_row(self, row: int) -> "ScoreData":
+        rows = slice(row, row + 1)
+        return self._part(rows, [self.samples()[rows]], Provenance())
+
+    def require_own_order(self, given: Any) -> None:
+        """A pandas object is read by position, so its index must not say otherwise."""
+        if not hasattr(given, "iloc") or len(given) != self.n_samples:
+            return
+        index, rows = given.index, self.rows()
+        levels = {name: index.get_level_values(at) for at, name in enumerate(index.names)}
+        own = {"run": rows.runs, "sample": rows.samples, None: np.arange(self.n_samples)}
+        if not all(np.array_equal(levels[name], own[name]) for name in levels.keys() & own.keys()):
+            raise OptionError(
+                "That pandas object's index is not the table's rows in their order. Use "
+                ".sort_index(), or .to_numpy() if it is right by position."
+            )
 
     def _part(
         self, rows: Values | slice, wanted: Sequence[Numbers], provenance: Provenance
@@ -131,13 +163,16 @@ class ScoreData:
         values = {name: self.score(name) for name in names}
         return replace(self, values=values, layout=replace(self.layout, regions=regions))
 
-    def mask(self) -> NDArray[np.bool_]:
-        """Of all the sources' samples, one source after another."""
+    def places(self) -> NDArray[np.int64]:
+        """Of the rows, among all the samples of one source after another."""
         sources = self.provenance.require_sources()
         starts = list(accumulate((source["samples"] for source in sources), initial=0))
-        mask = np.zeros(starts[-1], bool)
-        for source, samples in zip(self.provenance.source_of_run, self.wanted, strict=True):
-            mask[starts[source] + indices(samples)] = True
+        runs = zip(self.provenance.source_of_run, self.wanted, strict=True)
+        return np.concatenate([starts[source] + indices(samples) for source, samples in runs])
+
+    def mask(self) -> NDArray[np.bool_]:
+        mask = np.zeros(sum(each["samples"] for each in self.provenance.require_sources()), bool)
+        mask[self.places()] = True
         return mask
 
 

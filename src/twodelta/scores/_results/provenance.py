@@ -7,7 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from twodelta._api.reader import Reader, store_of
+from twodelta._crc32c import crc32c
 from twodelta._options import OptionError
+
+_END_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,8 @@ class Provenance:
     """All of it is JSON. A table that the first release made has only the defaults."""
 
     version: str | None = None
-    # Each has its "name", its number of "samples", its "checksum" and its record of "runs".
+    # Each has its "name", its number of "samples", its "checksum", its record of "runs", and the
+    # "ends" of its file.
     sources: list[dict[str, Any]] = field(default_factory=list)
     source_of_run: list[int] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)  # those given that bear on the values
@@ -62,3 +67,14 @@ def _as_json(value: object) -> object:
     if isinstance(value, np.generic):
         value = value.item()
     return value if isinstance(value, str | int | float | None) else f"<{type(value).__name__}>"
+
+
+def ends_of(source: object) -> list[int] | None:
+    """A file's size and the CRC32C of its two ends, which quickly tell one run from another."""
+    path = store_of(source).location.path if isinstance(source, Reader) else source
+    if not isinstance(path, str | os.PathLike) or not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        head, size = file.read(_END_BYTES), os.fstat(file.fileno()).st_size
+        file.seek(max(0, size - _END_BYTES))
+        return [size, crc32c(head + file.read(_END_BYTES))]

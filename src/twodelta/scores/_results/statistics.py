@@ -30,7 +30,9 @@ def quantiles(values: Values, weights: Weights | None, shares: Sequence[float]) 
     midway to the next if it does so exactly.
     """
     if weights is None or weights.min() == weights.max():
-        return np.asarray(np.quantile(values, shares))
+        if np.isfinite(values).all():
+            return np.asarray(np.quantile(values, shares))
+        return np.asarray(np.quantile(values, shares, method="nearest"))  # none lies between
     order = np.argsort(values, kind="stable")
     so_far = np.cumsum(weights[order])
     wanted = np.multiply(shares, so_far[-1])
@@ -47,8 +49,9 @@ def describe(values: Values, weights: Weights | None) -> dict[str, float]:
     known = values[counts].astype(np.float64)
     figures = [np.nan] * (2 + len(_QUANTILES))
     if len(known):
-        mean = np.average(known, weights=weights)
-        deviation = np.sqrt(np.average(np.square(known - mean), weights=weights))
+        with np.errstate(invalid="ignore"):  # from an infinite value
+            mean = np.average(known, weights=weights)
+            deviation = np.sqrt(np.average(np.square(known - mean), weights=weights))
         figures = [mean, deviation, *quantiles(known, weights, list(_QUANTILES.values()))]
     names = "mean", "sd", *_QUANTILES
     return {"samples": int(is_known.sum())} | dict(zip(names, map(float, figures), strict=True))

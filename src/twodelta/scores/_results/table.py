@@ -26,7 +26,7 @@ from twodelta.scores._results.table_reading import read_table
 if TYPE_CHECKING:
     import pandas
 
-_FORMS = {".parquet": "parquet", ".pq": "parquet", ".csv": "csv"}
+_FORMS = {".parquet": "parquet", ".csv": "csv"}
 
 
 class Table(Mapping[str, NDArray[Any]]):
@@ -145,7 +145,9 @@ class Table(Mapping[str, NDArray[Any]]):
 
     def where(self, condition: Callable[["Table"], ArrayLike] | ArrayLike) -> "Table":
         """A table of the rows for which a mask, or what a function makes of this table, is true."""
-        mask = np.asarray(condition(self) if callable(condition) else condition)
+        given = condition(self) if callable(condition) else condition
+        self._data.require_own_order(given)
+        mask = np.asarray(given)
         if mask.dtype != bool or mask.shape != (self.n_samples,):
             hint = " For districts, add .all(axis=1) or .any(axis=1)." if mask.ndim > 1 else ""
             raise OptionError(
@@ -178,6 +180,8 @@ class Table(Mapping[str, NDArray[Any]]):
         """What `compare` gives for these scores, or for all, as a table to print or export."""
         if not self.references:
             raise OptionError("There is no plan to compare: score with references= or -r.")
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError("Give the scores' names one by one: comparisons('gap', 'seats').")
         chosen = names or list(self)
         return summarizing.list_comparisons(self._data, references_of(self), chosen, confidence)
 
