@@ -159,6 +159,7 @@ def test_ctrl_c_leaves_no_target(run, monkeypatch):
         (["-s", "districts-above:D,R,threshold=half"], "'half' is not a valid float"),
         (["-s", "area", "-s", "area"], "Two scores are called 'area'"),
         (["-s", "sample=cut-edges"], "Two columns would be called 'sample'"),
+        (["-s", "sample=cut-edges", "--to", "parquet"], "Two columns would be called"),
         (["-s", "area", "--districts", "9-1"], "such as 1-13"),
         (["-s", "area", "--fill", "area"], "as COLUMN=VALUE"),
         ([], "Give a score with -s"),

@@ -64,6 +64,8 @@ def assert_same_table(found, expected):
 @pytest.mark.parametrize("names", [False, True])
 def test_a_table_comes_back_whole(table, names, monkeypatch):
     monkeypatch.setattr(table_writing, "_CHUNK_VALUES", 2000)
+    monkeypatch.setattr(table_writing, "_ROW_GROUP_VALUES", 5000)
+    monkeypatch.setattr(table_writing, "_ROW_GROUP_ROWS", 20)
     table.save("t.parquet", names=names)
     loaded = scores.Table.load("t.parquet")
     assert_same_table(loaded, table)

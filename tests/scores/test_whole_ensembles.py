@@ -33,6 +33,11 @@ def test_every_plan_of_a_few_nodes_is_told_from_every_other():
     assert scores.count_distinct(labellings) == scores.DistinctCounts(4**7, 1 + 63 + 301 + 350, 127)
 
 
+def test_fingerprints_that_share_a_half_are_told_apart():
+    fingerprints = np.array([[5, 5, 5, 5, 1], [1, 2, 1, 2, 1]])
+    assert sorted(distinct._without_repeats(fingerprints).T.tolist()) == [[1, 1], [5, 1], [5, 2]]
+
+
 def test_only_the_selected_samples_are_counted():
     found = scores.count_distinct(PLANS, burn_in=100, thin=50)
     assert (found.samples, found.plans) == (4, len(set(map(districts_of, PLANS[100::50]))))

@@ -123,9 +123,18 @@ class _FingerprintSet:
             )
         held = np.concatenate(self._parts, axis=1)
         self._parts.clear()
-        held = held[:, np.lexsort(held)]
-        is_first = np.ones(held.shape[1], bool)
-        is_first[1:] = (held[:, 1:] != held[:, :-1]).any(axis=0)
-        self._parts.append(held[:, is_first])
+        self._parts.append(_without_repeats(held))
         self._n_held = self._parts[0].shape[1]
         return self._n_held
+
+
+def _without_repeats(fingerprints: Values) -> Values:
+    # Sorting by one half is several times quicker, and enough unless two share just that half.
+    held = fingerprints.take(np.argsort(fingerprints[0]), axis=1)
+    differs = held[:, 1:] != held[:, :-1]
+    if (differs[1] & ~differs[0]).any():
+        held = held.take(np.lexsort(held), axis=1)
+        differs = held[:, 1:] != held[:, :-1]
+    is_first = np.ones(held.shape[1], bool)
+    is_first[1:] = differs[0] | differs[1]
+    return held.compress(is_first, axis=1)

@@ -29,6 +29,22 @@ class ScoreRows(NamedTuple):
     is_present: Values
     weights: Weights | None
 
+    @staticmethod
+    def joined(parts: Sequence["ScoreRows"]) -> "ScoreRows":
+        if len(parts) == 1:
+            return parts[0]
+        runs, samples, values, is_present, weights = zip(*parts, strict=True)
+        return ScoreRows(
+            np.concatenate(runs),
+            np.concatenate(samples),
+            {name: np.concatenate([each[name] for each in values]) for name in values[0]},
+            np.concatenate(is_present),
+            None if weights[0] is None else np.concatenate(weights),
+        )
+
+    def n_values(self) -> int:
+        return 2 * len(self.samples) + sum(values.size for values in self.values.values())
+
     def take(self, rows: Values | slice) -> "ScoreRows":
         return ScoreRows(
             self.runs[rows],

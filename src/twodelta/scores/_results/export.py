@@ -15,7 +15,6 @@ from twodelta.scores._engine.formulas import Values
 Columns: TypeAlias = Mapping[str, Values]
 Write: TypeAlias = Callable[[Columns], None]
 
-_ROW_GROUP_BYTES = 1 << 25
 _FORMULA_STARTS = "=", "+", "-", "@"
 
 
@@ -55,40 +54,27 @@ def checksum_of(values: Values, so_far: int = 0) -> int:
 def parquet_writer(
     file: IO[bytes], metadata: Callable[[dict[str, int]], Mapping[str, bytes]] | None = None
 ) -> Iterator[Write]:
-    """`metadata` is called after the last row, with each column's checksum."""
+    """Each write is a row group. After the last, `metadata` is given each column's checksum."""
     with needing("tables", "Parquet"):
         import pyarrow
         from pyarrow import parquet
 
-    held: list[Columns] = []
     checksums: dict[str, int] = {}
-    writer, size = None, 0
+    writer = None
 
-    def flush() -> None:
-        nonlocal writer, size
-        joined = {name: np.concatenate([columns[name] for columns in held]) for name in held[0]}
-        for name, values in joined.items():
+    def write(columns: Columns) -> None:
+        nonlocal writer
+        unbroken = {name: np.ascontiguousarray(values) for name, values in columns.items()}
+        for name, values in unbroken.items():
             checksums[name] = checksum_of(values, checksums.get(name, 0))
-        table = pyarrow.table(joined)
+        table = pyarrow.table(unbroken)
         if writer is None:
             # Readers that find Arrow's own schema would pass over metadata that is added later.
             writer = parquet.ParquetWriter(file, table.schema, store_schema=False)
             stack.enter_context(writer)
         writer.write_table(table)
-        held.clear()
-        size = 0
-
-    def write(columns: Columns) -> None:
-        nonlocal size
-        held.append(columns)
-        # Each array costs about as much as 16 values, which matters with few rows.
-        size += sum(8 * (len(values) + 16) for values in columns.values())
-        if size > _ROW_GROUP_BYTES:
-            flush()
 
     with contextlib.ExitStack() as stack:
         yield write
-        if held:
-            flush()
         if writer is not None and metadata is not None:
             writer.add_key_value_metadata(metadata(checksums))

@@ -5,7 +5,7 @@ import contextlib
 import io
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import IO, Any
 
@@ -37,6 +37,7 @@ from twodelta.scores._results.table_writing import (
 _MAGIC = b"PAR1"
 _TYPES = {"bool": np.bool_, "int64": np.int64, "float64": np.float64}
 _MAX_RUNS = 1 << 20
+_VALUES_AT_ONCE = 1 << 22
 
 
 def is_table(path: str) -> bool:
@@ -96,7 +97,7 @@ class _ParquetReader:
         self.name = name
         self._file = parquet.ParquetFile(file)
         self.n_rows: int = self._file.metadata.num_rows
-        self.columns: list[str] = self._file.schema_arrow.names
+        self.columns: Collection[str] = dict.fromkeys(self._file.schema_arrow.names)
         self.require_room(8 * (len(self.columns) + 4))
         self.description = self._read_description()
 
@@ -133,9 +134,17 @@ class _ParquetReader:
         )
 
     def column(self, name: str) -> Values:
-        if name not in self.columns:
-            raise FormatError(f"{self.name} has no column {name!r}, which a table of scores needs.")
-        values: Values = self._file.read([name], use_threads=False).column(name).to_numpy()
+        [values] = self._read([name])
+        return values
+
+    def _read(self, names: list[str]) -> list[Values]:
+        for name in names:
+            if name not in self.columns:
+                raise FormatError(f"{self.name} has no column {name!r}, which its table needs.")
+        table = self._file.read(names, use_threads=False)
+        return [self._checked(name, table.column(name).to_numpy()) for name in names]
+
+    def _checked(self, name: str, values: Values) -> Values:
         if values.dtype.kind not in "biuf" or len(values) != self.n_rows:
             raise FormatError(f"The column {name!r} of {self.name} is not a number for each row.")
         if self.description and checksum_of(values) != self.description["checksums"][name]:
@@ -153,8 +162,10 @@ class _ParquetReader:
         if len(columns) != math.prod(shape):
             raise ValueError("a score has the wrong number of columns")
         out = np.empty((self.n_rows, len(columns)), dtype)
-        for index, name in enumerate(columns):
-            np.copyto(out[:, index], self.column(name), "safe")
+        step = max(1, _VALUES_AT_ONCE // max(1, self.n_rows))
+        for start in range(0, len(columns), step):
+            block = np.stack(self._read(columns[start : start + step]))
+            np.copyto(out[:, start : start + step], block.T, "safe")
         return out.reshape(self.n_rows, *shape)
 
 

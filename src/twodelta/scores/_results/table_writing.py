@@ -24,6 +24,8 @@ METADATA_KEY, CHECKSUM_KEY = "twodelta", "twodelta.crc32c"
 FORMAT_VERSION = 1
 
 _CHUNK_VALUES = 1 << 20
+_ROW_GROUP_VALUES = 1 << 22
+_ROW_GROUP_ROWS = 2048  # at least, since each column of each group has an entry in the footer
 
 
 class TableHeader(NamedTuple):
@@ -55,13 +57,28 @@ def writing(
             yield lambda rows: write_csv(columns_of(rows, header, by_name=by_name))
         return
     metadata = _ParquetMetadata(header, by_name)
+    held: list[ScoreRows] = []
+    n_rows = n_values = 0
     with export.parquet_writer(file, metadata.finish) as write_parquet:
 
-        def write(rows: ScoreRows) -> None:
+        def flush() -> None:
+            nonlocal n_rows, n_values
+            rows = ScoreRows.joined(held)
+            held.clear()
+            n_rows = n_values = 0
             write_parquet(columns_of(rows, header, by_name=by_name))
             metadata.follow(rows)
 
+        def write(rows: ScoreRows) -> None:
+            nonlocal n_rows, n_values
+            held.append(rows)
+            n_rows, n_values = n_rows + len(rows.samples), n_values + rows.n_values()
+            if n_values >= _ROW_GROUP_VALUES and n_rows >= _ROW_GROUP_ROWS:
+                flush()
+
         yield write
+        if held:
+            flush()
 
 
 def write_table(
