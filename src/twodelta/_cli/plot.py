@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Callable
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -25,18 +26,15 @@ _OF_EVERY_KIND = "title", "xlabel", "ylabel", "labels", "colors", "size", "dpi"
 _OF_SOME_KINDS = "bins", "ranks", "by_rank", "names", "band", "votes"
 
 
-class _NumberPair(click.ParamType[tuple[Any, Any]]):
-    name = "pair"
-
-    def __init__(self, number: type, example: str) -> None:
-        self._number, self._example = number, example
-
-    def convert(self, value: str, param: Any, ctx: Any) -> tuple[Any, Any]:
+def _pair_of(number: type, example: str) -> Callable[[str], tuple[Any, Any]]:
+    def parse(text: str) -> tuple[Any, Any]:
         try:
-            first, second = map(self._number, re.split("[-xX,:]", value))
+            first, second = map(number, re.split("[-xX,:]", text))
         except ValueError:
-            self.fail(f"write {value!r} as in {self._example}.", param, ctx)
+            raise click.BadParameter(f"write {text!r} as in {example}.") from None
         return first, second
+
+    return parse
 
 
 @click.command(epilog=EPILOG)
@@ -51,18 +49,16 @@ class _NumberPair(click.ParamType[tuple[Any, Any]]):
     "--label", "labels", metavar="NAME=TEXT", multiple=True, help="Of an ensemble or a reference."
 )
 @click.option("--color", "colors", metavar="[NAME=]COLOR", multiple=True, help="Likewise.")
-@click.option("--size", type=_NumberPair(float, "8x4.5"), metavar="WxH", help="In inches.")
+@click.option("--size", type=_pair_of(float, "8x4.5"), metavar="WxH", help="In inches.")
 @click.option("--dpi", type=float, metavar="N", help="Dots to the inch. Default: 150.")
 @click.option("--bins", type=click.IntRange(1, 10_000), metavar="N", help="Of a histogram.")
 @click.option(
-    "--ranks", type=_NumberPair(int, "41-70"), metavar="FIRST-LAST", help="Of boxes or violins."
+    "--ranks", type=_pair_of(int, "41-70"), metavar="FIRST-LAST", help="Of boxes or violins."
 )
 @click.option("--by-rank/--by-label", default=None, help="What each box or violin is for.")
 @click.option("--names", is_flag=True, default=None, help="Show the districts' names.")
 @click.option("--band", type=float, metavar="SHARE", help="Of seats-votes. Default: 0.9.")
-@click.option(
-    "--votes", type=_NumberPair(float, "0.4-0.6"), metavar="FROM-TO", help="Of seats-votes."
-)
+@click.option("--votes", type=_pair_of(float, "0.4-0.6"), metavar="FROM-TO", help="Of seats-votes.")
 @terminal.force_option
 def plot(kind: str, output: str, overlay: bool, force: bool, **options: Any) -> None:
     """Draw a score of some runs, or of saved .parquet tables, with the reference plans marked.

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import click
+from click.core import ParameterSource
 
 from twodelta._cli import terminal
 from twodelta._cli.reading import (
@@ -150,9 +151,7 @@ def saved_table(path: str, options: dict[str, Any]) -> Table:
     """With those of `scoring_options` that apply to scores which are already known."""
     context = click.get_current_context()
     for option in context.command.params:
-        is_given = (
-            context.get_parameter_source(option.name or "") is click.ParameterSource.COMMANDLINE
-        )
+        is_given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
         if is_given and option.name in options.keys() - _FOR_SAVED_TABLES:
             raise click.UsageError(
                 f"{path} is a table of scores, so {option.opts[-1]} does not apply. "

@@ -1,5 +1,6 @@
 """A table from the Parquet file that `table_writing` made."""
 
+import array
 import base64
 import contextlib
 import io
@@ -193,7 +194,7 @@ def _described(reader: _ParquetReader, description: Any) -> ScoreData:
 
 
 def _layout(description: Any, regions: Any) -> ScoreLayout:
-    districts = np.fromiter(description["districts"], np.uint16)
+    districts = np.array(array.array("H", description["districts"]))  # NumPy 1 would wrap a label
     return ScoreLayout(districts, description["label_names"], regions)
 
 
