@@ -12,7 +12,7 @@ import numpy as np
 
 from twodelta._cli.score_syntax import parse_score
 from twodelta._model.columns import district_column
-from twodelta._model.ids import as_text
+from twodelta._model.ids import names_as_text
 from twodelta.scores import Score
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
@@ -120,7 +120,7 @@ def _is_column_of(column: str, score: str) -> bool:
 def by_label(column: str, label_names: list[Any] | None) -> str:
     """pop[North], or pop["North"], as the column of that district's label."""
     match = re.fullmatch(r'(.+)\[("?)([^\[]*?)\2\]', column)
-    labels = {as_text(name): at for at, name in enumerate(label_names or ()) if name is not None}
+    labels = {name: label for label, name in names_as_text(label_names).items()}
     if not match or match[3] not in labels:
         return column
     score, quote, name = match.groups()

@@ -18,7 +18,7 @@ from twodelta.errors import FormatError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._execution.chosen import Choice, ChosenSamples
 from twodelta.scores._execution.job import ScoringJob
-from twodelta.scores._execution.sources import Wanted, scored_sources
+from twodelta.scores._execution.sources import ScoredSource, Wanted, scored_sources
 from twodelta.scores._execution.streaming import stream
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
@@ -58,9 +58,8 @@ def _kept_among(is_kept: Values, select: object) -> Values:
     return selected[is_kept[selected]]
 
 
-def _samples_of(sources: list[str], options: Mapping[str, Any]) -> ChosenSamples:
-    scored, _ = scored_sources(sources, read_settings(options), Wanted(weights=True))
-    return ChosenSamples(scored, Choice(options["burn_in"], options["thin"], None, True))
+def _scored(sources: list[str], options: Mapping[str, Any], wanted: Wanted) -> list[ScoredSource]:
+    return [each for each, _ in scored_sources(sources, read_settings(options), wanted)]
 
 
 def _check_sources(
@@ -71,7 +70,7 @@ def _check_sources(
         names = ", ".join(each["name"] for each in recorded)
         raise FormatError(f"{table} has the scores of other sources: {names:.300}.")
     with held_back():
-        scored, _ = scored_sources(sources, read_settings(options), Wanted(weights=False))
+        scored = _scored(sources, options, Wanted(weights=False))
     for then, path, source in zip(recorded, sources, scored, strict=True):
         is_same = all(then[key] == source.record[key] for key in ("samples", "checksum"))
         if then["checksum"] is None and then.get("ends") is None:
@@ -96,8 +95,9 @@ def _from_plans(
     stored = _stored_columns(sources, [each.column for each in conditions.each], options["recover"])
     needed = conditions.scores_beyond(stored)
     if not needed:
-        samples = _samples_of(sources, options)
-        columns = {name: values[samples.places()] for name, values in stored.items()}
+        choice = Choice(options["burn_in"], options["thin"], None, True)
+        samples = ChosenSamples(_scored(sources, options, Wanted(weights=True)), choice)
+        columns = _at_rows(stored, samples)
         layout, wanted = ScoreLayout(np.empty(0, np.uint16)), [run.wanted for run in samples.runs]
         data = ScoreData(
             columns, np.empty((samples.n_rows, 0), bool), layout, wanted, samples.weights
@@ -109,7 +109,7 @@ def _from_plans(
     }
     job = ScoringJob(sources, needed, references=options["references"], fill=fill, **passed_on)
     job.samples.survey()
-    columns = {name: values[job.samples.places()] for name, values in stored.items()}
+    columns = _at_rows(stored, job.samples)
     layout, is_kept, start = job.layout(), np.empty(job.samples.n_rows, bool), 0
     with terminal.progress(" samples") as on_progress:
         for rows in stream(job, on_progress):
@@ -118,6 +118,13 @@ def _from_plans(
             is_kept[here] = conditions.mask_of(rows._replace(values=values), layout)
             start = here.stop
     return is_kept
+
+
+def _at_rows(columns: dict[str, Values], samples: ChosenSamples) -> dict[str, Values]:
+    if not columns:
+        return {}
+    places = samples.places()
+    return {name: values[places] for name, values in columns.items()}
 
 
 def _stored_columns(sources: list[str], names: list[str], recover: bool) -> dict[str, Values]:

@@ -31,6 +31,12 @@ def as_text(value: object) -> str:
     return str(value).strip()
 
 
+def names_as_text(label_names: Sequence[object] | None) -> dict[int, str]:
+    """By label, for those that have a name."""
+    names = enumerate(label_names or ())
+    return {label: as_text(name) for label, name in names if name is not None}
+
+
 def texts_of(graph: DualGraph, column: str) -> list[str]:
     """A column's values as a file would spell them. "id" stands for the nodes' ids."""
     values = graph.ids if column == "id" else graph.values(column)

@@ -110,8 +110,10 @@ def trace(table: Tables, name: str, **options: Unpack[FigureOptions]) -> Axes:
         _plan_wide(ensemble.table, name)
     ax = axes_for(options)
     legend: Legend = []
+    weighted: list[Table] = []
     for ensemble in ensembles:
         runs = ensemble.table.runs
+        weighted += [run for run in runs if run.weights is not None]
         # Colours tell ensembles apart if there are several, and otherwise runs.
         styles = [(ensemble.color, ensemble.dashes)]
         if len(ensembles) == 1:
@@ -121,9 +123,6 @@ def trace(table: Tables, name: str, **options: Unpack[FigureOptions]) -> Axes:
             legend.append((lines[0], ensemble.describe()))
         elif 1 < len(runs) <= len(styles):
             legend += [(line, f"run {index}") for index, line in enumerate(lines)]
-    weighted = [
-        run for each in ensembles if each.table.weights is not None for run in each.table.runs
-    ]
     means = [_draw_weighted_mean(ax, run, name) for run in weighted]
     if means:
         legend.append((means[0], "weighted mean so far"))

@@ -28,7 +28,7 @@ from twodelta.plots._series import (
     series_of,
 )
 from twodelta.scores import Table
-from twodelta.scores._results.statistics import kish_size, quantiles
+from twodelta.scores._results.statistics import kish_size, mean_and_variance, quantiles
 from twodelta.scores._results.table import data_of
 
 with needing("plot", "twodelta.plots"):
@@ -304,8 +304,8 @@ def _density(
     heights, _ = np.histogram(values, _VIOLIN_BINS, weights=weights)
     # A Gaussian kernel, of the width that Scott's rule gives.
     size = len(values) if weights is None else kish_size(weights)
-    mean = np.average(values, weights=weights)
-    spread = math.sqrt(np.average(np.square(values - mean), weights=weights))
+    _, variance = mean_and_variance(values, weights)
+    spread = math.sqrt(variance)
     levels = np.linspace(low, high, _VIOLIN_BINS)
     bandwidth = max(spread * size**-0.2, levels[1] - levels[0], 0.6 if has_integers else 0)
     kernel = np.exp(-0.5 * np.square((levels[:, np.newaxis] - levels) / bandwidth))

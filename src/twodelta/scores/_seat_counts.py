@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from twodelta._model.ids import as_text
+from twodelta._model.ids import as_text, names_as_text
 from twodelta._options import OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.labels import ScoredLabels
@@ -60,7 +60,7 @@ def seats_of(given: GivenSeats, labels: ScoredLabels, is_present: Values) -> Val
 
 def _keys_of(labels: ScoredLabels, counts: Collection[str]) -> list[str]:
     """Names come before labels, since a district called "1" may have the label 0."""
-    named = {at: as_text(name) for at, name in enumerate(labels.names or ()) if name is not None}
+    named = names_as_text(labels.names)
     districts = labels.districts.tolist()
     names = [named.get(label, "") for label in districts]
     has_every_name = all(name in counts for name in names if name)

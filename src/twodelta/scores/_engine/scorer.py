@@ -76,7 +76,7 @@ class Scorer:
         return (1 + len(self._formulas) + n_by_region) * max(1, n_districts)
 
     def check_size(self, n_nodes: int, n_districts: int) -> None:
-        check_size(n_districts, n_nodes, self._most_regions)
+        check_size(n_nodes, n_districts, self._most_regions)
 
     def engine(self, n_nodes: int, labels: ScoredLabels) -> Engine:
         tracked = labels.tracked()
@@ -110,7 +110,7 @@ class Scorer:
         return ScoreBatch(samples, values, is_present)
 
 
-def check_size(n_districts: int, n_nodes: int, n_regions: int = 0) -> None:
+def check_size(n_nodes: int, n_districts: int, n_regions: int = 0) -> None:
     for n, what, limit in (
         (n_nodes, "nodes", _MAX_DISTRICTS_BY_NODES),
         (n_regions, "regions", _MAX_DISTRICTS_BY_REGIONS),

@@ -1,7 +1,6 @@
 """The samples that a call works on: their sources and runs, their weights and their labels."""
 
 from collections.abc import Callable, Iterable
-from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
-from twodelta._model.samples import indices
+from twodelta._model.samples import indices, places_of
 from twodelta._model.selection import Thinning
 from twodelta._model.weights import Weights, as_weights
 from twodelta._options import OptionError
@@ -90,9 +89,8 @@ class ChosenSamples:
 
     def places(self) -> NDArray[np.int64]:
         """Of the rows, among all the samples of one source after another."""
-        starts = list(accumulate((source.n_samples for source in self.sources), initial=0))
-        runs = zip(self.source_of_run(), self.runs, strict=True)
-        return np.concatenate([starts[source] + indices(run.wanted) for source, run in runs])
+        sizes = [source.n_samples for source in self.sources]
+        return places_of(sizes, self.source_of_run(), [run.wanted for run in self.runs])
 
     def source_of_run(self) -> list[int]:
         return [index for index, source in enumerate(self.sources) for _ in source.runs]

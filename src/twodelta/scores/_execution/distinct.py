@@ -59,11 +59,8 @@ def count_distinct(
         select=select,
         burn_in=burn_in,
         thin=thin,
-        districts=None,
         references={},
-        fill=None,
         weights=False,
-        on_progress=None,
         **reading,
     )
     job.samples.survey()

@@ -20,9 +20,10 @@ def count_moves(source: object, **reading: Unpack[ReadingOptions]) -> NDArray[np
     Takes the sources and reading options of `score`. Nothing moves between one run and the next.
     """
     refuse_unknown("count_moves", reading, ReadingOptions)
-    sources, _ = scored_sources(source, read_settings(reading), Wanted())
-    counts = np.zeros(next((each.n_nodes for each in sources if each.n_nodes), 0), np.int64)
-    for each in sources:
+    counts = np.zeros(0, np.int64)
+    for each, _ in scored_sources(source, read_settings(reading), Wanted()):
+        if not len(counts):
+            counts = np.zeros(each.n_nodes, np.int64)
         _add_moves(counts, each)
     return counts
 

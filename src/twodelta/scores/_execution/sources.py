@@ -193,15 +193,17 @@ def _weights_of(annotations: Annotations, n_samples: int, name: str) -> Weights 
 
 def scored_sources(
     source: object, settings: ReadSettings, wanted: Wanted
-) -> tuple[list[ScoredSource], DualGraph | None]:
-    """The sources in a caller's list, all in one node order; and the graph or ids of that."""
-    sources = []
+) -> Iterator[tuple[ScoredSource, DualGraph | None]]:
+    """The sources in a caller's list, all in one node order, with the graph or ids of that so far.
+
+    Each is opened only when it is reached, since it may need a temporary copy.
+    """
     for each in runs_in(source):
         with opened(each, settings) as plans:
             if settings.graph is None:
                 settings = settings.following(plans.annotations(), plans.name)
-            sources.append(ScoredSource.of(plans, wanted=wanted))
-    return sources, settings.graph
+            scored = ScoredSource.of(plans, wanted=wanted)
+        yield scored, settings.graph
 
 
 def with_trackers(

@@ -61,7 +61,8 @@ def co_occurrence(
     settings, wanted = read_settings(reading), Wanted(weights=choice.uses_stored_weights)
     if client is None:
         cluster = None
-        sources, graph = scored_sources(source, settings, wanted)
+        found = list(scored_sources(source, settings, wanted))
+        sources, graph = [each for each, _ in found], found[-1][1]
     else:
         paths = list(map(path_of, runs_in(source)))
         if settings.graph is None:
@@ -78,7 +79,7 @@ def co_occurrence(
         )
     samples.survey()
     labels = samples.labels()
-    check_size(len(labels.districts), samples.n_nodes)
+    check_size(samples.n_nodes, len(labels.districts))
 
     shares = _timed_shares(samples, workers if cluster is None else cluster.n_tasks)
     calls = ((source, parts, labels, chosen) for source, parts in shares)

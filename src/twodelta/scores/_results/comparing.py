@@ -11,6 +11,7 @@ from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, chunks_of
 from twodelta.scores._results.intervals import percentile_interval
+from twodelta.scores._results.statistics import scale_of
 
 # Floats this near count as equal. Plans that tie on paper, as all that a party sweeps do on the
 # efficiency gap, may differ in their last bits.
@@ -42,7 +43,7 @@ class PercentileCounter:
     """
 
     def __init__(self, reference: ScoreData, name: str, all_weights: Weights | None) -> None:
-        self._exponent = 0 if all_weights is None else -np.frexp(all_weights.max(initial=0))[1]
+        self._exponent = 0 if all_weights is None else scale_of(all_weights)
         self.is_by_rank = reference.has_districts(name)
         self.value = reference.ranked(name)[0, ...]
         self._is_float = reference.score(name).dtype.kind == "f"

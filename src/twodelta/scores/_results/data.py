@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._model.samples import Numbers, indices, spelt
+from twodelta._model.samples import Numbers, indices, places_of, spelt
 from twodelta._model.selection import Thinning
 from twodelta._model.weights import Weights
 from twodelta._options import OptionError
@@ -181,10 +181,8 @@ class ScoreData:
 
     def places(self) -> NDArray[np.int64]:
         """Of the rows, among all the samples of one source after another."""
-        sources = self.provenance.require_sources()
-        starts = list(accumulate((source["samples"] for source in sources), initial=0))
-        runs = zip(self.provenance.source_of_run, self.wanted, strict=True)
-        return np.concatenate([starts[source] + indices(samples) for source, samples in runs])
+        sizes = [source["samples"] for source in self.provenance.require_sources()]
+        return places_of(sizes, self.provenance.source_of_run, self.wanted)
 
     def mask(self) -> NDArray[np.bool_]:
         mask = np.zeros(sum(each["samples"] for each in self.provenance.require_sources()), bool)

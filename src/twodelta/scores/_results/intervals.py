@@ -12,7 +12,7 @@ import numpy as np
 
 from twodelta._model.weights import Weights
 from twodelta.scores._engine.formulas import Values
-from twodelta.scores._results.statistics import kish_size, scaled
+from twodelta.scores._results.statistics import kish_size, mean_and_variance, scaled
 
 _MOST_BLOCKS = 4096  # a longer table is summed in blocks first, which keeps its mean's variance
 _FEW = 20  # effective samples beyond the reference, which cannot show how long such visits last
@@ -58,11 +58,10 @@ def _size_of_score(values: Values, weights: Weights, runs: Sequence[slice]) -> t
     values, own_weights = np.where(is_finite, values, 0.0), weights * is_finite
     if _varies(values, own_weights):
         values /= np.abs(values).max()
-        mean = np.average(values, weights=own_weights)
-        spread = np.average(np.square(values - mean), weights=own_weights)
+        _, spread = mean_and_variance(values, own_weights)
         variance, freedom = _precision_of_mean(values, own_weights, runs)
         if variance:
-            return min(float(spread / variance), kish_size(weights)), freedom
+            return min(spread / variance, kish_size(weights)), freedom
     # A score that never changes may be that of a stuck chain, whose run is worth one sample.
     return kish_size(np.array([weights[run].sum() for run in runs])), math.inf
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from twodelta._frames.memory import Labels
 from twodelta._model.columns import district_column
-from twodelta._model.ids import as_text
+from twodelta._model.ids import as_text, names_as_text
 from twodelta._options import OptionError
 from twodelta.scores._engine.formulas import Values
 
@@ -25,11 +25,8 @@ class ScoreLayout:
 
     def district_names(self) -> list[str]:
         """A district without a name is called by its label."""
-        names = dict(enumerate(self.label_names or ()))
-        return [
-            str(label) if names.get(label) is None else as_text(names[label])
-            for label in self.districts.tolist()
-        ]
+        names = names_as_text(self.label_names)
+        return [names.get(label, str(label)) for label in self.districts.tolist()]
 
     def columns_of(
         self, name: str, values: Values, *, by_name: bool = False

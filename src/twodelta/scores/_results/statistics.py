@@ -10,9 +10,14 @@ from twodelta.scores._engine.formulas import Values
 _QUANTILES = {"min": 0, "5%": 0.05, "median": 0.5, "95%": 0.95, "max": 1}
 
 
+def scale_of(weights: Weights) -> int:
+    """The power of two by which `scaled` multiplies them."""
+    return -int(np.frexp(weights.max(initial=0))[1])
+
+
 def scaled(weights: Weights) -> Weights:
     """In the same ratios, and near 1, so that no sum or square overflows or vanishes."""
-    return np.asarray(np.ldexp(weights, -np.frexp(weights.max(initial=0))[1]))
+    return np.asarray(np.ldexp(weights, scale_of(weights)))
 
 
 def counting(is_known: Values, weights: Weights | None) -> tuple[Values, Weights | None]:
@@ -42,6 +47,11 @@ def quantiles(values: Values, weights: Weights | None, shares: Sequence[float]) 
     return np.asarray((values[order[first]] + values[order[second]]) / 2)
 
 
+def mean_and_variance(values: Values, weights: Weights | None) -> tuple[float, float]:
+    mean = np.average(values, weights=weights)
+    return float(mean), float(np.average(np.square(values - mean), weights=weights))
+
+
 def describe(values: Values, weights: Weights | None) -> dict[str, float]:
     """Of the values that are not NaN."""
     is_known = ~np.isnan(values)
@@ -50,9 +60,8 @@ def describe(values: Values, weights: Weights | None) -> dict[str, float]:
     figures = [np.nan] * (2 + len(_QUANTILES))
     if len(known):
         with np.errstate(invalid="ignore"):  # from an infinite value
-            mean = np.average(known, weights=weights)
-            deviation = np.sqrt(np.average(np.square(known - mean), weights=weights))
-        figures = [mean, deviation, *quantiles(known, weights, list(_QUANTILES.values()))]
+            mean, variance = mean_and_variance(known, weights)
+        figures = [mean, np.sqrt(variance), *quantiles(known, weights, list(_QUANTILES.values()))]
     names = "mean", "sd", *_QUANTILES
     return {"samples": int(is_known.sum())} | dict(zip(names, map(float, figures), strict=True))
 
