@@ -161,20 +161,32 @@ def test_a_hangup_is_ignored_under_nohup(tmp_path):
 
 
 @posix_only
-def test_a_signal_that_comes_inside_a_finalizer_still_stops_the_command(endless, tmp_path):
-    script = """
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("swallower", ["Finalizer", "bare_except"])
+def test_a_signal_whose_exception_is_swallowed_still_stops_the_command(
+    endless, tmp_path, name, swallower
+):
+    script = f"""
 import runpy, signal
 from twodelta._formats.ensemble import Ensemble
 
-class Dropped:
+class Finalizer:
     def __del__(self):
-        signal.raise_signal(signal.SIGTERM)
+        signal.raise_signal(signal.{name})
 
+def bare_except():
+    try:
+        signal.raise_signal(signal.{name})
+    except:
+        return True
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
 rows = Ensemble.rows
-Ensemble.rows = lambda *arguments, **options: Dropped() and rows(*arguments, **options)
+Ensemble.rows = lambda *arguments, **options: {swallower}() and rows(*arguments, **options)
 runpy.run_module("twodelta", run_name="__main__")
 """
     command = [sys.executable, "-c", script, "convert", endless, "b.jsonl.gz"]
     with children.started(command, cwd=tmp_path, **PIPES) as child:
-        assert child.wait(30) == 128 + signal.SIGTERM
+        assert child.wait(30) == 128 + getattr(signal, name)
+        assert child.stderr.read().count(b"\n") == 1
     assert os.listdir(tmp_path) == ["long.ben"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import sys
 import traceback
 import warnings
@@ -71,6 +72,8 @@ def main() -> None:
     except BrokenPipeError:
         _drop_unwritten_output()  # the reader has what it wanted
     except signals.Stopped as stop:
+        if stop.signal == signal.SIGINT:
+            _fail("interrupted.", 130)
         _drop_unwritten_output()
         _fail(f"stopped by {stop.signal.name}.", 128 + stop.signal)
     except KeyboardInterrupt:
