@@ -71,12 +71,10 @@ def main() -> None:
         _fail(error.format_message(), error.exit_code)
     except BrokenPipeError:
         _drop_unwritten_output()  # the reader has what it wanted
-    except signals.Stopped as stop:
-        if stop.signal == signal.SIGINT:
-            _fail("interrupted.", 130)
-        _drop_unwritten_output()
-        _fail(f"stopped by {stop.signal.name}.", 128 + stop.signal)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
+        if isinstance(stop, signals.Stopped) and stop.signal != signal.SIGINT:
+            _drop_unwritten_output()
+            _fail(f"stopped by {stop.signal.name}.", 128 + stop.signal)
         _fail("interrupted.", 130)
     except (TwoDeltaError, ImportError, MemoryError, IndexError, UnicodeError) as error:
         _fail(str(error) or "out of memory.", 1)

@@ -72,13 +72,14 @@ def _check_sources(
     with held_back():
         scored = _scored(sources, options, Wanted(weights=False))
     for then, path, source in zip(recorded, sources, scored, strict=True):
-        is_same = all(then[key] == source.record[key] for key in ("samples", "checksum"))
-        if then["checksum"] is None and then.get("ends") is None:
+        if then["checksum"] is not None:
+            is_same = then["checksum"] == source.record["checksum"]
+        elif then.get("ends") is not None:
+            is_same = source.record["checksum"] is None and then["ends"] == ends_of(path)
+        else:
             warn(f"{table} was not scored from a file, so only the length of {path} is checked.")
-            is_same = then["samples"] == source.n_samples
-        elif then["checksum"] is None:
-            is_same = is_same and then["ends"] == ends_of(path)
-        if not is_same:
+            is_same = True
+        if not is_same or then["samples"] != source.n_samples:
             raise FormatError(
                 f"{path} is not the {then['name']} of {then['samples']:,} samples that "
                 f"{table} was scored from.",

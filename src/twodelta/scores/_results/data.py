@@ -131,9 +131,11 @@ class ScoreData:
             is_kept[rows][thinning.burn_in :: thinning.thin] = True
         return self.where(is_kept, thinning.as_given())
 
-    def one_row(self, row: int) -> "ScoreData":
-        rows = slice(row, row + 1)
-        return self._part(rows, [self.samples()[rows]], Provenance())
+    def each_alone(self, rows: range) -> Iterator["ScoreData"]:
+        samples = self.samples()
+        for row in rows:
+            one = slice(row, row + 1)
+            yield self._part(one, [samples[one]], Provenance())
 
     def require_own_order(self, given: Any) -> None:
         """A pandas object is read by position, so its index must not say otherwise."""

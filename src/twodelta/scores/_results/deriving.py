@@ -106,9 +106,10 @@ class _UsersFunction:
 
     def treats_rows_alone(self, data: ScoreData, values: Values) -> bool:
         """As far as a few rows show. One that gives the wrong shape is refused later."""
-        for row in range(0, len(values), len(values) // _ROWS_TRIED + 1):
+        tried = range(0, len(values), len(values) // _ROWS_TRIED + 1)
+        for row, one_row in zip(tried, data.each_alone(tried), strict=True):
             with np.errstate(all="ignore"):  # such as from dividing by an sd of 0
-                alone = self(data.one_row(row))
+                alone = self(one_row)
             expected = values[row : row + 1]
             if alone.shape == expected.shape and not np.allclose(
                 alone, expected, atol=1e-12, equal_nan=True
