@@ -24,7 +24,7 @@ $(VENV)/with-%: pyproject.toml | $(VENV)/wheel
 	touch $@
 COMMA = ,
 
-demo: $(VENV)/with-gerrychain+plot
+demo: $(VENV)/with-gerrychain+plot+shapes
 	$(BIN)/python examples/demo.py $(if $(GRAPH),"$(GRAPH)") $(ARGS)
 
 test: $(VENV)/with-test

@@ -29,16 +29,16 @@ def arguments() -> argparse.Namespace:
         action="append",
         default=[],
         type=Path,
-        metavar=("FILE", "GRAPH"),
-        help="also measure on this ensemble, with its graph if one follows; may be repeated",
+        metavar=("FILE", "GRAPH [SHAPES]"),
+        help="also measure on this ensemble, with its graph and shapes if they follow; repeatable",
     )
     parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES, help="these suites")
     parser.add_argument("--no-generated", action="store_true", help="skip the generated chains")
     parser.add_argument("--quick", action="store_true", help="a tenth of the work; rough figures")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
     found = parser.parse_args()
-    if any(len(each) > 2 for each in found.ensemble):
-        parser.error("--ensemble takes one file and at most one graph")
+    if any(len(each) > 3 for each in found.ensemble):
+        parser.error("--ensemble takes one file, and at most its graph and its shapes")
     return found
 
 
@@ -77,8 +77,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         chosen = [
-            workloads.given(folder, source, graph[0] if graph else None, options.quick)
-            for source, *graph in options.ensemble
+            workloads.given(folder, *files, quick=options.quick) for files in options.ensemble
         ]
         if not options.no_generated:
             chosen += workloads.generated(folder, options.quick)

@@ -24,6 +24,7 @@ class Workload:
     real: bool
     graph: Path | None
     given_xben: Path | None = None  # the file that it came from, if that is one and is used whole
+    shapes: Path | None = None
 
 
 class State:
@@ -94,9 +95,16 @@ def generated(folder: Path, quick: bool) -> Iterator[Workload]:
         yield Workload(f"{n_nodes:,} nodes", path, n_plans, n_nodes, False, graph)
 
 
-def given(folder: Path, source: Path, graph: Path | None, quick: bool) -> Workload:
+def given(
+    folder: Path,
+    source: Path,
+    graph: Path | None = None,
+    shapes: Path | None = None,
+    *,
+    quick: bool,
+) -> Workload:
     path = folder / f"given-{len(list(folder.iterdir()))}.ben"
     twodelta.convert(source, path, variant="twodelta", select=slice(10_000) if quick else None)
     with twodelta.open(path) as plans:
         xben = source if source.suffix == ".xben" and not quick else None
-        return Workload(source.stem, path, len(plans), plans.n_nodes, True, graph, xben)
+        return Workload(source.stem, path, len(plans), plans.n_nodes, True, graph, xben, shapes)

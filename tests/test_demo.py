@@ -8,6 +8,7 @@ from runs import grid, nx
 
 import twodelta
 
+pytest.importorskip("geopandas")
 pytestmark = pytest.mark.filterwarnings("error::twodelta.TwoDeltaWarning")
 
 DEMO = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "demo.py"))
@@ -34,7 +35,8 @@ def test_it_runs_twice_and_prints_the_true_sizes():
     lines = Path("demo-output/run.jsonl").read_text().splitlines()
     plans = [json.loads(line)["assignment"] for line in lines]
     assert len(plans) == 12
-    assert Path("demo-output/cut_edges.png").read_bytes().startswith(b"\x89PNG")
+    for picture in "cut_edges", "map":
+        assert Path(f"demo-output/{picture}.png").read_bytes().startswith(b"\x89PNG")
     for suffix in "bendl", "tda", "ben", "xben":
         path = Path(f"demo-output/run.{suffix}")
         assert twodelta.load(path).tolist() == plans

@@ -14,7 +14,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     "page",
     [
         "README.md",
-        *(f"docs/{name}.md" for name in ("api", "archives", "crashes", "format", "meaning")),
+        *(
+            f"docs/{name}.md"
+            for name in ("api", "archives", "crashes", "format", "meaning", "units")
+        ),
     ],
 )
 def test_the_examples_run_and_their_assertions_hold(tmp_path, monkeypatch, page):

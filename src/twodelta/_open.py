@@ -49,6 +49,8 @@ def open(
     And for a bundle or an archive:
         graph, metadata, assets: stored with the plans. An archive needs a graph.
         references: plans to compare by name, each a plan, a graph column or a file.
+        shapes: a GeoDataFrame or a file of the nodes' shapes, which is joined to the graph on id.
+        crs: a projection to store them in; or the system that they are in, if they name none.
         unassigned: the label that means no district.
     """
     if mode in ("w", "x", "a", "wb", "xb", "ab"):

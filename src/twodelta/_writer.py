@@ -12,7 +12,7 @@ from twodelta._io import PathOrFile
 from twodelta._model.column_values import as_dict, as_integers, one_for_each
 from twodelta._model.weights import as_weights, require_one_each
 from twodelta._options import refuse_unknown
-from twodelta._pipeline.references import with_references
+from twodelta._pipeline.additions import with_additions
 from twodelta._store.opening import open_writer
 from twodelta.errors import PlanError
 
@@ -30,7 +30,7 @@ class Writer(WriterCalls):
         **options: Unpack[WriterOptions],
     ) -> None:
         refuse_unknown("A writer", options, WriterOptions)
-        settings = with_references(writer_settings(container, options), options.get("references"))
+        settings = with_additions(writer_settings(container, options), options)
         try:
             self._store = open_writer(file, settings, mode, recover=recover)
             self._encoder = self._store.encoder

@@ -2,6 +2,7 @@
 
 import chains
 import numpy as np
+import parcels
 import pytest
 
 from twodelta import FormatError
@@ -12,6 +13,7 @@ from twodelta._model.assets import METADATA, PERMUTATION, Asset
 from twodelta._model.columns import columns_from
 from twodelta._model.lazy import Lazy
 from twodelta._model.samples import Samples
+from twodelta._model.shapes import NodeShapes
 from twodelta._model.weights import weights_from
 
 N_SAMPLES = 10
@@ -19,6 +21,7 @@ ORDER = np.array([2, 0, 1])
 PARTS = {
     "graph": load_graph(chains.path_graph(3)),
     "ids": None,
+    "shapes": NodeShapes("a.shp", lambda: parcels.frame_of(parcels.squares(3, 1))),
     "label_names": ["N", "S"],
     "unassigned": 0,
     "references": {"enacted": np.array([1, 0, 1], np.uint16)},

@@ -9,7 +9,7 @@ from twodelta._api.graph import load_graph
 from twodelta._codecs.encoding import EncodingOptions
 from twodelta._codecs.stored_annotations import annotations_in
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import GRAPH, METADATA, REFERENCES, WEIGHTS, Asset
+from twodelta._model.assets import GRAPH, METADATA, REFERENCES, SHAPES, WEIGHTS, Asset
 from twodelta._model.labels import as_unassigned
 from twodelta._model.lazy import Lazy
 from twodelta._options import OptionError
@@ -23,11 +23,13 @@ class WriterOptions(EncodingOptions, total=False):
     metadata: object
     assets: Mapping[str, bytes] | None
     references: Mapping[str, object] | None
+    shapes: object
+    crs: object
     unassigned: int | None
 
 
 def writer_settings(container: str | None, options: Mapping[str, Any]) -> WriterSettings:
-    """From those of `options` that are WriterOptions, but for references, which may be files."""
+    """From those of `options` that are WriterOptions, but for references, shapes and crs."""
     encoding = {name: options[name] for name in EncodingOptions.__annotations__ if name in options}
     return WriterSettings(container, cast(EncodingOptions, encoding), _annotations(options))
 
@@ -40,7 +42,7 @@ def _annotations(options: Mapping[str, Any]) -> Annotations:
     if not isinstance(others, Mapping):
         raise TypeError(f"assets= maps names to bytes; got {type(others).__name__}.")
     for name, content in others.items():
-        if name in (GRAPH, METADATA, WEIGHTS, REFERENCES):
+        if name in (GRAPH, METADATA, WEIGHTS, REFERENCES, SHAPES):
             raise OptionError(f"Give {name} as {PurePath(name).stem}=, not in assets=.")
         assets[name] = Asset.of(name, content)
         if assets[name].is_json:

@@ -107,6 +107,15 @@ class Reader:
         return {name: plan.copy() for name, plan in stored.items()}
 
     @property
+    def shapes(self) -> Any:
+        """A new GeoDataFrame of the nodes' "id" and "geometry", in node order, or None."""
+        annotations = self._store.annotations
+        if annotations.shapes is None:
+            return None
+        annotations.shapes.require_length(self.n_nodes)
+        return annotations.shapes.with_ids(annotations.ids)
+
+    @property
     def weights(self) -> NDArray[np.float64] | None:
         """How much each sample counts, or None if the file does not say."""
         column = self._store.annotations.weights

@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from twodelta import __version__, _core
-from twodelta._cli import bundle, convert, inspecting, plot, repair, score, signals, terminal
+from twodelta._cli import bundle, convert, inspecting, maps, plot, repair, score, signals, terminal
 from twodelta._options import OptionError
 from twodelta.errors import TwoDeltaError
 
@@ -33,6 +33,7 @@ twodelta.add_command(repair.repair)
 twodelta.add_command(bundle.bundle)
 twodelta.add_command(score.score)
 twodelta.add_command(plot.plot)
+twodelta.add_command(maps.districts)
 
 
 def _fail(message: object, status: int) -> NoReturn:

@@ -13,6 +13,7 @@ from twodelta._cli.reading import (
     parse_references,
     reading_options,
     reference_option,
+    shapes_options,
     thinning_options,
 )
 from twodelta._cli.score_syntax import fill_option, parse_fills
@@ -45,6 +46,11 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
     "--table", metavar="FILE", help="Saved scores of the sources: keep its rows, or ask it --where."
 )
 @fill_option
+@click.option("--onto", metavar="FILE", help="A finer or a coarser graph to move the plans to.")
+@click.option("--by", metavar="COLUMN", help="The finer graph's, which names each node's unit.")
+@click.option(
+    "--majority", metavar="COLUMN", help="Give a split unit to the district with most of this."
+)
 @click.option(
     "--relabel",
     type=click.Choice(list(RELABELLERS)),
@@ -61,6 +67,7 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
 @click.option("--stream", type=click.Choice(_STREAMS), help="Inside a bundle.")
 @click.option("--metadata", metavar="FILE", help="JSON to store in a bundle or archive.")
 @reference_option
+@shapes_options
 @click.option("--checkpoint-every", type=int, metavar="N", help="Deltas between snapshots.")
 @click.option("--level", type=int, metavar="N", help="Of compression: .xben, .gz, .bz2 or .xz.")
 @click.option("--threads", type=int, metavar="N", help="To read .tda, or write .tda, .xben, .bz2.")

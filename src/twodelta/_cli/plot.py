@@ -9,6 +9,7 @@ from typing import IO, Any
 import click
 
 from twodelta._cli import terminal
+from twodelta._cli.maps import ONLY_FOR_MAPS, draw_map, map_options
 from twodelta._cli.reading import by_name
 from twodelta._cli.score_options import (
     are_saved_tables,
@@ -21,7 +22,7 @@ from twodelta._cli.score_syntax import EPILOG
 from twodelta._io.replace import write_whole
 from twodelta.scores import Table
 
-_KINDS = "histogram", "boxes", "violins", "trace", "scatter", "seats-votes"
+_KINDS = "histogram", "boxes", "violins", "trace", "scatter", "seats-votes", "map"
 _OF_EVERY_KIND = "title", "xlabel", "ylabel", "labels", "colors", "size", "dpi"
 _OF_SOME_KINDS = "bins", "ranks", "by_rank", "names", "band", "votes"
 
@@ -59,6 +60,7 @@ def _pair_of(number: type, example: str) -> Callable[[str], tuple[Any, Any]]:
 @click.option("--names", is_flag=True, default=None, help="Show the districts' names.")
 @click.option("--band", type=float, metavar="SHARE", help="Of seats-votes. Default: 0.9.")
 @click.option("--votes", type=_pair_of(float, "0.4-0.6"), metavar="FROM-TO", help="Of seats-votes.")
+@map_options
 @terminal.force_option
 def plot(kind: str, output: str, overlay: bool, force: bool, **options: Any) -> None:
     """Draw a score of some runs, or of saved .parquet tables, with the reference plans marked.
@@ -66,14 +68,36 @@ def plot(kind: str, output: str, overlay: bool, force: bool, **options: Any) -> 
     A histogram or a trace takes a score of the whole plan, and boxes take one of each district.
     Violins take either, a scatter takes two, and seats-votes takes a vote-share. The score's NAME
     labels its axis, and a source's file name, less its suffix, is the name of an ensemble.
+
+    A map takes no score. It shows one --sample, or the reference that -r names.
     """
-    from twodelta import plots
     from twodelta.plots._figures import format_of, new_axes, write_figure
 
+    options["labels"] = by_name("labels", map(_parse_label, options["labels"]))
+    options["colors"] = _parse_colors(options["colors"])
+    form, dpi = format_of(output), options["dpi"]
+    refuse_overwriting(output, options)
+
+    def draw(file: IO[bytes]) -> None:
+        ax = new_axes()
+        if kind == "map":
+            draw_map(ax, options)
+        else:
+            _draw_chart(ax, kind, overlay, options)
+        write_figure(ax, file, form, dpi)
+
+    write_whole(output, draw, overwrite=force)
+
+
+def _draw_chart(ax: Any, kind: str, overlay: bool, options: dict[str, Any]) -> None:
+    from twodelta import plots
+
+    for option in terminal.options_given():
+        if option.name in ONLY_FOR_MAPS:
+            raise click.UsageError(f"{option.opts[-1]} does not apply to {kind}.")
+    options = {name: value for name, value in options.items() if name not in ONLY_FOR_MAPS}
     function, n_scores = getattr(plots, kind.replace("-", "_")), 2 if kind == "scatter" else 1
     style = {name: options.pop(name) for name in _OF_EVERY_KIND}
-    style["labels"] = by_name("labels", map(_parse_label, style["labels"]))
-    style["colors"] = _parse_colors(style["colors"])
     for name in _OF_SOME_KINDS:
         if (value := options.pop(name)) is not None:
             if name not in inspect.signature(function).parameters:
@@ -82,23 +106,12 @@ def plot(kind: str, output: str, overlay: bool, force: bool, **options: Any) -> 
     how_many = f"A {kind} shows two scores." if n_scores == 2 else "A picture shows one score."
     if len(options["chosen"]) not in (0, n_scores):
         raise click.UsageError(how_many)
-    form = format_of(output)
-    refuse_overwriting(output, options)
-
-    def draw(file: IO[bytes]) -> None:
-        tables = _tables(options, overlay)
-        first = next(iter(tables.values()))
-        if len(first) != n_scores:
-            raise click.UsageError(f"{how_many} Choose with -s among {list(first)}.")
-        is_named = any(
-            name in style["labels"] or name in (style["colors"] or ()) for name in tables
-        )
-        ax = function(
-            tables if len(tables) > 1 or is_named else first, *first, ax=new_axes(), **style
-        )
-        write_figure(ax, file, form, style["dpi"])
-
-    write_whole(output, draw, overwrite=force)
+    tables = _tables(options, overlay)
+    first = next(iter(tables.values()))
+    if len(first) != n_scores:
+        raise click.UsageError(f"{how_many} Choose with -s among {list(first)}.")
+    is_named = any(name in style["labels"] or name in (style["colors"] or ()) for name in tables)
+    function(tables if len(tables) > 1 or is_named else first, *first, ax=ax, **style)
 
 
 def _tables(options: dict[str, Any], overlay: bool) -> dict[str, Table]:

@@ -29,6 +29,12 @@ def _describe(event: Event) -> str:
         return f"{text} ({', '.join(options)})" if options else text
     if "relabel" in event:
         return f"relabelled by {event['relabel']}"
+    if "onto" in event:
+        text = f"moved from {event.get('from')} nodes to {event['onto']} by {event.get('by')}"
+        if "majority" not in event:
+            return text
+        moved = f"which moved {event.get('moved')}"
+        return f"{text}; {event.get('split')} split units went by {event['majority']}, {moved}"
     if "resume" in event:
         text = f"resumed at its sample {event['resume']}"
         if event.get("metadata") is None:

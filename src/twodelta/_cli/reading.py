@@ -45,6 +45,15 @@ reading_options = terminal.together(
     click.option("--recover", is_flag=True, help="Read the whole plans of a torn file."),
 )
 
+shapes_options = terminal.together(
+    click.option(
+        "--shapes", metavar="FILE", help="A shapefile or its .zip, GeoPackage, GeoJSON, GeoParquet."
+    ),
+    click.option(
+        "--crs", metavar="CRS", help="The projection to use, such as EPSG:5070; or their own."
+    ),
+)
+
 thinning_options = terminal.together(
     click.option("--burn-in", type=int, metavar="N", help="Samples to drop from each run's start."),
     click.option("--thin", type=int, metavar="N", help="Keep every Nth of the rest of each run."),

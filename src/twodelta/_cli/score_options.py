@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import click
-from click.core import ParameterSource
 
 from twodelta._cli import terminal
 from twodelta._cli.reading import (
@@ -15,6 +14,7 @@ from twodelta._cli.reading import (
     parse_references,
     reading_options,
     reference_option,
+    shapes_options,
     thinning_options,
 )
 from twodelta._cli.score_syntax import fill_option, parse_fills, parse_score
@@ -22,7 +22,7 @@ from twodelta._cli.where import Conditions, where_option
 from twodelta._extras import needing
 from twodelta._io import is_same_file
 from twodelta._model.selection import Thinning
-from twodelta.scores import Table
+from twodelta.scores import Reference, Table
 from twodelta.scores._execution.job import ScoringJob
 from twodelta.scores._execution.score import table_of
 from twodelta.scores._results.data import ScoreData
@@ -54,6 +54,14 @@ scoring_options = terminal.together(
         help="One of the scores listed below, or the name of one in a saved table.",
     ),
     reference_option,
+    click.option(
+        "--reference-graph",
+        "reference_graphs",
+        metavar="[NAME=]FILE",
+        multiple=True,
+        help="The graph to score a reference on, such as that of blocks. With no NAME, for all.",
+    ),
+    click.option("--reference-shapes", metavar="[NAME=]FILE", multiple=True, help="Its shapes."),
     click.option("--no-references", is_flag=True, help="Leave out those that the sources store."),
     click.option("--weights/--no-weights", default=True, help="Use those stored, as by default."),
     fill_option,
@@ -67,15 +75,40 @@ scoring_options = terminal.together(
     where_option,
     click.option("--workers", type=int, default=1, metavar="N", help="Threads to score with."),
     click.option("--scheduler", metavar="ADDRESS", help="Of a Dask cluster to score on."),
+    shapes_options,
     reading_options,
 )
 
 
 def refuse_overwriting(output: str, options: dict[str, Any]) -> None:
-    plans = parse_references(options["references"]).values()
-    for each in *options["sources"], options["graph"], *plans:
+    read = [*options["sources"], options["graph"], options["shapes"]]
+    for option in "references", "reference_graphs", "reference_shapes":
+        for text in options.get(option, ()):
+            read += [text, text.partition("=")[2]]
+    for each in read:
         if is_same_file(each, output):
             raise click.UsageError(f"The output would replace {each}, which is being read.")
+
+
+def _on_own_units(
+    plans: dict[str, str], graphs: Sequence[str], shapes: Sequence[str]
+) -> dict[str, object]:
+    graph_of = _files_for(plans, graphs, "--reference-graph")
+    shapes_of = _files_for(plans, shapes, "--reference-shapes")
+    found: dict[str, object] = dict(plans)
+    for name in graph_of.keys() | shapes_of.keys():
+        found[name] = Reference(plans[name], graph=graph_of.get(name), shapes=shapes_of.get(name))
+    return found
+
+
+def _files_for(plans: dict[str, str], texts: Sequence[str], flag: str) -> dict[str, str]:
+    """By the name of a reference. A file that is given no name is for all the others."""
+    pairs = (text.partition("=")[::2] if "=" in text else ("", text) for text in texts)
+    files = by_name(f"files of {flag}", pairs)
+    if files and (not plans or files.keys() - plans.keys() - {""}):
+        raise click.UsageError(f"{flag} is for a plan that is given with -r. There are {[*plans]}.")
+    for_all = dict.fromkeys(plans, files.pop("")) if "" in files else {}
+    return for_all | files
 
 
 def _connect(scheduler: str) -> Any:
@@ -106,6 +139,8 @@ def request_of(
     sources: tuple[str, ...],
     chosen: tuple[str, ...],
     references: tuple[str, ...],
+    reference_graphs: tuple[str, ...],
+    reference_shapes: tuple[str, ...],
     no_references: bool,
     fill: tuple[str, ...],
     districts: str | None,
@@ -120,8 +155,9 @@ def request_of(
     files = terminal.sources_of(sources)
     named, conditions = by_name("scores", map(parse_score, chosen)), Conditions(where)
     needed = named | conditions.scores_beyond(named)
+    plans = _on_own_units(parse_references(references), reference_graphs, reference_shapes)
     if references or no_references:
-        options["references"] = parse_references(references)
+        options["references"] = plans
     options["fill"] = parse_fills(fill)
     options["districts"] = None if districts is None else _parse_districts(districts)
     if select is not None:
@@ -149,10 +185,8 @@ def are_saved_tables(sources: Sequence[str]) -> bool:
 
 def saved_table(path: str, options: dict[str, Any]) -> Table:
     """With those of `scoring_options` that apply to scores which are already known."""
-    context = click.get_current_context()
-    for option in context.command.params:
-        is_given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
-        if is_given and option.name in options.keys() - _FOR_SAVED_TABLES:
+    for option in terminal.options_given():
+        if option.name in options.keys() - _FOR_SAVED_TABLES:
             raise click.UsageError(
                 f"{path} is a table of scores, so {option.opts[-1]} does not apply. "
                 "Score the plans again, or choose rows with --where."

@@ -108,7 +108,9 @@ def _from_plans(
     passed_on = {
         name: options[name] for name in ("burn_in", "thin", *ReadingOptions.__annotations__)
     }
-    job = ScoringJob(sources, needed, references=options["references"], fill=fill, **passed_on)
+    if options["onto"] is None:  # or else these are of the target's units, and not the sources'
+        passed_on |= {name: options[name] for name in ("references", "shapes", "crs")}
+    job = ScoringJob(sources, needed, fill=fill, **passed_on)
     job.samples.survey()
     columns = _at_rows(stored, job.samples)
     layout, is_kept, start = job.layout(), np.empty(job.samples.n_rows, bool), 0

@@ -16,6 +16,7 @@ from twodelta._codecs.stored_references import (
     read_references,
     references_asset,
 )
+from twodelta._codecs.stored_shapes import shapes_asset, shapes_in
 from twodelta._io import xz
 from twodelta._io.json_text import parse_json
 from twodelta._model import graph_json, graph_reading, weights
@@ -26,6 +27,7 @@ from twodelta._model.assets import (
     LABEL_NAMES,
     REFERENCES,
     RUNS,
+    SHAPES,
     UNASSIGNED,
     WEIGHTS,
     Asset,
@@ -79,9 +81,11 @@ def annotations_in(
             what = f"The column {column!r} of {file_name}"
             read_floats = partial(_read_floats, assets, name, file_name, n_samples)
             columns[column] = Column(read_floats, what, is_float=True)
-        elif name != REFERENCES:
+        elif name not in (REFERENCES, SHAPES):
             others[name] = Lazy(partial(assets.__getitem__, name))
     found = Annotations(file_name, **parts).replace(columns=columns, assets=others)
+    if SHAPES in assets:
+        found = found.replace(shapes=shapes_in(assets, found, file_name))
     if REFERENCES not in assets:
         return found
     references = functools.cache(lambda: read_references(assets[REFERENCES], found, file_name))
@@ -107,6 +111,8 @@ def assets_but_graph(annotations: Annotations) -> dict[str, Asset]:
         found.append(Asset.of_json(UNASSIGNED, annotations.unassigned))
     if annotations.references:
         found.append(references_asset(annotations))
+    if annotations.shapes is not None:
+        found.append(shapes_asset(annotations))
     for name, column in annotations.columns.items():
         found.append(_column_asset(asset_name_of(name, column), column))
     if annotations.weights is not None:

@@ -4,6 +4,7 @@ Whatever changes the plans changes this with the method of the same name. So wha
 does in a selection, a join, a reordering or a relabelling is decided here, once.
 """
 
+import contextlib
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import partial
 from pathlib import PurePath
@@ -27,13 +28,17 @@ from twodelta._model.graph_data import differing_data
 from twodelta._model.lazy import Lazy, LazyMapping, loaded
 from twodelta._model.runs import Event, Run, new_run, shift_runs, take_runs, with_event
 from twodelta._model.samples import ENDLESS, Samples
+from twodelta._model.shapes import NodeShapes
 from twodelta.errors import FormatError
 
-_KNOWN_AT_FIRST = frozenset({"graph", "ids", "unassigned", "references", "metadata", "assets"})
+_KNOWN_AT_FIRST = frozenset(
+    {"graph", "ids", "shapes", "unassigned", "references", "metadata", "assets"}
+)
 # What a container or a format may have a place for. The metadata is kept as one of the assets.
 KINDS = _KNOWN_AT_FIRST | {"label_names", "runs", "columns", "weights"}
 
 _NAMES_SHOWN = 4
+_OLD_SHAPES = "the shapes, which are of other nodes"
 
 
 class AnnotationParts(TypedDict, total=False):
@@ -41,6 +46,7 @@ class AnnotationParts(TypedDict, total=False):
 
     graph: DualGraph | Lazy[DualGraph] | None
     ids: Sequence[Hashable] | None  # of the nodes, where there is no graph to have them
+    shapes: NodeShapes | None
     label_names: list[Any] | Lazy[list[Any]] | None  # what label i stands for
     unassigned: int | Lazy[int] | None  # the label that stands for no district
     references: Mapping[str, Labels] | Lazy[Mapping[str, Labels]] | None  # plans to compare with
@@ -83,6 +89,10 @@ class Annotations:
         """None also where they were made up as the nodes were reordered, and would mislead."""
         graph = self.graph
         return self.ids if graph is None or graph.renumbering is None else None
+
+    @property
+    def shapes(self) -> NodeShapes | None:
+        return self._parts.get("shapes")
 
     @property
     def label_names(self) -> list[Any] | None:
@@ -142,6 +152,9 @@ class Annotations:
         changes = AnnotationParts(columns={**self.columns, **newer.columns})
         if newer.graph is not None:
             changes["graph"] = newer.graph
+        if newer.shapes is not None:
+            changes["shapes"] = newer.shapes
+            changes["losses"] = {k: v for k, v in self.losses.items() if k != _OLD_SHAPES}
         if newer.label_names is not None:
             changes["label_names"] = newer.label_names
         if newer.unassigned is not None:
@@ -204,9 +217,11 @@ class Annotations:
 
         The graph, or else the ids, are in the new order.
         """
-        assets = dict(self._parts.get("assets", {}))
-        assets.pop(PERMUTATION, None)  # it described the old order
-        moved = self.replace(graph=graph, ids=ids, assets=assets)
+        moved = self._on_other_nodes(graph, ids)
+        if self.shapes is not None and (order < 0).any():
+            moved = moved.with_loss(_OLD_SHAPES)
+        elif self.shapes is not None:
+            moved = moved.replace(shapes=self.shapes.reordered(order))
         if "references" not in self.kinds():
             return moved
 
@@ -218,6 +233,18 @@ class Annotations:
             }
 
         return moved.replace(references=Lazy(references))
+
+    def onto(self, graph: DualGraph, references: Mapping[str, Labels]) -> "Annotations":
+        """For plans that were moved to a graph of other units, as these references were."""
+        moved = self._on_other_nodes(graph, None).replace(references=references)
+        return moved if self.shapes is None else moved.with_loss(_OLD_SHAPES)
+
+    def _on_other_nodes(
+        self, graph: DualGraph | None, ids: Sequence[Hashable] | None
+    ) -> "Annotations":
+        assets = dict(self._parts.get("assets", {}))
+        assets.pop(PERMUTATION, None)  # it described the old order
+        return self.replace(graph=graph, ids=ids, shapes=None, assets=assets)
 
     def relabel(
         self, label_names: list[Any] | None, new_labels: Sequence[int] | None = None
@@ -271,6 +298,10 @@ class Annotations:
             losses[f"the graph of {name}"] = False
         elif self.graph and first.graph and (differing := differing_data(self.graph, first.graph)):
             losses[f"the graph's data in {name}, which differs in {differing}"] = False
+        if self.shapes is not None and "shapes" in holds:
+            is_kept = first.shapes is not None and self.shapes.are_same_as(first.shapes)
+            if not is_kept:
+                losses[f"the shapes of {name}"] = False
         for asset_name in self.assets.keys() - {METADATA}:
             if first.assets.get(asset_name) != self.assets[asset_name]:
                 losses[f"the asset {asset_name!r} of {name}"] = False
@@ -326,6 +357,8 @@ class Annotations:
             )
         if "ids" in no_place:
             described.append("the nodes' ids")
+        if "shapes" in no_place:
+            described.append("the shapes")
         if "unassigned" in no_place:
             described.append(f"that label {self.unassigned} means no district")
         if "references" in no_place:
@@ -402,6 +435,8 @@ class Annotations:
         sound = self
         if not is_sound(lambda: self.graph_for(lengths)):
             sound = sound.replace(graph=None)
+        if not is_sound(lambda: self._check_shapes(lengths)):
+            sound = sound.replace(shapes=None)
         if not is_sound(lambda: self.label_names):
             sound = sound.replace(label_names=None)
         if not is_sound(lambda: self.unassigned):
@@ -426,6 +461,12 @@ class Annotations:
 
     def _check_asset(self, name: str) -> None:
         self.assets[name].check(self._source)
+
+    def _check_shapes(self, lengths: Collection[int]) -> None:
+        """Without the extra that reads them, only their checksum is checked."""
+        if self.shapes is not None and self.shapes.stored is not None:
+            with contextlib.suppress(ImportError):
+                self._require_length("The table of shapes", len(self.shapes), lengths)
 
     def _check_weights(self, n_samples: int) -> None:
         if self.weights is not None:
@@ -456,5 +497,5 @@ class Annotations:
 
 
 def _is_there(part: object) -> bool:
-    """Label 0 is there, and a column is not read to find its length."""
-    return isinstance(part, int | Column) or bool(part)
+    """Label 0 is there, and nothing is read to find its length."""
+    return isinstance(part, int | Column | NodeShapes) or bool(part)

@@ -17,6 +17,7 @@ LABEL_NAMES = "twodelta/label_names.json"
 RUNS = "twodelta/runs.json"
 WEIGHTS = "twodelta/weights"
 REFERENCES = "twodelta/references.json"
+SHAPES = "twodelta/shapes.parquet"
 UNASSIGNED = "twodelta/unassigned.json"
 
 KNOWN_TYPES = {METADATA: 1, GRAPH: 2, PERMUTATION: 3}

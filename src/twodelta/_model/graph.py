@@ -53,11 +53,11 @@ class DualGraph:
         return values_in(self.nodes, column)
 
     def column(self, name: str) -> NDArray[Any]:
-        return _as_array(self.values(name))
+        return as_array(self.values(name))
 
     def edge_column(self, name: str) -> NDArray[Any]:
         _require(name, self.edge_columns, "edge column")
-        return _as_array(values_in(self.edge_data, name))
+        return as_array(values_in(self.edge_data, name))
 
     def has_edges(self, edges: NDArray[np.int64]) -> bool:
         """Whether these are just its edges, in any order and either way round."""
@@ -98,7 +98,7 @@ def _require(name: str, names: tuple[str, ...], kind: str) -> None:
     raise KeyError(f"The graph has no {kind} {name!r}. {hint}")
 
 
-def _as_array(values: list[Any]) -> NDArray[Any]:
+def as_array(values: list[Any]) -> NDArray[Any]:
     types = set(map(type, values))
     try:
         if types <= {bool, np.bool_} or all(issubclass(each, str) for each in types):

@@ -56,15 +56,21 @@ def columns_with(graph: DualGraph, texts: set[str]) -> list[str]:
     ]
 
 
-def sets_of_ids(graph: DualGraph, key: Sequence[str]) -> Iterator[set[str]]:
-    """The key's values; or else the graph's ids, then each column that tells its nodes apart."""
-    yield set(texts_of(graph, key[0] if key else "id"))
+def columns_of_ids(graph: DualGraph, key: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+    """The key; or else "id", then each column that tells the nodes apart. Each with its texts."""
+    first = key[0] if key else "id"
+    yield first, texts_of(graph, first)
     for name in () if key else graph.columns:
-        first_texts = [as_text(node.get(name)) for node in graph.nodes[:_NODES_TRIED]]
-        if len(set(first_texts)) == len(first_texts):
-            texts = set(texts_of(graph, name))
-            if len(texts) == len(graph):
-                yield texts
+        values = graph.values(name)
+        first_texts = list(map(as_text, values[:_NODES_TRIED]))
+        if name != "id" and len(set(first_texts)) == len(first_texts):
+            texts = list(map(as_text, values))
+            if len(set(texts)) == len(graph):
+                yield name, texts
+
+
+def sets_of_ids(graph: DualGraph, key: Sequence[str]) -> Iterator[set[str]]:
+    return (set(texts) for _, texts in columns_of_ids(graph, key))
 
 
 def are_mostly_among(texts: set[str], known: set[str]) -> bool:

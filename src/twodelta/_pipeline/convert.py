@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from twodelta._api.options import WriterOptions, writer_settings
 from twodelta._codecs.encoding import checked_threads
 from twodelta._formats.ensemble import Annotated, Ensemble, Progress, Stage
-from twodelta._formats.options import ReadingOptions, ReadSettings, read_settings
+from twodelta._formats.options import ReadingOptions, read_settings
 from twodelta._formats.spool import counted
 from twodelta._formats.target import Target, target_of
 from twodelta._frames.batches import Batch
@@ -24,13 +24,15 @@ from twodelta._model.selection import Selection, Thinning
 from twodelta._model.weights import weights_from
 from twodelta._options import OptionError, refuse_unknown
 from twodelta._pipeline import relabelling
+from twodelta._pipeline.additions import additions_in
 from twodelta._pipeline.joining import joined
 from twodelta._pipeline.losses import warn_of_losses
-from twodelta._pipeline.references import reference_plans, storable_references
 from twodelta._pipeline.reordering import Reordered
 from twodelta._pipeline.selecting import selected, thinned
 from twodelta._pipeline.sources import is_file, reads_with_threads, runs_in
+from twodelta._pipeline.units import OnOtherUnits, UnitOptions
 from twodelta._store import containers
+from twodelta._store.settings import Additions
 from twodelta.errors import FormatError, PlanError
 
 
@@ -38,6 +40,9 @@ class _ReshapingOptions(TypedDict, total=False):
     burn_in: int | None
     thin: int | None
     select: slice | SupportsIndex | ArrayLike | None
+    onto: object
+    by: str | None
+    majority: str | None
     relabel: str | None
 
 
@@ -69,6 +74,9 @@ def load(source: object, **options: Unpack[_LoadOptions]) -> Labels:
         threads: to decode an archive's blocks with.
         burn_in, thin: drop each run's first samples, and keep every so many of the rest.
         select: among all that are left: a slice, one index, indices in any order, or a mask.
+        onto: a finer or a coarser graph to move the plans to, such as from precincts to blocks.
+        by: the finer graph's column that names each node's unit in the coarser one.
+        majority: its column of population, to give a unit that a plan splits to one district.
         relabel: "match" or "first-seen".
     """
     refuse_unknown("load", options, _LoadOptions)
@@ -157,10 +165,17 @@ class _Reshaping:
         self.relabel: str | None = options.get("relabel")
         self.reorder: str | None = options.get("reorder")
         relabelling.check_method(self.relabel)
+        self.units = UnitOptions.of(options)
 
-    def apply(self, plans: Ensemble, holds: Collection[str] = ()) -> Ensemble:
+    def apply(
+        self, plans: Ensemble, holds: Collection[str] = (), additions: Additions | None = None
+    ) -> Ensemble:
         if self.selection is not None:
             plans = selected(plans, self.selection)
+        if self.units is not None:
+            plans = OnOtherUnits(plans, self.units)
+        if additions is not None and additions.kinds:
+            plans = _with_additions(plans, additions)
         if self.relabel is not None:
             plans = relabelling.Relabelled(plans, self.relabel, holds)
         if self.reorder is not None:
@@ -195,10 +210,10 @@ def _transfer(
     reshaping = _Reshaping(options)
     if reshaping.reorder is not None and "graph" not in target.holds:
         raise _no_place(target, "a new node order", "graph")
-    references = storable_references(options.get("references"))
-    if references and "references" not in target.holds:
-        raise _no_place(target, "references=", "references")
     settings = read_settings(options)
+    additions = additions_in(options, settings)
+    if unwanted := additions.kinds - target.holds:
+        raise _no_place(target, f"{min(unwanted)}=", min(unwanted))
     # Once the target is locked, a source that is the same file would pass for a live run.
     sources = [Location(each) if is_same_file(each, file) else each for each in sources]
 
@@ -212,18 +227,17 @@ def _transfer(
             encoded = target.encoded_like(plans)
             if has_values:
                 plans = thinned(_with_values(plans, columns, weights, encoded), reshaping.thinning)
-            if references:
-                plans = _with_references(plans, references, settings)
             if len(sources) == 1 and isinstance(sources[0], str | os.PathLike | Location):
                 plans = _with_source(plans)
-            plans = reshaping.apply(plans, encoded.holds)
+            plans = reshaping.apply(plans, encoded.holds, additions)
             _refuse_text_labels(plans, encoded)
             if is_file(sources[0]) and reshaping.relabel is None and encoded.has_deltas:
                 relabelling.suggest_matching(plans)
             format = encoded.format_for(plans)
             encoded.write(out, plans, format)
             annotations = plans.annotations()
-            if settings.graph is not None:  # the caller has that graph still, and so the ids
+            # The caller has such a graph still, and so the ids.
+            if settings.graph is not None or reshaping.units is not None:
                 annotations = annotations.replace(graph=None, ids=None)
             return annotations.lost_in(format.holds, plans.n_samples_read)
 
@@ -262,11 +276,11 @@ def _with_values(
     return Annotated(plans, lambda own: own.updated(added))
 
 
-def _with_references(
-    plans: Ensemble, given: Mapping[str, object], settings: ReadSettings
-) -> Ensemble:
+def _with_additions(plans: Ensemble, additions: Additions) -> Ensemble:
     n_nodes = plans.n_nodes()  # the first plan may bring the labels' names
-    added = reference_plans(given, settings, plans.annotations())
+    added = additions.make(plans.annotations())
+    if added.shapes is not None:
+        added.shapes.require_length(n_nodes)
     try:
         Annotations(plans.name, references=added.references).references_for([n_nodes])
     except FormatError as error:

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,27 +14,39 @@ from twodelta._model import ids
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
 from twodelta._model.labels import LabelParser, has_no_district, is_gap
-from twodelta._options import as_mapping
+from twodelta._options import OptionError
 from twodelta._pipeline.sources import opened, runs_in
-from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError, PlanError
 
 
-def storable_references(given: object) -> Mapping[str, object]:
-    references = as_mapping("references", given)
-    for name in references:
-        if not isinstance(name, str) or not name:
-            raise TypeError(f"A reference's name is text, not {name!r:.60}.")
-    return references
+@dataclasses.dataclass(frozen=True, eq=False)
+class Reference:
+    """A plan to compare that is scored on units of its own, such as blocks beside precincts.
+
+    `plan` is in any form that `references=` takes, and `graph` and `shapes` are as for `score`. A
+    bundle or an archive that is given as the plan or the graph brings what it holds of them.
+    """
+
+    plan: object
+    graph: object = dataclasses.field(default=None, kw_only=True)
+    shapes: object = dataclasses.field(default=None, kw_only=True)
+
+    def __repr__(self) -> str:
+        plan, graph, shapes = map(_brief, [self.plan, self.graph, self.shapes])
+        return f"Reference({plan}, graph={graph}, shapes={shapes})"
 
 
-def with_references(settings: WriterSettings, given: object) -> WriterSettings:
-    """For a writer's references=."""
-    references = storable_references(given)
-    if not references:
-        return settings
-    make = partial(reference_plans, references, ReadSettings())
-    return dataclasses.replace(settings, references_for=make)
+def _brief(given: object) -> str:
+    if isinstance(given, str | os.PathLike):
+        return repr(os.fspath(given))
+    return "None" if given is None else f"<{type(given).__name__}>"
+
+
+def on_other_units_error(name: str) -> OptionError:
+    return OptionError(
+        f"The reference {name!r} is on units of its own, and here it has to be on those of the "
+        "plans. Move it with twodelta.convert(onto=, by=), or convert's --onto and --by."
+    )
 
 
 def reference_plans(
@@ -56,6 +67,8 @@ def reference_plans(
     )
     plans, all_names = {}, {}
     for name, source in given.items():
+        if isinstance(source, Reference):
+            raise on_other_units_error(name)
         if graph is not None and isinstance(source, str) and source in graph.columns:
             plan, names = _from_column(
                 name, graph, source, (fill or {}).get(source), ensemble.unassigned

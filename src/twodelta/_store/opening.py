@@ -140,8 +140,8 @@ class _NewFile:
             raise OptionError(
                 f"{container.title.capitalize()} needs a graph: give one with graph= or --graph."
             )
-        if settings.references_for is not None:
-            annotations = annotations.updated(settings.references_for(annotations))
+        if settings.additions.kinds:
+            annotations = annotations.updated(settings.additions.make(annotations))
         container.check_annotations(annotations)
         return cls(container, encoding, annotations)
 

@@ -10,16 +10,18 @@ from twodelta._codecs.stored_annotations import (
     assets_of,
 )
 from twodelta._codecs.stored_references import references_asset
+from twodelta._codecs.stored_shapes import shapes_asset
 from twodelta._codecs.stream import StreamEnd
 from twodelta._frames.memory import Labels
 from twodelta._io.destination import Destination
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import METADATA, REFERENCES, RUNS, Asset
+from twodelta._model.assets import METADATA, REFERENCES, RUNS, SHAPES, Asset
 from twodelta._model.columns import ColumnBuilder
 from twodelta._model.graph import DualGraph
 from twodelta._model.graph_data import differing_data
 from twodelta._model.permutation import fits_first_order, moved_positions, renumbering_of
 from twodelta._model.runs import new_run, with_event
+from twodelta._model.shapes import NodeShapes
 from twodelta._options import OptionError
 from twodelta._store.open_file import Resume
 from twodelta._store.settings import WriterSettings
@@ -47,8 +49,13 @@ def resume(destination: Destination, store: Store, settings: WriterSettings) -> 
         label_names=store.annotations.updated(added.only(["label_names"])).label_names,
         unassigned=unassigned,
     )
-    if settings.references_for is not None:
-        added = added.with_assets(_with_references(store, known, settings.references_for(known)))
+    additions = settings.additions.make(known)
+    if additions.references:
+        added = added.with_assets(_with_references(store, known, additions))
+    if additions.shapes is not None:
+        added = added.with_assets(_with_shapes(store, known, additions.shapes))
+    if graph is None and last_plan is None:  # so that the plans to come have to fit them
+        known = known.replace(shapes=additions.updated(store.annotations.only(["shapes"])).shapes)
 
     columns, cut_columns = {}, {}
     for name, stored in store.annotations.columns.items():
@@ -101,6 +108,17 @@ def _with_references(store: Store, known: Annotations, given: Annotations) -> di
     merged = store.annotations.replace(graph=known.graph).updated(added)
     merged.references_for([store.stream.n_nodes])
     return {REFERENCES: references_asset(merged)}
+
+
+def _with_shapes(store: Store, known: Annotations, given: NodeShapes) -> dict[str, Asset]:
+    """Their asset, unless the file has its own."""
+    stored = store.annotations.shapes
+    if stored is None:
+        given.require_length(store.stream.n_nodes)
+        return {SHAPES: shapes_asset(store.annotations.replace(graph=known.graph, shapes=given))}
+    if not given.are_same_as(stored):
+        warn(f"{store.name} keeps the shapes that it has; those given differ.")
+    return {}
 
 
 def _weights_for(store: Store, n_samples: int) -> ColumnBuilder | None:

@@ -11,19 +11,24 @@ from twodelta._store import containers
 
 
 @dataclass(frozen=True)
+class Additions:
+    """Annotations that are made to fit a file's others, which a resumed one brings itself."""
+
+    kinds: frozenset[str] = frozenset()
+    make: Callable[[Annotations], Annotations] = lambda _: Annotations()
+
+
+@dataclass(frozen=True)
 class WriterSettings:
     container: str | None = None  # by default the suffix decides, or a resumed file's content
     encoding: EncodingOptions = field(default_factory=EncodingOptions)
     annotations: Annotations = field(default_factory=Annotations)  # known before the first plan
-    # Makes reference plans for a file with these annotations, which a resumed one brings itself.
-    references_for: Callable[[Annotations], Annotations] | None = None
+    additions: Additions = field(default_factory=Additions)
 
     def check_suits(self, container: Container) -> None:
         """Refuse the options and annotations that the container has no place for."""
         options = {name for name, value in self.encoding.items() if value is not None}
-        kinds = self.annotations.kinds()
-        if self.references_for is not None:
-            kinds.add("references")
+        kinds = self.annotations.kinds() | self.additions.kinds
         unwanted = (options - container.options) | (kinds - container.holds)
         if unwanted:
             name = min(unwanted)

@@ -38,6 +38,8 @@ class WriterStart:
     def expected_length(self) -> tuple[int, str]:
         """That of the plans, or 0 if nothing says; and what has that length, for an error."""
         if self.known.graph is None:
+            if self.known.shapes is not None:
+                return len(self.known.shapes), "the shapes have"
             for name, plan in self.known.references.items():
                 return len(plan), f"the reference {name!r} has"
         return len(self.known.ids or ()), "the graph has"

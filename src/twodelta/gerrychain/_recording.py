@@ -17,7 +17,7 @@ from twodelta._io import PathOrFile, name_of
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import Asset
 from twodelta._options import OptionError, refuse_unknown
-from twodelta._pipeline.references import with_references
+from twodelta._pipeline.additions import with_additions
 from twodelta._store.opening import MODES, container_for, open_writer, rehearsal_writer
 from twodelta._store.writer import StoreWriter
 from twodelta._version import __version__
@@ -98,7 +98,7 @@ def record(
     refuse_unknown("A writer", options, WriterOptions)
     first, partitions = _peek(chain)
     getters = _getters(columns, first)
-    settings = with_references(writer_settings(container, options), options.get("references"))
+    settings = with_additions(writer_settings(container, options), options)
     target = container_for(path, settings, mode)
     # Bad labels and columns are refused before the real file is touched.
     with rehearsal_writer(name_of(path), target) as rehearsal:

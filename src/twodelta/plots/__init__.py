@@ -1,7 +1,8 @@
-"""Pictures of where reference plans fall in an ensemble.
+"""Pictures of where reference plans fall in an ensemble, and maps.
 
-Each takes a table, or a dict of tables by name to overlay them. It draws with their weights and
-returns the Axes. All take these options:
+A chart takes a table, or a dict of tables by name to overlay them, and draws with their weights.
+Each picture returns its Axes. Charts take all these options, and maps `ax`, `save`, `title`, `size`
+and `dpi`:
 
     ax: the Axes to draw on; by default those of a new figure.
     save: a path that ends in .png, .svg or .pdf, and is replaced whole or not at all.
@@ -11,9 +12,19 @@ returns the Axes. All take these options:
     size, dpi: the figure's width and height in inches, and its dots to the inch.
 """
 
+from twodelta.plots._maps import node_map, plan_map
 from twodelta.plots._plans import histogram, trace
 from twodelta.plots._ranks import boxes, violins
 from twodelta.plots._scatter import scatter
 from twodelta.plots._seats_votes import seats_votes
 
-__all__ = ["boxes", "histogram", "scatter", "seats_votes", "trace", "violins"]
+__all__ = [
+    "boxes",
+    "histogram",
+    "node_map",
+    "plan_map",
+    "scatter",
+    "seats_votes",
+    "trace",
+    "violins",
+]

@@ -23,6 +23,7 @@ Legend: TypeAlias = list[tuple[Artist | tuple[Artist, ...], str]]
 
 _FORMATS = "png", "svg", "pdf"
 _SIZE, _DPI = (6.4, 3.8), 150
+_OUR_OWN = "twodelta"
 _MOST_PIXELS = 1 << 28
 _LETTERS_TO_THE_INCH = 14  # of a legend
 _HANDLE_LETTERS = 8
@@ -85,7 +86,12 @@ def axes_for(options: FigureOptions) -> Axes:
 
 
 def new_axes() -> Axes:
-    return Figure(figsize=_SIZE, layout="constrained").add_subplot()
+    return Figure(figsize=_SIZE, layout="constrained").add_subplot(label=_OUR_OWN)
+
+
+def is_our_own(ax: Axes) -> bool:
+    """Whether `new_axes` made it, so that its figure may be given another shape."""
+    return ax.get_label() == _OUR_OWN
 
 
 def whole_ticks(most: int) -> MaxNLocator:

@@ -1,5 +1,6 @@
 """Scores of every plan of an ensemble, updated as nodes move."""
 
+from twodelta._pipeline.references import Reference
 from twodelta.scores._custom import OfPlans, OfTallies
 from twodelta.scores._elections import (
     CompetitiveDistricts,
@@ -19,11 +20,20 @@ from twodelta.scores._elections import (
     VoteShare,
 )
 from twodelta.scores._engine.formulas import Score
+from twodelta.scores._execution.dissolving import dissolve
 from twodelta.scores._execution.distinct import DistinctCounts, count_distinct
 from twodelta.scores._execution.lazy import dask_array
 from twodelta.scores._execution.moves import count_moves
 from twodelta.scores._execution.score import score
 from twodelta.scores._execution.together import co_occurrence
+from twodelta.scores._outlines import (
+    BoundingBox,
+    ClippedConvexHull,
+    ConvexHull,
+    LengthWidth,
+    PopulationPolygon,
+    Reock,
+)
 from twodelta.scores._population import (
     DeviationRange,
     DistrictsAbove,
@@ -57,11 +67,14 @@ from twodelta.scores._shapes import (
 
 __all__ = [
     "Area",
+    "BoundingBox",
+    "ClippedConvexHull",
     "Comparison",
     "CompetitiveDistricts",
     "Components",
     "ConnectedPieces",
     "Contiguous",
+    "ConvexHull",
     "CoreRetention",
     "CutEdges",
     "Declination",
@@ -72,6 +85,7 @@ __all__ = [
     "DistrictsPerRegion",
     "EfficiencyGap",
     "Eguia",
+    "LengthWidth",
     "LopsidedWins",
     "MaxDeviation",
     "MeanMedian",
@@ -86,6 +100,9 @@ __all__ = [
     "Pieces",
     "PolsbyPopper",
     "PopulationDeviation",
+    "PopulationPolygon",
+    "Reference",
+    "Reock",
     "Responsiveness",
     "Schwartzberg",
     "Score",
@@ -103,5 +120,6 @@ __all__ = [
     "count_distinct",
     "count_moves",
     "dask_array",
+    "dissolve",
     "score",
 ]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twodelta._frames.memory import Labels
+from twodelta._model.graph_columns import Numeric
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
-from twodelta.scores._engine.graph_columns import Numeric
 
 
 def _call(function: Callable[..., ArrayLike], *arrays: Values) -> ArrayLike:
@@ -46,7 +46,7 @@ class OfPlans(_Custom):
         return f"{type(self).__name__}({name_of_function(self.function)})"
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(partial(_call, self.function), measures.plans())
+        return Formula(partial(_call, self.function), measures.plans(), basis=measures.units)
 
 
 class OfTallies(_Custom):

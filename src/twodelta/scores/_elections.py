@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from twodelta._model.graph_columns import Numeric
 from twodelta._options import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
-from twodelta.scores._engine.graph_columns import Numeric
 
 _TIE = 1e-12  # the mean of equal shares may be rounded away from them
 

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from twodelta._model.graph_columns import Numeric
 from twodelta._options import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
-from twodelta.scores._engine.graph_columns import Numeric
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._seat_counts import GivenSeats, checked_seats, seats_of
 

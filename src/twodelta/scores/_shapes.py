@@ -1,12 +1,14 @@
 """Scores of how districts lie on the map."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from twodelta._model.graph_columns import Numeric, names_in
+from twodelta._options import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
-from twodelta.scores._engine.graph_columns import Numeric
 from twodelta.scores._regions import Pieces, Splits  # noqa: F401  (where old pickles look)
 
 
@@ -17,28 +19,59 @@ class CutEdges(Score):
     weight: Numeric | None = None
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(as_measured, measures.cuts(self.weight))
+        return Formula(as_measured, measures.cuts(self.weight), basis=measures.units)
+
+
+_DEFAULTS = {"area": "area", "boundary": "boundary_perim", "shared": "shared_perim"}
+_GRAPH_BASIS = "the graph's columns"
+
+
+def _uses_shapes(measures: MeasureList, is_asked_for: bool, **columns: Numeric) -> bool:
+    """A score takes all of its columns from the graph or none, since their units must agree."""
+    names = {option: names_in(column) for option, column in columns.items()}
+    are_defaults = all(names[option] == (_DEFAULTS[option],) for option in names)
+    if is_asked_for and not are_defaults:
+        raise OptionError("With from_shapes, a score takes no columns.")
+    of_edges = names.pop("shared", ())
+    of_nodes = [name for each in names.values() for name in each]
+    is_needed = are_defaults and measures.lacks(of_nodes, of_edges)
+    return is_asked_for or (is_needed and measures.has_shapes())
+
+
+def _measured_on_shapes(measures: MeasureList, index: int) -> Formula:
+    basis = f"shapes in {measures.shapes.system}"
+    return Formula(as_measured, index, note=measures.shapes_note(), basis=basis)
 
 
 @dataclass(frozen=True)
 class Area(Score):
-    """Each district's area."""
+    """Each district's area: from the graph, or from the shapes if that lacks the column."""
 
     area: Numeric = field(default="area", kw_only=True)
+    from_shapes: bool = field(default=False, kw_only=True, repr=False)
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(as_measured, measures.tally(self.area))
+        if _uses_shapes(measures, self.from_shapes, area=self.area):
+            return _measured_on_shapes(measures, measures.shape_areas())
+        return Formula(as_measured, measures.tally(self.area), basis=_GRAPH_BASIS)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Perimeter(Score):
-    """Each district's nodes' `boundary` with the outside, plus the `shared` of its cut edges."""
+    """Each district's nodes' `boundary` with the outside, plus the `shared` of its cut edges.
+
+    If the graph lacks those columns, it comes from the shapes.
+    """
 
     boundary: Numeric = "boundary_perim"
     shared: Numeric = "shared_perim"
+    from_shapes: bool = field(default=False, repr=False)
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(as_measured, measures.perimeters(self.boundary, self.shared))
+        if _uses_shapes(measures, self.from_shapes, boundary=self.boundary, shared=self.shared):
+            return _measured_on_shapes(measures, measures.shape_perimeters())
+        perimeters = measures.perimeters(self.boundary, self.shared)
+        return Formula(as_measured, perimeters, basis=_GRAPH_BASIS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,9 +79,17 @@ class _Compactness(Score):
     area: Numeric = "area"
     boundary: Numeric = "boundary_perim"
     shared: Numeric = "shared_perim"
+    from_shapes: bool = field(default=False, repr=False)
 
-    def _area_and_perimeter(self, measures: MeasureList) -> tuple[int, int]:
-        return measures.tally(self.area), measures.perimeters(self.boundary, self.shared)
+    def _of_area_and_perimeter(
+        self, function: Callable[[Values, Values], Values], measures: MeasureList
+    ) -> Formula:
+        columns = {"area": self.area, "boundary": self.boundary, "shared": self.shared}
+        if _uses_shapes(measures, self.from_shapes, **columns):
+            indices = measures.shape_areas(), measures.shape_perimeters()
+            return Formula(function, *indices, note=measures.shapes_note())
+        areas = measures.tally(self.area)
+        return Formula(function, areas, measures.perimeters(self.boundary, self.shared))
 
 
 def _polsby_popper(area: Values, perimeter: Values) -> Values:
@@ -59,7 +100,7 @@ class PolsbyPopper(_Compactness):
     """Each district's 4 pi `Area` / `Perimeter` squared: 1 for a circle, less for other shapes."""
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_polsby_popper, *self._area_and_perimeter(measures))
+        return self._of_area_and_perimeter(_polsby_popper, measures)
 
 
 def _schwartzberg(area: Values, perimeter: Values) -> Values:
@@ -70,7 +111,7 @@ class Schwartzberg(_Compactness):
     """Each district's perimeter over that of a circle of its area: 1 or more."""
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_schwartzberg, *self._area_and_perimeter(measures))
+        return self._of_area_and_perimeter(_schwartzberg, measures)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +11,28 @@ from numpy.typing import NDArray
 from twodelta._forks import cached_property
 from twodelta._frames.memory import Labels
 from twodelta._model.graph import DualGraph
+from twodelta._model.graph_columns import GraphColumns, Numeric, names_in
+from twodelta._model.shapes import NodeShapes
 from twodelta._options import OptionError
-from twodelta.scores._engine import ensemble_measures, measures, plan_measures, region_measures
-from twodelta.scores._engine.graph_columns import GraphColumns, Numeric, names_in
+from twodelta.scores._engine import (
+    ensemble_measures,
+    measures,
+    plan_measures,
+    region_measures,
+    shape_measures,
+)
 from twodelta.scores._engine.limbs import Limbs, limbs_of
+
+if TYPE_CHECKING:
+    from twodelta.scores._engine.shape_arrays import ShapeArrays
 
 Values: TypeAlias = NDArray[Any]  # a row per sample
 # Each thread makes its own measures, from the numbers of nodes and of districts.
 MeasureMaker: TypeAlias = Callable[[int, int], measures.Measure]
 # Gives the plan that a score names, and the label in it that means no district.
 FindReference: TypeAlias = Callable[[object], tuple[Labels, int | None]]
+# Gives the shapes to measure, if there are any. It is called only when a score wants them.
+FindShapes: TypeAlias = Callable[[], NodeShapes | None]
 
 
 class Formula:
@@ -28,7 +40,7 @@ class Formula:
 
     With `regions`, the second axis of its result has a value for each of them. `note` says what
     the score's own arguments do not, for the record. If it `takes_labels`, the ScoredLabels come
-    before the rows.
+    before the rows. `basis` says what its values count, if that differs from one graph to another.
     """
 
     def __init__(
@@ -38,9 +50,10 @@ class Formula:
         regions: list[Any] | None = None,
         note: str = "",
         takes_labels: bool = False,
+        basis: str = "",
     ) -> None:
         self.function, self.indices, self.regions, self.note = function, indices, regions, note
-        self.takes_labels = takes_labels
+        self.takes_labels, self.basis = takes_labels, basis
 
 
 class Score(ABC):
@@ -63,9 +76,15 @@ class MeasureList:
     """The measures that some scores need, each once. A method adds one and returns its index."""
 
     def __init__(
-        self, graph: DualGraph | None, fill: Mapping[str, object], find_reference: FindReference
+        self,
+        graph: DualGraph | None,
+        fill: Mapping[str, object],
+        find_reference: FindReference,
+        find_shapes: FindShapes = lambda: None,
     ) -> None:
         self._graph, self._fill, self.find_reference = graph, fill, find_reference
+        self._find_shapes = find_shapes
+        self._shapes: ShapeArrays | None = None
         self._indices: dict[Hashable, int] = {}
         self.makers: list[MeasureMaker] = []
         self.plan_wide: set[int] = set()  # the last axis of the others is the districts
@@ -77,6 +96,38 @@ class MeasureList:
         if self._graph is None:
             raise OptionError("These scores need a graph: give one with graph= or --graph.")
         return GraphColumns(self._graph, self._fill)
+
+    @property
+    def units(self) -> str:
+        """The basis of a score that depends on how finely the map is cut up."""
+        return "no graph" if self._graph is None else f"{len(self._graph):,} nodes"
+
+    def lacks(self, node_columns: Collection[str], edge_columns: Collection[str] = ()) -> bool:
+        """Whether the graph is without some of these, or there is none."""
+        graph = self._graph
+        if graph is None or not set(graph.columns).issuperset(node_columns):
+            return True
+        return len(graph.edges) > 0 and not set(graph.edge_columns).issuperset(edge_columns)
+
+    def has_shapes(self) -> bool:
+        if self._shapes is None and (found := self._find_shapes()) is not None:
+            from twodelta.scores._engine.shape_arrays import ShapeArrays
+
+            found.require_length(len(self._graph or found))
+            self._shapes = ShapeArrays(found)
+        return self._shapes is not None
+
+    @property
+    def shapes(self) -> "ShapeArrays":
+        if not self.has_shapes() or self._shapes is None:
+            raise OptionError("These scores need shapes: give some with shapes= or --shapes.")
+        return self._shapes
+
+    def shapes_in_use(self) -> NodeShapes | None:
+        return None if self._shapes is None else self._shapes.shapes
+
+    def shapes_note(self) -> str:
+        return f", on shapes in {self.shapes.system}"
 
     @cached_property
     def _adjacent(self) -> Any:
@@ -152,9 +203,7 @@ class MeasureList:
     def perimeters(self, boundary: Numeric, shared: Numeric) -> int:
         def prepare() -> MeasureMaker:
             both = self.columns.boundary_lengths(boundary), self._at_both_ends(shared)
-            n_terms = max(map(len, both))
-            terms = np.hstack([np.pad(each, ((0, n_terms - len(each)), (0, 0))) for each in both])
-            return partial(measures.Perimeters, limbs=limbs_of(terms), adjacent=self._adjacent)
+            return _perimeters(*both, self._adjacent)
 
         return self._add(("perimeters", names_in(boundary), names_in(shared)), prepare)
 
@@ -207,3 +256,40 @@ class MeasureList:
             return partial(measures.ComponentCounts, adjacent=self._adjacent)
 
         return self._add("components", prepare)
+
+    def shape_areas(self) -> int:
+        def prepare() -> MeasureMaker:
+            return partial(measures.Tallies, limbs=limbs_of(self.shapes.areas[np.newaxis]))
+
+        return self._add("shape areas", prepare)
+
+    def shape_perimeters(self) -> int:
+        """The pairs that share a border are found from the shapes too, whatever the graph says."""
+
+        def prepare() -> MeasureMaker:
+            own, pairs, shared = self.shapes.borders()
+            adjacent = measures.adjacency(pairs, len(own))
+            return _perimeters(own[np.newaxis], shared[np.newaxis, adjacent[2]], adjacent)
+
+        return self._add("shape perimeters", prepare)
+
+    def of_hulls(self, measure: type[shape_measures.OfShapes]) -> int:
+        return self._add(measure.__name__, lambda: partial(measure, hulls=self.shapes.hulls))
+
+    def _sums_in_hulls(self, measure: type[shape_measures.SumsInHull], values: Values) -> Any:
+        return partial(measure, hulls=self.shapes.hulls, rings=self.shapes.rings, values=values)
+
+    def land_in_hulls(self) -> int:
+        maker = self._sums_in_hulls(shape_measures.LandInHull, self.shapes.areas)
+        return self._add("land in hulls", lambda: maker)
+
+    def people_in_hulls(self, column: Numeric) -> int:
+        maker = self._sums_in_hulls(shape_measures.PeopleInHull, self.columns.amounts(column))
+        return self._add(("people in hulls", names_in(column)), lambda: maker)
+
+
+def _perimeters(of_nodes: Values, at_both_ends: Values, adjacent: Any) -> MeasureMaker:
+    both = of_nodes, at_both_ends
+    n_terms = max(map(len, both))
+    terms = np.hstack([np.pad(each, ((0, n_terms - len(each)), (0, 0))) for each in both])
+    return partial(measures.Perimeters, limbs=limbs_of(terms), adjacent=adjacent)

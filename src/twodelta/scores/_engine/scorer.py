@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twodelta._model.samples import Numbers, indices
+from twodelta._model.shapes import require_one_each
 from twodelta._options import OptionError
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.changes import ChangeTracker
@@ -55,6 +56,9 @@ class Scorer:
         self.definitions = {
             name: repr(score) + self._formulas[name].note for name, score in scores.items()
         }
+        self.bases = {name: formula.basis for name, formula in self._formulas.items()}
+        shapes = measures.shapes_in_use()
+        self._n_shapes = None if shapes is None else len(shapes)
         self._presence = measures.presence()
         self._makers, self._most_regions = measures.makers, measures.most_regions
         self._plan_wide = measures.plan_wide
@@ -79,6 +83,8 @@ class Scorer:
         check_size(n_nodes, n_districts, self._most_regions)
 
     def engine(self, n_nodes: int, labels: ScoredLabels) -> Engine:
+        if self._n_shapes is not None:
+            require_one_each(self._n_shapes, n_nodes)
         tracked = labels.tracked()
         measures = [make(n_nodes, len(tracked)) for make in self._makers]
         return Engine(n_nodes, labels, measures)
@@ -163,3 +169,18 @@ def rows_of(batches: list[ScoreBatch], rows: Values) -> ScoreBatch:
     samples = np.concatenate([indices(batch.samples) for batch in batches])
     is_present = np.concatenate([batch.is_present for batch in batches])
     return ScoreBatch(samples[rows], values, is_present[rows])
+
+
+def check_scores(scores: object) -> None:
+    if not isinstance(scores, Mapping) or not scores:
+        raise TypeError("scores maps names to scores, such as {'cuts': scores.CutEdges()}.")
+    for name, score in scores.items():
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"A score's name is text, not {name!r:.60}.")
+        if isinstance(score, type):
+            raise TypeError(f"The score {name!r} is a class. Call it: {score.__name__}(...).")
+        if not isinstance(score, Score):
+            raise TypeError(
+                f"The score {name!r} is {score!r:.60}, not one of twodelta.scores. "
+                "Wrap a function in OfPlans or OfTallies."
+            )

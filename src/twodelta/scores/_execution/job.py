@@ -2,9 +2,9 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping
 from functools import partial
-from typing import Any, TypeVar, Unpack
+from typing import TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,21 +12,26 @@ from numpy.typing import ArrayLike
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadingOptions, ReadSettings, read_settings
 from twodelta._frames.memory import Labels
+from twodelta._model.graph import DualGraph
 from twodelta._model.samples import count_before, indices
+from twodelta._model.shapes import NodeShapes
 from twodelta._options import as_mapping, refuse_unknown
-from twodelta._pipeline.references import reference_plans
+from twodelta._pipeline.references import Reference, on_other_units_error, reference_plans
+from twodelta._pipeline.shapes import given_shapes, measurable
 from twodelta._pipeline.sources import opened, runs_in
 from twodelta._version import __version__
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment, rows_of
+from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment, check_scores, rows_of
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, OnProgress
 from twodelta.scores._execution.cluster import Cluster, path_of
+from twodelta.scores._execution.own_units import OwnUnits, check_comparable
 from twodelta.scores._execution.references import (
     ReferencePlan,
     check_reference,
     references_in,
+    score_one,
     stored_references,
 )
 from twodelta.scores._execution.runs import RunSamples, in_stored_order, merged
@@ -56,10 +61,12 @@ class ScoringJob:
         burn_in: int | None = None,
         thin: int | None = None,
         weights: bool | ArrayLike | None = True,
+        shapes: object = None,
+        crs: object = None,
         on_progress: OnProgress | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> None:
-        _check_scores(scores)
+        check_scores(scores)
         threads.check_workers(workers, client)
         self._workers, self._on_progress = workers, on_progress
         choice = Choice(burn_in, thin, select, weights, districts)
@@ -68,7 +75,13 @@ class ScoringJob:
         refuse_unknown("score", reading, ReadingOptions)
         sources, settings = runs_in(source), read_settings({**reading, "threads": workers})
         self.origin = Origin.of(sources[0]) if len(sources) == 1 and choice.keeps_all else None
-        self._options = options_for_the_record({**reading, "fill": fill, "references": references})
+        given = {"fill": fill, "references": references, "shapes": shapes, "crs": crs}
+        self._options = options_for_the_record({**reading, **given})
+        apart = {
+            name: OwnUnits(name, each, settings, crs)
+            for name, each in references.items()
+            if isinstance(each, Reference)
+        }
         self._ends = list(map(ends_of, sources))
         paths = [] if client is None else [path_of(each) for each in sources]
 
@@ -79,15 +92,31 @@ class ScoringJob:
             if graph is None:
                 graph = first().annotations().graph
                 settings = settings.following(first().annotations(), first().name)
+            own_fill = _fill_for(graph, fill, apart.values())
+            alike = {name: each for name, each in references.items() if name not in apart}
             self._references: dict[str, ReferencePlan] = {}
-            if references:
-                given = reference_plans(references, settings, first().annotations(), fill)
-                self._references = references_in(given)
+            if alike:
+                found = reference_plans(alike, settings, first().annotations(), own_fill)
+                self._references = references_in(found)
 
             def find_reference(given: object) -> tuple[Labels, int | None]:
-                return self._find_reference(given, first(), settings, fill)
+                if isinstance(given, str) and given in apart:
+                    raise on_other_units_error(given)
+                return self._find_reference(given, first(), settings, own_fill)
 
-            self._scorer = Scorer(scores, MeasureList(graph, fill, find_reference))
+            def find_shapes() -> NodeShapes | None:
+                if shapes is not None:
+                    return measurable(given_shapes(shapes, settings.graph, settings, crs), crs)
+                stored = first().annotations().shapes
+                return None if stored is None else measurable(stored, crs)
+
+            measures = MeasureList(graph, own_fill, find_reference, find_shapes)
+            self._scorer = Scorer(scores, measures)
+            for name, units in apart.items():
+                plan = units.plan(scores, fill, first().annotations(), measures)
+                check_comparable(name, plan, self._scorer)
+                self._references[name] = plan
+            self._references = {name: self._references[name] for name in references}
             scored = [self._scored_source(first())] if client is None else []
 
         self._cluster = None if client is None else Cluster(client, settings, self._scorer)
@@ -101,7 +130,7 @@ class ScoringJob:
         self._references |= stored_references(scored)
         expects_gaps = settings.unassigned is not None or self._wanted.references
         for name, reference in self._references.items():
-            check_reference(name, reference.plan, scored, expects_gaps=expects_gaps)
+            check_reference(name, reference, scored, expects_gaps=expects_gaps)
 
     def _find_reference(
         self, given: object, first: Ensemble, settings: ReadSettings, fill: Mapping[str, object]
@@ -150,23 +179,17 @@ class ScoringJob:
         return self._scorer.batch(engine, range(0))
 
     def references(self) -> dict[str, ScoreData]:
-        return {name: self._score_one(*each) for name, each in self._references.items()}
+        return {name: self._score_reference(each) for name, each in self._references.items()}
 
-    def _score_one(self, plan: Labels, label_names: list[Any] | None) -> ScoreData:
-        with opened(plan, ReadSettings()) as plans:
-            source = ScoredSource.of(plans)
+    def _score_reference(self, reference: ReferencePlan) -> ScoreData:
         # A user's function may rely on the ensemble's columns, so they are kept if they fit.
-        labels = self._labels()
-        own = districts_among(source.labels, labels.unassigned)
+        labels, label_names = self._labels(), reference.label_names
+        own = districts_among(np.unique(reference.plan), labels.unassigned)
         if not np.isin(own, labels.districts).all():
             labels = ScoredLabels(own, labels.unassigned, label_names)
         elif label_names is not None:
             labels = ScoredLabels(labels.districts, labels.unassigned, label_names)
-        engine = self._scorer.engine(len(plan), labels)
-        segments = source.segments([range(1)], labels)
-        [batch] = [batch for each in segments for batch in self._scorer.batches(engine, each)]
-        layout = ScoreLayout(labels.districts, labels.names, self._scorer.regions())
-        return ScoreData(batch.values, batch.is_present, layout)
+        return score_one(reference.scorer or self._scorer, reference.plan, labels)
 
     def results(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
         """What `deliver(first row, batch)` returns, in order. Workers may call it out of order."""
@@ -204,16 +227,13 @@ def _deliver_at_its_row(
     return deliver(run.first_row + count_before(run.wanted, int(batch.samples[0])), batch)
 
 
-def _check_scores(scores: object) -> None:
-    if not isinstance(scores, Mapping) or not scores:
-        raise TypeError("scores maps names to scores, such as {'cuts': scores.CutEdges()}.")
-    for name, score in scores.items():
-        if not isinstance(name, str) or not name:
-            raise TypeError(f"A score's name is text, not {name!r:.60}.")
-        if isinstance(score, type):
-            raise TypeError(f"The score {name!r} is a class. Call it: {score.__name__}(...).")
-        if not isinstance(score, Score):
-            raise TypeError(
-                f"The score {name!r} is {score!r:.60}, not one of twodelta.scores. "
-                "Wrap a function in OfPlans or OfTallies."
-            )
+def _fill_for(
+    graph: DualGraph | None, fill: Mapping[str, object], apart: Collection[OwnUnits]
+) -> dict[str, object]:
+    """Without what is meant only for the graph of a reference."""
+    known = () if graph is None or not fill else graph.columns + graph.edge_columns
+    return {
+        name: value
+        for name, value in fill.items()
+        if name in known or not any(units.has_column(name) for units in apart)
+    }

@@ -4,16 +4,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from twodelta._formats.options import ReadSettings
 from twodelta._frames.memory import Labels
 from twodelta._model.annotations import Annotations
+from twodelta._pipeline.sources import opened
 from twodelta._warn import warn
 from twodelta.errors import PlanError
+from twodelta.scores._engine.labels import ScoredLabels
+from twodelta.scores._engine.scorer import Scorer
 from twodelta.scores._execution.sources import ScoredSource, districts_among
+from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.layout import ScoreLayout
 
 
 class ReferencePlan(NamedTuple):
     plan: Labels
     label_names: list[Any] | None  # if it has its own
+    scorer: Scorer | None = None  # if it is on units of its own
 
 
 def references_in(annotations: Annotations) -> dict[str, ReferencePlan]:
@@ -38,7 +45,7 @@ def stored_references(sources: list[ScoredSource]) -> dict[str, ReferencePlan]:
 
 
 def check_reference(
-    name: str, plan: Labels, sources: list[ScoredSource], *, expects_gaps: bool
+    name: str, reference: ReferencePlan, sources: list[ScoredSource], *, expects_gaps: bool
 ) -> None:
     """Object if the reference is not of a kind with the sources' plans.
 
@@ -47,10 +54,12 @@ def check_reference(
     with_plans = [source for source in sources if source.n_samples]
     if not with_plans:
         return
-    first = with_plans[0]
-    if len(plan) != first.n_nodes:
+    first, plan, is_on_their_units = with_plans[0], reference.plan, reference.scorer is None
+    if is_on_their_units and len(plan) != first.n_nodes:
         raise PlanError(
-            f"The reference {name!r} has {len(plan):,} nodes, but the plans have {first.n_nodes:,}."
+            f"The reference {name!r} has {len(plan):,} nodes, but the plans have "
+            f"{first.n_nodes:,}.",
+            remedy="If it is on other units, give scores.Reference or --reference-graph.",
         )
     n_districts = len(districts_among(np.unique(plan), first.unassigned))
     if n_districts == 0:
@@ -61,8 +70,19 @@ def check_reference(
             f"{first.name} has {first.n_districts:,}, so its percentiles may mean little."
         )
     n_unassigned = np.count_nonzero(plan == first.unassigned)
-    if n_unassigned > first.n_unassigned and not expects_gaps:
+    if is_on_their_units and n_unassigned > first.n_unassigned and not expects_gaps:
         warn(
             f"The reference {name!r} leaves {n_unassigned:,} nodes in no district, and the first "
             f"plan of {first.name} leaves {first.n_unassigned:,}."
         )
+
+
+def score_one(scorer: Scorer, plan: Labels, labels: ScoredLabels) -> ScoreData:
+    with opened(plan, ReadSettings()) as plans:
+        source = ScoredSource.of(plans)
+    scorer.check_size(len(plan), len(labels.districts))
+    engine = scorer.engine(len(plan), labels)
+    segments = source.segments([range(1)], labels)
+    [batch] = [batch for each in segments for batch in scorer.batches(engine, each)]
+    layout = ScoreLayout(labels.districts, labels.names, scorer.regions())
+    return ScoreData(batch.values, batch.is_present, layout)

@@ -33,6 +33,8 @@ def score(
     burn_in: int | None = None,
     thin: int | None = None,
     weights: bool | ArrayLike | None = True,
+    shapes: object = None,
+    crs: object = None,
     **reading: Unpack[ReadingOptions],
 ) -> Table:
     """Score every sample of a file in any format, an array or iterable of plans, or a list of runs.
@@ -41,8 +43,11 @@ def score(
         graph: the dual graph; by default that of the first source, if it has one.
         workers: threads. The results are the same bits for any number.
         districts: the labels that get a column; by default all that occur.
-        references: plans to compare, by name: a graph column, a file of one plan, or a plan. By
-            default, those that the sources store.
+        references: plans to compare, by name: a graph column, a file of one plan, a plan, or a
+            `Reference` on other units. By default, those that the sources store.
+        shapes: a GeoDataFrame or a file of shapes, joined to the graph on id; by default those
+            that the first source stores.
+        crs: the projection to measure them in; or the system that they are in, if they name none.
         fill: by column name, the value for nodes or edges that have none.
         burn_in, thin: drop each run's first samples, and keep every so many of the rest.
         select: among those left: a slice or an index within each run, or else indices or a mask
@@ -65,6 +70,8 @@ def score(
         burn_in=burn_in,
         thin=thin,
         weights=weights,
+        shapes=shapes,
+        crs=crs,
         on_progress=None,
         **reading,
     )

@@ -28,6 +28,13 @@ class ScoreLayout:
         names = names_as_text(self.label_names)
         return [names.get(label, str(label)) for label in self.districts.tolist()]
 
+    def by_region(self, name: str, values: Values) -> list[tuple[str, Values]]:
+        """A heading and the values for each region of a score, or else for all of it."""
+        if name not in self.regions:
+            return [(name, values)]
+        regions = enumerate(self.regions[name])
+        return [(f"{name}({as_text(region)})", values[:, i]) for i, region in regions]
+
     def columns_of(
         self, name: str, values: Values, *, by_name: bool = False
     ) -> Iterator[tuple[str, Values]]:
@@ -35,10 +42,7 @@ class ScoreLayout:
 
         Regions have other brackets so that a relabelling never takes one for a district.
         """
-        parts = [(name, values)]
-        if name in self.regions:
-            regions = enumerate(self.regions[name])
-            parts = [(f"{name}({as_text(region)})", values[:, i]) for i, region in regions]
+        parts = self.by_region(name, values)
         if not self.has_districts(name, values):
             yield from parts
             return

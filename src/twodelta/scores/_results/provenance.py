@@ -10,6 +10,7 @@ import numpy as np
 from twodelta._api.reader import Reader, store_of
 from twodelta._crc32c import crc32c
 from twodelta._options import OptionError
+from twodelta._pipeline.references import Reference
 
 _END_BYTES = 1 << 16
 
@@ -64,6 +65,8 @@ def options_for_the_record(options: Mapping[str, object]) -> dict[str, Any]:
 def _as_json(value: object) -> object:
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
+    if isinstance(value, Reference):
+        return repr(value)
     if isinstance(value, np.generic):
         value = value.item()
     return value if isinstance(value, str | int | float | None) else f"<{type(value).__name__}>"

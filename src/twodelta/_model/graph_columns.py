@@ -1,4 +1,4 @@
-"""A graph's columns as scores need them: complete, or filled as the user says."""
+"""A graph's columns for arithmetic and grouping: complete, or filled as the user says."""
 
 import math
 import numbers
@@ -56,6 +56,14 @@ class GraphColumns:
             raise FormatError(
                 f"The column {given!r} should be a count, but {self._node(at)} has {values[at]}."
             )
+
+    def amounts(self, given: Numeric) -> NDArray[np.float64]:
+        """A value for each node, such as its population, which cannot be negative."""
+        values: NDArray[np.float64] = self.numbers(given).sum(axis=0).astype(np.float64)
+        if (values < 0).any():
+            at = int((values < 0).argmax())
+            raise FormatError(f"The column {given!r} is negative at {self._node(at)}.")
+        return values
 
     def _node_numbers(self, name: str) -> NDArray[Any]:
         return self._numbers(name, self.graph.column(name), "nodes", self._node)

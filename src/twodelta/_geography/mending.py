@@ -1,0 +1,66 @@
+"""Making each shape a valid polygon or multipolygon, or saying why it cannot be."""
+
+from collections.abc import Callable
+from typing import Any
+
+import geopandas
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from twodelta._model.shapes import GeoDataFrame
+from twodelta.errors import FormatError
+
+_POLYGONS = shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON
+
+
+def mended(
+    frame: GeoDataFrame, name: str, describe: Callable[[int], str]
+) -> tuple[GeoDataFrame, list[str]]:
+    """Also gives notes for the user. `describe` says which node a row is."""
+
+    def refuse(is_bad: NDArray[np.bool_], what: str) -> None:
+        if is_bad.any():
+            raise FormatError(
+                f"In {name}, the shape {what} for {is_bad.sum():,} of the {len(frame):,} nodes, "
+                f"such as {describe(int(is_bad.argmax()))}."
+            )
+
+    polygons = np.array(frame.geometry)
+    refuse(shapely.is_missing(polygons), "is missing")
+    refuse(shapely.is_empty(polygons), "is empty")
+    refuse(shapely.get_dimensions(polygons) < 2, "is a point or a line, and no polygon,")
+    is_invalid = ~shapely.is_valid(polygons)
+    is_untidy = is_invalid | ~np.isin(shapely.get_type_id(polygons), _POLYGONS)
+    if not is_untidy.any():
+        return frame, []
+    points, owners = shapely.get_coordinates(polygons[is_untidy], return_index=True)
+    unplaced = np.flatnonzero(is_untidy)[owners[~np.isfinite(points).all(axis=1)]]
+    refuse(np.isin(np.arange(len(frame)), unplaced), "has a coordinate that is no finite number")
+    polygons[is_untidy] = [valid_polygon(each) for each in polygons[is_untidy]]
+    refuse(shapely.is_empty(polygons), "is empty of any area")
+    notes = []
+    if is_invalid.any():
+        first = describe(int(is_invalid.argmax()))
+        were = "shape was" if is_invalid.sum() == 1 else "shapes were"
+        notes.append(f"{is_invalid.sum():,} invalid {were} mended, such as that of {first}")
+    return with_polygons(frame, polygons, frame.crs), notes
+
+
+def valid_polygon(shape: Any) -> Any:
+    """Without the lines and points that mending leaves of spikes."""
+    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shape)))
+    return shapely.union_all(parts[shapely.get_dimensions(parts) == 2])
+
+
+def all_valid(polygons: NDArray[Any]) -> NDArray[Any]:
+    """For overlays: a projection can make a valid shape cross itself."""
+    polygons = polygons.copy()
+    for index in np.flatnonzero(~shapely.is_valid(polygons)):
+        polygons[index] = valid_polygon(polygons[index])
+    return polygons
+
+
+def with_polygons(frame: GeoDataFrame, polygons: NDArray[Any], crs: Any) -> GeoDataFrame:
+    column = geopandas.GeoSeries(polygons, frame.index, crs=crs, name=frame.active_geometry_name)
+    return frame.set_crs(None, allow_override=True).set_geometry(column)

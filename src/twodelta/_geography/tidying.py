@@ -1,0 +1,36 @@
+"""From a table of shapes as a user has it, to one shape for each node."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from twodelta._geography import projection
+from twodelta._geography.joining import rows_of_nodes
+from twodelta._geography.mending import mended
+from twodelta._model.graph import DualGraph
+from twodelta._model.shapes import GeoDataFrame, NodeShapes
+from twodelta.errors import FormatError
+
+
+def shapes_of_nodes(
+    frame: GeoDataFrame,
+    name: str,
+    graph: DualGraph | None,
+    *,
+    key: Sequence[str] = (),
+    id_column: str | None = None,
+    crs: Any = None,
+) -> NodeShapes:
+    """Without a graph, the rows are the nodes. `crs` is for a table that does not say its own."""
+    if not len(frame):
+        raise FormatError(f"There are no shapes in {name}.")
+    notes: list[str] = []
+    if graph is not None:
+        rows, notes = rows_of_nodes(frame, name, graph, key, id_column)
+        frame = frame.iloc[rows]
+
+    def describe(position: int) -> str:
+        return f"row {position:,}" if graph is None else f"node {graph.ids[position]!r:.60}"
+
+    frame, on_mending = mended(frame.reset_index(drop=True), name, describe)
+    frame, on_crs = projection.with_known_crs(frame, name, crs)
+    return NodeShapes(name, lambda: frame, notes + on_mending + on_crs)

@@ -1,0 +1,77 @@
+"""Shapes as callers give them: a GeoDataFrame, a file of shapes, or a bundle that has some."""
+
+import contextlib
+import os
+from typing import Any
+
+from twodelta._formats.options import ReadSettings
+from twodelta._io.location import Location
+from twodelta._model.annotations import Annotations
+from twodelta._model.graph import DualGraph
+from twodelta._model.shapes import NodeShapes
+from twodelta._store import containers
+from twodelta._store.store import Store
+from twodelta.errors import FormatError
+
+
+def is_container(source: object) -> bool:
+    """Whether it is the path of one that could hold shapes."""
+    if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
+        return False
+    with contextlib.closing(Location(source)) as location:
+        return "shapes" in containers.by_content(location).holds
+
+
+def has_shapes(source: Any) -> bool:
+    """Whether it is the path of a container that does."""
+    if not is_container(source):
+        return False
+    with Store.open(source) as store:
+        return store.annotations.shapes is not None
+
+
+def given_shapes(
+    source: Any, graph: DualGraph | None, settings: ReadSettings, crs: object
+) -> NodeShapes:
+    """In the graph's order. The settings have the options that say which columns hold ids."""
+    from twodelta._geography.files import read_shapes
+    from twodelta._geography.projection import parse_crs
+    from twodelta._geography.tidying import shapes_of_nodes
+
+    crs = parse_crs(crs)
+    if is_container(source):
+        with Store.open(source) as store:
+            name, own = store.name, store.annotations
+            if own.shapes is None:
+                raise FormatError(f"{name} is {store.container.title} without shapes.")
+            frame = own.shapes.with_ids(own.ids)
+            if graph is not None and own.graph is not None and own.graph.has_shape_of(graph):
+                return own.shapes
+            if own.ids is None:
+                graph = None
+    else:
+        frame, name = read_shapes(source)
+    key, id_column = settings.key, settings.id_column
+    return shapes_of_nodes(frame, name, graph, key=key, id_column=id_column, crs=crs)
+
+
+def shapes_to_store(
+    source: Any, crs: object, settings: ReadSettings, ensemble: Annotations
+) -> Annotations:
+    """They keep their own coordinates, unless `crs` is a projection."""
+    from twodelta._geography.projection import in_chosen_projection
+
+    shapes = given_shapes(source, settings.following(ensemble, "").graph, settings, crs)
+    shapes.require_length(len(ensemble.ids or ()))
+    shapes = in_chosen_projection(shapes, crs)
+    shapes.warn_of_notes()
+    return Annotations(shapes=shapes)
+
+
+def measurable(shapes: NodeShapes, crs: object) -> NodeShapes:
+    """Not in degrees. One warning says all that has been done to them."""
+    from twodelta._geography.projection import flattened, parse_crs
+
+    flat = flattened(shapes, parse_crs(crs))
+    flat.warn_of_notes()
+    return flat

@@ -1,0 +1,81 @@
+"""scores.dissolve: one plan's districts as shapes, with their scores."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+
+from twodelta._formats.options import ReadSettings
+from twodelta._frames.memory import Labels
+from twodelta._io import PathLike
+from twodelta._io.replace import write_whole
+from twodelta._options import as_mapping, refuse_unknown
+from twodelta._pipeline.mapping import MappedPlan, PlanOnMapOptions, plan_on_map
+from twodelta._pipeline.references import reference_plans
+from twodelta._pipeline.shapes import measurable
+from twodelta.scores._engine.formulas import MeasureList, Score, Values
+from twodelta.scores._engine.labels import ScoredLabels
+from twodelta.scores._engine.scorer import Scorer, check_scores
+from twodelta.scores._execution.references import score_one
+from twodelta.scores._results.layout import distinct_columns
+
+
+def dissolve(
+    plan: object,
+    shapes: object = None,
+    *,
+    scores: Mapping[str, Score] | None = None,
+    fill: Mapping[str, object] | None = None,
+    save: PathLike | None = None,
+    **options: Unpack[PlanOnMapOptions],
+) -> Any:
+    """A GeoDataFrame with a row for each district: its label as "district", any "name", its
+    `scores` and its shape. A score of the whole plan is the same in every row.
+
+    `plan`, `shapes` and the options are those of `plots.plan_map`. `save` is a .geojson, .gpkg or
+    .parquet, which is replaced whole or not at all.
+    """
+    refuse_unknown("dissolve", options, PlanOnMapOptions)
+    from twodelta._geography import files, outlines, projection
+
+    form = None if save is None else files.form_of(save)
+    if scores:
+        check_scores(scores)
+    mapped = plan_on_map(plan, shapes, options)
+    columns: list[tuple[str, Any]] = [("district", mapped.districts.astype(np.int64))]
+    if mapped.label_names:
+        columns.append(("name", mapped.district_names()))
+    columns += _score_columns(mapped, scores or {}, as_mapping("fill", fill), options.get("crs"))
+    # They keep their own coordinates, unless a projection was asked for.
+    placed = projection.in_chosen_projection(mapped.map.shapes, options.get("crs"))
+    columns.append(("geometry", mapped.dissolved(placed)))
+    frame = outlines.frame_of(distinct_columns(columns), placed.frame.crs)
+    if save is not None and form is not None:
+        write = partial(files.write_shapes, frame, form=form, layer="districts")
+        write_whole(save, write, overwrite=True)
+    return frame
+
+
+def _score_columns(
+    mapped: MappedPlan, scores: Mapping[str, Score], fill: Mapping[str, object], crs: object
+) -> list[tuple[str, Values]]:
+    annotations, shapes = mapped.map.annotations, mapped.map.shapes
+
+    def find_reference(given: object) -> tuple[Labels, int | None]:
+        if isinstance(given, str) and given in annotations.references:
+            return annotations.references[given], annotations.unassigned
+        found = reference_plans({"to compare with": given}, ReadSettings(), annotations, fill)
+        return found.references["to compare with"], annotations.unassigned
+
+    measures = MeasureList(annotations.graph, fill, find_reference, lambda: measurable(shapes, crs))
+    scorer = Scorer(scores, measures)
+    if measures.shapes_in_use() is None:  # or else `measurable` has given them
+        shapes.warn_of_notes()
+    labels = ScoredLabels(mapped.districts, annotations.unassigned, mapped.label_names)
+    data = score_one(scorer, mapped.labels, labels)
+    return [
+        (heading, np.broadcast_to(part[0], len(mapped.districts)).copy())
+        for name, values in data.values.items()
+        for heading, part in data.layout.by_region(name, values)
+    ]

@@ -1,0 +1,14 @@
+import warnings
+
+import pytest
+
+from twodelta import TwoDeltaWarning
+
+
+@pytest.fixture(autouse=True)
+def no_other_warning(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", TwoDeltaWarning)
+        warnings.filterwarnings("ignore", "The node order")  # many of these plans are random
+        yield
