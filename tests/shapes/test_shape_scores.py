@@ -64,6 +64,14 @@ def test_ragged_cells_score_as_shapely_says(seed):
     check(polygons, walk(polygons, 12, seed))
 
 
+def test_small_cells_are_not_culled_on_a_map_far_larger_than_they_are(simd):
+    cells = parcels.cells(70, seed=1)
+    specks = shapely.transform(cells, lambda points: (points - CORNER) / 1e4)
+    polygons = [*specks, shapely.box(9e6, 9e6, 9.1e6, 9.1e6)]
+    plans = np.pad(walk(cells, 6, seed=1), [(0, 0), (0, 1)], constant_values=9)
+    check(polygons, plans, ("reock", "hull", "box"))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_grid_whose_corners_are_collinear_and_on_one_circle(seed):
     check(squares(9, 8), walk(squares(9, 8), 20, seed))

@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    int level;
+    int level, has_pext;
     /* Compare `next` with `plan`. For a delta, fill `pair` and bring `plan` up to date;
      * for a snapshot, `plan` is left part way. */
     int (*classify)(uint16_t *plan, const uint16_t *next, size_t n, td_pair *pair);
@@ -153,7 +153,7 @@ TD_INLINE uint64_t td_bits_at(const uint64_t *words, size_t at) {
 #define LEVEL TD_AVX2
 #define TARGET TD_TARGET_AVX2
 #define SHORT_RUNS &td_avx2_short_runs
-#define HAS_PEXT
+#define HAS_PEXT 1
 #include "scan_body.h"
 #endif
 

@@ -11,7 +11,11 @@
 #define SHORT_RUNS NULL
 #endif
 
-#ifdef HAS_PEXT
+#ifndef HAS_PEXT
+#define HAS_PEXT 0
+#endif
+
+#if HAS_PEXT
 #define PEXT _pext_u64
 #define PDEP _pdep_u64
 #define POPCOUNT(x) ((int)_mm_popcnt_u64(x))
@@ -193,8 +197,8 @@ TARGET static uint64_t FN(narrow)(uint16_t *plan, const void *values, size_t n, 
 }
 
 static const td_scans FN(scans) = {
-    QUOTE(SET), LEVEL, FN(classify), FN(project), FN(apply), FN(differ), FN(expand), FN(narrow),
-    SHORT_RUNS,
+    QUOTE(SET), LEVEL, HAS_PEXT, FN(classify), FN(project), FN(apply), FN(differ), FN(expand),
+    FN(narrow), SHORT_RUNS,
 };
 
 #undef EACH_VECTOR

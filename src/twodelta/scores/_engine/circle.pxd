@@ -5,15 +5,15 @@ before, so no bit of the result depends on it.
 """
 
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t
 
 from twodelta.scores._engine.plane cimport (
     N_DIRECTIONS,
-    Disc,
     District,
     Hulls,
     Point,
     distance_squared,
+    scaled,
 )
 
 cdef enum:
@@ -80,19 +80,16 @@ cdef inline double find_farthest(
     return most
 
 
-cdef inline size_t choose_nodes_past(const Circle* circle, District* district) noexcept nogil:
+cdef inline size_t choose_nodes_past(
+    const Circle* circle, const Hulls* hulls, District* district
+) noexcept nogil:
     """Those whose discs reach out of the circle."""
-    cdef double x = circle.origin.x + circle.centre.x, y = circle.origin.y + circle.centre.y
-    cdef double room, radius = sqrt(circle.radius_squared)
-    cdef const Disc* discs = district.discs
-    cdef const uint32_t* nodes = district.nodes
-    cdef uint32_t* chosen = district.chosen
-    cdef size_t i, n = 0
-    for i in range(district.n_nodes):
-        room = max(0.0, radius - discs[i].radius)
-        chosen[n] = nodes[i]
-        n += distance_squared(Point(x, y), Point(discs[i].x, discs[i].y)) >= room * room
-    return n
+    cdef Point centre = Point(circle.origin.x + circle.centre.x, circle.origin.y + circle.centre.y)
+    cdef double radius = sqrt(circle.radius_squared) * hulls.scale
+    centre = scaled(hulls, centre)
+    return hulls.loops.past_circle(
+        &district.discs, <float>centre.x, <float>centre.y, <float>radius, district.chosen
+    )
 
 
 cdef inline bint is_outside(const Circle* circle, double distance) noexcept nogil:
@@ -122,7 +119,7 @@ cdef inline double least_radius_squared(const Hulls* hulls, District* district) 
     cdef size_t i
     for _ in range(MOST_ROUNDS):
         distance = circle.radius_squared
-        for i in range(choose_nodes_past(&circle, district)):
+        for i in range(choose_nodes_past(&circle, hulls, district)):
             span = hulls.starts + district.chosen[i]
             distance = find_farthest(
                 &circle, hulls.points + span[0], span[1] - span[0], distance, &farthest

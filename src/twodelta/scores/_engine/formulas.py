@@ -257,11 +257,12 @@ class MeasureList:
 
         return self._add("components", prepare)
 
-    def shape_areas(self) -> int:
-        def prepare() -> MeasureMaker:
-            return partial(measures.Tallies, limbs=limbs_of(self.shapes.areas[np.newaxis]))
+    @cached_property
+    def _area_limbs(self) -> Limbs:
+        return limbs_of(self.shapes.areas[np.newaxis])
 
-        return self._add("shape areas", prepare)
+    def shape_areas(self) -> int:
+        return self._add("shape areas", lambda: partial(measures.Tallies, limbs=self._area_limbs))
 
     def shape_perimeters(self) -> int:
         """The pairs that share a border are found from the shapes too, whatever the graph says."""
@@ -274,18 +275,24 @@ class MeasureList:
         return self._add("shape perimeters", prepare)
 
     def of_hulls(self, measure: type[shape_measures.OfShapes]) -> int:
-        return self._add(measure.__name__, lambda: partial(measure, hulls=self.shapes.hulls))
+        maker = partial(measure, limbs=self._area_limbs, hulls=self.shapes.hulls)
+        return self._add(measure.__name__, lambda: maker)
 
-    def _sums_in_hulls(self, measure: type[shape_measures.SumsInHull], values: Values) -> Any:
-        return partial(measure, hulls=self.shapes.hulls, rings=self.shapes.rings, values=values)
+    def _shares_of_sum(
+        self, measure: type[shape_measures.SharesOfSum], limbs: Limbs, values: Values
+    ) -> MeasureMaker:
+        hulls, rings = self.shapes.hulls, self.shapes.rings
+        return partial(measure, limbs=limbs, hulls=hulls, rings=rings, values=values)
 
-    def land_in_hulls(self) -> int:
-        maker = self._sums_in_hulls(shape_measures.LandInHull, self.shapes.areas)
-        return self._add("land in hulls", lambda: maker)
+    def shares_of_land(self) -> int:
+        areas = self.shapes.areas
+        maker = self._shares_of_sum(shape_measures.SharesOfLand, self._area_limbs, areas)
+        return self._add("shares of land", lambda: maker)
 
-    def people_in_hulls(self, column: Numeric) -> int:
-        maker = self._sums_in_hulls(shape_measures.PeopleInHull, self.columns.amounts(column))
-        return self._add(("people in hulls", names_in(column)), lambda: maker)
+    def shares_of_people(self, column: Numeric) -> int:
+        limbs, people = self._limbs_of(column), self.columns.amounts(column)
+        maker = self._shares_of_sum(shape_measures.SharesOfPeople, limbs, people)
+        return self._add(("shares of people", names_in(column)), lambda: maker)
 
 
 def _perimeters(of_nodes: Values, at_both_ends: Values, adjacent: Any) -> MeasureMaker:

@@ -9,13 +9,12 @@ from libc.stdint cimport int64_t, uint32_t
 
 from twodelta.scores._engine.plane cimport (
     N_DIRECTIONS,
-    Disc,
     District,
     Hulls,
     Point,
-    centre_of,
     distance_squared,
     outward,
+    scaled,
 )
 
 
@@ -66,15 +65,14 @@ cdef inline size_t gather_outside(
 ) noexcept nogil:
     """The points beyond the edge from a to b. Most nodes are culled by their discs."""
     cdef double length = sqrt(distance_squared(a, b)), west = min(a.x, b.x), east = max(a.x, b.x)
-    cdef const Disc* discs = district.discs
-    cdef const uint32_t* nodes = district.nodes
+    cdef Point way = Point((b.y - a.y) / length, (a.x - b.x) / length), start = scaled(hulls, a)
+    cdef double offset = start.x * way.x + start.y * way.y
     cdef uint32_t* chosen = district.chosen
-    cdef size_t i, n_chosen = 0, n = 0
+    cdef size_t i, n = 0, n_chosen = hulls.loops.past_line(
+        &district.discs, <float>way.x, <float>way.y, <float>offset, chosen
+    )
     cdef int64_t at
     cdef Point point
-    for i in range(district.n_nodes):
-        chosen[n_chosen] = nodes[i]
-        n_chosen += outward(a, b, centre_of(discs[i])) + discs[i].radius * length > 0
     for i in range(n_chosen):
         for at in range(hulls.starts[chosen[i]], hulls.starts[chosen[i] + 1]):
             outside[n] = point = hulls.points[at]

@@ -66,5 +66,15 @@ cdef class Tallies(Sums):
     pass
 
 
+cdef inline int64_t as_integer(Sums sums, size_t which) noexcept nogil:
+    return (<int64_t*>sums.rounded)[which]
+
+
+cdef inline double as_double(Sums sums, size_t which) noexcept nogil:
+    if sums.scale.bits:
+        return (<double*>sums.rounded)[which]
+    return <double>as_integer(sums, which)
+
+
 cdef Search search_of(Measure owner, adjacent) except *
 cdef int64_t count_parts(Search search, size_t n) noexcept nogil

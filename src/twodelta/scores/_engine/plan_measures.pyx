@@ -3,7 +3,16 @@
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t, uint8_t
 
-from twodelta.scores._engine.measures cimport Measure, Plan, Presence, Sums, Swap, Tallies
+from twodelta.scores._engine.measures cimport (
+    Measure,
+    Plan,
+    Presence,
+    Sums,
+    Swap,
+    Tallies,
+    as_double,
+    as_integer,
+)
 
 import numpy as np
 
@@ -11,16 +20,6 @@ import numpy as np
 cdef inline bint is_district(const Plan* plan, size_t district) noexcept nogil:
     """Neither the extra one nor that of the unassigned nodes."""
     return district < min(plan.n_districts, plan.unassigned)
-
-
-cdef inline int64_t as_integer(Sums sums, size_t which) noexcept nogil:
-    return (<int64_t*>sums.rounded)[which]
-
-
-cdef inline double as_double(Sums sums, size_t which) noexcept nogil:
-    if sums.scale.bits:
-        return (<double*>sums.rounded)[which]
-    return <double>as_integer(sums, which)
 
 
 cdef class AssignedTotal(Sums):

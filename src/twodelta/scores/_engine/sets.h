@@ -41,9 +41,12 @@ typedef struct {
      * holds any of those nodes. */
     int64_t (*pull)(const td_near *near_by, const td_span *spans, size_t n, const uint64_t *a,
                     const uint64_t *b);
+    /* Write out the nodes that have a bit, overshooting by up to TD_LIST_SLACK. Returns how many. */
+    size_t (*list)(const uint64_t *words, size_t n_words, uint32_t *nodes);
 } td_set_loops;
 
 #define TD_SPAN_SLACK 4
+#define TD_LIST_SLACK 8
 
 /* GCC vectorizes a short loop only if it has not unrolled it first. */
 #if defined(__GNUC__) && !defined(__clang__)
@@ -71,7 +74,7 @@ typedef struct {
 /* The loops that use no instruction which these scans avoid. */
 static inline const td_set_loops *td_set_loops_for(const td_scans *scans) {
 #ifdef TD_X86
-    if (strcmp(scans->name, "avx2") == 0) return &td_loops_bmi2;
+    if (scans->has_pext) return &td_loops_bmi2;
 #endif
     (void)scans;
     return &td_loops_portable;

@@ -7,6 +7,7 @@ cimport twodelta._kernels.scan as scan
 
 cdef extern from "twodelta/scores/_engine/sets.h" nogil:
     const size_t SPAN_SLACK "TD_SPAN_SLACK"
+    const size_t LIST_SLACK "TD_LIST_SLACK"
 
     ctypedef struct Set "td_set":
         uint64_t* nodes
@@ -34,6 +35,7 @@ cdef extern from "twodelta/scores/_engine/sets.h" nogil:
         int64_t (*pull)(
             const Near*, const Span*, size_t, const uint64_t*, const uint64_t*
         ) noexcept nogil
+        size_t (*list)(const uint64_t*, size_t, uint32_t*) noexcept nogil
 
     const Loops* loops_for "td_set_loops_for"(const scan.Scans*) noexcept
 

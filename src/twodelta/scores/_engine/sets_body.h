@@ -85,7 +85,29 @@ TARGET static int64_t FN(pull)(const td_near *near_by, const td_span *spans, siz
     return sum + FN(sides)(near_by, lists[1], ends[1], a, b) - FN(sides)(near_by, lists[0], ends[0], a, b);
 }
 
-static const td_set_loops FN(loops) = {FN(deal), FN(spans), FN(pull)};
+TARGET static size_t FN(list)(const uint64_t *words, size_t n_words, uint32_t *nodes) {
+    enum { ROOM = 256 };
+    uint32_t occupied[ROOM], *end = nodes;
+    for (size_t first = 0; first < n_words; first += ROOM) {
+        size_t n = 0, stop = n_words - first < ROOM ? n_words : first + ROOM;
+        TD_UNROLL for (size_t at = first; at < stop; at++) {
+            occupied[n] = (uint32_t)at;
+            n += words[at] != 0;
+        }
+        for (size_t i = 0; i < n; i++) {
+            uint64_t bits = words[occupied[i]];
+            uint32_t *out = end, base = 64 * occupied[i];
+            end += POPCOUNT(bits);
+            do { /* several at a time, as for spans */
+                TD_UNROLL for (int j = 0; j < TD_LIST_SLACK; j++, bits &= bits - 1)
+                    *out++ = base + (uint32_t)CTZ(bits);
+            } while (out < end);
+        }
+    }
+    return (size_t)(end - nodes);
+}
+
+static const td_set_loops FN(loops) = {FN(deal), FN(spans), FN(pull), FN(list)};
 
 #undef CTZ
 #undef FN

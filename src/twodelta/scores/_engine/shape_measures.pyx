@@ -1,21 +1,27 @@
-"""Measures of a district's shape, found anew from its nodes whenever it has changed."""
+"""Scores of a district's shape, found anew from its nodes whenever it has changed.
+
+These measures divide too, since NumPy would do that for every district at every step.
+"""
 
 from libc.math cimport INFINITY, NAN, M_PI, fabs, sqrt
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-cimport twodelta._kernels.scan as scan
+cimport twodelta._core as core
 cimport twodelta.scores._engine.circle as circle
 cimport twodelta.scores._engine.hull as hull
 cimport twodelta.scores._engine.overlap as overlap
 cimport twodelta.scores._engine.sets as sets
-from twodelta.scores._engine.measures cimport Measure, Plan
+from twodelta.scores._engine.measures cimport Plan, Tallies, as_double
 from twodelta.scores._engine.plane cimport (
+    DISC_SLACK,
     N_DIRECTIONS,
     Disc,
     District,
     Hulls,
     Point,
+    ScaledDisc,
     centre_of,
+    disc_loops_for,
     distance_squared,
 )
 
@@ -27,6 +33,7 @@ cdef enum:
     WEST = 4
     SOUTH = 6
 
+cdef double SCALED_MARGIN = 4e-6  # some thirty roundings of a float
 cdef double[N_DIRECTIONS] EASTWARD = [1, 1, 0, -1, -1, -1, 0, 1]
 cdef double[N_DIRECTIONS] NORTHWARD = [0, 1, 1, 1, 0, -1, -1, -1]
 
@@ -60,111 +67,114 @@ def hull_arrays(const int64_t[::1] starts not None, const double[:, ::1] points 
     ranks = np.empty(by_rank.shape, np.int32)
     np.put_along_axis(ranks, by_rank, np.arange(n_nodes), axis=1)
     extremes = np.asarray(points)[np.take_along_axis(farthest, by_rank, axis=1).T]
-    arrays = starts, points, discs, ranks.T, extremes
+    lowest, highest = np.min(points, axis=0), np.max(points, axis=0)
+    middle, scale = (lowest + highest) / 2, 1 / ((highest - lowest).max() or 1)
+    scaled = (discs - [*middle, 0]) * scale + [0, 0, SCALED_MARGIN]
+    arrays = starts, points, discs, ranks.T, extremes, scaled.astype(np.float32), [*middle, scale]
     return tuple(map(np.ascontiguousarray, arrays))
 
 
-cdef class OfShapes(Measure):
-    """A float for each district, or NaN if it has no node."""
+cdef inline double share(double part, double whole) noexcept nogil:
+    """Rounding, or shapes that overlap, may not take it past 1."""
+    return NAN if whole == 0 else min(part / whole, 1.0)
+
+
+cdef class OfShapes(Tallies):
+    """Each district's tally as a share of some `whole`, or NaN if it has no node."""
 
     cdef Hulls hulls
     cdef District district
 
-    def __init__(self, n_nodes, n_districts, hulls):
+    def __init__(self, n_nodes, n_districts, limbs, hulls):
+        Tallies.__init__(self, n_nodes, n_districts, limbs)
         self.show(np.full(n_districts, np.nan))
         self.hulls.starts = <int64_t*>self.hold(hulls[0])
         self.hulls.points = <Point*>self.hold(hulls[1])
         self.hulls.discs = <Disc*>self.hold(hulls[2])
         self.hulls.ranks = <int32_t*>self.hold(hulls[3])
         self.hulls.extremes = <Point*>self.hold(hulls[4])
-        self.district.nodes = <uint32_t*>self.hold(np.empty(n_nodes, np.uint32))
-        self.district.chosen = <uint32_t*>self.hold(np.empty(n_nodes + 1, np.uint32))
-        self.district.discs = <Disc*>self.hold(np.empty((n_nodes, 3)))
+        self.hulls.scaled_discs = <ScaledDisc*>self.hold(hulls[5])
+        self.hulls.middle.x, self.hulls.middle.y, self.hulls.scale = hulls[6]
+        self.hulls.loops = disc_loops_for(core.chosen_scans())
+        room = n_nodes + max(<size_t>DISC_SLACK, sets.LIST_SLACK)
+        self.district.chosen = <uint32_t*>self.hold(np.zeros(room, np.uint32))
+        self.district.discs.nodes = <uint32_t*>self.hold(np.zeros(room, np.uint32))
+        self.district.discs.x = <float*>self.hold(np.zeros(room, np.float32))
+        self.district.discs.y = <float*>self.hold(np.zeros(room, np.float32))
+        self.district.discs.radius = <float*>self.hold(np.zeros(room, np.float32))
 
-    cdef double measure(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
+    cdef double whole(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
         """Of `self.district`, whose nodes have a bit in `members`."""
         return NAN
+
+    cdef double score(self, double tally, const uint64_t* members, size_t n_nodes) noexcept nogil:
+        return share(tally, self.whole(members, n_nodes))
 
     cdef void settle(self, const Plan* plan) noexcept nogil:
         cdef size_t i, which
         cdef const uint64_t* members
+        cdef double* scores = <double*>self.values
+        Tallies.settle(self, plan)
         for i in range(plan.changed.n):
             which = plan.changed.districts[i]
             members = plan.nodes + which * plan.n_words
-            if which != plan.unassigned and self.gather(members, plan.n_words):
-                (<double*>self.values)[which] = self.measure(members, plan.n_nodes)
+            if which != plan.unassigned and self.gather(plan, members):
+                scores[which] = self.score(as_double(self, which), members, plan.n_nodes)
             else:
-                (<double*>self.values)[which] = NAN
+                scores[which] = NAN
 
-    cdef inline size_t gather(self, const uint64_t* members, size_t n_words) noexcept nogil:
+    cdef inline size_t gather(self, const Plan* plan, const uint64_t* members) noexcept nogil:
         """Fill in `self.district`. Returns its number of nodes."""
-        cdef uint32_t* nodes = self.district.nodes
-        cdef uint32_t* words = self.district.chosen
-        cdef Disc* discs = self.district.discs
-        cdef const Disc* all_discs = self.hulls.discs
-        cdef const int32_t* ranks = self.hulls.ranks
-        cdef int32_t[N_DIRECTIONS] top = [0, 0, 0, 0, 0, 0, 0, 0]
-        cdef size_t i, way, n_occupied = 0, n = 0
-        cdef uint64_t bits
-        for i in range(n_words):
-            words[n_occupied] = <uint32_t>i
-            n_occupied += members[i] != 0
-        for i in range(n_occupied):
-            bits = members[words[i]]
-            while bits:
-                nodes[n] = <uint32_t>(64 * words[i] + scan.ctz(bits))
-                n += 1
-                bits &= bits - 1
-        for i in range(n):
-            discs[i] = all_discs[nodes[i]]
-            for way in range(<size_t>N_DIRECTIONS):
-                top[way] = max(top[way], ranks[<size_t>nodes[i] * N_DIRECTIONS + way])
+        cdef District* district = &self.district
+        cdef int32_t[N_DIRECTIONS] top
+        cdef size_t way
+        district.discs.n = plan.loops.list(members, plan.n_words, district.discs.nodes)
+        self.hulls.loops.gather(&district.discs, self.hulls.scaled_discs, self.hulls.ranks, top)
         for way in range(<size_t>N_DIRECTIONS):
-            self.district.extremes[way] = self.hulls.extremes[<size_t>top[way] * N_DIRECTIONS + way]
-        self.district.n_nodes = n
-        return n
+            district.extremes[way] = self.hulls.extremes[<size_t>top[way] * N_DIRECTIONS + way]
+        return district.discs.n
 
-
-cdef class Widths(OfShapes):
-    """From west to east."""
-
-    cdef double measure(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
+    cdef inline double width(self) noexcept nogil:
         return self.district.extremes[EAST].x - self.district.extremes[WEST].x
 
-
-cdef class Heights(OfShapes):
-    """From south to north."""
-
-    cdef double measure(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
+    cdef inline double height(self) noexcept nogil:
         return self.district.extremes[NORTH].y - self.district.extremes[SOUTH].y
 
 
-cdef class CircleAreas(OfShapes):
-    """Of the smallest circle around each district."""
+cdef class SideRatios(OfShapes):
+    """The short side of the box around each district over the long one, whatever its tally."""
 
-    cdef double measure(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
+    cdef double score(self, double tally, const uint64_t* members, size_t n_nodes) noexcept nogil:
+        return share(min(self.width(), self.height()), max(self.width(), self.height()))
+
+
+cdef class SharesOfBox(OfShapes):
+    cdef double whole(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
+        return self.width() * self.height()
+
+
+cdef class SharesOfCircle(OfShapes):
+    cdef double whole(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
         return M_PI * circle.least_radius_squared(&self.hulls, &self.district)
 
 
-cdef class HullAreas(OfShapes):
-    """Of each district's convex hull."""
-
+cdef class SharesOfHull(OfShapes):
     cdef hull.Hull hull
 
-    def __init__(self, n_nodes, n_districts, hulls):
-        OfShapes.__init__(self, n_nodes, n_districts, hulls)
+    def __init__(self, n_nodes, n_districts, limbs, hulls):
+        OfShapes.__init__(self, n_nodes, n_districts, limbs, hulls)
         self.hull.room = len(hulls[1]) + N_DIRECTIONS
         self.hull.corners = <Point*>self.hold(np.empty((self.hull.room + 1, 2)))
         self.hull.outside = <Point*>self.hold(np.empty((self.hull.room + 1, 2)))
         self.hull.spare = <Point*>self.hold(np.empty((self.hull.room + 1, 2)))
 
-    cdef double measure(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
+    cdef double whole(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
         hull.find_hull(&self.hulls, &self.district, &self.hull)
         return hull.area_of(&self.hull)
 
 
-cdef class SumsInHull(HullAreas):
-    """The sum of a value per node, over all nodes in each district's hull.
+cdef class SharesOfSum(SharesOfHull):
+    """The whole is the sum of a value per node, over all nodes in each district's hull.
 
     A subclass says how much counts of a node that is near the hull's edge.
     """
@@ -175,8 +185,8 @@ cdef class SumsInHull(HullAreas):
     cdef const int64_t* first_rings  # of each node
     cdef uint32_t* near
 
-    def __init__(self, n_nodes, n_districts, hulls, rings, values):
-        HullAreas.__init__(self, n_nodes, n_districts, hulls)
+    def __init__(self, n_nodes, n_districts, limbs, hulls, rings, values):
+        SharesOfHull.__init__(self, n_nodes, n_districts, limbs, hulls)
         self.node_values = <double*>self.hold(values)
         self.ring_points = <Point*>self.hold(rings[0])
         self.ring_starts = <int64_t*>self.hold(rings[1])
@@ -208,7 +218,7 @@ cdef class SumsInHull(HullAreas):
             n += max(gap_x, gap_y) <= discs[node].radius
         return n
 
-    cdef double measure(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
+    cdef double whole(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
         cdef size_t i, node, n_near
         cdef double total = 0
         cdef Disc disc
@@ -227,7 +237,7 @@ cdef class SumsInHull(HullAreas):
         return total
 
 
-cdef class LandInHull(SumsInHull):
+cdef class SharesOfLand(SharesOfSum):
     """The values are the nodes' areas, of which only what lies in the hull counts."""
 
     cdef double part_of(self, size_t node, size_t n_near) noexcept nogil:
@@ -241,7 +251,7 @@ cdef class LandInHull(SumsInHull):
         )
 
 
-cdef class PeopleInHull(SumsInHull):
+cdef class SharesOfPeople(SharesOfSum):
     """A node that so much as touches the hull counts in full."""
 
     cdef double part_of(self, size_t node, size_t n_near) noexcept nogil:
