@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,13 @@ class Result:
             return None
         value = self.ours if self.ratio is None else self.ratio
         return value <= self.target if self.at_most else value >= self.target
+
+
+def installed(package: str) -> bool:
+    if find_spec(package) is None:
+        print(f"{package} is not installed, so what needs it is skipped.", file=sys.stderr)
+        return False
+    return True
 
 
 def best_times(*jobs: Callable[[], object], rounds: int = 3) -> list[float]:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import Result, best_times, one_core
+from measure import Result, best_times, installed, one_core
 from suites.scoring import column_like
 
 import twodelta
@@ -101,11 +101,10 @@ def compare(workload, peer, folder: Path, quick: bool) -> Iterator[Result]:
 
 
 def run(workloads, quick: bool) -> Iterator[Result]:
-    try:
-        from gerrytools import scoring as peer
-    except ImportError:
-        print("gerrytools is not installed; skipping scores.", file=sys.stderr)
+    if not installed("gerrytools"):
         return
+    from gerrytools import scoring as peer
+
     for workload in workloads:
         if workload.real and workload.graph is not None:
             with tempfile.TemporaryDirectory() as folder, one_core():

@@ -23,14 +23,12 @@ At ten million values NumPy takes fresh pages from the system for each result, a
 costs more than decoding, while pyarrow reuses its pool's. "decode with out=" reuses memory too.
 """
 
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
-from measure import Result, best_times
+from measure import Result, best_times, installed
 
 import twodelta
 from twodelta import integers
@@ -117,13 +115,6 @@ def pyfastpfor_codecs(values: np.ndarray) -> Iterator[Codec]:
 
 
 PEERS = {"pyarrow": pyarrow_codecs, "pcodec": pcodec_codecs, "pyfastpfor": pyfastpfor_codecs}
-
-
-def installed(package: str) -> bool:
-    if find_spec(package) is None:
-        print(f"integers: {package} is not installed, so it is skipped", file=sys.stderr)
-        return False
-    return True
 
 
 def columns(workloads, n: int) -> Iterator[tuple[str, np.ndarray]]:

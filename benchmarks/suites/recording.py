@@ -5,7 +5,6 @@ here runs only from the chain's acceptance of a step to its arrival in the loop,
 MarkovChain spends there is taken off. Opening and finishing the file are left out.
 """
 
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from measure import Result
+from measure import Result, installed
 
 import twodelta
 
@@ -86,10 +85,7 @@ def compare(workload, quick: bool, folder: Path) -> Iterator[Result]:
 
 
 def run(workloads, quick: bool) -> Iterator[Result]:
-    try:
-        import gerrytools.ben  # noqa: F401
-    except ImportError:
-        print("gerrytools is not installed; skipping recording.", file=sys.stderr)
+    if not installed("gerrytools"):
         return
     for workload in workloads:
         with tempfile.TemporaryDirectory() as folder:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from measure import Result, best_times
+from measure import Result, best_times, installed
 
 import twodelta
 from twodelta import scores
@@ -65,11 +65,10 @@ def compare(workload, peer, quick: bool) -> Iterator[Result]:
 
 
 def run(workloads, quick: bool) -> Iterator[Result]:
-    try:
-        from gerrytools import scoring as peer
-    except ImportError:
-        print("gerrytools is not installed; skipping scores.", file=sys.stderr)
+    if not installed("gerrytools"):
         return
+    from gerrytools import scoring as peer
+
     for workload in workloads:
         if workload.graph is not None:
             yield from compare(workload, peer, quick)

@@ -1,13 +1,12 @@
 """The scores of shape, beside gerrytools and on one core; and the time to draw a map."""
 
-import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from measure import Result, best_times, one_core
+from measure import Result, best_times, installed, one_core
 from suites.scoring import column_like
 
 import twodelta
@@ -86,11 +85,10 @@ def maps(workload, graph: twodelta.Graph, picture: Path) -> Iterator[Result]:
 
 
 def run(workloads, quick: bool) -> Iterator[Result]:
-    try:
-        from gerrytools import scoring as peer
-    except ImportError:
-        print("gerrytools is not installed; skipping shapes.", file=sys.stderr)
+    if not installed("gerrytools"):
         return
+    from gerrytools import scoring as peer
+
     for workload in workloads:
         if workload.shapes is not None:
             with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():

@@ -27,13 +27,12 @@ def read_references(asset: Asset, others: Annotations, file_name: str) -> dict[s
     stored = asset.json(file_name)
     plans = _plans_in(stored, what)
     _names_in(stored, what)
-    moved = {}
-    for name, plan in plans.items():
-        order = order_since(stored, len(plan), others, file_name)
-        if order is None:
+    orders = {}
+    for length in {len(plan) for plan in plans.values()}:  # one, in a sound file
+        orders[length] = order_since(stored, length, others, file_name)
+        if orders[length] is None:
             raise lost_order_error(what, REFERENCES)
-        moved[name] = plan[order]
-    return moved
+    return {name: plan[orders[len(plan)]] for name, plan in plans.items()}
 
 
 def read_reference_names(asset: Asset, file_name: str) -> dict[str, list[Any]]:

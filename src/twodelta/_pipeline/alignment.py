@@ -135,7 +135,7 @@ def _permuted(
 ) -> Iterator[PlanBatch]:
     gaps = np.flatnonzero(order < 0)
     for batch in expanded(batches):
-        _require_length(name, batch, len(order) - len(gaps))
+        require_graphs_length(name, batch, len(order) - len(gaps))
         rows = batch.rows.take(order, axis=1, mode="clip")
         rows[:, gaps] = unassigned
         yield PlanBatch(rows, batch.counts)
@@ -144,11 +144,11 @@ def _permuted(
 def _fitting(name: str, batches: Iterator[Batch], graph: DualGraph | None) -> Iterator[Batch]:
     for batch in batches:
         if graph is not None:
-            _require_length(name, batch, len(graph))
+            require_graphs_length(name, batch, len(graph))
         yield batch
 
 
-def _require_length(name: str, batch: Batch, n_nodes: int) -> None:
+def require_graphs_length(name: str, batch: Batch, n_nodes: int) -> None:
     other = batch.find_other_length(n_nodes)
     if other is not None:
         _, length = other

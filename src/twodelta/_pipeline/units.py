@@ -15,6 +15,7 @@ from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
 from twodelta._model.nesting import Nesting
 from twodelta._options import OptionError
+from twodelta._pipeline.alignment import require_graphs_length
 from twodelta._pipeline.coarsening import Coarsener
 from twodelta._warn import warn
 from twodelta.errors import FormatError
@@ -67,11 +68,7 @@ class OnOtherUnits(Stage):
     def _read(self) -> Iterator[PlanBatch]:
         size, sample = rows_per_batch(len(self._options.onto)), 0
         for batch in expanded(self.source.batches()):
-            if batch.n_nodes != self._n_own_nodes:
-                raise FormatError(
-                    f"A plan of {self.name} has {batch.n_nodes:,} nodes, but the graph has "
-                    f"{self._n_own_nodes:,}."
-                )
+            require_graphs_length(self.name, batch, self._n_own_nodes)
             for start in range(0, len(batch.rows), size):
                 part = PlanBatch(batch.rows[start : start + size], batch.counts[start:][:size])
                 yield PlanBatch(self._mover.move(part, sample, self.name), part.counts)

@@ -7,7 +7,6 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-cimport twodelta._kernels.scan as scan
 cimport twodelta.scores._engine.rounding as rounding
 cimport twodelta.scores._engine.sets as sets
 
@@ -339,7 +338,7 @@ cdef Search search_of(Measure owner, adjacent) except *:
     n_nodes = len(adjacent[0]) - 1
     return Search(
         neighbours_of(owner, adjacent),
-        <uint32_t*>owner.hold(np.empty(n_nodes, np.uint32)),
+        <uint32_t*>owner.hold(np.empty(n_nodes + sets.LIST_SLACK, np.uint32)),
         <uint32_t*>owner.hold(np.empty(n_nodes + 1, np.uint32)),
         <uint8_t*>owner.hold(np.zeros(n_nodes, np.uint8)),
     )
@@ -379,14 +378,10 @@ cdef class ComponentCounts(Measure):
         self.search = search_of(self, adjacent)
 
     cdef void settle(self, const Plan* plan) noexcept nogil:
-        cdef size_t i, n, district, word
-        cdef uint64_t bits
+        cdef size_t i, n, district
         for i in range(plan.changed.n):
-            district, n = plan.changed.districts[i], 0
-            for word in range(plan.n_words):
-                bits = plan.nodes[district * plan.n_words + word]
-                while bits:
-                    self.search.nodes[n] = <uint32_t>(64 * word + scan.ctz(bits))
-                    n += 1
-                    bits &= bits - 1
+            district = plan.changed.districts[i]
+            n = plan.loops.list(
+                plan.nodes + district * plan.n_words, plan.n_words, self.search.nodes
+            )
             (<int64_t*>self.values)[district] = count_parts(self.search, n)

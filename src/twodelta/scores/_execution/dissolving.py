@@ -12,12 +12,11 @@ from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
 from twodelta._options import as_mapping, refuse_unknown
 from twodelta._pipeline.mapping import MappedPlan, PlanOnMapOptions, plan_on_map
-from twodelta._pipeline.references import reference_plans
 from twodelta._pipeline.shapes import measurable
 from twodelta.scores._engine.formulas import MeasureList, Score, Values
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._engine.scorer import Scorer, check_scores
-from twodelta.scores._execution.references import score_one
+from twodelta.scores._execution.references import plan_to_compare_with, score_one
 from twodelta.scores._results.layout import distinct_columns
 
 
@@ -63,10 +62,7 @@ def _score_columns(
     annotations, shapes = mapped.map.annotations, mapped.map.shapes
 
     def find_reference(given: object) -> tuple[Labels, int | None]:
-        if isinstance(given, str) and given in annotations.references:
-            return annotations.references[given], annotations.unassigned
-        found = reference_plans({"to compare with": given}, ReadSettings(), annotations, fill)
-        return found.references["to compare with"], annotations.unassigned
+        return plan_to_compare_with(given, ReadSettings(), annotations, fill)
 
     measures = MeasureList(annotations.graph, fill, find_reference, lambda: measurable(shapes, crs))
     scorer = Scorer(scores, measures)

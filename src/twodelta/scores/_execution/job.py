@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.options import ReadingOptions, ReadSettings, read_settings
+from twodelta._formats.options import ReadingOptions, read_settings
 from twodelta._frames.memory import Labels
 from twodelta._model.graph import DualGraph
 from twodelta._model.samples import count_before, indices
@@ -30,6 +30,7 @@ from twodelta.scores._execution.own_units import OwnUnits, check_comparable
 from twodelta.scores._execution.references import (
     ReferencePlan,
     check_reference,
+    plan_to_compare_with,
     references_in,
     score_one,
     stored_references,
@@ -102,7 +103,10 @@ class ScoringJob:
             def find_reference(given: object) -> tuple[Labels, int | None]:
                 if isinstance(given, str) and given in apart:
                     raise on_other_units_error(given)
-                return self._find_reference(given, first(), settings, own_fill)
+                annotations = first().annotations()
+                if isinstance(given, str) and given in self._references:
+                    return self._references[given].plan, annotations.unassigned
+                return plan_to_compare_with(given, settings, annotations, own_fill)
 
             def find_shapes() -> NodeShapes | None:
                 if shapes is not None:
@@ -131,18 +135,6 @@ class ScoringJob:
         expects_gaps = settings.unassigned is not None or self._wanted.references
         for name, reference in self._references.items():
             check_reference(name, reference, scored, expects_gaps=expects_gaps)
-
-    def _find_reference(
-        self, given: object, first: Ensemble, settings: ReadSettings, fill: Mapping[str, object]
-    ) -> tuple[Labels, int | None]:
-        annotations = first.annotations()
-        if isinstance(given, str) and given in self._references:
-            return self._references[given].plan, annotations.unassigned
-        if isinstance(given, str) and given in annotations.references:
-            return annotations.references[given], annotations.unassigned
-        found = reference_plans({"to compare with": given}, settings, annotations, fill)
-        [plan] = found.references.values()
-        return plan, annotations.unassigned
 
     def _scored_source(self, plans: Ensemble) -> ScoredSource:
         def report() -> None:

@@ -18,7 +18,7 @@ from twodelta._warn import warn
 from twodelta.errors import FormatError, PlanError
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.scorer import Scorer
-from twodelta.scores._execution.references import ReferencePlan, references_in
+from twodelta.scores._execution.references import ReferencePlan, plan_to_compare_with, references_in
 
 
 class OwnUnits:
@@ -49,8 +49,7 @@ class OwnUnits:
             is_path = isinstance(given, str | os.PathLike) and os.path.exists(given)
             if not is_path and not (isinstance(given, str) and given in self.graph.columns):
                 raise OptionError("CoreRetention needs its plan as a column of both graphs.")
-            others = reference_plans({"to compare with": given}, self._settings, own, fill)
-            return others.references["to compare with"], own.unassigned
+            return plan_to_compare_with(given, self._settings, own, fill)
 
         find_shapes = partial(self._shapes, theirs.shapes_in_use())
         problem = f"The reference {self._name!r} cannot be scored on its own units."

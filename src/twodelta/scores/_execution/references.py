@@ -1,5 +1,6 @@
 """Reference plans beside an ensemble: those that it stores, and whether any suit it."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from twodelta._formats.options import ReadSettings
 from twodelta._frames.memory import Labels
 from twodelta._model.annotations import Annotations
+from twodelta._pipeline.references import reference_plans
 from twodelta._pipeline.sources import opened
 from twodelta._warn import warn
 from twodelta.errors import PlanError
@@ -42,6 +44,17 @@ def stored_references(sources: list[ScoredSource]) -> dict[str, ReferencePlan]:
                     f"which is used."
                 )
     return found
+
+
+def plan_to_compare_with(
+    given: object, settings: ReadSettings, ensemble: Annotations, fill: Mapping[str, object]
+) -> tuple[Labels, int | None]:
+    """The one that a score names, and the label in it that means no district."""
+    if isinstance(given, str) and given in ensemble.references:
+        return ensemble.references[given], ensemble.unassigned
+    found = reference_plans({"to compare with": given}, settings, ensemble, fill)
+    [plan] = found.references.values()
+    return plan, ensemble.unassigned
 
 
 def check_reference(
