@@ -9,7 +9,7 @@ _LONGEST_VALUE = 200
 
 
 def lines_for(runs: list[Run], n_samples: int) -> Iterator[str]:
-    stops = [*(run["start"] for run in runs[1:]), n_samples]
+    stops = [*(min(run["start"], n_samples) for run in runs[1:]), n_samples]
     for index, (run, stop) in enumerate(zip(runs, stops, strict=False)):
         start, source = run["start"], run.get("source")
         samples = f"samples {start} to {stop - 1}" if stop > start else "no samples"

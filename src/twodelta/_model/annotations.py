@@ -26,7 +26,7 @@ from twodelta._model.columns import (
 from twodelta._model.graph import DualGraph
 from twodelta._model.graph_data import differing_data
 from twodelta._model.lazy import Lazy, LazyMapping, loaded
-from twodelta._model.runs import Event, Run, new_run, shift_runs, take_runs, with_event
+from twodelta._model.runs import Event, Run, new_run, runs_within, shift_runs, take_runs, with_event
 from twodelta._model.samples import ENDLESS, Samples
 from twodelta._model.shapes import NodeShapes
 from twodelta.errors import FormatError
@@ -318,7 +318,7 @@ class Annotations:
             kept_weights = self.weights_for(n_samples)
         else:
             losses |= self._weights_worth_keeping()
-        runs = self._runs_named(name)
+        runs = runs_within(self._runs_named(name), n_samples)
         return Annotations(runs=runs, columns=columns, weights=kept_weights, losses=losses)
 
     def join(self, parts: Sequence[tuple["Annotations", int]]) -> "Annotations":

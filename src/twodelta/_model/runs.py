@@ -38,6 +38,11 @@ def shift_runs(runs: list[Run], n_samples: int) -> list[Run]:
     return [run | {"start": run["start"] + n_samples} for run in runs]
 
 
+def runs_within(runs: list[Run], n_samples: int) -> list[Run]:
+    """A file that was repaired may list later ones, whose samples are lost."""
+    return [run for run in runs if run["start"] <= n_samples]
+
+
 def extents_of(runs: list[Run], n_samples: int = ENDLESS) -> list[range]:
     """The samples of each run that has any. With no runs listed, all are of one."""
     later_starts = {run["start"] for run in runs if 0 < run["start"] < n_samples}
