@@ -103,7 +103,7 @@ class Reader:
         annotations = self._store.annotations
         if "references" not in annotations.kinds():
             return {}
-        stored = annotations.references_for([self.n_nodes])
+        stored = annotations.with_references_labelled_alike().references_for([self.n_nodes])
         return {name: plan.copy() for name, plan in stored.items()}
 
     @property

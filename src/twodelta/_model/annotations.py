@@ -265,6 +265,24 @@ class Annotations:
                 losses[f"the columns {score + '[...]'!r}, which go by the old labels"] = False
         return self.replace(label_names=label_names, columns=columns, losses=losses)
 
+    def with_references_labelled_alike(self) -> "Annotations":
+        """A reference gets the plans' labels, if the plans have a name for each of its districts.
+
+        A writer stores its references before any plan has brought a name, so a reader needs this.
+        """
+        label_names = self.label_names
+        if label_names is None or "references" not in self.kinds():
+            return self
+        labels = {str(name): label for label, name in enumerate(label_names)}
+        plans, all_names = dict(self.references), dict(self.reference_names)
+        for key, plan in self.references.items():
+            names = all_names.get(key, [])
+            are_known = all(name is None or str(name) in labels for name in names)
+            if are_known and plan.max(initial=0) < len(names):
+                new = [own if name is None else labels[str(name)] for own, name in enumerate(names)]
+                plans[key], all_names[key] = np.array(new, np.uint16)[plan], list(label_names)
+        return self.replace(references=plans, reference_names=all_names)
+
     def with_source(self, name: str) -> "Annotations":
         """For plans that leave the file of this name, which their runs then remember."""
         return self.replace(runs=Lazy(lambda: self._runs_named(name)))

@@ -172,12 +172,19 @@ class _Joined(Ensemble):
             self._has_plans = True
             batches = self._of_the_same_length(run)
             if has_names:
-                self._names = self._names or _SharedNames(unassigned)
+                self._names = self._names or self._first_names()
                 batches = self._names.renumbered(run, batches)
             yield from batches
         self._finished.append(self._part_for(run))
         self._current = None
         self._n_finished_bytes += run.progress.bytes_read()[0]
+
+    def _first_names(self) -> "_SharedNames":
+        names = _SharedNames(self._first_annotations.unassigned)
+        if "references" in self._first_annotations.kinds():
+            # They have the first run's labels, even if none of its plans is kept.
+            names.labels_for(self._first_run)
+        return names
 
     def _of_the_same_length(self, run: Ensemble) -> Iterator[Batch]:
         self._n_nodes = self._n_nodes or run.n_nodes()

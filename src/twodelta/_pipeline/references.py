@@ -5,8 +5,6 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from twodelta._formats.options import ReadSettings
 from twodelta._frames.batches import first_plan_of
 from twodelta._frames.memory import Labels
@@ -79,13 +77,16 @@ def reference_plans(
             plan, names = _from_source(name, source, own_settings)
         if names is None and isinstance(source, str | os.PathLike) and ensemble.label_names:
             names = _numbers_as_names(plan, ensemble.unassigned)
-        plans[name], names = _named_alike(plan, names, ensemble)
+        plans[name] = plan
         if names is not None:
             all_names[name] = list(names)
     lengths = {len(plan) for plan in plans.values()}
     if len(lengths) > 1:
         raise PlanError(f"The references have {min(lengths):,} nodes and {max(lengths):,}.")
-    return Annotations(references=plans, reference_names=all_names)
+    found = Annotations(
+        references=plans, reference_names=all_names, label_names=ensemble.label_names
+    )
+    return found.with_references_labelled_alike().only(["references"])
 
 
 def _from_source(
@@ -154,16 +155,3 @@ def _numbers_as_names(plan: Labels, unassigned: int | None) -> list[Any]:
     """A file's districts 1 and 2 are the "1" and "2" of an ensemble that also has a "1A"."""
     used = set(plan.tolist()) - {unassigned}
     return [label if label in used else None for label in range(int(plan.max()) + 1)]
-
-
-def _named_alike(
-    plan: Labels, names: list[Any] | None, ensemble: Annotations
-) -> tuple[Labels, list[Any] | None]:
-    """If the ensemble has a name for each of the plan's districts, they get its labels."""
-    if names is None or ensemble.label_names is None:
-        return plan, names
-    labels = {str(name): label for label, name in enumerate(ensemble.label_names)}
-    if not all(name is None or str(name) in labels for name in names) or plan.max() >= len(names):
-        return plan, names
-    new = [own if name is None else labels[str(name)] for own, name in enumerate(names)]
-    return np.array(new, np.uint16)[plan], ensemble.label_names

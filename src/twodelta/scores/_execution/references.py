@@ -36,9 +36,14 @@ def stored_references(sources: list[ScoredSource]) -> dict[str, ReferencePlan]:
     """Of those that share a name, the first."""
     found: dict[str, ReferencePlan] = {}
     for source in sources:
-        for name, plan in source.references.items():
-            first = found.setdefault(name, ReferencePlan(plan, source.reference_names.get(name)))
-            if not np.array_equal(first.plan, plan):
+        stored = Annotations(
+            references=source.references,
+            reference_names=source.reference_names,
+            label_names=source.label_names,
+        )
+        for name, own in references_in(stored.with_references_labelled_alike()).items():
+            first = found.setdefault(name, own)
+            if not np.array_equal(first.plan, own.plan):
                 warn(
                     f"The reference {name!r} of {source.name} differs from an earlier source's, "
                     f"which is used."
