@@ -23,8 +23,9 @@ from twodelta._model.shapes import NodeShapes
 from twodelta._options import OptionError
 from twodelta._pipeline.references import reference_plans
 from twodelta._pipeline.selecting import selected
-from twodelta._pipeline.shapes import given_shapes, is_container
+from twodelta._pipeline.shapes import given_shapes, is_container, kinds_stored_in
 from twodelta._pipeline.sources import opened
+from twodelta._store.store import Store
 from twodelta.errors import FormatError, PlanError
 
 
@@ -165,14 +166,18 @@ def _graph_of_keys(values: Any) -> DualGraph | None:
 
 
 def _settings_for(plan: Any, shapes: Any, options: Mapping[str, Any]) -> ReadSettings:
+    """A plan without a graph of its own is taken to be one of the file that has the shapes."""
     settings = read_settings(options)
-    if settings.graph is not None:
-        return settings
     if not is_container(shapes):
-        return dataclasses.replace(settings, graph=_graph_of_keys(plan))
-    with opened(shapes, settings) as holder:
-        own = holder.annotations()
-        return dataclasses.replace(settings, graph=own.graph, unassigned=own.unassigned)
+        return dataclasses.replace(settings, graph=settings.graph or _graph_of_keys(plan))
+    own_kinds = kinds_stored_in(plan)
+    if "graph" in own_kinds:
+        return settings
+    with Store.open(shapes, recover=settings.recover) as holder:
+        settings = dataclasses.replace(settings, graph=settings.graph or holder.annotations.graph)
+        if settings.unassigned is None and "unassigned" not in own_kinds:
+            return dataclasses.replace(settings, unassigned=holder.annotations.unassigned)
+    return settings
 
 
 def _map_without_plans(shapes: Any, options: Mapping[str, Any], missing: Any = None) -> NodeMap:
@@ -181,7 +186,8 @@ def _map_without_plans(shapes: Any, options: Mapping[str, Any], missing: Any = N
     settings = read_settings(options)
     if is_container(shapes):
         with opened(shapes, settings) as holder:
-            return _map_of(holder.annotations(), shapes, options)
+            own = holder.annotations()
+            return _map_of(own, shapes if own.shapes is None else None, options)
     annotations = Annotations(graph=settings.graph, unassigned=settings.unassigned)
     return _map_of(annotations, shapes, options)
 
@@ -196,6 +202,7 @@ def _map_of(annotations: Annotations, shapes: Any, options: Mapping[str, Any]) -
     if found is None:
         raise OptionError("A map needs shapes: give some with shapes= or --shapes.")
     found.require_length(len(annotations.ids or found))
+    annotations = annotations.with_references_labelled_alike()
     read = Annotations(
         graph=annotations.graph,
         ids=annotations.ids,

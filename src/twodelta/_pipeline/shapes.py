@@ -4,8 +4,11 @@ import contextlib
 import os
 from typing import Any
 
+from twodelta._api.reader import Reader, store_of
+from twodelta._codecs.damage import OnTear
 from twodelta._formats.options import ReadSettings
 from twodelta._io.location import Location
+from twodelta._model import ids
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
 from twodelta._model.shapes import NodeShapes
@@ -22,12 +25,19 @@ def is_container(source: object) -> bool:
         return "shapes" in containers.by_content(location).holds
 
 
-def has_shapes(source: Any) -> bool:
-    """Whether it is the path of a container that does."""
+def kinds_stored_in(source: Any) -> set[str]:
+    """The kinds of annotations of a reader, or of a container's path. Anything else has none."""
+    if isinstance(source, Reader):
+        return store_of(source).annotations.kinds()
     if not is_container(source):
-        return False
-    with Store.open(source) as store:
-        return store.annotations.shapes is not None
+        return set()
+    with Store(Location(source), OnTear.IGNORE) as store:  # whoever reads it reports any damage
+        return store.annotations.kinds()
+
+
+def has_shapes(source: object) -> bool:
+    """Whether it is the path of a container that does."""
+    return is_container(source) and "shapes" in kinds_stored_in(source)
 
 
 def given_shapes(
@@ -45,8 +55,15 @@ def given_shapes(
             if own.shapes is None:
                 raise FormatError(f"{name} is {store.container.title} without shapes.")
             frame = own.shapes.with_ids(own.ids)
-            if graph is not None and own.graph is not None and own.graph.has_shape_of(graph):
-                return own.shapes
+            if graph is not None and own.graph is not None:
+                if own.graph.renumbering is not None or graph.renumbering is not None:
+                    # Equal ids then prove nothing, so the two graphs have to settle it.
+                    order = ids.positions_in_graph(
+                        name, own.graph, graph, settings.key, allow_gaps=False
+                    )
+                    return own.shapes.reordered(order)
+                if own.graph.has_shape_of(graph):
+                    return own.shapes
             if own.ids is None:
                 graph = None
     else:
