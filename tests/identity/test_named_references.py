@@ -45,3 +45,15 @@ def test_a_join_that_keeps_no_plan_of_the_first_run_keeps_what_its_labels_mean()
     assert spelt_reference("both.bendl") == "BCCC"
     with twodelta.open("both.bendl") as plans:
         assert [plans.label_names[label] for label in plans[0]] == list("ABCC")
+
+
+def test_a_later_unassigned_label_does_not_take_one_of_its_districts():
+    twodelta.save("run.bendl", [[0, 1, 2, 3]], graph=GRAPH, references={"enacted": plan("AABC")})
+    twodelta.convert("run.bendl", "marked.bendl", unassigned=0)
+    wanted = {"pop": scores.Tally("pop")}
+    for table in (
+        twodelta.score("run.bendl", wanted, unassigned=0),
+        twodelta.score("marked.bendl", wanted),
+    ):
+        assert table.references["enacted"].district_names == list("ABC")
+        assert table.references["enacted"]["pop"].tolist() == [[11, 100, 1000]]

@@ -13,6 +13,7 @@ from typing import Any, TypedDict, Unpack, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
 from twodelta._model import weights
 from twodelta._model.assets import METADATA, PERMUTATION, Asset
@@ -282,6 +283,34 @@ class Annotations:
                 new = [own if name is None else labels[str(name)] for own, name in enumerate(names)]
                 plans[key], all_names[key] = np.array(new, np.uint16)[plan], list(label_names)
         return self.replace(references=plans, reference_names=all_names)
+
+    def with_unassigned(self, label: int) -> "Annotations":
+        """That label now means no district, so a reference's named districts make room for it."""
+        if self.unassigned is not None or "references" not in self.kinds():
+            return self.replace(unassigned=label)
+
+        def in_the_way() -> dict[str, list[Any]]:
+            return {
+                key: names
+                for key, names in self.reference_names.items()
+                if label < len(names) and names[label] is not None
+            }
+
+        def references() -> dict[str, Labels]:
+            plans = dict(self.references)
+            for key in plans.keys() & in_the_way().keys():
+                plans[key] = to_labels(plans[key].astype(np.int64) + (plans[key] >= label))
+            return plans
+
+        def reference_names() -> dict[str, list[Any]]:
+            all_names = dict(self.reference_names)
+            for key, names in in_the_way().items():
+                all_names[key] = [*names[:label], None, *names[label:]]
+            return all_names
+
+        return self.replace(
+            unassigned=label, references=Lazy(references), reference_names=Lazy(reference_names)
+        )
 
     def with_source(self, name: str) -> "Annotations":
         """For plans that leave the file of this name, which their runs then remember."""

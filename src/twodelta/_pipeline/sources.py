@@ -105,7 +105,7 @@ def _with_unassigned(plans: Ensemble, label: int | None) -> Ensemble:
             f"In {plans.name} the label {label} is the district {names[label]!r:.40}. "
             "Give another as unassigned= or --unassigned."
         )
-    return Annotated(plans, lambda own: own.replace(unassigned=label))
+    return Annotated(plans, lambda own: own.with_unassigned(label))
 
 
 def _of_reader(reader: Reader) -> Ensemble:
