@@ -33,25 +33,35 @@ def open(
 def open(
     file: PathOrFile, mode: str = "r", *, recover: bool = False, **options: Any
 ) -> Reader | Writer:
-    """Open a .ben, .xben, .bendl or .tda: a path, a binary file object or a pipe.
+    """Open a .ben, .xben, .bendl or .tda, and return a `Reader` or a `Writer`.
 
-    Mode "r" reads, telling the container by content. "w" writes, "x" writes a new file and "a"
-    continues one; the suffix picks the container. With `recover`, a torn file gives its whole
-    frames and a warning instead of TruncatedError. `threads` decode an archive's blocks ahead.
+    - `file`: a path, a binary file object or a pipe. A file object stays open afterwards.
+    - `mode`: "r" reads, and tells the container by its content. "w" replaces the file, "x" refuses
+      to, and "a" continues it; the suffix picks the container.
+    - `recover`: in mode "r" or "a", accept the whole frames of a torn file, with a warning instead
+      of `TruncatedError`.
+    - `threads`: how many blocks of an archive to decode or encode at once, or of xz to compress; 1
+      by default.
 
     A writer's options:
-        variant: "twodelta" (the default), "mkvchain" or "standard".
-        container: "ben", "xben", "bendl" or "tda", where there is no suffix to go by.
-        checkpoint_every: deltas between snapshots; 50,000 in a BEN stream, none in an XBEN one.
-        level, threads: for xz; 9 and 1. `threads` also encode an archive's blocks.
-        stream: inside a bundle; "ben" (the default) or "xben".
 
-    And for a bundle or an archive:
-        graph, metadata, assets: stored with the plans. An archive needs a graph.
-        references: plans to compare by name, each a plan, a graph column or a file.
-        shapes: a GeoDataFrame or a file of the nodes' shapes, which is joined to the graph on id.
-        crs: a projection to store them in; or the system that they are in, if they name none.
-        unassigned: the label that means no district.
+    - `container`: "ben", "xben", "bendl" or "tda", in place of the suffix.
+    - `variant`: "twodelta" (the default), "mkvchain" or "standard".
+    - `checkpoint_every`: deltas between snapshots; by default 50,000 in a BEN stream, and no limit
+      in an XBEN one.
+    - `level`: of xz, from 0 to 9 (the default).
+    - `stream`: inside a bundle, "ben" (the default) or "xben".
+
+    A bundle or an archive also stores:
+
+    - `graph`: whatever `Graph.load` takes. An archive needs one.
+    - `metadata`: any JSON value.
+    - `assets`: a mapping from names to bytes.
+    - `references`: plans to compare, by name. Each is a plan, a column of the graph, or a file of
+      one plan.
+    - `shapes`: a GeoDataFrame or a file of the nodes' shapes, which is joined to the graph on id.
+    - `crs`: a projection to store the shapes in; or the system that they are in, if they name none.
+    - `unassigned`: the label that means no district.
     """
     if mode in ("w", "x", "a", "wb", "xb", "ab"):
         return Writer(file, mode.removesuffix("b"), recover=recover, **options)

@@ -29,7 +29,15 @@ _LARGE_BATCH_LABELS = 1 << 27  # worth counting the samples for, in case there a
 
 
 class Reader:
-    """The samples of one file, as `twodelta.open` gives them. Threads may share a reader."""
+    """The samples of one file, as `twodelta.open` gives them.
+
+    A plan is a uint16 array with a label for each node. `len(plans)` counts the samples, repeats
+    included, and a loop gives a new array for each. `plans[i]` is one plan. A slice, a list of
+    indices or a mask gives a 2-D array, as NumPy would. A pipe can only be looped over.
+
+    The arguments are those of `twodelta.open`. Threads may share a reader, and one of a path can be
+    pickled.
+    """
 
     _pickled: PickledStore | None = None  # kept, since it takes a pass over the file
 
@@ -46,7 +54,7 @@ class Reader:
         self.close()
 
     def close(self) -> None:
-        """A file object that was passed in stays open."""
+        """Close the file. A file object that was passed in stays open."""
         self._store.close()
         self._lookup.release_cursor()
 
@@ -60,6 +68,7 @@ class Reader:
 
     @property
     def closed(self) -> bool:
+        """Whether `close` has been called, or the `with` block left."""
         return self._store.location.closed
 
     @property
@@ -79,6 +88,7 @@ class Reader:
 
     @cached_property
     def graph(self) -> Graph | None:
+        """The `Graph` that a bundle or an archive stores, or None."""
         graph = self._store.annotations.graph
         return None if graph is None else Graph(graph)
 
@@ -99,7 +109,11 @@ class Reader:
 
     @property
     def references(self) -> dict[str, Labels]:
-        """The plans that are stored for comparison, by name, in node order."""
+        """The plans that are stored for comparison, by name and in node order; empty if none are.
+
+        One whose districts have names has the labels of `label_names`, if that has all its names.
+        Otherwise its districts are numbered from 0, and its table in `score` has the names.
+        """
         annotations = self._store.annotations
         if "references" not in annotations.kinds():
             return {}
@@ -117,7 +131,7 @@ class Reader:
 
     @property
     def weights(self) -> NDArray[np.float64] | None:
-        """How much each sample counts, or None if the file does not say."""
+        """How much each sample counts, as float64 (samples,); or None if the file does not say."""
         column = self._store.annotations.weights
         return None if column is None else weights.array_of(column, len(self), self._store.name)
 
@@ -172,7 +186,7 @@ class Reader:
         return self._store.cursor()
 
     def batches(self, size: int | None = None) -> Iterator[Labels]:
-        """New 2-D arrays of `size` samples, the last perhaps fewer. The default is about 1 MB."""
+        """Yield new 2-D arrays of `size` samples, the last perhaps fewer; by default about 1 MB."""
         if size is not None:
             size = operator.index(size)
             if size < 1:
@@ -191,7 +205,7 @@ class Reader:
             yield rows if n_filled == size else rows[:n_filled].copy()
 
     def steps(self) -> Iterator[Step]:
-        """Each plan once, with how long it lasted and which nodes moved to make it."""
+        """Yield a `Step` for each change: the plan, how long it lasted, and which nodes moved."""
         return steps_of(self._store.cursor())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

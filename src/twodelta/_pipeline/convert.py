@@ -61,23 +61,33 @@ class _ConvertOptions(_SaveOptions, _LoadOptions, total=False):
 
 
 def load(source: object, **options: Unpack[_LoadOptions]) -> Labels:
-    """Every sample of a file in any format, or of a list of runs, as uint16 (samples, nodes).
+    """Return every sample of a source, as a uint16 array of (samples, nodes).
 
-    Options:
-        format: the source's, where its content and suffix do not tell.
-        graph: plans come in its node order. Files with ids are joined to it on id.
-        node_order: "sorted" if the file has the graph's nodes by sorted id; "file" by default.
-        key: the graph's column, or an Atlas's columns, that hold the file's ids.
-        id_column, district_column: a table's headings, where they leave doubt.
-        unassigned: the label that means no district, for nodes that a file leaves without one.
-        recover: read the whole plans of a torn file, with a warning.
-        threads: to decode an archive's blocks with.
-        burn_in, thin: drop each run's first samples, and keep every so many of the rest.
-        select: among all that are left: a slice, one index, indices in any order, or a mask.
-        onto: a finer or a coarser graph to move the plans to, such as from precincts to blocks.
-        by: the finer graph's column that names each node's unit in the coarser one.
-        majority: its column of population, to give a unit that a plan splits to one district.
-        relabel: "match" or "first-seen".
+    `source` is a path or a binary file in any format, a `Reader`, or plans in memory; or a list of
+    these, which are runs to be joined. A warning says so if weights or names are left behind.
+
+    How to read it:
+
+    - `format`: the source's, where its content and suffix do not tell.
+    - `graph`: whatever `Graph.load` takes. Plans come in its node order, and those that name their
+      nodes are joined to it on id.
+    - `node_order`: "sorted" if a file without ids has the nodes by sorted id; "file" by default.
+    - `key`: the graph's column, or for an Atlas its columns, with the file's ids.
+    - `id_column`, `district_column`: a table's headings, where they leave doubt.
+    - `unassigned`: the label that means no district, for nodes that a file leaves without one.
+    - `recover`: read the whole plans of a torn file, with a warning.
+    - `threads`: how many blocks of an archive to decode at once.
+
+    What to do with the plans, in this order:
+
+    - `burn_in`, `thin`: drop each run's first samples, and keep every so many of the rest.
+    - `select`: among all that are left, a slice, one index, indices in any order, or a mask.
+    - `onto`: a finer or a coarser graph to move the plans to, such as from precincts to blocks.
+    - `by`: with `onto`, the finer graph's column that names each node's unit in the coarser one.
+    - `majority`: with `onto`, the finer graph's column of population. A unit that a plan splits
+      then goes to the district with most of its people, and is no error.
+    - `relabel`: "match" gives each district the label of the one that it most overlaps in the plan
+      before. "first-seen" numbers the districts from 1, in node order.
     """
     refuse_unknown("load", options, _LoadOptions)
     reshaping = _Reshaping(options)
@@ -101,10 +111,18 @@ def save(
     weights: ArrayLike | None = None,
     **options: Unpack[_SaveOptions],
 ) -> None:
-    """Write a 2-D array, an iterable of plans or one plan. `path` is replaced whole or not at all.
+    """Write plans that are in memory to a file, which is replaced whole or not at all.
 
-    The suffix picks the format, unless `format` does. `columns` maps names to one integer per
-    plan, and `weights` has one number per plan. The other options are those of `convert`.
+    - `path`: a path, whose suffix picks the format, or a binary file object.
+    - `plans`: a 2-D array or a data frame with a row for each plan, an iterable of plans, or one
+      plan. A dict, a Series or a GerryChain Partition is joined to `graph` on id.
+    - `format`: the target's, in place of the suffix.
+    - `overwrite`: False to refuse a file that exists.
+    - `columns`: a mapping from names to one integer for each plan.
+    - `weights`: one number for each plan, which says how much it counts.
+
+    The other options are those of `convert`. Give columns and weights for all the plans: `burn_in`,
+    `thin` and `select` choose among them too.
     """
     refuse_unknown("save", options, _SaveOptions)
     if is_file(plans):
@@ -127,13 +145,19 @@ def convert(
     overwrite: bool = False,
     **options: Unpack[_ConvertOptions],
 ) -> None:
-    """Stream a file in any format, or a list of runs to join, into `target`.
+    """Stream plans from any format to another. The target appears whole or not at all.
 
-    The target's suffix picks its format, unless `to` does. It appears whole or not at all, and
-    one warning lists what it has no place for. The options are those of `load`, those of a writer
-    (see `twodelta.open`), and:
-        reorder: "cluster", "rcm" or a node column; sorts the nodes of a bundle or archive.
-        level, threads: also for a target that ends in .gz, .bz2 or .xz.
+    - `source`: as for `load`. A list of runs is joined.
+    - `target`: a path, whose suffix picks the format, or a binary file object.
+    - `to`: the target's format, in place of the suffix.
+    - `overwrite`: True to replace a file that exists.
+    - `reorder`: "cluster", "rcm" or a column of the graph; sorts the nodes of a bundle or an
+      archive.
+    - `level`, `threads`: also for a target that ends in .gz, .bz2 or .xz.
+
+    The other options are those of `load` and of a writer; see `twodelta.open`. The graph, names,
+    weights, references and the rest follow the plans, and one warning lists what the target has no
+    place for.
     """
     refuse_unknown("convert", options, _ConvertOptions)
     convert_runs(runs_in(source), target, to, overwrite, options)

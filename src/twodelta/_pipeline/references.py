@@ -21,8 +21,12 @@ from twodelta.errors import FormatError, PlanError
 class Reference:
     """A plan to compare that is scored on units of its own, such as blocks beside precincts.
 
-    `plan` is in any form that `references=` takes, and `graph` and `shapes` are as for `score`. A
-    bundle or an archive that is given as the plan or the graph brings what it holds of them.
+    Give it to `score` as a value of `references`. A bundle or an archive that is given as the plan
+    or the graph brings the graph and shapes that it holds.
+
+    - `plan`: a plan, a column of its graph, or a file of one plan.
+    - `graph`: that of its units, with the columns that the scores name.
+    - `shapes`: those of its units, for scores that need shapes.
     """
 
     plan: object

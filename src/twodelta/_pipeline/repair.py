@@ -22,9 +22,13 @@ from twodelta.errors import FormatError
 
 @dataclass(frozen=True, kw_only=True)
 class Salvage:
-    """What `repair` saved. `suspect` says that the damage may lie among the saved plans.
+    """What `repair` saved.
 
-    `missing` are the samples that are known to be lost, as the source numbered them.
+    - `n_samples`: how many samples the new file has.
+    - `assets`: the names of its assets.
+    - `problems`: a sentence for each thing that was wrong or was left out.
+    - `suspect`: whether the damage may lie among the saved plans, so that some may be wrong.
+    - `missing`: ranges of the samples that are known to be lost, as the source numbered them.
     """
 
     n_samples: int
@@ -39,9 +43,12 @@ def repair(
 ) -> Salvage:
     """Write the plans before the first damage, and every sound asset, to a new, whole file.
 
-    Of an archive, the sound blocks after the damage are saved too.
-    The source is only read. The target's suffix picks its container. `graph` takes the place of
-    the file's own, as an archive needs if that is damaged.
+    Of an archive, the sound blocks after the damage are saved too. Returns a `Salvage`.
+
+    - `source`: a .ben, .xben, .bendl or .tda, which is only read.
+    - `target`: the new file. Its suffix picks the container; by default that is the source's.
+    - `overwrite`: True to replace a target that exists.
+    - `graph`: takes the place of the file's own, as an archive needs if that is damaged.
     """
     with contextlib.closing(Location(source)) as location:
         return repair_from(location, target, overwrite=overwrite, graph=graph)

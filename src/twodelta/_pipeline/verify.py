@@ -9,7 +9,17 @@ from twodelta._store.store import Store
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """What a file holds. `checksummed` is whether a checksum covers its plans."""
+    """What `verify` found in a file.
+
+    - `container`: "ben", "xben", "bendl" or "tda".
+    - `stream`: the codec of its plans, which in a bundle is "ben" or "xben".
+    - `variant`: "twodelta", "mkvchain" or "standard".
+    - `n_samples`: how many plans it has, repeats included.
+    - `n_nodes`: the length of the first.
+    - `n_frames`, `n_snapshots`: how many frames store them, and how many of those are whole plans.
+    - `checksummed`: whether a checksum covers the plans.
+    - `assets`: the names of its assets.
+    """
 
     container: str
     stream: str
@@ -23,9 +33,11 @@ class Summary:
 
 
 def verify(file: PathOrFile) -> Summary:
-    """Replay every frame and check every checksum and asset. Raises FormatError at the first fault.
+    """Replay every frame of a .ben, .xben, .bendl or .tda, and check every checksum and asset.
 
-    A bare .ben has no checksum: damage that leaves its frames well formed goes unseen.
+    `file` is a path or a binary file object. Returns a `Summary`, or raises `FormatError` at the
+    first fault. A bare .ben has no checksum, so damage that leaves its frames well formed goes
+    unseen.
     """
     with Store.open(file, is_strict=True) as store:
         return summary_of(store, store.check())

@@ -143,6 +143,9 @@ def compress(
     threads: int = 1,
     compresslevel: int | None = None,
 ) -> bytes:
-    """Compress `data` into one bzip2 stream. The options are those of `Compressor`."""
+    """Return `data` as one bzip2 stream. The options are those of `Compressor`.
+
+    `compresslevel` is another name for `level`, as in the `bz2` module.
+    """
     compressor = Compressor(either_level(level, compresslevel), threads=threads)
     return compressor.compress(data) + compressor.flush()

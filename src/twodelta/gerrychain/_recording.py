@@ -30,7 +30,10 @@ _PACKAGES = ("gerrychain", "networkx", "rustworkx", "numpy")
 
 
 class Recording:
-    """The partitions of a run, as `record` gives them. Each is stored before it is yielded."""
+    """An iterator of a run's Partitions, as `record` gives it. Each is stored before it is yielded.
+
+    Use it in a `with` block if the loop may stop early.
+    """
 
     def __init__(self, _writer: StoreWriter, _stored: Iterator[Partition]) -> None:
         self._writer, self._stored = _writer, _stored
@@ -82,16 +85,20 @@ def record(
     recover: bool = False,
     **options: Unpack[WriterOptions],
 ) -> Recording:
-    """Yield the partitions of a MarkovChain, or of any iterable, and store each as a sample.
+    """Store each Partition of a run as a sample, and return a `Recording` that yields them.
 
-    The file is finished when the chain ends or raises, on `close()`, on leaving `with`, or when
-    the recording is dropped. A .bendl or .tda also gets the graph and the package versions.
+    Nothing is stored until you loop over it. The file is finished when the chain ends or raises, on
+    `close()`, on leaving `with`, or when the recording is dropped. A .bendl or .tda also gets the
+    graph and the package versions.
 
-    mode: "w" replaces the file, "x" refuses to, and "a" continues it. A continued chain starts
-        from the file's last plan, which is not stored or yielded again.
-    columns: integers to store with each plan: names of updaters, or a mapping from a column's name
-        to an updater's name or to a function of the partition.
-    Other options are those of a writer; see `twodelta.open`.
+    - `chain`: a MarkovChain, or any iterable of Partitions.
+    - `path`: a .ben, .xben, .bendl or .tda.
+    - `mode`: "w" replaces the file, "x" refuses to, and "a" continues it. A continued chain starts
+      from the file's last plan, which is not stored or yielded again.
+    - `columns`: integers to store with each plan. Give names of updaters, or a mapping from a
+      column's name to an updater's name or to a function of the Partition.
+
+    The other options are those of a writer; see `twodelta.open`.
     """
     if mode not in MODES:
         raise OptionError(f"mode must be 'w', 'x' or 'a', not {mode!r}.")

@@ -29,11 +29,14 @@ def replay(
     partition_class: type[Partition] = Partition,
     recover: bool = False,
 ) -> Generator[Partition, None, None]:
-    """Yield a Partition for each sample of a .bendl or .tda, or of a .ben or .xben and its `graph`.
+    """Yield a GerryChain Partition for each sample of a file.
 
-    select: a slice, a list of samples in any order, or a mask; by default, all.
-    graph: in place of a bundle's own, whose nodes it is matched to by id.
-    partition_class: a subclass such as GeographicPartition.
+    - `path`: a .bendl or .tda; or a .ben or .xben, which needs `graph`.
+    - `updaters`: those that each Partition gets, by name.
+    - `select`: a slice, a list of samples in any order, or a mask; by default all.
+    - `graph`: in place of the file's own, whose nodes it is matched to by id.
+    - `partition_class`: a subclass such as GeographicPartition.
+    - `recover`: read the whole plans of a torn file, with a warning.
     """
     with contextlib.ExitStack() as on_error:
         store = on_error.enter_context(Store.open(path, recover=recover))

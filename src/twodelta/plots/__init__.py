@@ -1,15 +1,15 @@
 """Pictures of where reference plans fall in an ensemble, and maps.
 
-A chart takes a table, or a dict of tables by name to overlay them, and draws with their weights.
-Each picture returns its Axes. Charts take all these options, and maps `ax`, `save`, `title`, `size`
-and `dpi`:
+A chart takes a `scores.Table`, or a dict of tables by name to overlay them, and draws with their
+weights. Each picture returns its matplotlib Axes. Charts take all these options, and maps take
+`ax`, `save`, `title`, `size` and `dpi`:
 
-    ax: the Axes to draw on; by default those of a new figure.
-    save: a path that ends in .png, .svg or .pdf, and is replaced whole or not at all.
-    title, xlabel, ylabel: text, in place of the scores' names.
-    labels: a dict from the names of ensembles and references to what the legend calls them.
-    colors: one for each ensemble, or a dict by the names of ensembles and references.
-    size, dpi: the figure's width and height in inches, and its dots to the inch.
+- `ax`: the Axes to draw on; by default those of a new figure.
+- `save`: a path that ends in .png, .svg or .pdf, and is replaced whole or not at all.
+- `title`, `xlabel`, `ylabel`: text, in place of the scores' names.
+- `labels`: a dict from the names of ensembles and references to what the legend calls them.
+- `colors`: one for each ensemble, or a dict by the names of ensembles and references.
+- `size`, `dpi`: the figure's width and height in inches, and its dots to the inch.
 """
 
 from twodelta.plots._maps import node_map, plan_map

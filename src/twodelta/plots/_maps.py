@@ -66,19 +66,20 @@ def plan_map(
     colors: Any = None,
     **options: Unpack[_PlanMapOptions],
 ) -> Axes:
-    """A plan's districts, outlined, in colours that differ between neighbours.
+    """Draw a plan's districts, in colours that differ between neighbours, and return the Axes.
 
-    `plan` is a plan in any form, the name of a column or of a stored reference, or an ensemble.
-    `shapes` are as for `score`; by default those that the plan's file holds.
+    - `plan`: a plan in any form, the name of a column or of a stored reference, or an ensemble.
+    - `shapes`: as for `score`; by default those that the plan's file stores. A bundle or an archive
+      also lends its graph and unassigned label to a plan that has no graph.
+    - `sample`, `reference`: which plan of an ensemble; by default its first sample.
+    - `labels`: True to write each district's name on it; or the text for each, as a dict by name or
+      a list by label.
+    - `counties`: a column of the graph or the shapes, whose regions get dashed lines.
+    - `colors`: a list to choose from, or a dict by district.
+    - `crs`: the projection to draw in.
 
-    Options:
-        sample, reference: which plan of an ensemble; by default its first sample.
-        labels: True to write each district's name on it; or the text for each, as a dict by name
-            or a list by label.
-        counties: a column of the graph or the shapes, whose regions get dashed lines.
-        colors: a list to choose from, or a dict by district.
-        crs: the projection to draw in.
-        graph, unassigned and the other reading options: as for `twodelta.load`.
+    See `twodelta.plots` for `ax`, `save`, `title`, `size` and `dpi`. The other options say how to
+    read the plan, as for `twodelta.load`.
     """
     figure = _figure_options("plan_map", options, _PlanMapOptions)
     from twodelta._geography.outlines import touching
@@ -114,15 +115,16 @@ def node_map(
     vmax: float | None = None,
     **options: Unpack[_NodeMapOptions],
 ) -> Axes:
-    """The nodes, shaded by numbers or coloured by categories. Those without a value are hatched.
+    """Draw the nodes, shaded by numbers or coloured by categories, and return the Axes.
 
-    `values` are an array in node order, a dict or Series by id, or a column's name.
+    - `values`: an array in node order, a dict or Series by id, or a column's name. Nodes without a
+      value are hatched.
+    - `shapes`: a GeoDataFrame, a file of shapes, or a bundle or an archive that stores some.
+    - `plan`: one whose districts are outlined; a plan, a column, a stored reference or a file.
+    - `label`: text for the colour bar.
+    - `cmap`, `vmin`, `vmax`: a matplotlib colour map, and the values at its ends.
 
-    Options:
-        plan: one whose districts are outlined, in any form that `references=` takes.
-        counties, crs, graph and the reading options: as for `plan_map`.
-        label: text for the colour bar.
-        cmap, vmin, vmax: a matplotlib colour map, and the values at its ends.
+    The other options are as for `plan_map`.
     """
     figure = _figure_options("node_map", options, _NodeMapOptions)
     from twodelta.plots import _canvas

@@ -39,7 +39,11 @@ def histogram(
     bins: int | Sequence[float] | None = None,
     **options: Unpack[FigureOptions],
 ) -> Axes:
-    """The distribution of a plan-wide score, with a line and a percentile for each reference."""
+    """Draw the distribution of the plan-wide score `name`, and return the Axes.
+
+    Each reference gets a line, with its percentile in the legend. `bins` is their number or their
+    edges. See `twodelta.plots` for `table` and the other options.
+    """
     ensembles, references = series_of("histogram", table, [name], options)
     counted = [each.counted(_plan_wide(each.table, name)) for each in ensembles]
     pooled, has_integers = (
@@ -101,9 +105,10 @@ def _bins(values: NDArray[np.float64], has_integers: bool) -> Any:
 
 
 def trace(table: Tables, name: str, **options: Unpack[FigureOptions]) -> Axes:
-    """A plan-wide score against the sample, with a line for each run and each reference.
+    """Draw the plan-wide score `name` against the sample, and return the Axes.
 
-    A weighted run also has a line for its weighted mean so far.
+    Each run and each reference gets a line, and a weighted run another for its weighted mean so
+    far. See `twodelta.plots` for `table` and the options.
     """
     ensembles, references = series_of("trace", table, [name], options)
     for ensemble in ensembles:

@@ -63,15 +63,17 @@ def boxes(
     names: bool = False,
     **options: Unpack[FigureOptions],
 ) -> Axes:
-    """A box for each sample's lowest district, one for its next, and so on.
+    """Draw a box for each sample's lowest district, one for its next, and so on.
 
-    Boxes span the quartiles, and whiskers the 1st to 99th percentiles. References are points.
+    `name` is a score of districts or of regions. Boxes span the quartiles, and whiskers the 1st to
+    99th percentiles. References are points. Returns the Axes.
 
-    Options:
-        ranks: the first and the last to show, counted from 1; or a range of them, or a slice.
-        by_rank: False for a box for each label instead, as a score of regions has for each region.
-        names: call each rank by the first reference's district there. With no reference, or with
-            `by_rank=False`, each district has a box and its name.
+    - `ranks`: the first and the last to show, counted from 1; or a range of them, or a slice.
+    - `by_rank`: False for a box for each label instead.
+    - `names`: call each rank by the first reference's district there. With no reference, or with
+      `by_rank=False`, each district has a box and its name.
+
+    See `twodelta.plots` for `table` and the other options.
     """
     ensembles, references = series_of("boxes", table, [name], options)
     if any(each.table[name].ndim == 1 for each in ensembles):
@@ -89,9 +91,10 @@ def violins(
     names: bool = False,
     **options: Unpack[FigureOptions],
 ) -> Axes:
-    """Like `boxes`, but each shows its whole distribution, with a line at the median.
+    """Draw as `boxes` does, but with each whole distribution and a line at its median.
 
-    A plan-wide score has one for each ensemble.
+    It takes the same arguments, and returns the Axes. `name` may also be a plan-wide score, which
+    gets one violin for each ensemble.
     """
     ensembles, references = series_of("violins", table, [name], options)
     places = _Places(ensembles, references, name, by_rank, names)

@@ -24,10 +24,12 @@ _DOT_AREAS = 3, 70  # in square points
 def scatter(
     table: Tables, x: str, y: str, *, names: bool = False, **options: Unpack[FigureOptions]
 ) -> Axes:
-    """One score against another: a point for each sample, or for each of its districts.
+    """Draw the score `y` against the score `x`, and return the Axes.
 
+    There is a point for each sample or, if both are scores of districts, for each of its districts.
     Points that nearly coincide make one dot, whose area grows with their weight. `names` writes
-    each reference's districts' names beside them.
+    each reference's districts' names beside them. See `twodelta.plots` for `table` and the other
+    options.
     """
     ensembles, references = series_of("scatter", table, [x, y], options)
     dots = [_dots(*_points(each.table, x, y)) for each in ensembles]

@@ -27,10 +27,16 @@ def seats_votes(
     votes: tuple[float, float] = (0.35, 0.65),
     **options: Unpack[FigureOptions],
 ) -> Axes:
-    """Seats against the mean of the districts' vote shares, if all swing alike.
+    """Draw seats against the mean of the districts' vote shares, if all swing alike.
 
-    `name` is a `VoteShare`. An ensemble is its median and the middle `band` of its samples. A
-    reference is a line, with a point at the election as it was. `votes` is the range to show.
+    An ensemble is its median and a band. A reference is a line, with a point at the election as it
+    was. Returns the Axes.
+
+    - `name`: that of a `VoteShare` in the table.
+    - `band`: the share of the samples that the band holds.
+    - `votes`: the least and the greatest share to show.
+
+    See `twodelta.plots` for `table` and the other options.
     """
     ensembles, references = series_of("seats_votes", table, [name], options)
     if not 0 < band <= 1:

@@ -1,4 +1,9 @@
-"""Scores of every plan of an ensemble, updated as nodes move."""
+"""Scores of every plan of an ensemble, updated as nodes move.
+
+Give them to `twodelta.score` by name. Wherever a score takes a column of numbers, that is the name
+of one of the graph's, or a list of names to be added up. `party` and `opponent` are columns of
+votes, and a signed score is positive when it favours `party`.
+"""
 
 from twodelta._pipeline.references import Reference
 from twodelta.scores._custom import OfPlans, OfTallies

@@ -33,10 +33,11 @@ class _Custom(Score):
 
 
 class OfPlans(_Custom):
-    """`function(plans)` gets a batch, uint16 (samples, nodes), and returns a number per sample.
+    """Your own score, which `function` works out from whole plans.
 
-    It may also return one per sample and district. Batches come in any size and order, and a
-    sample may come twice, so a row's result must depend on that row alone.
+    It gets a read-only batch, uint16 of (samples, nodes), and returns a number for each sample, or
+    for each sample and district. Batches come in any size and order, and a sample may come twice,
+    so a row's result must depend on that row alone.
     """
 
     def __init__(self, function: Callable[[Labels], ArrayLike]) -> None:
@@ -50,7 +51,11 @@ class OfPlans(_Custom):
 
 
 class OfTallies(_Custom):
-    """Like `OfPlans`, but `function` gets each column's tallies, (samples, districts)."""
+    """Your own score, which `function` works out from each district's sums of some columns.
+
+    It gets an array of (samples, districts) for each column, in order, and returns what the
+    function of `OfPlans` does.
+    """
 
     def __init__(
         self, function: Callable[..., ArrayLike], column: Numeric, *columns: Numeric

@@ -30,7 +30,7 @@ def _shares(ours: Values, theirs: Values) -> Values:
 
 
 class VoteShare(_OfElection):
-    """Each district's party / (party + opponent)."""
+    """Each district's `party` votes over its `party` and `opponent` votes; NaN if it has none."""
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(_shares, *self._votes(measures))
@@ -41,7 +41,7 @@ def _seats(ours: Values, theirs: Values) -> Values:
 
 
 class Seats(_OfElection):
-    """How many districts the party wins. Nobody wins a tie."""
+    """How many districts have more votes for `party` than for `opponent`. Nobody wins a tie."""
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(as_measured, measures.wins(self.party, self.opponent))
@@ -57,9 +57,10 @@ def _efficiency_gap(whole_votes: bool, ours: Values, theirs: Values) -> Values:
 
 @dataclass(frozen=True)
 class EfficiencyGap(_OfElection):
-    """(The opponent's wasted votes - the party's) / all votes.
+    """The votes that `opponent` wastes less those that `party` wastes, over all their votes.
 
     A win needs half of a district's votes or, with `whole_votes`, the next integer above that.
+    Positive favours `party`.
     """
 
     whole_votes: bool = field(default=False, kw_only=True)
@@ -82,7 +83,7 @@ def _mean_median(ours: Values, theirs: Values, is_present: Values) -> Values:
 
 
 class MeanMedian(_OfElection):
-    """The median of the party's district shares minus their mean."""
+    """The median of the districts' `VoteShare` less their mean. Positive favours `party`."""
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(_mean_median, *self._votes(measures), measures.presence())
@@ -96,7 +97,11 @@ def _partisan_bias(ours: Values, theirs: Values) -> Values:
 
 
 class PartisanBias(_OfElection):
-    """The party's share of seats, less a half, once a uniform swing makes its mean share a half."""
+    """The share of seats that `party` would win with half of the vote, less a half.
+
+    A uniform swing brings the mean of the districts' `VoteShare` to a half. Positive favours
+    `party`.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(_partisan_bias, *self._votes(measures))
@@ -111,7 +116,11 @@ def _responsiveness(bandwidth: float, ours: Values, theirs: Values) -> Values:
 
 @dataclass(frozen=True)
 class Responsiveness(_OfElection):
-    """The slope of the seats-votes curve under uniform swing, across `bandwidth` around a half."""
+    """The slope of the seats-votes curve of `party` against `opponent`, at half of the vote.
+
+    The curve is that of uniform swing, and the slope is taken across `bandwidth`, a share of the
+    vote.
+    """
 
     bandwidth: float = field(default=0.01, kw_only=True)
 
@@ -132,7 +141,10 @@ def _lopsided_wins(ours: Values, theirs: Values) -> Values:
 
 
 class LopsidedWins(_OfElection):
-    """The opponent's mean share where it wins, less the party's where it wins. NaN for a sweep."""
+    """The mean share of `opponent` where it wins, less that of `party` where it wins.
+
+    Positive favours `party`. It is NaN if a side wins nothing.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(_lopsided_wins, *self._votes(measures))
@@ -151,10 +163,11 @@ def _declination(warrington: bool, ours: Values, theirs: Values) -> Values:
 
 @dataclass(frozen=True)
 class Declination(_OfElection):
-    """2 / pi times the angle of the opponent's wins less that of the party's. NaN for a sweep.
+    """2 / pi times the angle of the wins of `opponent` less that of the wins of `party`.
 
-    A side's angle has the tangent (its mean winning share - a half) / its share of the seats, as
-    in R's redistmetrics. With `warrington` the tangent is twice that, as its inventor drew it.
+    A side's angle has the tangent (its mean winning share - a half) / its share of the seats, as in
+    R's redistmetrics. With `warrington` the tangent is twice that, as its inventor drew it.
+    Positive favours `party`. It is NaN if a side wins nothing.
     """
 
     warrington: bool = field(default=False, kw_only=True)
@@ -168,7 +181,7 @@ def _disproportionality(seats: Values, n_districts: Values, ours: Values, theirs
 
 
 class Disproportionality(_OfElection):
-    """The party's share of the seats, less its share of the two parties' votes."""
+    """The share of the seats that `party` wins, less its share of its and `opponent`'s votes."""
 
     def _formula(self, measures: MeasureList) -> Formula:
         seats = measures.wins(self.party, self.opponent)
@@ -186,7 +199,10 @@ def _partisan_gini(ours: Values, theirs: Values, is_present: Values) -> Values:
 
 
 class PartisanGini(_OfElection):
-    """The area between the seats-votes curve under uniform swing and the opponent's. Unsigned."""
+    """The area between the seats-votes curves of `party` and `opponent`, under uniform swing.
+
+    It has no sign, and is 0 for a plan that treats both alike.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(_partisan_gini, *self._votes(measures), measures.presence())
@@ -198,7 +214,11 @@ def _eguia(benchmark: float, ours: Values, theirs: Values, is_present: Values) -
 
 @dataclass(frozen=True)
 class Eguia(_OfElection):
-    """The party's share of seats, less the share of people who live in regions that it wins."""
+    """The share of seats that `party` wins, less the share of people in regions that it wins.
+
+    The column `region` names each node's region, such as its county, and `population` has its
+    people.
+    """
 
     region: str
     population: Numeric
@@ -244,7 +264,7 @@ def _total_seats(*seats: Values) -> Values:
 
 
 class TotalSeats(_OfElections):
-    """The first party's `Seats`, added up over the elections."""
+    """The first party's `Seats`, added up over `elections`, a list of (party, opponent) columns."""
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(_total_seats, *(measures.wins(*pair) for pair in self.elections))
@@ -258,7 +278,10 @@ def _competitive(margin: float, *votes: Values) -> Values:
 
 @dataclass(frozen=True)
 class CompetitiveDistricts(_OfElections):
-    """How many (district, election) pairs have a share strictly within `margin` of a half."""
+    """How many (district, election) pairs have a `VoteShare` strictly within `margin` of a half.
+
+    `elections` is a list of (party, opponent) columns.
+    """
 
     margin: float = field(default=0.03, kw_only=True)
 
@@ -276,7 +299,10 @@ def _always_won(*votes: Values) -> Values:
 
 
 class PartyDistricts(_OfElections):
-    """How many districts the first party wins in every election."""
+    """How many districts the first party wins in every election.
+
+    `elections` is a list of (party, opponent) columns.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(_always_won, *self._votes(measures))
@@ -289,7 +315,10 @@ def _swing(is_present: Values, *votes: Values) -> Values:
 
 
 class SwingDistricts(_OfElections):
-    """How many districts neither side wins in every election."""
+    """How many districts neither side wins in every election.
+
+    `elections` is a list of (party, opponent) columns.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(_swing, measures.presence(), *self._votes(measures))

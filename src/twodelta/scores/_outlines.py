@@ -9,7 +9,7 @@ from twodelta.scores._engine.formulas import Formula, MeasureList, Score, as_mea
 
 @dataclass(frozen=True)
 class Reock(Score):
-    """Each district's area over that of the smallest circle around it."""
+    """Each district's area over that of the smallest circle around it. It needs shapes."""
 
     def _formula(self, measures: MeasureList) -> Formula:
         shares = measures.of_hulls(shape_measures.SharesOfCircle)
@@ -18,7 +18,7 @@ class Reock(Score):
 
 @dataclass(frozen=True)
 class ConvexHull(Score):
-    """Each district's area over that of its convex hull."""
+    """Each district's area over that of its convex hull. It needs shapes."""
 
     def _formula(self, measures: MeasureList) -> Formula:
         shares = measures.of_hulls(shape_measures.SharesOfHull)
@@ -27,7 +27,10 @@ class ConvexHull(Score):
 
 @dataclass(frozen=True)
 class ClippedConvexHull(Score):
-    """Each district's area over that of the part of its convex hull that lies in the state."""
+    """Each district's area over that of the part of its convex hull that lies in the state.
+
+    The state is all the graph's nodes, assigned or not. It needs shapes.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
         shares = measures.shares_of_land()
@@ -36,7 +39,10 @@ class ClippedConvexHull(Score):
 
 @dataclass(frozen=True)
 class BoundingBox(Score):
-    """Each district's area over that of the smallest upright rectangle around it."""
+    """Each district's area over that of the smallest upright rectangle around it.
+
+    It needs shapes, and depends on which way is up in their projection.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
         shares = measures.of_hulls(shape_measures.SharesOfBox)
@@ -45,7 +51,10 @@ class BoundingBox(Score):
 
 @dataclass(frozen=True)
 class LengthWidth(Score):
-    """The short side over the long side of the smallest upright rectangle around each district."""
+    """The short side over the long side of the smallest upright rectangle around each district.
+
+    It needs shapes, and depends on which way is up in their projection.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
         ratios = measures.of_hulls(shape_measures.SideRatios)
@@ -54,7 +63,10 @@ class LengthWidth(Score):
 
 @dataclass(frozen=True)
 class PopulationPolygon(Score):
-    """Each district's population over that of all the nodes that meet its convex hull."""
+    """Each district's sum of the column `population`, over that of the nodes that meet its hull.
+
+    A node counts in full even if it only touches the convex hull. It needs shapes.
+    """
 
     population: Numeric
 

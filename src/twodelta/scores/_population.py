@@ -16,7 +16,7 @@ from twodelta.scores._seat_counts import GivenSeats, checked_seats, seats_of
 
 @dataclass(frozen=True)
 class Tally(Score):
-    """Each district's sum of a node column."""
+    """Each district's sum of a node column, or of a list of them."""
 
     column: Numeric
 
@@ -53,10 +53,11 @@ class _OfDeviations(Score):
 
 
 class PopulationDeviation(_OfDeviations):
-    """Each district's (population - ideal) / ideal. The ideal is the plan's mean.
+    """Each district's (population - ideal) / ideal. The ideal is the mean of the plan's districts.
 
-    Where districts elect several members, `seats` says how many: a dict by label or name, or a
-    list in the order of the labels. A district's ideal is then its seats' share of the people.
+    `column` has each node's people. Where districts elect several members, `seats` says how many,
+    as a dict by label or name or as a list in the order of the labels. A district's ideal is then
+    its seats' share of the people. A dict may also list districts that a plan lacks.
     """
 
     def _formula(self, measures: MeasureList) -> Formula:
@@ -73,7 +74,7 @@ def _max_deviation(deviations: Values) -> Values:
 
 
 class MaxDeviation(_OfDeviations):
-    """The largest absolute `PopulationDeviation` of a plan.
+    """The largest absolute `PopulationDeviation` of a plan, with the same arguments.
 
     What courts call maximum deviation is not this, but `DeviationRange`.
     """
@@ -92,7 +93,10 @@ def _range_of_equals(extremes: Values, people: Values, n_districts: Values) -> V
 
 
 class DeviationRange(_OfDeviations):
-    """(The largest district - the smallest) / ideal, which courts call maximum deviation."""
+    """The largest `PopulationDeviation` of a plan less the smallest, with the same arguments.
+
+    This is what courts call maximum deviation.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
         if self.seats is not None:
@@ -103,7 +107,7 @@ class DeviationRange(_OfDeviations):
 
 @dataclass(frozen=True)
 class Share(Score):
-    """Each district's `part` / `whole`, as in Share("BVAP", "VAP")."""
+    """Each district's sum of the column `part` over its sum of `whole`; NaN if that is 0."""
 
     part: Numeric
     whole: Numeric
@@ -118,7 +122,7 @@ def _districts_above(threshold: float, part: Values, whole: Values) -> Values:
 
 @dataclass(frozen=True)
 class DistrictsAbove(Score):
-    """How many districts have a `Share` strictly above the threshold."""
+    """How many districts have a `Share` of `part` in `whole` that is strictly above `threshold`."""
 
     part: Numeric
     whole: Numeric
@@ -139,7 +143,10 @@ def _pairings(incumbents: Values) -> Values:
 
 @dataclass(frozen=True)
 class Pairings(Score):
-    """How many incumbents live in a district beyond its first. The column counts each node's."""
+    """How many incumbents live in a district beyond its first: two count 1, and three count 2.
+
+    `column` has the number who live in each node.
+    """
 
     column: Numeric
 

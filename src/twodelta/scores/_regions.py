@@ -21,7 +21,7 @@ def _n_splits(regions: Values) -> Values:
 
 @dataclass(frozen=True)
 class Splits(Score):
-    """How many regions meet two or more districts. The column names each node's region."""
+    """How many regions meet two or more districts. `column` names each node's region."""
 
     column: str
 
@@ -35,7 +35,10 @@ def _n_pieces(regions: Values) -> Values:
 
 @dataclass(frozen=True)
 class Pieces(Score):
-    """How many (region, district) pairs share a node. A whole region is one piece."""
+    """How many (region, district) pairs share a node. `column` names each node's region.
+
+    A whole region is one piece.
+    """
 
     column: str
 
@@ -49,7 +52,7 @@ def _n_split_again(regions: Values) -> Values:
 
 @dataclass(frozen=True)
 class MultiSplits(Score):
-    """How many regions meet three or more districts."""
+    """How many regions meet three or more districts. `column` names each node's region."""
 
     column: str
 
@@ -59,7 +62,10 @@ class MultiSplits(Score):
 
 @dataclass(frozen=True)
 class ConnectedPieces(Score):
-    """Like `Pieces`, but each connected part of a piece counts."""
+    """How many connected parts the districts cut the regions into.
+
+    `column` names each node's region. Unlike in `Pieces`, a whole region with an island counts 2.
+    """
 
     column: str
 
@@ -69,7 +75,10 @@ class ConnectedPieces(Score):
 
 @dataclass(frozen=True)
 class DistrictsPerRegion(Score):
-    """How many districts meet each region: (samples, regions). `Table.regions` names them."""
+    """How many districts meet each region, as (samples, regions).
+
+    `column` names each node's region, and `Table.regions` lists them.
+    """
 
     column: str
 
@@ -80,9 +89,10 @@ class DistrictsPerRegion(Score):
 
 @dataclass(frozen=True)
 class TallyByRegion(Score):
-    """The sum of a column in each region's part of each district: (samples, regions, districts).
+    """The sum of `column` in each region's part of each district: (samples, regions, districts).
 
-    That is large, so `regions` can list those that are wanted.
+    The column `region` names each node's region. The result is large, so `regions` can list those
+    that are wanted.
     """
 
     region: str
@@ -107,9 +117,11 @@ def _retention(cores: Values, people: Values) -> Values:
 
 @dataclass(frozen=True, eq=False)
 class CoreRetention(Score):
-    """The share of people who stay with the largest part of their district in the reference.
+    """The share of people who stay with the largest part of their district in another plan.
 
-    `reference` is the name of one of the table's references, or what `references=` takes.
+    `reference` is the name of one of the table's references, a column of the graph, a file of one
+    plan, or a plan. `population` is a column. Labels play no part, and 1 means that no district was
+    divided.
     """
 
     reference: object

@@ -14,7 +14,7 @@ from twodelta.scores._regions import Pieces, Splits  # noqa: F401  (where old pi
 
 @dataclass(frozen=True, kw_only=True)
 class CutEdges(Score):
-    """The number of edges whose ends lie in different districts, or their sum of `weight`."""
+    """How many edges join two districts; or their sum of the edge column `weight`."""
 
     weight: Numeric | None = None
 
@@ -45,7 +45,10 @@ def _measured_on_shapes(measures: MeasureList, index: int) -> Formula:
 
 @dataclass(frozen=True)
 class Area(Score):
-    """Each district's area: from the graph, or from the shapes if that lacks the column."""
+    """Each district's sum of the node column `area`.
+
+    It comes from the shapes instead with `from_shapes`, or if the graph lacks the default column.
+    """
 
     area: Numeric = field(default="area", kw_only=True)
     from_shapes: bool = field(default=False, kw_only=True, repr=False)
@@ -58,9 +61,10 @@ class Area(Score):
 
 @dataclass(frozen=True, kw_only=True)
 class Perimeter(Score):
-    """Each district's nodes' `boundary` with the outside, plus the `shared` of its cut edges.
+    """Each district's length along the state's edge and along other districts.
 
-    If the graph lacks those columns, it comes from the shapes.
+    `boundary` is the node column of the first, and `shared` the edge column of the second. It comes
+    from the shapes instead with `from_shapes`, or if the graph lacks the default columns.
     """
 
     boundary: Numeric = "boundary_perim"
@@ -97,7 +101,10 @@ def _polsby_popper(area: Values, perimeter: Values) -> Values:
 
 
 class PolsbyPopper(_Compactness):
-    """Each district's 4 pi `Area` / `Perimeter` squared: 1 for a circle, less for other shapes."""
+    """Each district's 4 pi times its area over its perimeter squared: 1 for a circle, or less.
+
+    The options are those of `Area` and `Perimeter`.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
         return self._of_area_and_perimeter(_polsby_popper, measures)
@@ -108,7 +115,10 @@ def _schwartzberg(area: Values, perimeter: Values) -> Values:
 
 
 class Schwartzberg(_Compactness):
-    """Each district's perimeter over that of a circle of its area: 1 or more."""
+    """Each district's perimeter over that of a circle of its area: 1 for a circle, or more.
+
+    The options are those of `Area` and `Perimeter`.
+    """
 
     def _formula(self, measures: MeasureList) -> Formula:
         return self._of_area_and_perimeter(_schwartzberg, measures)
@@ -116,7 +126,7 @@ class Schwartzberg(_Compactness):
 
 @dataclass(frozen=True)
 class Components(Score):
-    """Each district's number of connected parts."""
+    """Each district's number of connected parts in the graph."""
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(as_measured, measures.components())
@@ -128,7 +138,7 @@ def _is_contiguous(parts: Values) -> Values:
 
 @dataclass(frozen=True)
 class Contiguous(Score):
-    """Whether every district of a plan is connected."""
+    """Whether every district of a plan is connected in the graph."""
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(_is_contiguous, measures.components())

@@ -29,11 +29,16 @@ def dissolve(
     save: PathLike | None = None,
     **options: Unpack[PlanOnMapOptions],
 ) -> Any:
-    """A GeoDataFrame with a row for each district: its label as "district", any "name", its
-    `scores` and its shape. A score of the whole plan is the same in every row.
+    """Return one plan's districts as a GeoDataFrame, with a row for each.
 
-    `plan`, `shapes` and the options are those of `plots.plan_map`. `save` is a .geojson, .gpkg or
-    .parquet, which is replaced whole or not at all.
+    Its columns are the label as "district", any "name", the scores, and "geometry".
+
+    - `plan`, `shapes`, `sample`, `reference`: as for `plots.plan_map`.
+    - `scores`, `fill`: as for `score`. A score of the whole plan is the same in every row.
+    - `crs`: a projection for the result, which otherwise keeps the shapes' own coordinates.
+    - `save`: a .geojson, .gpkg or .parquet, which is replaced whole or not at all.
+
+    The other options say how to read the plan, as for `twodelta.load`.
     """
     refuse_unknown("dissolve", options, PlanOnMapOptions)
     from twodelta._geography import files, outlines, projection

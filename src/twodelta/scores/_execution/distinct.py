@@ -22,7 +22,11 @@ _BYTES_TO_SORT_ONE = 64
 
 @dataclass(frozen=True)
 class DistinctCounts:
-    """How many different `plans` and `districts` there are among so many `samples`."""
+    """What `count_distinct` found.
+
+    - `samples`: how many samples it looked at.
+    - `plans`, `districts`: how many different ones there are among them.
+    """
 
     samples: int
     plans: int
@@ -39,10 +43,11 @@ def count_distinct(
     thin: int | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> DistinctCounts:
-    """Two districts are the same if they have the same nodes, and two plans if they have the same
-    districts, whatever the labels. Takes the sources and options of `score`.
+    """Count an ensemble's different plans and districts, and return them as `DistinctCounts`.
 
-    They are told apart by fingerprints of 128 bits, and each different one is held in memory.
+    Two districts are the same if they have the same nodes, and two plans if they have the same
+    districts, whatever the labels. They are told apart by fingerprints of 128 bits, and each
+    different one is held in memory. `source` and the options are as for `score`.
     """
     refuse_unknown("count_distinct", reading, ReadingOptions)
     halves = {

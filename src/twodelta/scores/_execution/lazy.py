@@ -19,9 +19,10 @@ _CHUNK_BYTES = 1 << 26
 
 
 def dask_array(source: object, *, chunk_size: int | None = None) -> "dask.array.Array":
-    """A .ben, .xben, .bendl or .tda, or a list of them, as a lazy uint16 (samples, nodes) array.
+    """Return the plans as a lazy Dask array: uint16 of (samples, nodes).
 
-    Workers read their chunks of `chunk_size` samples, by default 64 MB, from the files.
+    `source` is the path of a finished .ben, .xben, .bendl or .tda, or a list of them. Workers read
+    their chunks of `chunk_size` samples, by default 64 MB, from the files.
     """
     with needing("dask", "dask_array"):
         import dask.array

@@ -17,7 +17,8 @@ from twodelta.scores._execution.sources import ScoredSource, Wanted, scored_sour
 def count_moves(source: object, **reading: Unpack[ReadingOptions]) -> NDArray[np.int64]:
     """For each node, how many samples give it another label than the sample before.
 
-    Takes the sources and reading options of `score`. Nothing moves between one run and the next.
+    Returns int64 of (nodes,). Nothing moves between one run and the next. `source` and the options
+    are as for `score`.
     """
     refuse_unknown("count_moves", reading, ReadingOptions)
     counts = np.zeros(0, np.int64)

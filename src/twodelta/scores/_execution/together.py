@@ -48,10 +48,11 @@ def co_occurrence(
     thin: int | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> NDArray[np.float64]:
-    """(len(nodes), all nodes): the share of samples in which the two lie in one district.
+    """For each of `nodes` and every node, the share of samples that put the two in one district.
 
-    `nodes` are ids of the graph; or positions, if they are integers and none is an id. Takes the
-    sources and options of `score`.
+    Returns float64 of (len(nodes), all nodes), in node order. `nodes` are ids of the graph; or
+    positions, if they are integers and none is an id. Samples count by their weights, and an
+    unassigned node lies with no node. `source` and the options are as for `score`.
     """
     refuse_unknown("co_occurrence", reading, ReadingOptions)
     if isinstance(nodes, str) or not isinstance(nodes, Iterable):

@@ -20,11 +20,16 @@ _TIE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """A reference's `value`, and how many samples are `below`, `equal` to and `above` it.
+    """Where one reference plan falls among the samples, as `Table.compare` gives it.
 
-    Those are counts. `percentile` and its `interval`, (low, high), allow for weights, and `ess` is
-    the number of independent samples that the interval is worth. For a score of districts each is
-    an array, from the lowest district up, and for one of regions it has a value for each.
+    - `value`: the reference's score.
+    - `below`, `equal`, `above`: numbers of samples, whatever their weights.
+    - `percentile`: the percentage of the samples' weight that is below it, with ties as half.
+    - `interval`: (low, high) for that percentile, allowing for autocorrelation and weights.
+    - `ess`: how many independent samples the interval is worth.
+
+    For a score of districts each is an array, from the lowest district up. For a score of regions
+    it has a value for each region.
     """
 
     value: Any

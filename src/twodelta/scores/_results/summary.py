@@ -28,10 +28,10 @@ _LATEX = {
 
 
 class ScoreSummary(dict[str, dict[str, float]]):
-    """Statistics by row and then by name, which print as a table.
+    """A small table of statistics, as `Table.summary` and `Table.comparisons` give it.
 
-    Each export returns its text, and also writes it to `path` if that is given. CSV has every
-    digit, and the others are rounded for reading.
+    It is a dict of rows, each a dict of numbers, and prints as a table. Each export returns its
+    text, and also writes it to `path`, which it replaces, if that is given.
     """
 
     def _cells(self) -> list[list[str]]:
@@ -45,7 +45,7 @@ class ScoreSummary(dict[str, dict[str, float]]):
         return "\n".join("  ".join(row) for row in _aligned(self._cells()))
 
     def to_markdown(self, path: PathOrFile | None = None) -> str:
-        """A table with pipes, as GitHub and Pandoc read it."""
+        """Return a table with pipes, as GitHub and Pandoc read it. The numbers are rounded."""
         cells = [list(map(_as_markdown, row)) for row in self._cells()]
         cells[0][0] = "Score"
         header, *rows = _aligned(cells)
@@ -56,7 +56,7 @@ class ScoreSummary(dict[str, dict[str, float]]):
         return _written("".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows]), path)
 
     def to_latex(self, path: PathOrFile | None = None) -> str:
-        """A tabular, which needs no package."""
+        """Return a LaTeX tabular, which needs no package. The numbers are rounded."""
         header, *rows = self._cells()
         cells = [["Score", *map(_as_latex, header[1:])]]
         for name, *numbers in rows:
@@ -67,6 +67,7 @@ class ScoreSummary(dict[str, dict[str, float]]):
         return _written("\n".join(lines) + "\n", path)
 
     def to_csv(self, path: PathOrFile | None = None) -> str:
+        """Return CSV, with every digit of the numbers."""
         text = io.BytesIO()
         with export.csv_writer(text) as write:
             write(columns_of(self))

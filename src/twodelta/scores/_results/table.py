@@ -30,9 +30,11 @@ _FORMS = {".parquet": "parquet", ".csv": "csv"}
 
 
 class Table(Mapping[str, NDArray[Any]]):
-    """Scores by name, as `score` gives them: arrays with a row for each sample.
+    """A mapping from names to scores, as `score` gives it. Each is an array with a row per sample.
 
-    `references` has a table of one row for each such plan.
+    A score of plans has the shape (samples,), one of districts (samples, districts), and one of
+    regions (samples, regions) or (samples, regions, districts). `references` maps the name of each
+    reference plan to a table of one row.
     """
 
     def __init__(
@@ -73,6 +75,7 @@ class Table(Mapping[str, NDArray[Any]]):
 
     @property
     def n_samples(self) -> int:
+        """The number of rows."""
         return self._data.n_samples
 
     @property
@@ -82,12 +85,15 @@ class Table(Mapping[str, NDArray[Any]]):
 
     @property
     def mask(self) -> NDArray[np.bool_]:
-        """For each sample of the sources, whether it has a row: `select=` for load or convert."""
+        """For each sample of the sources, whether it has a row.
+
+        Give it as `select` to `load` or `convert`, with the same sources, to get those plans.
+        """
         return self._data.mask()
 
     @property
     def weights(self) -> NDArray[np.float64] | None:
-        """One for each row, or None if all count alike."""
+        """How much each row counts, as float64; or None if all count alike."""
         return self._data.weights
 
     @property
@@ -107,33 +113,34 @@ class Table(Mapping[str, NDArray[Any]]):
 
     @property
     def regions(self) -> dict[str, list[Any]]:
-        """For each score of regions, what its second axis stands for."""
+        """By the name of each score of regions, the regions along its second axis."""
         return {name: list(regions) for name, regions in self._data.layout.regions.items()}
 
     @property
     def provenance(self) -> dict[str, Any]:
-        """How it was made: our version, the sources, options and selection, and each score."""
+        """How it was made: the version, sources, options and selection, and each score."""
         return dataclasses.asdict(self._data.provenance)
 
     @property
     def runs(self) -> list["Table"]:
-        """A view for each source, and for each run that was joined into one."""
+        """A table for each source, or for each of the runs that were joined in one."""
         return [Table(run, references_of(self)) for run in self._data.runs()]
 
     def ranked(self, name: str) -> NDArray[Any]:
-        """Each sample's districts in rising order, the absent ones last as NaN.
+        """Return the score `name` with each sample's districts in rising order.
 
-        Any other score comes back as it is.
+        The absent ones come last, as NaN. A score that is not of districts comes back as it is.
         """
         return self._data.ranked(name)
 
     # New tables
 
     def assign(self, /, **scores: Callable[["Table"], ArrayLike] | ArrayLike) -> "Table":
-        """A table with more scores, or with these in place of some.
+        """Return a new table with more scores, or with these in place of some.
 
-        A function is given the table, and then each reference, and so should treat each row alone.
-        An array has a row for each sample, and leaves the references without a value.
+        Each keyword names a score, as in `assign(lead=lambda t: t["d"] - t["r"])`. A function is
+        given the table, and then each reference, and so should treat each row alone. An array has a
+        row for each sample, and leaves the references with NaN.
         """
         table = self
         for name, given in scores.items():
@@ -144,7 +151,11 @@ class Table(Mapping[str, NDArray[Any]]):
         return table
 
     def where(self, condition: Callable[["Table"], ArrayLike] | ArrayLike) -> "Table":
-        """A table of the rows for which a mask, or what a function makes of this table, is true."""
+        """Return a new table of the rows for which `condition` is true.
+
+        That is a mask, such as `table["cuts"] < 600`, or a function that makes one of this table.
+        The rows keep their `samples`, runs and weights, and the references stay.
+        """
         given = condition(self) if callable(condition) else condition
         self._data.require_own_order(given)
         mask = np.asarray(given)
@@ -160,10 +171,10 @@ class Table(Mapping[str, NDArray[Any]]):
     # Statistics
 
     def percentiles(self, name: str) -> dict[str, Any]:
-        """For each reference plan, the percentage of the samples' weight below it, ties as half.
+        """By reference, the percentage of the samples' weight that has a lower score `name`.
 
-        A score of districts gives an array: the lowest district among the samples' lowest, and
-        so on.
+        Ties count as half. A score of districts gives an array: the lowest district among the
+        samples' lowest, and so on.
         """
         ranked = self.ranked(name)
         return {
@@ -172,12 +183,14 @@ class Table(Mapping[str, NDArray[Any]]):
         }
 
     def compare(self, name: str, *, confidence: float = 0.95) -> dict[str, Comparison]:
-        """For each reference plan: its value, the samples on each side, and its percentile with
-        an interval that allows for autocorrelation and weights."""
+        """Return a `Comparison` of the score `name` for each reference plan, by its name.
+
+        `confidence`, from 0.5 to 0.999, is that of the percentile's interval.
+        """
         return comparing.compare(self._data, references_of(self), name, confidence)
 
     def comparisons(self, *names: str, confidence: float = 0.95) -> ScoreSummary:
-        """What `compare` gives for these scores, or for all, as a table to print or export."""
+        """Return what `compare` gives for these scores, or for all, as a `ScoreSummary`."""
         if not self.references:
             raise OptionError("There is no plan to compare: score with references= or -r.")
         if not all(isinstance(name, str) for name in names):
@@ -186,18 +199,25 @@ class Table(Mapping[str, NDArray[Any]]):
         return summarizing.list_comparisons(self._data, references_of(self), chosen, confidence)
 
     def ess(self, name: str) -> Any:
-        """The bulk effective sample size of all runs together; by rank for districts."""
+        """The bulk effective sample size of the score `name`, in all runs together.
+
+        A score of districts gives an array, by rank. This needs the `diagnostics` extra.
+        """
         return comparing.plain(ChainDiagnostics(self._data).ess(self.ranked(name)))
 
     def rhat(self, name: str) -> Any:
-        """Rank-normalised split R-hat across the runs; by rank for districts."""
+        """The rank-normalised split R-hat of the score `name`, across two or more runs.
+
+        A score of districts gives an array, by rank. This needs the `diagnostics` extra.
+        """
         if len(self._data.wanted) < 2:
             raise OptionError("R-hat compares runs: score a list of two or more.")
         return comparing.plain(ChainDiagnostics(self._data).rhat(self.ranked(name)))
 
     def summary(self, *, diagnostics: bool = False) -> ScoreSummary:
-        """A row of statistics for each score, or for each of its regions or ranks of districts.
+        """Return a `ScoreSummary` with a row for each score, or for each of its regions or ranks.
 
+        It has the weighted mean, sd and quantiles, and each reference's value and percentile.
         `diagnostics` adds "ess" and, with several runs, "rhat".
         """
         return summarizing.summarize(self._data, references_of(self), with_diagnostics=diagnostics)
@@ -205,10 +225,10 @@ class Table(Mapping[str, NDArray[Any]]):
     # Files and data frames
 
     def to_pandas(self, *, names: bool = False) -> "pandas.DataFrame":
-        """A column per score, or per score and district as in "pop[3]", and then any "weight".
+        """Return a data frame with a column for each score, and then any "weight".
 
-        With `names`, that is "pop[North]". The index is the sample or, with several runs, the run
-        and the sample.
+        A score of districts has a column for each, as in `pop[3]`; with `names`, that is
+        `pop[North]`. The index is the sample or, with several runs, the run and the sample.
         """
         with needing("tables", "to_pandas"):
             import pandas
@@ -223,9 +243,10 @@ class Table(Mapping[str, NDArray[Any]]):
         return pandas.DataFrame(columns, index=index)
 
     def save(self, path: PathOrFile, *, names: bool = False, overwrite: bool = True) -> None:
-        """Write a .parquet, which `load` reads back whole; or a .csv, which has only the rows.
+        """Write a .parquet, which `Table.load` reads back whole; or a .csv of only the rows.
 
-        The columns are those of `to_pandas`. A file object gets Parquet.
+        The columns and `names` are as for `to_pandas`. A file object gets Parquet. A path is
+        replaced whole or not at all, or with `overwrite=False` is refused if it exists.
         """
         form: str | None = "parquet"
         if isinstance(path, str | os.PathLike):
@@ -240,13 +261,14 @@ class Table(Mapping[str, NDArray[Any]]):
 
     @classmethod
     def load(cls, path: PathOrFile) -> "Table":
-        """The table in a .parquet that `save` or `twodelta score -o` wrote."""
+        """Return the table in a .parquet that `save` or `twodelta score -o` wrote."""
         return cls(*read_table(path))
 
     def save_columns(self, *names: str, overwrite: bool = False) -> list[str]:
         """Keep these scores, or all, as columns of the bundle or archive that was scored.
 
-        Returns the columns' names, which are those of `to_pandas`.
+        The table must have every sample of that one file. `overwrite` replaces columns of the same
+        names. Returns the columns' names, which are those of `to_pandas`.
         """
         chosen = {name: self[name] for name in names or self}
         saver = ColumnSaver(self._origin, overwrite=overwrite, needs_floats=bool(names))
