@@ -36,7 +36,8 @@ _READING = tuple(ReadingOptions.__annotations__)
 _OF_EVERY_MAP = {"kind", "sources", "output", "force", "references", "sample", "counties"}
 _OF_EVERY_MAP |= {"shapes", "crs", "title", "size", "dpi", *_READING}
 _OF_PLAN_MAPS = {"has_labels", "labels", "colors"}
-_OF_NODE_MAPS = {"shade", "cmap", "vmin", "vmax"}
+_OF_NODE_MAPS = {"shade", "labels", "cmap", "vmin", "vmax"}
+_OF_CO_OCCURRENCE = {"burn_in", "thin", "select", "weights", "workers"}
 
 
 @click.command(epilog=EPILOG)
@@ -77,6 +78,8 @@ def draw_map(ax: Any, options: Mapping[str, Any]) -> None:
 
     is_shaded = options["shade"] is not None
     suitable = _OF_EVERY_MAP | (_OF_NODE_MAPS if is_shaded else _OF_PLAN_MAPS)
+    if is_shaded and options["shade"].startswith("with:"):
+        suitable |= _OF_CO_OCCURRENCE
     for option in terminal.options_given():
         if option.name not in suitable:
             kind = "a shaded map" if is_shaded else "a map of a plan"
@@ -113,8 +116,14 @@ def _draw_shaded(
             values, label = scores.count_moves(source, **reading), "Moves"
         elif shade.startswith("with:"):
             node = shade.removeprefix("with:")
-            values = scores.co_occurrence(source, [node], **reading)
+            counted = {name: options[name] for name in _OF_CO_OCCURRENCE}
+            if counted["select"] is not None:
+                counted["select"] = terminal.parse_selection(counted["select"])
+            values = scores.co_occurrence(source, [node], **counted, **reading)
             label = f"Share of samples with {node}"
+    if options["labels"].keys() - {shade}:
+        raise click.UsageError(f"Name a shaded map's colour bar as in --label '{shade}=TEXT'.")
+    label = options["labels"].get(shade, label)
     has_outlines = options["sample"] is not None or reference is not None
     scale = {name: options[name] for name in ("cmap", "vmin", "vmax") if options[name] is not None}
     plan = mapped if has_outlines else None
