@@ -22,7 +22,7 @@ def checked_seats(given: Any) -> GivenSeats | None:
         return None
     if hasattr(given, "items"):
         return {district: _checked_count(count) for district, count in given.items()}
-    if isinstance(given, str) or not isinstance(given, Collection):
+    if isinstance(given, str | set | frozenset) or not isinstance(given, Collection):
         raise OptionError(
             f"seats gives each district's seats, as in {{1: 3, 2: 1}} or [3, 1], not {given!r:.60}."
         )
