@@ -70,7 +70,8 @@ class OnOtherUnits(Stage):
         for batch in expanded(self.source.batches()):
             require_graphs_length(self.name, batch, self._n_own_nodes)
             for start in range(0, len(batch.rows), size):
-                part = PlanBatch(batch.rows[start : start + size], batch.counts[start:][:size])
+                rows = slice(start, start + size)
+                part = PlanBatch(batch.rows[rows], batch.counts[rows])
                 yield PlanBatch(self._mover.move(part, sample, self.name), part.counts)
                 sample += part.n_samples
         self._mover.report(self.name, sample)

@@ -40,7 +40,8 @@ class WriterStart:
         if self.known.graph is None:
             if self.known.shapes is not None:
                 return len(self.known.shapes), "the shapes have"
-            for name, plan in self.known.references.items():
+            if self.known.references:
+                name, plan = next(iter(self.known.references.items()))
                 return len(plan), f"the reference {name!r} has"
         return len(self.known.ids or ()), "the graph has"
 

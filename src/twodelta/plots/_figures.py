@@ -52,13 +52,13 @@ def check_options(whose: str, options: FigureOptions) -> None:
     refuse_unknown(whose, options, FigureOptions)
     if (save := options.get("save")) is not None:
         format_of(save)
-    size = _SIZE if (given := options.get("size")) is None else given
-    dpi = _DPI if (given_dpi := options.get("dpi")) is None else given_dpi
-    if (
-        not hasattr(size, "__len__")
-        or len(size) != 2
-        or not all(_is_within(x, 1, 200) for x in size)
-    ):
+    size, dpi = options.get("size"), options.get("dpi")
+    if size is None:
+        size = _SIZE
+    if dpi is None:
+        dpi = _DPI
+    is_pair = hasattr(size, "__len__") and len(size) == 2
+    if not is_pair or not all(_is_within(inches, 1, 200) for inches in size):
         raise OptionError(f"size is a width and a height of 1 to 200 inches, not {size!r:.60}.")
     if not _is_within(dpi, 10, 10_000):
         raise OptionError(f"dpi is a number from 10 to 10,000, not {dpi!r:.60}.")

@@ -231,8 +231,10 @@ def _shade(
     style = {"cmap": cmap, "norm": norm, "edgecolor": "face", "linewidth": 0.3}
     shaded = add_polygons(ax, polygons, array=values, **style)
     shaded.autoscale_None()
-    past_ends = bool(values.min() < norm.vmin), bool(values.max() > norm.vmax)
-    extend = {(True, True): "both", (True, False): "min", (False, True): "max"}.get(past_ends)
+    if values.min() < norm.vmin:
+        extend = "both" if values.max() > norm.vmax else "min"
+    else:
+        extend = "max" if values.max() > norm.vmax else "neither"
     bar = ax.figure.colorbar(shaded, ax=ax, shrink=0.7, pad=0.02, extend=extend)
     bar.set_label(label, parse_math=False)
     bar.outline.set_visible(False)

@@ -46,10 +46,8 @@ def histogram(
     """
     ensembles, references = series_of("histogram", table, [name], options)
     counted = [each.counted(_plan_wide(each.table, name)) for each in ensembles]
-    pooled, has_integers = (
-        np.concatenate([values for values, _ in counted]),
-        is_whole(ensembles, name),
-    )
+    pooled = np.concatenate([values for values, _ in counted])
+    has_integers = is_whole(ensembles, name)
     edges = np.histogram_bin_edges(pooled, _bins(pooled, has_integers) if bins is None else bins)
     ax = axes_for(options)
     legend: Legend = []

@@ -106,8 +106,11 @@ def series_of(
     labels = as_mapping("labels", options.get("labels"))
     colors = _colors_by_name(options.get("colors"), list(tables))
     for option, mapping in ("labels", labels), ("colors", colors):
-        for name in mapping.keys() - set(known):
-            raise OptionError(f"{option} names {name!r:.60}, which is no ensemble or reference.")
+        for name in mapping:
+            if name not in known:
+                raise OptionError(
+                    f"{option} names {name!r:.60}, which is no ensemble or reference."
+                )
 
     def label_of(name: str) -> str:
         return str(labels.get(name, name))

@@ -7,13 +7,16 @@ from twodelta.scores._engine import shape_measures
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, as_measured
 
 
+def _on_shapes(measures: MeasureList, index: int, basis: str = "") -> Formula:
+    return Formula(as_measured, index, note=measures.shapes_note(), basis=basis)
+
+
 @dataclass(frozen=True)
 class Reock(Score):
     """Each district's area over that of the smallest circle around it. It needs shapes."""
 
     def _formula(self, measures: MeasureList) -> Formula:
-        shares = measures.of_hulls(shape_measures.SharesOfCircle)
-        return Formula(as_measured, shares, note=measures.shapes_note())
+        return _on_shapes(measures, measures.of_hulls(shape_measures.SharesOfCircle))
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,7 @@ class ConvexHull(Score):
     """Each district's area over that of its convex hull. It needs shapes."""
 
     def _formula(self, measures: MeasureList) -> Formula:
-        shares = measures.of_hulls(shape_measures.SharesOfHull)
-        return Formula(as_measured, shares, note=measures.shapes_note())
+        return _on_shapes(measures, measures.of_hulls(shape_measures.SharesOfHull))
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,7 @@ class ClippedConvexHull(Score):
     """
 
     def _formula(self, measures: MeasureList) -> Formula:
-        shares = measures.shares_of_land()
-        return Formula(as_measured, shares, note=measures.shapes_note())
+        return _on_shapes(measures, measures.shares_of_land())
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,7 @@ class BoundingBox(Score):
     """
 
     def _formula(self, measures: MeasureList) -> Formula:
-        shares = measures.of_hulls(shape_measures.SharesOfBox)
-        return Formula(as_measured, shares, note=measures.shapes_note())
+        return _on_shapes(measures, measures.of_hulls(shape_measures.SharesOfBox))
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,7 @@ class LengthWidth(Score):
     """
 
     def _formula(self, measures: MeasureList) -> Formula:
-        ratios = measures.of_hulls(shape_measures.SideRatios)
-        return Formula(as_measured, ratios, note=measures.shapes_note())
+        return _on_shapes(measures, measures.of_hulls(shape_measures.SideRatios))
 
 
 @dataclass(frozen=True)
@@ -71,5 +70,6 @@ class PopulationPolygon(Score):
     population: Numeric
 
     def _formula(self, measures: MeasureList) -> Formula:
-        shares = measures.shares_of_people(self.population)
-        return Formula(as_measured, shares, note=measures.shapes_note(), basis=measures.units)
+        return _on_shapes(
+            measures, measures.shares_of_people(self.population), basis=measures.units
+        )

@@ -92,14 +92,19 @@ class _HalfFingerprint(Score):
 
 def _new_fingerprints(_: int, batch: ScoreBatch) -> tuple[Values, Values]:
     """Those of the plans, and of the districts, that differ from the row before. Each is (2, n)."""
-    found = []
-    for kind, counts in ("plan", True), ("district", batch.is_present):
-        first, second = batch.values[f"{kind} 0"], batch.values[f"{kind} 1"]
-        is_new = np.ones(first.shape, bool)
-        is_new[1:] = (first[1:] != first[:-1]) | (second[1:] != second[:-1])
-        is_new &= counts
-        found.append(np.stack([first[is_new], second[is_new]]))
-    return found[0], found[1]
+    values = batch.values
+    of_plans = _changed(values["plan 0"], values["plan 1"])
+    of_districts = _changed(values["district 0"], values["district 1"], batch.is_present)
+    return of_plans, of_districts
+
+
+def _changed(first: Values, second: Values, is_present: Values | None = None) -> Values:
+    """Of fingerprints that are given as their two halves."""
+    is_new = np.ones(first.shape, bool)
+    is_new[1:] = (first[1:] != first[:-1]) | (second[1:] != second[:-1])
+    if is_present is not None:
+        is_new &= is_present
+    return np.stack([first[is_new], second[is_new]])
 
 
 class _FingerprintSet:
