@@ -41,6 +41,9 @@ class FormatError(TwoDeltaError, ValueError):
     `offset` is the byte and `sample` the first sample affected, or None where neither applies.
     """
 
+    offset: int | None
+    sample: int | None
+
     def __init__(
         self,
         message: str,

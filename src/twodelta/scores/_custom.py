@@ -26,6 +26,8 @@ def name_of_function(function: object) -> str:
 
 
 class _Custom(Score):
+    function: Callable[..., ArrayLike]
+
     def __init__(self, function: Callable[..., ArrayLike]) -> None:
         if not callable(function):
             raise TypeError(f"{type(self).__name__} takes a function first, not {function!r:.60}.")
@@ -56,6 +58,8 @@ class OfTallies(_Custom):
     It gets an array of (samples, districts) for each column, in order, and returns what the
     function of `OfPlans` does.
     """
+
+    columns: tuple[Numeric, ...]
 
     def __init__(
         self, function: Callable[..., ArrayLike], column: Numeric, *columns: Numeric

@@ -37,6 +37,8 @@ class Table(Mapping[str, NDArray[Any]]):
     reference plan to a table of one row.
     """
 
+    references: dict[str, "Table"]
+
     def __init__(
         self,
         _data: ScoreData,
