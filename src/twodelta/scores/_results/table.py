@@ -33,11 +33,12 @@ class Table(Mapping[str, NDArray[Any]]):
     """A mapping from names to scores, as `score` gives it. Each is an array with a row per sample.
 
     A score of plans has the shape (samples,), one of districts (samples, districts), and one of
-    regions (samples, regions) or (samples, regions, districts). `references` maps the name of each
-    reference plan to a table of one row.
+    regions (samples, regions) or (samples, regions, districts). `len(table)` counts the scores, and
+    `n_samples` the rows.
     """
 
     references: dict[str, "Table"]
+    """For each reference plan, by name, a table of one row."""
 
     def __init__(
         self,
