@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 SOURCES = pyproject.toml setup.py twodelta_core.pyx \
 	$(shell find src -name '*.py*' -not -name '*.pyc' -o -name '*.pxd' -o -name '*.h')
 
-.PHONY: demo test lint benchmark fuzz sanitize
+.PHONY: demo test test-windows test-arm docs lint benchmark fuzz sanitize
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -29,6 +29,20 @@ demo: $(VENV)/with-gerrychain+plot+shapes
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+# For a build for another platform, which needs no wheel for this one.
+$(VENV)/build-tools: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --upgrade setuptools Cython numpy
+	touch $@
+
+test-windows: $(VENV)/build-tools
+	$(BIN)/python tests/platforms/windows.py $(ARGS)
+
+test-arm:
+	tests/platforms/arm.sh $(ARGS)
+
+docs: $(VENV)/with-docs
+	$(BIN)/python -m mkdocs build --strict $(ARGS)
 
 lint: $(VENV)/with-dev
 	$(BIN)/ruff check .
