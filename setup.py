@@ -10,8 +10,12 @@ SOURCE = Path("src")
 MODULES = {".".join(p.relative_to(SOURCE).with_suffix("").parts): p for p in SOURCE.rglob("*.pyx")}
 MODULES["twodelta._core"] = Path("twodelta_core.pyx")
 
-# Fused multiply-add would make float scores differ between processors.
-FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+if sys.platform == "win32":
+    # The kernels' macros need the standard preprocessor, which is not MSVC's default.
+    FLAGS = ["/std:c11", "/Zc:preprocessor"]
+else:
+    # Fused multiply-add would make float scores differ between processors.
+    FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
 # These come last, and so win over the above; CFLAGS would come first.
 FLAGS += os.environ.get("TWODELTA_CFLAGS", "").split()
 
