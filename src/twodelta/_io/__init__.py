@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import stat
 from collections.abc import Iterator
 from typing import IO, Any, TypeAlias
 
@@ -45,6 +46,14 @@ def is_at(path: PathLike, descriptor: int) -> bool:
 def unwrapped(file: IO[bytes]) -> Any:
     """The file inside one of tempfile's wrappers, or else this one."""
     return getattr(file, "_file", None) or getattr(file, "file", file)
+
+
+def is_pipe(file: IO[bytes]) -> bool:
+    """Whether it leads to one. On Windows a pipe says that it can seek, and then does not."""
+    # Not every file object has a descriptor.
+    with suppressing_failures(), contextlib.suppress(AttributeError, NotImplementedError):
+        return stat.S_ISFIFO(os.fstat(unwrapped(file).fileno()).st_mode)
+    return False
 
 
 def name_of(file: PathOrFile) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import IO
 
 from twodelta._interrupts import to_the_end, with_cleanup
-from twodelta._io import PathLike, is_at, locks, unwrapped
+from twodelta._io import PathLike, is_at, is_pipe, locks, unwrapped
 from twodelta._io.location import Location
 from twodelta._io.replace import TemporaryTarget, write_whole
 
@@ -102,7 +102,7 @@ class Destination:
         new = TemporaryTarget(path)
 
         def change_over() -> None:
-            self.file = new.publish(old)
+            self.file = new.publish()
             then()
             locks.release(old)
 
@@ -154,7 +154,7 @@ def can_patch(file: IO[bytes]) -> bool:
     raw = raw_file_of(file)
     if not isinstance(raw, io.FileIO):
         return isinstance(raw, io.BytesIO)
-    if "a" in raw.mode or not raw.seekable() or raw.isatty():
+    if "a" in raw.mode or not raw.seekable() or raw.isatty() or is_pipe(raw):
         return False
     return not is_set_to_append(raw.fileno())
 

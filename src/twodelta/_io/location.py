@@ -1,7 +1,6 @@
 """Bytes to read: a file as it stood when it was opened, or a pipe."""
 
 import contextlib
-import io
 import os
 import shutil
 import tempfile
@@ -10,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import IO, Any, NamedTuple
 
-from twodelta._io import PathOrFile, binary, is_at, locks, name_of
+from twodelta._io import PathOrFile, binary, is_at, is_pipe, locks, name_of
 from twodelta._io.shared_file import SharedFile
 from twodelta._io.version import changed_error, edge_checksum
 from twodelta.errors import FormatError, TruncatedError
@@ -76,7 +75,7 @@ class Location:
         self._pipe_is_spent = False
         self._last_count = self._must_stay = _KeptBytes()  # see `pin`
         if isinstance(file, str | os.PathLike):
-            self._use(io.FileIO(file), owns_it=True)
+            self._use(locks.open_to_read(file), owns_it=True)
             if locks.is_regular(self._file):
                 self.path = os.path.abspath(file)
                 self._look_again()
@@ -270,6 +269,6 @@ def _can_seek(file: IO[bytes]) -> bool:
     # gzip.GzipFile says yes even over a pipe.
     inner = getattr(file, "fileobj", None) or file
     try:
-        return file.seekable() and inner.seekable()
+        return file.seekable() and inner.seekable() and not is_pipe(file)
     except AttributeError:  # which a member of a streamed tar raises from inside the method
         return False

@@ -13,19 +13,17 @@ from twodelta._io import PathLike, is_at
 from twodelta.errors import FileInUseError
 
 if sys.platform == "win32":
-    import msvcrt
+    from twodelta._io import windows
+
+    _SHARED = windows.LOCKFILE_FAIL_IMMEDIATELY
+    _EXCLUSIVE = windows.LOCKFILE_FAIL_IMMEDIATELY | windows.LOCKFILE_EXCLUSIVE_LOCK
+    _UNLOCK = -1
 
     def _lock(descriptor: int, operation: int) -> None:
-        # Windows bars reading of a locked range, so the range lies past any file's end.
-        position = os.lseek(descriptor, 0, os.SEEK_CUR)
-        os.lseek(descriptor, 1 << 43, os.SEEK_SET)
-        try:
-            msvcrt.locking(descriptor, operation, 1)
-        finally:
-            os.lseek(descriptor, position, os.SEEK_SET)
-
-    _SHARED = _EXCLUSIVE = msvcrt.LK_NBLCK
-    _UNLOCK = msvcrt.LK_UNLCK
+        if operation == _UNLOCK:
+            windows.unlock(descriptor)
+        else:
+            windows.lock(descriptor, operation)
 else:
     import fcntl
 
@@ -50,9 +48,18 @@ def is_regular(file: io.FileIO) -> bool:
     return stat.S_ISREG(os.fstat(file.fileno()).st_mode)
 
 
+def open_to_read(path: PathLike) -> io.FileIO:
+    """So that it does not keep a writer from replacing the file."""
+    if sys.platform == "win32":
+        return io.FileIO(path, opener=windows.open_descriptor)
+    return io.FileIO(path)
+
+
 def _open(path: PathLike, flags: int) -> io.FileIO:
-    flags |= getattr(os, "O_BINARY", 0)
-    return io.FileIO(os.open(path, flags, 0o666), "r+" if flags & os.O_RDWR else "w")
+    mode = "r+" if flags & os.O_RDWR else "w"
+    if sys.platform == "win32":
+        return io.FileIO(path, mode, opener=lambda *_: windows.open_descriptor(path, flags))
+    return io.FileIO(os.open(path, flags, 0o666), mode)
 
 
 def claim(path: PathLike, flags: int) -> io.FileIO:

@@ -6,12 +6,16 @@ import os
 import secrets
 import shutil
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, TypeVar
 
 from twodelta._interrupts import is_failure, to_the_end, with_cleanup
 from twodelta._io import PathLike, PathOrFile, locks, suppressing_failures
+
+if sys.platform == "win32":
+    from twodelta._io import windows
 
 T = TypeVar("T")
 
@@ -44,7 +48,7 @@ def write_whole(target: PathOrFile, write: Callable[[IO[bytes]], T], *, overwrit
         if not overwrite:
             _refuse_existing(target)
         new.sync()
-        to_the_end(lambda: new.publish(old))
+        to_the_end(new.publish)
         return result
 
     def tidy_up() -> None:
@@ -71,6 +75,7 @@ class TemporaryTarget:
         self._name, self._target = os.fspath(target), Path(os.path.realpath(target))
         hidden = f".{self._target.name[:40]}.{secrets.token_hex(4)}.part"
         self._path = self._target.with_name(hidden)
+        self._old_path = self._path.with_suffix(".old")  # see `_replace_in_two_steps`
         self._file: io.FileIO | None = None
         self._is_renaming = False
 
@@ -87,8 +92,8 @@ class TemporaryTarget:
         assert self._file is not None
         os.fsync(self._file.fileno())
 
-    def publish(self, old: io.FileIO | None) -> io.FileIO:
-        """Take the place of the target, held as `old`. Returns the new file, still locked.
+    def publish(self) -> io.FileIO:
+        """Take the place of the target. Returns the new file, still locked.
 
         It can be called again.
         """
@@ -96,16 +101,42 @@ class TemporaryTarget:
         if not self._is_renaming or self._path.exists():
             with suppressing_failures():
                 shutil.copymode(self._target, self._path)
-            if sys.platform == "win32":  # which renames no open file
-                locks.release(self._file)
-                if old:
-                    locks.release(old)
             self._is_renaming = True
-            os.replace(self._path, self._target)
+            if sys.platform == "win32":
+                self._replace_on_windows()
+            else:
+                os.replace(self._path, self._target)
+        if sys.platform == "win32":
+            with suppressing_failures():
+                self._old_path.unlink()
         _sync_folder(self._target.parent)
-        if self._file.closed:
-            self._file = locks.claim(self._target, os.O_RDWR)
         return self._file
+
+    if sys.platform == "win32":
+
+        def _replace_on_windows(self) -> None:
+            # A virus scanner holds a file for a moment, so be patient.
+            for _ in range(20):
+                try:
+                    if not windows.replace_at_once(self._path, self._target):
+                        self._replace_in_two_steps()
+                    return
+                except OSError as error:
+                    if not windows.is_held_open(error):
+                        raise
+                time.sleep(0.05)
+            raise windows.held_open_error(self._name)
+
+        def _replace_in_two_steps(self) -> None:
+            """Where an open file cannot be replaced, it can still be renamed and deleted."""
+            if self._target.exists():
+                os.rename(self._target, self._old_path)
+            try:
+                os.rename(self._path, self._target)
+            except OSError as error:
+                if is_failure(error) and self._old_path.exists():
+                    os.rename(self._old_path, self._target)
+                raise
 
     def discard(self) -> None:
         """Close the file, and delete it unless it was published."""

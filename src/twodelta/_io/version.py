@@ -1,6 +1,7 @@
 """Telling whether a path leads to the same bytes as before, in this process or another."""
 
 import os
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,7 +31,8 @@ class Fingerprint:
     """Of a file's whole content, so that a copy passes and a look-alike does not.
 
     `stamp` saves reading it all again. A file that has only just changed has none, since its next
-    change could get the same times.
+    change could get the same times. Nor has any on Windows, where `st_ctime` is when a file was
+    made, and a copy over it can keep both times.
     """
 
     size: int
@@ -40,6 +42,8 @@ class Fingerprint:
 
     @classmethod
     def of(cls, read_at: ReadAt, size: int, status: os.stat_result) -> "Fingerprint":
+        if sys.platform == "win32":
+            return cls(size, _whole_checksum(read_at, size), None)
         settles_at_ns = status.st_ctime_ns + _CLOCK_TICK_NS
         if time.time_ns() <= settles_at_ns:
             return cls(size, _whole_checksum(read_at, size), None, settles_at_ns)
