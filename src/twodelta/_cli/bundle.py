@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from twodelta._cli import terminal
+from twodelta._cli import terminal, wildcards
 from twodelta._io import is_same_file
 from twodelta._io.location import Location
 from twodelta._io.replace import write_whole
@@ -24,7 +24,7 @@ def _opened(file: str) -> Store:
 
 
 @bundle.command()
-@click.argument("source")
+@click.argument("source", callback=wildcards.expand_one)
 @click.argument("target")
 @click.option("--graph", metavar="FILE", help="The dual graph, as NetworkX JSON.")
 @click.option("--metadata", metavar="FILE", help="Any JSON.")
@@ -46,7 +46,7 @@ def create(
 
 
 @bundle.command("list")
-@click.argument("file", metavar="BUNDLE")
+@click.argument("file", metavar="BUNDLE", callback=wildcards.expand_one)
 def list_assets(file: str) -> None:
     """List the assets, with their stored sizes."""
     with _opened(file) as store:
@@ -56,7 +56,7 @@ def list_assets(file: str) -> None:
 
 
 @bundle.command()
-@click.argument("file", metavar="BUNDLE")
+@click.argument("file", metavar="BUNDLE", callback=wildcards.expand_one)
 @click.argument("name", required=False)
 @click.option("--stream", is_flag=True, help="Take the .ben or .xben stream instead of an asset.")
 @click.option("-o", "--output", default="-", metavar="FILE", help="Default: standard output.")
@@ -73,8 +73,8 @@ def extract(file: str, name: str | None, stream: bool, output: str, force: bool)
 
 
 @bundle.command()
-@click.argument("file", metavar="BUNDLE")
-@click.argument("path", metavar="FILE")
+@click.argument("file", metavar="BUNDLE", callback=wildcards.expand_one)
+@click.argument("path", metavar="FILE", callback=wildcards.expand_one)
 @click.option("--name", help="Default: the file's. graph.json and metadata.json are checked.")
 @click.option("-f", "--force", is_flag=True, help="Replace an asset of that name.")
 def add(file: str, path: str, name: str | None, force: bool) -> None:
@@ -84,7 +84,7 @@ def add(file: str, path: str, name: str | None, force: bool) -> None:
 
 
 @bundle.command()
-@click.argument("file", metavar="BUNDLE")
+@click.argument("file", metavar="BUNDLE", callback=wildcards.expand_one)
 @click.argument("names", nargs=-1, required=True)
 def remove(file: str, names: tuple[str, ...]) -> None:
     """Remove assets. Their bytes are gone from the file afterwards."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from twodelta._cli import terminal
+from twodelta._cli import terminal, wildcards
 from twodelta._cli.reading import (
     parse_references,
     reading_options,
@@ -31,7 +31,9 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
 
 
 @click.command()
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.argument(
+    "sources", metavar="SOURCE...", nargs=-1, required=True, callback=wildcards.expand_all
+)
 @click.argument("target")
 @reading_options
 @click.option(

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from twodelta._cli import provenance, terminal
+from twodelta._cli import provenance, terminal, wildcards
 from twodelta._io.location import seekable
 from twodelta._model.annotations import Annotations
 from twodelta._model.selection import Selection
@@ -19,7 +19,7 @@ from twodelta.errors import FormatError
 
 
 @click.command()
-@click.argument("file")
+@click.argument("file", callback=wildcards.expand_one)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @terminal.recover_option
 def info(file: str, as_json: bool, recover: bool) -> None:
@@ -72,7 +72,7 @@ def _meaning_of(annotations: Annotations) -> dict[str, Any]:
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("file")
+@click.argument("file", callback=wildcards.expand_one)
 @click.argument("samples", nargs=-1, required=True)
 @terminal.recover_option
 def get(file: str, samples: tuple[str, ...], recover: bool) -> None:
@@ -89,7 +89,7 @@ def get(file: str, samples: tuple[str, ...], recover: bool) -> None:
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True)
+@click.argument("files", nargs=-1, required=True, callback=wildcards.expand_all)
 def verify(files: tuple[str, ...]) -> None:
     """Check every frame, checksum and asset; stop at the first fault."""
     for file in files:

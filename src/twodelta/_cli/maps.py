@@ -6,7 +6,7 @@ from typing import IO, Any
 import click
 
 from twodelta import scores
-from twodelta._cli import terminal
+from twodelta._cli import terminal, wildcards
 from twodelta._cli.reading import by_name, reading_options, shapes_options
 from twodelta._cli.score_options import refuse_overwriting
 from twodelta._cli.score_syntax import EPILOG, fill_option, parse_fills, parse_score
@@ -41,7 +41,7 @@ _OF_CO_OCCURRENCE = {"burn_in", "thin", "select", "weights", "workers"}
 
 
 @click.command(epilog=EPILOG)
-@click.argument("source")
+@click.argument("source", callback=wildcards.expand_one)
 @click.option("-o", "--output", metavar="FILE", required=True, help="A .geojson, .gpkg, .parquet.")
 @sample_option
 @click.option("-r", "--reference", metavar="PLAN", help="Or a stored reference, column or file.")

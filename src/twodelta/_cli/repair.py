@@ -4,13 +4,13 @@ import contextlib
 
 import click
 
-from twodelta._cli import terminal
+from twodelta._cli import terminal, wildcards
 from twodelta._io.location import Location
 from twodelta._pipeline.repair import repair_from
 
 
 @click.command()
-@click.argument("source")
+@click.argument("source", callback=wildcards.expand_one)
 @click.argument("target")
 @click.option("--graph", metavar="FILE", help="A sound copy of the graph, in place of its own.")
 @terminal.force_option

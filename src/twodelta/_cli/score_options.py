@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from twodelta._cli import terminal
+from twodelta._cli import terminal, wildcards
 from twodelta._cli.reading import (
     by_name,
     parse_references,
@@ -44,7 +44,9 @@ def _parse_districts(text: str) -> list[int]:
 
 
 scoring_options = terminal.together(
-    click.argument("sources", metavar="SOURCE...", nargs=-1, required=True),
+    click.argument(
+        "sources", metavar="SOURCE...", nargs=-1, required=True, callback=wildcards.expand_all
+    ),
     click.option(
         "-s",
         "--score",
