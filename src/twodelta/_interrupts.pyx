@@ -45,9 +45,10 @@ cdef enum Waiting:
 cdef object get_handler = _signal.getsignal, set_handler = _signal.signal
 cdef object DEFAULT = _signal.SIG_DFL
 cdef tuple NUMBERS = tuple(sorted(_signal.valid_signals()))
-# What a cluster or a closing terminal sends. By default they end the process on the spot.
+# What a cluster or a closing terminal sends, or Ctrl-Break on Windows. By default they end the
+# process on the spot.
 cdef list ENDING = [
-    getattr(_signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(_signal, name)
+    getattr(_signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(_signal, name)
 ]
 
 

@@ -1,3 +1,6 @@
+import contextlib
+import ctypes
+import errno
 import gzip
 import json
 import os
@@ -14,6 +17,7 @@ from chains import chain, encoded, path_graph, read, write
 import twodelta
 
 COMMAND = [sys.executable, "-m", "twodelta", "convert"]
+NOT_FOUND = ctypes.FormatError(errno.ENOENT).rstrip(".") if os.name == "nt" else "No such file"
 PLANS = chain()
 
 
@@ -51,7 +55,7 @@ def test_options_reach_the_target(run, tmp_path):
     [
         ("- old.ben", 1, b"--force"),
         ("- old.ben --force", 1, b"Line 2 of"),
-        ("missing.ben old.ben -f", 1, b"No such file"),
+        ("missing.ben old.ben -f", 1, NOT_FOUND.encode()),
         ("- new.dat", 2, b"--to"),
         ("- - new.ben", 2, b"only one"),
     ],
@@ -73,7 +77,6 @@ def test_a_closed_pipe_is_quiet(tmp_path):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_an_interrupt_leaves_no_target(tmp_path):
     with children.started(
         [*COMMAND, "-", tmp_path / "a.bendl"],
@@ -81,12 +84,16 @@ def test_an_interrupt_leaves_no_target(tmp_path):
     ) as process:
         process.stdin.write(b"[1,2]\n" * 10**6)  # more than a pipe holds, so the work has begun
         process.stdin.flush()
-        process.send_signal(signal.SIGINT)
+        children.press_ctrl_c(process)
+        # On Windows, Ctrl-C does not end a wait for a pipe.
+        while sys.platform == "win32" and process.poll() is None:
+            with contextlib.suppress(OSError):
+                os.write(process.stdin.fileno(), b"[1,2]\n")
         assert process.wait() == 130
     assert os.listdir(tmp_path) == []
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a terminal and SIGINT")
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX terminal")
 @pytest.mark.parametrize("target", ["b.xben --variant standard", "b.jsonl.xz"])
 def test_progress_shows_and_an_interrupt_stops_where_few_bytes_are_many_plans(tmp_path, target):
     import termios

@@ -80,7 +80,6 @@ def test_commands_join_up_through_pipes():
     assert chains.read(made) == chains.chain().tolist()
 
 
-@posix_only
 def test_a_closed_pipe_is_quiet(endless):
     with children.started([*COMMAND, "get", endless, ":"], **PIPES) as child:
         assert child.stdout.read(6) == b"[0,1,2"
@@ -93,11 +92,10 @@ def interrupted(arguments, is_ready, **streams):
         while not is_ready():
             assert child.poll() is None
             time.sleep(0.01)
-        child.send_signal(signal.SIGINT)
+        children.press_ctrl_c(child)
         return child.communicate()[1], child.returncode
 
 
-@posix_only
 def test_ctrl_c_leaves_the_target_as_it_was(endless, tmp_path):
     (target := tmp_path / "a.xben").write_bytes(b"old")
     arguments = ["convert", endless, target, "--variant", "standard", "--force"]
@@ -160,8 +158,7 @@ def test_a_hangup_is_ignored_under_nohup(tmp_path):
     assert twodelta.verify(tmp_path / "a.ben").n_samples == 100_000
 
 
-@posix_only
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM" if os.name == "posix" else "SIGBREAK"])
 @pytest.mark.parametrize("swallower", ["Finalizer", "bare_except"])
 def test_a_signal_whose_exception_is_swallowed_still_stops_the_command(
     endless, tmp_path, name, swallower

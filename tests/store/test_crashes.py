@@ -1,6 +1,5 @@
 """Real processes, real kills and real full files."""
 
-import signal
 import subprocess
 import sys
 import textwrap
@@ -14,13 +13,10 @@ import reference
 
 import twodelta
 
-pytestmark = [
-    pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals"),
-    pytest.mark.filterwarnings("ignore::twodelta.TwoDeltaWarning"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore::twodelta.TwoDeltaWarning")
 
 PRELUDE = """
-import itertools, os, signal, sys, time
+import itertools, os, signal, sys, threading, time
 import numpy as np, twodelta
 path = sys.argv[1]
 graph = {"nodes": [{"id": i} for i in range(64)], "links": []}
@@ -102,11 +98,16 @@ def test_a_busy_run_can_be_read_at_any_moment_and_killed_at_any(tmp_path, contai
 def test_ctrl_c_at_any_moment_leaves_a_whole_file(tmp_path, container):
     script = """
         rows = np.array([plan(i) for i in range(60_000)])
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        def interrupt_after(seconds):
+            if sys.platform == "win32":  # where Ctrl-C comes on a thread of its own
+                threading.Timer(seconds, signal.raise_signal, [signal.SIGINT]).start()
+            else:
+                signal.signal(signal.SIGALRM, signal.default_int_handler)
+                signal.setitimer(signal.ITIMER_REAL, seconds)
         for trial in range(6):
             try:
                 with twodelta.open(f"{path}{trial}", "w", container=path.split(".")[-1]) as out:
-                    signal.setitimer(signal.ITIMER_REAL, 0.002 * 2**trial)
+                    interrupt_after(0.002 * 2**trial)
                     for row in itertools.cycle(rows):
                         out.write(row)
             except KeyboardInterrupt:
@@ -141,10 +142,11 @@ def test_ctrl_c_stops_a_long_call(call):
     with start(script, "") as child:
         child.stdout.readline()
         time.sleep(0.1)
-        child.send_signal(signal.SIGINT)
+        children.press_ctrl_c(child)
         assert child.communicate(timeout=30)[0] == "stopped\n"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 def test_a_full_disk_is_an_error_and_what_was_written_can_be_saved(tmp_path, container):
     path = tmp_path / f"run.{container}"
     script = """
@@ -164,6 +166,7 @@ def test_a_full_disk_is_an_error_and_what_was_written_can_be_saved(tmp_path, con
     assert chains.read(tmp_path / f"fixed.{container}") == expected(saved.n_samples).tolist()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 def test_a_forked_child_leaves_its_parents_writer_alone(tmp_path, container):
     path = tmp_path / f"run.{container}"
     script = """
@@ -192,9 +195,9 @@ def test_the_references_killed_bundle_is_repaired_with_its_graph(peer, tmp_path)
         with out.ben_stream() as stream:
             for i in range(9000):
                 stream.write(plan(i).tolist())
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), 9)  # SIGKILL, or on Windows an exit status
     """
-    assert run_to_its_end(script, tmp_path / "run.bendl") == -signal.SIGKILL
+    assert run_to_its_end(script, tmp_path / "run.bendl") == (9 if sys.platform == "win32" else -9)
     saved = twodelta.repair(tmp_path / "run.bendl", tmp_path / "fixed.bendl")
     peer.BendlDecoder(tmp_path / "fixed.bendl").verify()
     assert saved.n_samples > 5000

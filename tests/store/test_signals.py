@@ -17,7 +17,11 @@ from interrupting import AlarmError, handling
 
 import twodelta
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+if sys.platform == "win32":
+    ALARM, OTHER_ALARM, ENDING = signal.SIGBREAK, signal.SIGTERM, ["SIGBREAK"]
+else:
+    ALARM, OTHER_ALARM, ENDING = signal.SIGUSR1, signal.SIGUSR2, ["SIGTERM", "SIGHUP"]
+ends_a_wait = pytest.mark.skipif(sys.platform == "win32", reason="needs a signal to end a wait")
 
 PLANS = chains.chain(30)
 NOISE = np.random.default_rng(0).integers(0, 9, (300, 1000))  # more than a pipe holds
@@ -63,8 +67,8 @@ def write_with_trouble(file, trouble):
 def test_a_signal_waits_for_a_file_object(share):
     file = Collector()
     file.share = share
-    with handling(signal.SIGUSR1, give_up):
-        write_with_trouble(file, lambda: signal.raise_signal(signal.SIGUSR1))
+    with handling(ALARM, give_up):
+        write_with_trouble(file, lambda: signal.raise_signal(ALARM))
     assert file.content == chains.encoded(PLANS)
 
 
@@ -140,10 +144,10 @@ def test_a_handler_may_flush_or_close_in_the_middle_of_a_long_call(tmp_path):
     class Slow:
         def __array__(self, dtype=None, copy=None):
             if len(out) > 5:
-                signal.raise_signal(signal.SIGUSR1)
+                signal.raise_signal(ALARM)
             return PLANS[0]
 
-    with handling(signal.SIGUSR1, on_alarm), twodelta.open(path, "w") as out:
+    with handling(ALARM, on_alarm), twodelta.open(path, "w") as out:
         out.write(PLANS[0], columns={"step": 0})
         with pytest.raises(ValueError, match="closed from inside"):
             out.write_many([Slow()] * 50, columns={"step": range(1, 51)})
@@ -156,22 +160,22 @@ def test_handlers_are_as_they_were_and_each_signal_is_delivered():
     before = {number: signal.getsignal(number) for number in signal.valid_signals()}
 
     def send_both():
-        signal.raise_signal(signal.SIGUSR1)
-        signal.raise_signal(signal.SIGUSR2)
+        signal.raise_signal(ALARM)
+        signal.raise_signal(OTHER_ALARM)
         got.append("written")
 
-    with handling(signal.SIGUSR1, give_up), handling(signal.SIGUSR2, lambda *_: got.append("two")):
+    with handling(ALARM, give_up), handling(OTHER_ALARM, lambda *_: got.append("two")):
         out = twodelta.open(file, "w", container="xben")
         out.write_many(PLANS)
         file.trouble = send_both
         with pytest.raises(AlarmError):
             out.close()
-        assert signal.getsignal(signal.SIGUSR1) is give_up
+        assert signal.getsignal(ALARM) is give_up
     assert (got, chains.read(bytes(file.content))) == (["written", "two"], PLANS.tolist())
     assert {number: signal.getsignal(number) for number in before} == before
 
 
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("name", ENDING)
 def test_a_signal_with_no_handler_ends_the_process_once_the_file_is_whole(tmp_path, name):
     script = f"""
 import os, signal, twodelta
@@ -182,7 +186,7 @@ os.fsync = lambda _: signal.raise_signal(signal.{name})
 out.close()
 """
     with children.started([sys.executable, "-c", script], cwd=tmp_path) as child:
-        assert child.wait() == -getattr(signal, name)
+        assert child.wait() == (3 if sys.platform == "win32" else -getattr(signal, name))
     assert twodelta.verify(tmp_path / "a.bendl").checksummed
     assert twodelta.open(tmp_path / "a.bendl").columns["step"].tolist() == [5]
 
@@ -193,18 +197,19 @@ def signalled_every(seconds):
 
     def send():
         while not is_over.wait(seconds):
-            signal.pthread_kill(thread, signal.SIGUSR1)
+            signal.pthread_kill(thread, ALARM)
 
     sender = threading.Thread(target=send)
     sender.start()
     try:
         yield
     finally:
-        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+        signal.signal(ALARM, signal.SIG_IGN)
         is_over.set()
         sender.join()
 
 
+@ends_a_wait
 @pytest.mark.parametrize("buffering", [0, -1])
 def test_a_signal_ends_the_wait_for_a_full_pipe_and_writing_can_go_on(buffering):
     reading_end, writing_end = os.pipe()
@@ -216,7 +221,7 @@ def test_a_signal_ends_the_wait_for_a_full_pipe_and_writing_can_go_on(buffering)
 
     with open(reading_end, "rb") as source, open(writing_end, "wb", buffering=buffering) as pipe:
         out = twodelta.open(pipe, "w")
-        with handling(signal.SIGUSR1, on_signal), signalled_every(0.1), pytest.raises(AlarmError):  # noqa: PT012
+        with handling(ALARM, on_signal), signalled_every(0.1), pytest.raises(AlarmError):  # noqa: PT012
             is_writing = True
             out.write_many(NOISE)
         reader = threading.Thread(target=lambda: received.append(source.read()))
@@ -228,11 +233,12 @@ def test_a_signal_ends_the_wait_for_a_full_pipe_and_writing_can_go_on(buffering)
     assert received == [chains.encoded(NOISE)]
 
 
+@ends_a_wait
 def test_asking_again_gets_out_of_closing_a_file_that_never_answers():
     file = Collector()
     out = twodelta.open(file, "w", container="xben")
     file.trouble = lambda: time.sleep(600)
-    with handling(signal.SIGUSR1, give_up), signalled_every(0.3), pytest.raises(AlarmError):
+    with handling(ALARM, give_up), signalled_every(0.3), pytest.raises(AlarmError):
         out.close()
     assert out.closed
 
@@ -254,16 +260,17 @@ def test_an_exception_during_a_pass_is_not_put_off_or_taken_for_its_end():
         next(plans)
 
 
+@ends_a_wait
 @pytest.mark.parametrize(
     "wrap", [lambda pipe: pipe, lambda pipe: gzip.GzipFile(fileobj=pipe, mode="wb")]
 )
 @pytest.mark.parametrize("container", ["ben", "xben"])
 def test_one_signal_gets_out_of_a_pipe_that_nothing_reads(container, wrap):
     reading_end, writing_end = os.pipe()
-    timer = threading.Timer(1, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1])
+    timer = threading.Timer(1, signal.pthread_kill, [threading.get_ident(), ALARM])
     pipe = open(writing_end, "wb", buffering=0)  # noqa: SIM115
     file = wrap(pipe)
-    with handling(signal.SIGUSR1, give_up), pytest.raises((AlarmError, TimeoutError)):  # noqa: PT012
+    with handling(ALARM, give_up), pytest.raises((AlarmError, TimeoutError)):  # noqa: PT012
         timer.start()
         with twodelta.open(file, "w", container=container) as out:
             out.write_many(NOISE)

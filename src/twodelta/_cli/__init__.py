@@ -12,8 +12,11 @@ import click
 
 from twodelta import __version__, _core
 from twodelta._cli import bundle, convert, inspecting, maps, plot, repair, score, signals, terminal
+from twodelta._io import windows
 from twodelta._options import OptionError
 from twodelta.errors import TwoDeltaError
+
+_STANDARD_OUTPUT = 1
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -54,6 +57,7 @@ def _describe(error: OSError) -> str:
 def main() -> None:
     """Exit statuses: 1 for bad data or a failed file, 2 for bad usage, 70 for a bug, and 128 more
     than its number for a signal."""
+    terminal.prepare_output()
     warnings.showwarning = lambda message, *_, **__: terminal.say(f"warning: {message}")
     try:
         # Not click's own main, whose messages take several lines.
@@ -82,7 +86,10 @@ def main() -> None:
     except KeyError as error:
         _fail(error.args[0], 1)
     except OSError as error:
-        _fail(_describe(error), 1)
+        if sys.platform == "win32" and windows.is_broken_pipe(error, _STANDARD_OUTPUT):
+            _drop_unwritten_output()
+        else:
+            _fail(_describe(error), 1)
     except OptionError as error:
         _fail(error, 2)
     except Exception:

@@ -1,6 +1,7 @@
 """What commands share: pipes, messages, progress and the way that samples are selected."""
 
 import contextlib
+import io
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -60,14 +61,25 @@ def target_of(argument: str) -> PathOrFile:
     return sys.stdout.buffer if argument == "-" else argument
 
 
+def prepare_output() -> None:
+    """Let any character be printed. Windows would use a code page for a pipe or a file."""
+    for stream in sys.stdout, sys.stderr:
+        if not isinstance(stream, io.TextIOWrapper):
+            continue
+        if sys.platform == "win32":
+            stream.reconfigure(encoding="utf-8", newline="\n")
+        stream.reconfigure(errors="backslashreplace")
+
+
 def printable(text: str) -> str:
     """Text from a file on one line, with no character that a terminal would act on."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def say(message: str) -> None:
-    # Clear the line first, in case a progress bar is on it.
-    start = "\r\x1b[K" if sys.stderr.isatty() else ""
+    # Clear the line first, in case a progress bar is on it. An older Windows console understands
+    # that only once tqdm has been imported.
+    start = "\r\x1b[K" if sys.stderr.isatty() and "tqdm" in sys.modules else ""
     click.echo(f"{start}twodelta: {printable(message)}", err=True)
 
 
