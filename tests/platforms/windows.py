@@ -20,6 +20,7 @@ WORK = Path("build/windows")
 PYTHON = WORK / "python"
 PACKAGES = PYTHON / "Lib" / "site-packages"
 MODULES = WORK / "modules"
+FOR_WINE = Path("tests/platforms/wine")
 VERSION = "3.11"
 
 COMPILER = "x86_64-w64-mingw32-gcc"
@@ -139,11 +140,12 @@ def wine_environment():
 
 
 def prepare_wine():
-    """A Wine that has its own copy of the library finds that one first."""
+    """Make up for two ways in which it is unlike Windows. Neither is of concern to twodelta."""
+    shutil.copy2(FOR_WINE / "sitecustomize.py", PACKAGES)
     library = PYTHON / "Library" / "bin" / "bcryptprimitives.dll"
     if not library.exists():
         run("wine", "winecfg", "-v", "win10", env=wine_environment())
-        run(COMPILER, "-shared", Path(__file__).with_name("bcryptprimitives.c"), "-o", library)
+        run(COMPILER, "-shared", FOR_WINE / "bcryptprimitives.c", "-o", library)
 
 
 def run_tests(arguments):
