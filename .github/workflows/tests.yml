@@ -15,20 +15,24 @@ jobs:
       matrix:
         python: ["3.11", "3.13"]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
       - run: .ci/run
       - run: make demo
 
   sanitizers:
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-latest
+    # A fixed clang, since the build has to suit the sanitizers' runtime that atheris brings.
+    container: python:3.11-bookworm
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
         with:
-          python-version: "3.11"
+          persist-credentials: false
+      - run: apt-get update -qq && apt-get install -y -qq clang
       - run: make sanitize
         env:
           CI: "" # this job has no cross compiler, so the ARM tests may be skipped
