@@ -54,6 +54,8 @@ def borders(
     polygons = all_valid(polygons)
     pairs = shapely.STRtree(polygons).query(polygons).T
     pairs = pairs[pairs[:, 0] < pairs[:, 1]]
+    # GEOS promises no order, and the last bit of the sums below depends on it.
+    pairs = pairs[np.lexsort((pairs[:, 1], pairs[:, 0]))]
     shared = np.zeros(len(pairs))
     for start in range(0, len(pairs), _PAIRS_AT_ONCE):
         one, other = polygons[pairs[start : start + _PAIRS_AT_ONCE].T]

@@ -11,6 +11,7 @@ import numpy as np
 from twodelta._model.graph_columns import Numeric
 from twodelta._options import OptionError
 from twodelta.scores import _rows
+from twodelta.scores._arctangent import arctangent
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
 
 _TIE = 1e-12  # the mean of equal shares may be rounded away from them
@@ -153,7 +154,7 @@ class LopsidedWins(_OfElection):
 def _angle_of_wins(warrington: bool, ours: Values, theirs: Values) -> Values:
     rise = _mean_winning_share(ours, theirs) - 0.5
     seat_share = _rows.ratio(_seats(ours, theirs), _rows.count(ours + theirs != 0))
-    return np.asarray(np.arctan(_rows.ratio(rise, seat_share / 2 if warrington else seat_share)))
+    return arctangent(_rows.ratio(rise, seat_share / 2 if warrington else seat_share))
 
 
 def _declination(warrington: bool, ours: Values, theirs: Values) -> Values:

@@ -1,6 +1,7 @@
 """How sure a percentile is, when samples depend on one another and differ in weight.
 
 docs/tables.md describes the method and how often its intervals cover the truth.
+So that every platform gives the same bits, nothing here uses `**`, an FFT or a matrix product.
 """
 
 import math
@@ -73,7 +74,10 @@ def _size_at_the_end(values: Values, weights: Weights) -> float:
     """
     values, weights = values[weights > 0], weights[weights > 0]
     n_lowest = min(_FEW, len(values))
-    return float(weights.sum() / weights[np.argpartition(values, n_lowest - 1)[:n_lowest]].max())
+    # Among ties the first are taken. Which ones argpartition takes depends on the processor.
+    limit = np.partition(values, n_lowest - 1)[n_lowest - 1]
+    lowest = np.concatenate([weights[values < limit], weights[values == limit]])[:n_lowest]
+    return float(weights.sum() / lowest.max())
 
 
 def _precision_of_mean(values: Values, weights: Weights, runs: Sequence[slice]) -> _Precision:
@@ -85,34 +89,40 @@ def _precision_of_mean(values: Values, weights: Weights, runs: Sequence[slice]) 
         for run in runs
         if run.stop > run.start
     ]
-    products = np.zeros(max(map(len, series)) + 1)
-    for each in series:
-        products[: len(each)] += _lagged_products(each)
+    lengths = [len(each) for each in series]
+    sums, run_of_sum = np.concatenate(series), np.repeat(np.arange(len(series)), lengths)
+
+    def products_at(lag: int) -> float:
+        """The sum of the products of those that lie this far apart in one run."""
+        n_products = len(sums) - lag
+        is_in_one_run = run_of_sum[:n_products] == run_of_sum[lag:]
+        return float((sums[:n_products] * sums[lag:] * is_in_one_run).sum())
 
     # Geyer's initial monotone sequence: pairs of lags are positive and falling, but for noise.
-    pairs = np.minimum.accumulate(products[:-1:2] + products[1::2])
-    pairs = pairs[pairs > 0]
-    window = max(1, min(4 * len(pairs) - 1, max(map(len, series))))
-    freedom = max(1, sum(map(len, series)) / window)
-    variance = max(2 * pairs.sum() - products[0], np.square(errors).sum())
+    pairs: list[float] = []
+    for lag in range(0, max(lengths), 2):
+        pair = products_at(lag) + products_at(lag + 1)
+        if pair <= 0:
+            break
+        pairs.append(min(pair, pairs[-1]) if pairs else pair)
+    window = max(1, min(4 * len(pairs) - 1, max(lengths)))
+    freedom = max(1, len(sums) / window)
+    variance = max(2 * math.fsum(pairs) - products_at(0), np.square(errors).sum())
     return _Precision(float(variance), freedom)
-
-
-def _lagged_products(series: Values) -> Values:
-    """For each lag, the sum of the products of values that far apart."""
-    size = 1 << (2 * len(series)).bit_length()
-    return np.fft.irfft(np.square(np.abs(np.fft.rfft(series, size))), size)[: len(series)]
 
 
 def _student(level: float, freedom: float) -> float:
     """The multiplier of a two-sided interval from Student's t, by Fisher's expansion."""
-    z = NormalDist().inv_cdf((1 + level) / 2)
-    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    z = round(NormalDist().inv_cdf((1 + level) / 2), 9)  # its last bits depend on the platform
+    cube = z * z * z
+    first_term = (cube + z) / (4 * freedom)
+    second_term = (5 * cube * z * z + 16 * cube + 3 * z) / (96 * freedom * freedom)
+    return z + first_term + second_term
 
 
 def _wilson(share: float, size: float, multiplier: float) -> tuple[float, float]:
-    pull = multiplier**2 / size
+    pull = multiplier * multiplier / size
     middle = (share + pull / 2) / (1 + pull)
-    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    half = math.sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)
     # Rounding must not leave the share itself outside.
     return max(0, min(share, middle - half)), min(1, max(share, middle + half))

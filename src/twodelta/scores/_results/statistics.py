@@ -69,4 +69,4 @@ def describe(values: Values, weights: Weights | None) -> dict[str, float]:
 def kish_size(weights: Weights) -> float:
     """How many equal samples would say as much as independent ones with these scaled weights."""
     squares = np.square(weights).sum()
-    return float(weights.sum() ** 2 / squares) if squares else 0.0
+    return float(np.square(weights.sum()) / squares) if squares else 0.0
