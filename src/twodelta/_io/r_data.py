@@ -1,5 +1,6 @@
 """R's saved objects, .rds and .rda, as the rdata package parses them."""
 
+import dataclasses
 import io
 import re
 from collections.abc import Iterable, Iterator
@@ -17,7 +18,8 @@ MAX_BYTES = 1 << 33  # once decompressed
 
 _WORKSPACE = re.compile(rb"RD[XAB][23]\r?\n")
 _OBJECT = re.compile(rb"X\n\0\0\0[\2\3]|A\r?\n[23]\r?\n")
-_MOST_COUNTED_VALUES = 1 << 27  # in all the sequences such as 1:n, which R stores in a few bytes
+_MOST_COUNTED_VALUES = 1 << 24  # in all the sequences such as 1:n, which R stores in a few bytes
+_BARE_VECTORS = 13, 14  # the flags of integers and of reals that have no attributes
 _IS_LATIN1 = 4  # among a string's flags
 
 
@@ -136,8 +138,10 @@ def read_objects(chunks: Iterable[bytes], file_name: str) -> dict[str, RValue]:
         data = _gathered(chunks, file_name)
         is_workspace = bool(_WORKSPACE.match(data))
         extension = ".rda" if is_workspace else ".rds"
-        constructors = _bounded(parser.DEFAULT_ALTREP_MAP)
+        constructors = _with_own_sequences(parser.DEFAULT_ALTREP_MAP)
         parsed = parser.parse_data(data, extension=extension, altrep_constructor_dict=constructors)
+        if _claimed_length(data) > len(RValue(parsed.object)):
+            raise EOFError
     except FormatError:
         raise
     except MemoryError:
@@ -151,6 +155,7 @@ def read_objects(chunks: Iterable[bytes], file_name: str) -> dict[str, RValue]:
     except (
         AssertionError,
         AttributeError,
+        EOFError,
         IndexError,
         OverflowError,
         RecursionError,
@@ -178,19 +183,33 @@ def _gathered(chunks: Iterable[bytes], file_name: str) -> bytes:
     return out.getvalue()
 
 
-def _bounded(constructors: Any) -> dict[bytes, Any]:
-    """rdata writes out a sequence such as 1:n whatever its length."""
+def _claimed_length(data: bytes) -> int:
+    """That of a binary .rds of bare numbers, which rdata would take cut short. Otherwise 0."""
+
+    def integer_at(offset: int) -> int:
+        return int.from_bytes(data[offset : offset + 4])
+
+    if not data.startswith(b"X"):
+        return 0
+    start = 14 if integer_at(2) == 2 else 18 + integer_at(14)  # version 3 names its encoding
+    return integer_at(start + 4) if integer_at(start) in _BARE_VECTORS else 0
+
+
+def _with_own_sequences(constructors: Any) -> dict[bytes, Any]:
+    """rdata writes out a sequence such as 1:n whatever its length, and ends n:1 too soon."""
     n_values = 0.0
 
-    def checked(construct: Any, state: Any) -> Any:
+    def sequence(construct: Any, state: Any) -> Any:
         nonlocal n_values
-        n_values += abs(state.value[0])
+        length, start, step = state.value
+        n_values += abs(length)
         if not n_values <= _MOST_COUNTED_VALUES:
-            raise NotImplementedError("sequences of over 2^27 numbers")
-        return construct(state)
+            raise NotImplementedError("sequences of over 2^24 numbers")
+        info, first = construct(dataclasses.replace(state, value=[1, start, 1]))
+        return info, first + int(step) * np.arange(int(length), dtype=first.dtype)
 
     return {
-        name: partial(checked, construct) if name.startswith(b"compact_") else construct
+        name: partial(sequence, construct) if name.startswith(b"compact_") else construct
         for name, construct in constructors.items()
     }
 
