@@ -6,7 +6,7 @@ from twodelta._model.ids import ID_NAME
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text, re.IGNORECASE)
+    return re.compile(text, re.IGNORECASE | re.DOTALL)
 
 
 _YEAR = r"[_ ]?\d{0,4}"

@@ -8,7 +8,7 @@ import numpy as np
 
 from twodelta._forks import cached_property
 from twodelta._formats import headings, label_text, sheet_columns, sheets
-from twodelta._formats.cells import unprotected
+from twodelta._formats.cells import TOTAL, unprotected
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
@@ -165,13 +165,25 @@ class _Matrix:
         return self._header[1:] if self._heads_row_names else self._header
 
     def _rows(self, *, keep_names: bool) -> Iterator[Labels]:
+        first_name = last = None
         for number, text in self._sheet.rows():
             if self._has_ids and keep_names and self._is_passed_over(number, text):
                 continue
             name, row = self._plain_row(text) or self._row_of_cells(number, text)
             if keep_names:
                 self._row_names.append(unprotected(name))
+            if last is None:
+                first_name = name
+            last = number, name
             yield row
+        if self._has_row_names and first_name and last:
+            self._refuse_total(*last)
+
+    def _refuse_total(self, number: int, name: str) -> None:
+        """For the last row, whose sums would pass for labels."""
+        if not name or TOTAL.fullmatch(name):
+            what = "is a total" if name else "has no name, and may be a total"
+            raise FormatError(f"{self._sheet.where(number)} {what}.", remedy="Remove it.")
 
     def _is_passed_over(self, number: int, text: str) -> bool:
         """Whether no plan gives the row a district, and the graph has no such node."""

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Self
+from typing import IO, Self
 
 from twodelta._formats import headings, lines
 from twodelta._formats.content import Content
@@ -19,6 +19,8 @@ _PREAMBLE = re.compile(r"sep=|# ")  # what Excel and numpy.savetxt put above a t
 _MAX_PREAMBLE_LINES = 1000
 _SAMPLE_ROWS = 40
 _SAMPLE_CHARACTERS = 1 << 20
+_OPEN_CELL = re.compile(r'(^|[\t|;,]) *"[^"]*+(""[^"]*+)*+\Z')
+_MOST_CONTINUED_CHARACTERS = 1 << 20  # after the first line of a row
 
 
 class Sheet:
@@ -54,7 +56,7 @@ class Sheet:
         if b"\0" in content.head:
             return None
         head = io.StringIO(content.head.decode(errors="replace"), newline=None)
-        rows = ((number, text) for number, text in enumerate(head, 1) if not _is_blank(text))
+        rows = ((number, text) for number, text in _numbered(head) if not _is_blank(text))
         sheet = cls(content.name, rows)
         return sheet if max(sheet.width, len(sheet.header or ())) > 1 else None
 
@@ -78,7 +80,7 @@ class Sheet:
         return [cell for row in self._sample for cell in self.cells(*row)[index : index + 1]]
 
     def rows(self) -> Iterator[tuple[int, str]]:
-        """The data: each line that is not blank, after its number."""
+        """The data: each row that is not blank, after the number of its first line."""
         return itertools.chain(self._sample, self._rest)
 
     def where(self, number: int) -> str:
@@ -88,10 +90,16 @@ class Sheet:
         if '"' not in text:
             cells = text.split(None if self.separator == " " else self.separator)
         else:
+            # A stray quote must not swallow the rows below it.
+            has_line_break = "\n" in text.rstrip("\n")
+            reader = csv.reader(
+                [text], delimiter=self.separator, skipinitialspace=True, strict=has_line_break
+            )
             try:
-                cells = next(csv.reader([text], delimiter=self.separator, skipinitialspace=True))
+                cells = next(reader)
             except csv.Error as error:
-                raise FormatError(f"{self.where(number)} is not CSV: {error}.") from None
+                cause = "opens a quote that is not closed" if has_line_break else "is not CSV"
+                raise FormatError(f"{self.where(number)} {cause}: {error}.") from None
         return list(map(str.strip, cells))
 
 
@@ -123,12 +131,32 @@ def _is_blank(text: str) -> bool:
     return not text.lstrip(_SEPARATORS + '"\n\ufeff')
 
 
+def _numbered(file: IO[str]) -> Iterator[tuple[int, str]]:
+    """Each row after the number of its first line. A cell in quotes may have line breaks."""
+    number = 1
+    while text := file.readline(lines.MAX_LINE_BYTES + 1):
+        later = _rest_of_row(file) if text.count('"') % 2 and _OPEN_CELL.search(text) else []
+        yield number, text + "".join(later)
+        number += 1 + len(later)
+
+
+def _rest_of_row(file: IO[str]) -> list[str]:
+    """The lines up to the one that closes an open quote."""
+    later: list[str] = []
+    n_left = _MOST_CONTINUED_CHARACTERS
+    while n_left > 0 and (text := file.readline(lines.MAX_LINE_BYTES + 1)):
+        later.append(text)
+        n_left -= len(text)
+        if text.count('"') % 2:
+            break
+    return later
+
+
 def _rows(content: Content) -> Iterator[tuple[int, str]]:
-    number = blank = 0
+    blank = 0
     file = io.TextIOWrapper(as_file(content.chunks()), "utf-8-sig")
     try:
-        while text := file.readline(lines.MAX_LINE_BYTES + 1):
-            number += 1
+        for number, text in _numbered(file):
             # Each blank row counts for more than its size, or millions of them would be slow.
             blank = blank + len(text) + 64 if _is_blank(text) else 0
             if max(blank, len(text)) > lines.MAX_LINE_BYTES:
