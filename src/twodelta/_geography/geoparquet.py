@@ -1,6 +1,7 @@
 """Shapes as the GeoParquet that a bundle or an archive holds, with a record of our own in it."""
 
 import io
+import itertools
 from typing import Any
 
 import pyarrow
@@ -14,7 +15,9 @@ from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
 _KEY = b"twodelta"
+_MAGIC = b"PAR1"
 _MAX_ROWS = 1 << 24
+_ROWS_AT_ONCE = 1024
 
 
 def encode(frame: GeoDataFrame, record: object) -> bytes:
@@ -33,13 +36,25 @@ def encode(frame: GeoDataFrame, record: object) -> bytes:
 
 def decode(content: bytes, name: str) -> tuple[GeoDataFrame, Any]:
     """The frame, and the record or None."""
+    if not content.startswith(_MAGIC):  # GDAL would get it, and open whatever it names
+        raise FormatError(f"The shapes of {name} are not GeoParquet.")
     try:
-        footer = pyarrow.parquet.read_metadata(io.BytesIO(content))
-    except (pyarrow.ArrowException, OSError):
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+        is_too_large = _is_too_large(file)
+    except (pyarrow.ArrowException, OSError, UnicodeError):
         raise FormatError(f"The shapes of {name} are not GeoParquet.") from None
-    size = sum(footer.row_group(i).total_byte_size for i in range(footer.num_row_groups))
-    if size > MAX_BYTES or footer.num_rows > _MAX_ROWS:
+    if is_too_large:
         raise FormatError(f"The shapes of {name} expand past the limit of 1 GiB or 2^24 nodes.")
-    text = (footer.metadata or {}).get(_KEY)
+    text = (file.metadata.metadata or {}).get(_KEY)
     record = None if text is None else parse_json(text, f"The record in the shapes of {name}")
     return read_content(content, name), record
+
+
+def _is_too_large(file: Any) -> bool:
+    footer = file.metadata
+    claimed = sum(footer.row_group(i).total_byte_size for i in range(footer.num_row_groups))
+    if claimed > MAX_BYTES or footer.num_rows > _MAX_ROWS:
+        return True
+    # The footer counts a value of a dictionary once, however many rows have it.
+    sizes = (batch.nbytes for batch in file.iter_batches(_ROWS_AT_ONCE, use_threads=False))
+    return any(size > MAX_BYTES for size in itertools.accumulate(sizes))

@@ -12,6 +12,8 @@ from twodelta._model.shapes import GeoDataFrame
 from twodelta.errors import FormatError
 
 _POLYGONS = shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON
+# Far past the Earth in any unit, and far short of where areas would overflow.
+_LARGEST_COORDINATE = 1e15
 
 
 def mended(
@@ -31,12 +33,11 @@ def mended(
     refuse(shapely.is_empty(polygons), "is empty")
     refuse(shapely.get_dimensions(polygons) < 2, "is a point or a line, and no polygon,")
     is_invalid = ~shapely.is_valid(polygons)
+    is_far = _are_off_the_map(polygons, is_invalid)
+    refuse(is_far, "has a coordinate that is no finite number, or is past the limit of 10^15,")
     is_untidy = is_invalid | ~np.isin(shapely.get_type_id(polygons), _POLYGONS)
     if not is_untidy.any():
         return frame, []
-    points, owners = shapely.get_coordinates(polygons[is_untidy], return_index=True)
-    unplaced = np.flatnonzero(is_untidy)[owners[~np.isfinite(points).all(axis=1)]]
-    refuse(np.isin(np.arange(len(frame)), unplaced), "has a coordinate that is no finite number")
     polygons[is_untidy] = [valid_polygon(each) for each in polygons[is_untidy]]
     refuse(shapely.is_empty(polygons), "is empty of any area")
     notes = []
@@ -45,6 +46,15 @@ def mended(
         were = "shape was" if is_invalid.sum() == 1 else "shapes were"
         notes.append(f"{is_invalid.sum():,} invalid {were} mended, such as that of {first}")
     return with_polygons(frame, polygons, frame.crs), notes
+
+
+def _are_off_the_map(polygons: NDArray[Any], is_invalid: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The bounds of an invalid shape may leave out a NaN, or a hole that lies outside it."""
+    is_far: NDArray[np.bool_] = np.abs(shapely.bounds(polygons)).max(axis=1) > _LARGEST_COORDINATE
+    points, owners = shapely.get_coordinates(polygons[is_invalid], return_index=True)
+    is_near = (np.abs(points) <= _LARGEST_COORDINATE).all(axis=1)
+    is_far[np.flatnonzero(is_invalid)[owners[~is_near]]] = True
+    return is_far
 
 
 def valid_polygon(shape: Any) -> Any:
