@@ -68,6 +68,16 @@ def _option_value(option: str, text: str, default: object) -> object:
     return click.FLOAT(text) if isinstance(default, float) else text
 
 
+def _parts_of(text: str) -> list[str]:
+    try:
+        parts = next(csv.reader([text], skipinitialspace=True), [])
+    except csv.Error:
+        raise click.UsageError(
+            f"Write {text!r:.100} on one line, with commas between its columns and options."
+        ) from None
+    return [part.strip() for part in parts]
+
+
 def parse_score(text: str) -> tuple[str, scores.Score]:
     """[NAME=]KIND[:COLUMN,...,OPTION=VALUE], where a column may be in double quotes."""
     head, _, tail = text.partition(":")
@@ -78,7 +88,7 @@ def parse_score(text: str) -> tuple[str, scores.Score]:
     needed = [field.name for field in fields if not field.kw_only]
     columns: list[Any] = []
     options = {}
-    for part in map(str.strip, next(csv.reader([tail], skipinitialspace=True), [])):
+    for part in _parts_of(tail):
         option, _, value = part.partition("=")
         option = option.strip().replace("-", "_")
         if value and option in defaults:
