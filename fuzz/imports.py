@@ -10,6 +10,7 @@ import numpy as np
 
 import twodelta
 
+READS_JSON = True
 REFUSALS = twodelta.FormatError, twodelta.PlanError  # the second is for a bad weight
 GRAPH = twodelta.Graph.load(
     {

@@ -1,21 +1,24 @@
 """Fuzz the parsers, or run the tests, under AddressSanitizer and UBSan.
 
 Needs Linux, clang and atheris. The build, each harness's corpus and any finding go to
-build/sanitized. A harness is a file here that has `check(data)` and `seeds()`.
+build/sanitized. A harness is a file here that has `check(data)` and `seeds()`. If it sets
+`READS_JSON`, half of its inputs are changed as JSON and not as bytes.
 """
 
 import argparse
 import importlib
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
 
+import _json_edits
 import atheris
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build" / "sanitized"
-HARNESSES = sorted({path.stem for path in (ROOT / "fuzz").glob("*.py")} - {"run"})
+HARNESSES = sorted({path.stem for path in (ROOT / "fuzz").glob("[!_]*.py")} - {"run"})
 # Python's own flags include -fwrapv, which would hide signed overflow.
 FLAGS = "-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-wrapv"
 FLAGS += " -fsanitize-ignorelist=fuzz/ignorelist.txt"
@@ -35,6 +38,12 @@ def build() -> dict[str, str]:
     }
 
 
+def mutate_json(data: bytes, max_size: int, seed: int) -> bytes:
+    rng = random.Random(seed)
+    edited = _json_edits.edited(data, rng) if rng.random() < 0.5 else None
+    return edited if edited and len(edited) <= max_size else atheris.Mutate(data, max_size)
+
+
 def fuzz(name: str, seconds: int) -> None:
     with atheris.instrument_imports(include=["twodelta"]):
         harness = importlib.import_module(name)
@@ -45,7 +54,8 @@ def fuzz(name: str, seconds: int) -> None:
     flags = [f"-max_total_time={seconds}", f"-artifact_prefix={WORK / name}-", "-max_len=4096"]
     flags += ["-timeout=60", "-rss_limit_mb=6000", "-detect_leaks=0"]
     flags += ["-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]
-    atheris.Setup([name, *flags, str(corpus)], harness.check)
+    options = {"custom_mutator": mutate_json} if getattr(harness, "READS_JSON", False) else {}
+    atheris.Setup([name, *flags, str(corpus)], harness.check, **options)
     atheris.Fuzz()
 
 

@@ -1,0 +1,70 @@
+"""What is typed after -s, --where and --fill: any text works, or gets a message and no traceback.
+
+The first byte picks the option.
+"""
+
+import contextlib
+import warnings
+
+import click
+
+import twodelta
+from twodelta import scores
+from twodelta._cli.score_syntax import _KINDS, parse_fills, parse_score
+from twodelta._cli.where import Conditions
+from twodelta._options import OptionError
+from twodelta.scores._results.table import data_of
+
+# Those that the command reports as the user's mistake.
+REFUSALS = click.UsageError, twodelta.TwoDeltaError, OptionError, KeyError
+PLANS = [[1, 1, 2], [1, 2, 2], [2, 1, 3]]
+GRAPH = twodelta.Graph.load(
+    {
+        "nodes": [{"id": i, "D": i, "R": 1.5, "C": i // 2, "G": i or None} for i in range(3)],
+        "links": [{"source": 0, "target": 1, "D": 2}],
+    }
+)
+
+
+def check_score(text: str) -> None:
+    name, score = parse_score(text)
+    assert len(twodelta.score(PLANS, {name: score}, graph=GRAPH)[name]) == len(PLANS)
+
+
+def check_where(text: str) -> None:
+    conditions, known = Conditions([text]), {"pop": scores.Tally("D")}
+    table = twodelta.score(PLANS, known | conditions.scores_beyond(known), graph=GRAPH)
+    assert conditions.applied_to(data_of(table)).n_samples <= len(PLANS)
+
+
+def check_fill(text: str) -> None:
+    wanted = {"sum": scores.Tally("G"), "splits": scores.Splits("G")}
+    assert twodelta.score(PLANS, wanted, graph=GRAPH, fill=parse_fills([text])).n_samples == 3
+
+
+CHECKS = check_score, check_where, check_fill
+
+
+def check(data: bytes) -> None:
+    text = data[1:].replace(b"\0", b"").decode(errors="surrogateescape")  # as an argument comes
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(*REFUSALS):
+        CHECKS[sum(data[:1]) % len(CHECKS)](text)
+
+
+def seeds() -> list[bytes]:
+    wanted = [f"{kind}:{columns}" for kind in _KINDS for columns in ("C", "D,R")]
+    wanted += [
+        'a b=tally:"D+R"',
+        "cut-edges:weight=D",
+        "eguia:D,R,C,D",
+        "max-deviation:D,seats=2/1/1",
+        "population-deviation:D,seats=1:2/2:1/3:1",
+        "tally-by-region:C,D,regions=0/1",
+        "efficiency-gap:D,R,whole-votes=yes",
+        "responsiveness:D,R,bandwidth=0.1",
+        "districts-above:D,R,threshold=0.5",
+    ]
+    conditions = ["cut-edges <= 600", "pop[2]≥1e3", 'pop["1"]!=0', "sample>1", "contiguous=true"]
+    conditions.append("tally-by-region:C,D(1)[2]==2")
+    lists = wanted, conditions, ["G=0", "G=-1.5", "G=007", "G="]
+    return [bytes([i]) + text.encode() for i, texts in enumerate(lists) for text in texts]

@@ -1,0 +1,65 @@
+"""A saved table: any file, or any record with a good checksum, is refused or can be used.
+
+An input that starts as Parquet does is the file; any other is its record.
+"""
+
+import contextlib
+import functools
+import io
+import tempfile
+import warnings
+from pathlib import Path
+
+import pyarrow.parquet
+
+import twodelta
+from twodelta import scores
+from twodelta._crc32c import crc32c
+from twodelta._options import OptionError
+from twodelta.scores._results.table_writing import CHECKSUM_KEY, METADATA_KEY
+
+READS_JSON = True
+
+
+def saved(table: scores.Table) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        table.save(path := Path(folder, "a.parquet"))
+        return path.read_bytes()
+
+
+@functools.cache
+def sound_file() -> bytes:
+    graph = {"nodes": [{"id": i, "pop": i, "county": i // 2} for i in range(3)], "links": []}
+    wanted = {"pop": scores.Tally("pop"), "by": scores.TallyByRegion("county", "pop")}
+    wanted["most"] = scores.MaxDeviation("pop")
+    options = {"graph": graph, "references": {"e": [1, 2, 2]}, "weights": [1, 0.5, 2]}
+    return saved(twodelta.score([[1, 1, 2], [1, 1, 1], [2, 1, 2]], wanted, **options))
+
+
+def with_record(record: bytes | None) -> bytes:
+    table = pyarrow.parquet.ParquetFile(io.BytesIO(sound_file())).read(use_threads=False)
+    metadata = record and {METADATA_KEY: record, CHECKSUM_KEY: str(crc32c(record))}
+    table = table.replace_schema_metadata(metadata or None)
+    pyarrow.parquet.write_table(table, file := io.BytesIO(), write_statistics=False)
+    return file.getvalue()
+
+
+def check(data: bytes) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            table = scores.Table.load(
+                io.BytesIO(data if data[:4] == b"PAR1" else with_record(data))
+            )
+        except (twodelta.FormatError, twodelta.TooLargeError):
+            return
+        assert all(len(table[name]) == table.n_samples for name in table)
+        _ = repr(table), table.provenance, table.district_names, table.regions
+        with contextlib.suppress(OptionError):  # two columns may have come to have one name
+            chosen = table.where(table.samples > 0)
+            again = scores.Table.load(io.BytesIO(saved(chosen)))
+            assert again.samples.tolist() == chosen.samples.tolist()
+
+
+def seeds() -> list[bytes]:
+    metadata = pyarrow.parquet.read_metadata(io.BytesIO(sound_file())).metadata
+    return [metadata[METADATA_KEY.encode()], sound_file(), with_record(None)]
