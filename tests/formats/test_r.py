@@ -134,7 +134,7 @@ def test_what_holds_no_sound_plans_or_map_is_refused_with_its_cause(r):
         "text": "but only: character",
         "fraction": "row 1 of column 1 has label 1.5",
         "cube": r"dimensions \[2, 2, 2\]",
-        "endless": r"over 2\^27 numbers",
+        "endless": r"over 2\^24 numbers",
         "two": r"more than one.*'plans', 'other'",
         "gap": "row 2 of column 4 has no district.*unassigned=",
         "ids": "'GEOID' of ids is not a plan",

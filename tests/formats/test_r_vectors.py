@@ -42,3 +42,9 @@ def test_a_plan_that_is_cut_short_is_not_read_as_a_shorter_one(run_r, tmp_path, 
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-8])
         with pytest.raises(FormatError, match="cut short"):
             twodelta.load(name)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_missing_real_is_a_gap_and_no_cause_for_a_warning(run_r):
+    run_r('saveRDS(c(a = 1, b = NA, c = 2), "gap")')
+    assert twodelta.load("gap", unassigned=0).tolist() == [[1, 0, 2]]

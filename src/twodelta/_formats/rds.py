@@ -96,8 +96,9 @@ class _RMatrix:
         """None for a row to which no plan gives one."""
         values = np.ma.getdata(self._values)  # in which an integer NA is the lowest integer
         has_district = np.zeros(values.shape[1], bool)
-        for plan in values:
-            has_district |= (plan >= 0) & (plan != self._unassigned)
+        with np.errstate(invalid="ignore"):  # R's NA is a NaN that signals
+            for plan in values:
+                has_district |= (plan >= 0) & (plan != self._unassigned)
         return ["some district" if each else None for each in has_district]
 
     def plans(self, columns: NDArray[np.int64]) -> Labels:
