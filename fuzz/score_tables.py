@@ -54,7 +54,8 @@ def check(data: bytes) -> None:
             return
         assert all(len(table[name]) == table.n_samples for name in table)
         _ = repr(table), table.provenance, table.district_names, table.regions
-        with contextlib.suppress(OptionError):  # two columns may have come to have one name
+        # Two columns may have come to have one name, or a name half of a surrogate pair.
+        with contextlib.suppress(OptionError, UnicodeError):
             chosen = table.where(table.samples > 0)
             again = scores.Table.load(io.BytesIO(saved(chosen)))
             assert again.samples.tolist() == chosen.samples.tolist()

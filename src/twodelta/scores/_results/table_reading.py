@@ -87,7 +87,11 @@ def _as_damage(name: str) -> Iterator[None]:
         NotImplementedError,
     ) as error:
         reason = f"{str(error).strip().rstrip('.'):.200}"
-        raise FormatError(f"{name} is not a whole table of scores in Parquet: {reason}.") from None
+        problem = f"{name} is not a whole table of scores in Parquet: {reason}."
+        remedy = None
+        if name.lower().endswith(".csv"):
+            remedy = "A CSV cannot be loaded again as a table. Save the scores as .parquet."
+        raise FormatError(problem, remedy=remedy) from None
 
 
 class _ParquetReader:
@@ -189,13 +193,35 @@ def _described(reader: _ParquetReader, description: Any) -> ScoreData:
         layout,
         _samples_by_run(reader, runs, samples, n_runs),
         None if weights is None else as_weights(reader.column(weights)),
-        Provenance(**description["provenance"]),
+        _provenance(description["provenance"]),
     )
+
+
+def _provenance(recorded: Any) -> Provenance:
+    provenance = Provenance(**recorded)
+    for listed in provenance.sources, provenance.source_of_run, provenance.selection:
+        _require(list, listed, "its provenance")
+    for named in provenance.options, provenance.scores, *provenance.sources:
+        _require(dict, named, "its provenance")
+    for source in provenance.sources:
+        _require(int, source["samples"], "its provenance")
+    return provenance
+
+
+def _require(kind: type, value: object, where: str) -> None:
+    """For what would otherwise fail only when the table is used."""
+    if not isinstance(value, kind):
+        raise ValueError(f"{value!r:.60} is out of place in {where}")
 
 
 def _layout(description: Any, regions: Any) -> ScoreLayout:
     districts = np.array(array.array("H", description["districts"]))  # NumPy 1 would wrap a label
-    return ScoreLayout(districts, description["label_names"], regions)
+    label_names = description["label_names"]
+    if label_names is not None:
+        _require(list, label_names, "its districts' names")
+    for listed in regions.values():
+        _require(list, listed, "its regions")
+    return ScoreLayout(districts, label_names, regions)
 
 
 def _shape_of(layout: ScoreLayout, name: str, *, by_district: bool) -> tuple[int, ...]:
