@@ -1,4 +1,4 @@
-"""Two ReCom runs on an invented state, and the report of docs/outliers.md on two drawn maps.
+"""Two ReCom runs on an invented state, and the report of docs/tutorial.md on two drawn maps.
 
 python examples/outliers.py
 """
@@ -40,7 +40,7 @@ def state() -> networkx.Graph:
 
 def run_chain(graph: networkx.Graph, start: str, steps: int, seed: int, path: Path) -> Path:
     updaters = {"population": Tally("TOTPOP", alias="population")}
-    partition = Partition(graph, dict(graph.nodes(data=start)), updaters)
+    partition = Partition(graph, start, updaters)
     ideal = len(graph) * PEOPLE / DISTRICTS
     proposal = ReCom.district_pairs_mst("TOTPOP", pop_target=ideal, epsilon=0.05)
     chain = MarkovChain(proposal, initial_partition=partition, total_steps=steps, rng=seed)

@@ -1,40 +1,69 @@
-"""The examples in the docs run, and their links lead somewhere."""
+"""The manual is whole, and what it names exists. tests/cli runs its examples."""
 
 import re
-from pathlib import Path
+import tomllib
 
 import pytest
+from manual import PAGES, ROOT, examples_in, text_of
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from twodelta import scores
 
-
-@pytest.mark.filterwarnings("error::twodelta.TwoDeltaWarning")
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        *(
-            f"docs/{name}.md"
-            for name in ("api", "archives", "crashes", "format", "meaning", "units")
-        ),
-    ],
-)
-def test_the_examples_run_and_their_assertions_hold(tmp_path, monkeypatch, page):
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
+SURFACE = (ROOT / "tests" / "public_surface.txt").read_text("utf-8").splitlines()
+MODULE = r"twodelta(?:\.(?:bzip2|gerrychain|integers|plots|scores))?"
 
 
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+def anchors(path):
+    prose = re.sub(r"```.*?```", "", path.read_text("utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
     return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        target = page.parent / path if path else page
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = PAGES[page].parent / path if path else PAGES[page]
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_site_and_the_readme_list_every_page():
+    pages = PAGES.keys() - {"README"}
+    assert set(re.findall(r"([\w-]+)\.md$", (ROOT / "mkdocs.yml").read_text(), re.M)) == pages
+    assert set(re.findall(r"^\| \[.*?\]\(docs/(.*?)\.md\)", text_of("README"), re.M)) == pages
+
+
+def test_every_public_name_is_in_the_reference():
+    """A class brings its members with it, and a name that is in two modules has one entry."""
+    lines = [line for line in SURFACE if not line.startswith("$")]
+    lines = [line.replace(".errors.", ".").replace(".scores.score(", ".score(") for line in lines]
+    public = {re.match(rf"{MODULE}\.\w+", line)[0] for line in lines}
+    entries = set(re.findall(r"^::: (.*)", text_of("api"), re.MULTILINE))
+    assert public - entries == set()
+
+
+def test_every_command_is_in_the_reference():
+    """A command brings its flags with it. Each line ends in one argument, or in one flag."""
+    lines = [line.removeprefix("$ ") for line in SURFACE if line.startswith("$")]
+    commands = {line.split(" -")[0] if " -" in line else line.rsplit(" ", 1)[0] for line in lines}
+    assert commands == set(re.findall(r"<!-- help: (.*) -->", text_of("command-line")))
+
+
+def test_every_score_has_its_formula_under_its_true_signature():
+    classes = [getattr(scores, name) for name in scores.__all__]
+    built_in = {
+        each.__name__ for each in classes if isinstance(each, type) and scores.Score in each.__mro__
+    } - {"Score", "OfPlans", "OfTallies"}
+    shown = dict(re.findall(r"^\| `(\w+)(\(.*?\))` \|", text_of("scores"), re.MULTILINE))
+    assert shown.keys() == built_in
+    for name, signature in shown.items():
+        assert f"twodelta.scores.{name}{signature}".replace('"', "'") in SURFACE
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_extras_and_make_targets_in_examples_exist(page):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE)
+    code = "".join(code for _, code in examples_in(text_of(page)))
+    for extras in re.findall(r"pip install .*\[(.*)\]", code):
+        assert set(extras.split(",")) <= project["optional-dependencies"].keys()
+    assert set(re.findall(r"^make ([\w-]+)", code, re.MULTILINE)) <= set(targets)

@@ -1,15 +1,8 @@
+"""Three plans as each sampler writes them, for the recipes in the manual."""
+
 import gzip
 import json
 import lzma
-import re
-from pathlib import Path
-
-import numpy as np
-import pytest
-
-import twodelta
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 # A path of four nodes, whose ids are not in sorted order.
 NODES = [
@@ -40,45 +33,9 @@ FILES = {
     "smc_assignments.csv": '"","V1","V2","V3","V4"\n"1",1,1,2,2\n"2",1,1,2,2\n"3",1,2,2,2\n',
     "enacted.csv": "BLOCKID|DISTRICT\n03|02\n02|ZZ\n01|01\n00|01\n",
 }
-
-
 IN_R = """
 map <- data.frame(GEOID20 = c("b", "a", "d", "c"))
 map$adj <- list(1L, c(0L, 2L), c(1L, 3L), 2L)
 m <- matrix(c(2,2,2,1, 1,1,2,2, 1,1,2,2, 1,2,2,2), 4, dimnames = list(NULL, c("cd", "", "", "")))
 plans <- structure(data.frame(), plans = m, class = c("redist_plans", "data.frame"))
 """
-
-
-def blocks_of(name, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / name).read_text("utf-8"), re.DOTALL)
-
-
-def run_page(name):
-    exec("\n".join(blocks_of(name, "python")), names := {})
-    return names
-
-
-@pytest.mark.filterwarnings("ignore:Left behind")
-def test_every_recipe_gives_the_plans_of_its_sampler(tmp_path, monkeypatch, run_r):
-    monkeypatch.chdir(tmp_path)
-    for name, content in FILES.items():
-        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    to_python, from_python = blocks_of("recipes.md", "r")
-    run_r(IN_R + to_python)
-    names = run_page("recipes.md")
-    assert run_r(f"{IN_R}{from_python}cat(m)").split() == list(map(str, np.ravel(PLANS)))
-    made = [*tmp_path.glob("*.bendl"), tmp_path / "for_redist.rds"]
-    assert [twodelta.load(path, graph=GRAPH).tolist() for path in made] == [PLANS] * 9
-    assert (names["steps"].tolist(), names["enacted"].tolist()) == ([0, 1, 2], [1, 1, 0, 2])
-    assert Path("last.csv").read_text() == "id,district\nb,1\na,2\nd,2\nc,2\n"
-
-
-@pytest.mark.filterwarnings("ignore:Left behind")
-def test_the_examples_of_converting_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert run_page("converting.md")["thinned"].tolist() == [
-        [1, 2, 2, 2],
-        [1, 1, 2, 2],
-        [1, 2, 2, 1],
-    ]
