@@ -43,6 +43,15 @@ def test_every_label_is_written_as_python_writes_it(tmp_path):
     assert json.loads((tmp_path / "a.jsonl").read_text())["assignment"] == list(range(65536))
 
 
+@pytest.mark.parametrize("highest", [9, 999, 1000])
+def test_short_labels_are_written_as_python_writes_them(simd, tmp_path, highest):
+    plans = np.random.default_rng(0).integers(0, highest + 1, (3, 2001))
+    twodelta.save(tmp_path / "a.jsonl", plans)
+    records = [{"assignment": plan, "sample": i} for i, plan in enumerate(plans.tolist(), 1)]
+    expected = [json.dumps(record, separators=(",", ":")) for record in records]
+    assert (tmp_path / "a.jsonl").read_text().splitlines() == expected
+
+
 @pytest.mark.parametrize("separator", [",", ", ", " ,\t"])
 @pytest.mark.parametrize("highest", [10, 120, 1000, 65536])
 def test_lists_of_every_length_around_a_tile_are_read(simd, separator, highest):

@@ -7,9 +7,9 @@ enum { MOST = 700, ROOM = MOST + TD_PADDING, WORDS = ROOM / 64 + 2 };
 
 /* All that one set makes of one pair of plans. */
 typedef struct {
-    uint16_t classified[MOST], applied[MOST], expanded[MOST], narrowed[MOST];
+    uint16_t classified[MOST], applied[MOST], expanded[MOST], narrowed[MOST], shifted[MOST];
     uint64_t bits[WORDS], projected[WORDS], moved[WORDS], differing[WORDS];
-    uint64_t kind, size, held, n_differing, seen;
+    uint64_t kind, size, held, n_differing, seen, seen_above;
 } Outcome;
 
 static uint64_t state = 1;
@@ -45,6 +45,8 @@ static void run(const td_scans *set, const uint16_t *old, const uint16_t *next, 
     set->expand(plan, runs, n_runs);
     memcpy(out->expanded, plan, n * 2);
     out->seen = set->narrow(out->narrowed, wide, n, 8);
+    for (size_t i = 0; i < n; i++) wide[i] += UINT64_MAX / 3;
+    out->seen_above = set->narrow_from(out->shifted, wide, n, UINT64_MAX / 3, 5);
 }
 
 int main(void) {

@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
+import twodelta
 from twodelta import _core
 
 LENGTHS = sorted({1, 2} | {w + d for w in (4, 8, 16, 32, 64, 128, 192, 512) for d in (-1, 0, 1)})
@@ -70,6 +72,22 @@ def test_an_empty_run_among_short_ones_is_refused(simd, run):
 def test_every_instruction_set_narrows_integers(simd, dtype):
     plans = chains.chain(20, 131)
     assert chains.encoded(plans.astype(dtype)) == reference.encode(plans)
+
+
+@pytest.mark.parametrize("label", [0, 255, 256, 257, 65535, np.uint8(9)])
+def test_a_list_may_have_any_label_at_any_place(simd, label):
+    plans = [[3] * 70, *([3] * at + [label] + [255] * (69 - at) for at in range(70))]
+    assert chains.encoded(plans) == reference.encode(np.array(plans, np.uint16))
+
+
+@pytest.mark.parametrize("label", [-1, -5, 65536, 1 << 32, 1 << 48 | 1, -(1 << 63)])
+@pytest.mark.parametrize("form", [list, np.array])
+def test_a_label_out_of_range_is_found_at_any_place(simd, form, label):
+    with twodelta.open(io.BytesIO(), "w") as out:
+        out.write([1] * 70)
+        for at in range(70):
+            with pytest.raises(twodelta.PlanError, match=f"Node {at} has label {label};"):
+                out.write(form([1] * at + [label] + [2] * (69 - at)))
 
 
 def test_the_environment_can_force_portable_c():

@@ -4,12 +4,13 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy
 
 cimport twodelta._core as core
-cimport twodelta._formats.json_syntax as syntax
-from twodelta._formats.json_syntax cimport Text
+cimport twodelta._io.json_syntax as syntax
+from twodelta._io.json_syntax cimport Text
 
 
 cdef extern from "twodelta/_formats/numerals.h" nogil:
     size_t parse_usual "td_parse_usual"(Text, size_t, uint16_t*, size_t, int) noexcept
+    size_t spell_usual "td_spell_usual"(const uint16_t*, size_t, uint8_t**, int) noexcept
     void prepare_numerals "td_prepare_numerals"() noexcept
 
 prepare_numerals()
@@ -94,8 +95,8 @@ cdef bint is_among(Span key, Span keys) noexcept nogil:
 
 cdef inline Text past_usual_weight(Text start) noexcept nogil:
     """A number that is sure to be a weight: not negative, and too short to overflow."""
-    cdef Text end = NULL if start[0] == c"-" else syntax.past_number(start)
-    if end == NULL or end - start > MAX_WEIGHT_BYTES:
+    cdef Text end = syntax.past_number(start)
+    if start[0] == c"-" or end == NULL or end - start > MAX_WEIGHT_BYTES:
         return NULL
     cdef Text at = start
     while at < end and at[0] | 0x20 != c"e":
@@ -119,7 +120,7 @@ cdef Text read_record(
         if at == NULL:
             return NULL
         key.size = at - key.start
-        at = syntax.past_colon(at)
+        at = syntax.past_colon(at, False)
         if at == NULL:
             return NULL
         # Of two equal keys the last counts, here as in any parser.
@@ -135,9 +136,9 @@ cdef Text read_record(
             if at != NULL:
                 weight.size, lacks_weight = at - weight.start, False
         elif is_among(key, layout.other_keys):
-            at = syntax.past_value(at, 0)
+            at = syntax.past_value(at, 0, False)
         elif layout.other_keys.size == 0 and memchr(key.start, c"\\", key.size) == NULL:
-            at = syntax.past_value(at, 0)
+            at = syntax.past_value(at, 0, False)
         else:
             return NULL
         if at == NULL:
@@ -179,7 +180,7 @@ def read_json_lines(
     cdef Span whole = span_of(text)
     cdef Py_ssize_t n_rows = 0, n_lines = 0, room = min(rows.shape[0], steps.shape[0])
     cdef Text at, end
-    cdef Span weight
+    cdef Span weight = whole
     if layout.wants_weight:
         room = min(room, weight_spans.shape[0] if weight_spans.shape[1] == 2 else 0)
     if not 0 <= start <= whole.size or layout.n_nodes == 0:
@@ -226,11 +227,12 @@ cdef uint64_t spell(uint16_t label) noexcept nogil:
     return numeral
 
 
-cdef uint8_t* put_list(uint8_t* at, const uint16_t* labels, Py_ssize_t n) noexcept nogil:
-    """Overwrites up to 8 bytes past its end."""
-    cdef Py_ssize_t i
+cdef uint8_t* put_list(uint8_t* start, const uint16_t* labels, size_t n, int simd) noexcept nogil:
+    """It needs room for six bytes a label, and 8 more."""
+    cdef size_t i, n_done = spell_usual(labels, n, &start, simd)
+    cdef uint8_t* at = start
     cdef uint64_t numeral
-    for i in range(n):
+    for i in range(n_done, n):
         numeral = numerals[labels[i]]
         if numeral == 0:
             numeral = spell(labels[i])
@@ -254,11 +256,12 @@ def write_lines(
         out.extend(bytes(most - len(out)))
     cdef uint8_t[::1] view = out
     cdef uint8_t* at = &view[0]
+    cdef int simd = core.chosen_scans().level
     with nogil:
         for row in range(rows.shape[0]):
             for i in range(pattern.size):
                 if pattern.start[i] == c"L":
-                    at = put_list(at, &rows[row, 0], rows.shape[1])
+                    at = put_list(at, &rows[row, 0], rows.shape[1], simd)
                 elif pattern.start[i] == c"N":
                     at = put_number(at, number + row)
                 else:

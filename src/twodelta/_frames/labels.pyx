@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uint16_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint64_t, uintptr_t
 
 cimport twodelta._core as core
 
@@ -36,6 +36,35 @@ cdef extern from "Python.h":
     Py_ssize_t PySequence_Fast_GET_SIZE(object) noexcept
 
 
+cdef enum:
+    N_SHARED_INTS = 256
+    INT_SIZE_BITS = 5
+
+
+cdef uint64_t first_shared_int():
+    """CPython has one object for each small int. The address of 0 if they lie in a row, or 0."""
+    ints = list(range(N_SHARED_INTS))
+    cdef uint64_t first = <uintptr_t><PyObject*>ints[0]
+    for number, again in zip(ints, range(N_SHARED_INTS)):
+        place = first + (<uint64_t>number << INT_SIZE_BITS)
+        if number is not again or <uintptr_t><PyObject*>number != place:
+            return 0
+    return first if sizeof(PyObject*) == 8 else 0
+
+
+cdef uint64_t SHARED_INTS = first_shared_int()
+
+
+cdef inline bint are_shared_ints(PyObject** items, uint16_t* out, size_t n) noexcept:
+    """If so, their addresses tell their values, and no object has to be looked at."""
+    cdef uint64_t value_bits = (N_SHARED_INTS - 1) << INT_SIZE_BITS
+    if SHARED_INTS == 0:
+        return False
+    return not ~value_bits & core.chosen_scans().narrow_from(
+        out, <const uint64_t*>items, n, SHARED_INTS, INT_SIZE_BITS
+    )
+
+
 cdef inline bint is_plain(cnp.ndarray array) noexcept:
     return cnp.PyArray_ISINTEGER(array) and cnp.PyArray_ISCARRAY_RO(array)
 
@@ -64,6 +93,8 @@ cdef const uint16_t* quick_labels(plan, uint16_t* room, size_t n) noexcept:
         return room if narrowed(plan, room, n) else NULL
     if (type(plan) is list or type(plan) is tuple) and <size_t>PySequence_Fast_GET_SIZE(plan) == n:
         items = PySequence_Fast_ITEMS(plan)
+        if are_shared_ints(items, room, n):
+            return room
         for i in range(n):
             label = small_label(items[i])
             if label < 0:

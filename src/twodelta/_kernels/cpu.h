@@ -17,8 +17,10 @@
 
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
+#pragma fp_contract(off) /* before 2022, MSVC fuses a multiply and an add on ARM */
 #define TD_INLINE static __forceinline
 #define TD_TARGET_AVX2
+#define TD_TARGET_AVX512
 TD_INLINE int td_ctz(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return (int)i; }
 TD_INLINE int td_clz(uint64_t x) { unsigned long i; _BitScanReverse64(&i, x); return 63 - (int)i; }
 TD_INLINE uint64_t td_bswap64(uint64_t x) { return _byteswap_uint64(x); }
@@ -28,6 +30,8 @@ TD_INLINE uint64_t td_bswap64(uint64_t x) { return _byteswap_uint64(x); }
 #endif
 #define TD_INLINE static inline __attribute__((always_inline))
 #define TD_TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define TD_TARGET_AVX512 \
+    __attribute__((target("avx512f,avx512bw,avx512vl,avx512dq,avx512vbmi,avx512vbmi2,avx2,bmi,bmi2,popcnt")))
 TD_INLINE int td_ctz(uint64_t x) { return __builtin_ctzll(x); }
 TD_INLINE int td_clz(uint64_t x) { return __builtin_clzll(x); }
 TD_INLINE uint64_t td_bswap64(uint64_t x) { return __builtin_bswap64(x); }
@@ -51,10 +55,12 @@ TD_INLINE void td_store_be64(uint8_t *p, uint64_t x) {
     memcpy(p, &x, 8);
 }
 
-enum { TD_PORTABLE, TD_SSE2, TD_AVX2, TD_NEON, TD_LEVELS };
+enum { TD_PORTABLE, TD_SSE2, TD_AVX2, TD_AVX512, TD_NEON, TD_LEVELS };
+
+TD_INLINE int td_includes_avx2(int level) { return level == TD_AVX2 || level == TD_AVX512; }
 
 static inline const char *td_level_name(int level) {
-    static const char *const names[TD_LEVELS] = {"none", "sse2", "avx2", "neon"};
+    static const char *const names[TD_LEVELS] = {"none", "sse2", "avx2", "avx512", "neon"};
     return names[level];
 }
 
@@ -90,6 +96,15 @@ static inline int td_has_avx2(void) {
     return (regs[1] & bmi1_avx2_bmi2) == bmi1_avx2_bmi2;
 }
 
+/* With VBMI2, and so from Ice Lake and Zen 4 on. Earlier processors lower their clock for it. */
+static inline int td_has_avx512(void) {
+    const uint32_t f_dq_bw_vl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31, vbmi_vbmi2 = 1 << 1 | 1 << 6;
+    int regs[4];
+    if (!td_has_avx2() || (td_xcr0() & 0xE6) != 0xE6) return 0;
+    td_cpuid(7, regs);
+    return ((uint32_t)regs[1] & f_dq_bw_vl) == f_dq_bw_vl && ((uint32_t)regs[2] & vbmi_vbmi2) == vbmi_vbmi2;
+}
+
 /* AMD and Hygon before Zen 3 (family 0x19) run pext and pdep in microcode. */
 static inline int td_has_slow_pext(void) {
     int regs[4];
@@ -102,6 +117,7 @@ static inline int td_has_slow_pext(void) {
 
 static inline int td_level_available(int level) {
 #if defined(TD_X86)
+    if (level == TD_AVX512) return td_has_avx512();
     return level == TD_PORTABLE || level == TD_SSE2 || (level == TD_AVX2 && td_has_avx2());
 #elif defined(TD_ARM)
     return level == TD_PORTABLE || level == TD_NEON;

@@ -48,6 +48,8 @@ typedef struct {
     void (*expand)(uint16_t *plan, const uint16_t *runs, size_t n_runs);
     /* Cut integers of `width` bytes down to labels. Returns the OR of their unsigned values. */
     uint64_t (*narrow)(uint16_t *plan, const void *values, size_t n, int width);
+    /* The same for (value - base) >> shift. The OR is of the differences, and must be under 2^16. */
+    uint64_t (*narrow_from)(uint16_t *plan, const uint64_t *values, size_t n, uint64_t base, int shift);
     const td_short_runs *short_runs; /* or NULL */
 } td_scans;
 
@@ -145,6 +147,7 @@ TD_INLINE uint64_t td_bits_at(const uint64_t *words, size_t at) {
 #define LEVEL TD_AVX2
 #define TARGET TD_TARGET_AVX2
 #define SHORT_RUNS &td_avx2_short_runs
+#define HAS_NARROW
 #include "scan_body.h"
 
 #define SET avx2
@@ -153,7 +156,25 @@ TD_INLINE uint64_t td_bits_at(const uint64_t *words, size_t at) {
 #define LEVEL TD_AVX2
 #define TARGET TD_TARGET_AVX2
 #define SHORT_RUNS &td_avx2_short_runs
+#define HAS_NARROW
 #define HAS_PEXT 1
+#include "scan_body.h"
+
+#include "vectors_avx512.h"
+#define SET avx512
+#define VECTORS avx512
+#define LANES 32
+#define LEVEL TD_AVX512
+#define TARGET TD_TARGET_AVX512
+#define SHORT_RUNS &td_avx2_short_runs
+#define HAS_NARROW
+#define HAS_PEXT 1
+#define FLAGS __mmask32
+#define EITHER(x, y) ((x) | (y))
+#define BOTH(x, y) ((x) & (y))
+#define ANY_FLAG(flags) ((flags) != 0)
+#define WHERE _mm512_maskz_mov_epi16
+#define UNLESS(flags, x) _mm512_mask_mov_epi16(x, flags, _mm512_setzero_si512())
 #include "scan_body.h"
 #endif
 
@@ -171,7 +192,7 @@ TD_INLINE uint64_t td_bits_at(const uint64_t *words, size_t at) {
 static const td_scans *const td_all_scans[] = {
     &td_none_scans,
 #if defined(TD_X86)
-    &td_sse2_scans, &td_avx2_no_pext_scans, &td_avx2_scans,
+    &td_sse2_scans, &td_avx2_no_pext_scans, &td_avx2_scans, &td_avx512_scans,
 #elif defined(TD_ARM)
     &td_neon_scans,
 #endif

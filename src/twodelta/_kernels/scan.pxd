@@ -29,6 +29,7 @@ cdef extern from "twodelta/_kernels/scan.h" nogil:
         size_t (*differ)(const uint16_t*, const uint16_t*, size_t, uint64_t*) noexcept nogil
         void (*expand)(uint16_t*, const uint16_t*, size_t) noexcept nogil
         uint64_t (*narrow)(uint16_t*, const void*, size_t, int) noexcept nogil
+        uint64_t (*narrow_from)(uint16_t*, const uint64_t*, size_t, uint64_t, int) noexcept nogil
         const ShortRuns* short_runs
 
     const Scans** all_scans "td_all_scans"

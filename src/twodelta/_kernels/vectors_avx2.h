@@ -32,3 +32,23 @@ TD_TARGET_AVX2 TD_INLINE void td_avx2_from_mask(__m256i *lanes, uint64_t mask) {
         lanes[v] = _mm256_cmpeq_epi16(_mm256_and_si256(bits, bit), bit);
     }
 }
+
+/* `narrow_from` of scan.h, for whole vectors. */
+TD_TARGET_AVX2 TD_INLINE uint64_t td_avx2_narrow_vectors(uint16_t *plan, const uint64_t *values,
+                                                         size_t n, uint64_t base, int shift) {
+    const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    __m256i seen = _mm256_setzero_si256(), x[4], labels;
+    uint64_t lanes[4];
+    for (size_t i = 0; i < n; i += 16) {
+        TD_PREFETCH((uintptr_t)(values + i) + 4096), TD_PREFETCH((uintptr_t)(values + i) + 4160);
+        TD_UNROLL for (int v = 0; v < 4; v++) {
+            x[v] = _mm256_sub_epi64(td_avx2_load(values + i + 4 * v), _mm256_set1_epi64x((long long)base));
+            seen = _mm256_or_si256(seen, x[v]);
+        }
+        labels = _mm256_packus_epi32(_mm256_packus_epi32(x[0], x[1]), _mm256_packus_epi32(x[2], x[3]));
+        labels = _mm256_permutevar8x32_epi32(labels, order);
+        td_avx2_store(plan + i, _mm256_srl_epi16(labels, _mm_cvtsi32_si128(shift)));
+    }
+    td_avx2_store(lanes, seen);
+    return lanes[0] | lanes[1] | lanes[2] | lanes[3];
+}

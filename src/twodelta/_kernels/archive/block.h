@@ -158,7 +158,7 @@ static void td_open_block(td_block *block, const td_graph *graph, uint16_t *dist
     td_list *of_districts[] = {&block->listed, &block->spare_labels, &block->used_labels,
                                &block->carved};
     block->graph = graph;
-    block->has_avx2 = level == TD_AVX2;
+    block->has_avx2 = td_includes_avx2(level);
     block->districts = districts;
     block->labels = labels;
     block->kind = TD_WHOLE;

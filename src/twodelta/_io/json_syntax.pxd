@@ -1,6 +1,8 @@
-"""Passing over JSON within one line, strictly. Each function gives the end, or NULL to decline.
+"""Passing over JSON, strictly. Each function gives the end, or NULL to decline.
 
-The text must end in a newline, which stops every scan. Only what any parser takes is taken.
+The text must end in a newline or a zero byte, which stops every scan. Only what any parser takes is
+taken, within one line. A `loose` scan needs the zero byte: it takes newlines too, and the NaN and
+Infinity that Python writes.
 """
 
 from libc.stdint cimport uint8_t
@@ -16,10 +18,14 @@ cdef inline bint is_digit(uint8_t byte) noexcept nogil:
     return c"0" <= byte <= c"9"
 
 
-cdef inline Text past_space(Text at) noexcept nogil:
-    while at[0] == c" " or at[0] == c"\t" or at[0] == c"\r":
+cdef inline Text past_blanks(Text at, bint loose) noexcept nogil:
+    while at[0] <= c" " and (at[0] in b" \t\r" or (loose and at[0] == c"\n")):
         at += 1
     return at
+
+
+cdef inline Text past_space(Text at) noexcept nogil:
+    return past_blanks(at, False)
 
 
 cdef inline Text past_digits(Text start) noexcept nogil:
@@ -88,34 +94,58 @@ cdef inline Text past_word(Text at, const char* word) noexcept nogil:
     return at
 
 
-cdef inline Text past_colon(Text at) noexcept nogil:
+cdef inline Text past_colon(Text at, bint loose) noexcept nogil:
     """From the end of a key to the start of its value."""
     if at == NULL:
         return NULL
-    at = past_space(at)
-    return past_space(at + 1) if at[0] == c":" else NULL
+    at = past_blanks(at, loose)
+    return past_blanks(at + 1, loose) if at[0] == c":" else NULL
 
 
-cdef inline Text past_value(Text at, int depth) noexcept nogil:
+cdef inline Text past_separator(Text at, uint8_t closer) noexcept nogil:
+    """Loosely, from the end of an item to the start of the next, or to the closer."""
+    if at == NULL:
+        return NULL
+    at = past_blanks(at, True)
+    if at[0] != c",":
+        return at if at[0] == closer else NULL
+    at = past_blanks(at + 1, True)
+    if at[0] == closer:
+        return NULL
+    return at
+
+
+cdef inline Text past_value(Text at, int depth, bint loose) noexcept nogil:
     cdef uint8_t opener = at[0]
+    if is_digit(opener):
+        return past_number(at)
     if opener == c'"':
         return past_string(at)
     if opener == c"t" or opener == c"f" or opener == c"n":
         return past_word(at, "true" if opener == c"t" else "false" if opener == c"f" else "null")
-    if opener != c"[" and opener != c"{":
-        return past_number(at)
-    at = past_space(at + 1)
-    if at[0] == opener + 2:  # its closer
+    if opener == c"[" or opener == c"{":
+        return past_items(at, depth, loose)
+    if loose and opener == c"N":
+        return past_word(at, "NaN")
+    if loose and at[opener == c"-"] == c"I":
+        return past_word(at + (opener == c"-"), "Infinity")
+    return past_number(at)
+
+
+cdef inline Text past_items(Text at, int depth, bint loose) noexcept nogil:
+    cdef uint8_t closer = c"]" if at[0] == c"[" else c"}"
+    at = past_blanks(at + 1, loose)
+    if at[0] == closer:
         return at + 1
     while depth < MAX_DEPTH:
-        if opener == c"{":
-            at = past_colon(past_string(at))
+        if closer == c"}":
+            at = past_colon(past_string(at), loose)
         if at != NULL:
-            at = past_value(at, depth + 1)
+            at = past_value(at, depth + 1, loose)
         if at == NULL:
             break
-        at = past_space(at)
+        at = past_blanks(at, loose)
         if at[0] != c",":
-            return at + 1 if at[0] == opener + 2 else NULL
-        at = past_space(at + 1)
+            return at + 1 if at[0] == closer else NULL
+        at = past_blanks(at + 1, loose)
     return NULL
