@@ -54,6 +54,25 @@ def test_every_dtype_and_its_extremes(dtype, method):
         check(make(native, 600).astype(dtype), method)
 
 
+@pytest.mark.parametrize("method", ["packed", "gaps", "d4"])
+@pytest.mark.parametrize("dtype", ["i4", "u8"])
+@pytest.mark.parametrize("width", range(17))
+def test_deltas_that_lie_close_together(width, dtype, method):
+    deltas = 70_000 + np.random.default_rng(width).integers(0, 1 << width, 700)
+    check(deltas.cumsum().astype(dtype), method)
+    check((deltas - 69_999).cumsum().astype(dtype), method)
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i4", "u4", "i8", "u8"])
+@pytest.mark.parametrize("at", [1, 300, 699])
+def test_small_steps_past_the_end_of_the_dtype_are_not_sorted(dtype, at):
+    beyond = (3 * (np.arange(700) - at + 1)).astype(dtype)
+    values = beyond + np.iinfo(dtype).max
+    check(values, "packed")
+    assert not integers.info(integers.encode(values, method="packed")).sorted
+    assert integers.info(integers.encode(values[at:], method="packed")).sorted
+
+
 @pytest.mark.parametrize("dtype", samples.DTYPES)
 def test_gaps_span_the_whole_dtype(dtype):
     limits = np.iinfo(dtype)

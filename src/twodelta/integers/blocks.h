@@ -52,9 +52,10 @@ static int tdi_smallest_method(const tdi_format *format, const void *values, siz
     int best = TDI_PLAIN;
     for (int method = 0; method < TDI_AUTO; method++) {
         size_t size;
+        uint64_t unused;
         if (method == TDI_GAPS && !format->lane->ascends(values, n, format->is_signed, 1)) continue;
         if (method == TDI_VARINT && least <= n) break; /* a varint takes a byte at least */
-        size = format->lane->put_block(values, n, format->is_signed, method, NULL);
+        size = format->lane->put_block(values, n, format->is_signed, method, NULL, &unused);
         if (size < least) {
             least = size;
             best = method;
@@ -71,13 +72,19 @@ static tdi_status tdi_encode_block(tdi_encoder *encoder, const void *values, siz
     uint8_t *entry = encoder->index + TDI_ENTRY * encoder->number;
     int method = encoder->method == TDI_AUTO ? tdi_smallest_method(format, values, n)
                                              : encoder->method;
-    size_t size = format->lane->put_block(values, n, format->is_signed, method, out);
+    uint64_t delta_bits;
+    size_t size = format->lane->put_block(values, n, format->is_signed, method, out, &delta_bits);
     uint32_t checksum = tdi_checksum(format, encoder->number, encoder->offset, out, size);
     if (encoder->sorted) {
         uint64_t first = tdi_key_at(format, values, 0), last = encoder->last_key;
-        encoder->sorted = (encoder->number == 0 || (strictly ? first > last : first >= last)) &&
-                          format->lane->ascends(values, n, format->is_signed, strictly);
+        const int follows = encoder->number == 0 || (strictly ? first > last : first >= last);
+        const int has_small_deltas = delta_bits < INT32_MAX / TDI_BLOCK;
         encoder->last_key = tdi_key_at(format, values, n - 1);
+        /* Those can pass the type's end only once in a block, which then ends below its start. */
+        if (has_small_deltas)
+            encoder->sorted = follows && encoder->last_key >= first;
+        else
+            encoder->sorted = follows && format->lane->ascends(values, n, format->is_signed, strictly);
     }
     memcpy(entry, &encoder->offset, 8);
     memcpy(entry + 8, &checksum, 4);

@@ -48,10 +48,14 @@ STATIC tdi_status FN(take_plain)(tdi_reader *src, size_t n, T *v) {
     return FN(take_packed)(src, *width, (n + 7) / 8 * 8, n, v[-1] + (T)offset, NULL, v);
 }
 
-/* Write, or only measure, a block of n > 0 values. */
-STATIC size_t FN(put_block)(const void *values, size_t n, int is_signed, int method, uint8_t *out) {
+/* Write, or only measure, a block of n > 0 values. No delta, as an unsigned number, is over twice
+   `delta_bits`; it is all ones if the method cannot tell. */
+STATIC size_t FN(put_block)(const void *values, size_t n, int is_signed, int method, uint8_t *out,
+                            uint64_t *delta_bits) {
     const T *v = (const T *)values;
     size_t size = 1, leading = tdi_lesser(tdi_leading[method], n);
+    T unused = 0;
+    *delta_bits = UINT64_MAX;
     if (out) *out = (uint8_t)method;
     size += tdi_put_signed(tdi_skip(out, size), (S)v[0]);
     size += FN(put_varints)(v + 1, leading - 1, TDI_VARINT, tdi_skip(out, size));
@@ -62,10 +66,10 @@ STATIC size_t FN(put_block)(const void *values, size_t n, int is_signed, int met
     /* Each case is compiled with its method as a constant. */
     switch (method) {
     case TDI_PLAIN: return size + FN(put_plain)(v, n, is_signed, out);
-    case TDI_PACKED: return size + FN(put_deltas)(v - 1, n, out);
-    case TDI_GAPS: return size + FN(put_groups)(v, n, TDI_GAPS, out);
-    case TDI_PACKED2: return size + FN(put_groups)(v, n, TDI_PACKED2, out);
-    case TDI_D4: return size + FN(put_groups)(v, n, TDI_D4, out);
+    case TDI_PACKED: return size + FN(put_packed)(v, n, out, delta_bits);
+    case TDI_GAPS: return size + FN(put_groups)(v, n, TDI_GAPS, out, &unused);
+    case TDI_PACKED2: return size + FN(put_groups)(v, n, TDI_PACKED2, out, &unused);
+    case TDI_D4: return size + FN(put_groups)(v, n, TDI_D4, out, &unused);
     case TDI_VARINT: return size + FN(put_varints)(v, n, TDI_VARINT, out);
     default: return size + FN(put_varints)(v, n, TDI_VARINT2, out);
     }

@@ -14,7 +14,8 @@ enum { TDI_MINIBLOCKS = 4 };
 
 typedef struct {
     int bits;
-    size_t (*put_block)(const void *values, size_t n, int is_signed, int method, uint8_t *out);
+    size_t (*put_block)(const void *values, size_t n, int is_signed, int method, uint8_t *out,
+                        uint64_t *delta_bits);
     tdi_status (*take_block)(tdi_reader *src, size_t n, void *out);
     size_t (*put_deltas)(const void *values, size_t n, uint8_t *out);
     tdi_status (*take_sums)(tdi_reader *src, size_t miniblocks, size_t miniblock, int has_base,
@@ -51,7 +52,7 @@ TD_INLINE tdi_status tdi_take_opening(tdi_reader *src, int bits, int *method, ui
 #undef USE_AVX2
 
 #ifdef TD_X86
-#include "twodelta/integers/avx2.h"
+#include "twodelta/integers/avx2_small.h"
 #define USE_AVX2 1
 #define BITS 32
 #include "twodelta/integers/lane.h"
@@ -63,13 +64,14 @@ TD_INLINE tdi_status tdi_take_opening(tdi_reader *src, int bits, int *method, ui
 static void tdi_prepare_lanes(void) {
 #ifdef TD_X86
     tdi_prepare_avx2();
+    tdi_prepare_small();
 #endif
 }
 
 /* The lane for values of `itemsize` bytes. */
 static const tdi_lane *tdi_lane_for(int level, size_t itemsize) {
 #ifdef TD_X86
-    if (level == TD_AVX2) return itemsize == 8 ? &tdi_avx2_lane64 : &tdi_avx2_lane32;
+    if (td_includes_avx2(level)) return itemsize == 8 ? &tdi_avx2_lane64 : &tdi_avx2_lane32;
 #endif
     (void)level;
     return itemsize == 8 ? &tdi_portable_lane64 : &tdi_portable_lane32;
