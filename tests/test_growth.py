@@ -201,6 +201,12 @@ def test_appending_knows_its_graph_without_reading_the_stored_one(tmp_path, wide
     assert len(twodelta.open(chains.write(path, PLANS, "a", graph=wide))) == 800
 
 
+def test_the_checksum_of_any_length_is_that_of_xz():
+    for size in range(1, 40):
+        content = bytes(range(200, 200 + size))
+        assert xz.is_known_to_hold(lzma.compress(content, preset=0), content)
+
+
 def test_an_xz_stream_is_known_by_its_size_and_checksum():
     assert crc64(b"123456789") == 0x995DC9BBDF1939FA
     content = json.dumps(PLANS.tolist()).encode()

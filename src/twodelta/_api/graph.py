@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 
 from twodelta._extras import needing
 from twodelta._io import compression, r_data
-from twodelta._io.json_text import parse_json
 from twodelta._io.location import Location
 from twodelta._model import assets, graph_reading
 from twodelta._model.graph import DualGraph
+from twodelta._model.graph_text import graph_in
 from twodelta._model.r_graph import from_r
 from twodelta._store import containers
 from twodelta._store.store import Store
 from twodelta.errors import FormatError, TooLargeError
 
-_READ_BYTES = 1 << 22
+_READ_BYTES = 1 << 18
 
 
 class Graph:
@@ -129,7 +129,7 @@ def _read(location: Location) -> DualGraph:
             return from_r(
                 r_data.read_objects(iter(partial(file.read, _READ_BYTES), b""), name), name
             )
-        return graph_reading.from_json(parse_json(_read_text(file, name), name), name)
+        return graph_in(_read_text(file, name), name)
     graph = Store(location).annotations.graph
     if graph is None:
         raise FormatError(f"{name} is {container.title} without a graph.")

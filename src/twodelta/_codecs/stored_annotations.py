@@ -18,8 +18,7 @@ from twodelta._codecs.stored_references import (
 )
 from twodelta._codecs.stored_shapes import shapes_asset, shapes_in
 from twodelta._io import xz
-from twodelta._io.json_text import parse_json
-from twodelta._model import graph_json, graph_reading, weights
+from twodelta._model import graph_json, weights
 from twodelta._model.annotations import AnnotationParts, Annotations
 from twodelta._model.assets import (
     GRAPH,
@@ -34,6 +33,7 @@ from twodelta._model.assets import (
 )
 from twodelta._model.columns import Column
 from twodelta._model.graph import DualGraph
+from twodelta._model.graph_text import graph_in
 from twodelta._model.lazy import Lazy
 from twodelta._model.permutation import renumbering_of
 from twodelta._model.runs import Run, are_runs
@@ -130,12 +130,18 @@ def asset_name_of(name: str, column: Column) -> str:
 
 def graph_asset(graph: DualGraph, *, quickly: bool = False) -> Asset:
     forms = graph.stored_forms
-    asset: Asset | None = forms.get(GRAPH) or forms.get(_PLAIN_GRAPH)
-    if asset is None:
-        asset = forms[_PLAIN_GRAPH] = Asset.of(GRAPH, graph_json.to_json(graph), compress=False)
+    asset: Asset = forms.get(GRAPH) or _plain_graph_asset(graph)
     if GRAPH not in forms and not (quickly and is_slow_to_compress(asset)):
         asset = asset.compressed()
         remember_graph_asset(graph, asset)
+    return asset
+
+
+def _plain_graph_asset(graph: DualGraph) -> Asset:
+    forms = graph.stored_forms
+    if _PLAIN_GRAPH not in forms:
+        forms[_PLAIN_GRAPH] = Asset.of(GRAPH, graph_json.to_json(graph), compress=False)
+    asset: Asset = forms[_PLAIN_GRAPH]
     return asset
 
 
@@ -157,18 +163,19 @@ def would_be_stored_as(graph: DualGraph, stored: Asset) -> bool:
     """Whether it gives that very JSON. Finding out is quicker than parsing the stored one."""
     if graph.stored_forms.get(GRAPH) == stored:
         return True
+    is_packed = bool(stored.flags & IS_XZ)
     try:
         # Another program's JSON, or a column that differs, shows at once.
-        start = next(xz.decompress([stored.stored]), b"") if stored.flags & IS_XZ else stored.stored
-        own_start = graph_json.start_of_json(graph)
-        if not start.startswith(own_start[: len(start)]):
-            return False
-        own = graph_asset(graph, quickly=True)
+        if own_start := graph_json.start_of_json(graph):
+            start = next(xz.decompress([stored.stored]), b"") if is_packed else stored.stored
+            if not start.startswith(own_start[: len(start)]):
+                return False
+        own = _plain_graph_asset(graph).stored
     except (FormatError, EOFError, xz.XzError):
         return False
-    if own == stored:
-        return True
-    is_alike = bool(stored.flags & IS_XZ) and xz.is_known_to_hold(stored.stored, own.stored)
+    if not is_packed:
+        return own == stored.stored
+    is_alike = xz.is_known_to_hold(stored.stored, own)
     if is_alike:
         remember_graph_asset(graph, stored)
     return is_alike
@@ -177,7 +184,7 @@ def would_be_stored_as(graph: DualGraph, stored: Asset) -> bool:
 def _read_graph(assets: Mapping[str, Asset], file_name: str) -> DualGraph:
     asset, what = assets[GRAPH], f"The graph of {file_name}"
     content = asset.content(file_name)
-    graph = graph_reading.from_json(parse_json(content, what), what)
+    graph = graph_in(content, what)
     graph = dataclasses.replace(graph, renumbering=renumbering_of(graph, assets, file_name))
     if b":NaN" not in content:  # or else it is written anew, with null for its gaps
         graph.stored_forms[GRAPH] = asset

@@ -14,7 +14,9 @@ from twodelta._io import compression
 from twodelta._io.destination import can_patch
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
+from twodelta._model.assets import PERMUTATION
 from twodelta._model.graph import DualGraph
+from twodelta._model.graph_json import is_quick_to_dump
 from twodelta._model.lazy import Lazy
 from twodelta._store import containers
 from twodelta._store.opening import open_writer
@@ -83,10 +85,19 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
         location, wrapper = Location(compression.as_file(content.chunks()), content.name), content
     store = Store.open(location, recover=settings.recover, threads=settings.threads)
     annotations = store.annotations
-    if settings.graph is not None and store.holds_graph(settings.graph):
+    if _has_given_graph(store, settings):
         # Parsing it again would cost more than scoring a run.
         annotations = annotations.replace(graph=settings.graph)
     return StoredEnsemble(store, annotations, wrapper)
+
+
+def _has_given_graph(store: Store, settings: ReadSettings) -> bool:
+    graph = settings.graph
+    if graph is None:
+        return False
+    # With a key, or after reordering, even an equal graph may stand for other nodes.
+    is_plain = not settings.key and PERMUTATION not in store.annotations.assets
+    return store.holds_graph(graph, may_dump=is_plain and is_quick_to_dump(graph))
 
 
 def _is_wrapped(content: Content) -> bool:

@@ -9,7 +9,8 @@ import numpy as np
 
 from twodelta._io.json_text import dump_json, dump_json_with_nulls
 from twodelta._model.graph import DualGraph
-from twodelta._model.records import Record
+from twodelta._model.graph_tables import members_of
+from twodelta._model.records import Record, speller_of
 from twodelta.errors import FormatError
 
 _SLICE = 64  # nodes encoded at a time, so that Ctrl-C is heard
@@ -53,28 +54,58 @@ def _array(items: Iterable[Any]) -> list[bytes]:
     return [*pieces, b"]"]
 
 
-def _adjacency(graph: DualGraph) -> Iterator[list[Record]]:
-    """Each node's neighbours, in the order of the edges."""
-    ids, edge_data = graph.ids, list(graph.edge_data)
+def _mentions(graph: DualGraph) -> tuple[Iterator[tuple[int, int]], list[int]]:
+    """Node by node, each (edge, neighbour) in the order of the edges; and each node's number."""
     # Mention 2i is edge i seen from its first end, and 2i + 1 from its second. A loop has one.
     nodes, neighbours = graph.edges.ravel(), graph.edges[:, ::-1].ravel()
     mentions = np.flatnonzero((nodes != neighbours) | (np.arange(len(nodes)) % 2 == 0))
     mentions = mentions[np.argsort(nodes[mentions], kind="stable")]
     pairs = zip((mentions // 2).tolist(), neighbours[mentions].tolist(), strict=True)
+    return pairs, np.bincount(nodes[mentions], minlength=len(graph)).tolist()
+
+
+def _adjacency(graph: DualGraph) -> Iterator[list[Record]]:
+    ids, edge_data = graph.ids, list(graph.edge_data)
+    pairs, degrees = _mentions(graph)
     records = ({**edge_data[edge], "id": ids[neighbour]} for edge, neighbour in pairs)
-    for degree in np.bincount(nodes[mentions], minlength=len(ids)).tolist():
+    for degree in degrees:
         yield list(itertools.islice(records, degree))
+
+
+def _up_to_nodes(graph: DualGraph) -> bytes:
+    attributes = dump_json_with_nulls(list(graph.attributes.items()))
+    return b'{"directed":false,"multigraph":false,"graph":%s,"nodes":' % attributes
 
 
 def _up_to_nodes_end(graph: DualGraph, n_nodes: int) -> list[bytes]:
     pairs = itertools.islice(zip(graph.ids, graph.nodes, strict=True), n_nodes)
-    nodes = _array(node | {"id": id_} for id_, node in pairs)
-    attributes = dump_json_with_nulls(list(graph.attributes.items()))
-    return [b'{"directed":false,"multigraph":false,"graph":', attributes, b',"nodes":', *nodes]
+    return [_up_to_nodes(graph), *_array(node | {"id": id_} for id_, node in pairs)]
+
+
+def is_quick_to_dump(graph: DualGraph) -> bool:
+    """Whether its values are still the text that they were read from."""
+    return bool(speller_of(graph.nodes) and speller_of(graph.edge_data))
+
+
+def _from_own_text(graph: DualGraph) -> bytes | None:
+    spell_nodes, spell_edges = speller_of(graph.nodes), speller_of(graph.edge_data)
+    if spell_nodes is None or spell_edges is None:
+        return None
+    ids = members_of(len(graph), {b'"id"': (dump_json_with_nulls(graph.ids)[1:-1], b"")})
+    endings, edges = [id_[:-1] + b"}" for id_ in ids], [b"{" + each for each in spell_edges()]
+    pairs, degrees = _mentions(graph)
+    neighbours = (edges[edge] + endings[neighbour] for edge, neighbour in pairs)
+    adjacency = b"],[".join([b",".join(itertools.islice(neighbours, n)) for n in degrees])
+    nodes = b",{".join(map(bytes.__add__, spell_nodes(), endings))
+    text = b"".join([_up_to_nodes(graph), b"[{", nodes, b'],"adjacency":[[', adjacency, b"]]}"])
+    return None if b"NaN" in text else text  # there may be one inside a list
 
 
 def start_of_json(graph: DualGraph) -> bytes:
-    """What `to_json` starts with, up to a few nodes. Empty if it would fail there."""
+    """What `to_json` starts with, up to a few nodes. Empty if it would fail there, or if making
+    all of it is as quick."""
+    if is_quick_to_dump(graph):
+        return b""
     try:
         return b"".join(_up_to_nodes_end(graph, _SLICE)[:-1])
     except (TypeError, ValueError, RecursionError):
@@ -84,9 +115,10 @@ def start_of_json(graph: DualGraph) -> bytes:
 @contextlib.contextmanager
 def storing(graph: DualGraph) -> Iterator[None]:
     """Around the dumping of a graph's values, to refuse what this JSON could not hold."""
-    pairs = zip(graph.ids, graph.nodes, strict=True)
-    if "id" in graph.columns and any(node.get("id", id_) != id_ for id_, node in pairs):
-        raise _refuse("its node column 'id' differs from the nodes' ids, which take that name")
+    if "id" in graph.columns:
+        pairs = zip(graph.ids, graph.nodes, strict=True)
+        if any(node.get("id", id_) != id_ for id_, node in pairs):
+            raise _refuse("its node column 'id' differs from the nodes' ids, which take that name")
     if "id" in graph.edge_columns:
         raise _refuse("its edge column 'id' has the name that the format gives to the neighbour")
     try:
@@ -99,6 +131,8 @@ def storing(graph: DualGraph) -> Iterator[None]:
 
 def to_json(graph: DualGraph) -> bytes:
     with storing(graph):
+        if text := _from_own_text(graph):
+            return text
         pieces = _up_to_nodes_end(graph, len(graph))
         pieces += [b',"adjacency":', *_array(_adjacency(graph)), b"}"]
     return b"".join(pieces)

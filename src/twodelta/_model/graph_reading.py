@@ -1,27 +1,29 @@
 """A graph, taken from NetworkX's JSON layouts, from lists of neighbours or from a live graph."""
 
-from collections.abc import Hashable, Iterable, Mapping
+import contextlib
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._model.graph import DualGraph
-from twodelta._model.records import Record
+from twodelta._model.records import ColumnRecords, Record, names_in, values_in
 from twodelta.errors import FormatError
 
 _BORDER = "OUT_OF_STATE"  # rdapy's stand-in for all that lies outside
 
 
-class _Edges(NamedTuple):
+class ListedEdges(NamedTuple):
     """By the ids of their ends. One may be listed more than once."""
 
     sources: list[Any]
     targets: list[Any]
-    data: list[Record]
+    data: Sequence[Record]
 
     @classmethod
-    def of(cls, edges: list[tuple[Any, Any, Record]]) -> "_Edges":
+    def of(cls, edges: list[tuple[Any, Any, Record]]) -> "ListedEdges":
         return cls(
             [u for u, _, _ in edges], [v for _, v, _ in edges], [data for _, _, data in edges]
         )
@@ -62,34 +64,45 @@ def _ends(ids: list[Any], positions: dict[Hashable, int]) -> NDArray[np.int64]:
         raise ValueError(f"an edge ends at {error.args[0]!r}, which is no node's id") from None
 
 
-def _assemble(
-    ids: Iterable[Any], nodes: list[Record], edges: _Edges, attributes: Record
+def assemble(
+    ids: Iterable[Any], nodes: Sequence[Record], edges: ListedEdges, attributes: Record
 ) -> DualGraph:
+    """Raises ValueError with the problem."""
     positions = _positions_of(ids)
     ends = _ends(edges.sources, positions), _ends(edges.targets, positions)
     pairs = np.stack([np.minimum(*ends), np.maximum(*ends)], axis=1)
     keys = pairs[:, 0] * len(positions) + pairs[:, 1]
-    _, first_mentions, edge_numbers = np.unique(keys, return_index=True, return_inverse=True)
-    if any(edges.data):
-        _merge_mentions(edges, first_mentions[edge_numbers])
-    kept = np.sort(first_mentions)
-    pairs = pairs[kept]
+    _, of_each_key, key_numbers = np.unique(keys, return_index=True, return_inverse=True)
+    first_mentions = of_each_key[key_numbers]
+    is_first = first_mentions == np.arange(len(keys))
+    pairs = pairs[is_first]
     pairs.flags.writeable = False
-    edge_data = [edges.data[i] for i in kept.tolist()]
+    edge_data = _merged_mentions(edges, first_mentions, is_first)
     return DualGraph(tuple(positions), nodes, pairs, edge_data, attributes)
 
 
-def _merge_mentions(edges: _Edges, first_mentions: NDArray[np.intp]) -> None:
+def _merged_mentions(
+    edges: ListedEdges, first_mentions: NDArray[np.intp], is_first: NDArray[np.bool_]
+) -> Sequence[Record]:
     """An edge may be listed from both its ends, and with different attributes at each."""
-    later = np.flatnonzero(first_mentions != np.arange(len(first_mentions)))
-    for i, earlier in zip(later.tolist(), first_mentions[later].tolist(), strict=True):
-        first, data = edges.data[earlier], edges.data[i]
-        if first.get("key") != data.get("key"):
-            raise ValueError(
-                f"more than one edge joins {edges.sources[i]!r} and {edges.targets[i]!r}"
-            )
-        if len(first) < len(data):
-            first.update(data | first)
+    data, names = edges.data, names_in(edges.data)
+
+    def repeats() -> Iterable[tuple[int, int]]:
+        later = np.flatnonzero(~is_first)
+        return zip(later.tolist(), first_mentions[later].tolist(), strict=True)
+
+    if "key" in names:
+        keys = values_in(data, "key")
+        for i, first in repeats():
+            if keys[i] != keys[first]:
+                ends = f"{edges.sources[i]!r} and {edges.targets[i]!r}"
+                raise ValueError(f"more than one edge joins {ends}")
+    if isinstance(data, ColumnRecords):
+        return data.merged((is_first.cumsum() - 1)[first_mentions], int(is_first.sum()))
+    if min(map(len, data), default=0) < len(names):
+        for i, first in repeats():
+            data[first].update(data[i] | data[first])
+    return list(itertools.compress(data, is_first.tolist()))
 
 
 def _take(records: list[Any], key: str, what: str) -> list[Any]:
@@ -110,7 +123,7 @@ def _listed(data: Record, key: str) -> list[Any]:
     return value
 
 
-def _adjacent(ids: list[Any], adjacency: list[Any]) -> _Edges:
+def _adjacent(ids: list[Any], adjacency: list[Any]) -> ListedEdges:
     if len(adjacency) != len(ids):
         raise ValueError(f"it has {len(ids):,} nodes but {len(adjacency):,} adjacency lists")
     sources, data = [], []
@@ -119,23 +132,24 @@ def _adjacent(ids: list[Any], adjacency: list[Any]) -> _Edges:
             raise ValueError(f"the neighbours of {id_!r} are not a list")
         sources += [id_] * len(neighbours)
         data += neighbours
-    return _Edges(sources, _take(data, "id", "a neighbour"), data)
+    return ListedEdges(sources, _take(data, "id", "a neighbour"), data)
 
 
-def _edges(data: Record, ids: list[Any]) -> _Edges:
+def _edges(data: Record, ids: list[Any]) -> ListedEdges:
     keys = [key for key in ("adjacency", "links", "edges") if key in data]
     if not keys:
         raise ValueError("it has no 'adjacency', 'links' or 'edges'")
-    edges = _Edges([], [], [])
+    sources, targets, records = [], [], []
     if "adjacency" in data and (data["adjacency"] or keys == ["adjacency"]):
-        edges = _adjacent(ids, _listed(data, "adjacency"))
+        adjacent = _adjacent(ids, _listed(data, "adjacency"))
+        sources, targets, records = adjacent.sources, adjacent.targets, list(adjacent.data)
     for key in keys:
         if key != "adjacency":
             links = _listed(data, key)
-            edges.sources.extend(_take(links, "source", "an edge"))
-            edges.targets.extend(_take(links, "target", "an edge"))
-            edges.data.extend(links)
-    return edges
+            sources += _take(links, "source", "an edge")
+            targets += _take(links, "target", "an edge")
+            records += links
+    return ListedEdges(sources, targets, records)
 
 
 def from_edges(
@@ -146,7 +160,7 @@ def from_edges(
     name: str,
 ) -> DualGraph:
     try:
-        return _assemble(ids, nodes, _Edges.of([(u, v, {}) for u, v in edges]), attributes)
+        return assemble(ids, nodes, ListedEdges.of([(u, v, {}) for u, v in edges]), attributes)
     except ValueError as error:
         raise FormatError(f"{name} is not a dual graph: {error}.") from None
 
@@ -176,20 +190,27 @@ def _from_neighbours(data: dict[Any, list[Any]], name: str) -> DualGraph:
     return from_edges(ids, nodes, edges, {}, name)
 
 
+@contextlib.contextmanager
+def as_networkx(name: str) -> Iterator[None]:
+    """Around the reading of NetworkX's JSON, to say whose fault any problem is."""
+    try:
+        yield
+    except (ValueError, TypeError, RecursionError) as error:
+        raise FormatError(f"{name} is not a NetworkX dual graph: {error}.") from None
+
+
 def from_json(data: object, name: str) -> DualGraph:
     """`data` is taken apart in the process."""
     if isinstance(data, dict) and _are_lists_of_neighbours(data):
         return _from_neighbours(data, name)
-    try:
+    with as_networkx(name):
         if not isinstance(data, dict) or "nodes" not in data:
             is_geojson = isinstance(data, dict) and "features" in data
             raise ValueError("it is GeoJSON, with no edges" if is_geojson else "it has no 'nodes'")
         nodes = _listed(data, "nodes")
         ids = _take(nodes, "id", "a node")
         attributes = dict(data.get("graph") or {})
-        return _assemble(ids, nodes, _edges(data, ids), attributes)
-    except (ValueError, TypeError, RecursionError) as error:
-        raise FormatError(f"{name} is not a NetworkX dual graph: {error}.") from None
+        return assemble(ids, nodes, _edges(data, ids), attributes)
 
 
 def _given_attributes(data: Mapping[str, Any]) -> Record:
@@ -209,7 +230,7 @@ def _from_gerrychain(graph: Any) -> DualGraph:
         for u, v, data in inner.weighted_edge_list()
     ]
     attributes = dict(inner.attrs) if isinstance(inner.attrs, Mapping) else {}
-    return _assemble(ids.values(), nodes, _Edges.of(edges), attributes)
+    return assemble(ids.values(), nodes, ListedEdges.of(edges), attributes)
 
 
 def from_live(graph: Any) -> DualGraph:
@@ -229,7 +250,7 @@ def from_live(graph: Any) -> DualGraph:
         else:
             edges = [(u, v, dict(data)) for u, v, data in graph.edges(data=True)]
         nodes = [_given_attributes(data) for _, data in graph.nodes(data=True)]
-        return _assemble(graph.nodes, nodes, _Edges.of(edges), dict(graph.graph))
+        return assemble(graph.nodes, nodes, ListedEdges.of(edges), dict(graph.graph))
     except FormatError:
         raise
     except ValueError as error:

@@ -11,6 +11,7 @@ from twodelta._model.graph import DualGraph
 from twodelta._model.graph_data import differing_data
 from twodelta._model.labels import has_no_district, is_gap, warn_of_joined_district
 from twodelta._model.permutation import fits_first_order
+from twodelta._model.records import first_records
 from twodelta._options import OptionError
 from twodelta._warn import warn
 from twodelta.errors import FormatError
@@ -45,10 +46,8 @@ def texts_of(graph: DualGraph, column: str) -> list[str]:
 
 def columns_with(graph: DualGraph, texts: set[str]) -> list[str]:
     """The columns, "id" among them, whose value at some early node is one of these."""
-    early_nodes = [
-        {**node, "id": id_}
-        for id_, node in zip(graph.ids[:_NODES_TRIED], graph.nodes[:_NODES_TRIED], strict=True)
-    ]
+    early = zip(graph.ids[:_NODES_TRIED], first_records(graph.nodes, _NODES_TRIED), strict=True)
+    early_nodes = [{**node, "id": id_} for id_, node in early]
     return [
         name
         for name in dict.fromkeys(("id", *graph.columns))

@@ -1,7 +1,11 @@
 """The attributes of a graph's nodes or edges: a list of dicts, or columns read when asked for."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._forks import cached_property
 
@@ -19,9 +23,16 @@ class ColumnRecords(Sequence[Record]):
     """`read(i)` gives the attribute `names[i]`. Taking a record reads them all."""
 
     def __init__(
-        self, n_records: int, names: Sequence[str], read: Callable[[int], Attribute]
+        self,
+        n_records: int,
+        names: Sequence[str],
+        read: Callable[[int], Attribute],
+        spell: Callable[[], list[bytes]] | None = None,
     ) -> None:
+        """`spell` gives each record's keys and values as JSON, each pair with a comma."""
+        self.spell = spell
         self._n_records, self.names, self._read = n_records, tuple(names), read
+        self._places = {name: i for i, name in enumerate(self.names)}
 
     def __len__(self) -> int:
         return self._n_records
@@ -43,19 +54,56 @@ class ColumnRecords(Sequence[Record]):
     @cached_property
     def _records(self) -> list[Record]:
         records: list[Record] = [{} for _ in range(self._n_records)]
-        for i, name in enumerate(self.names):
-            for position, value in zip(*self._read(i), strict=True):
-                records[position][name] = value
+        named = self.attributes().items()
+        for are_full, group in itertools.groupby(named, lambda each: self._is_full(each[1])):
+            attributes = dict(group)
+            if are_full:  # record by record, which is kinder to the processor's cache
+                rows = zip(*(each.values for each in attributes.values()), strict=True)
+                for record, row in zip(records, rows, strict=True):
+                    record.update(zip(attributes, row))  # noqa: B905  (strict= is slow to pass)
+                continue
+            for name, (at, values) in attributes.items():
+                for position, value in zip(at, values, strict=True):
+                    records[position][name] = value
         return records
 
+    def _is_full(self, attribute: Attribute) -> bool:
+        return len(attribute.values) == self._n_records
+
+    def attributes(self) -> dict[str, Attribute]:
+        return {name: self._read(i) for i, name in enumerate(self.names)}
+
     def values(self, name: str) -> list[Any]:
-        at, present = self._read(self.names.index(name))
-        if len(present) == self._n_records:
-            return present
+        attribute = self._read(self._places[name])
+        if self._is_full(attribute):
+            return attribute.values
         values = [None] * self._n_records
-        for position, value in zip(at, present, strict=True):
+        for position, value in zip(*attribute, strict=True):
             values[position] = value
         return values
+
+    def merged(self, targets: NDArray[np.intp], n_targets: int) -> "ColumnRecords":
+        """Record i becomes part of `targets[i]`. Where several have a value, the first counts.
+
+        If these can be spelt, they must all have the same keys.
+        """
+
+        def read(index: int) -> Attribute:
+            attribute = self._read(index)
+            own_targets = targets if self._is_full(attribute) else targets[list(attribute.at)]
+            at, firsts = np.unique(own_targets, return_index=True)
+            return Attribute(at.tolist(), [attribute.values[i] for i in firsts.tolist()])
+
+        def spell() -> list[bytes]:
+            assert self.spell is not None
+            texts = self.spell()
+            return [texts[i] for i in np.unique(targets, return_index=True)[1].tolist()]
+
+        return ColumnRecords(n_targets, self.names, read, spell if self.spell else None)
+
+
+def speller_of(records: Sequence[Record]) -> Callable[[], list[bytes]] | None:
+    return records.spell if isinstance(records, ColumnRecords) else None
 
 
 def names_in(records: Sequence[Record]) -> tuple[str, ...]:
@@ -73,8 +121,22 @@ def values_in(records: Sequence[Record], name: str) -> list[Any]:
     return [record.get(name) for record in records]
 
 
+def first_records(records: Sequence[Record], n: int) -> list[Record]:
+    """Without making all the others."""
+    if not isinstance(records, ColumnRecords):
+        return list(records[:n])
+    found: list[Record] = [{} for _ in range(min(n, len(records)))]
+    for name, (at, values) in records.attributes().items():
+        for position, value in zip(at[:n], values[:n], strict=True):
+            if position < n:
+                found[position][name] = value
+    return found
+
+
 def attributes_in(records: Sequence[Record], names: Sequence[str]) -> dict[str, Attribute]:
     """Of `names_in(records)`, in time for the values that there are, however few share a name."""
+    if isinstance(records, ColumnRecords):
+        return records.attributes()
     if set(map(len, records)) == {len(names)}:
         everywhere = range(len(records))
         return {name: Attribute(everywhere, [each[name] for each in records]) for name in names}

@@ -135,9 +135,9 @@ class Store:
     def cursor(self) -> Cursor:
         return Cursor(self.stream.batches())
 
-    def holds_graph(self, graph: DualGraph) -> bool:
+    def holds_graph(self, graph: DualGraph, *, may_dump: bool = False) -> bool:
         """Whether its graph is known to be this one, without being parsed."""
-        return self.contents.holds_graph(graph)
+        return self.contents.holds_graph(graph, may_dump=may_dump)
 
     def encoding_options(self) -> EncodingOptions:
         """Those that would write the plans as they are stored here."""

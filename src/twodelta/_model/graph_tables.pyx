@@ -1,0 +1,235 @@
+"""A graph's JSON cut into columns of text, so that no value is parsed until it is wanted.
+
+It declines whatever is unusual or wrong, and never refuses: `json` then reads it, or says why not.
+"""
+
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Realloc
+from cpython.object cimport PyObject
+from libc.stdint cimport uint32_t
+from libc.string cimport memchr, memcmp, memcpy
+
+cimport cython
+
+cimport twodelta._io.json_syntax as syntax
+from twodelta._io.json_syntax cimport Text
+
+cdef enum:
+    MOST_COLUMNS = 65536
+    RECORDS_PER_STRETCH = 4096  # between looks at Ctrl-C
+
+cdef struct Buffer:
+    char* bytes
+    size_t size, room
+
+
+cdef inline int append(Buffer* buffer, const void* more, size_t size) except -1:
+    """There is always room for one more byte."""
+    cdef char* larger
+    if buffer.size + size >= buffer.room:
+        larger = <char*>PyMem_Realloc(buffer.bytes, 3 * (buffer.size + size) // 2 + 16)
+        if larger == NULL:
+            raise MemoryError()
+        buffer.bytes, buffer.room = larger, 3 * (buffer.size + size) // 2 + 16
+    memcpy(buffer.bytes + buffer.size, more, size)
+    buffer.size += size
+    return 0
+
+
+cdef inline int append_value(Buffer* buffer, Text value, size_t size) except -1:
+    append(buffer, value, size)
+    buffer.bytes[buffer.size] = c","
+    buffer.size += 1
+    return 0
+
+
+cdef bytes emptied(Buffer* buffer):
+    content = PyBytes_FromStringAndSize(buffer.bytes, buffer.size)
+    PyMem_Free(buffer.bytes)
+    buffer[0] = Buffer(NULL, 0, 0)
+    return content
+
+
+cdef inline Text past_blanks(Text at) noexcept:
+    return syntax.past_blanks(at, True)
+
+
+@cython.final
+cdef class TextColumn:
+    cdef Text key  # in its quotes
+    cdef size_t key_size
+    cdef Buffer values, positions  # no positions are kept until a record lacks it
+    cdef uint32_t n_values, n_records  # the second counts up to the last that has it
+    cdef PyObject* follower  # the column that came next in the latest record
+
+    def __dealloc__(self):
+        PyMem_Free(self.values.bytes)
+        PyMem_Free(self.positions.bytes)
+
+    cdef inline int add(self, uint32_t record, Text start, Text stop) except -1:
+        cdef uint32_t earlier
+        if record != self.n_values:
+            if self.positions.size == 0:
+                for earlier in range(self.n_values):
+                    append(&self.positions, &earlier, 4)
+            append(&self.positions, &record, 4)
+        append_value(&self.values, start, stop - start)
+        self.n_values, self.n_records = self.n_values + 1, record + 1
+        return 0
+
+
+@cython.final
+cdef class TextTable:
+    """A list of objects, or a list of such lists."""
+
+    cdef dict by_key
+    cdef TextColumn first  # stands before each record's first column
+    cdef Text end  # of the whole text
+    cdef readonly uint32_t n_records
+    cdef readonly list lengths  # of the inner lists
+    # For each key as it is spelt: its values between commas, and their records as uint32. Those
+    # are empty if they are the first ones.
+    cdef readonly dict columns
+    cdef readonly set in_every_record  # keys
+
+    def __cinit__(self):
+        self.by_key, self.first, self.lengths = {}, TextColumn(), []
+
+    cdef PyObject* column_at(self, Text at) except? NULL:
+        cdef Text stop = syntax.past_string(at)
+        cdef TextColumn column
+        if stop == NULL or len(self.by_key) > MOST_COLUMNS:
+            return NULL
+        key = at[:stop - at]
+        column = self.by_key.get(key)
+        if column is None:
+            column = self.by_key[key] = TextColumn()
+            column.key, column.key_size = at, stop - at
+        return <PyObject*>column
+
+    cdef inline Text past_record(self, Text at) except? NULL:
+        cdef PyObject* column = <PyObject*>self.first
+        cdef PyObject** expected
+        cdef Text start
+        if at[0] != c"{":
+            return NULL
+        at = past_blanks(at + 1)
+        while at != NULL and at[0] != c"}":
+            expected = &(<TextColumn>column).follower
+            if expected[0] == NULL or not self.is_key_of(<TextColumn>expected[0], at):
+                expected[0] = self.column_at(at)
+            column = expected[0]
+            if column == NULL or (<TextColumn>column).n_records > self.n_records:
+                return NULL  # the second means that this record has the key twice
+            start = syntax.past_colon(at + (<TextColumn>column).key_size, True)
+            at = syntax.past_value(start, 0, True) if start != NULL else NULL
+            if at != NULL:
+                (<TextColumn>column).add(self.n_records, start, at)
+            at = syntax.past_separator(at, c"}")
+        self.n_records += 1
+        if self.n_records % RECORDS_PER_STRETCH == 0:
+            PyErr_CheckSignals()
+        return at + 1 if at != NULL else NULL
+
+    cdef inline bint is_key_of(self, TextColumn column, Text at) noexcept:
+        cdef size_t size = column.key_size
+        return size <= <size_t>(self.end - at) and memcmp(at, column.key, size) == 0
+
+    cdef Text past_list(self, Text at, bint is_of_lists) except? NULL:
+        cdef uint32_t before
+        if at[0] != c"[":
+            return NULL
+        at = past_blanks(at + 1)
+        while at != NULL and at[0] != c"]":
+            if is_of_lists:
+                before = self.n_records
+                at = self.past_list(at, False)
+                self.lengths.append(self.n_records - before)
+            else:
+                at = self.past_record(at)
+            at = syntax.past_separator(at, c"]")
+        return at + 1 if at != NULL else NULL
+
+    cdef int finish(self) except -1:
+        cdef TextColumn column
+        self.columns, self.in_every_record = {}, set()
+        for key, column in self.by_key.items():
+            if column.n_values == self.n_records:
+                self.in_every_record.add(key)
+            column.values.size -= 1 if column.n_values else 0  # the last comma
+            self.columns[key] = emptied(&column.values), emptied(&column.positions)
+        self.by_key = {}
+        return 0
+
+
+def split_graph(bytes text not None):
+    """For each key as it is spelt, a TextTable of nodes or edges, or else the value's text.
+
+    None to decline.
+    """
+    cdef Text whole = <Text><const char*>text  # which ends in a zero byte
+    cdef Text start, at = past_blanks(whole)
+    cdef TextTable table
+    parts = {}
+    if at[0] != c"{" or len(text) >> 31:
+        return None
+    at = past_blanks(at + 1)
+    while at != NULL and at[0] != c"}":
+        start, at = at, syntax.past_string(at)
+        if at == NULL:
+            return None
+        key, start = start[:at - start], syntax.past_colon(at, True)
+        if start == NULL or b"\\" in key or len(parts) > MOST_COLUMNS:
+            return None
+        if key in (b'"nodes"', b'"adjacency"', b'"links"', b'"edges"'):
+            table = parts[key] = TextTable()
+            table.end = whole + len(text)
+            at = table.past_list(start, key == b'"adjacency"')
+            table.finish()
+        else:
+            at = syntax.past_value(start, 0, True)
+            parts[key] = None if at == NULL else start[:at - start]
+        at = syntax.past_separator(at, c"}")
+    return parts if at != NULL and past_blanks(at + 1) == whole + len(text) else None
+
+
+cdef inline Text past_listed(Text at, Text end) noexcept:
+    """One of the values, between commas, that a TextTable has passed over before."""
+    cdef Text stop
+    if at[0] in b'"[{':
+        stop = syntax.past_value(at, 0, True)
+    else:
+        stop = <Text>memchr(at, c",", end - at)
+    return end if stop == NULL else stop
+
+
+def members_of(size_t n_records, dict columns not None):
+    """From a TextTable's columns, each record's keys and values as JSON, each pair with a comma."""
+    cdef Buffer* records = <Buffer*>PyMem_Calloc(n_records, sizeof(Buffer))
+    cdef bytes key, values, positions
+    cdef Text at, stop, end
+    cdef size_t i, record
+    if records == NULL:
+        raise MemoryError()
+    try:
+        for key, (values, positions) in columns.items():
+            key, i, at = key + b":", 0, <Text><const char*>values
+            end = at + len(values)
+            while at < end:
+                stop = past_listed(at, end)
+                record = (<uint32_t*><char*>positions)[i] if 4 * i < <size_t>len(positions) else i
+                if record >= n_records:
+                    raise ValueError("A column has more values than there are records.")
+                append(&records[record], <const char*>key, len(key))
+                if at[0] == c"N":  # stricter parsers refuse NaN
+                    append_value(&records[record], <Text>b"null", 4)
+                else:
+                    append_value(&records[record], at, stop - at)
+                at, i = stop + 1, i + 1
+            PyErr_CheckSignals()
+        return [emptied(&records[i]) for i in range(n_records)]
+    finally:
+        for i in range(n_records):
+            PyMem_Free(records[i].bytes)
+        PyMem_Free(records)

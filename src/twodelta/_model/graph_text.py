@@ -1,0 +1,88 @@
+"""A graph from the text of its JSON. A column stays text until it is asked for."""
+
+import json
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from twodelta._io.json_text import parse_json
+from twodelta._model import graph_reading
+from twodelta._model.graph import DualGraph
+from twodelta._model.graph_tables import TextTable, members_of, split_graph
+from twodelta._model.records import Attribute, ColumnRecords
+from twodelta.errors import TooLargeError
+
+_EDGE_KEYS = {b'"adjacency"': [b'"id"'], b'"links"': [b'"source"', b'"target"']}
+_EDGE_KEYS[b'"edges"'] = _EDGE_KEYS[b'"links"']
+
+
+class _UsualGraph(NamedTuple):
+    nodes: TextTable
+    edges: TextTable
+    ends: list[bytes]  # the keys under which an edge has ids
+    attributes: bytes
+
+
+def graph_in(text: bytes, name: str) -> DualGraph:
+    """`name` is what to call the text at the start of a message."""
+    try:
+        usual = _usual_graph(split_graph(text) or {})
+        if usual is None:
+            return graph_reading.from_json(parse_json(text, name), name)
+        del text  # which may be the largest thing in memory
+        with graph_reading.as_networkx(name):
+            return _assembled(usual)
+    except MemoryError:
+        raise TooLargeError(f"{name} does not fit in memory.") from None
+
+
+def _usual_graph(parts: Mapping[bytes, TextTable | bytes]) -> _UsualGraph | None:
+    """None if the JSON has to be parsed whole, if only to say what is wrong with it."""
+    tables = {key: part for key, part in parts.items() if isinstance(part, TextTable)}
+    nodes = tables.pop(b'"nodes"', None)
+    in_use = [key for key, table in tables.items() if table.n_records or table.lengths]
+    if nodes is None or len(in_use) != 1:
+        return None
+    edges, ends = tables[in_use[0]], _EDGE_KEYS[in_use[0]]
+    if in_use == [b'"adjacency"'] and len(edges.lengths) != nodes.n_records:
+        return None
+    if not _is_usual(nodes, [b'"id"']) or not _is_usual(edges, ends):
+        return None
+    attributes = parts.get(b'"graph"', b"null")
+    assert isinstance(attributes, bytes)
+    return _UsualGraph(nodes, edges, ends, attributes)
+
+
+def _is_usual(table: TextTable, required: list[bytes]) -> bool:
+    """Whether every record has these keys, and no name is spelt in two ways."""
+    n_names = len({json.loads(key) for key in table.columns})
+    return n_names == len(table.columns) and table.in_every_record.issuperset(required)
+
+
+def _assembled(graph: _UsualGraph) -> DualGraph:
+    [ids], nodes = _taken_apart(graph.nodes, [b'"id"'], can_spell=True)
+    # An edge's two mentions are merged, which keeps the first one's text if they have equal keys.
+    has_no_gaps = len(graph.edges.in_every_record) == len(graph.edges.columns)
+    ends, edge_data = _taken_apart(graph.edges, graph.ends, can_spell=has_no_gaps)
+    if len(ends) == 1:
+        ends.insert(0, np.fromiter(ids, object, len(ids)).repeat(graph.edges.lengths).tolist())
+    edges = graph_reading.ListedEdges(ends[0], ends[1], edge_data)
+    return graph_reading.assemble(ids, nodes, edges, dict(json.loads(graph.attributes) or {}))
+
+
+def _taken_apart(
+    table: TextTable, id_keys: list[bytes], *, can_spell: bool
+) -> tuple[list[list[Any]], ColumnRecords]:
+    """The values under those keys, and the records without them."""
+    ids = [_parsed(*table.columns.pop(key)).values for key in id_keys]
+    names, columns = [json.loads(key) for key in table.columns], list(table.columns.values())
+    spell = partial(members_of, table.n_records, table.columns) if can_spell else None
+    return ids, ColumnRecords(table.n_records, names, lambda i: _parsed(*columns[i]), spell)
+
+
+def _parsed(text: bytes, positions: bytes) -> Attribute:
+    values = json.loads(b"[%s]" % text)
+    at = np.frombuffer(positions, np.uint32).tolist() if positions else range(len(values))
+    return Attribute(at, values)
