@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from twodelta._formats import lines
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.keyed_text import KeyedReader
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
 from twodelta._formats.records import DECODER, ObjectWithRepeatedKey
@@ -45,7 +46,7 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
         content.allow_passes()
         paths = _finest_keys(_Atlas(content))
         atlas = _Atlas(content)
-        maps = atlas.maps()
+        map_lines = atlas.lines
         has_levels = any(len(path) > 1 for path in paths)
         findings.ids = paths if has_levels else [path[0] for path in paths]
         findings.leave_behind(
@@ -53,22 +54,40 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
         )
     else:
         atlas = _Atlas(content)
-        maps = atlas.maps()
-        first = next(maps, None)
-        if first is not None:
-            maps = itertools.chain([first], maps)
-        levels = _levels(atlas, first.keys if first else None, graph, settings.key)
+        first = list(itertools.islice(atlas.lines, 1))
+        map_lines = itertools.chain(first, atlas.lines)
+        first_keys = atlas.map_in(first[0]).keys if first else None
+        levels = _levels(atlas, first_keys, graph, settings.key)
         paths = list(zip(*(ids.texts_of(graph, level) for level in levels), strict=True))
         findings.graph = graph
     findings.metadata = atlas.metadata
-    nodes, parse_labels = _AtlasNodes(paths), findings.label_parser(settings.unassigned)
-    plans = ((nodes.plan_of(each, parse_labels), _step_of(each, findings)) for each in maps)
+    plans = _plans(atlas, map_lines, paths, findings.label_parser(settings.unassigned), findings)
     return ParsedEnsemble(findings, in_batches(noting_steps(plans, findings)))
+
+
+def _plans(
+    atlas: "_Atlas",
+    map_lines: Iterable[lines.Line],
+    paths: list[_Path],
+    parse_labels: LabelParser,
+    findings: Findings,
+) -> Iterator[tuple[Labels, int | None]]:
+    nodes = _AtlasNodes(paths)
+    reader = atlas.quick_reader(len(paths), nodes.under)
+    has_numbers = False  # as the first plan shows, for districts may have names instead
+    for line in map_lines:
+        found = atlas.quickly(line, reader) if has_numbers else None
+        if found is None:
+            parsed = atlas.map_in(line)
+            found = nodes.plan_of(parsed, parse_labels), parsed.fields
+            has_numbers = findings.label_names is None
+        plan, fields = found
+        yield plan, _step_of(fields, str(line), findings)
 
 
 class _Atlas:
     def __init__(self, content: Content) -> None:
-        self.name, self._lines = content.name, lines.numbered(content)
+        self.name, self.lines = content.name, lines.numbered(content)
         self._paths: dict[str, _Path] = {}
         self._opening(str)
         header = self._opening(dict)
@@ -80,9 +99,10 @@ class _Atlas:
                 f"{self.name} is an Atlas of version {version:.20}; 1 and 2 are known."
             )
         self._is_tree = version == "2"
+        self._field = "assignment" if self._is_tree else "districting"
 
     def _opening(self, kind: type) -> Any:
-        line = next(self._lines, None)
+        line = next(self.lines, None)
         if line is None:
             raise TruncatedError(f"{self.name} ends within the three lines that open an Atlas.")
         value = line.parsed()
@@ -90,20 +110,41 @@ class _Atlas:
             raise FormatError(f"{line} is not how an Atlas opens: a string, then an object.")
         return value
 
-    def maps(self) -> Iterator[_AtlasMap]:
-        field, form = ("assignment", dict) if self._is_tree else ("districting", list)
-        for line in self._lines:
-            fields = line.parsed(DECODER) if self._is_tree else line.parsed()
-            if not isinstance(fields, dict) or not isinstance(fields.get(field), form):
-                raise FormatError(
-                    f"{line} is not a map: it has no {field!r} of this version's form."
-                )
+    def map_in(self, line: lines.Line) -> _AtlasMap:
+        field, form = self._field, dict if self._is_tree else list
+        fields = line.parsed(DECODER) if self._is_tree else line.parsed()
+        if not isinstance(fields, dict) or not isinstance(fields.get(field), form):
+            raise FormatError(f"{line} is not a map: it has no {field!r} of this version's form.")
+        try:
+            plan = fields.pop(field)
+            keys, districts = _leaves(plan) if self._is_tree else self._entries(plan)
+        except (ValueError, RecursionError) as error:
+            raise FormatError(f"{line} is not a map: {error}.") from None
+        return _AtlasMap(str(line), keys, districts, fields)
+
+    def quick_reader(
+        self, n_nodes: int, nodes_under: Callable[[_Path], Sequence[int] | None]
+    ) -> KeyedReader:
+        def under_text(keys: tuple[str, ...]) -> Sequence[int] | None:
+            if self._is_tree:
+                return nodes_under(tuple(key.strip() for key in keys))
             try:
-                plan = fields.pop(field)
-                keys, districts = _leaves(plan) if self._is_tree else self._entries(plan)
-            except (ValueError, RecursionError) as error:
-                raise FormatError(f"{line} is not a map: {error}.") from None
-            yield _AtlasMap(str(line), keys, districts, fields)
+                return nodes_under(self._paths.get(keys[0]) or _path_in(keys[0]))
+            except ValueError:
+                return None
+
+        n_levels = _MAX_LEVELS if self._is_tree else 1
+        is_list = not self._is_tree
+        return KeyedReader(self._field, n_nodes, under_text, is_list=is_list, n_levels=n_levels)
+
+    def quickly(self, line: lines.Line, reader: KeyedReader) -> tuple[Labels, Any] | None:
+        """The plan and the other fields of a usual map."""
+        found = reader.read(line.text) if line.text.endswith(b"\n") else None
+        if found is None or not line.ends_at(found[2]):
+            return None
+        plan, fields, _ = found
+        del fields[self._field]
+        return plan, fields
 
     def _entries(self, entries: list[Any]) -> tuple[list[_Path], list[Any]]:
         if not set(map(type, entries)) <= {dict}:
@@ -145,9 +186,16 @@ def _leaves(tree: dict[str, Any], above: _Path = ()) -> tuple[list[_Path], list[
 def _finest_keys(atlas: _Atlas) -> list[_Path]:
     """The regions that no map splits, which stand in for the nodes of a graph."""
     found: set[_Path] = set()
+
+    def note(path: _Path) -> list[int]:
+        found.add(path)
+        return []
+
+    reader = atlas.quick_reader(0, note)
     with contextlib.suppress(TruncatedError):  # the second pass will say so
-        for each in atlas.maps():
-            found.update(each.keys)
+        for line in atlas.lines:
+            if atlas.quickly(line, reader) is None:
+                found.update(atlas.map_in(line).keys)
     return sorted(found - {path[:depth] for path in found for depth in range(len(path))})
 
 
@@ -182,12 +230,17 @@ class _AtlasNodes:
     def __init__(self, paths: list[_Path]) -> None:
         self._paths = paths
         self._numbers: dict[_Path, int] = {}
+        self._under: dict[_Path, list[int]] = {}
         # For each level, the number of the key above each node; -1 below a node's own level.
         self._above = np.full((max(map(len, paths), default=0), len(paths)), -1)
         for node, path in enumerate(paths):
             for level in range(len(path)):
                 key = path[: level + 1]
                 self._above[level, node] = self._numbers.setdefault(key, len(self._numbers))
+                self._under.setdefault(key, []).append(node)
+
+    def under(self, key: _Path) -> list[int] | None:
+        return self._under.get(key)
 
     def plan_of(self, found: _AtlasMap, parse_labels: LabelParser) -> Labels:
         where, keys = found.where, found.keys
@@ -217,13 +270,12 @@ class _AtlasNodes:
         return plan
 
 
-def _step_of(found: _AtlasMap, findings: Findings) -> int | None:
+def _step_of(fields: dict[str, Any], where: str, findings: Findings) -> int | None:
     """The step in the map's name. Its weight is noted, and what else it has is left behind."""
-    fields = dict(found.fields)
     step = _STEP_NAME.fullmatch(str(fields.get("name")))
     if step:
         del fields["name"]
-    findings.weights.add(fields.pop("weight", None), found.where)
+    findings.weights.add(fields.pop("weight", None), where)
     for key, value in fields.items():
         if value and len(findings.losses) < _MAX_LOSSES_NOTED:
             findings.leave_behind(f"each map's {key!r:.40}")

@@ -25,14 +25,16 @@ def recognises(content: Content) -> bool:
 def read(content: Content, settings: ReadSettings) -> Ensemble:
     findings = Findings(content.name)
     records = RecordParser(findings, settings)
-    plans = (records.parse(value, where) for value, where in TextWindow(content).values())
+    window = TextWindow(content, records)
+    plans = (records.parse(value, where) for value, where in window.values())
     return ParsedEnsemble(findings, in_batches(noting_steps(plans, findings)))
 
 
 class TextWindow:
-    """A window on the text, which holds one value at a time."""
+    """A window on the text, which holds one value at a time. `records` decodes what it can."""
 
-    def __init__(self, content: Content) -> None:
+    def __init__(self, content: Content, records: RecordParser | None = None) -> None:
+        self._records, self._last_length = records, 0
         self._name, self._chunks = content.name, codecs.iterdecode(content.chunks(), "utf-8-sig")
         self._text, self._at = "", 0
         self._line, self._n_values = 1, 0
@@ -134,6 +136,21 @@ class TextWindow:
         where = f"Line {self._line:,} of {self._name}"
         if is_plan:
             where += f" (plan {self._n_values:,})"
+        value, end = self._decode_quickly() or self._decode(where)
+        self._last_length = end - self._at
+        self._move_to(end)
+        self._n_values += int(is_plan)
+        return value, where
+
+    def _decode_quickly(self) -> tuple[Any, int] | None:
+        if self._records is None or not self._records.is_keyed:
+            return None
+        wanted = min(self._last_length * 9 // 8, lines.MAX_LINE_BYTES)  # plans are much of a length
+        while len(self._text) - self._at < wanted and self._extend():
+            pass
+        return self._records.decode_quickly(self._text, self._at) if self._text.isascii() else None
+
+    def _decode(self, where: str) -> tuple[Any, int]:
         while True:
             try:
                 value, end = DECODER.raw_decode(self._text, self._at)
@@ -141,8 +158,7 @@ class TextWindow:
                 is_cut = isinstance(value, int | float) and len(self._text) - end < 3
                 length = end - self._at
                 if not is_cut or not self._extend():
-                    end = self._at + length
-                    break
+                    return value, self._at + length
             except RecursionError:
                 raise FormatError(f"{where} is nested too deeply to be read as JSON.") from None
             except MemoryError:
@@ -157,6 +173,3 @@ class TextWindow:
                 raise FormatError(
                     f"Line {self._line:,} of {self._name} is not valid JSON: {lines.reason(error)}."
                 ) from None
-        self._move_to(end)
-        self._n_values += int(is_plan)
-        return value, where

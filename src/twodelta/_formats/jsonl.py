@@ -121,13 +121,17 @@ class _LinesParser:
         stop = len(piece) if newline < 0 else newline + 1
         line = lines.Line(self._findings.name, self._line_number, piece[start:stop])
         self._line_number += 1
-        if line.text.strip():
-            labels, step = self._records.parse(line.parsed(DECODER), str(line))
+        if not line.text.isspace():
+            found = self._records.decode_quickly(line.text)
+            is_whole = found is not None and line.ends_at(found[1])
+            record = found[0] if found and is_whole else line.parsed(DECODER)
+            labels, step = self._records.parse(record, str(line))
             self._make_room(piece)
             self._rows[self._n_rows] = labels
             self._steps[self._n_rows] = step or 0
             self._count_rows(1)
-            self._learn_keys()
+            if self._records.is_plain:
+                self._learn_keys()
         return stop
 
     def _learn_keys(self) -> None:

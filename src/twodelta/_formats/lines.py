@@ -56,6 +56,10 @@ class Line(NamedTuple):
     def __str__(self) -> str:
         return f"Line {self.number:,} of {self.name}"
 
+    def ends_at(self, offset: int) -> bool:
+        """Whether only what JSON takes for blank follows."""
+        return not self.text[offset:].strip(b" \t\r\n")
+
     def parsed(self, decoder: json.JSONDecoder = _PLAIN_DECODER) -> Any:
         try:
             return decoder.decode(self.text.decode("utf-8-sig"))

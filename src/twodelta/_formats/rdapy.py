@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.json_values import TextWindow
@@ -32,9 +34,11 @@ def _is_one_object(content: Content) -> bool:
 
 
 def read(content: Content, settings: ReadSettings) -> Ensemble:
-    findings, window = Findings(content.name), TextWindow(content)
+    findings = Findings(content.name)
+    records = RecordParser(findings, settings, plan_key="plan")
+    window = TextWindow(content, records)
     found = _in_one_object if _is_one_object(content) and not _is_tagged(content) else _tagged
-    plans = _plans(found(window, findings), RecordParser(findings, settings), findings)
+    plans = _plans(found(window, findings), records, findings)
     return ParsedEnsemble(findings, in_batches(plans))
 
 
@@ -81,7 +85,7 @@ def _plans(
     found: Iterator[tuple[Any, str]], records: RecordParser, findings: Findings
 ) -> Iterator[Labels]:
     for record, where in found:
-        if not isinstance(record, dict) or not isinstance(record.get("plan"), dict):
+        if not isinstance(record, dict) or not isinstance(record.get("plan"), dict | np.ndarray):
             raise FormatError(f'{where} has no object of ids and districts under the key "plan".')
         record["assignment"] = record.pop("plan")
         if record.pop("name", None) is not None:

@@ -7,6 +7,9 @@ import json
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
+from twodelta._formats.keyed_text import KeyedReader
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings
 from twodelta._frames.memory import Labels
@@ -15,6 +18,7 @@ from twodelta.errors import FormatError
 
 _STEP_KEYS = "step", "sample"
 _MOST_KEYS_NAMED = 64
+_PLAN_TYPES = list, dict, np.ndarray
 
 
 class ObjectWithRepeatedKey(dict[str, Any]):
@@ -36,10 +40,17 @@ DECODER = json.JSONDecoder(object_pairs_hook=_object_of)
 
 
 class RecordParser:
-    """The first record settles the nodes, and which key has the steps."""
+    """The first record settles the nodes, and which key has the steps.
 
-    def __init__(self, findings: Findings, settings: ReadSettings) -> None:
-        self._findings, self._settings = findings, settings
+    `plan_key` is what the file calls "assignment".
+    """
+
+    def __init__(
+        self, findings: Findings, settings: ReadSettings, plan_key: str = "assignment"
+    ) -> None:
+        self._findings, self._settings, self._plan_key = findings, settings, plan_key
+        self._is_bare = False
+        self._keyed: KeyedReader | None = None
         self._parse_labels = findings.label_parser(settings.unassigned)
         self._ids: list[str] | None = None
         self.n_nodes = 0
@@ -51,11 +62,44 @@ class RecordParser:
         """Whether plans have come, as lists of numbers."""
         return self.n_nodes > 0 and self._ids is None and self._findings.label_names is None
 
+    @property
+    def is_keyed(self) -> bool:
+        """Whether plans have come, as objects from ids to numbers."""
+        return self._ids is not None and self._findings.label_names is None
+
+    def decode_quickly(self, text: bytes | str, start: int = 0) -> tuple[Any, int] | None:
+        """The record there and where it ends, if it is keyed as the first was, with plain labels.
+
+        Its plan is an array already. A string has to be in ASCII.
+        """
+        if self._ids is None or not self.is_keyed:
+            return None
+        if self._keyed is None:
+            nodes: dict[tuple[str, ...], list[int]] = {
+                (id_,): [node] for node, id_ in enumerate(self._ids)
+            }
+            plan_key = None if self._is_bare else self._plan_key
+            self._keyed = KeyedReader(plan_key, len(nodes), nodes.get)
+        found = self._keyed.read(text, start)
+        if found is None:
+            return None
+        plan, fields, end = found
+        return fields | {self._plan_key: plan}, end
+
     def parse(self, record: Any, where: str) -> tuple[Labels, int | None]:
         fields: dict[str, Any] = {}
-        if isinstance(record, dict) and isinstance(record.get("assignment"), list | dict):
+        if isinstance(record, dict) and isinstance(record.get("assignment"), _PLAN_TYPES):
             fields, record = record, record["assignment"]
-        values = self._values_of(record, where)
+        if not self.n_nodes:
+            self._is_bare = not fields
+        labels = record if isinstance(record, np.ndarray) else self._labels_of(record, where)
+        step = self._step_in(fields)
+        self._findings.weights.add(fields.get("weight"), where)
+        self.n_nodes = len(labels)
+        return labels, step
+
+    def _labels_of(self, plan: Any, where: str) -> Labels:
+        values = self._values_of(plan, where)
         if not values:
             raise FormatError(f"{where} has an empty plan.")
         if self.n_nodes and len(values) != self.n_nodes:
@@ -63,13 +107,7 @@ class RecordParser:
                 f"{where} has {len(values):,} nodes, but earlier plans have {self.n_nodes:,}."
             )
         ids = self._ids
-        labels = self._parse_labels(
-            values, lambda i: f"{where}, node {ids[i] if ids else i!r:.60},"
-        )
-        step = self._step_in(fields)
-        self._findings.weights.add(fields.get("weight"), where)
-        self.n_nodes = len(labels)
-        return labels, step
+        return self._parse_labels(values, lambda i: f"{where}, node {ids[i] if ids else i!r:.60},")
 
     def _values_of(self, plan: Any, where: str) -> list[Any]:
         if not isinstance(plan, list | dict):
