@@ -132,8 +132,8 @@ class Components(Score):
         return Formula(as_measured, measures.components())
 
 
-def _is_contiguous(parts: Values) -> Values:
-    return np.asarray((parts <= 1).all(axis=1))
+def _is_contiguous(n_broken: Values) -> Values:
+    return np.asarray(n_broken == 0)
 
 
 @dataclass(frozen=True)
@@ -141,4 +141,4 @@ class Contiguous(Score):
     """Whether every district of a plan is connected in the graph."""
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_is_contiguous, measures.components())
+        return Formula(_is_contiguous, measures.broken_districts())

@@ -15,6 +15,7 @@ from twodelta._model.graph_columns import GraphColumns, Numeric, names_in
 from twodelta._model.shapes import NodeShapes
 from twodelta._options import OptionError
 from twodelta.scores._engine import (
+    connectivity,
     ensemble_measures,
     measures,
     plan_measures,
@@ -253,9 +254,17 @@ class MeasureList:
 
     def components(self) -> int:
         def prepare() -> MeasureMaker:
-            return partial(measures.ComponentCounts, adjacent=self._adjacent)
+            slopes = connectivity.slopes(self._adjacent)
+            return partial(connectivity.ComponentCounts, slopes=slopes)
 
         return self._add("components", prepare)
+
+    def broken_districts(self) -> int:
+        def prepare() -> MeasureMaker:
+            slopes = connectivity.slopes(self._adjacent)
+            return partial(connectivity.BrokenDistricts, slopes=slopes)
+
+        return self._add("broken districts", prepare, is_plan_wide=True)
 
     @cached_property
     def _area_limbs(self) -> Limbs:

@@ -27,13 +27,6 @@ cdef struct Neighbours:
     const int64_t* starts
     const uint32_t* nodes
 
-cdef struct Search:
-    # Room to find the connected parts of some nodes.
-    Neighbours near
-    uint32_t* nodes
-    uint32_t* queue
-    uint8_t* waits
-
 
 cdef class Measure:
     cdef readonly object row
@@ -76,5 +69,4 @@ cdef inline double as_double(Sums sums, size_t which) noexcept nogil:
     return <double>as_integer(sums, which)
 
 
-cdef Search search_of(Measure owner, adjacent) except *
-cdef int64_t count_parts(Search search, size_t n) noexcept nogil
+cdef Neighbours neighbours_of(Measure owner, adjacent) except *

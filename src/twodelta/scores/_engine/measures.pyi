@@ -51,7 +51,3 @@ class CutCount(Measure):
         masks: tuple[NDArray[Any], ...],
         adjacent: tuple[NDArray[Any], ...],
     ) -> None: ...
-
-@disjoint_base
-class ComponentCounts(Measure):
-    def __init__(self, n_nodes: int, n_districts: int, adjacent: _Adjacent) -> None: ...
