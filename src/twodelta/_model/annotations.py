@@ -30,6 +30,7 @@ from twodelta._model.lazy import Lazy, LazyMapping, loaded
 from twodelta._model.runs import Event, Run, new_run, runs_within, shift_runs, take_runs, with_event
 from twodelta._model.samples import ENDLESS, Samples
 from twodelta._model.shapes import NodeShapes
+from twodelta._options import OptionError
 from twodelta.errors import FormatError
 
 _KNOWN_AT_FIRST = frozenset(
@@ -283,6 +284,15 @@ class Annotations:
                 new = [own if name is None else labels[str(name)] for own, name in enumerate(names)]
                 plans[key], all_names[key] = np.array(new, np.uint16)[plan], list(label_names)
         return self.replace(references=plans, reference_names=all_names)
+
+    def require_no_district_at(self, label: int) -> None:
+        """For a label that is about to mean no district."""
+        names = self.label_names or []
+        if label < len(names) and names[label] is not None:
+            raise OptionError(
+                f"In {self._source} the label {label} is the district {names[label]!r:.40}. "
+                "Give another as unassigned= or --unassigned."
+            )
 
     def with_unassigned(self, label: int) -> "Annotations":
         """That label now means no district, so a reference's named districts make room for it."""

@@ -99,12 +99,7 @@ def _with_unassigned(plans: Ensemble, label: int | None) -> Ensemble:
             f"In {plans.name} the label {annotations.unassigned} means no district, not {label}. "
             "Give that, or leave out unassigned= or --unassigned."
         )
-    names = annotations.label_names or []
-    if label < len(names) and names[label] is not None:
-        raise OptionError(
-            f"In {plans.name} the label {label} is the district {names[label]!r:.40}. "
-            "Give another as unassigned= or --unassigned."
-        )
+    annotations.with_source(plans.name).require_no_district_at(label)
     return Annotated(plans, lambda own: own.with_unassigned(label))
 
 

@@ -50,7 +50,7 @@ def resume(destination: Destination, store: Store, settings: WriterSettings) -> 
         unassigned=unassigned,
     )
     additions = settings.additions.make(known)
-    if additions.references:
+    if additions.references or unassigned != store.annotations.unassigned:
         added = added.with_assets(_with_references(store, known, additions))
     if additions.shapes is not None:
         added = added.with_assets(_with_shapes(store, known, additions.shapes))
@@ -91,21 +91,27 @@ def _unassigned_for(store: Store, given: int | None) -> int | None:
     stored = store.annotations.unassigned
     if stored is not None and given not in (None, stored):
         raise OptionError(f"In {store.name} the label {stored} means no district, and stays so.")
+    if stored is None and given is not None:
+        store.annotations.require_no_district_at(given)
     return given if stored is None else stored
 
 
 def _with_references(store: Store, known: Annotations, given: Annotations) -> dict[str, Asset]:
-    """Their asset, if any of those given is new. The file's own stay."""
-    stored = store.annotations.references
+    """Their asset, if any of those given is new, or the file's own must make room for the label
+    that now means no district."""
+    own = store.annotations
+    if known.unassigned is not None:
+        own = own.with_unassigned(known.unassigned)
+    stored = own.references
     for name in given.references.keys() & stored.keys():
         if not np.array_equal(given.references[name], stored[name]):
             warn(f"{store.name} keeps the reference {name!r} that it has; the one given differs.")
     new = {name: plan for name, plan in given.references.items() if name not in stored}
-    if not new:
+    if not new and own.reference_names == store.annotations.reference_names:
         return {}
     names = {name: each for name, each in given.reference_names.items() if name in new}
     added = Annotations(references=new, reference_names=names)
-    merged = store.annotations.replace(graph=known.graph).updated(added)
+    merged = own.replace(graph=known.graph).updated(added)
     merged.references_for([store.stream.n_nodes])
     return {REFERENCES: references_asset(merged)}
 
