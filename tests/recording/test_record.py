@@ -46,6 +46,16 @@ def test_every_step_is_stored_under_the_original_ids(path, proposal, id_of):
     assert twodelta.Graph.load(path).ids == tuple(graph)
 
 
+def test_what_recom_leaves_on_the_edges_is_not_stored(path):
+    graph = grid()
+    for _, _, edge in graph.edges(data=True):
+        edge.update(random_weight=0.5, length=2)
+    list(record([stripes(graph)], path))
+    columns = twodelta.Graph.load(path).edge_columns
+    assert "length" in columns
+    assert "random_weight" not in columns
+
+
 def test_any_container_and_variant(tmp_path, container, variant):
     path = tmp_path / f"run.{container}"
     live = [by_id(p) for p in record(chain(steps=10), path, variant=variant)]

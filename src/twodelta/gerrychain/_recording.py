@@ -22,7 +22,7 @@ from twodelta._store.opening import MODES, container_for, open_writer, rehearsal
 from twodelta._store.writer import StoreWriter
 from twodelta._version import __version__
 from twodelta._warn import warn
-from twodelta.gerrychain._graphs import in_order_of, without_shapes
+from twodelta.gerrychain._graphs import fit_to_store, in_order_of
 from twodelta.gerrychain._partitions import Partition, PlanTracker, Updater
 
 _VERSIONS = "twodelta/versions.json"
@@ -173,7 +173,7 @@ def _with_chain(given: Annotations, first: Partition, holds: frozenset[str]) -> 
         graph = load_graph(first.graph)
         if given.graph is not None:
             graph = in_order_of(given.graph, graph, "the chain's graph")
-        annotations = annotations.replace(graph=without_shapes(graph))
+        annotations = annotations.replace(graph=fit_to_store(graph))
     if "assets" in holds:
         versions = {"python": platform.python_version(), "twodelta": __version__}
         versions |= {name: version(name) for name in _PACKAGES}
