@@ -104,6 +104,7 @@ def graph_file(networkx, tmp_path):
         network = networkx.path_graph(200)
         networkx.set_node_attributes(network, dict(enumerate([1] * 199 + [last_pop])), "pop")
         networkx.set_edge_attributes(network, 0.5, "length")
+        network.add_edge(0, 199)  # as for an island, which shares no border
         path = tmp_path / f"{last_pop}.json"
         path.write_text(json.dumps(networkx.adjacency_data(network), indent=1))
         return path
@@ -147,3 +148,12 @@ def test_a_graph_from_a_file_is_stored_as_strict_json_with_the_same_values(data)
     stored = twodelta.open(io.BytesIO(file.getvalue())).assets["graph.json"]
     expected = json.loads(text, parse_constant=lambda _: None)
     assert content_of(json.loads(stored, parse_constant=refuse)) == content_of(expected)
+
+
+def test_an_edge_is_stored_with_what_either_of_its_ends_says_of_it():
+    lists = [[{"id": 1, "a": 1}], [{"id": 0, "a": 2, "b": 3}, {"id": 2}], [{"id": 1, "b": 4}]]
+    text = json.dumps({"nodes": [{"id": i} for i in range(3)], "adjacency": lists})
+    graph = twodelta.Graph.load(io.BytesIO(text.encode()))
+    twodelta.save(file := io.BytesIO(), [[1, 1, 2]], graph=graph, container="bendl")
+    for each in graph, twodelta.Graph.load(io.BytesIO(file.getvalue())):
+        assert list(each.to_networkx().edges.data()) == [(0, 1, {"a": 1, "b": 3}), (1, 2, {"b": 4})]

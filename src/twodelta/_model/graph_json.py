@@ -10,7 +10,7 @@ import numpy as np
 from twodelta._io.json_text import dump_json, dump_json_with_nulls
 from twodelta._model.graph import DualGraph
 from twodelta._model.graph_tables import members_of
-from twodelta._model.records import Record, speller_of
+from twodelta._model.records import Record, can_be_spelt, spelt
 from twodelta.errors import FormatError
 
 _SLICE = 64  # nodes encoded at a time, so that Ctrl-C is heard
@@ -84,19 +84,20 @@ def _up_to_nodes_end(graph: DualGraph, n_nodes: int) -> list[bytes]:
 
 def is_quick_to_dump(graph: DualGraph) -> bool:
     """Whether its values are still the text that they were read from."""
-    return bool(speller_of(graph.nodes) and speller_of(graph.edge_data))
+    return can_be_spelt(graph.nodes) and can_be_spelt(graph.edge_data)
 
 
 def _from_own_text(graph: DualGraph) -> bytes | None:
-    spell_nodes, spell_edges = speller_of(graph.nodes), speller_of(graph.edge_data)
-    if spell_nodes is None or spell_edges is None:
+    if not is_quick_to_dump(graph):
         return None
-    ids = members_of(len(graph), {b'"id"': (dump_json_with_nulls(graph.ids)[1:-1], b"")})
-    endings, edges = [id_[:-1] + b"}" for id_ in ids], [b"{" + each for each in spell_edges()]
+    id_column = dump_json_with_nulls(graph.ids)[1:-1], b""
+    ids = members_of({b'"id"': id_column}, np.arange(len(graph)))
+    endings = [id_.removesuffix(b",") + b"}" for id_ in ids]
+    edges = [b"{" + members for members in spelt(graph.edge_data)]
     pairs, degrees = _mentions(graph)
     neighbours = (edges[edge] + endings[neighbour] for edge, neighbour in pairs)
     adjacency = b"],[".join([b",".join(itertools.islice(neighbours, n)) for n in degrees])
-    nodes = b",{".join(map(bytes.__add__, spell_nodes(), endings))
+    nodes = b",{".join(map(bytes.__add__, spelt(graph.nodes), endings))
     text = b"".join([_up_to_nodes(graph), b"[{", nodes, b'],"adjacency":[[', adjacency, b"]]}"])
     return None if b"NaN" in text else text  # there may be one inside a list
 

@@ -1,5 +1,8 @@
 from typing import final
 
+import numpy as np
+from numpy.typing import NDArray
+
 @final
 class TextColumn: ...
 
@@ -15,4 +18,6 @@ class TextTable:
     def in_every_record(self) -> set[bytes]: ...
 
 def split_graph(text: bytes) -> dict[bytes, TextTable | bytes] | None: ...
-def members_of(n_records: int, columns: dict[bytes, tuple[bytes, bytes]]) -> list[bytes]: ...
+def members_of(
+    columns: dict[bytes, tuple[bytes, bytes]], targets: NDArray[np.intp]
+) -> list[bytes]: ...

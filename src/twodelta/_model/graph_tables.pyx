@@ -23,6 +23,10 @@ cdef struct Buffer:
     char* bytes
     size_t size, room
 
+cdef struct Members:
+    Buffer text
+    Py_ssize_t last_column  # counted from 1
+
 
 cdef inline int append(Buffer* buffer, const void* more, size_t size) except -1:
     """There is always room for one more byte."""
@@ -204,32 +208,45 @@ cdef inline Text past_listed(Text at, Text end) noexcept:
     return end if stop == NULL else stop
 
 
-def members_of(size_t n_records, dict columns not None):
-    """From a TextTable's columns, each record's keys and values as JSON, each pair with a comma."""
-    cdef Buffer* records = <Buffer*>PyMem_Calloc(n_records, sizeof(Buffer))
+cdef inline int append_member(Buffer* buffer, bytes key, Text start, Text stop) except -1:
+    append(buffer, <const char*>key, len(key))
+    if start[0] == c"N":  # stricter parsers refuse NaN
+        return append_value(buffer, <Text>b"null", 4)
+    return append_value(buffer, start, stop - start)
+
+
+def members_of(dict columns not None, const Py_ssize_t[::1] targets not None):
+    """From a TextTable's columns, keys and values as JSON, each pair with a comma.
+
+    Record i's go to item `targets[i]` of the list. Where several have a key, the first counts.
+    """
+    cdef Py_ssize_t i, record, target, column = 0, n_targets = 0
     cdef bytes key, values, positions
     cdef Text at, stop, end
-    cdef size_t i, record
-    if records == NULL:
+    for i in range(targets.shape[0]):
+        if targets[i] < 0:
+            raise ValueError("A target is negative.")
+        n_targets = max(n_targets, targets[i] + 1)
+    cdef Members* members = <Members*>PyMem_Calloc(n_targets, sizeof(Members))
+    if members == NULL:
         raise MemoryError()
     try:
         for key, (values, positions) in columns.items():
-            key, i, at = key + b":", 0, <Text><const char*>values
+            key, column, i, at = key + b":", column + 1, 0, <Text><const char*>values
             end = at + len(values)
             while at < end:
                 stop = past_listed(at, end)
-                record = (<uint32_t*><char*>positions)[i] if 4 * i < <size_t>len(positions) else i
-                if record >= n_records:
+                record = (<uint32_t*><char*>positions)[i] if 4 * i < len(positions) else i
+                if record >= targets.shape[0]:
                     raise ValueError("A column has more values than there are records.")
-                append(&records[record], <const char*>key, len(key))
-                if at[0] == c"N":  # stricter parsers refuse NaN
-                    append_value(&records[record], <Text>b"null", 4)
-                else:
-                    append_value(&records[record], at, stop - at)
+                target = targets[record]
+                if members[target].last_column != column:
+                    members[target].last_column = column
+                    append_member(&members[target].text, key, at, stop)
                 at, i = stop + 1, i + 1
             PyErr_CheckSignals()
-        return [emptied(&records[i]) for i in range(n_records)]
+        return [emptied(&members[i].text) for i in range(n_targets)]
     finally:
-        for i in range(n_records):
-            PyMem_Free(records[i].bytes)
-        PyMem_Free(records)
+        for i in range(n_targets):
+            PyMem_Free(members[i].text.bytes)
+        PyMem_Free(members)

@@ -62,23 +62,19 @@ def _is_usual(table: TextTable, required: list[bytes]) -> bool:
 
 
 def _assembled(graph: _UsualGraph) -> DualGraph:
-    [ids], nodes = _taken_apart(graph.nodes, [b'"id"'], can_spell=True)
-    # An edge's two mentions are merged, which keeps the first one's text if they have equal keys.
-    has_no_gaps = len(graph.edges.in_every_record) == len(graph.edges.columns)
-    ends, edge_data = _taken_apart(graph.edges, graph.ends, can_spell=has_no_gaps)
+    [ids], nodes = _taken_apart(graph.nodes, [b'"id"'])
+    ends, edge_data = _taken_apart(graph.edges, graph.ends)
     if len(ends) == 1:
         ends.insert(0, np.fromiter(ids, object, len(ids)).repeat(graph.edges.lengths).tolist())
     edges = graph_reading.ListedEdges(ends[0], ends[1], edge_data)
     return graph_reading.assemble(ids, nodes, edges, dict(json.loads(graph.attributes) or {}))
 
 
-def _taken_apart(
-    table: TextTable, id_keys: list[bytes], *, can_spell: bool
-) -> tuple[list[list[Any]], ColumnRecords]:
+def _taken_apart(table: TextTable, id_keys: list[bytes]) -> tuple[list[list[Any]], ColumnRecords]:
     """The values under those keys, and the records without them."""
     ids = [_parsed(*table.columns.pop(key)).values for key in id_keys]
     names, columns = [json.loads(key) for key in table.columns], list(table.columns.values())
-    spell = partial(members_of, table.n_records, table.columns) if can_spell else None
+    spell = partial(members_of, table.columns)
     return ids, ColumnRecords(table.n_records, names, lambda i: _parsed(*columns[i]), spell)
 
 

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from twodelta._forks import cached_property
 
 Record: TypeAlias = dict[str, Any]  # the attributes of a node, an edge or the graph, by name
+# Gives records as the JSON that they were read from, with record i merged into `targets[i]`.
+Speller: TypeAlias = Callable[[NDArray[np.intp]], list[bytes]]
 
 
 class Attribute(NamedTuple):
@@ -27,9 +29,8 @@ class ColumnRecords(Sequence[Record]):
         n_records: int,
         names: Sequence[str],
         read: Callable[[int], Attribute],
-        spell: Callable[[], list[bytes]] | None = None,
+        spell: Speller | None = None,
     ) -> None:
-        """`spell` gives each record's keys and values as JSON, each pair with a comma."""
         self.spell = spell
         self._n_records, self.names, self._read = n_records, tuple(names), read
         self._places = {name: i for i, name in enumerate(self.names)}
@@ -83,10 +84,7 @@ class ColumnRecords(Sequence[Record]):
         return values
 
     def merged(self, targets: NDArray[np.intp], n_targets: int) -> "ColumnRecords":
-        """Record i becomes part of `targets[i]`. Where several have a value, the first counts.
-
-        If these can be spelt, they must all have the same keys.
-        """
+        """Record i becomes part of `targets[i]`. Where several have a value, the first counts."""
 
         def read(index: int) -> Attribute:
             attribute = self._read(index)
@@ -94,16 +92,22 @@ class ColumnRecords(Sequence[Record]):
             at, firsts = np.unique(own_targets, return_index=True)
             return Attribute(at.tolist(), [attribute.values[i] for i in firsts.tolist()])
 
-        def spell() -> list[bytes]:
+        def spell(further: NDArray[np.intp]) -> list[bytes]:
             assert self.spell is not None
-            texts = self.spell()
-            return [texts[i] for i in np.unique(targets, return_index=True)[1].tolist()]
+            return self.spell(further[targets])
 
         return ColumnRecords(n_targets, self.names, read, spell if self.spell else None)
 
 
-def speller_of(records: Sequence[Record]) -> Callable[[], list[bytes]] | None:
-    return records.spell if isinstance(records, ColumnRecords) else None
+def can_be_spelt(records: Sequence[Record]) -> bool:
+    return isinstance(records, ColumnRecords) and records.spell is not None
+
+
+def spelt(records: Sequence[Record]) -> list[bytes]:
+    """Each one's keys and values as JSON, each pair with a comma."""
+    assert isinstance(records, ColumnRecords)
+    assert records.spell is not None
+    return records.spell(np.arange(len(records)))
 
 
 def names_in(records: Sequence[Record]) -> tuple[str, ...]:
