@@ -95,6 +95,8 @@ def test_only_the_column_that_is_asked_for_is_parsed(monkeypatch):
     parsed, loads = [], json.loads
     monkeypatch.setattr(json, "loads", lambda text: parsed.append(text) or loads(text))
     assert graph["pop"].tolist() == [150, 3]
+    graph["pop"][0] = 0  # which is the caller's own array
+    assert graph["pop"].tolist() == [150, 3]
     assert parsed == [b"[1.5e2,3]"]
 
 
@@ -148,6 +150,17 @@ def test_a_graph_from_a_file_is_stored_as_strict_json_with_the_same_values(data)
     stored = twodelta.open(io.BytesIO(file.getvalue())).assets["graph.json"]
     expected = json.loads(text, parse_constant=lambda _: None)
     assert content_of(json.loads(stored, parse_constant=refuse)) == content_of(expected)
+
+
+@given(data=graphs())
+def test_an_archive_takes_a_graph_from_a_file_as_it_takes_the_parsed_json(data):
+    def stored(source):
+        graph = twodelta.Graph.load(source)
+        twodelta.save(file := io.BytesIO(), [[1] * len(graph)], graph=graph, container="tda")
+        return content_of(io.BytesIO(file.getvalue()))
+
+    text = json.dumps(data).replace("-Infinity", "1").replace("Infinity", "1")
+    assert stored(io.BytesIO(text.encode())) == stored(json.loads(text))
 
 
 def test_an_edge_is_stored_with_what_either_of_its_ends_says_of_it():

@@ -14,8 +14,8 @@ from twodelta._model.graph_tables import TextTable, members_of, split_graph
 from twodelta._model.records import Attribute, ColumnRecords
 from twodelta.errors import TooLargeError
 
-_EDGE_KEYS = {b'"adjacency"': [b'"id"'], b'"links"': [b'"source"', b'"target"']}
-_EDGE_KEYS[b'"edges"'] = _EDGE_KEYS[b'"links"']
+_BOTH_ENDS = [b'"source"', b'"target"']
+_EDGE_KEYS = {b'"adjacency"': [b'"id"'], b'"links"': _BOTH_ENDS, b'"edges"': _BOTH_ENDS}
 
 
 class _UsualGraph(NamedTuple):

@@ -34,6 +34,7 @@ class ColumnRecords(Sequence[Record]):
         self.spell = spell
         self._n_records, self.names, self._read = n_records, tuple(names), read
         self._places = {name: i for i, name in enumerate(self.names)}
+        self._asked_for: dict[str, Attribute] = {}
 
     def __len__(self) -> int:
         return self._n_records
@@ -75,9 +76,11 @@ class ColumnRecords(Sequence[Record]):
         return {name: self._read(i) for i, name in enumerate(self.names)}
 
     def values(self, name: str) -> list[Any]:
-        attribute = self._read(self._places[name])
+        if name not in self._asked_for:
+            self._asked_for[name] = self._read(self._places[name])
+        attribute = self._asked_for[name]
         if self._is_full(attribute):
-            return attribute.values
+            return list(attribute.values)
         values = [None] * self._n_records
         for position, value in zip(*attribute, strict=True):
             values[position] = value

@@ -56,7 +56,9 @@ def _new_parts(graph: DualGraph) -> dict[str, Asset]:
             attributes.pop("id", None)
             listed[f"{kind}s"] = _names_as_text(kind, list(attributes))
             for i, (at, values) in enumerate(attributes.values()):
-                column = {"values": values} | ({} if len(at) == len(records) else {"at": at})
+                column = {"values": values}
+                if len(at) < len(records):
+                    column["at"] = list(at)
                 parts.append(_json_part(f"{kind} column {i}", column))
         parts.append(_json_part(COLUMNS, listed))
     return {part.name: part for part in parts}
