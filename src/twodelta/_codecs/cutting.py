@@ -18,7 +18,7 @@ class CutBytes:
         if not parts:
             return
         chunks = (self._location.chunks(part.start, part.stop) for part in parts)
-        name = destination.save_aside(itertools.chain.from_iterable(chunks))
+        name = destination.save_cut_bytes(itertools.chain.from_iterable(chunks))
         self._parts = []
         warn(
             f"The {sum(map(len, parts)):,} bytes cut from {destination.name} at byte "

@@ -13,6 +13,7 @@ from twodelta._interrupts import to_the_end, with_cleanup
 from twodelta._io import PathLike, is_at, is_pipe, locks, unwrapped
 from twodelta._io.location import Location
 from twodelta._io.replace import TemporaryTarget, write_whole
+from twodelta._io.writing import write_all
 
 
 class Destination:
@@ -70,7 +71,7 @@ class Destination:
         return Location(self.file, self.name)
 
     def write(self, pieces: Iterable[bytes]) -> None:
-        _write_all(self.file, pieces)
+        write_all(self.file, pieces)
 
     def write_at(self, offset: int, *pieces: bytes) -> None:
         """Hand them to the operating system. After an exception, this can simply be done again."""
@@ -92,35 +93,38 @@ class Destination:
         self.seek(offset)
         self.file.truncate(self._base + offset)
 
-    def rewrite(self, pieces: Iterable[bytes], then: Callable[[], None] = lambda: None) -> None:
+    def rewrite(
+        self, pieces: Iterable[bytes], on_replaced: Callable[[], None] | None = None
+    ) -> None:
         """Replace a claimed path's content, whole or not at all.
 
-        `then` is called if and only if that is done, perhaps twice, whatever exception comes.
+        `on_replaced` is called if and only if that is done, perhaps twice, whatever is raised.
         """
         path, old = self.path, self._locked_file
         assert path is not None
         new = TemporaryTarget(path)
 
-        def change_over() -> None:
+        def switch_files() -> None:
             self.file = new.publish()
-            then()
+            if on_replaced:
+                on_replaced()
             locks.release(old)
 
-        def write_and_change_over() -> None:
-            _write_all(new.create(), pieces)
+        def write_and_switch_files() -> None:
+            write_all(new.create(), pieces)
             new.sync()
             if not is_at(path, old.fileno()):  # and whatever is there now is someone else's
                 problem = "The file was moved or replaced while it was open"
                 raise FileNotFoundError(errno.ENOENT, problem, self.name)
-            to_the_end(change_over)
+            to_the_end(switch_files)
 
         def tidy_up() -> None:
             if self.file is old:
                 new.discard()
 
-        with_cleanup(write_and_change_over, tidy_up)
+        with_cleanup(write_and_switch_files, tidy_up)
 
-    def save_aside(self, pieces: Iterable[bytes]) -> str:
+    def save_cut_bytes(self, pieces: Iterable[bytes]) -> str:
         """Keep bytes that are about to be cut in a new file beside this one. Returns its name."""
         suffix = ".cut"
         for number in itertools.count(2):
@@ -139,14 +143,6 @@ class Destination:
         """In a forked child: close the file without unlocking it for the parent too."""
         if self.path is not None:
             self.file.close()
-
-
-def _write_all(file: IO[bytes], pieces: Iterable[bytes]) -> None:
-    for piece in pieces:
-        rest = piece
-        while rest:
-            n_written: int | None = file.write(rest)  # an unbuffered file may take only a part
-            rest = b"" if n_written is None else rest[n_written:]
 
 
 def can_patch(file: IO[bytes]) -> bool:

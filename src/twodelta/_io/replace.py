@@ -13,6 +13,7 @@ from typing import IO, TypeVar
 
 from twodelta._interrupts import is_failure, to_the_end, with_cleanup
 from twodelta._io import PathLike, PathOrFile, locks, suppressing_failures
+from twodelta._io.writing import taking_whole_writes
 
 if sys.platform == "win32":
     from twodelta._io import windows
@@ -27,7 +28,7 @@ def write_whole(target: PathOrFile, write: Callable[[IO[bytes]], T], *, overwrit
     context manager, since an interrupt could keep one from tidying up.
     """
     if not isinstance(target, str | os.PathLike):
-        return write(target)
+        return write(taking_whole_writes(target))
     if os.path.exists(target) and not os.path.isfile(target):
         with open(target, "wb") as file:
             return write(file)

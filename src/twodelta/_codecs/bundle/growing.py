@@ -93,13 +93,13 @@ class GrowingBundle:
         new = old._replace(header=replace(old.header, room=room), journal_end=room + len(content))
         self.destination.write_at(start + room, content)
 
-        def change_over() -> None:
+        def switch_files() -> None:
             set_header(self.destination, new.header)
             self.destination.seek(start + old.header.room)
             self.destination.write(_zeros(old.journal_end - old.header.room))
             self._now = new
 
-        to_the_end(change_over)
+        to_the_end(switch_files)
 
     def commit(self, stream: StreamState, n_samples: int) -> None:
         """The stream has come this far."""
