@@ -127,3 +127,10 @@ def test_an_atlas_map_may_not_label_a_region_and_a_part_of_it(load, graph_of):
     graph = graph_of(range(3), county="AAB", pct="121")
     with pytest.raises(FormatError, match="Line 6"):
         load(as_lines(map(json.dumps, lines)), graph=graph)
+
+
+def test_an_atlas_key_that_is_nested_too_deeply_is_refused(load, graph_of):
+    maps = [{"districting": [{key: 1}]} for key in ['["a"]', "[" * 100_000]]
+    lines = ["Atlas", {}, {"levels in graph": ["id"]}, *maps]
+    with pytest.raises(FormatError, match="Line 5"):
+        load(as_lines(map(json.dumps, lines)), graph=graph_of("a"))

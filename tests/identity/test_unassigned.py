@@ -186,3 +186,30 @@ def test_a_district_that_has_that_label_does_not_vanish_in_silence(last):
     for source in plan, "a.json":
         with pytest.warns(TwoDeltaWarning, match="district 0, which unassigned nodes join"):
             twodelta.load(source, graph=towns.graph(), unassigned=0)
+
+
+ATLAS = '"Atlas"\n{"formatVersion":"2"}\n{"levels in graph":["id"]}\n'
+
+
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [
+        ("", "[%s,%s,2]"),
+        ("", '{"a":%s,"b":%s,"c":2}'),
+        (ATLAS, '{"assignment":{"a":%s,"b":%s,"c":2}}'),
+        ("a,b,c\n1,1,2\n1,1,2\n", "%s,%s,2"),
+    ],
+    ids=["lists", "keyed", "atlas", "csv"],
+)
+@pytest.mark.parametrize("step", [1, -1], ids=["gap first", "district first"])
+def test_a_later_plans_district_that_gaps_join_is_warned_of(load, graph_of, start, line, step):
+    plans = [(1, 1), *[(1, "null"), (0, 1)][::step]]
+    text = start + "".join(line % plan + "\n" for plan in plans)
+    with pytest.warns(TwoDeltaWarning, match="has a district 0, which unassigned nodes join"):
+        load(text, graph=graph_of("abc"), unassigned=0)
+
+
+def test_resuming_with_a_label_that_earlier_plans_have_is_warned_of():
+    twodelta.save("old.bendl", [[0, 0, 1, 1]])
+    with pytest.warns(TwoDeltaWarning, match="already in old.bendl have the label 0"):
+        twodelta.open("old.bendl", "a", unassigned=0).close()

@@ -79,9 +79,11 @@ def _plans(
         found = atlas.quickly(line, reader) if has_numbers else None
         if found is None:
             parsed = atlas.map_in(line)
-            found = nodes.plan_of(parsed, parse_labels), parsed.fields
+            plan, fields = nodes.plan_of(parsed, parse_labels), parsed.fields
             has_numbers = findings.label_names is None
-        plan, fields = found
+        else:
+            plan, fields = found
+            parse_labels.note_numbers(plan)
         yield plan, _step_of(fields, str(line), findings)
 
 
@@ -130,7 +132,7 @@ class _Atlas:
                 return nodes_under(tuple(key.strip() for key in keys))
             try:
                 return nodes_under(self._paths.get(keys[0]) or _path_in(keys[0]))
-            except ValueError:
+            except (ValueError, RecursionError):
                 return None
 
         n_levels = _MAX_LEVELS if self._is_tree else 1

@@ -111,6 +111,7 @@ class _LinesParser:
         else:
             numerals = [piece[first:past] for first, past in spans[:n_rows].tolist()]
             weights.add_checked(np.array(list(map(float, numerals)), np.float64))
+        self._records.note_numbers(rows[:n_rows])
         self._count_rows(n_rows)
         self._line_number += n_lines
         return stop
@@ -123,8 +124,10 @@ class _LinesParser:
         self._line_number += 1
         if not line.text.isspace():
             found = self._records.decode_quickly(line.text)
-            is_whole = found is not None and line.ends_at(found[1])
-            record = found[0] if found and is_whole else line.parsed(DECODER)
+            if found is not None and line.ends_at(found[1]):
+                record = found[0]
+            else:
+                record = line.parsed(DECODER)
             labels, step = self._records.parse(record, str(line))
             self._make_room(piece)
             self._rows[self._n_rows] = labels

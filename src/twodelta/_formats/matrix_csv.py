@@ -218,7 +218,10 @@ class _Matrix:
             return None
         row = np.empty(self.width, np.uint16)
         listed = text.rstrip("\n").replace(separator, ",").encode()
-        return (name, row) if label_text.read_list(listed, row) else None
+        if not label_text.read_list(listed, row):
+            return None
+        self._parse_labels.note_numbers(row)
+        return name, row
 
     def _row_of_cells(self, number: int, text: str) -> tuple[str, Labels]:
         cells, where = self._sheet.cells(number, text), self._sheet.where(number)

@@ -107,9 +107,12 @@ class _RMatrix:
             values = values[:, self._rows]
         if not np.ma.is_masked(values):
             try:
-                return to_labels(np.ma.getdata(values), 2)
+                plans = to_labels(np.ma.getdata(values), 2)
             except PlanError:
                 pass  # the parser fills the gaps, or says what is wrong and where
+            else:
+                self._parse_labels.note_numbers(plans)
+                return plans
         return np.array(
             [self._parsed(column, row) for column, row in zip(columns, values, strict=True)]
         )
@@ -118,9 +121,7 @@ class _RMatrix:
         def where(index: int) -> str:
             return f"In {self._name}, row {self._rows[index] + 1:,} of column {column + 1:,}"
 
-        return self._parse_labels(
-            [None if each != each else each for each in values.tolist()], where
-        )
+        return self._parse_labels(r_data.with_none_for_nan(values.tolist()), where)
 
     def batches(self, columns: NDArray[np.int64]) -> Iterator[PlanBatch]:
         size = rows_per_batch(self.n_nodes)

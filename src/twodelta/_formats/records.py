@@ -92,11 +92,19 @@ class RecordParser:
             fields, record = record, record["assignment"]
         if not self.n_nodes:
             self._is_bare = not fields
-        labels = record if isinstance(record, np.ndarray) else self._labels_of(record, where)
+        if isinstance(record, np.ndarray):
+            labels = record
+            self.note_numbers(labels)
+        else:
+            labels = self._labels_of(record, where)
         step = self._step_in(fields)
         self._findings.weights.add(fields.get("weight"), where)
         self.n_nodes = len(labels)
         return labels, step
+
+    def note_numbers(self, labels: Labels) -> None:
+        """For plans that a compiled reader has taken."""
+        self._parse_labels.note_numbers(labels)
 
     def _labels_of(self, plan: Any, where: str) -> Labels:
         values = self._values_of(plan, where)

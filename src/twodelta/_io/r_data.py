@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -95,7 +96,7 @@ class RValue:
             return [levels.get(code) for code in values]
         if self.inherits("integer64") and self.type == "REAL":  # as data.table reads a GEOID
             return list(np.asarray(self.numbers()).view(np.int64).tolist())
-        return [None if value != value else value for value in values]
+        return with_none_for_nan(values)
 
     def items(self) -> list["RValue"]:
         """Those of a list; none for anything else."""
@@ -229,3 +230,8 @@ def the_only(
     raise FormatError(
         f"{file_name} holds no {what}, but only: {', '.join(held) or 'nothing'!s:.300}."
     )
+
+
+def with_none_for_nan(values: list[Any]) -> list[Any]:
+    """R's missing real is a NaN."""
+    return [None if isinstance(each, float) and math.isnan(each) else each for each in values]

@@ -175,6 +175,13 @@ class LabelParser:
             )
         return int(number)
 
+    def note_numbers(self, labels: Labels) -> None:
+        """For plain numbers that a quicker reader has taken without this parser."""
+        if self.unassigned is None or self._has_numbered_unassigned:
+            return
+        if (labels == self.unassigned).any():
+            self._note_unassigned(is_gap=False)
+
     def _note_unassigned(self, *, is_gap: bool) -> None:
         had_both = self._has_gap and self._has_numbered_unassigned
         self._has_gap |= is_gap

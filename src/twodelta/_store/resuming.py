@@ -42,7 +42,7 @@ def resume(destination: Destination, store: Store, settings: WriterSettings) -> 
     last_plan = next(store.stream.cursor_at(end.n_samples - 1)) if end.n_samples else None
     encoding = _encoding_for(store, end, settings)
     graph = _graph_for(store, settings.annotations.graph, last_plan)
-    unassigned = _unassigned_for(store, settings.annotations.unassigned)
+    unassigned = _unassigned_for(store, settings.annotations.unassigned, last_plan)
     added = _not_yet_stored(store, settings.annotations)
     known = Annotations(
         graph=graph,
@@ -87,12 +87,17 @@ def resume(destination: Destination, store: Store, settings: WriterSettings) -> 
     return StoreWriter(destination, store.container, encoding, contents, start)
 
 
-def _unassigned_for(store: Store, given: int | None) -> int | None:
+def _unassigned_for(store: Store, given: int | None, last_plan: Labels | None) -> int | None:
     stored = store.annotations.unassigned
     if stored is not None and given not in (None, stored):
         raise OptionError(f"In {store.name} the label {stored} means no district, and stays so.")
     if stored is None and given is not None:
         store.annotations.require_no_district_at(given)
+        if last_plan is not None and given in last_plan:
+            warn(
+                f"The plans already in {store.name} have the label {given}. It now means no "
+                "district in them too, so no score will count it."
+            )
     return given if stored is None else stored
 
 
