@@ -47,7 +47,8 @@ def of_plans(plans: Any, settings: ReadSettings) -> Ensemble:
     checked = _checked(plans, joiner, parser, findings)
     if isinstance(plans, list | tuple) or settings.is_sorted:
         # The first shows whether they name their nodes. A sampler is not started just for that.
-        checked = itertools.chain(list(itertools.islice(checked, 1)), checked)
+        first = list(itertools.islice(checked, 1))
+        checked = itertools.chain(first, checked)
     return ParsedEnsemble(findings, in_batches(checked))
 
 

@@ -1,25 +1,17 @@
 """Block-assignment CSV: one plan, as an id and a district for each node."""
 
-import itertools
-from typing import IO
-
 import numpy as np
 
 from twodelta._formats import headings, sheet_columns, sheets
-from twodelta._formats.cells import TOTAL, cell_for, unprotected
+from twodelta._formats.cells import TOTAL, unprotected
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble
 from twodelta._formats.sheets import Sheet
 from twodelta._frames.batches import PlanBatch
-from twodelta._model import ids
-from twodelta._model.labels import are_names, is_gap
-from twodelta._options import OptionError
-from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError
 
-_ROWS_AT_ONCE = 1 << 16
 _MOST_DISTRICTS_COMPARED = 2000
 
 
@@ -131,42 +123,3 @@ def _refuse_header(sheet: Sheet, number: int, cells: list[str], of_ids: int) -> 
         raise FormatError(
             f"{sheet.where(number)} is a header, but rows come before it.", remedy="Remove them."
         )
-
-
-def suits(plans: Ensemble) -> bool:
-    """Whether there is just one plan, and its nodes have ids."""
-    n_samples = sum(batch.n_samples for batch in itertools.islice(plans.look_ahead(), 2))
-    return n_samples == 1 and plans.annotations().ids is not None
-
-
-def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
-    node_ids = plans.annotations().ids
-    if node_ids is None:
-        raise OptionError("A block assignment needs the nodes' ids: give graph= or --graph.")
-    if not suits(plans):
-        raise OptionError("A block assignment holds one plan: choose it with select= or --select.")
-    [rows] = plans.rows()
-    labels = rows[0].tolist()
-    names = plans.annotations().label_names or []
-    used = {label: names[label] if label < len(names) else label for label in set(labels)}
-    # The label of unassigned nodes has None for a name, and gets an empty cell.
-    districts = {label: "" if name is None else cell_for(name) for label, name in used.items()}
-    texts = [ids.as_text(name) for name in used.values() if name is not None]
-    heading = headings.LITERAL_NAMES if names and _would_be_misread(texts) else "district"
-    file.write(f"id,{heading}\n".encode())
-    for start in range(0, len(labels), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        pairs = zip(node_ids[part], labels[part], strict=True)
-        file.write(
-            "".join(f"{cell_for(id_)},{districts[label]}\n" for id_, label in pairs).encode()
-        )
-
-
-def _would_be_misread(names: list[str]) -> bool:
-    """Whether any would be taken for a gap, for a slip among numbers, or for another's number."""
-    if any(map(is_gap, names)):
-        return True
-    are_labels = all(name.isascii() and name.isdigit() and len(name) < 5 for name in names)
-    if are_labels:
-        return len(set(map(int, names))) < len(names)
-    return not are_names(list(names))

@@ -37,8 +37,11 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
     findings = Findings(content.name)
     records = RecordParser(findings, settings, plan_key="plan")
     window = TextWindow(content, records)
-    found = _in_one_object if _is_one_object(content) and not _is_tagged(content) else _tagged
-    plans = _plans(found(window, findings), records, findings)
+    if _is_one_object(content) and not _is_tagged(content):
+        found = _in_one_object(window, findings)
+    else:
+        found = _tagged(window, findings)
+    plans = _plans(found, records, findings)
     return ParsedEnsemble(findings, in_batches(plans))
 
 

@@ -9,6 +9,7 @@ from twodelta._codecs.container import Container
 from twodelta._formats import (
     any_csv,
     assignment_csv,
+    assignment_csv_writing,
     atlas,
     districtr,
     frcw,
@@ -93,9 +94,9 @@ _OTHER_TOOLS = (
         name="assignment",
         suffixes=(".csv",),
         read=assignment_csv.read,
-        write=assignment_csv.write,
+        write=assignment_csv_writing.write,
         holds=frozenset({"ids", "label_names"}),
-        suits=assignment_csv.suits,
+        suits=assignment_csv_writing.suits,
     ),
     Format(name="matrix", read=matrix_csv.read_either),
     Format(

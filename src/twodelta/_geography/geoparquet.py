@@ -21,7 +21,8 @@ _ROWS_AT_ONCE = 1024
 
 
 def encode(frame: GeoDataFrame, record: object) -> bytes:
-    frame.to_parquet(plain := io.BytesIO(), index=False, compression=None)  # which adds no record
+    plain, out = io.BytesIO(), io.BytesIO()
+    frame.to_parquet(plain, index=False, compression=None)  # which adds no record
     if plain.tell() > MAX_BYTES or len(frame) > _MAX_ROWS:
         raise OptionError("The shapes are over the limit of 1 GiB or 2^24 nodes. Simplify them.")
     table = pyarrow.parquet.ParquetFile(plain).read()
@@ -29,7 +30,7 @@ def encode(frame: GeoDataFrame, record: object) -> bytes:
         {b"geo": table.schema.metadata[b"geo"], _KEY: dump_json(record)}
     )
     pyarrow.parquet.write_table(
-        table, out := io.BytesIO(), compression="zstd", use_dictionary=False, write_statistics=False
+        table, out, compression="zstd", use_dictionary=False, write_statistics=False
     )
     return out.getvalue()
 

@@ -120,8 +120,8 @@ def _best_pairings(
         is_settled = any(each.is_mostly_there and not each.are_row_numbers() for each in pairings)
         if column == "id" and is_settled:
             break  # no column can do better, and reading them all takes time
-    ranks = [pairing.rank() for pairing in pairings]
-    return [pairing for pairing, rank in zip(pairings, ranks, strict=True) if rank == min(ranks)]
+    best = min((pairing.rank() for pairing in pairings), default=None)
+    return [pairing for pairing in pairings if pairing.rank() == best]
 
 
 def _should_match(heading: str, column: str, shared: set[str]) -> bool:
@@ -161,9 +161,11 @@ def _no_ids_error(name: str, columns: dict[str, list[str]], graph: DualGraph) ->
         return FormatError(f"There are no shapes in {name}.")
     headings = sorted(columns, key=lambda heading: not ids.ID_NAME.fullmatch(heading))
     shown = ", ".join(f"{heading} ({columns[heading][0]!r:.30})" for heading in headings[:6])
+    if len(headings) > 6:
+        shown += ", ..."
     return FormatError(
         f"No column of {name} has the graph's ids, such as {ids.as_text(graph.ids[0])!r:.60}, or "
-        f"the values of one of its columns. There are: {shown}{', ...' * (len(headings) > 6)}.",
+        f"the values of one of its columns. There are: {shown}.",
         remedy="Check that both are of the same units.",
     )
 
