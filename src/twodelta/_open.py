@@ -46,10 +46,13 @@ def open(
     A writer's options:
 
     - `container`: "ben", "xben", "bendl" or "tda", in place of the suffix.
+
+    For any container but an archive:
+
     - `variant`: "twodelta" (the default), "mkvchain" or "standard".
     - `checkpoint_every`: deltas between snapshots; by default 50,000 in a BEN stream, and no limit
       in an XBEN one.
-    - `level`: of xz, from 0 to 9 (the default).
+    - `level`: of an XBEN stream's xz, from 0 to 9 (the default).
     - `stream`: inside a bundle, "ben" (the default) or "xben".
 
     A bundle or an archive also stores:

@@ -56,6 +56,7 @@ class Writer(WriterCalls):
 
     @property
     def variant(self) -> str:
+        """How plans are encoded: "twodelta", "mkvchain" or "standard"."""
         return self._store.variant.name
 
     @property
@@ -65,6 +66,7 @@ class Writer(WriterCalls):
 
     @property
     def closed(self) -> bool:
+        """Whether the file is finished, so that no plan can be added."""
         return self._encoder.closed
 
     def write_many(

@@ -61,6 +61,7 @@ class Graph:
 
     @property
     def n_nodes(self) -> int:
+        """The same as `len(graph)`."""
         return len(self)
 
     @property
@@ -80,6 +81,7 @@ class Graph:
 
     @property
     def edge_columns(self) -> tuple[str, ...]:
+        """The names of the attributes that any edge has."""
         return self._graph.edge_columns
 
     def __contains__(self, column: object) -> bool:

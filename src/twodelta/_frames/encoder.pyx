@@ -631,17 +631,20 @@ cdef class WriterCalls:
         """Add one plan, which is neither kept nor changed.
 
         An array, list or tuple is in node order. A dict, a pandas Series or a GerryChain Partition
-        is joined to the graph on id. In a bundle, `columns` maps names to the integers that go
-        with the plan, and `weight` is how much it counts.
+        is joined to the graph on id. In a bundle or an archive, `columns` maps names to the
+        integers that go with the plan, and `weight` is how much it counts.
         """
         self.encoder.write(plan, columns, weight)
 
     def write_moves(self, nodes, labels, *, columns=None, weight=None):
-        """Add the previous plan with the positions `nodes` set to `labels` (or to one label)."""
+        """Add the previous plan with the positions `nodes` set to `labels` (or to one label).
+
+        `columns` and `weight` are as for `write`.
+        """
         self.encoder.write_moves(nodes, labels, columns, weight)
 
     def repeat(self, times=1, *, columns=None, weight=None):
-        """Add the previous plan `times` more times."""
+        """Add the previous plan `times` more times, each with any `columns` and `weight`."""
         self.encoder.repeat(times, columns, weight)
 
     def close(self):

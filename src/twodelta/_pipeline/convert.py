@@ -82,6 +82,7 @@ def load(source: object, **options: Unpack[_LoadOptions]) -> Labels:
 
     - `burn_in`, `thin`: drop each run's first samples, and keep every so many of the rest.
     - `select`: among all that are left, a slice, one index, indices in any order, or a mask.
+      It counts through all the runs, whereas a slice in `score` counts within each.
     - `onto`: a finer or a coarser graph to move the plans to, such as from precincts to blocks.
     - `by`: with `onto`, the finer graph's column that names each node's unit in the coarser one.
     - `majority`: with `onto`, the finer graph's column of population. A unit that a plan splits

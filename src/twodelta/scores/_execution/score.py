@@ -51,9 +51,9 @@ def score(
         fill: by column name, the value for nodes or edges that have none.
         burn_in, thin: drop each run's first samples, and keep every so many of the rest.
         select: among those left: a slice or an index within each run, or else indices or a mask
-            through all the runs.
-        weights: True for those that the sources store, False for none, or an array with one for
-            each sample of the sources or else for each that is selected.
+            through all the runs. A slice in `load` and `convert` goes through all the runs too.
+        weights: True or None for any that the sources store; False to count each sample once; or
+            an array with one for each sample of the sources, or else for each that is selected.
         client: a Dask client, whose workers read and score the files.
         unassigned: the label that is no district in any score; by default the sources' own.
         format, node_order, key, id_column, district_column, recover: as for `twodelta.load`.
