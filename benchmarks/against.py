@@ -29,16 +29,18 @@ def run_job(build: subprocess.Popen, number: int) -> tuple[float, str]:
     return seconds, digest
 
 
-def compare(title: str, paths: list[Path], other_python: str, rounds: int) -> None:
+def compare(title: str, paths: list[Path], options: argparse.Namespace) -> None:
     other_env = os.environ | {"PYTHONPATH": ""}  # or both might import the same twodelta
     with (
         start(sys.executable, dict(os.environ), paths) as this,
-        start(other_python, other_env, paths) as other,
+        start(options.python, other_env, paths) as other,
     ):
         names = json.loads(this.stdout.readline())
         other.stdout.readline()
         for number, name in enumerate(names):
-            turns = [(run_job(this, number), run_job(other, number)) for _ in range(rounds)]
+            if options.only and name not in options.only:
+                continue
+            turns = [(run_job(this, number), run_job(other, number)) for _ in range(options.rounds)]
             ours, our_digest = min(first for first, _ in turns)
             theirs, their_digest = min(second for _, second in turns)
             cells = f"{1e3 * ours:.1f}", f"{1e3 * theirs:.1f}", f"{ours / theirs:.2f}"
@@ -58,6 +60,7 @@ def main() -> None:
         metavar=("FILE", "GRAPH"),
         help="also measure on this ensemble; may be repeated",
     )
+    parser.add_argument("--only", nargs="+", metavar="JOB", help="these jobs, by their rows' names")
     parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
     print(ROW.format("", "", "this, ms", "other, ms", "ratio", ""))
@@ -65,8 +68,8 @@ def main() -> None:
         folder = Path(name)
         chosen = [workloads.given(folder, *given, quick=False) for given in options.ensemble]
         for workload in [*chosen, *workloads.generated(folder, quick=False)]:
-            compare(workload.name, [workload.path, workload.graph], options.python, options.rounds)
-    compare("", [], options.python, options.rounds)
+            compare(workload.name, [workload.path, workload.graph], options)
+    compare("", [], options)
 
 
 if __name__ == "__main__":

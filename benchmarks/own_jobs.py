@@ -57,7 +57,7 @@ def convert(source: Path, name: str, folder: Path, **options) -> Path:
 
 
 def score(source: Path, chosen, _: Path, **options) -> np.ndarray:
-    return twodelta.score(source, chosen, **options)["cuts"]
+    return twodelta.score(source, chosen, **options)[next(iter(chosen))]
 
 
 def record(partitions, folder: Path) -> Path:
@@ -103,6 +103,9 @@ def codec_jobs(path: Path, folder: Path) -> Iterator[tuple[str, Job]]:
     yield "JSON Lines in", partial(convert, convert(short, "short.jsonl", folder), "a.ben")
     yield ".ben to .bendl", partial(convert, path, "a.bendl")
     yield "select=-1", lambda _: twodelta.load(path, select=-1)
+    if plans.shape[1] <= 65_534:  # all that the format has room for
+        packed = convert(path, "all.chain", folder)
+        yield "pcompress in", partial(convert, packed, "a.ben")
     yield "relabel", partial(convert, short, "a.ben", relabel="match")
     yield "recording", partial(record, partitions_of(plans[: max(12, len(plans) // 16)]))
 
@@ -121,6 +124,7 @@ def graph_jobs(path: Path, graph_path: Path, folder: Path) -> Iterator[tuple[str
     bundle = convert(path, "all.bendl", folder, graph=graph)
     loaded = twodelta.Graph.load(bundle)
     yield "score", partial(score, path, chosen, graph=graph)
+    yield "Contiguous", partial(score, path, {"whole": scores.Contiguous()}, graph=graph)
     yield "score, two workers", partial(score, path, chosen, graph=graph, workers=2)
     yield "score a bundle, graph loaded", partial(score, bundle, chosen, graph=loaded)
     yield "score a bundle, and load its graph", partial(score, bundle, chosen)

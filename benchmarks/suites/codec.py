@@ -28,7 +28,7 @@ FORMS = {
     "list": np.ndarray.tolist,
 }
 WRITE_TARGETS = {
-    "twodelta": {"uint16": 25, "int64": 10, "list": 5},
+    "twodelta": {"uint16": 25, "int64": 20, "list": 12},
     "mkvchain": {"uint16": 10},
     "standard": {"uint16": 10},
 }
@@ -137,7 +137,7 @@ def write_many(workload, folder: Path) -> Iterator[Result]:
 
     seconds, *bare = best_times(ours, array.max, words.max, words.sum, rounds=5)
     times = (each * workload.n_plans / len(array) for each in (seconds, min(bare)))
-    target = 2.5 if workload.n_nodes == 140_000 else None
+    target = 1.5 if workload.n_nodes == 140_000 else None
     yield per_plan(workload, "write_many", *times, target, "a read of memory", at_most=True)
 
 

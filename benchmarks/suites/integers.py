@@ -33,7 +33,7 @@ from measure import Result, best_times, installed
 import twodelta
 from twodelta import integers
 
-TARGETS = {"encode": 3.0, "decode": 1.5, "size": 1.02}
+TARGETS = {"pyarrow": {"encode": 3.0, "decode": 1.5, "size": 1.02}, "pyfastpfor": {"encode": 1.0}}
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def compare(
     (_, own), *others = figures
     for peer in dict(others):
         best = min(figure for other, figure in others if other == peer)
-        target = TARGETS.get(measure) if peer == "pyarrow" else None
+        target = TARGETS.get(peer, {}).get(measure)
         yield Result(name, measure, unit, own, best, peer, target, at_most=measure == "size")
 
 

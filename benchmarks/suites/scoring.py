@@ -1,11 +1,14 @@
 """A tally, cut edges and county splits together, beside gerrytools."""
 
+import math
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from binary_ensemble import BendlDecoder
 from measure import Result, best_times, installed
 
 import twodelta
@@ -16,52 +19,85 @@ def column_like(graph: twodelta.Graph, start: str) -> str | None:
     return min((name for name in graph.columns if name.upper().startswith(start)), default=None)
 
 
+class Contest:
+    """One chain, scored by each side. `peer` is gerrytools' scoring module."""
+
+    def __init__(self, workload, peer, people: str, county: str) -> None:
+        self.workload, self.peer, self.people, self.county = workload, peer, people, county
+        self.graph = twodelta.Graph.load(workload.graph)
+        self.network = self.graph.to_networkx()
+        self.chosen = {"pop": scores.Tally(people), "cuts": scores.CutEdges()}
+        self.chosen["splits"] = scores.Splits(county)
+
+    def ours(self, source: Path, graph=None, workers: int = 1) -> scores.Table:
+        return twodelta.score(source, self.chosen, graph=graph, workers=workers)
+
+    def theirs(self, source: Path, network, check: bool = False) -> None:
+        peer = self.peer
+        metrics = peer.Tally(self.people), peer.CutEdges(), peer.RegionSplits(self.county)
+        with tempfile.TemporaryDirectory() as folder:
+            evaluator = peer.PlanEvaluator(network).add_metrics(*metrics)
+            result = evaluator.evaluate_stream(source, Path(folder, "scores"))
+            if not check:
+                return
+            table = self.ours(source, self.graph, workers=2)
+            for name, found in zip(result.metrics, table.values(), strict=True):
+                expected = result.read(name, expand_repetitions=True)
+                expected = expected.sort_index(axis=1) if expected.ndim == 2 else expected
+                if not np.array_equal(found, expected):
+                    raise AssertionError(f"{self.workload.name}: {name} differs from gerrytools'")
+
+    def result(self, measure: str, times: list[float], target: float, peer="gerrytools") -> Result:
+        goal = target if self.workload.real else None
+        return Result(self.workload.name, measure, "s", *times, peer, goal)
+
+    def bare(self, rounds: int) -> Result:
+        """Each side is given its own kind of graph, loaded, and is timed from there on."""
+        path = self.workload.path
+        self.theirs(path, self.network, check=True)
+        jobs = partial(self.ours, path, self.graph), partial(self.theirs, path, self.network)
+        return self.result("a .ben", best_times(*jobs, rounds=rounds), 15)
+
+    def bundled(self, folder: Path, rounds: int) -> Iterator[Result]:
+        twodelta.convert(self.workload.path, bundle := folder / "run.bendl", graph=self.graph)
+        # A graph remembers which bundle it has been compared with, so each round gets a new one.
+        graphs = [twodelta.Graph.load(self.workload.graph) for _ in range(rounds)]
+        times = best_times(
+            lambda: self.ours(bundle, graphs.pop()),
+            lambda: self.theirs(bundle, self.network),
+            lambda: self.ours(bundle),
+            lambda: self.theirs(bundle, BendlDecoder(bundle).read_graph()),
+            rounds=rounds,
+        )
+        yield self.result("a bundle, graph from its own file", times[:2], 20)
+        yield self.result("a bundle, each reading its graph", times[2:], 10)
+
+    def two_workers(self, folder: Path, seconds: float) -> Iterator[Result]:
+        """On the chain, and on copies of it end to end that take one worker `seconds` or more."""
+
+        def times(path: Path, rounds: int) -> list[float]:
+            jobs = [partial(self.ours, path, self.graph, workers) for workers in (2, 1)]
+            return best_times(*jobs, rounds=rounds)
+
+        two, one = times(self.workload.path, 9)
+        yield Result(self.workload.name, "two workers", "s", two, one, "one worker")
+        n_copies = math.ceil(1.25 * seconds / one)
+        twodelta.convert([self.workload.path] * n_copies, long := folder / "long.ben")
+        yield self.result(f"two workers, {n_copies} copies", times(long, 3), 1.6, "one worker")
+
+
 def compare(workload, peer, quick: bool) -> Iterator[Result]:
     graph = twodelta.Graph.load(workload.graph)
     people, county = column_like(graph, "TOTPOP"), column_like(graph, "COUNTY")
     if people is None or county is None:
         print(f"{workload.name} has no TOTPOP or COUNTY; skipping its scores.", file=sys.stderr)
         return
-    # Each side is given its own kind of graph, loaded, and is timed from there on.
-    network = graph.to_networkx()
-    chosen = {"pop": scores.Tally(people), "cuts": scores.CutEdges()}
-    chosen["splits"] = scores.Splits(county)
-
-    def ours(workers: int) -> scores.Table:
-        return twodelta.score(workload.path, chosen, graph=graph, workers=workers)
-
-    def theirs(source: Path = workload.path, check: bool = False) -> None:
-        metrics = peer.Tally(people), peer.CutEdges(), peer.RegionSplits(county)
+    contest, rounds = Contest(workload, peer, people, county), 1 if quick else 3
+    yield contest.bare(rounds)
+    if workload.real:
         with tempfile.TemporaryDirectory() as folder:
-            evaluator = peer.PlanEvaluator(network).add_metrics(*metrics)
-            result = evaluator.evaluate_stream(source, Path(folder, "scores"))
-            if not check:
-                return
-            for name, found in zip(result.metrics, ours(2).values(), strict=True):
-                expected = result.read(name, expand_repetitions=True)
-                expected = expected.sort_index(axis=1) if expected.ndim == 2 else expected
-                if not np.array_equal(found, expected):
-                    raise AssertionError(f"{workload.name}: {name} differs from gerrytools'")
-
-    theirs(check=True)
-    one, slow = best_times(lambda: ours(1), theirs, rounds=1 if quick else 3)
-    targets = (15, 1.6) if workload.real else (None, None)
-    yield Result(workload.name, "score, one core", "s", one, slow, "gerrytools", targets[0])
-    two, one = best_times(lambda: ours(2), lambda: ours(1), rounds=3 if quick else 9)
-    yield Result(workload.name, "score, two workers", "s", two, one, "one worker", targets[1])
-    if not workload.real:
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        twodelta.convert(workload.path, bundle := Path(folder, "run.bendl"), graph=graph)
-        loaded = twodelta.Graph.load(bundle)
-        given, read, slow = best_times(
-            lambda: twodelta.score(bundle, chosen, graph=loaded),
-            lambda: twodelta.score(bundle, chosen),
-            lambda: theirs(bundle),
-            rounds=1 if quick else 3,
-        )
-    yield Result(workload.name, "score a bundle, graph loaded", "s", given, slow, "gerrytools", 15)
-    yield Result(workload.name, "score a bundle, and load its graph", "s", read, slow, "gerrytools")
+            yield from contest.bundled(Path(folder), rounds)
+            yield from contest.two_workers(Path(folder), 0.2 if quick else 2)
 
 
 def run(workloads, quick: bool) -> Iterator[Result]:
