@@ -3,6 +3,7 @@
 import math
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -82,7 +83,9 @@ class Contest:
         two, one = times(self.workload.path, 9)
         yield Result(self.workload.name, "two workers", "s", two, one, "one worker")
         n_copies = math.ceil(1.25 * seconds / one)
-        twodelta.convert([self.workload.path] * n_copies, long := folder / "long.ben")
+        long = folder / "long.ben"
+        with warnings.catch_warnings(action="ignore", category=twodelta.TwoDeltaWarning):
+            twodelta.convert([self.workload.path] * n_copies, long)
         yield self.result(f"two workers, {n_copies} copies", times(long, 3), 1.6, "one worker")
 
 

@@ -160,21 +160,15 @@ TD_INLINE uint64_t td_bits_at(const uint64_t *words, size_t at) {
 #define HAS_PEXT 1
 #include "scan_body.h"
 
-#include "vectors_avx512.h"
+/* Wider vectors make these scans under a tenth faster, so only the level differs from AVX2's. */
 #define SET avx512
-#define VECTORS avx512
-#define LANES 32
+#define VECTORS avx2
+#define LANES 16
 #define LEVEL TD_AVX512
-#define TARGET TD_TARGET_AVX512
+#define TARGET TD_TARGET_AVX2
 #define SHORT_RUNS &td_avx2_short_runs
 #define HAS_NARROW
 #define HAS_PEXT 1
-#define FLAGS __mmask32
-#define EITHER(x, y) ((x) | (y))
-#define BOTH(x, y) ((x) & (y))
-#define ANY_FLAG(flags) ((flags) != 0)
-#define WHERE _mm512_maskz_mov_epi16
-#define UNLESS(flags, x) _mm512_mask_mov_epi16(x, flags, _mm512_setzero_si512())
 #include "scan_body.h"
 #endif
 

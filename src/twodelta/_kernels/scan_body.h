@@ -11,16 +11,6 @@
 #define SHORT_RUNS NULL
 #endif
 
-/* A comparison gives a flag for each lane: as a vector of all ones or zeros, or else as a bit. */
-#ifndef FLAGS
-#define FLAGS V(vector)
-#define EITHER V(or)
-#define BOTH V(and)
-#define ANY_FLAG V(any)
-#define WHERE(flags, x) V(and)(flags, x)
-#define UNLESS(flags, x) V(and_not)(x, flags)
-#endif
-
 #ifndef HAS_PEXT
 #define HAS_PEXT 0
 #endif
@@ -45,16 +35,16 @@ TARGET TD_INLINE int FN(block_differs)(const uint16_t *x, const uint16_t *y) {
 }
 
 TARGET TD_INLINE uint64_t FN(holds)(const uint16_t *block, V(vector) label) {
-    FLAGS is[PER_BLOCK];
+    V(vector) is[PER_BLOCK];
     EACH_VECTOR is[v] = V(equal)(V(load)(block + v * LANES), label);
     return V(to_mask)(is);
 }
 
 TARGET TD_INLINE uint64_t FN(holds_either)(const uint16_t *block, V(vector) a, V(vector) b) {
-    FLAGS is[PER_BLOCK];
+    V(vector) is[PER_BLOCK];
     EACH_VECTOR {
         V(vector) labels = V(load)(block + v * LANES);
-        is[v] = EITHER(V(equal)(labels, a), V(equal)(labels, b));
+        is[v] = V(or)(V(equal)(labels, a), V(equal)(labels, b));
     }
     return V(to_mask)(is);
 }
@@ -84,18 +74,16 @@ TARGET static void FN(project)(const uint16_t *plan, size_t n, td_pair *pair) {
 /* One block of a delta; false if a node changes in any other way than between a and b.
  * The bits come from our own copy, so they hold even if another thread is changing `next`. */
 TARGET TD_INLINE int FN(classify_block)(td_appender *out, uint16_t *plan, const uint16_t *next,
-                                        uint64_t valid, V(vector) a, V(vector) b, FLAGS *had_b) {
-    FLAGS is_a[PER_BLOCK];
-    V(vector) stray = V(splat)(0), swap = V(xor)(a, b);
+                                        uint64_t valid, V(vector) a, V(vector) b, V(vector) *had_b) {
+    V(vector) is_a[PER_BLOCK], stray = V(splat)(0), swap = V(xor)(a, b);
     uint64_t in_pair = FN(holds_either)(plan, a, b) & valid;
     if (!in_pair) return !FN(block_differs)(plan, next);
     EACH_VECTOR {
         V(vector) was = V(load)(plan + v * LANES), now = V(load)(next + v * LANES);
-        V(vector) change = V(xor)(was, now);
-        FLAGS was_b = V(equal)(was, b);
-        FLAGS swaps = BOTH(EITHER(V(equal)(was, a), was_b), V(equal)(change, swap));
-        stray = V(or)(stray, UNLESS(swaps, change));
-        *had_b = EITHER(*had_b, was_b);
+        V(vector) change = V(xor)(was, now), was_b = V(equal)(was, b);
+        V(vector) swaps = V(and)(V(or)(V(equal)(was, a), was_b), V(equal)(change, swap));
+        stray = V(or)(stray, V(and_not)(change, swaps));
+        *had_b = V(or)(*had_b, was_b);
         is_a[v] = V(equal)(now, a);
         V(store)(plan + v * LANES, now);
     }
@@ -106,8 +94,7 @@ TARGET TD_INLINE int FN(classify_block)(td_appender *out, uint16_t *plan, const 
 TARGET static int FN(classify)(uint16_t *plan, const uint16_t *next, size_t n, td_pair *pair) {
     td_appender out = {pair->bits, 0, 0};
     size_t whole = n & ~(size_t)63, i = 0, first;
-    V(vector) a, b;
-    FLAGS had_b;
+    V(vector) a, b, had_b;
     for (; i < whole && !FN(block_differs)(plan + i, next + i); i += 64) READ_AHEAD(next + i);
     for (first = i; first < n && plan[first] == next[first];) first++;
     if (first == n) return TD_REPEAT;
@@ -116,7 +103,7 @@ TARGET static int FN(classify)(uint16_t *plan, const uint16_t *next, size_t n, t
     if (pair->a == pair->b) return TD_SNAPSHOT;
     a = V(splat)(pair->a);
     b = V(splat)(pair->b);
-    had_b = V(equal)(V(splat)((uint16_t)FN(project_onto)(&out, plan, i, a, b)), V(splat)(1));
+    had_b = V(splat)((uint16_t)FN(project_onto)(&out, plan, i, a, b));
     for (; i < whole; i += 64) {
         READ_AHEAD(next + i);
         if (!FN(classify_block)(&out, plan + i, next + i, ~(uint64_t)0, a, b, &had_b))
@@ -133,7 +120,7 @@ TARGET static int FN(classify)(uint16_t *plan, const uint16_t *next, size_t n, t
     }
     out.words[out.size >> 6] = out.word;
     pair->size = out.size;
-    return ANY_FLAG(had_b) ? TD_DELTA : TD_SNAPSHOT;
+    return V(any)(had_b) ? TD_DELTA : TD_SNAPSHOT;
 }
 
 TARGET static size_t FN(apply)(uint16_t *plan, size_t n, const td_pair *pair, uint64_t *changed) {
@@ -144,13 +131,13 @@ TARGET static size_t FN(apply)(uint16_t *plan, size_t n, const td_pair *pair, ui
         uint64_t in_pair = FN(holds_either)(plan + i, a, b), moves = 0;
         if (n - i < 64) in_pair &= td_low_bits(n - i);
         if (in_pair) {
-            FLAGS is_moved[PER_BLOCK];
+            V(vector) is_moved[PER_BLOCK];
             moves = (PDEP(td_bits_at(bits, used), in_pair) ^ FN(holds)(plan + i, a)) & in_pair;
             used += POPCOUNT(in_pair);
             V(from_mask)(is_moved, moves);
             EACH_VECTOR {
                 uint16_t *at = plan + i + v * LANES;
-                V(store)(at, V(xor)(V(load)(at), WHERE(is_moved[v], swap)));
+                V(store)(at, V(xor)(V(load)(at), V(and)(is_moved[v], swap)));
             }
         }
         changed[i >> 6] = moves;
@@ -161,7 +148,7 @@ TARGET static size_t FN(apply)(uint16_t *plan, size_t n, const td_pair *pair, ui
 TARGET static size_t FN(differ)(const uint16_t *x, const uint16_t *y, size_t n, uint64_t *changed) {
     size_t count = 0;
     for (size_t i = 0; i < n; i += 64) {
-        FLAGS same[PER_BLOCK];
+        V(vector) same[PER_BLOCK];
         EACH_VECTOR same[v] = V(equal)(V(load)(x + i + v * LANES), V(load)(y + i + v * LANES));
         changed[i >> 6] = ~V(to_mask)(same) & td_low_bits(n - i);
         count += POPCOUNT(changed[i >> 6]);
@@ -229,11 +216,7 @@ static const td_scans FN(scans) = {
     FN(narrow), FN(narrow_from), SHORT_RUNS,
 };
 
-#undef ANY_FLAG
-#undef BOTH
 #undef EACH_VECTOR
-#undef EITHER
-#undef FLAGS
 #undef FN
 #undef HAS_NARROW
 #undef HAS_PEXT
@@ -250,7 +233,5 @@ static const td_scans FN(scans) = {
 #undef SET
 #undef SHORT_RUNS
 #undef TARGET
-#undef UNLESS
 #undef V
 #undef VECTORS
-#undef WHERE
