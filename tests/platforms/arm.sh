@@ -25,11 +25,10 @@ prefix=$work/python
 packages=$prefix/lib/python$version/site-packages
 mkdir -p "$work"
 
-if ! "$native" -c 'import Cython, numpy, setuptools' 2> /dev/null; then
-  [ -d "$work/tools" ] || "$native" -m venv "$work/tools"
-  native=$work/tools/bin/python
-  "$native" -m pip install --quiet "setuptools>=77" "Cython>=3.1" "numpy>=2"
-fi
+# Tools of its own, since a system's setuptools is often too old to read pyproject.toml.
+[ -d "$work/tools" ] || "$native" -m venv "$work/tools"
+native=$work/tools/bin/python
+"$native" -m pip install --quiet "setuptools>=77" "Cython>=3.1" "numpy>=2"
 
 requirements=$("$native" -c '
 import tomllib
