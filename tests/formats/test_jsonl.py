@@ -129,6 +129,14 @@ def test_errors_give_the_line(load, third, message):
         load(FIRST + "\n" + third + "\n" + FIRST)
 
 
+@pytest.mark.parametrize("above", ["// exported today", "```jsonl", "Plans, first run"])
+@pytest.mark.parametrize("line", [FIRST, "[1,1,2]\n", '{"a":1,"b":2}\n'])
+def test_text_above_the_plans_is_named_and_not_taken_for_a_header(tmp_path, above, line):
+    (path := tmp_path / "a.jsonl").write_text(f"{above}\n{line}{line}")
+    with pytest.raises(FormatError, match=r"Line 1 of .*not valid JSON"):
+        twodelta.load(path)
+
+
 def test_line_numbers_hold_across_pieces(load):
     with pytest.raises(FormatError, match="Line 40,001 of"):
         load(FIRST * 40_000 + "oops\n")

@@ -1,5 +1,7 @@
 """A delimited table, which may hold one plan by id or a matrix of plans."""
 
+import re
+
 from twodelta._formats import assignment_csv, headings, matrix_csv, sheet_columns
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
@@ -7,9 +9,12 @@ from twodelta._formats.options import ReadSettings
 from twodelta._formats.sheets import Sheet
 
 _MOST_COLUMNS_TRIED = 64
+_LINE_OF_JSON = re.compile(rb'^(\{"|\[\d+, ?\d+,)', re.MULTILINE)
 
 
 def recognises(content: Content) -> bool:
+    if _LINE_OF_JSON.search(content.head):  # under a title or a comment, which is no header
+        return False
     sheet = Sheet.of_head(content)
     return sheet is not None and (_width(sheet) == 2 or matrix_csv.recognises(content))
 

@@ -79,7 +79,8 @@ def is_of_draws(header: list[str]) -> bool:
 def _refuse_words(cells: list[str], where: str, header: list[str]) -> None:
     for cell in dict.fromkeys(cells):
         if sheets.is_word(cell):
-            remedy = "If the file has one plan, name its columns 'id' and 'district'."
+            remedy = "Correct it, or remove its column if that holds no labels. "
+            remedy += "If the file has one plan, name its columns 'id' and 'district'."
             if header:
                 remedy += f" Or pick one of {headings.listed(header)} with district_column= "
                 remedy += "or --district-column."
