@@ -2,6 +2,7 @@
 
 import hashlib
 import lzma
+import sys
 
 import chains
 import numpy as np
@@ -80,11 +81,28 @@ def test_the_reference_verifies_and_changes_our_bundles(peer, tmp_path, stream):
     del theirs
     with peer.BendlEncoder.append(path) as editor:
         editor.add_asset("c.txt", "see", "text")
-        editor.remove_asset("a.txt")
     assert twodelta.verify(path).n_samples == 300
     with twodelta.open(path) as ours:
-        assert (ours.assets["c.txt"], "a.txt" in ours.assets) == (b"see", False)
+        assert (ours.assets["c.txt"], ours.assets["a.txt"]) == (b"see", b"hi")
         assert ours.columns["step"].tolist() == list(range(300))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="binary-ensemble fails at this under Wine")
+@pytest.mark.parametrize("stream", ["ben", "xben"])
+def test_we_read_our_bundles_once_the_reference_has_rewritten_them(peer, tmp_path, stream):
+    plans, path = chains.chain(), tmp_path / "a.bendl"
+    options = {"graph": chains.path_graph(), "metadata": {"seed": 7}, "assets": {"a.txt": b"hi"}}
+    with twodelta.open(path, "w", stream=stream, **options) as out:
+        out.write_many(plans, columns={"step": np.arange(300)})
+    with peer.BendlEncoder.append(path) as editor:
+        editor.remove_asset("a.txt")
+    if stream == "ben":
+        peer.compress_stream(path)
+    assert twodelta.verify(path).n_samples == 300
+    with twodelta.open(path) as ours:
+        assert ("a.txt" in ours.assets, ours.metadata) == (False, {"seed": 7})
+        assert ours.columns["step"].tolist() == list(range(300))
+        assert ours[:].tolist() == plans.tolist()
 
 
 def test_the_reference_adds_to_a_bundle_whose_directory_is_in_front(peer, tmp_path):
@@ -106,8 +124,8 @@ def test_we_read_and_continue_the_references_bundles(peer, tmp_path):
     chains.write(path, plans[100:], "a")
     peer.BendlDecoder(path).verify()
     assert list(peer.BendlDecoder(path)) == plans
-    peer.compress_stream(path)
-    with twodelta.open(path) as ours:
+    peer.compress_stream(path, smaller := tmp_path / "b.bendl")
+    with twodelta.open(smaller) as ours:
         assert (ours.metadata, ours.graph.ids) == ({"after": "the stream"}, tuple(range(150)))
         assert ours[:].tolist() == plans
 

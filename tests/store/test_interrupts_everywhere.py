@@ -168,16 +168,18 @@ class Look(Job):
 class Convert(Job):
     def __init__(self, folder, kind):
         super().__init__(folder, kind)
-        self.source, self.before = self.content(12), self.content(4)
+        # Apart from what `prepare` deletes, since the last exception may still hold it open.
+        self.source = folder.with_name(f"{folder.name}-source")
+        self.source.write_bytes(self.content(12))
+        self.before = self.content(4)
 
     def prepare(self):
         super().prepare()
         self.path.write_bytes(self.before)
-        (self.folder / "source").write_bytes(self.source)
 
     def run(self):
         level = self.options.get("level")
-        twodelta.convert(self.folder / "source", self.path, overwrite=True, level=level)
+        twodelta.convert(self.source, self.path, overwrite=True, level=level)
 
     def check(self):
         if self.path.read_bytes() != self.before:
