@@ -244,6 +244,7 @@ def test_seats_go_by_name_and_an_absent_district_has_none():
         ({0: 1, 1: 1}, "no count for the district '2'"),
         ({"North": 1}, "no count for the district '0'"),
         ([1, 0, 1], "whole number from 1, not 0"),
+        ([1, 10**400, 1], "whole number from 1, not 1000"),
         ([1, 1.5, 1], "whole number from 1, not 1.5"),
         (3, "gives each district's seats"),
     ],

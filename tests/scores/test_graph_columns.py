@@ -35,6 +35,15 @@ def test_a_gap_among_them_needs_a_fill(gap):
     assert twodelta.score([PLAN], POP, graph=graph, fill={"pop": 0})["pop"].tolist() == [[5, 9, 13]]
 
 
+def test_an_integer_too_large_for_a_float_is_no_fill_but_may_name_a_region():
+    huge = 10**400
+    graph = towns.graph(pop=[None, *"234567"], county=[huge + 1] * 3 + [huge] * 4)
+    with pytest.raises(ValueError, match="fill for 'pop' must be a finite number"):
+        twodelta.score([PLAN], POP, graph=graph, fill={"pop": huge})
+    table = twodelta.score([[1] * 5 + [2] * 2], {"splits": scores.Splits("county")}, graph=graph)
+    assert table["splits"].tolist() == [1]
+
+
 @pytest.mark.parametrize("text", ["1,234", "many", "1_000", str(2**63)])
 def test_other_text_is_named(text):
     with pytest.raises(FormatError, match=f"node 'oak' has '{text}'"):

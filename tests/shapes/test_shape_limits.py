@@ -27,6 +27,19 @@ def test_a_coordinate_far_off_the_earth_is_refused(far):
         reock_beside(shapely.Polygon(shapely.box(2, 2, 3, 3).exterior, [hole]))
 
 
+@pytest.mark.parametrize(
+    "part",
+    ["MULTISURFACE (((2 2, 3 2, 3 3, 2 2)))", "CURVEPOLYGON (CIRCULARSTRING (2 2, 4 2, 2 2))"],
+)
+def test_a_curve_inside_a_collection_is_refused(part):
+    try:
+        shape = shapely.from_wkt(f"GEOMETRYCOLLECTION (POINT (1 1), {part})")
+    except shapely.errors.GEOSException:
+        pytest.skip("GEOS has curves only from 3.13 on")
+    with pytest.raises(FormatError, match=r"curved part.*'0901'"):
+        reock_beside(shape)
+
+
 def test_coordinates_at_the_limit_are_measured():
     assert reock_beside(shapely.box(2, 2, 1e15, 1e15))[0] == pytest.approx([0.6366198] * 2)
 

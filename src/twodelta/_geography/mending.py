@@ -1,5 +1,6 @@
 """Making each shape a valid polygon or multipolygon, or saying why it cannot be."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from twodelta.errors import FormatError
 _POLYGONS = shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON
 # Far past the Earth in any unit, and far short of where areas would overflow.
 _LARGEST_COORDINATE = 1e15
+_CURVED = re.compile("CURVE|CIRCULAR|SURFACE")
 
 
 def mended(
@@ -30,6 +32,7 @@ def mended(
 
     polygons = np.array(frame.geometry)
     refuse(shapely.is_missing(polygons), "is missing")
+    refuse(_have_curves(polygons), "has a curved part, which needs converting to straight lines,")
     refuse(shapely.is_empty(polygons), "is empty")
     refuse(shapely.get_dimensions(polygons) < 2, "is a point or a line, and no polygon,")
     is_invalid = ~shapely.is_valid(polygons)
@@ -46,6 +49,15 @@ def mended(
         were = "shape was" if is_invalid.sum() == 1 else "shapes were"
         notes.append(f"{is_invalid.sum():,} invalid {were} mended, such as that of {first}")
     return with_polygons(frame, polygons, frame.crs), notes
+
+
+def _have_curves(polygons: NDArray[Any]) -> NDArray[np.bool_]:
+    """Shapely refuses a curve by itself, but lets in one that is inside a collection."""
+    has_curves = np.zeros(len(polygons), bool)
+    is_collection = shapely.get_type_id(polygons) == shapely.GeometryType.GEOMETRYCOLLECTION
+    for index in np.flatnonzero(is_collection):
+        has_curves[index] = bool(_CURVED.search(polygons[index].wkt))
+    return has_curves
 
 
 def _are_off_the_map(polygons: NDArray[Any], is_invalid: NDArray[np.bool_]) -> NDArray[np.bool_]:

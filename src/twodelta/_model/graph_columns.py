@@ -1,5 +1,6 @@
 """A graph's columns for arithmetic and grouping: complete, or filled as the user says."""
 
+import contextlib
 import math
 import numbers
 import re
@@ -112,9 +113,10 @@ class GraphColumns:
                 remedy=f"To count them as 0, give fill={{{name!r}: 0}} or --fill {name}=0.",
             )
         value = self._fill[name]
-        if not isinstance(value, numbers.Real) or not math.isfinite(value):
-            raise OptionError(f"The fill for {name!r} must be a finite number, not {value!r:.60}.")
-        return float(value)
+        with contextlib.suppress(OverflowError):  # from a huge integer
+            if isinstance(value, numbers.Real) and math.isfinite(value):
+                return float(value)
+        raise OptionError(f"The fill for {name!r} must be a finite number, not {value!r:.60}.")
 
     def groups(
         self, name: str, chosen: Collection[object] | None = None
@@ -176,9 +178,9 @@ def _terms(
     return terms
 
 
-def _sort_key(region: object) -> tuple[float, str]:
+def _sort_key(region: object) -> tuple[numbers.Real | float, str]:
     """Numbers come before text."""
-    return float(region) if isinstance(region, numbers.Real) else math.inf, str(region)
+    return region if isinstance(region, numbers.Real) else math.inf, str(region)
 
 
 def _among(regions: list[Any], chosen: Collection[object], column: str) -> list[Any]:

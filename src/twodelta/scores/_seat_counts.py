@@ -30,9 +30,10 @@ def checked_seats(given: Any) -> GivenSeats | None:
 
 
 def _checked_count(count: Any) -> int:
-    if not isinstance(count, numbers.Real) or not 1 <= float(count) <= _MAX_SEATS or count % 1:
+    is_number = isinstance(count, numbers.Real)
+    if not is_number or not 1 <= count <= _MAX_SEATS or count % 1:
         raise OptionError(f"A district's seats are a whole number from 1, not {count!r:.60}.")
-    return int(float(count))
+    return int(count)
 
 
 def seats_of(given: GivenSeats, labels: ScoredLabels, is_present: Values) -> Values:
