@@ -23,6 +23,9 @@ BANNER = b"TWODELTA BEN FILE"
 SCRIPT = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+if resource.getrlimit(resource.RLIMIT_AS)[0] != 2 << 30:
+    print("no cap")
+    sys.exit()
 import twodelta
 try:
     eval(sys.argv[1], vars(twodelta) | {"path": sys.argv[2]})
@@ -104,6 +107,7 @@ def test_a_small_file_that_claims_much_is_refused(tmp_path, name):
     path = tmp_path / "a"
     path.write_bytes(make(path))
     env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # its buffers count against the cap
-    assert message in subprocess.check_output(
-        [sys.executable, "-c", SCRIPT, call, path], text=True, env=env
-    )
+    output = subprocess.check_output([sys.executable, "-c", SCRIPT, call, path], text=True, env=env)
+    if output == "no cap\n":
+        pytest.skip("qemu ignores RLIMIT_AS")
+    assert message in output

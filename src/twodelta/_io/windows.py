@@ -5,11 +5,13 @@ import sys
 if sys.platform == "win32":
     import ctypes
     import errno
+    import io
     import msvcrt
     import os
     import struct
     from ctypes.wintypes import DWORD, HANDLE, LPCWSTR, LPVOID
 
+    from twodelta._interrupts import with_cleanup
     from twodelta.errors import FileInUseError
 
     # The names are Microsoft's.
@@ -96,7 +98,11 @@ if sys.platform == "win32":
         flags = _FILE_RENAME_FLAG_REPLACE_IF_EXISTS | _FILE_RENAME_FLAG_POSIX_SEMANTICS
         # A FILE_RENAME_INFO. The name has to end in a zero, and its padding gives that.
         request = struct.pack("IPI", flags, 0, len(name)) + name + bytes(8)
-        with open(source, "rb", opener=_open_to_rename) as file:
+        file: io.FileIO | None = None
+
+        def rename() -> bool:
+            nonlocal file
+            file = io.FileIO(source, opener=_open_to_rename)
             handle = msvcrt.get_osfhandle(file.fileno())
             return bool(
                 _kernel32.SetFileInformationByHandle(
@@ -104,8 +110,14 @@ if sys.platform == "win32":
                 )
             )
 
-    def _open_to_rename(path: str, _flags: int) -> int:
-        return _open(path, _GENERIC_READ | _DELETE, _OPEN_EXISTING)
+        def close() -> None:
+            if file is not None:
+                file.close()  # or else no other program could open the target
+
+        return with_cleanup(rename, close)
+
+    def _open_to_rename(path: str | os.PathLike[str], _flags: int) -> int:
+        return _open(os.fspath(path), _GENERIC_READ | _DELETE, _OPEN_EXISTING)
 
     def is_broken_pipe(error: OSError, descriptor: int) -> bool:
         """Whether the error can be put down to this pipe, whose reader has gone.
