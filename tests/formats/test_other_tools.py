@@ -16,6 +16,7 @@ from towns import NAMES, NUMBERS, OTHER, PLAN, by_id
 import twodelta
 from twodelta import FormatError, TruncatedError, TwoDeltaWarning, scores
 from twodelta._formats import content
+from twodelta._formats.records import DECODER
 
 TAGGED = [
     {"_tag_": "metadata", "properties": {"ndistricts": 3}},
@@ -143,6 +144,21 @@ def test_short_bursts_are_keyed_by_position_in_any_order(bundled, n_nodes, seed,
     plans = bundled(opening + bursts(expected, seed))
     assert (plans[:].tolist(), plans.columns["step"].tolist()) == (expected.tolist(), [0, 10, 20])
     assert plans.metadata == ({"rng_seed": 4} if opening else None)
+
+
+def test_long_plans_by_counting_ids_are_read_by_id_and_only_the_first_by_json(load, monkeypatch):
+    """Only a score, which would lie past the head, tells them from short bursts."""
+    expected, order = chains.chain(4, 40_000), np.random.default_rng(0).permutation(40_000)
+    plans = [{str(node): int(plan[node]) for node in order} for plan in expected]
+    parsed, decode = [], DECODER.raw_decode
+
+    def noting(text, start):
+        parsed.append(found := decode(text, start))
+        return found
+
+    monkeypatch.setattr(DECODER, "raw_decode", noting)
+    assert load(lines({"assignment": plan} for plan in plans)) == expected[:, order].tolist()
+    assert len(parsed) == 1
 
 
 def test_short_bursts_may_have_been_saved_as_one_array(load):

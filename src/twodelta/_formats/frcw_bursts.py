@@ -37,7 +37,7 @@ def _plans(
     content: Content, settings: ReadSettings, findings: Findings
 ) -> Iterator[tuple[Labels, int | None]]:
     records = RecordParser(findings, settings)
-    for record, where in TextWindow(content).values(are_plans=False):
+    for record, where in TextWindow(content, records).values(are_plans=False):
         if isinstance(record, dict) and record.keys() == {"meta"} and not records.n_nodes:
             findings.metadata = record["meta"]
             continue
