@@ -166,7 +166,7 @@ def to_labels(values, int ndim=1, first_row=0, nodes=None):
     if array.size == 0:
         return np.empty(array.shape, np.uint16)
     if array.dtype.kind in "iu":
-        array = np.require(array, array.dtype.newbyteorder("="), "CA")
+        array = np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
         if array.dtype == np.uint16:
             return array
         out = np.empty(array.shape, np.uint16)

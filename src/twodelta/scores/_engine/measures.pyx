@@ -82,7 +82,7 @@ cdef class Measure:
         self.held = []
 
     cdef void* hold(self, array) except NULL:
-        self.held.append(np.require(array, requirements="CA"))
+        self.held.append(np.require(array, requirements=["C", "A"]))
         return cnp.PyArray_DATA(self.held[len(self.held) - 1])
 
     cdef void* show(self, row) except NULL:
