@@ -23,10 +23,9 @@ def column_like(graph: twodelta.Graph, start: str) -> str | None:
 class Contest:
     """One chain, scored by each side. `peer` is gerrytools' scoring module."""
 
-    def __init__(self, workload, peer, people: str, county: str) -> None:
+    def __init__(self, workload, graph: twodelta.Graph, peer, people: str, county: str) -> None:
         self.workload, self.peer, self.people, self.county = workload, peer, people, county
-        self.graph = twodelta.Graph.load(workload.graph)
-        self.network = self.graph.to_networkx()
+        self.graph, self.network = graph, graph.to_networkx()
         self.chosen = {"pop": scores.Tally(people), "cuts": scores.CutEdges()}
         self.chosen["splits"] = scores.Splits(county)
 
@@ -95,7 +94,7 @@ def compare(workload, peer, quick: bool) -> Iterator[Result]:
     if people is None or county is None:
         print(f"{workload.name} has no TOTPOP or COUNTY; skipping its scores.", file=sys.stderr)
         return
-    contest, rounds = Contest(workload, peer, people, county), 1 if quick else 3
+    contest, rounds = Contest(workload, graph, peer, people, county), 1 if quick else 3
     yield contest.bare(rounds)
     if workload.real:
         with tempfile.TemporaryDirectory() as folder:

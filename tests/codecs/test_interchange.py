@@ -65,19 +65,24 @@ def test_the_reference_reads_blocks_compressed_side_by_side(peer, tmp_path, monk
     assert path.read_bytes() == chains.encoded(plans, container="xben", threads=3)
 
 
-@pytest.mark.parametrize("stream", ["ben", "xben"])
-def test_the_reference_verifies_and_changes_our_bundles(peer, tmp_path, stream):
-    plans, path = chains.chain(), tmp_path / "a.bendl"
+def our_bundle(path, plans, stream):
     options = {"graph": chains.path_graph(), "metadata": {"seed": 7}, "assets": {"a.txt": b"hi"}}
     with twodelta.open(path, "w", stream=stream, **options) as out:
         out.write_many(plans, columns={"step": np.arange(300)})
     chains.add_asset(path, Asset.of("b.txt", b"b" * 5000))
+    return path
+
+
+@pytest.mark.parametrize("stream", ["ben", "xben"])
+def test_the_reference_verifies_and_changes_our_bundles(peer, tmp_path, stream):
+    plans = chains.chain()
+    path = our_bundle(tmp_path / "a.bendl", plans, stream)
     theirs = peer.BendlDecoder(path)
     theirs.verify()
     assert list(theirs) == plans.tolist()
     assert theirs.read_metadata() == {"seed": 7}
     assert theirs.read_asset_bytes("b.txt") == b"b" * 5000
-    assert list(theirs.read_graph()) == [node["id"] for node in options["graph"]["nodes"]]
+    assert list(theirs.read_graph()) == [node["id"] for node in chains.path_graph()["nodes"]]
     del theirs
     with peer.BendlEncoder.append(path) as editor:
         editor.add_asset("c.txt", "see", "text")
@@ -90,17 +95,17 @@ def test_the_reference_verifies_and_changes_our_bundles(peer, tmp_path, stream):
 @pytest.mark.skipif(sys.platform == "win32", reason="binary-ensemble fails at this under Wine")
 @pytest.mark.parametrize("stream", ["ben", "xben"])
 def test_we_read_our_bundles_once_the_reference_has_rewritten_them(peer, tmp_path, stream):
-    plans, path = chains.chain(), tmp_path / "a.bendl"
-    options = {"graph": chains.path_graph(), "metadata": {"seed": 7}, "assets": {"a.txt": b"hi"}}
-    with twodelta.open(path, "w", stream=stream, **options) as out:
-        out.write_many(plans, columns={"step": np.arange(300)})
+    plans = chains.chain()
+    path = our_bundle(tmp_path / "a.bendl", plans, stream)
     with peer.BendlEncoder.append(path) as editor:
+        editor.add_asset("c.txt", "see", "text")
         editor.remove_asset("a.txt")
     if stream == "ben":
         peer.compress_stream(path)
     assert twodelta.verify(path).n_samples == 300
     with twodelta.open(path) as ours:
-        assert ("a.txt" in ours.assets, ours.metadata) == (False, {"seed": 7})
+        assert (ours.assets["c.txt"], "a.txt" in ours.assets) == (b"see", False)
+        assert ours.metadata == {"seed": 7}
         assert ours.columns["step"].tolist() == list(range(300))
         assert ours[:].tolist() == plans.tolist()
 
