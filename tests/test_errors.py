@@ -34,3 +34,10 @@ def test_repair_reports_the_whole_problem_whatever_the_file_is_called(tmp_path):
     [problem] = twodelta.repair(path, io.BytesIO()).problems
     assert problem.startswith(f"{path} ends inside the frame")
     assert "twodelta repair" not in problem
+
+
+def test_a_remedy_leaves_out_the_sentences_whose_option_a_call_lacks():
+    error = twodelta.FormatError("It broke.", remedy="Give `key='id'`. Try `fill=`. Mend k=1.ben.")
+    assert str(error) == "It broke. Give key='id'. Try fill=. Mend k=1.ben."
+    error.spell_options(lambda name, value: f"--key {value}" if name == "key" else None)
+    assert error.remedy == "Give --key 'id'. Mend k=1.ben."

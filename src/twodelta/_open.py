@@ -5,8 +5,8 @@ from typing import Any, Literal, Unpack, overload
 from twodelta._api.options import WriterOptions
 from twodelta._api.reader import Reader
 from twodelta._io import PathOrFile
-from twodelta._options import OptionError
 from twodelta._writer import Writer
+from twodelta.errors import OptionError
 
 
 @overload

@@ -1,14 +1,30 @@
 """Checks of the options that callers give."""
 
+import functools
+import inspect
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import ParamSpec, TypeVar
+
+from twodelta.errors import Explained, OptionError
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
-class OptionError(ValueError):
-    """The caller asked for something that cannot be done.
+def advising_own_options(function: Callable[P, T]) -> Callable[P, T]:
+    """For a public call, so that its errors advise no option that it lacks."""
 
-    Callers know it as ValueError. The command tells it from one that a bug raised.
-    """
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return function(*args, **kwargs)
+        except Explained as error:
+            own = inspect.signature(function).parameters
+            error.spell_options(lambda name, value: f"{name}={value}" if name in own else None)
+            raise
+
+    return call
 
 
 def integer_within(name: str, value: object, low: int, high: int) -> int:

@@ -8,11 +8,11 @@ from contextvars import ContextVar
 
 from twodelta.errors import TwoDeltaWarning
 
-_held: ContextVar[list[str]] = ContextVar("held")
+_held: ContextVar[list[Warning]] = ContextVar("held")
 
 
 @contextlib.contextmanager
-def held_back() -> Iterator[list[str]]:
+def held_back() -> Iterator[list[Warning]]:
     """Collects this thread's warnings, for a process whose user is elsewhere."""
     token = _held.set([])
     try:
@@ -21,12 +21,16 @@ def held_back() -> Iterator[list[str]]:
         _held.reset(token)
 
 
-def warn(message: str, category: type[Warning] = TwoDeltaWarning) -> None:
+def warn(problem: str, *, remedy: str | None = None) -> None:
+    give(TwoDeltaWarning(problem, remedy=remedy))
+
+
+def give(warning: Warning) -> None:
     held = _held.get(None)
     if held is not None:
-        held.append(message)
+        held.append(warning)
         return
     frame, level = inspect.currentframe(), 1
     while frame and str(frame.f_globals.get("__name__")).startswith("twodelta."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(warning, stacklevel=level)

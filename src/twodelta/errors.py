@@ -1,5 +1,7 @@
 """The errors and the warning that twodelta raises."""
 
+import re
+from collections.abc import Callable
 from functools import cached_property
 
 __all__ = [
@@ -13,26 +15,62 @@ __all__ = [
 ]
 
 
-class TwoDeltaError(Exception):
-    """The base of twodelta's errors.
+_OPTION = re.compile(r"`([a-z_]+)=([^`]*)`")
+_END_OF_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z])")
 
-    The message is `problem`, which says what is wrong and where, and then `remedy`, which says
-    what to do about it or is None.
+
+class Explained(Exception):
+    """A problem and a remedy, which marks each option that it advises: "Give `key='id'`."
+
+    `advice` keeps those marks, and is what to pass on to another error.
     """
 
     remedy: str | None = None
 
     def __init__(self, *args: object, remedy: str | None = None) -> None:
         super().__init__(*args)
-        self.remedy = remedy
+        self.advice = remedy
+        self.spell_options(lambda name, value: f"{name}={value}")
+
+    def spell_options(self, spell: Callable[[str, str], str | None]) -> None:
+        """Word the remedy for a caller. `spell` gives None for an option that its call lacks, and
+        a sentence that has one is left out."""
+        kept = [
+            _OPTION.sub(lambda found: spell(found[1], found[2]) or "", sentence)
+            for sentence in _END_OF_SENTENCE.split(self.advice or "")
+            if all(spell(name, value) for name, value in _OPTION.findall(sentence))
+        ]
+        self.remedy = " ".join(kept) or None
 
     @cached_property
     def problem(self) -> str:
         return super().__str__()
 
     def __str__(self) -> str:
-        problem = super().__str__()
-        return f"{problem} {self.remedy}" if self.remedy else problem
+        return f"{self.problem} {self.remedy}" if self.remedy else self.problem
+
+
+class OptionError(Explained, ValueError):
+    """The caller asked for something that cannot be done.
+
+    Callers know it as ValueError. The command tells it from one that a bug raised.
+    """
+
+
+class ExistsError(Explained, FileExistsError):
+    """Callers know it as FileExistsError."""
+
+    @cached_property
+    def problem(self) -> str:
+        return f"{self.filename}: {self.strerror}." if self.filename else str(self.args[0])
+
+
+class TwoDeltaError(Explained):
+    """The base of twodelta's errors.
+
+    The message is `problem`, which says what is wrong and where, and then `remedy`, which says
+    what to do about it or is None.
+    """
 
 
 class FormatError(TwoDeltaError, ValueError):
@@ -77,5 +115,5 @@ class TooLargeError(TwoDeltaError, MemoryError):
         return type(self), self.args, vars(self)
 
 
-class TwoDeltaWarning(UserWarning):
+class TwoDeltaWarning(Explained, UserWarning):
     """The call went through, but its result may not be what was meant."""

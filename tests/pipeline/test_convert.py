@@ -169,7 +169,7 @@ def test_level_needs_an_xben_stream_which_may_be_the_sources(bundle, tmp_path):
 
 def test_leaving_a_reordered_bundle_says_that_the_order_is_not_the_first(tmp_path):
     twodelta.save(tmp_path / "a.bendl", PLANS, graph=path_graph(), reorder="id")
-    with pytest.warns(TwoDeltaWarning, match="first order .* graph="):
+    with pytest.warns(TwoDeltaWarning, match="first order .* first graph"):
         twodelta.convert(tmp_path / "a.bendl", tmp_path / "b.npy")
     twodelta.convert(tmp_path / "a.bendl", tmp_path / "c.npy", graph=path_graph())
     assert np.array_equal(np.load(tmp_path / "c.npy"), PLANS)

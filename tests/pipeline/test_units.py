@@ -143,7 +143,7 @@ def test_nodes_in_no_unit_and_units_with_no_node(graph_of, precincts):
 
 def test_options_that_do_not_fit(blocks, precincts, graph_of):
     for options, error, message in [
-        ({"by": None}, ValueError, "needs by="),
+        ({"by": None}, ValueError, "needs .* by="),
         ({"by": "vtd"}, KeyError, "Did you mean 'VTD'"),
         ({"by": "pop"}, FormatError, "neither the coarser graph's ids"),
         ({"majority": "pop"}, ValueError, "onto is finer"),
@@ -154,7 +154,7 @@ def test_options_that_do_not_fit(blocks, precincts, graph_of):
         moved(COARSE, graph_of([3, 2, 1]), blocks)
     with pytest.raises(ValueError, match="needs the graph"):
         moved(COARSE, None, blocks)
-    with pytest.raises(ValueError, match="give onto="):
+    with pytest.raises(ValueError, match="Give onto="):
         moved(COARSE, precincts, None)
 
 

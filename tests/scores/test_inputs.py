@@ -164,7 +164,7 @@ def gappy(network):
     ("score", "error", "message"),
     [
         (scores.Tally("bvap"), KeyError, "no column 'bvap'. Did you mean 'BVAP'"),
-        (scores.Tally("VAP"), FormatError, "1 of 150 nodes, such as node 'n7919'.*--fill VAP=0"),
+        (scores.Tally("VAP"), FormatError, "1 of 150 nodes, such as node 'n7919'.*fill="),
         (scores.CutEdges(weight="len"), KeyError, "no edge column 'len'"),
         (
             scores.CutEdges(weight="shared_perim"),

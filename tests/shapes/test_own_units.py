@@ -81,17 +81,17 @@ def test_regions_and_a_fill_that_only_its_graph_needs():
 def test_what_it_lacks_is_named():
     with pytest.raises(KeyError, match=r"'enacted' cannot be scored.*no column 'votes'"):
         beside(chosen={"votes": scores.Tally("votes")})
-    with pytest.raises(ValueError, match=r"'enacted' cannot be scored.*Reference\(shapes=\)"):
+    with pytest.raises(ValueError, match=r"'enacted' cannot be scored.*has no shapes"):
         beside(scores.Reference("enacted.csv", graph=BLOCK_GRAPH))
     with pytest.raises(ValueError, match="needs a graph of its own"):
         beside(scores.Reference("enacted.csv"))
 
 
 def test_it_cannot_stand_in_for_a_plan_on_the_ensembles_units():
-    with pytest.raises(ValueError, match="onto="):
+    with pytest.raises(ValueError, match=r"units of its own.*onto"):
         beside(chosen={"cores": scores.CoreRetention("enacted", "pop")})
     reference = scores.Reference("enacted.csv", graph=BLOCK_GRAPH)
-    with pytest.raises(ValueError, match="onto="):
+    with pytest.raises(ValueError, match="--onto"):
         twodelta.convert("run.bendl", "a.bendl", references={"enacted": reference})
 
 

@@ -171,7 +171,7 @@ def test_without_a_graph_the_rows_are_the_nodes():
 
 def test_what_a_score_of_shape_cannot_do_without():
     polygons = squares(2, 1)
-    with pytest.raises(ValueError, match="shapes= or --shapes"):
+    with pytest.raises(ValueError, match="shapes="):
         twodelta.score([[0, 1]], {"r": scores.Reock()}, graph=graph_of(polygons))
     graph, chosen = graph_of(polygons, debt=[1, -1]), {"p": scores.PopulationPolygon("debt")}
     with pytest.raises(FormatError, match="negative at node '0901'"):

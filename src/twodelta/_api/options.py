@@ -12,8 +12,8 @@ from twodelta._model.annotations import Annotations
 from twodelta._model.assets import GRAPH, METADATA, REFERENCES, SHAPES, WEIGHTS, Asset
 from twodelta._model.labels import as_unassigned
 from twodelta._model.lazy import Lazy
-from twodelta._options import OptionError
 from twodelta._store.settings import WriterSettings
+from twodelta.errors import OptionError
 
 
 class WriterOptions(EncodingOptions, total=False):

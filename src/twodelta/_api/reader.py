@@ -18,12 +18,11 @@ from twodelta._io import PathOrFile
 from twodelta._model import weights
 from twodelta._model.lazy import Lazy, LazyMapping
 from twodelta._model.selection import Selection
-from twodelta._options import OptionError
 from twodelta._store.lookup import Lookup, require_length
 from twodelta._store.pickling import PickledStore
 from twodelta._store.store import Store
 from twodelta._warn import warn
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 _LARGE_BATCH_LABELS = 1 << 27  # worth counting the samples for, in case there are fewer
 

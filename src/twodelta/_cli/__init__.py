@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import sys
 import traceback
@@ -13,10 +14,10 @@ import click
 from twodelta import __version__, _core
 from twodelta._cli import bundle, convert, inspecting, maps, plot, repair, score, signals, terminal
 from twodelta._io import windows
-from twodelta._options import OptionError
-from twodelta.errors import TwoDeltaError
+from twodelta.errors import ExistsError, Explained, OptionError, TwoDeltaError
 
 _STANDARD_OUTPUT = 1
+_OPTIONS_RENAMED = {"overwrite": "force", "client": "scheduler"}
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -39,9 +40,31 @@ twodelta.add_command(plot.plot)
 twodelta.add_command(maps.districts)
 
 
+def _flag_for(name: str, value: str) -> str | None:
+    """An option of the library as the command that is being run spells it, if it has one."""
+    command: click.Command = twodelta
+    for word in sys.argv[1:]:
+        if not isinstance(command, click.Group) or word not in command.commands:
+            break
+        command = command.commands[word]
+    for option in command.params:
+        if option.name == _OPTIONS_RENAMED.get(name, name) and isinstance(option, click.Option):
+            flag = (option.secondary_opts if value == "False" else option.opts)[-1]
+            # fill={'pop': None} is --fill pop=
+            shown = re.sub(r"[{}']|None", "", value.replace(": ", "="))
+            return flag if option.is_flag or not shown else f"{flag} {shown}"
+    return None
+
+
+def _say(message: object, prefix: str = "") -> None:
+    if isinstance(message, Explained):
+        message.spell_options(_flag_for)
+    terminal.say(f"{prefix}{message}")
+
+
 def _fail(message: object, status: int) -> NoReturn:
     with contextlib.suppress(OSError):  # after SIGHUP the terminal is gone
-        terminal.say(str(message))
+        _say(message)
     sys.exit(status)
 
 
@@ -58,7 +81,7 @@ def main() -> None:
     """Exit statuses: 1 for bad data or a failed file, 2 for bad usage, 70 for a bug, and 128 more
     than its number for a signal."""
     terminal.prepare_output()
-    warnings.showwarning = lambda message, *_, **__: terminal.say(f"warning: {message}")
+    warnings.showwarning = lambda message, *_, **__: _say(message, "warning: ")
     try:
         # Not click's own main, whose messages take several lines.
         with signals.as_exceptions(), twodelta.make_context("twodelta", sys.argv[1:]) as context:
@@ -81,7 +104,9 @@ def main() -> None:
             _drop_unwritten_output()
             _fail(f"stopped by {stop.signal.name}.", 128 + stop.signal)
         _fail("interrupted.", 130)
-    except (TwoDeltaError, ImportError, MemoryError, IndexError, UnicodeError) as error:
+    except (TwoDeltaError, ExistsError) as error:
+        _fail(error, 1)
+    except (ImportError, MemoryError, IndexError, UnicodeError) as error:
         _fail(str(error) or "out of memory.", 1)
     except KeyError as error:
         _fail(error.args[0], 1)

@@ -18,8 +18,7 @@ from twodelta._io import xz
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
-from twodelta._options import OptionError
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 _CHECKPOINT_EVERY = 50_000
 

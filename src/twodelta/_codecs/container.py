@@ -15,8 +15,7 @@ from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import GRAPH, IS_XZ, Asset
 from twodelta._model.graph import DualGraph
-from twodelta._options import OptionError
-from twodelta.errors import FormatError, PlanError
+from twodelta.errors import FormatError, OptionError, PlanError
 
 
 class AssetInfo(NamedTuple):

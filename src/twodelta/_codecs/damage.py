@@ -46,7 +46,7 @@ class DamageReporter:
             f"{self._name} ends inside {inside} at byte {offset:,}, after {sample:,} whole samples."
         )
         if self._on_tear is OnTear.REFUSE:
-            remedy = f"Open it with recover=True, or save them with: {repair_command(self._name)}"
+            remedy = f"Read them with `recover=True`. To save them: {repair_command(self._name)}"
             raise TruncatedError(problem, offset=offset, sample=sample, remedy=remedy)
         if self._on_tear is OnTear.WARN:
             self._on_tear = OnTear.IGNORE

@@ -10,8 +10,7 @@ from twodelta._codecs.variants import TWODELTA, Variant
 from twodelta._core import Frames
 from twodelta._frames.cursor import Cursor
 from twodelta._io.location import Location
-from twodelta._options import OptionError
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 
 class EntryPoint(NamedTuple):

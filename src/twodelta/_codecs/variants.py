@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 
 BANNER_BYTES = 17
 

@@ -9,7 +9,7 @@ from twodelta._codecs.variants import BANNER_BYTES
 from twodelta._core import Frames, Parser
 from twodelta._frames.cursor import Cursor
 from twodelta._io import xz
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 
 _CHUNK_BYTES = 1 << 15
 

@@ -84,7 +84,7 @@ def _checked(
         try:
             labels = to_labels(joiner.labels_of(plan, parser))
         except PlanError as error:
-            raise PlanError(f"Plan {index}: {error.problem}", remedy=error.remedy) from None
+            raise PlanError(f"Plan {index}: {error.problem}", remedy=error.advice) from None
         if not len(labels):
             raise PlanError(f"Plan {index} is empty.")
         if index == 0:

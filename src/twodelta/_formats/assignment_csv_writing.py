@@ -8,8 +8,8 @@ from twodelta._formats.cells import cell_for
 from twodelta._formats.ensemble import Ensemble
 from twodelta._model import ids
 from twodelta._model.labels import are_names, is_gap
-from twodelta._options import OptionError
 from twodelta._store.settings import WriterSettings
+from twodelta.errors import OptionError
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -23,9 +23,9 @@ def suits(plans: Ensemble) -> bool:
 def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
     node_ids = plans.annotations().ids
     if node_ids is None:
-        raise OptionError("A block assignment needs the nodes' ids: give graph= or --graph.")
+        raise OptionError("A block assignment needs the nodes' ids.", remedy="Give `graph=`.")
     if not suits(plans):
-        raise OptionError("A block assignment holds one plan: choose it with select= or --select.")
+        raise OptionError("A block assignment holds one plan.", remedy="Choose it with `select=`.")
     [rows] = plans.rows()
     labels = rows[0].tolist()
     names = plans.annotations().label_names or []

@@ -224,7 +224,7 @@ def _levels(
     raise FormatError(
         f"Which of the graph's columns hold the keys of {atlas.name}, such as "
         f"{example!r:.60}? {reason}, and {outcome}.",
-        remedy="Name them, coarsest first, with key= or --key.",
+        remedy="Name them, coarsest first, with `key=`.",
     )
 
 
@@ -253,7 +253,7 @@ class _AtlasNodes:
         except KeyError as error:
             raise FormatError(
                 f"{where} has the key {list(error.args[0])!r:.100}, which matches no node.",
-                remedy="Check the graph, or name its columns with key= or --key.",
+                remedy="Check the graph, or name its columns with `key=`.",
             ) from None
         uses = np.bincount(numbers)[numbers]
         if uses.max() > 1:

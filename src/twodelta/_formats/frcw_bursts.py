@@ -61,6 +61,6 @@ def _is_of_a_burst(record: Any) -> bool:
 def _warn_if_ids_look_alike(name: str, settings: ReadSettings) -> None:
     if settings.graph is not None and are_shuffled_positions(ids.texts_of(settings.graph, "id")):
         warn(
-            f"The keys of {name} are read as positions, which is how frcw writes them. If they "
-            "are the graph's ids, give key='id' (--key id)."
+            f"The keys of {name} are read as positions, which is how frcw writes them.",
+            remedy="If they are the graph's ids, give `key='id'`.",
         )

@@ -53,8 +53,7 @@ def read_either(content: Content, settings: ReadSettings) -> Ensemble:
     reason = "there is no graph to tell by" if graph is None else "it is square"
     raise FormatError(
         f"The rows of {content.name} may be nodes or plans, and {reason}.",
-        remedy="Use format='redist' (--format redist) if they are nodes, or format='smc' "
-        "(--format smc) if they are plans.",
+        remedy="Use `format='redist'` if they are nodes, or `format='smc'` if they are plans.",
     )
 
 
@@ -82,8 +81,7 @@ def _refuse_words(cells: list[str], where: str, header: list[str]) -> None:
             remedy = "Correct it, or remove its column if that holds no labels. "
             remedy += "If the file has one plan, name its columns 'id' and 'district'."
             if header:
-                remedy += f" Or pick one of {headings.listed(header)} with district_column= "
-                remedy += "or --district-column."
+                remedy += f" Or pick one of {headings.listed(header)} with `district_column=`."
             raise FormatError(f"{where} has {cell!r:.40} in place of a label.", remedy=remedy)
 
 

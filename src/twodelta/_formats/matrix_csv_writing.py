@@ -21,7 +21,7 @@ def _rows_up_to_the_limit(plans: Ensemble) -> Iterator[Labels]:
             raise FormatError(
                 f"A redist CSV has room for {_MAX_REDIST_PLANS:,} plans, and there are more in "
                 f"{plans.name}.",
-                remedy="Thin them with select= or --select, or write an .npy.",
+                remedy="Thin them with `select=`, or write an .npy.",
             )
         yield rows
 

@@ -10,7 +10,7 @@ from twodelta._model import ids
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
 from twodelta._model.labels import as_unassigned
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 
 NODE_ORDERS = "file", "sorted"
 
@@ -70,7 +70,7 @@ def read_settings(options: Mapping[str, Any]) -> ReadSettings:
     graph = None if options.get("graph") is None else load_graph(options["graph"])
     if graph is None and (key or order == "sorted"):
         name = "key" if key else "node_order"
-        raise OptionError(f"{name} refers to a graph: give one with graph= or --graph.")
+        raise OptionError(f"{name} refers to a graph.", remedy="Give one with `graph=`.")
     return ReadSettings(
         format=options.get("format"),
         graph=graph,

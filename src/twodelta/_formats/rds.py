@@ -67,7 +67,7 @@ def _plans_among(objects: dict[str, RValue], name: str) -> RValue:
         candidates = numeric
     if not candidates and any(each.inherits("redist_map") for each in objects.values()):
         raise FormatError(
-            f"{name} holds a map, not plans.", remedy="A graph is given with graph= or --graph."
+            f"{name} holds a map, not plans.", remedy="A graph is given with `graph=`."
         )
     return r_data.the_only(objects, candidates, name, "redist_plans or matrix of numbers")
 

@@ -27,7 +27,7 @@ def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
     if n_samples * n_nodes > _MAX_VALUES:
         raise FormatError(
             f"An .rds has room for 2^31 labels, and {plans.name} has {n_samples * n_nodes:,}.",
-            remedy="Keep fewer plans with thin= or --thin.",
+            remedy="Keep fewer plans with `thin=`.",
         )
     file.write(_START + _integers(_INTEGERS | _HAS_ATTRIBUTES, n_samples * n_nodes))
     is_used = np.zeros(N_LABELS, bool)
@@ -61,5 +61,6 @@ def _warn_unless_from_one(labels: NDArray[np.intp], name: str) -> None:
     if not np.array_equal(labels, np.arange(1, len(labels) + 1)):
         warn(
             f"redist expects the labels 1 to k, but {name} has {len(labels):,} from {labels[0]} to "
-            f"{labels[-1]}. To number them so, give relabel='first-seen' (--relabel first-seen)."
+            f"{labels[-1]}.",
+            remedy="To number them so, give `relabel='first-seen'`.",
         )

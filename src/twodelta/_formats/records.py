@@ -186,7 +186,7 @@ def _is_step(value: object) -> bool:
 def _not_a_plan(found: dict[str, Any], where: str) -> FormatError:
     if isinstance(found.get("nodes"), list):
         return FormatError(
-            f"{where} holds a graph, not plans.", remedy="A graph is given with graph= or --graph."
+            f"{where} holds a graph, not plans.", remedy="A graph is given with `graph=`."
         )
     if len(found) == 1 and found.keys() <= {"meta", "init", "step"}:
         return FormatError(

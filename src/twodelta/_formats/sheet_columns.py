@@ -9,9 +9,9 @@ from twodelta._model.graph import DualGraph
 from twodelta._warn import warn
 from twodelta.errors import FormatError
 
-PICK_DISTRICTS = "Name the column of districts with district_column= or --district-column."
-PICK_ONE_OR_ALL = f"{PICK_DISTRICTS} If each is a plan, give format='redist' (--format redist)."
-_PICK_IDS = "Name the column of ids with id_column= or --id-column."
+PICK_DISTRICTS = "Name the column of districts with `district_column=`."
+PICK_ONE_OR_ALL = f"{PICK_DISTRICTS} If each is a plan, give `format='redist'`."
+_PICK_IDS = "Name the column of ids with `id_column=`."
 _MOST_COLUMNS_TRIED = 64
 
 

@@ -30,10 +30,9 @@ from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
 from twodelta._io.compression import GZIP, XZ, Compression
-from twodelta._options import OptionError
 from twodelta._store.containers import CONTAINERS
 from twodelta._store.settings import WriterSettings
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,5 +152,5 @@ def of_content(content: Content) -> Format:
     raise FormatError(
         f"{content.name} is in no format that can be told: it {found}.",
         offset=0,
-        remedy=f"Name one with format= or --format: {', '.join(formats)}.",
+        remedy=f"Name one with `format=`: {', '.join(formats)}.",
     )

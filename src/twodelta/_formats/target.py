@@ -15,9 +15,10 @@ from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.table import Format
 from twodelta._io import PathOrFile, compression, name_of
 from twodelta._io.compression import Compression
-from twodelta._options import OptionError, integer_within
+from twodelta._options import integer_within
 from twodelta._store import containers
 from twodelta._store.settings import WriterSettings
+from twodelta.errors import OptionError
 
 
 @dataclass(frozen=True)
@@ -128,8 +129,8 @@ def _by_suffix(file: PathOrFile, suffix: str, option: str) -> list[Format]:
         return [table.named(containers.DEFAULT.name)]
     suffixes = dict.fromkeys(each.suffixes[0] for each in writable)
     raise OptionError(
-        f"{name_of(file)} does not end in {', '.join(suffixes)}. Rename it, or name its format "
-        f"with {option}= or --to."
+        f"{name_of(file)} does not end in {', '.join(suffixes)}.",
+        remedy=f"Rename it, or name its format with `{option}=`.",
     )
 
 

@@ -154,7 +154,7 @@ cdef class PlanEncoder:
         self.require_still_open()
         self.has_erred = True
         problem = f"{prefix}{error.problem} Nothing was written for {what}."
-        return PlanError(problem, remedy=error.remedy)
+        return PlanError(problem, remedy=error.advice)
 
     cdef int check_length(self, size_t n, size_t expected) except -1:
         if n == 0:

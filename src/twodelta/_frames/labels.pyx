@@ -116,7 +116,7 @@ cdef object as_array(values):
     if isinstance(values, Mapping):
         raise PlanError(
             "A mapping from ids to labels needs a graph to be joined to.",
-            remedy="Give graph=, or give a sequence of labels in node order.",
+            remedy="Give `graph=`. A sequence of labels in node order needs none.",
         )
     if isinstance(values, (str, bytes)):
         raise PlanError("A plan is a sequence of integer labels, not text.")

@@ -15,8 +15,8 @@ import shapely
 
 from twodelta._io import PathLike, binary, name_of
 from twodelta._model.shapes import GeoDataFrame
-from twodelta._options import OptionError, one_of
-from twodelta.errors import FormatError
+from twodelta._options import one_of
+from twodelta.errors import FormatError, OptionError
 
 _ZIPPED_SUFFIXES = ".shp", ".gpkg", ".geojson", ".json"
 _FORMS = {".geojson": "GeoJSON", ".json": "GeoJSON", ".gpkg": "GPKG", ".parquet": "Parquet"}

@@ -11,8 +11,7 @@ from twodelta._geography.files import read_content
 from twodelta._io.json_text import dump_json, parse_json
 from twodelta._model.assets import MAX_BYTES
 from twodelta._model.shapes import GeoDataFrame
-from twodelta._options import OptionError
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 _KEY = b"twodelta"
 _MAGIC = b"PAR1"

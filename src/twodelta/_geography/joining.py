@@ -75,8 +75,7 @@ def rows_of_nodes(
             raise FormatError(
                 f"The graph fits {name} in two ways: by {_describe(pairing)}, and by "
                 f"{_describe(other)}.",
-                remedy="Keep only one of them, or choose with id_column= (--id-column) and key= "
-                "(--key).",
+                remedy="Keep only one of them, or choose with `id_column=` and `key=`.",
             )
     return rows, list(_notes(frame, graph, pairing, rows))
 

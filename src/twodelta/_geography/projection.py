@@ -8,8 +8,7 @@ import shapely
 
 from twodelta._geography.mending import with_polygons
 from twodelta._model.shapes import GeoDataFrame, NodeShapes
-from twodelta._options import OptionError
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 
 def parse_crs(given: object) -> Any:
@@ -45,7 +44,7 @@ def with_known_crs(frame: GeoDataFrame, name: str, crs: Any) -> tuple[GeoDataFra
             hint = "; these look like degrees, as in EPSG:4269" if _could_be_degrees(frame) else ""
             raise FormatError(
                 f"There is no known projection (CRS) for {name}. A shapefile has it in its .prj.",
-                remedy=f"Say which the coordinates are in with crs= or --crs{hint}.",
+                remedy=f"Say which the coordinates are in with `crs=`{hint}.",
             )
         if not crs.is_geographic and _could_be_degrees(frame):
             notes.append(
@@ -69,10 +68,7 @@ def flattened(shapes: NodeShapes, crs: Any) -> NodeShapes:
         if not shapes.frame.crs.is_geographic:
             return shapes
         crs = _equal_area_for(shapes.frame)
-        notes.append(
-            f"degrees were projected to the equal-area system '{name_of_crs(crs)}' "
-            "(crs= or --crs chooses another)"
-        )
+        notes.append(f"degrees were projected to the equal-area system '{name_of_crs(crs)}'")
     frame = projected(shapes.frame, crs, shapes.name)
     return NodeShapes(shapes.name, lambda: frame, notes)
 

@@ -14,6 +14,7 @@ from typing import IO, TypeVar
 from twodelta._interrupts import is_failure, to_the_end, with_cleanup
 from twodelta._io import PathLike, PathOrFile, locks, suppressing_failures
 from twodelta._io.writing import taking_whole_writes
+from twodelta.errors import ExistsError
 
 if sys.platform == "win32":
     from twodelta._io import windows
@@ -65,8 +66,8 @@ def write_whole(target: PathOrFile, write: Callable[[IO[bytes]], T], *, overwrit
 
 def _refuse_existing(target: PathLike) -> None:
     if os.path.exists(target):
-        message = "The target exists; replace it with overwrite=True or --force"
-        raise FileExistsError(errno.EEXIST, message, os.fspath(target))
+        remedy = "Replace it with `overwrite=True`."
+        raise ExistsError(errno.EEXIST, "The target exists", os.fspath(target), remedy=remedy)
 
 
 class TemporaryTarget:

@@ -30,8 +30,7 @@ from twodelta._model.lazy import Lazy, LazyMapping, loaded
 from twodelta._model.runs import Event, Run, new_run, runs_within, shift_runs, take_runs, with_event
 from twodelta._model.samples import ENDLESS, Samples
 from twodelta._model.shapes import NodeShapes
-from twodelta._options import OptionError
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 _KNOWN_AT_FIRST = frozenset(
     {"graph", "ids", "shapes", "unassigned", "references", "metadata", "assets"}
@@ -290,8 +289,8 @@ class Annotations:
         names = self.label_names or []
         if label < len(names) and names[label] is not None:
             raise OptionError(
-                f"In {self._source} the label {label} is the district {names[label]!r:.40}. "
-                "Give another as unassigned= or --unassigned."
+                f"In {self._source} the label {label} is the district {names[label]!r:.40}.",
+                remedy="Give another as `unassigned=`.",
             )
 
     def with_unassigned(self, label: int) -> "Annotations":
@@ -409,9 +408,7 @@ class Annotations:
         if "graph" in no_place:
             described.append("the graph")
         if "graph" in no_place and "ids" not in holds and PERMUTATION in self.assets:
-            described.append(
-                "the nodes' first order (to restore it, give the first graph as graph= or --graph)"
-            )
+            described.append("the nodes' first order (converting on the first graph restores it)")
         if "ids" in no_place:
             described.append("the nodes' ids")
         if "shapes" in no_place:

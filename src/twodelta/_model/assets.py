@@ -7,8 +7,7 @@ from typing import Any
 
 from twodelta._io import xz
 from twodelta._io.json_text import dump_json, parse_json
-from twodelta._options import OptionError
-from twodelta.errors import FormatError, TooLargeError
+from twodelta.errors import FormatError, OptionError, TooLargeError
 
 METADATA = "metadata.json"
 GRAPH = "graph.json"

@@ -77,7 +77,7 @@ class Column:
             return integers.decode(encoded).view(np.int64)
         except FormatError as error:
             raise FormatError(
-                f"{self._what} is damaged. {error.problem}", remedy=error.remedy
+                f"{self._what} is damaged. {error.problem}", remedy=error.advice
             ) from None
 
     def first_pieces(self, n_samples: int) -> Iterator[Integers]:

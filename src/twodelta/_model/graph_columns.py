@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from twodelta._model.graph import DualGraph
 from twodelta._model.ids import as_text
 from twodelta._model.labels import is_plain_numeral
-from twodelta._options import OptionError
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 Numeric: TypeAlias = str | Sequence[str]  # a column of numbers, or several to be added up
 
@@ -110,7 +109,7 @@ class GraphColumns:
         if name not in self._fill:
             raise FormatError(
                 f"The column {name!r} has no value for {where}.",
-                remedy=f"To count them as 0, give fill={{{name!r}: 0}} or --fill {name}=0.",
+                remedy=f"To count them as 0, give `fill={{{name!r}: 0}}`.",
             )
         value = self._fill[name]
         with contextlib.suppress(OverflowError):  # from a huge integer
@@ -138,8 +137,8 @@ class GraphColumns:
             raise FormatError(
                 f"The column {name!r} has no value for {len(at):,} of {len(values):,} nodes, such "
                 f"as {self._node(at[0])}.",
-                remedy=f"To put them in no region, give fill={{{name!r}: None}} or "
-                f"--fill {name}= ; or give the value that they should have.",
+                remedy=f"To put them in no region, give `fill={{{name!r}: None}}`, "
+                "or give the value that they should have.",
             )
         kept = [each for each in distinct if not _is_gap(each)]
         filler = self._fill.get(name)

@@ -12,9 +12,8 @@ from twodelta._model.graph_data import differing_data
 from twodelta._model.labels import has_no_district, is_gap, warn_of_joined_district
 from twodelta._model.permutation import fits_first_order
 from twodelta._model.records import first_records
-from twodelta._options import OptionError
 from twodelta._warn import warn
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 # What the Census, the states and the drawing tools call a column of ids.
 ID_NAME = re.compile(
@@ -116,7 +115,7 @@ def positions(
             f"The graph's nodes were reordered and numbered anew, so the ids of {name} may be "
             "their first numbers or their new ones.",
             remedy="Join on a column of the graph, such as a GEOID. If they are the new numbers, "
-            "give key='id' (--key id), or an array in the graph's order.",
+            "give `key='id'`, or an array in the graph's order.",
         )
     return order
 
@@ -150,7 +149,7 @@ def require_same_numbering(
         return
     problem = f"The graph given has the ids of the one in {name}, but"
     cause = "One of the two was reordered and numbered anew."
-    remedy = "Use that one, or name a column that holds the other's ids with key= or --key."
+    remedy = "Use that one, or name a column that holds the other's ids with `key=`."
     if len(own) != len(graph) or edges_disagree(own, graph, order):
         raise FormatError(f"{problem} other edges. {cause}", remedy=remedy)
     if own.renumbering is not None and graph.renumbering is not None:
@@ -183,15 +182,15 @@ def _join(
         except FormatError:
             continue
     if not fits:
-        advice = "If they are in a column, name it with key= or --key."
-        if refusal.remedy:
-            advice = f"{refusal.remedy} {advice}"
+        advice = "If they are in a column, name it with `key=`."
+        if refusal.advice:
+            advice = f"{refusal.advice} {advice}"
         raise FormatError(refusal.problem, remedy=advice)
     first, *others = fits.values()
     if any(not np.array_equal(first, other) for other in others):
         raise FormatError(
             f"The ids of {name} fit the graph's columns {list(fits)}, in different ways.",
-            remedy="Name one with key= or --key.",
+            remedy="Name one with `key=`.",
         )
     return next(iter(fits)), first
 
@@ -222,7 +221,7 @@ def match(
         raise FormatError(
             f"{name} lacks {len(want) - len(have):,} of the {len(want):,} nodes of {whose}, such "
             f"as {want[found.argmin()]!r:.60}.",
-            remedy="To give them a label, use unassigned= or --unassigned.",
+            remedy="To give them a label, use `unassigned=`.",
         )
     return found
 

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from twodelta._frames.memory import Labels
-from twodelta._options import OptionError
 from twodelta._warn import warn
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 _GAP = re.compile(r"|z+|#?n/?a|nan|null|none|unassigned|-1(\.0*)?", re.IGNORECASE)
 _NUMERAL = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
@@ -145,7 +144,7 @@ class LabelParser:
                 self._labels[value] = self._label_of(value)
             except FormatError as error:
                 problem = f"{where(values.index(value))} {error.problem}"
-                raise FormatError(problem, remedy=error.remedy) from None
+                raise FormatError(problem, remedy=error.advice) from None
         return np.fromiter(map(self._labels.__getitem__, values), np.uint16, len(values))
 
     def _label_of(self, value: object) -> int:
@@ -156,7 +155,7 @@ class LabelParser:
             if self.unassigned is None:
                 raise FormatError(
                     f"has no district: it has {value!r}.",
-                    remedy="To give such nodes a label, use unassigned= or --unassigned.",
+                    remedy="To give such nodes a label, use `unassigned=`.",
                 )
             self._note_unassigned(is_gap=True)
             return self.unassigned

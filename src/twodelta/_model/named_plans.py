@@ -70,7 +70,7 @@ class PlanJoiner:
             if isinstance(plan, Mapping) and self._graph is not None:
                 return self._labels_of_mapping(plan, parser)
         except FormatError as error:
-            raise PlanError(error.problem, remedy=error.remedy) from None
+            raise PlanError(error.problem, remedy=error.advice) from None
         return plan
 
     def rows_of(self, frame: Any, parser: LabelParser) -> Any:
@@ -88,7 +88,7 @@ class PlanJoiner:
                     order = self._order_of_ids(frame.columns.tolist(), row, parser)
                 rows[index] = _labels(row, order, parser, frame.columns, f"In plan {index}, node")
         except FormatError as error:
-            raise PlanError(error.problem, remedy=error.remedy) from None
+            raise PlanError(error.problem, remedy=error.advice) from None
         return rows
 
     def _labels_of_assignment(self, assignment: Mapping[int, Any], parser: LabelParser) -> Labels:

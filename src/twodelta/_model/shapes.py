@@ -84,5 +84,5 @@ def require_one_each(n_shapes: int, n_nodes: int) -> None:
     if n_nodes not in (0, n_shapes):
         raise FormatError(
             f"There are {n_shapes:,} shapes for {n_nodes:,} nodes.",
-            remedy="To join them on id, give graph= or --graph.",
+            remedy="To join them on id, give `graph=`.",
         )

@@ -6,10 +6,11 @@ from typing import Any
 
 from twodelta._formats.options import ReadSettings
 from twodelta._model.annotations import Annotations
-from twodelta._options import OptionError, as_mapping
+from twodelta._options import as_mapping
 from twodelta._pipeline.references import reference_plans
 from twodelta._pipeline.shapes import shapes_to_store
 from twodelta._store.settings import Additions, WriterSettings
+from twodelta.errors import OptionError
 
 
 def additions_in(options: Mapping[str, Any], settings: ReadSettings) -> Additions:
@@ -19,7 +20,7 @@ def additions_in(options: Mapping[str, Any], settings: ReadSettings) -> Addition
             raise TypeError(f"A reference's name is text, not {name!r:.60}.")
     shapes, crs = options.get("shapes"), options.get("crs")
     if crs is not None and shapes is None:
-        raise OptionError("crs refers to shapes: give some with shapes= or --shapes.")
+        raise OptionError("crs refers to shapes.", remedy="Give some with `shapes=`.")
 
     def make(ensemble: Annotations) -> Annotations:
         added = reference_plans(references, settings, ensemble) if references else Annotations()

@@ -55,7 +55,8 @@ def _warn_of_other_data(name: str, own: DualGraph, settings: ReadSettings) -> No
     if differing:
         warn(
             f"The graph of {name} differs in {differing} from that of {settings.graph_source}, "
-            "which is used for both. To choose one, give graph= or --graph."
+            "which is used for both.",
+            remedy="To choose one, give `graph=`.",
         )
 
 
@@ -177,7 +178,7 @@ def _object_to_ids(plans: Ensemble, order: NDArray[np.int64], *, is_asked_for: b
     if not is_unmoved and not is_asked_for:
         raise FormatError(
             problem,
-            remedy="Name the column that holds the bundle's ids with key= or --key; "
+            remedy="Name the column that holds the bundle's ids with `key=`; "
             "'id' joins on the ids all the same.",
         )
     warn(problem)

@@ -13,11 +13,10 @@ from twodelta._io.location import seekable
 from twodelta._io.replace import write_whole
 from twodelta._model import assets
 from twodelta._model.assets import Asset
-from twodelta._options import OptionError
 from twodelta._store.editing import check_asset, editing
 from twodelta._store.preceding import check_what_precedes
 from twodelta._store.store import Store
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 
 def asset_from(name: str, path: PathLike) -> Asset:

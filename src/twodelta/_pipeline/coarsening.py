@@ -48,7 +48,7 @@ class Coarsener:
         if len(nesting.empty_units) and unassigned is None:
             raise FormatError(
                 nesting.describe_empty_units(),
-                remedy="To leave them in no district, give unassigned= or --unassigned.",
+                remedy="To leave them in no district, give `unassigned=`.",
             )
 
     def move(self, batch: PlanBatch, first_sample: int, name: str) -> Labels:
@@ -100,7 +100,7 @@ class Coarsener:
                 f"{describe()} splits {len(split):,} of the {len(coarse):,} units, such as "
                 f"{nesting.name_of(split[0])!r:.60}, which has the labels {first} and {second}.",
                 remedy="To give each to the district with most of its population, name that "
-                "column with majority= or --majority.",
+                "column with `majority=`.",
             )
         people = np.bincount(piece_of, self._people[nodes])
         order = np.lexsort((labels, -sizes, -people, units))

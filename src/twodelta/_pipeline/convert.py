@@ -22,7 +22,7 @@ from twodelta._model.column_values import as_dict
 from twodelta._model.columns import columns_from
 from twodelta._model.selection import Selection, Thinning
 from twodelta._model.weights import weights_from
-from twodelta._options import OptionError, refuse_unknown
+from twodelta._options import refuse_unknown
 from twodelta._pipeline import relabelling
 from twodelta._pipeline.additions import additions_in
 from twodelta._pipeline.joining import joined
@@ -33,7 +33,7 @@ from twodelta._pipeline.sources import is_file, reads_with_threads, runs_in
 from twodelta._pipeline.units import OnOtherUnits, UnitOptions
 from twodelta._store import containers
 from twodelta._store.settings import Additions
-from twodelta.errors import FormatError, PlanError
+from twodelta.errors import FormatError, OptionError, PlanError
 
 
 class _ReshapingOptions(TypedDict, total=False):
@@ -279,7 +279,7 @@ def _refuse_text_labels(plans: Ensemble, target: Target) -> None:
         raise PlanError(
             f"{target.name} has no place for text labels such as {names[0]!r:.40}.",
             remedy=f"{containers.advice_for('label_names')} Or number the districts with "
-            "relabel='first-seen' (--relabel first-seen).",
+            "`relabel='first-seen'`.",
         )
 
 

@@ -61,7 +61,8 @@ def _warn_if_only_one_is_reordered(run: Ensemble, first: Ensemble) -> None:
         if moved_positions(reordered.annotations().assets, reordered.name) is not None:
             warn(
                 f"The nodes of {reordered.name} were reordered, and {other.name} is taken to have "
-                "that order too. If it has the first order, give that graph as graph= or --graph."
+                "that order too.",
+                remedy="If it has the first order, give that graph as `graph=`.",
             )
 
 
@@ -144,14 +145,14 @@ class _Joined(Ensemble):
                 raise _refusal(
                     run,
                     "its graph has other ids, another order or other edges",
-                    "If it is only the order, give graph= or --graph.",
+                    "If it is only the order, give `graph=`.",
                 )
         elif first.graph is not None:
             return aligned(run, dataclasses.replace(self._settings, graph=first.graph))
         if "ids" not in annotations.kinds() | first.kinds():
             return run
         if annotations.ids is None or first.ids is None:
-            raise _refusal(run, "only some name their nodes", "Give graph= or --graph.")
+            raise _refusal(run, "only some name their nodes", "Give `graph=`.")
         whose = self._first_run.name
         order = ids.match(run.name, annotations.ids, first.ids, whose, allow_gaps=False)
         graph = None if annotations.graph is None else annotations.graph.reordered(order)
@@ -166,9 +167,7 @@ class _Joined(Ensemble):
             unassigned = self._first_annotations.unassigned
             if run.annotations().unassigned != unassigned:
                 reason = "they differ in which label, if any, means no district"
-                raise _refusal(
-                    run, reason, "If it is one for all, give unassigned= or --unassigned."
-                )
+                raise _refusal(run, reason, "If it is one for all, give `unassigned=`.")
             self._has_plans = True
             batches = self._of_the_same_length(run)
             if has_names:

@@ -20,13 +20,12 @@ from twodelta._model.graph import DualGraph, as_array
 from twodelta._model.indexes import counts_from_zero
 from twodelta._model.selection import Selection
 from twodelta._model.shapes import NodeShapes
-from twodelta._options import OptionError
 from twodelta._pipeline.references import reference_plans
 from twodelta._pipeline.selecting import selected
 from twodelta._pipeline.shapes import given_shapes, is_container, kinds_stored_in
 from twodelta._pipeline.sources import opened
 from twodelta._store.store import Store
-from twodelta.errors import FormatError, PlanError
+from twodelta.errors import FormatError, OptionError, PlanError
 
 
 class OnMapOptions(ReadingOptions, total=False):
@@ -200,7 +199,7 @@ def _map_of(annotations: Annotations, shapes: Any, options: Mapping[str, Any]) -
         graph = settings.following(annotations, "").graph
         found = given_shapes(shapes, graph, settings, options.get("crs"))
     if found is None:
-        raise OptionError("A map needs shapes: give some with shapes= or --shapes.")
+        raise OptionError("A map needs shapes.", remedy="Give some with `shapes=`.")
     found.require_length(len(annotations.ids or found))
     annotations = annotations.with_references_labelled_alike()
     read = Annotations(

@@ -12,9 +12,8 @@ from twodelta._model import ids
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
 from twodelta._model.labels import LabelParser, has_no_district, is_gap
-from twodelta._options import OptionError
 from twodelta._pipeline.sources import opened, runs_in
-from twodelta.errors import FormatError, PlanError
+from twodelta.errors import FormatError, OptionError, PlanError
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -47,7 +46,8 @@ def _brief(given: object) -> str:
 def on_other_units_error(name: str) -> OptionError:
     return OptionError(
         f"The reference {name!r} is on units of its own, and here it has to be on those of the "
-        "plans. Move it with twodelta.convert(onto=, by=), or convert's --onto and --by."
+        "plans.",
+        remedy="First move it to their graph: twodelta convert --onto",
     )
 
 
@@ -121,7 +121,7 @@ def _only_plan(
             raise PlanError(
                 f"In the reference {name!r} the label {own} means no district, and the ensemble "
                 "has no such label.",
-                remedy=f"If no district is {own}, give unassigned={own} (--unassigned {own}).",
+                remedy=f"If no district is {own}, give `unassigned={own}`.",
             )
         return plan, annotations.label_names
 
@@ -139,7 +139,7 @@ def _from_column(
         raise PlanError(
             f"The reference {name!r} leaves nodes in no district: the column {column!r} has no "
             f"value for {texts.count(None):,} of {len(texts):,} nodes, such as node {node!r:.60}.",
-            remedy="To give them a label, use unassigned= or --unassigned, or fill= or --fill.",
+            remedy="To give them a label, use `unassigned=`, or `fill=`.",
         )
 
     def where(position: int) -> str:

@@ -10,10 +10,10 @@ from twodelta._formats.ensemble import Ensemble, Stage
 from twodelta._frames.batches import Batch, PlanBatch, expanded
 from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._model.annotations import Annotations
-from twodelta._options import OptionError
 from twodelta._pipeline.reshape.relabel import FirstSeen, MatchLabels
 from twodelta._store.opening import scratch_writer
 from twodelta._warn import warn
+from twodelta.errors import OptionError
 
 RELABELLERS = {"match": MatchLabels, "first-seen": FirstSeen}
 
@@ -95,9 +95,9 @@ def suggest_matching(plans: Ensemble) -> None:
     size_matched, _ = _stored_size(after for _, after in _relabelled(trial, "match"))
     if size_as_given > 2 * size_matched:
         warn(
-            f"Districts change labels from plan to plan in {plans.name}, which forces snapshots. "
-            f"With relabel='match' (--relabel match) the partitions stay the same, and the "
-            f"first plans take {size_as_given / size_matched:.1f} times less room."
+            f"Districts change labels from plan to plan in {plans.name}, which forces snapshots.",
+            remedy=f"With `relabel='match'` the partitions stay the same, and the "
+            f"first plans take {size_as_given / size_matched:.1f} times less room.",
         )
 
 

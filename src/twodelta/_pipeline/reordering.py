@@ -3,9 +3,9 @@
 from twodelta._formats.ensemble import Ensemble, Stage
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION
-from twodelta._options import OptionError
 from twodelta._pipeline.alignment import in_order
 from twodelta._pipeline.reshape.reorder import order_of, permutation_asset
+from twodelta.errors import OptionError
 
 
 class Reordered(Stage):

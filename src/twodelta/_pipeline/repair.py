@@ -12,12 +12,11 @@ from twodelta._io.location import Location
 from twodelta._io.replace import write_whole
 from twodelta._model.annotations import KINDS, Annotations
 from twodelta._model.samples import Samples
-from twodelta._options import OptionError
 from twodelta._store import containers
 from twodelta._store.damaged import DamagedFile
 from twodelta._store.opening import open_writer
 from twodelta._store.settings import WriterSettings
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,11 +20,10 @@ from twodelta._frames.cursor import Cursor
 from twodelta._io.location import Location
 from twodelta._model.foreign_plans import may_name_nodes
 from twodelta._model.graph import DualGraph
-from twodelta._options import OptionError
 from twodelta._pipeline.alignment import aligned
 from twodelta._store import containers
 from twodelta._warn import warn
-from twodelta.errors import TruncatedError
+from twodelta.errors import OptionError, TruncatedError
 
 
 def is_file(source: object) -> bool:
@@ -96,8 +95,8 @@ def _with_unassigned(plans: Ensemble, label: int | None) -> Ensemble:
     annotations = plans.annotations()
     if annotations.unassigned not in (None, label):
         raise OptionError(
-            f"In {plans.name} the label {annotations.unassigned} means no district, not {label}. "
-            "Give that, or leave out unassigned= or --unassigned."
+            f"In {plans.name} the label {annotations.unassigned} means no district, not {label}.",
+            remedy="Give that, or leave out `unassigned=`.",
         )
     annotations.with_source(plans.name).require_no_district_at(label)
     return Annotated(plans, lambda own: own.with_unassigned(label))
@@ -140,7 +139,7 @@ def _up_to_a_tear(parsed: Ensemble, recover: bool) -> Iterator[Batch]:
         n_samples = parsed.n_samples_read
         problem = f"{error.problem} It has {n_samples:,} whole samples before that."
         if not recover:
-            remedy = "Read them with recover=True or --recover." if n_samples else None
+            remedy = "Read them with `recover=True`." if n_samples else None
             raise TruncatedError(
                 problem, offset=error.offset, sample=n_samples, remedy=remedy
             ) from None

@@ -14,11 +14,10 @@ from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
 from twodelta._model.nesting import Nesting
-from twodelta._options import OptionError
 from twodelta._pipeline.alignment import require_graphs_length
 from twodelta._pipeline.coarsening import Coarsener
 from twodelta._warn import warn
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,12 @@ class UnitOptions:
         if onto is None:
             if by is not None or majority is not None:
                 name = "majority" if by is None else "by"
-                raise OptionError(f"{name} is for plans that move: give onto= or --onto.")
+                raise OptionError(f"{name} is for plans that move.", remedy="Give `onto=`.")
             return None
         if not isinstance(by, str):
             raise OptionError(
-                "onto needs by= or --by: the finer graph's column that names each node's unit."
+                "onto needs the finer graph's column that names each node's unit.",
+                remedy="Give it as `by=`.",
             )
         if not isinstance(majority, str | None):
             raise OptionError(f"majority names a column of population, not {majority!r:.60}.")
@@ -49,7 +49,9 @@ class OnOtherUnits(Stage):
         annotations = source.annotations()
         own = ReadSettings().following(annotations, source.name).graph
         if own is None:
-            raise OptionError(f"onto needs the graph that {source.name} is on: graph= or --graph.")
+            raise OptionError(
+                f"onto needs the graph that {source.name} is on.", remedy="Give it as `graph=`."
+            )
         onto, by, unassigned = options.onto, options.by, annotations.unassigned
         self._options, self._n_own_nodes = options, len(own)
         self._mover: _Refiner | Coarsener
@@ -94,7 +96,7 @@ class _Refiner:
         if len(nesting.strays) and unassigned is None:
             raise FormatError(
                 nesting.describe_strays(),
-                remedy="To leave them in no district, give unassigned= or --unassigned.",
+                remedy="To leave them in no district, give `unassigned=`.",
             )
         if len(nesting.strays):
             warn(f"{nesting.describe_strays()} They get no district.")

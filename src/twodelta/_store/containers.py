@@ -7,7 +7,8 @@ from twodelta._codecs.bare import BEN, XBEN
 from twodelta._codecs.bundle import BUNDLE
 from twodelta._codecs.container import Container
 from twodelta._io.location import Location
-from twodelta._options import OptionError, one_of
+from twodelta._options import one_of
+from twodelta.errors import OptionError
 
 CONTAINERS: list[Container] = [BEN, XBEN, BUNDLE, ARCHIVE]
 

@@ -12,7 +12,7 @@ from twodelta._model.assets import Asset
 from twodelta._model.samples import ENDLESS
 from twodelta._store import containers
 from twodelta._store.store import Store
-from twodelta.errors import FormatError
+from twodelta.errors import ExistsError, FormatError
 
 
 def open_for_assets(location: Location) -> Store:
@@ -46,9 +46,9 @@ class AssetEditor:
         contents = self.store.contents
         for asset in assets:
             if asset.name in contents.assets and not overwrite:
-                raise FileExistsError(
-                    f"{self.store.name} has an asset named {asset.name!r}; "
-                    "replace it with overwrite=True or --force."
+                raise ExistsError(
+                    f"{self.store.name} has an asset named {asset.name!r}.",
+                    remedy="Replace it with `overwrite=True`.",
                 )
         self.store.container.change_assets(self._destination, contents, assets, removed)
 

@@ -16,13 +16,13 @@ from twodelta._io import PathLike, PathOrFile, binary, name_of
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
-from twodelta._options import OptionError, one_of
+from twodelta._options import one_of
 from twodelta._store import containers, resuming
 from twodelta._store.preceding import check_what_precedes
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
 from twodelta._store.writer import StoreWriter, WriterStart
-from twodelta.errors import TruncatedError
+from twodelta.errors import OptionError, TruncatedError
 
 MODES = "w", "x", "a"
 
@@ -138,7 +138,7 @@ class _NewFile:
         encoding, annotations = container.encoding(settings.encoding), settings.annotations
         if container.needs_graph and annotations.graph is None:
             raise OptionError(
-                f"{container.title.capitalize()} needs a graph: give one with graph= or --graph."
+                f"{container.title.capitalize()} needs a graph.", remedy="Give one with `graph=`."
             )
         if settings.additions.kinds:
             annotations = annotations.updated(settings.additions.make(annotations))

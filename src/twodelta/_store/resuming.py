@@ -22,13 +22,12 @@ from twodelta._model.graph_data import differing_data
 from twodelta._model.permutation import fits_first_order, moved_positions, renumbering_of
 from twodelta._model.runs import new_run, with_event
 from twodelta._model.shapes import NodeShapes
-from twodelta._options import OptionError
 from twodelta._store.open_file import Resume
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
 from twodelta._store.writer import StoreWriter, WriterStart
 from twodelta._warn import warn
-from twodelta.errors import PlanError
+from twodelta.errors import OptionError, PlanError
 
 _REORDERED_ADVICE = (
     "If yours are in its order, give graph=twodelta.Graph.load(path). If they are in the first, "

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from twodelta._codecs.container import Container
 from twodelta._codecs.encoding import EncodingOptions
 from twodelta._model.annotations import Annotations
-from twodelta._options import OptionError
 from twodelta._store import containers
+from twodelta.errors import OptionError
 
 
 @dataclass(frozen=True)

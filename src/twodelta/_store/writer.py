@@ -20,7 +20,7 @@ from twodelta._store.open_file import OpenFile, Resume
 from twodelta._store.writer_columns import WriterColumns
 from twodelta._store.writer_labels import WriterLabels
 from twodelta._store.writer_weights import WriterWeights
-from twodelta._warn import warn
+from twodelta._warn import give
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +116,7 @@ class StoreWriter:
         """`close` is its own, or that of a public face, which a subclass may have extended."""
         if not self.encoder.closed:
             close()
-            warn(f"The writer of {self.name} was dropped without close().", ResourceWarning)
+            give(ResourceWarning(f"The writer of {self.name} was dropped without close()."))
 
     def close_at_exit_by(self, close: Callable[[], None]) -> None:
         """That method is held weakly, so that its object can still be dropped."""

@@ -16,12 +16,13 @@ from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile, name_of
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import Asset
-from twodelta._options import OptionError, refuse_unknown
+from twodelta._options import refuse_unknown
 from twodelta._pipeline.additions import with_additions
 from twodelta._store.opening import MODES, container_for, open_writer, rehearsal_writer
 from twodelta._store.writer import StoreWriter
 from twodelta._version import __version__
 from twodelta._warn import warn
+from twodelta.errors import OptionError
 from twodelta.gerrychain._graphs import fit_to_store, in_order_of
 from twodelta.gerrychain._partitions import Partition, PlanTracker, Updater
 

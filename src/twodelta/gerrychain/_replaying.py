@@ -11,11 +11,10 @@ from twodelta._io import PathOrFile
 from twodelta._model import ids
 from twodelta._model.graph import DualGraph
 from twodelta._model.selection import Selection
-from twodelta._options import OptionError
 from twodelta._store.lookup import Lookup
 from twodelta._store.store import Store
 from twodelta._warn import warn
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 from twodelta.gerrychain._graphs import in_order_of
 from twodelta.gerrychain._partitions import Partition, PartitionBuilder, Updater
 

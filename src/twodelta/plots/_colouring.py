@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from twodelta._extras import needing
 from twodelta._model.ids import as_text
-from twodelta._options import OptionError
 from twodelta._warn import warn
+from twodelta.errors import OptionError
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.colors import is_color_like

@@ -11,7 +11,8 @@ import numpy as np
 from twodelta._extras import needing
 from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
-from twodelta._options import OptionError, refuse_unknown
+from twodelta._options import refuse_unknown
+from twodelta.errors import OptionError
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.artist import Artist

@@ -10,7 +10,7 @@ from twodelta._extras import needing
 from twodelta._io import PathLike
 from twodelta._model.ids import as_text, names_as_text
 from twodelta._model.shapes import NodeShapes
-from twodelta._options import OptionError, refuse_unknown
+from twodelta._options import refuse_unknown
 from twodelta._pipeline.mapping import (
     MappedPlan,
     NodeMap,
@@ -20,6 +20,7 @@ from twodelta._pipeline.mapping import (
     plan_on_map,
     values_on_map,
 )
+from twodelta.errors import OptionError
 from twodelta.plots._colouring import PALETTE, district_colours, more_colour
 from twodelta.plots._figures import (
     FigureOptions,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from twodelta._extras import needing
 from twodelta._model.ids import as_text
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.plots._figures import (
     FigureOptions,
     Legend,

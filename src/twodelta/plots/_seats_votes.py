@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._extras import needing
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.plots._figures import FigureOptions, Legend, axes_for, finish, whole_ticks
 from twodelta.plots._series import DrawnEnsemble, Tables, series_of
 from twodelta.scores import Table, _rows

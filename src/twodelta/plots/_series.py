@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._extras import needing
-from twodelta._options import OptionError, as_mapping
+from twodelta._options import as_mapping
+from twodelta.errors import OptionError
 from twodelta.plots._figures import FigureOptions, Legend, check_options
 from twodelta.scores import Table
 from twodelta.scores._results.statistics import counting

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from twodelta._model.graph_columns import Numeric
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._arctangent import arctangent
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured

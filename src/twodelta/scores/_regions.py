@@ -8,8 +8,7 @@ import numpy as np
 
 from twodelta._crc32c import crc32c
 from twodelta._model.graph_columns import Numeric
-from twodelta._options import OptionError
-from twodelta.errors import PlanError
+from twodelta.errors import OptionError, PlanError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
 from twodelta.scores._engine.limbs import limbs_of

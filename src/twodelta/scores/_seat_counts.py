@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from twodelta._model.ids import as_text, names_as_text
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.labels import ScoredLabels
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from twodelta._model.graph_columns import Numeric, names_in
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
 from twodelta.scores._regions import Pieces, Splits  # noqa: F401  (where old pickles look)

@@ -10,7 +10,7 @@ from twodelta._codecs.cutting import CutBytes
 from twodelta._codecs.stored_annotations import annotations_in
 from twodelta._io.destination import Destination
 from twodelta._model.assets import GRAPH, Asset
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 
 
 def change_assets(
@@ -43,7 +43,7 @@ def _parts_of_new_graph(asset: Asset, archive: Archive) -> Mapping[str, Asset]:
     if parts[EDGES].stored != archive.graph_parts[EDGES].stored:
         raise OptionError(
             f"The plans of {name} are coded against its graph's edges, and this one's differ. "
-            "To change them, write a new archive with twodelta convert and --graph."
+            "To change them, convert it to a new archive on the new graph."
         )
     return parts
 

@@ -112,7 +112,7 @@ class Archive(ArchiveContents):
             "and names of labels that came late, are lost."
         )
         if self._on_tear is OnTear.REFUSE:
-            remedy = f"Open it with recover=True, or save them with: {repair_command(self._name)}"
+            remedy = f"Read them with `recover=True`. To save them: {repair_command(self._name)}"
             raise TruncatedError(problem, offset=self._size, sample=n_samples, remedy=remedy)
         if self._on_tear is OnTear.WARN:
             warn(f"{problem} Only those samples are read.")

@@ -19,8 +19,7 @@ from twodelta._codecs.damage import OnTear
 from twodelta._codecs.stream import Stream
 from twodelta._io.location import CHUNK_BYTES, Location
 from twodelta._model.graph import DualGraph
-from twodelta._options import OptionError
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 
 class DamagedArchive(ArchiveContents):
@@ -62,7 +61,7 @@ class DamagedArchive(ArchiveContents):
         except FormatError as error:
             raise FormatError(
                 f"{error.problem} No plan can be read without the edges.",
-                remedy="Give a sound copy of the graph with graph= or --graph.",
+                remedy="Give a sound copy of the graph with `graph=`.",
             ) from None
         return super().open_stream()
 

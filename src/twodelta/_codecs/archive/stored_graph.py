@@ -17,8 +17,7 @@ from twodelta._model.assets import Asset
 from twodelta._model.graph import DualGraph
 from twodelta._model.permutation import renumbering_of
 from twodelta._model.records import Attribute, ColumnRecords, Record, attributes_in
-from twodelta._options import OptionError
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 EDGES, IDS, COLUMNS, EDGE_ORDER = "edges", "ids", "columns", "edge order"
 MAX_COLUMNS = 1 << 16

@@ -16,8 +16,7 @@ from twodelta._io.destination import Destination
 from twodelta._io.location import Location
 from twodelta._model.annotations import KINDS, Annotations
 from twodelta._model.assets import Asset
-from twodelta._options import OptionError
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 
 class BundleContainer(Container):

@@ -10,8 +10,7 @@ from twodelta._crc32c import crc32c
 from twodelta._io.location import Location
 from twodelta._model import assets
 from twodelta._model.assets import Asset
-from twodelta._options import OptionError
-from twodelta.errors import FormatError, TruncatedError
+from twodelta.errors import FormatError, OptionError, TruncatedError
 
 MAGIC = b"BENDL\0\0\x01"
 HEADER_BYTES = 72

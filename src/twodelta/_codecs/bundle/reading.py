@@ -140,9 +140,7 @@ class Bundle(Contents):
         if self._on_tear is OnTear.WARN:
             warn(problem)
         elif self._on_tear is OnTear.REFUSE:
-            remedy = (
-                f"Open it with recover=True, or save the rest with: {repair_command(self._name)}"
-            )
+            remedy = f"Read the rest with `recover=True`. To save it: {repair_command(self._name)}"
             self._report(TruncatedError(problem, offset=offset, remedy=remedy))
 
     def _report(self, error: FormatError) -> None:

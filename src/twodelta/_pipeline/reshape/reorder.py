@@ -13,11 +13,10 @@ from twodelta._model import assets
 from twodelta._model.assets import Asset
 from twodelta._model.graph import DualGraph, inverse_of
 from twodelta._model.permutation import MAP_KEY, positions_in
-from twodelta._options import OptionError
 from twodelta._pipeline.reshape.adjacency import Adjacency
 from twodelta._pipeline.reshape.clustering import cluster_order
 from twodelta._pipeline.reshape.orders import breadth_first
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 _METHOD_NAMES = {"cluster": "multi-level-cluster", "rcm": "reverse-cuthill-mckee"}
 

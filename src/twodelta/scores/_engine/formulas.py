@@ -13,7 +13,7 @@ from twodelta._frames.memory import Labels
 from twodelta._model.graph import DualGraph
 from twodelta._model.graph_columns import GraphColumns, Numeric, names_in
 from twodelta._model.shapes import NodeShapes
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.scores._engine import (
     connectivity,
     ensemble_measures,
@@ -95,7 +95,7 @@ class MeasureList:
     @cached_property
     def columns(self) -> GraphColumns:
         if self._graph is None:
-            raise OptionError("These scores need a graph: give one with graph= or --graph.")
+            raise OptionError("These scores need a graph.", remedy="Give one with `graph=`.")
         return GraphColumns(self._graph, self._fill)
 
     @property
@@ -121,7 +121,7 @@ class MeasureList:
     @property
     def shapes(self) -> "ShapeArrays":
         if not self.has_shapes() or self._shapes is None:
-            raise OptionError("These scores need shapes: give some with shapes= or --shapes.")
+            raise OptionError("These scores need shapes.", remedy="Give some with `shapes=`.")
         return self._shapes
 
     def shapes_in_use(self) -> NodeShapes | None:

@@ -8,8 +8,7 @@ import numpy as np
 
 from twodelta._model.samples import Numbers, indices
 from twodelta._model.shapes import require_one_each
-from twodelta._options import OptionError
-from twodelta.errors import TooLargeError
+from twodelta.errors import OptionError, TooLargeError
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.formulas import MeasureList, Score, Values, formula_of
@@ -125,8 +124,7 @@ def check_size(n_nodes: int, n_districts: int, n_regions: int = 0) -> None:
             raise TooLargeError(
                 f"{n_districts:,} labels times {n:,} {what} is over the limit of "
                 f"2^{limit.bit_length() - 1}.",
-                remedy="If the labels drift, convert the plans with relabel='match' or "
-                "--relabel match.",
+                remedy="If the labels drift, first match them: twodelta convert --relabel match",
             )
 
 

@@ -11,9 +11,8 @@ from twodelta._frames.memory import Labels
 from twodelta._model.samples import indices, places_of
 from twodelta._model.selection import Thinning
 from twodelta._model.weights import Weights, as_weights
-from twodelta._options import OptionError
 from twodelta._warn import warn
-from twodelta.errors import PlanError
+from twodelta.errors import OptionError, PlanError
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._execution.runs import forward_selection, runs_of
 from twodelta.scores._execution.sources import ScoredSource, common_length, districts_among
@@ -144,7 +143,7 @@ class ChosenSamples:
                 raise PlanError(
                     f"{source.name} has the label {others[0]}, which is not among the districts "
                     "given.",
-                    remedy="Add it, or leave out districts= or --districts.",
+                    remedy="Add it, or leave out `districts=`.",
                 )
         return ScoredLabels(districts, self._unassigned, self._label_names)
 

@@ -15,7 +15,7 @@ from twodelta._io.location import FileVersion
 from twodelta._model.samples import Numbers
 from twodelta._pipeline.sources import opened
 from twodelta._store.store import Bookmark
-from twodelta._warn import held_back, warn
+from twodelta._warn import give, held_back
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._engine.scorer import ScoreBatch, Scorer
 from twodelta.scores._execution.sources import ScoredSource, Wanted, shares_of
@@ -39,7 +39,7 @@ class _Task(NamedTuple):
     arguments: tuple[Any, ...]
 
 
-def _run(pickled_task: bytes, shared: _Shared) -> tuple[Any, list[str]]:
+def _run(pickled_task: bytes, shared: _Shared) -> tuple[Any, list[Warning]]:
     """On a worker. Returns the result and the warnings."""
     function, arguments = pickle.loads(pickled_task)
     with held_back() as warnings:
@@ -110,11 +110,11 @@ class Cluster:
 
     def _results(
         self, tasks: Iterable[tuple[_Task, T]]
-    ) -> Generator[tuple[Any, list[str], T], None, None]:
+    ) -> Generator[tuple[Any, list[Warning], T], None, None]:
         """Each task's result and warnings, and the tag that came with it, in order."""
         pending: collections.deque[tuple[Any, T]] = collections.deque()
 
-        def oldest() -> tuple[Any, list[str], T]:
+        def oldest() -> tuple[Any, list[Warning], T]:
             future, tag = pending[0]
             result, warnings = future.result()
             pending.popleft()  # only now, so that an interrupted wait still cancels it
@@ -140,8 +140,8 @@ class Cluster:
         tasks = [(_Task(_survey, (path, wanted)), None) for path in paths]
         for source, warnings, _ in self._results(tasks):
             sources.append(source)
-            for message in warnings:
-                warn(message)
+            for warning in warnings:
+                give(warning)
         return sources
 
     def spread(

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from twodelta._extras import needing
 from twodelta._formats.options import ReadSettings
 from twodelta._frames.memory import Labels, empty_plans
-from twodelta._options import OptionError
 from twodelta._pipeline.sources import opened, runs_in
+from twodelta.errors import OptionError
 from twodelta.scores._execution.sources import ScoredSource, common_length
 
 if TYPE_CHECKING:

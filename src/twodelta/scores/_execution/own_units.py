@@ -11,11 +11,10 @@ from twodelta._frames.memory import Labels
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
 from twodelta._model.shapes import NodeShapes
-from twodelta._options import OptionError
 from twodelta._pipeline.references import Reference, reference_plans
 from twodelta._pipeline.shapes import given_shapes, has_shapes, is_container, measurable
 from twodelta._warn import warn
-from twodelta.errors import FormatError, PlanError
+from twodelta.errors import FormatError, OptionError, PlanError
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.scorer import Scorer
 from twodelta.scores._execution.references import ReferencePlan, plan_to_compare_with, references_in
@@ -55,10 +54,10 @@ class OwnUnits:
         problem = f"The reference {self._name!r} cannot be scored on its own units."
         try:
             scorer = Scorer(scores, MeasureList(self.graph, fill, find_reference, find_shapes))
-        except (KeyError, OptionError) as error:
-            raise type(error)(f"{problem} {error.args[0]}") from None
-        except (FormatError, PlanError) as error:
-            raise type(error)(f"{problem} {error.problem}", remedy=error.remedy) from None
+        except KeyError as error:
+            raise KeyError(f"{problem} {error.args[0]}") from None
+        except (FormatError, PlanError, OptionError) as error:
+            raise type(error)(f"{problem} {error.problem}", remedy=error.advice) from None
         return references_in(found)[self._name]._replace(scorer=scorer)
 
     def has_column(self, name: str) -> bool:
@@ -70,7 +69,10 @@ class OwnUnits:
         if source is None:
             source = next(filter(has_shapes, [self._given.graph, self._given.plan]), None)
         if source is None and theirs is not None:
-            raise OptionError("Give it shapes, with Reference(shapes=) or --reference-shapes.")
+            raise OptionError(
+                "It has no shapes.",
+                remedy="Its scores.Reference can bring shapes. Give `reference_shapes=`.",
+            )
         if source is None:
             return None
         shapes = given_shapes(source, self.graph, self._settings, self._crs)

@@ -77,7 +77,7 @@ def check_reference(
         raise PlanError(
             f"The reference {name!r} has {len(plan):,} nodes, but the plans have "
             f"{first.n_nodes:,}.",
-            remedy="If it is on other units, give scores.Reference or --reference-graph.",
+            remedy="If it is on other units, make it a scores.Reference. Give `reference_graphs=`.",
         )
     n_districts = len(districts_among(np.unique(plan), first.unassigned))
     if n_districts == 0:

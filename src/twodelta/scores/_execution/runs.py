@@ -8,7 +8,7 @@ import numpy as np
 from twodelta._model.runs import name_of_run
 from twodelta._model.samples import Numbers, indices
 from twodelta._model.selection import Selection, Thinning, warn_of_emptied_runs
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.scores._execution.sources import ScoredSource
 
 

@@ -141,7 +141,7 @@ class ScoredSource:
             _, length = other
             raise FormatError(
                 f"{self.name} has plans of {self.n_nodes:,} nodes and of {length:,}.",
-                remedy="Convert it with select= or --select to keep those of one length.",
+                remedy="Convert it with `select=` to keep those of one length.",
             )
 
     def _entry_point_before(self, sample: int) -> EntryPoint:
@@ -269,7 +269,7 @@ def common_length(sources: list[ScoredSource]) -> int:
         if source.unassigned != first.unassigned:
             raise FormatError(
                 f"{source.name} and {first.name} differ in which label, if any, means no district.",
-                remedy="If it is one for all, give unassigned= or --unassigned.",
+                remedy="If it is one for all, give `unassigned=`.",
             )
     return first.n_nodes
 

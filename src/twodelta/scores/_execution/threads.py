@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from twodelta._model.samples import Numbers, count_before
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.labels import ScoredLabels

@@ -15,9 +15,9 @@ from twodelta._model.graph import DualGraph
 from twodelta._model.ids import as_text
 from twodelta._model.samples import Numbers, indices
 from twodelta._model.weights import Weights
-from twodelta._options import OptionError, refuse_unknown
+from twodelta._options import refuse_unknown
 from twodelta._pipeline.sources import opened, runs_in
-from twodelta.errors import TooLargeError
+from twodelta.errors import OptionError, TooLargeError
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.ensemble_measures import TimeTogether
 from twodelta.scores._engine.labels import ScoredLabels

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from twodelta._model.weights import Weights
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, chunks_of

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from twodelta._model.samples import Numbers, indices, places_of, spelt
 from twodelta._model.selection import Thinning
 from twodelta._model.weights import Weights
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.provenance import Provenance

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from twodelta._options import OptionError
 from twodelta._warn import warn
+from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.scorer import as_score_values

@@ -8,7 +8,7 @@ from typing import Any
 from twodelta._frames.memory import Labels
 from twodelta._model.columns import district_column
 from twodelta._model.ids import as_text, names_as_text
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values
 
 

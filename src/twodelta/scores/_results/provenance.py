@@ -9,8 +9,8 @@ import numpy as np
 
 from twodelta._api.reader import Reader, store_of
 from twodelta._crc32c import crc32c
-from twodelta._options import OptionError
 from twodelta._pipeline.references import Reference
+from twodelta.errors import OptionError
 
 _END_BYTES = 1 << 16
 

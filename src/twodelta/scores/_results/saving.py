@@ -14,12 +14,11 @@ from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import check_name
 from twodelta._model.columns import ColumnBuilder
-from twodelta._options import OptionError
 from twodelta._store import containers
 from twodelta._store.editing import editing
 from twodelta._store.store import Store
 from twodelta._warn import warn
-from twodelta.errors import FormatError, PlanError
+from twodelta.errors import ExistsError, FormatError, OptionError, PlanError
 from twodelta.scores._engine.formulas import Values
 
 _CHUNK_VALUES = 1 << 20
@@ -105,9 +104,8 @@ class ColumnSaver:
     def _refuse_taken(self, names: Collection[str], store: Store) -> None:
         taken = store.annotations.columns.keys() & set(names)
         if taken and not self._overwrite:
-            raise FileExistsError(
-                f"{store.name} has a column named {min(taken)!r}; "
-                "replace it with overwrite=True or --force."
+            raise ExistsError(
+                f"{store.name} has a column named {min(taken)!r}; replace it with `overwrite=True`."
             )
 
     def add(self, columns: Mapping[str, Values]) -> None:

@@ -12,7 +12,7 @@ from twodelta._extras import needing
 from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile
 from twodelta._io.replace import write_whole
-from twodelta._options import OptionError
+from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
 from twodelta.scores._results import comparing, deriving, summarizing, table_writing
 from twodelta.scores._results.comparing import Comparison
@@ -195,7 +195,7 @@ class Table(Mapping[str, NDArray[Any]]):
     def comparisons(self, *names: str, confidence: float = 0.95) -> ScoreSummary:
         """Return what `compare` gives for these scores, or for all, as a `ScoreSummary`."""
         if not self.references:
-            raise OptionError("There is no plan to compare: score with references= or -r.")
+            raise OptionError("There is no plan to compare.", remedy="Score with `references=`.")
         if not all(isinstance(name, str) for name in names):
             raise TypeError("Give the scores' names one by one: comparisons('gap', 'seats').")
         chosen = names or list(self)
