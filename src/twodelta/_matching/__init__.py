@@ -1,0 +1,1 @@
+"""Which node is which, and which district. Every route asks here."""

@@ -1,0 +1,46 @@
+"""pandas's index: 0, 1, 2, ... in order is positions, and any other is ids."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from twodelta._model.foreign_plans import is_frame, is_series
+from twodelta._model.samples import Numbers, indices
+from twodelta.errors import PlanError
+
+BY_POSITION = "If it is right by position, give its .to_numpy()."
+
+
+def counts_from_zero(index: Any) -> bool:
+    """Also after a round trip through a CSV has made text of it."""
+    if type(index).__name__ == "RangeIndex" and len(index) > 1:
+        return bool(index.start == 0 and index.step == 1)
+    return all(str(each) == str(position) for position, each in enumerate(index))
+
+
+def by_sample(given: Any, what: str, *numberings: Sequence[Numbers]) -> Any:
+    """A Series or a data frame with its rows in the order of the samples; anything else as it is.
+
+    Its index has to hold the samples of one of the `numberings`, each of which lists them run by
+    run. Those of several runs are pairs of run and sample. By default the samples count from 0.
+    `what` is what to call it in an error.
+    """
+    if not (is_series(given) or is_frame(given)) or counts_from_zero(given.index):
+        return given
+    for runs in numberings or [[range(len(given))]]:
+        if sum(map(len, runs)) != len(given) or not given.index.is_unique:
+            continue
+        samples = np.concatenate([indices(run) for run in runs])
+        wanted: Any = samples
+        if given.index.nlevels == 2:
+            of_run = np.repeat(np.arange(len(runs)), list(map(len, runs)))
+            wanted = type(given.index).from_arrays([of_run, samples])
+        rows = given.index.get_indexer(wanted)
+        if np.array_equal(np.sort(rows), np.arange(len(given))):
+            return given.iloc[rows]
+    raise PlanError(
+        f"The index of {what}, which starts {given.index[:3].tolist()!r:.60}, is neither 0, 1, 2, "
+        "... in order nor the numbers of the samples.",
+        remedy=BY_POSITION,
+    )

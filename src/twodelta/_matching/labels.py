@@ -1,0 +1,261 @@
+"""Which label a district has, however it is spelt.
+
+If all the first plan's districts are whole numbers, those are the labels. Otherwise all are names,
+and are numbered from 0 in sorted order.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from twodelta._frames.memory import N_LABELS, Labels
+from twodelta._model.ids import as_text
+from twodelta.errors import FormatError
+
+_GAP = re.compile(r"|zz+|#?n/?a|nan|null|none|unassigned|-1(\.0*)?", re.IGNORECASE)
+_NUMERAL = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
+_IDLE_ZEROS = re.compile(r"^0+(?=[0-9])")
+_WHOLE_WITH_POINT = re.compile(r"([0-9]+)\.0*")
+_SCALARS = {int, float, str, type(None)}
+
+
+def is_numeral(text: str) -> bool:
+    return len(text) < 400 and bool(_NUMERAL.fullmatch(text))
+
+
+def is_plain_numeral(text: str) -> bool:
+    """One with no comma, which may mark thousands or a fraction."""
+    return is_numeral(text) and "," not in text
+
+
+def is_gap(value: object) -> bool:
+    """Whether it says that a node has no district."""
+    return bool(_GAP.fullmatch(plain_name(value)))
+
+
+def plain_name(value: object) -> str:
+    """What every spelling of a district or a region comes to."""
+    text = unicodedata.normalize("NFKC", as_text(value)).strip()
+    whole = _WHOLE_WITH_POINT.fullmatch(text)
+    return _IDLE_ZEROS.sub("", whole[1] if whole else text)
+
+
+def refuse_lookalikes(names: Iterable[str], known: dict[str, str], where: str) -> None:
+    """Of plain names that differ only in case or a final period. `known` gathers those seen."""
+    for name in names:
+        other = known.setdefault(name.casefold().removesuffix("."), name)
+        if other != name:
+            raise FormatError(
+                f"{where} has both {other!r:.40} and {name!r:.40}, which may be one or two.",
+                remedy="Spell them alike, or further apart.",
+            )
+
+
+def names_as_text(names: Sequence[object] | None) -> dict[int, str]:
+    """By label, for those that have a name."""
+    return {label: as_text(name) for label, name in enumerate(names or ()) if name is not None}
+
+
+class LabelNames:
+    """Turns the districts of one source's plans into labels. `source` is its name in messages.
+
+    `names[i]` is what label i stands for, or None. That list is replaced and never changed, and
+    only by a call that succeeds. To go on from earlier plans give `has_plans`, any `names`, and as
+    `taken` the labels that they use without a name.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        unassigned: int | None,
+        names: Sequence[Any] | None = None,
+        *,
+        has_plans: bool = False,
+        taken: Collection[int] = (),
+    ) -> None:
+        self._source, self.unassigned, self._taken = source, unassigned, taken
+        self.names = None if names is None else list(names)
+        self._has_plans = has_plans or names is not None
+        self._name_of: Callable[[object], str] = plain_name
+        self._labels: dict[Any, int] = {}  # by the very value that was given
+        texts = {k: v for k, v in names_as_text(names).items() if k != unassigned}
+        # A stored name keeps its label even if it is now another spelling of an earlier one.
+        self._named = {plain_name(text): label for label, text in reversed(texts.items())}
+        self._named |= {text: label for label, text in texts.items()}
+        self._lookalikes = {
+            name.casefold().removesuffix("."): name for name in map(plain_name, texts.values())
+        }
+        self._next_label = max(texts, default=-1) + 1
+        self._has_gaps = self._numbers_unassigned = False
+
+    def take_all_as_names(self, *, literally: bool = False) -> None:
+        """Even numbers. `literally` also keeps 01 apart from 1, and makes a name of NA."""
+        self._has_plans, self.names = True, self.names or []
+        if literally:
+            self._name_of = as_text
+
+    def has_no_district(self, value: object) -> bool:
+        if self._name_of is as_text:
+            return value is None or not as_text(value)
+        if as_text(value) in self._named:
+            return False
+        return is_gap(value) or _number_in(plain_name(value)) == self.unassigned
+
+    def note_numbers(self, labels: Labels) -> None:
+        """For plans of plain numbers, which a quicker reader has taken as they are."""
+        self._has_plans = True
+        if self.unassigned is None or self._numbers_unassigned:
+            return
+        if (labels == self.unassigned).any():
+            self._note_unassigned(as_gap=False)
+
+    def note_labels(self, plans: Labels) -> None:
+        """For arrays, which hold labels and not districts. Among names, each must have one."""
+        self._has_plans = True
+        if self.names is None:
+            return
+        unnamed = set(np.unique(plans).tolist()) - {*self._named.values(), self.unassigned}
+        if unnamed:
+            raise FormatError(
+                f"The districts have names, and the label {min(unnamed)} has none.",
+                remedy="Give a plan with a new district as a dict, by name.",
+            )
+
+    def note_gap(self) -> None:
+        """For a plan that leaves a node out."""
+        self._note_unassigned(as_gap=True)
+
+    def _note_unassigned(self, *, as_gap: bool) -> None:
+        if self._numbers_unassigned if as_gap else self._has_gaps:
+            raise FormatError(
+                f"There are nodes with no district in {self._source}, and they would join its "
+                f"district {self.unassigned}.",
+                remedy="Give a label that no district has as `unassigned=`. If "
+                f"{self.unassigned} means no district there too, use just that or just gaps.",
+            )
+        self._has_gaps, self._numbers_unassigned = as_gap, not as_gap
+
+    def labels_of(self, values: Sequence[Any], where: Callable[[int], str]) -> Labels:
+        """`where(i)` is what to call value i at the start of a message."""
+        if not set(map(type, values)) <= _SCALARS:
+            i = next(i for i, value in enumerate(values) if type(value) not in _SCALARS)
+            raise FormatError(f"{where(i)} has {_brief(values[i])} in place of a label.")
+        new = [value for value in dict.fromkeys(values) if value not in self._labels]
+        if new:
+            self._learn(new, lambda value: f"{where(values.index(value))} has")
+        return np.fromiter(map(self._labels.__getitem__, values), np.uint16, len(values))
+
+    def _learn(self, values: list[Any], has: Callable[[Any], str]) -> None:
+        labels, districts = {}, []
+        for value in values:
+            if not self.has_no_district(value):
+                districts.append(value)
+            elif self.unassigned is None:
+                raise FormatError(
+                    f"{has(value)} no district: it has {value!r}.",
+                    remedy="To give such nodes a label, use `unassigned=`.",
+                )
+            else:
+                self._note_unassigned(as_gap=is_gap(value))
+                labels[value] = self.unassigned
+        has_words = any(isinstance(v, str) and not is_numeral(plain_name(v)) for v in districts)
+        if self.names is not None or (has_words and not self._has_plans):
+            labels |= self._labels_of_names(sorted(districts, key=_natural_order))
+        else:
+            labels |= {value: _as_label(value, has) for value in districts}
+        self._labels |= labels
+        self._has_plans = True
+
+    def _labels_of_names(self, districts: Sequence[Any]) -> dict[Any, int]:
+        """New ones get the next free labels, in this order."""
+        spellings: dict[str, str] = {}
+        for value in districts:
+            if as_text(value) not in self._named and self._name_of(value) not in self._named:
+                spellings.setdefault(self._name_of(value), as_text(value))
+        if spellings:
+            self._add_names(spellings)
+        named = self._named
+        return {
+            v: named[as_text(v) if as_text(v) in named else self._name_of(v)] for v in districts
+        }
+
+    def _add_names(self, spellings: dict[str, str]) -> None:
+        lookalikes = dict(self._lookalikes)
+        if self._name_of is plain_name:
+            refuse_lookalikes(spellings, lookalikes, self._source[:1].upper() + self._source[1:])
+        later = range(self._next_label, N_LABELS)
+        free = (label for label in later if label != self.unassigned and label not in self._taken)
+        added = dict(zip(spellings, free, strict=False))
+        if len(added) < len(spellings):
+            raise FormatError(f"There are over 65,536 districts in {self._source}.")
+        self._next_label = max(added.values()) + 1
+        # The list reaches the label of unassigned nodes, which stays without a name.
+        names = list(self.names or ())
+        names += [None] * (max(self._next_label, (self.unassigned or 0) + 1) - len(names))
+        for name, label in added.items():
+            names[label] = spellings[name]
+        self.names, self._lookalikes = names, lookalikes
+        self._named |= added
+
+    def adopt(self, districts: dict[int, str], whose: str) -> Labels:
+        """The label here of each label there, given what those stand for. New names are added."""
+        labels = self._labels_of_names(list(districts.values()))
+        if len(set(labels.values())) < len(districts):
+            raise FormatError(f"Two labels of {whose} stand for one district.")
+        table = np.arange(N_LABELS, dtype=np.uint16)
+        table[list(districts)] = [labels[name] for name in districts.values()]
+        return table
+
+
+def labelled_like(
+    plan: Labels, own_names: list[Any] | None, names: list[Any] | None, unassigned: int | None
+) -> tuple[Labels, list[Any] | None]:
+    """A reference and its names, beside plans that have `names`.
+
+    It gets their labels if they have each of its districts, and otherwise keeps its own.
+    """
+    if own_names is None:
+        return plan, None
+    if names is None and all(name in (None, label) for label, name in enumerate(own_names)):
+        return plan, None  # just numbers, as theirs are
+    districts = names_as_text(own_names)
+    if names is not None and set(np.unique(plan).tolist()) <= {*districts, unassigned}:
+        theirs = LabelNames("the plans", unassigned, names)
+        before = theirs.names
+        try:
+            table = theirs.adopt(districts, "the reference")
+        except FormatError:  # so its districts are not theirs
+            return plan, own_names
+        if theirs.names is before:
+            return table[plan], names
+    return plan, own_names
+
+
+def _number_in(text: str) -> float:
+    """-1 unless it spells a number."""
+    return float(text) if is_plain_numeral(text) else -1.0
+
+
+def _as_label(value: object, has: Callable[[Any], str]) -> int:
+    number = _number_in(plain_name(value))
+    if not (0 <= number < N_LABELS and number.is_integer()):
+        raise FormatError(
+            f"{has(value)} label {value!r:.60}; labels must be whole numbers from 0 to 65535, or "
+            "be text from the first plan on."
+        )
+    return int(number)
+
+
+def _natural_order(value: object) -> list[str]:
+    """So that 2A comes before 10A."""
+    parts = re.split(r"([0-9]+)", plain_name(value))  # every other one is digits
+    return [part.zfill(20) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "a list" if isinstance(value, list | tuple) else "an object"

@@ -1,0 +1,262 @@
+"""Which node is which. Whatever has ids is joined on them, and nothing falls back on position."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twodelta._frames.memory import Labels
+from twodelta._matching.ids import (
+    are_alike,
+    are_positions,
+    columns_of_ids,
+    texts_of,
+    why_not_among,
+)
+from twodelta._matching.labels import LabelNames, is_gap
+from twodelta._matching.order import count_cut_edges, is_scattered, ranks_of_ids
+from twodelta._model.graph import DualGraph
+from twodelta._model.ids import as_text
+from twodelta._model.permutation import fits_first_order
+from twodelta.errors import FormatError, OptionError
+
+NODE_ORDERS = "file", "sorted"
+Order: TypeAlias = NDArray[np.int64]  # where among a source's nodes each of the graph's is, or -1
+_KEYS_AS_POSITIONS = (
+    "GerryChain keys an assignment by position, not by id: if this was made from one, give the "
+    "Partition itself, or its labels as a list in the order of the keys."
+)
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """The graph that plans are matched to, and what the caller has said of how.
+
+    `reordered_in` names the file that the graph came from, if that moved its nodes. Which order
+    bare positions have is then unknown. It is None for a graph that the caller gave.
+    """
+
+    graph: DualGraph
+    key: tuple[str, ...] = ()
+    node_order: str | None = None
+    reordered_in: str | None = None
+
+
+def parse_key(key: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (key,) if isinstance(key, str) else tuple(key or ())
+
+
+def parse_node_order(node_order: str | None) -> str | None:
+    if node_order not in (None, *NODE_ORDERS):
+        raise OptionError(f"node_order must be 'file' or 'sorted', not {node_order!r}.")
+    return node_order
+
+
+def match_nodes(
+    nodes: Nodes,
+    name: str,
+    own: DualGraph | Sequence[Hashable] | None,
+    first_plan: Labels | None = None,
+    *,
+    unassigned: int | None = None,
+    may_lack: bool = False,
+) -> Order:
+    """Where each node of the graph is in the source called `name`. Raises FormatError.
+
+    `own` is that source's graph, or its ids, or None if it has bare positions. Its `first_plan`
+    is refused if the match scatters it. Nodes may be missing if there is an `unassigned` label.
+    """
+    graph, may_lack = nodes.graph, may_lack or unassigned is not None
+    if own is None:
+        order = _of_positions(nodes, name, first_plan)
+    elif not isinstance(own, DualGraph):
+        column, order = _of_ids(nodes, name, own, may_lack)
+        if column == "id" and not nodes.key and graph.renumbering is not None:
+            raise FormatError(
+                f"The graph's nodes were reordered and numbered anew, so the ids of {name} may be "
+                "their first numbers or their new ones.",
+                remedy="Join on a column of the graph, such as a GEOID. If they are the new "
+                "numbers, give `key='id'`.",
+            )
+    elif own is graph and not nodes.key:
+        return np.arange(len(graph))
+    else:
+        column, order = _of_ids(nodes, name, own.ids, may_lack)
+        has_same_edges = len(own) == len(graph) and graph.has_edges(np.argsort(order)[own.edges])
+        if column == "id" and not nodes.key:
+            _require_same_numbering(name, own, graph, order, has_same_edges)
+        if has_same_edges:
+            return order  # so its plans have met this graph before
+    if first_plan is not None and nodes.node_order is None:
+        _refuse_scattered(graph, name, own, first_plan, order, unassigned)
+    return order
+
+
+def in_order(plans: Labels, order: Order, unassigned: int | None) -> Labels:
+    """One plan or rows of them, on the nodes that they were matched to."""
+    placed = plans.take(order, axis=-1, mode="clip")
+    if unassigned is not None:
+        placed[..., order < 0] = unassigned
+    return placed
+
+
+def is_unmoved(order: Order) -> bool:
+    return np.array_equal(order, np.arange(len(order)))
+
+
+def rows_of_nodes(
+    nodes: Nodes | None, ids: Sequence[Hashable], districts: Sequence[object], labels: LabelNames
+) -> Sequence[int]:
+    """All of a plan's rows but those with no district and no node, such as water.
+
+    `labels` is told if the plan leaves nodes out.
+    """
+    rows: Sequence[int] = range(len(ids))
+    if nodes is None:
+        return rows
+    spellings = set(map(str, districts))
+    gaps = {spelling for spelling in spellings if labels.has_no_district(spelling)}
+    if gaps and gaps != spellings:
+        texts = list(map(as_text, ids))
+        has_district = [str(district) not in gaps for district in districts]
+        assigned = {texts[row] for row in rows if has_district[row]}
+        columns = (set(known) for _, known in columns_of_ids(nodes.graph, nodes.key))
+        known = next((each for each in columns if are_alike(assigned, each)), set())
+        rows = [row for row in rows if has_district[row] or texts[row] in known]
+    if len(rows) < len(nodes.graph) and not all(map(is_gap, gaps)):
+        labels.note_gap()
+    return rows
+
+
+def require_length(name: str, length: int, graph: DualGraph) -> None:
+    if length != len(graph):
+        raise FormatError(
+            f"A plan of {name} has {length:,} nodes, but the graph has {len(graph):,}."
+        )
+
+
+def _of_positions(nodes: Nodes, name: str, first_plan: Labels | None) -> Order:
+    if first_plan is None:
+        return np.arange(len(nodes.graph))
+    require_length(name, len(first_plan), nodes.graph)
+    if nodes.node_order == "sorted":
+        return ranks_of_ids(nodes.graph)
+    if nodes.reordered_in is not None and nodes.node_order is None:
+        raise FormatError(
+            f"The nodes of {nodes.reordered_in} were reordered, so the bare positions of {name} "
+            "may be in their first order or in the new one.",
+            remedy="Give the graph whose order they have as `graph=`. The file itself has the one "
+            "for the new order.",
+        )
+    return np.arange(len(nodes.graph))
+
+
+def _of_ids(nodes: Nodes, name: str, ids: Sequence[Hashable], may_lack: bool) -> tuple[str, Order]:
+    """The graph's column that they match, and the order."""
+    if len(nodes.key) > 1:
+        raise OptionError(f"The ids of {name} match one column, but key names {len(nodes.key)}.")
+    column = nodes.key[0] if nodes.key else "id"
+    if column == "id" and ids is nodes.graph.ids:
+        return column, np.arange(len(ids))
+    texts = list(map(as_text, ids))
+    try:
+        return column, _positions(name, texts, texts_of(nodes.graph, column), column, may_lack)
+    except FormatError as error:
+        if nodes.key:
+            raise
+        refusal = error
+    fits, distinct = {}, set(texts)
+    for column, wanted in columns_of_ids(nodes.graph):
+        if column != "id" and distinct.issubset(wanted):
+            fits[column] = _positions(name, texts, wanted, column, may_lack)
+    if not fits:
+        advice = _KEYS_AS_POSITIONS if are_positions(texts) else refusal.advice
+        remedy = f"{advice or ''} If they are in a column, name it with `key=`."
+        raise FormatError(refusal.problem, remedy=remedy.lstrip())
+    (column, order), *others = fits.items()
+    if any(not np.array_equal(order, other) for _, other in others):
+        raise FormatError(
+            f"The ids of {name} fit the graph's columns {list(fits)}, in different ways.",
+            remedy="Name one with `key=`.",
+        )
+    return column, order
+
+
+def _positions(name: str, have: list[str], want: list[str], column: str, may_lack: bool) -> Order:
+    whose = "the graph" if column == "id" else f"the graph's column {column!r}"
+    position_of, distinct = {id_: i for i, id_ in enumerate(have)}, set(want)
+    if len(distinct) < len(want) or len(position_of) < len(have):
+        [(repeated, _)] = Counter(want if len(distinct) < len(want) else have).most_common(1)
+        raise FormatError(
+            f"The ids of {name} cannot be matched to {whose}: two nodes share one, "
+            f"{repeated!r:.60}."
+        )
+    extra = [id_ for id_ in have if id_ not in distinct]
+    if extra:
+        raise FormatError(
+            f"{len(extra):,} of the {len(have):,} ids of {name} are not in {whose}, such as "
+            f"{extra[0]!r:.60}. {why_not_among(extra[0], want)}"
+        )
+    order = np.array([position_of.get(id_, -1) for id_ in want], np.int64)
+    if len(have) < len(want) and not may_lack:
+        raise FormatError(
+            f"{name} lacks {len(want) - len(have):,} of the {len(want):,} nodes of {whose}, such "
+            f"as {want[order.argmin()]!r:.60}.",
+            remedy="To give them a label, use `unassigned=`.",
+        )
+    return order
+
+
+def _require_same_numbering(
+    name: str, own: DualGraph, graph: DualGraph, order: Order, has_same_edges: bool
+) -> None:
+    """Equal ids prove nothing if either graph was renumbered, or if they upset the edges."""
+    problem = f"The graph given has the ids of the one in {name}, but"
+    remedy = (
+        "Name the column that holds its ids with `key=`, where 'id' joins on them all the same."
+    )
+    renumbered = [each for each in (own, graph) if each.renumbering is not None]
+    cause = " One of the two was reordered and numbered anew." if renumbered else ""
+    is_moved = len(own) == len(graph) and not is_unmoved(order) and len(graph.edges) > 0
+    if not has_same_edges and (renumbered or is_moved):
+        raise FormatError(f"{problem} other edges.{cause}", remedy=remedy)
+    if len(renumbered) == 1:
+        other = graph if renumbered[0] is own else own
+        if fits_first_order(other, renumbered[0]):
+            raise FormatError(f"{problem} they may be the first numbers.{cause}", remedy=remedy)
+
+
+def _refuse_scattered(
+    graph: DualGraph,
+    name: str,
+    own: DualGraph | Sequence[Hashable] | None,
+    plan: Labels,
+    order: Order,
+    unassigned: int | None,
+) -> None:
+    placed = in_order(plan, order, unassigned)
+    if not is_scattered(placed, graph, unassigned):
+        return
+    remedy = (
+        "Check that it was made on this graph. If its districts do lie in many pieces, state its "
+        "order with `node_order='file'`."
+    )
+    other, how = None, ""
+    if own is None and len(set(map(type, graph.ids))) == 1 and isinstance(graph.ids[0], int | str):
+        other, how = plan[ranks_of_ids(graph)], "with `node_order='sorted'`."
+    elif isinstance(own, Sequence) and len(own) == len(graph):
+        if are_positions(own):
+            other = plan[np.argsort([int(as_text(each)) for each in own])]
+            how = f"if its keys are positions. {_KEYS_AS_POSITIONS}"
+        else:
+            other, how = plan, "by position. Check its ids, or give it without them."
+    if other is not None and not is_scattered(other, graph, unassigned):
+        remedy = f"It cuts {count_cut_edges(other, graph):,} {how}"
+    raise FormatError(
+        f"The nodes of {name} seem to be in another order than the graph's: its first plan has "
+        f"{count_cut_edges(placed, graph):,} cut edges out of {len(graph.edges):,}.",
+        remedy=remedy,
+    )
