@@ -1,5 +1,7 @@
 """Objects that a release pickled still load, and work."""
 
+import importlib
+import io
 import pickle
 import runpy
 import shutil
@@ -11,7 +13,7 @@ import numpy as np
 import pytest
 
 import twodelta
-from twodelta import integers, scores
+from twodelta import _migrations, integers, scores
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 MADE = runpy.run_path(str(FIXTURES / "v2" / "pickles" / "make.py"))
@@ -211,3 +213,37 @@ def test_a_pickle_loads_before_twodelta_is_imported(release, name):
     code = "import pickle, sys; print(repr(pickle.load(sys.stdin.buffer)))"
     printed = subprocess.check_output([sys.executable, "-c", code], input=stored(name, release))
     assert printed.startswith(b"<twodelta.")
+
+
+def test_every_private_name_in_a_stored_pickle_has_a_row(bundle):
+    names = set()
+
+    class Noting(pickle.Unpickler):
+        def find_class(self, module, name):
+            if module.startswith("twodelta.") and "._" in module:
+                names.add((module.removeprefix("twodelta."), name))
+            return super().find_class(module, name)
+
+    for file in "live.bendl", "gone.bendl":
+        shutil.copy(bundle, file)
+    for path in FIXTURES.glob("v[12]/pickles/*.pickle"):
+        Noting(io.BytesIO(path.read_bytes())).load()
+    assert ("scores._results.data", "ScoreData") in names
+    rows = _migrations._NAMES.keys()
+    assert [(old, name) for old, name in names if not {f"{old}.{name}", f"{old}.*"} & rows] == []
+
+
+def test_every_row_resolves():
+    # A star's names are those of the stored scores, and two that have since left their module.
+    names = [old for old in _migrations._NAMES if not old.endswith("*")]
+    for old in [*names, "scores._shapes.Pieces", "scores._shapes.Splits"]:
+        module, _, name = f"twodelta.{old}".rpartition(".")
+        assert callable(getattr(importlib.import_module(module), name))
+
+
+def test_no_old_module_is_made_until_a_pickle_asks_for_it():
+    code = "import sys, twodelta; print('twodelta._steps' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("twodelta._step")
+    assert not hasattr(importlib.import_module("twodelta._steps"), "Summary")

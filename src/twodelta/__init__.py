@@ -1,9 +1,10 @@
 """Record, store, convert and score ensembles of redistricting plans."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING
 
-from twodelta import _moved
+from twodelta import _migrations
 from twodelta._api.graph import Graph
 from twodelta._api.reader import Reader
 from twodelta._frames.steps import Step
@@ -46,7 +47,7 @@ __all__ = [
     "verify",
 ]
 
-_moved.register_old_modules()
+sys.meta_path.append(_migrations.OldModuleFinder())
 
 # These load when first used, so that importing twodelta stays quick and needs no extra.
 _MODULES = "bzip2", "gerrychain", "integers", "plots", "scores"

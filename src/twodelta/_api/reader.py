@@ -249,8 +249,3 @@ def _unpickle(pickled: PickledStore) -> Reader:
     reader = Reader.__new__(Reader)
     vars(reader).update(_store=store, _lookup=Lookup(store), _pickled=pickled)
     return reader
-
-
-def _reopen(path: str, recover: bool) -> Reader:
-    """What the pickles of release 1.0.0 call."""
-    return Reader(path, recover=recover)

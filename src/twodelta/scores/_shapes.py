@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from twodelta._migrations import keep_old_names
 from twodelta._model.graph_columns import Numeric, names_in
 from twodelta.errors import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
-from twodelta.scores._regions import Pieces, Splits  # noqa: F401  (where old pickles look)
+
+keep_old_names(__name__)  # Pieces and Splits were here
 
 
 @dataclass(frozen=True, kw_only=True)
