@@ -5,11 +5,13 @@ Later pickles name only public classes. The `__setstate__` of each converts its 
 
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, Self
+
+from twodelta.errors import FormatError
 
 _PACKAGE = "twodelta."
 
@@ -24,17 +26,17 @@ _NAMES = {
     "_steps.Step": "Step",
     "_verify.Summary": "Summary",
     "scores._basis.Score": "scores.Score",
-    "scores._saving.Origin": "scores._results.saving.Origin",
+    "scores._saving.Origin": "_migrations.Remains",
     "scores._summary.Summary": "scores.ScoreSummary",
     "scores._table.Table": "scores.Table",
     # 1.1.0
     "_api.graph.Graph": "Graph",
-    "_api.reader._unpickle": "_api.reader._unpickle",
+    "_api.reader._unpickle": "_migrations._unpickle_reader",
     "_frames.steps.Step": "Step",
     "_io.version.Fingerprint": "_migrations.Remains",
     "_model.assets.Asset": "_model.assets.Asset",
     "_model.graph.DualGraph": "_model.graph.DualGraph",
-    "_options.OptionError": "_options.OptionError",
+    "_options.OptionError": "errors.OptionError",
     "_pipeline.references.Reference": "scores.Reference",
     "_pipeline.repair.Salvage": "Salvage",
     "_pipeline.verify.Summary": "Summary",
@@ -69,12 +71,30 @@ class Remains:
             remains._items = items
         return remains
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Any]:
         return iter(self._items)
 
 
 def _reopen(path: str, recover: bool) -> Any:
     return _now("Reader")(path, recover=recover)
+
+
+def _unpickle_reader(old: Any) -> Any:
+    file = {"path": old.path, "recovers": old.recovers, "plan_checksums": old.plan_checksums}
+    if old.fingerprint is not None:
+        file |= {"size": old.fingerprint.size, "checksum": old.fingerprint.checksum}
+    reader = object.__new__(_now("Reader"))
+    reader.__setstate__({"version": 1, "file": file})
+    return reader
+
+
+def require_known_version(name: str, version: int, latest: int) -> None:
+    if version > latest:
+        raise FormatError(
+            f"This {name} was pickled by a later release, in version {version} of its state. "
+            f"This release reads up to {latest}.",
+            remedy="Upgrade twodelta.",
+        )
 
 
 def _now(name: str) -> Any:

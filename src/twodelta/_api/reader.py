@@ -1,9 +1,10 @@
 """The public Reader."""
 
+import dataclasses
 import operator
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -15,6 +16,7 @@ from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._frames.steps import Step, steps_of
 from twodelta._io import PathOrFile
+from twodelta._migrations import keep_old_names, require_known_version
 from twodelta._model import weights
 from twodelta._model.lazy import Lazy, LazyMapping
 from twodelta._model.selection import Selection
@@ -25,6 +27,8 @@ from twodelta._warn import warn
 from twodelta.errors import FormatError, OptionError
 
 _LARGE_BATCH_LABELS = 1 << 27  # worth counting the samples for, in case there are fewer
+
+keep_old_names(__name__)
 
 
 class Reader:
@@ -38,6 +42,7 @@ class Reader:
     pickled.
     """
 
+    __module__ = "twodelta"
     _pickled: PickledStore | None = None  # kept, since it takes a pass over the file
 
     def __init__(
@@ -57,10 +62,21 @@ class Reader:
         self._store.close()
         self._lookup.release_cursor()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         if self._pickled is None or self._pickled.is_worth_renewing():
             self._pickled = PickledStore.of(self._store)
-        return _unpickle, (self._pickled,)
+        return {"version": 1, "file": dataclasses.asdict(self._pickled)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        require_known_version("Reader", state["version"], 1)
+        self._pickled = PickledStore(**state["file"])
+        try:
+            self._store = self._pickled.open()
+        except FormatError as error:
+            self.__class__ = _ReaderOfChangedFile
+            self._path, self._error = self._pickled.path, error
+        else:
+            self._lookup = Lookup(self._store)
 
     def __repr__(self) -> str:
         return f"<twodelta.Reader of {self._store.name!r}>"
@@ -226,8 +242,8 @@ def store_of(reader: Reader) -> Store:
 class _ReaderOfChangedFile(Reader):
     """Fails when it is used. A pool whose worker fails to unpickle a task waits for it for ever."""
 
-    def __init__(self, pickled: PickledStore, error: FormatError) -> None:
-        self._path, self._error = pickled.path, error
+    def __getstate__(self) -> NoReturn:
+        raise self._error
 
     def __getattr__(self, name: str) -> Any:
         if name in ("_store", "_lookup"):
@@ -239,13 +255,3 @@ class _ReaderOfChangedFile(Reader):
 
     def close(self) -> None:
         pass
-
-
-def _unpickle(pickled: PickledStore) -> Reader:
-    try:
-        store = pickled.open()
-    except FormatError as error:
-        return _ReaderOfChangedFile(pickled, error)
-    reader = Reader.__new__(Reader)
-    vars(reader).update(_store=store, _lookup=Lookup(store), _pickled=pickled)
-    return reader

@@ -50,6 +50,8 @@ class Step:
     `moved` has the positions at which it differs from the plan before; all, if it is the first.
     """
 
+    __module__ = "twodelta"
+
     index: int
     count: int
     plan: Labels

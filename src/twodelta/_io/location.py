@@ -6,18 +6,19 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
+from twodelta._crc32c import crc32c
 from twodelta._io import PathOrFile, binary, is_at, is_pipe, locks, name_of
 from twodelta._io.shared_file import SharedFile
-from twodelta._io.version import changed_error, edge_checksum
 from twodelta.errors import FormatError, TruncatedError
 
 CHUNK_BYTES = 1 << 17
 
 _PINNED_BYTES = 256
 _HEAD_BYTES = 32
+_END_BYTES = 1 << 16  # saved tables depend on it
 
 
 @dataclass(frozen=True)
@@ -26,26 +27,28 @@ class FileVersion:
 
     path: str
     name: str
-    size: int
     modified_ns: int
-    edges: int | None = None  # their checksum, for a change within one tick of the clock
+    ends: list[int] | None  # for a change within one tick of the clock
 
     @classmethod
     def of(cls, path: str, name: str) -> "FileVersion":
         if not os.path.isfile(path):  # opening a named pipe would use it up
-            return cls(path, name, 0, os.stat(path).st_mtime_ns)
+            return cls(path, name, os.stat(path).st_mtime_ns, None)
         with contextlib.closing(Location(path, name)) as location:
-            size, modified_ns = location.size or 0, location.status().st_mtime_ns
-            return cls(path, name, size, modified_ns, edge_checksum(location.read, size))
+            return cls(path, name, location.status().st_mtime_ns, location.ends())
 
     def open(self) -> "Location":
         """Raises FormatError if the file has been changed or replaced."""
         location = Location(self.path, self.name)
-        found = FileVersion.of(self.path, self.name)
-        if self not in (found, replace(found, edges=None)):  # an older pickle has no edges
+        status = location.status() if location.path else os.stat(self.path)
+        if (status.st_mtime_ns, location.ends()) != (self.modified_ns, self.ends):
             location.close()
             raise changed_error(self.path)
         return location
+
+
+def changed_error(path: str) -> FormatError:
+    return FormatError(f"{path} has changed since it was first read.", remedy="Start again.")
 
 
 class _KeptBytes(NamedTuple):
@@ -112,8 +115,18 @@ class Location:
         """None unless the path still leads to just the bytes that are seen here."""
         if self.path is None or self.is_live or not is_at(self.path, self._file.fileno()):
             return None
-        version = FileVersion.of(self.path, self.name)
-        return version if version.size == self.size else None
+        now = os.fstat(self._file.fileno())
+        if now.st_size != self.size:
+            return None
+        return FileVersion(self.path, self.name, now.st_mtime_ns, self.ends())
+
+    def ends(self) -> list[int] | None:
+        """A path's size, and the CRC32C of its two ends, where containers keep their checksums."""
+        if self.path is None or self.size is None:
+            return None
+        length = min(self.size, _END_BYTES)
+        both = self._read_all(0, length) + self._read_all(self.size - length, length)
+        return [self.size, crc32c(both)]
 
     def at_one_moment(self, n_header_bytes: int, look: Callable[[], None]) -> None:
         """Call `look`, and again for as long as a writer changes the header meanwhile."""

@@ -30,6 +30,8 @@ class Salvage:
     - `missing`: ranges of the samples that are known to be lost, as the source numbered them.
     """
 
+    __module__ = "twodelta"
+
     n_samples: int
     assets: tuple[str, ...]
     problems: tuple[str, ...]

@@ -21,6 +21,8 @@ class Summary:
     - `assets`: the names of its assets.
     """
 
+    __module__ = "twodelta"
+
     container: str
     stream: str
     variant: str

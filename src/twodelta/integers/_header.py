@@ -31,6 +31,8 @@ class Info:
     less than the one before it.
     """
 
+    __module__ = "twodelta.integers"
+
     count: int
     dtype: np.dtype[Any]
     sorted: bool

@@ -128,3 +128,8 @@ __all__ = [
     "dissolve",
     "score",
 ]
+
+# A pickle names a class by its module, and only the public one is sure to stay.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__

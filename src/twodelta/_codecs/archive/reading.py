@@ -16,8 +16,7 @@ from twodelta._codecs.archive.layout import (
 from twodelta._codecs.damage import OnTear, repair_command
 from twodelta._crc32c import crc32c
 from twodelta._forks import cached_property
-from twodelta._io.location import Location
-from twodelta._io.version import changed_error
+from twodelta._io.location import Location, changed_error
 from twodelta._model.assets import Asset
 from twodelta._warn import warn
 from twodelta.errors import FormatError, TruncatedError

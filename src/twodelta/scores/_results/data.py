@@ -66,6 +66,25 @@ class ScoreData:
     weights: Weights | None = None
     provenance: Provenance = field(default_factory=Provenance)
 
+    def as_plain(self) -> dict[str, Any]:
+        """With none of our classes in it, for a pickle. Its keys are stored data."""
+        return vars(self) | {
+            "values": dict(self.values),
+            "layout": dict(vars(self.layout)),
+            "provenance": dict(vars(self.provenance)),
+        }
+
+    @staticmethod
+    def from_plain(plain: dict[str, Any]) -> "ScoreData":
+        return ScoreData(
+            plain["values"],
+            plain["is_present"],
+            ScoreLayout(**plain["layout"]),
+            plain["wanted"],
+            plain["weights"],
+            Provenance(**plain["provenance"]),
+        )
+
     @property
     def n_samples(self) -> int:
         return len(self.is_present)

@@ -1,5 +1,6 @@
 """The record of how a table was made."""
 
+import contextlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,11 +9,9 @@ from typing import Any
 import numpy as np
 
 from twodelta._api.reader import Reader, store_of
-from twodelta._crc32c import crc32c
+from twodelta._io.location import Location
 from twodelta._pipeline.references import Reference
 from twodelta.errors import OptionError
-
-_END_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -74,10 +73,9 @@ def _as_json(value: object) -> object:
 
 def ends_of(source: object) -> list[int] | None:
     """A file's size and the CRC32C of its two ends, which quickly tell one run from another."""
-    path = store_of(source).location.path if isinstance(source, Reader) else source
-    if not isinstance(path, str | os.PathLike) or not os.path.isfile(path):
+    if isinstance(source, Reader):
+        return store_of(source).location.ends()
+    if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
         return None
-    with open(path, "rb") as file:
-        head, size = file.read(_END_BYTES), os.fstat(file.fileno()).st_size
-        file.seek(max(0, size - _END_BYTES))
-        return [size, crc32c(head + file.read(_END_BYTES))]
+    with contextlib.closing(Location(source)) as location:
+        return location.ends()

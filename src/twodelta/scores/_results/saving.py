@@ -34,25 +34,25 @@ class Origin(NamedTuple):
     @staticmethod
     def of(source: object) -> "Origin | None":
         if isinstance(source, Reader):
-            return _origin_of(store_of(source))
+            return Origin.of_store(store_of(source))
         if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
             return None
         # If it is damaged, whoever reads the plans says so.
         with contextlib.closing(Location(source)) as location, contextlib.suppress(FormatError):
             if "columns" in containers.by_content(location).holds:
-                return _origin_of(Store(location, OnTear.IGNORE))
+                return Origin.of_store(Store(location, OnTear.IGNORE))
         return None
+
+    @staticmethod
+    def of_store(store: Store) -> "Origin | None":
+        path = store.location.path
+        if path is None or "columns" not in store.container.holds:
+            return None
+        return Origin(path, store.contents.n_samples, store.contents.checksum)
 
     def has_plans_of(self, store: Store) -> bool:
         contents = store.contents
         return (self.n_samples, self.checksum) == (contents.n_samples, contents.checksum)
-
-
-def _origin_of(store: Store) -> Origin | None:
-    path = store.location.path
-    if path is None or "columns" not in store.container.holds:
-        return None
-    return Origin(path, store.contents.n_samples, store.contents.checksum)
 
 
 class ColumnSaver:

@@ -12,6 +12,7 @@ from twodelta._extras import needing
 from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile
 from twodelta._io.replace import write_whole
+from twodelta._migrations import require_known_version
 from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
 from twodelta.scores._results import comparing, deriving, summarizing, table_writing
@@ -49,12 +50,23 @@ class Table(Mapping[str, NDArray[Any]]):
         self._data, self._origin = _data, _origin
         self.references = {name: Table(each) for name, each in (_references or {}).items()}
 
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = dict(vars(self))
+        data, origin = attributes.pop("_data"), attributes.pop("_origin")
+        return {
+            "version": 1,
+            "data": data.as_plain(),
+            "origin": None if origin is None else tuple(origin),
+            "attributes": attributes,  # the references, and any that a program has set
+        }
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_data" not in state:  # the first release pickled it
-            layout = ScoreLayout(state.pop("districts"))
-            values, is_present, wanted = map(state.pop, ["_values", "_is_present", "_wanted"])
-            state["_data"] = ScoreData(values, is_present, layout, wanted)
-        vars(self).update(state)
+        if "_origin" in state:
+            state = _from_unversioned(state)
+        require_known_version("Table", state["version"], 1)
+        self._data = ScoreData.from_plain(state["data"])
+        self._origin = None if state["origin"] is None else Origin(*state["origin"])
+        vars(self).update(state["attributes"])
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self._data.score(name)
@@ -103,11 +115,6 @@ class Table(Mapping[str, NDArray[Any]]):
     def districts(self) -> Labels:
         """The sorted labels, one for each column of a score of districts."""
         return self._data.layout.districts
-
-    @districts.setter
-    def districts(self, labels: Labels) -> None:
-        layout = dataclasses.replace(self._data.layout, districts=labels, label_names=None)
-        self._data = dataclasses.replace(self._data, layout=layout)
 
     @property
     def district_names(self) -> list[str]:
@@ -277,6 +284,19 @@ class Table(Mapping[str, NDArray[Any]]):
         saver = ColumnSaver(self._origin, overwrite=overwrite, needs_floats=bool(names))
         saver.add(self._data.layout.columns(chosen))
         return saver.finish()
+
+
+def _from_unversioned(state: dict[str, Any]) -> dict[str, Any]:
+    """Releases 1.0.0 and 1.1.0 pickled a table's attributes as they were."""
+    if "_data" in state:
+        old = vars(state.pop("_data"))
+        plain = old | {"layout": vars(old["layout"]), "provenance": vars(old["provenance"])}
+        data = ScoreData.from_plain(plain)
+    else:
+        values, is_present, wanted = map(state.pop, ["_values", "_is_present", "_wanted"])
+        data = ScoreData(values, is_present, ScoreLayout(state.pop("districts")), wanted)
+    origin = state.pop("_origin")
+    return {"version": 1, "data": data.as_plain(), "origin": origin, "attributes": state}
 
 
 def data_of(table: Table) -> ScoreData:
