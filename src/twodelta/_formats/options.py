@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 
 from twodelta._api.graph import load_graph
 from twodelta._codecs.encoding import checked_threads
+from twodelta._matching.nodes import Nodes
 from twodelta._model import ids
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
@@ -42,6 +43,10 @@ class ReadSettings:
     unassigned: int | None = None
     recover: bool = False
     threads: int = 1
+
+    @property
+    def nodes(self) -> Nodes | None:
+        return None if self.graph is None else Nodes(self.graph, self.key)
 
     def following(self, first: Annotations, name: str) -> "ReadSettings":
         """For later sources, which are put in the node order of the first, called `name`."""
