@@ -26,7 +26,7 @@ NAMES = [name for name in PARTS if name != EDGES]
 
 
 def check_graph(graph) -> None:
-    nodes, edge_data = list(graph.nodes), list(graph.edge_data)
+    nodes, edge_data = graph.nodes.records(), graph.edge_data.records()
     assert len(graph.ids) == len(nodes) == 3
     assert len(graph.edges) == len(edge_data)
     assert {(0, 2), (1, 2)} <= set(map(tuple, graph.edges.tolist()))
@@ -42,7 +42,7 @@ def check(data: bytes) -> None:
     with warnings.catch_warnings(action="ignore"):
         try:
             graph = reader.graph({})
-            _ = list(graph.nodes), list(graph.edge_data)
+            _ = graph.nodes.records(), graph.edge_data.records()
         except twodelta.FormatError:
             graph = reader.salvage(damage.append)
             assert damage

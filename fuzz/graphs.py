@@ -20,7 +20,7 @@ def loaded(source: object) -> twodelta.Graph | None:
 
 def parts_of(graph: twodelta.Graph) -> list:
     whole = load_graph(graph)
-    records = [list(map(dict, whole.nodes)), list(map(dict, whole.edge_data))]
+    records = [whole.nodes.records(), whole.edge_data.records()]
     return [graph.ids, graph.edges.tolist(), whole.attributes, *records]
 
 

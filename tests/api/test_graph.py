@@ -4,6 +4,7 @@ import io
 import json
 import lzma
 import pickle
+import pickletools
 import tarfile
 import tempfile
 import types
@@ -49,6 +50,19 @@ def test_a_graph_survives_a_bundle_and_pickling():
     check(graph)
     check(pickle.loads(pickle.dumps(graph)))
     assert "id" in NODES[0]
+
+
+def test_a_pickle_names_only_the_public_class():
+    pickled = pickle.dumps(load({"nodes": NODES, "links": LINKS}))
+    texts = [each for _, each, _ in pickletools.genops(pickled) if isinstance(each, str)]
+    assert [text for text in texts if "twodelta" in text] == ["twodelta"]
+    assert not pickle.loads(pickled).edges.flags.writeable
+
+
+def test_a_pickle_of_a_newer_version_is_refused():
+    state = load({"nodes": NODES, "links": LINKS}).__getstate__()
+    with pytest.raises(FormatError, match="pickled by a newer twodelta"):
+        Graph.__new__(Graph).__setstate__(state | {"version": 2})
 
 
 def test_live_graphs_keep_their_ids_and_order():

@@ -11,11 +11,11 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._extras import needing
 from twodelta._io import compression, r_data
 from twodelta._io.location import Location
 from twodelta._model import assets, graph_reading
-from twodelta._model.graph import DualGraph
+from twodelta._model.attribute_table import AttributeTable, Cells, LazyColumn
+from twodelta._model.graph import DualGraph, to_networkx
 from twodelta._model.graph_text import graph_in
 from twodelta._model.r_graph import from_r
 from twodelta._store import containers
@@ -23,6 +23,7 @@ from twodelta._store.store import Store
 from twodelta.errors import FormatError, TooLargeError
 
 _READ_BYTES = 1 << 18
+_PICKLE_VERSION = 1
 
 
 class Graph:
@@ -30,6 +31,8 @@ class Graph:
 
     Node i is position i of a plan. `graph[name]` is a node column as an array.
     """
+
+    __module__ = "twodelta"  # which is what its pickles name
 
     def __init__(self, _graph: DualGraph) -> None:
         if not isinstance(_graph, DualGraph):
@@ -46,10 +49,37 @@ class Graph:
         """
         return source if isinstance(source, Graph) else cls(load_graph(source))
 
+    def __getstate__(self) -> dict[str, Any]:
+        graph = self._graph
+        own = {name: value for name, value in vars(self).items() if name != "_graph"}
+        return {
+            "version": _PICKLE_VERSION,
+            "ids": graph.ids,
+            "nodes": _plain_table(graph.nodes),
+            "edges": graph.edges,
+            "edge_data": _plain_table(graph.edge_data),
+            "attributes": graph.attributes,
+            "renumbering": graph.renumbering,
+            "own": own,  # what a subclass or a user has added
+        }
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_parts" in state:  # as release 1.0.0 called it
-            self._graph = vars(self).pop("_parts")
+        # Releases 1.0 and 1.1 pickled an inner object, with a dict for each node and edge.
+        if old_name := next((name for name in ("_parts", "_graph") if name in state), None):
+            own = {name: value for name, value in state.items() if not name.startswith("_")}
+            state = vars(state[old_name])
+            nodes, edge_data = map(AttributeTable.of_records, (state["nodes"], state["edge_data"]))
+        elif state["version"] > _PICKLE_VERSION:
+            raise FormatError(
+                "This Graph was pickled by a newer twodelta.", remedy="Upgrade twodelta."
+            )
+        else:
+            own = state["own"]
+            nodes, edge_data = map(_table_from, (state["nodes"], state["edge_data"]))
+        ids, edges, attributes = state["ids"], state["edges"], state["attributes"]
+        edges.flags.writeable = False
+        vars(self).update(own)
+        self._graph = DualGraph(ids, nodes, edges, edge_data, attributes, state.get("renumbering"))
 
     def __len__(self) -> int:
         return len(self._graph)
@@ -98,15 +128,17 @@ class Graph:
 
     def to_networkx(self) -> Any:
         """A new networkx.Graph with the same ids, order and attributes."""
-        with needing("gerrychain", "to_networkx"):
-            import networkx
+        return to_networkx(self._graph)
 
-        graph, ids = networkx.Graph(), self.ids
-        graph.graph.update(self._graph.attributes)
-        graph.add_nodes_from(zip(ids, self._graph.nodes, strict=True))
-        edges = zip(self.edges.tolist(), self._graph.edge_data, strict=True)
-        graph.add_edges_from((ids[u], ids[v], data) for (u, v), data in edges)
-        return graph
+
+def _plain_table(table: AttributeTable) -> dict[str, Any]:
+    columns = {name: tuple(column.cells_once()) for name, column in table.columns.items()}
+    return {"n_rows": table.n_rows, "columns": columns, "layouts": table.layouts}
+
+
+def _table_from(plain: dict[str, Any]) -> AttributeTable:
+    columns = {name: LazyColumn.of(Cells(*cells)) for name, cells in plain["columns"].items()}
+    return AttributeTable(plain["n_rows"], columns, plain["layouts"])
 
 
 def load_graph(source: Any) -> DualGraph:

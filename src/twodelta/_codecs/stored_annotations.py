@@ -163,17 +163,11 @@ def would_be_stored_as(graph: DualGraph, stored: Asset) -> bool:
     """Whether it gives that very JSON. Finding out is quicker than parsing the stored one."""
     if graph.stored_forms.get(GRAPH) == stored:
         return True
-    is_packed = bool(stored.flags & IS_XZ)
     try:
-        # Another program's JSON, or a column that differs, shows at once.
-        if own_start := graph_json.start_of_json(graph):
-            start = next(xz.decompress([stored.stored]), b"") if is_packed else stored.stored
-            if not start.startswith(own_start[: len(start)]):
-                return False
         own = _plain_graph_asset(graph).stored
-    except (FormatError, EOFError, xz.XzError):
+    except FormatError:
         return False
-    if not is_packed:
+    if not stored.flags & IS_XZ:
         return own == stored.stored
     is_alike = xz.is_known_to_hold(stored.stored, own)
     if is_alike:

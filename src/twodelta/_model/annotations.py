@@ -24,8 +24,7 @@ from twodelta._model.columns import (
     district_column,
     split_district_column,
 )
-from twodelta._model.graph import DualGraph
-from twodelta._model.graph_data import differing_data
+from twodelta._model.graph import DualGraph, differing_data
 from twodelta._model.lazy import Lazy, LazyMapping, loaded
 from twodelta._model.runs import Event, Run, new_run, runs_within, shift_runs, take_runs, with_event
 from twodelta._model.samples import ENDLESS, Samples

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from twodelta._io.json_text import dump_json, dump_json_with_nulls
+from twodelta._model.attribute_table import Record
 from twodelta._model.graph import DualGraph
 from twodelta._model.graph_tables import members_of
-from twodelta._model.records import Record, can_be_spelt, spelt
 from twodelta.errors import FormatError
 
 _SLICE = 64  # nodes encoded at a time, so that Ctrl-C is heard
@@ -33,8 +33,8 @@ def _refusals(kind: str, records: Iterable[Record]) -> Iterator[str]:
 
 def _reasons_against(graph: DualGraph) -> Iterator[str]:
     yield from _refusals("graph attribute", [graph.attributes])
-    yield from _refusals("node column", graph.nodes)
-    yield from _refusals("edge column", graph.edge_data)
+    yield from _refusals("node column", graph.nodes.records())
+    yield from _refusals("edge column", graph.edge_data.records())
     yield from _refusals("node column", ({"id": id_} for id_ in graph.ids))
 
 
@@ -65,7 +65,7 @@ def _mentions(graph: DualGraph) -> tuple[Iterator[tuple[int, int]], list[int]]:
 
 
 def _adjacency(graph: DualGraph) -> Iterator[list[Record]]:
-    ids, edge_data = graph.ids, list(graph.edge_data)
+    ids, edge_data = graph.ids, graph.edge_data.records()
     pairs, degrees = _mentions(graph)
     records = ({**edge_data[edge], "id": ids[neighbour]} for edge, neighbour in pairs)
     for degree in degrees:
@@ -77,48 +77,33 @@ def _up_to_nodes(graph: DualGraph) -> bytes:
     return b'{"directed":false,"multigraph":false,"graph":%s,"nodes":' % attributes
 
 
-def _up_to_nodes_end(graph: DualGraph, n_nodes: int) -> list[bytes]:
-    pairs = itertools.islice(zip(graph.ids, graph.nodes, strict=True), n_nodes)
-    return [_up_to_nodes(graph), *_array(node | {"id": id_} for id_, node in pairs)]
-
-
 def is_quick_to_dump(graph: DualGraph) -> bool:
     """Whether its values are still the text that they were read from."""
-    return can_be_spelt(graph.nodes) and can_be_spelt(graph.edge_data)
+    return graph.nodes.spell is not None and graph.edge_data.spell is not None
 
 
 def _from_own_text(graph: DualGraph) -> bytes | None:
-    if not is_quick_to_dump(graph):
+    """It keeps the spelling of each value, and is several times as quick as parsing them."""
+    if graph.nodes.spell is None or graph.edge_data.spell is None:
         return None
     id_column = dump_json_with_nulls(graph.ids)[1:-1], b""
     ids = members_of({b'"id"': id_column}, np.arange(len(graph)))
     endings = [id_.removesuffix(b",") + b"}" for id_ in ids]
-    edges = [b"{" + members for members in spelt(graph.edge_data)]
+    edges = [b"{" + members for members in graph.edge_data.spell()]
     pairs, degrees = _mentions(graph)
     neighbours = (edges[edge] + endings[neighbour] for edge, neighbour in pairs)
     adjacency = b"],[".join([b",".join(itertools.islice(neighbours, n)) for n in degrees])
-    nodes = b",{".join(map(bytes.__add__, spelt(graph.nodes), endings))
+    nodes = b",{".join(map(bytes.__add__, graph.nodes.spell(), endings))
     text = b"".join([_up_to_nodes(graph), b"[{", nodes, b'],"adjacency":[[', adjacency, b"]]}"])
     return None if b"NaN" in text else text  # there may be one inside a list
-
-
-def start_of_json(graph: DualGraph) -> bytes:
-    """What `to_json` starts with, up to a few nodes. Empty if it would fail there, or if making
-    all of it is as quick."""
-    if is_quick_to_dump(graph):
-        return b""
-    try:
-        return b"".join(_up_to_nodes_end(graph, _SLICE)[:-1])
-    except (TypeError, ValueError, RecursionError):
-        return b""
 
 
 @contextlib.contextmanager
 def storing(graph: DualGraph) -> Iterator[None]:
     """Around the dumping of a graph's values, to refuse what this JSON could not hold."""
     if "id" in graph.columns:
-        pairs = zip(graph.ids, graph.nodes, strict=True)
-        if any(node.get("id", id_) != id_ for id_, node in pairs):
+        cells = zip(*graph.nodes.columns["id"].cells(), strict=True)
+        if any(value != graph.ids[node] for node, value in cells):
             raise _refuse("its node column 'id' differs from the nodes' ids, which take that name")
     if "id" in graph.edge_columns:
         raise _refuse("its edge column 'id' has the name that the format gives to the neighbour")
@@ -134,6 +119,7 @@ def to_json(graph: DualGraph) -> bytes:
     with storing(graph):
         if text := _from_own_text(graph):
             return text
-        pieces = _up_to_nodes_end(graph, len(graph))
+        nodes = zip(graph.ids, graph.nodes.records(), strict=True)
+        pieces = [_up_to_nodes(graph), *_array(node | {"id": id_} for id_, node in nodes)]
         pieces += [b',"adjacency":', *_array(_adjacency(graph)), b"}"]
     return b"".join(pieces)

@@ -1,29 +1,28 @@
 """A graph, taken from NetworkX's JSON layouts, from lists of neighbours or from a live graph."""
 
 import contextlib
-import itertools
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._model.attribute_table import AttributeTable, Record
 from twodelta._model.graph import DualGraph
-from twodelta._model.records import ColumnRecords, Record, names_in, values_in
 from twodelta.errors import FormatError
 
 _BORDER = "OUT_OF_STATE"  # rdapy's stand-in for all that lies outside
 
 
-class ListedEdges(NamedTuple):
+class _ListedEdges(NamedTuple):
     """By the ids of their ends. One may be listed more than once."""
 
     sources: list[Any]
     targets: list[Any]
-    data: Sequence[Record]
+    data: list[Record]
 
     @classmethod
-    def of(cls, edges: list[tuple[Any, Any, Record]]) -> "ListedEdges":
+    def of(cls, edges: list[tuple[Any, Any, Record]]) -> "_ListedEdges":
         return cls(
             [u for u, _, _ in edges], [v for _, v, _ in edges], [data for _, _, data in edges]
         )
@@ -64,45 +63,42 @@ def _ends(ids: list[Any], positions: dict[Hashable, int]) -> NDArray[np.int64]:
         raise ValueError(f"an edge ends at {error.args[0]!r}, which is no node's id") from None
 
 
-def assemble(
-    ids: Iterable[Any], nodes: Sequence[Record], edges: ListedEdges, attributes: Record
-) -> DualGraph:
-    """Raises ValueError with the problem."""
+def ids_and_edges(
+    ids: Iterable[Any], sources: list[Any], targets: list[Any], keys: list[Any]
+) -> tuple[tuple[Hashable, ...], NDArray[np.int64], NDArray[np.intp]]:
+    """As a DualGraph has them, and which of those edges each listed one is.
+
+    `keys` tell a multigraph's listed edges apart, or are empty. Raises ValueError with the problem.
+    """
     positions = _positions_of(ids)
-    ends = _ends(edges.sources, positions), _ends(edges.targets, positions)
+    ends = _ends(sources, positions), _ends(targets, positions)
     pairs = np.stack([np.minimum(*ends), np.maximum(*ends)], axis=1)
-    keys = pairs[:, 0] * len(positions) + pairs[:, 1]
-    _, of_each_key, key_numbers = np.unique(keys, return_index=True, return_inverse=True)
-    first_mentions = of_each_key[key_numbers]
-    is_first = first_mentions == np.arange(len(keys))
-    pairs = pairs[is_first]
-    pairs.flags.writeable = False
-    edge_data = _merged_mentions(edges, first_mentions, is_first)
-    return DualGraph(tuple(positions), nodes, pairs, edge_data, attributes)
+    codes = pairs[:, 0] * len(positions) + pairs[:, 1]
+    _, of_each_code, code_numbers = np.unique(codes, return_index=True, return_inverse=True)
+    first_mentions = of_each_code[code_numbers]
+    for i, key in enumerate(keys):
+        if first_mentions[i] != i and key != keys[first_mentions[i]]:
+            raise ValueError(f"more than one edge joins {sources[i]!r} and {targets[i]!r}")
+    is_first = first_mentions == np.arange(len(codes))
+    edges = pairs[is_first]
+    edges.flags.writeable = False
+    return tuple(positions), edges, (is_first.cumsum() - 1)[first_mentions]
 
 
-def _merged_mentions(
-    edges: ListedEdges, first_mentions: NDArray[np.intp], is_first: NDArray[np.bool_]
-) -> Sequence[Record]:
-    """An edge may be listed from both its ends, and with different attributes at each."""
-    data, names = edges.data, names_in(edges.data)
-
-    def repeats() -> Iterable[tuple[int, int]]:
-        later = np.flatnonzero(~is_first)
-        return zip(later.tolist(), first_mentions[later].tolist(), strict=True)
-
-    if "key" in names:
-        keys = values_in(data, "key")
-        for i, first in repeats():
-            if keys[i] != keys[first]:
-                ends = f"{edges.sources[i]!r} and {edges.targets[i]!r}"
-                raise ValueError(f"more than one edge joins {ends}")
-    if isinstance(data, ColumnRecords):
-        return data.merged((is_first.cumsum() - 1)[first_mentions], int(is_first.sum()))
-    if min(map(len, data), default=0) < len(names):
-        for i, first in repeats():
-            data[first].update(data[i] | data[first])
-    return list(itertools.compress(data, is_first.tolist()))
+def _assemble(
+    given_ids: Iterable[Any], nodes: AttributeTable, listed: _ListedEdges, attributes: Record
+) -> DualGraph:
+    has_keys = any("key" in record for record in listed.data)
+    keys = [record.get("key") for record in listed.data] if has_keys else []
+    ids, edges, numbers = ids_and_edges(given_ids, listed.sources, listed.targets, keys)
+    # An edge may be listed from both its ends, and with different attributes at each.
+    merged: dict[int, Record] = {}
+    for number, record in zip(numbers.tolist(), listed.data, strict=True):
+        first = merged.setdefault(number, record)
+        if first is not record and first.keys() != record.keys():
+            first.update(record | first)
+    edge_data = AttributeTable.of_records(list(merged.values()))
+    return DualGraph(ids, nodes, edges, edge_data, attributes)
 
 
 def _take(records: list[Any], key: str, what: str) -> list[Any]:
@@ -123,7 +119,7 @@ def _listed(data: Record, key: str) -> list[Any]:
     return value
 
 
-def _adjacent(ids: list[Any], adjacency: list[Any]) -> ListedEdges:
+def _adjacent(ids: list[Any], adjacency: list[Any]) -> _ListedEdges:
     if len(adjacency) != len(ids):
         raise ValueError(f"it has {len(ids):,} nodes but {len(adjacency):,} adjacency lists")
     sources, data = [], []
@@ -132,35 +128,34 @@ def _adjacent(ids: list[Any], adjacency: list[Any]) -> ListedEdges:
             raise ValueError(f"the neighbours of {id_!r} are not a list")
         sources += [id_] * len(neighbours)
         data += neighbours
-    return ListedEdges(sources, _take(data, "id", "a neighbour"), data)
+    return _ListedEdges(sources, _take(data, "id", "a neighbour"), data)
 
 
-def _edges(data: Record, ids: list[Any]) -> ListedEdges:
+def _edges(data: Record, ids: list[Any]) -> _ListedEdges:
     keys = [key for key in ("adjacency", "links", "edges") if key in data]
     if not keys:
         raise ValueError("it has no 'adjacency', 'links' or 'edges'")
-    sources, targets, records = [], [], []
+    sources, targets, records = _ListedEdges([], [], [])
     if "adjacency" in data and (data["adjacency"] or keys == ["adjacency"]):
-        adjacent = _adjacent(ids, _listed(data, "adjacency"))
-        sources, targets, records = adjacent.sources, adjacent.targets, list(adjacent.data)
+        sources, targets, records = _adjacent(ids, _listed(data, "adjacency"))
     for key in keys:
         if key != "adjacency":
             links = _listed(data, key)
             sources += _take(links, "source", "an edge")
             targets += _take(links, "target", "an edge")
             records += links
-    return ListedEdges(sources, targets, records)
+    return _ListedEdges(sources, targets, records)
 
 
 def from_edges(
     ids: list[Hashable],
-    nodes: list[Record],
+    nodes: AttributeTable,
     edges: list[tuple[Any, Any]],
     attributes: Record,
     name: str,
 ) -> DualGraph:
     try:
-        return assemble(ids, nodes, ListedEdges.of([(u, v, {}) for u, v in edges]), attributes)
+        return _assemble(ids, nodes, _ListedEdges.of([(u, v, {}) for u, v in edges]), attributes)
     except ValueError as error:
         raise FormatError(f"{name} is not a dual graph: {error}.") from None
 
@@ -187,7 +182,7 @@ def _from_neighbours(data: dict[Any, list[Any]], name: str) -> DualGraph:
         str(id_) for id_ in ids if _BORDER in data[id_]
     }
     nodes = [{"boundary_node": str(id_) in on_border} if on_border else {} for id_ in ids]
-    return from_edges(ids, nodes, edges, {}, name)
+    return from_edges(ids, AttributeTable.of_records(nodes), edges, {}, name)
 
 
 @contextlib.contextmanager
@@ -210,12 +205,12 @@ def from_json(data: object, name: str) -> DualGraph:
         nodes = _listed(data, "nodes")
         ids = _take(nodes, "id", "a node")
         attributes = dict(data.get("graph") or {})
-        return assemble(ids, nodes, _edges(data, ids), attributes)
+        return _assemble(ids, AttributeTable.of_records(nodes), _edges(data, ids), attributes)
 
 
-def _given_attributes(data: Mapping[str, Any]) -> Record:
-    """A node's attributes, less the one that GerryChain adds as it converts a graph."""
-    return {name: value for name, value in data.items() if name != "__networkx_node__"}
+def _live_nodes(nodes: Iterable[Record]) -> AttributeTable:
+    """Less the attribute that GerryChain adds as it converts a graph."""
+    return AttributeTable.of_records(list(nodes)).without_columns(["__networkx_node__"])
 
 
 def _from_gerrychain(graph: Any) -> DualGraph:
@@ -224,13 +219,13 @@ def _from_gerrychain(graph: Any) -> DualGraph:
     # Internal node i is the graph's i-th node, and remembers the id that it had.
     inner = graph.get_rx_graph()
     ids = {i: graph.original_nx_node_id_for_internal_node_id(i) for i in inner.node_indices()}
-    nodes = [_given_attributes(inner[i]) for i in ids]
+    nodes = _live_nodes(inner[i] for i in ids)
     edges = [
         (ids[u], ids[v], dict(data) if isinstance(data, Mapping) else {})
         for u, v, data in inner.weighted_edge_list()
     ]
     attributes = dict(inner.attrs) if isinstance(inner.attrs, Mapping) else {}
-    return assemble(ids.values(), nodes, ListedEdges.of(edges), attributes)
+    return _assemble(ids.values(), nodes, _ListedEdges.of(edges), attributes)
 
 
 def from_live(graph: Any) -> DualGraph:
@@ -249,8 +244,8 @@ def from_live(graph: Any) -> DualGraph:
             edges = [(u, v, {**d, "key": k}) for u, v, k, d in graph.edges(keys=True, data=True)]
         else:
             edges = [(u, v, dict(data)) for u, v, data in graph.edges(data=True)]
-        nodes = [_given_attributes(data) for _, data in graph.nodes(data=True)]
-        return assemble(graph.nodes, nodes, ListedEdges.of(edges), dict(graph.graph))
+        nodes = _live_nodes(data for _, data in graph.nodes(data=True))
+        return _assemble(graph.nodes, nodes, _ListedEdges.of(edges), dict(graph.graph))
     except FormatError:
         raise
     except ValueError as error:

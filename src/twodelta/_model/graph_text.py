@@ -6,12 +6,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._io.json_text import parse_json
 from twodelta._model import graph_reading
+from twodelta._model.attribute_table import AttributeTable, ColumnText, LazyColumn
 from twodelta._model.graph import DualGraph
 from twodelta._model.graph_tables import TextTable, members_of, split_graph
-from twodelta._model.records import Attribute, ColumnRecords
 from twodelta.errors import TooLargeError
 
 _BOTH_ENDS = [b'"source"', b'"target"']
@@ -62,23 +63,30 @@ def _is_usual(table: TextTable, required: list[bytes]) -> bool:
 
 
 def _assembled(graph: _UsualGraph) -> DualGraph:
-    [ids], nodes = _taken_apart(graph.nodes, [b'"id"'])
-    ends, edge_data = _taken_apart(graph.edges, graph.ends)
+    given_ids = _take(graph.nodes, b'"id"')
+    ends = [_take(graph.edges, key) for key in graph.ends]
     if len(ends) == 1:
-        ends.insert(0, np.fromiter(ids, object, len(ids)).repeat(graph.edges.lengths).tolist())
-    edges = graph_reading.ListedEdges(ends[0], ends[1], edge_data)
-    return graph_reading.assemble(ids, nodes, edges, dict(json.loads(graph.attributes) or {}))
+        as_objects = np.fromiter(given_ids, object, len(given_ids))
+        ends.insert(0, as_objects.repeat(graph.edges.lengths).tolist())
+    listed = _table_of(graph.edges, graph.edges.n_records)
+    keys = listed.values("key") if "key" in listed.columns else []
+    ids, edges, numbers = graph_reading.ids_and_edges(given_ids, ends[0], ends[1], keys)
+    nodes, edge_data = _table_of(graph.nodes, len(ids)), _table_of(graph.edges, len(edges), numbers)
+    return DualGraph(ids, nodes, edges, edge_data, dict(json.loads(graph.attributes) or {}))
 
 
-def _taken_apart(table: TextTable, id_keys: list[bytes]) -> tuple[list[list[Any]], ColumnRecords]:
-    """The values under those keys, and the records without them."""
-    ids = [_parsed(*table.columns.pop(key)).values for key in id_keys]
-    names, columns = [json.loads(key) for key in table.columns], list(table.columns.values())
-    spell = partial(members_of, table.columns)
-    return ids, ColumnRecords(table.n_records, names, lambda i: _parsed(*columns[i]), spell)
+def _take(table: TextTable, key: bytes) -> list[Any]:
+    return ColumnText(*table.columns.pop(key)).parse().values
 
 
-def _parsed(text: bytes, positions: bytes) -> Attribute:
-    values = json.loads(b"[%s]" % text)
-    at = np.frombuffer(positions, np.uint32).tolist() if positions else range(len(values))
-    return Attribute(at, values)
+def _table_of(
+    table: TextTable, n_rows: int, rows: NDArray[np.intp] | None = None
+) -> AttributeTable:
+    """`rows` has the row of each record, unless each is a row of its own."""
+    packed_rows = b"" if rows is None else rows.tobytes()
+    columns = {}
+    for key, (values, at) in table.columns.items():
+        text = ColumnText(values, at, packed_rows)
+        columns[json.loads(key)] = LazyColumn(text.parse, text)
+    spell = partial(members_of, table.columns, np.arange(n_rows) if rows is None else rows)
+    return AttributeTable(n_rows, columns, spell=spell)

@@ -7,11 +7,9 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._model.graph import DualGraph
-from twodelta._model.graph_data import differing_data
+from twodelta._model.graph import DualGraph, differing_data
 from twodelta._model.labels import has_no_district, is_gap, warn_of_joined_district
 from twodelta._model.permutation import fits_first_order
-from twodelta._model.records import first_records
 from twodelta._warn import warn
 from twodelta.errors import FormatError, OptionError
 
@@ -45,13 +43,9 @@ def texts_of(graph: DualGraph, column: str) -> list[str]:
 
 def columns_with(graph: DualGraph, texts: set[str]) -> list[str]:
     """The columns, "id" among them, whose value at some early node is one of these."""
-    early = zip(graph.ids[:_NODES_TRIED], first_records(graph.nodes, _NODES_TRIED), strict=True)
-    early_nodes = [{**node, "id": id_} for id_, node in early]
-    return [
-        name
-        for name in dict.fromkeys(("id", *graph.columns))
-        if any(as_text(node.get(name)) in texts for node in early_nodes)
-    ]
+    early = {name: graph.first_values(name, _NODES_TRIED) for name in graph.columns if name != "id"}
+    early = {"id": list(graph.ids[:_NODES_TRIED])} | early
+    return [name for name, values in early.items() if not texts.isdisjoint(map(as_text, values))]
 
 
 def columns_of_ids(graph: DualGraph, key: Sequence[str]) -> Iterator[tuple[str, list[str]]]:

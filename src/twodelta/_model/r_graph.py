@@ -7,6 +7,7 @@ import numpy as np
 
 from twodelta._io.r_data import RValue, the_only
 from twodelta._model import graph_reading, ids
+from twodelta._model.attribute_table import AttributeTable
 from twodelta._model.graph import DualGraph
 from twodelta.errors import FormatError
 
@@ -29,9 +30,8 @@ def from_r(objects: dict[str, RValue], name: str) -> DualGraph:
         own = columns.pop("id")
         if own != node_ids:
             columns["id_"] = own
-    nodes = [
-        {heading: column[row] for heading, column in columns.items()} for row in range(n_nodes)
-    ]
+    readers = {heading: column.copy for heading, column in columns.items()}
+    nodes = AttributeTable(n_nodes, {}).with_columns(readers)
     lists = [_rows_in(each, row, n_nodes, name) for row, each in enumerate(neighbours.items())]
     _require_mutual(lists, name)
     edges = [

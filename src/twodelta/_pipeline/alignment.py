@@ -12,8 +12,7 @@ from twodelta._frames.batches import Batch, PlanBatch, expanded
 from twodelta._model import ids, order_check
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION
-from twodelta._model.graph import DualGraph
-from twodelta._model.graph_data import differing_data
+from twodelta._model.graph import DualGraph, differing_data
 from twodelta._model.permutation import moved_positions
 from twodelta._store.store import Store
 from twodelta._warn import warn

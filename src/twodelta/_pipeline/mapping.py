@@ -63,7 +63,7 @@ class NodeMap:
         column = self.shapes.frame[name]
         values = column.astype(object).where(column.notna(), None).tolist()
         bare = DualGraph.of_ids(self.annotations.ids or range(len(values)))
-        return dataclasses.replace(bare, nodes=[{name: value} for value in values])
+        return bare.with_columns({name: values.copy})
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,7 @@ from twodelta._io.destination import Destination
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import METADATA, REFERENCES, RUNS, SHAPES, Asset
 from twodelta._model.columns import ColumnBuilder
-from twodelta._model.graph import DualGraph
-from twodelta._model.graph_data import differing_data
+from twodelta._model.graph import DualGraph, differing_data
 from twodelta._model.permutation import fits_first_order, moved_positions, renumbering_of
 from twodelta._model.runs import new_run, with_event
 from twodelta._model.shapes import NodeShapes

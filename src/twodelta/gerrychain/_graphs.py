@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
+from twodelta._model.attribute_table import AttributeTable, Record
 from twodelta._model.graph import DualGraph
-from twodelta._model.records import Record
 from twodelta.errors import FormatError
 
 _SCRATCH = "random_weight"
@@ -14,11 +14,10 @@ _SCRATCH = "random_weight"
 def fit_to_store(graph: DualGraph) -> DualGraph:
     """A graph made from a shapefile has shapes, which JSON cannot hold. And ReCom leaves the
     weights of its last spanning tree on the edges, which would set two runs' graphs apart."""
-    nodes = [_without_shape(node) for node in graph.nodes]
-    edge_data = graph.edge_data
-    if _SCRATCH in graph.edge_columns:
-        edge_data = [{k: v for k, v in edge.items() if k != _SCRATCH} for edge in edge_data]
-    return dataclasses.replace(graph, nodes=nodes, edge_data=edge_data)
+    if "geometry" in graph.columns:
+        nodes = [_without_shape(node) for node in graph.nodes.records()]
+        graph = dataclasses.replace(graph, nodes=AttributeTable.of_records(nodes))
+    return graph.without_columns(edges=[_SCRATCH])
 
 
 def _without_shape(node: Record) -> Record:

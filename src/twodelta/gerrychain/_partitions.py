@@ -9,10 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from twodelta._api.graph import Graph
 from twodelta._extras import needing
 from twodelta._frames.memory import N_LABELS, Labels
-from twodelta._model.graph import DualGraph
+from twodelta._model.graph import DualGraph, to_networkx
 from twodelta._model.labels import add_name, names_to_add_to
 from twodelta._store.writer import StoreWriter
 from twodelta.errors import FormatError, PlanError
@@ -144,7 +143,7 @@ class PartitionBuilder:
             raise FormatError(f"The label names of {source} are not distinct texts or numbers.")
         self._source, self._names = source, names
         self._class, self._updaters = partition_class, updaters
-        live = gerrychain.Graph.from_networkx(Graph(graph).to_networkx())
+        live = gerrychain.Graph.from_networkx(to_networkx(graph))
         self._graph = FrozenGraph(live.convert_from_nx_to_rx())
 
     def partitions(self, samples: Iterable[tuple[int, Labels]]) -> Iterator[Partition]:

@@ -14,9 +14,9 @@ from twodelta._codecs.archive.edges import MAX_EDGES, MAX_NODES, EdgeGraph
 from twodelta._io.json_text import dump_json, dump_json_with_nulls
 from twodelta._model import graph_json, graph_reading
 from twodelta._model.assets import Asset
+from twodelta._model.attribute_table import AttributeTable, Cells, LazyColumn
 from twodelta._model.graph import DualGraph
 from twodelta._model.permutation import renumbering_of
-from twodelta._model.records import Attribute, ColumnRecords, Record, attributes_in
 from twodelta.errors import FormatError, OptionError
 
 EDGES, IDS, COLUMNS, EDGE_ORDER = "edges", "ids", "columns", "edge order"
@@ -49,14 +49,15 @@ def _new_parts(graph: DualGraph) -> dict[str, Asset]:
     with graph_json.storing(graph):
         parts.append(_json_part(IDS, graph.ids))
         listed: dict[str, Any] = {"attributes": list(graph.attributes.items())}
-        tables = ("node", graph.nodes, graph.columns), ("edge", graph.edge_data, graph.edge_columns)
-        for kind, records, names in tables:
-            attributes = attributes_in(records, names)
-            attributes.pop("id", None)
-            listed[f"{kind}s"] = _names_as_text(kind, list(attributes))
-            for i, (at, values) in enumerate(attributes.values()):
+        for kind, table in ("node", graph.nodes), ("edge", graph.edge_data):
+            columns = {name: each.cells_once() for name, each in table.columns.items()}
+            names = [name for name in columns if name != "id"]
+            if kind == "node":  # in the order in which they first occur, even after reordering
+                names.sort(key={name: list(columns[name].at[:1]) for name in names}.__getitem__)
+            listed[f"{kind}s"] = _names_as_text(kind, names)
+            for i, (at, values) in enumerate(map(columns.__getitem__, names)):
                 column = {"values": values}
-                if len(at) < len(records):
+                if len(at) < table.n_rows:
                     column["at"] = list(at)
                 parts.append(_json_part(f"{kind} column {i}", column))
         parts.append(_json_part(COLUMNS, listed))
@@ -115,8 +116,8 @@ class GraphReader:
         """`assets` are the archive's, which may say that its nodes were reordered."""
         edges = self._edges()
         ends, listed = self._in_own_order(edges), self._listed()
-        nodes = self._records("node", listed["nodes"], edges.n_nodes)
-        edge_data = self._records("edge", listed["edges"], len(ends))
+        nodes = self._table("node", listed["nodes"], edges.n_nodes)
+        edge_data = self._table("edge", listed["edges"], len(ends))
         graph = DualGraph(self._ids(edges.n_nodes), nodes, ends, edge_data, listed["attributes"])
         graph = replace(graph, renumbering=renumbering_of(graph, assets, self._file_name))
         if not self._unreadable:  # another archive can take them as they are
@@ -133,13 +134,12 @@ class GraphReader:
                 on_damage(FormatError(f"{error.problem} {result}"))
                 return fallback
 
-        def sound_records(kind: str, names: list[str], n_records: int) -> ColumnRecords:
-            columns = {}
-            for i, name in enumerate(names):
-                read = partial(self._column, kind, n_records, i)
-                columns[name] = or_else(read, None, f"The {kind} column {name!r} is lost.")
-            kept = {name: column for name, column in columns.items() if column is not None}
-            return ColumnRecords(n_records, list(kept), list(kept.values()).__getitem__)
+        def sound_table(kind: str, names: list[str], n_rows: int) -> AttributeTable:
+            table, lost = self._table(kind, names, n_rows), set()
+            for name, column in table.columns.items():
+                if or_else(column.cells, None, f"The {kind} column {name!r} is lost.") is None:
+                    lost.add(name)
+            return table.without_columns(lost)
 
         edges = self._edges()
         n_nodes = edges.n_nodes
@@ -150,8 +150,8 @@ class GraphReader:
         ends = or_else(partial(self._in_own_order, edges), None, "The edges' columns are lost.")
         edge_names = [] if ends is None else listed["edges"]
         ends = edges.ends() if ends is None else ends
-        nodes = sound_records("node", listed["nodes"], n_nodes)
-        edge_data = sound_records("edge", edge_names, len(ends))
+        nodes = sound_table("node", listed["nodes"], n_nodes)
+        edge_data = sound_table("edge", edge_names, len(ends))
         return DualGraph(ids, nodes, ends, edge_data, listed["attributes"])
 
     def _read(self, name: str, interpret: Callable[[Any], Any]) -> Any:
@@ -173,12 +173,12 @@ class GraphReader:
         ends.flags.writeable = False
         return ends
 
-    def _records(self, kind: str, names: list[str], n_records: int) -> Sequence[Record]:
-        return ColumnRecords(n_records, names, partial(self._column, kind, n_records))
-
-    def _column(self, kind: str, n_records: int, index: int) -> Attribute:
-        column: Attribute = self._read(f"{kind} column {index}", partial(_attribute, n_records))
-        return column
+    def _table(self, kind: str, names: list[str], n_rows: int) -> AttributeTable:
+        columns = {
+            name: LazyColumn(partial(self._read, f"{kind} column {i}", partial(_cells, n_rows)))
+            for i, name in enumerate(names)
+        }
+        return AttributeTable(n_rows, columns)
 
 
 def _list_of(length: int, listed: object) -> list[Any]:
@@ -196,11 +196,11 @@ def _rising_positions(listed: list[Any], stop: int) -> NDArray[np.int64]:
     return positions
 
 
-def _attribute(n_records: int, column: dict[str, Any]) -> Attribute:
-    at: Sequence[int] = range(n_records)
+def _cells(n_rows: int, column: dict[str, Any]) -> Cells:
+    at: Sequence[int] = range(n_rows)
     if "at" in column:
-        at = _rising_positions(column["at"], n_records).tolist()
-    return Attribute(at, _list_of(len(at), column["values"]))
+        at = _rising_positions(column["at"], n_rows).tolist()
+    return Cells(at, _list_of(len(at), column["values"]))
 
 
 def _checked_list_of_columns(listed: dict[str, Any]) -> dict[str, Any]:
