@@ -1,8 +1,8 @@
 """twodelta.open."""
 
-from typing import Any, Literal, Unpack, overload
+from collections.abc import Mapping
+from typing import Literal, overload
 
-from twodelta._api.options import WriterOptions
 from twodelta._api.reader import Reader
 from twodelta._io import PathOrFile
 from twodelta._writer import Writer
@@ -26,12 +26,39 @@ def open(
     *,
     container: str | None = None,
     recover: bool = False,
-    **options: Unpack[WriterOptions],
+    variant: str | None = None,
+    checkpoint_every: int | None = None,
+    level: int | None = None,
+    threads: int | None = None,
+    stream: str | None = None,
+    graph: object = None,
+    metadata: object = None,
+    assets: Mapping[str, bytes] | None = None,
+    references: Mapping[str, object] | None = None,
+    shapes: object = None,
+    crs: object = None,
+    unassigned: int | None = None,
 ) -> Writer: ...
 
 
 def open(
-    file: PathOrFile, mode: str = "r", *, recover: bool = False, **options: Any
+    file: PathOrFile,
+    mode: str = "r",
+    *,
+    container: str | None = None,
+    recover: bool = False,
+    variant: str | None = None,
+    checkpoint_every: int | None = None,
+    level: int | None = None,
+    threads: int | None = None,
+    stream: str | None = None,
+    graph: object = None,
+    metadata: object = None,
+    assets: Mapping[str, bytes] | None = None,
+    references: Mapping[str, object] | None = None,
+    shapes: object = None,
+    crs: object = None,
+    unassigned: int | None = None,
 ) -> Reader | Writer:
     """Open a .ben, .xben, .bendl or .tda, and return a `Reader` or a `Writer`.
 
@@ -66,11 +93,12 @@ def open(
     - `crs`: a projection to store the shapes in; or the system that they are in, if they name none.
     - `unassigned`: the label that means no district.
     """
+    given = {name: value for name, value in locals().items() if value is not None}
     if mode in ("w", "x", "a", "wb", "xb", "ab"):
-        return Writer(file, mode.removesuffix("b"), recover=recover, **options)
+        given.update(file=file, mode=mode.removesuffix("b"))
+        return Writer(**given)
     if mode not in ("r", "rb"):
         raise OptionError(f"mode must be 'r', 'w', 'x' or 'a', not {mode!r}.")
-    threads = options.pop("threads", None)
-    if options:
-        raise TypeError(f"A reader has no option {min(options)!r}; the content tells all it needs.")
+    if others := given.keys() - {"file", "mode", "recover", "threads"}:
+        raise TypeError(f"A reader has no option {min(others)!r}; the content tells all it needs.")
     return Reader(file, recover=recover, threads=threads)

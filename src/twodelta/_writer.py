@@ -1,19 +1,19 @@
 """The public Writer."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NoReturn, Unpack
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from twodelta._api.options import WriterOptions, writer_settings
+from twodelta._api.options import WriterOptions
+from twodelta._codecs.encoding import EncodingOptions
 from twodelta._frames.encoder import WriterCalls
 from twodelta._io import PathOrFile
 from twodelta._model.column_values import as_dict, as_integers, one_for_each
 from twodelta._model.weights import as_weights, require_one_each
-from twodelta._options import refuse_unknown
-from twodelta._pipeline.additions import with_additions
-from twodelta._store.opening import open_writer
+from twodelta._pipeline.additions import additions
+from twodelta._store.opening import Opening
 from twodelta.errors import PlanError
 
 
@@ -27,12 +27,40 @@ class Writer(WriterCalls):
         *,
         container: str | None = None,
         recover: bool = False,
-        **options: Unpack[WriterOptions],
+        variant: str | None = None,
+        checkpoint_every: int | None = None,
+        level: int | None = None,
+        threads: int | None = None,
+        stream: str | None = None,
+        graph: object = None,
+        metadata: object = None,
+        assets: Mapping[str, bytes] | None = None,
+        references: Mapping[str, object] | None = None,
+        shapes: object = None,
+        crs: object = None,
+        unassigned: int | None = None,
     ) -> None:
-        refuse_unknown("A writer", options, WriterOptions)
-        settings = with_additions(writer_settings(container, options), options)
+        options = WriterOptions(
+            container=container,
+            encoding=EncodingOptions(
+                variant=variant,
+                checkpoint_every=checkpoint_every,
+                level=level,
+                threads=threads,
+                stream=stream,
+            ),
+            graph=graph,
+            metadata=metadata,
+            assets=assets,
+            references=references,
+            shapes=shapes,
+            crs=crs,
+            unassigned=unassigned,
+        )
         try:
-            self._store = open_writer(file, settings, mode, recover=recover)
+            with Opening(file, mode, container, recover=recover) as opening:
+                known = opening.look(options.settings, options.added_kinds)
+                self._store = opening.start(additions(options, known))
             self._encoder = self._store.encoder
             super().__init__(self._encoder)
             self._store.close_at_exit_by(self.close)

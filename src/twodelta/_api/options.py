@@ -1,9 +1,9 @@
-"""A writer's options as callers give them."""
+"""A writer's options, as one checked value."""
 
 import functools
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import Any, cast
 
 from twodelta._api.graph import load_graph
 from twodelta._codecs.encoding import EncodingOptions
@@ -12,46 +12,62 @@ from twodelta._model.annotations import Annotations
 from twodelta._model.assets import GRAPH, METADATA, REFERENCES, SHAPES, WEIGHTS, Asset
 from twodelta._model.labels import as_unassigned
 from twodelta._model.lazy import Lazy
+from twodelta._options import as_mapping
 from twodelta._store.settings import WriterSettings
 from twodelta.errors import OptionError
 
 
-class WriterOptions(EncodingOptions, total=False):
-    """None stands for an option left out."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WriterOptions:
+    """None stands for an option left out.
 
-    graph: object
-    metadata: object
-    assets: Mapping[str, bytes] | None
-    references: Mapping[str, object] | None
-    shapes: object
-    crs: object
-    unassigned: int | None
+    `settings` is what the store is given. It lacks the references and shapes, which have to be
+    made to fit a graph: see `_pipeline/additions.py`.
+    """
 
+    container: str | None = None
+    encoding: EncodingOptions = field(default_factory=EncodingOptions)
+    graph: object = None
+    metadata: object = None
+    assets: Mapping[str, bytes] | None = None
+    references: Mapping[str, object] | None = None
+    shapes: object = None
+    crs: object = None
+    unassigned: int | None = None
+    settings: WriterSettings = field(init=False)
 
-def writer_settings(container: str | None, options: Mapping[str, Any]) -> WriterSettings:
-    """From those of `options` that are WriterOptions, but for references, shapes and crs."""
-    encoding = {name: options[name] for name in EncodingOptions.__annotations__ if name in options}
-    return WriterSettings(container, cast(EncodingOptions, encoding), _annotations(options))
+    def __post_init__(self) -> None:
+        for name in as_mapping("references", self.references):
+            if not isinstance(name, str) or not name:
+                raise TypeError(f"A reference's name is text, not {name!r:.60}.")
+        if self.crs is not None and self.shapes is None:
+            raise OptionError("crs refers to shapes.", remedy="Give some with `shapes=`.")
+        settings = WriterSettings(self.container, self.encoding, self._annotations())
+        object.__setattr__(self, "settings", settings)
 
+    @property
+    def added_kinds(self) -> set[str]:
+        """The kinds of annotations that `settings` lacks."""
+        is_given = {"references": bool(self.references), "shapes": self.shapes is not None}
+        return {kind for kind in is_given if is_given[kind]}
 
-def _annotations(options: Mapping[str, Any]) -> Annotations:
-    assets = {}
-    if options.get("metadata") is not None:
-        assets[METADATA] = Asset.of_json(METADATA, options["metadata"])
-    others = options.get("assets") or {}
-    if not isinstance(others, Mapping):
-        raise TypeError(f"assets= maps names to bytes; got {type(others).__name__}.")
-    for name, content in others.items():
-        if name in (GRAPH, METADATA, WEIGHTS, REFERENCES, SHAPES):
-            raise OptionError(f"Give {name} as {PurePath(name).stem}=, not in assets=.")
-        assets[name] = Asset.of(name, content)
-        if assets[name].is_json:
-            assets[name].check("assets=")
-    annotations = annotations_in(assets, "assets=")
-    if options.get("unassigned") is not None:
-        annotations = annotations.replace(unassigned=as_unassigned(options["unassigned"]))
-    if options.get("graph") is None:
-        return annotations
-    # Loading it can take seconds, so the quicker checks come first.
-    load = functools.cache(lambda: load_graph(options["graph"]))
-    return annotations.replace(graph=Lazy(load))
+    def _annotations(self) -> Annotations:
+        assets = {}
+        if self.metadata is not None:
+            assets[METADATA] = Asset.of_json(METADATA, self.metadata)
+        if not isinstance(self.assets or {}, Mapping):
+            raise TypeError(f"assets= maps names to bytes; got {type(self.assets).__name__}.")
+        for name, content in (self.assets or {}).items():
+            if name in (GRAPH, METADATA, WEIGHTS, REFERENCES, SHAPES):
+                raise OptionError(f"Give {name} as {PurePath(name).stem}=, not in assets=.")
+            assets[name] = Asset.of(name, content)
+            if assets[name].is_json:
+                assets[name].check("assets=")
+        annotations = annotations_in(assets, "assets=")
+        if self.unassigned is not None:
+            annotations = annotations.replace(unassigned=as_unassigned(self.unassigned))
+        if self.graph is None:
+            return annotations
+        # Loading it can take seconds, so the quicker checks come first.
+        load = functools.partial(load_graph, self.graph)
+        return annotations.replace(graph=Lazy(functools.cache(load)))

@@ -71,7 +71,7 @@ class BenContainer(BareContainer):
 
     def encoding(self, options: EncodingOptions) -> Encoding:
         for option in "level", "threads":
-            if options.get(option) is not None:
+            if option in options.given():
                 raise OptionError(f"{option}= is for .xben, or for a bundle with stream='xben'.")
         return Encoding.of(options, self.name, _CHECKPOINT_EVERY)
 

@@ -1,27 +1,40 @@
 """The options that say how frames are to be stored."""
 
 import sys
-from dataclasses import dataclass
-from typing import TypedDict
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from twodelta._codecs import variants
 from twodelta._codecs.variants import Variant
 from twodelta._options import integer_within
 
 
-class EncodingOptions(TypedDict, total=False):
-    """As a caller gives them. None stands for an option left out."""
+@dataclass(frozen=True, kw_only=True)
+class EncodingOptions:
+    """None stands for an option left out. Whether they go together is for a container to say."""
 
-    variant: str | None
-    checkpoint_every: int | None
-    level: int | None
-    threads: int | None
-    stream: str | None
+    variant: str | None = None
+    checkpoint_every: int | None = None
+    level: int | None = None
+    threads: int | None = None
+    stream: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.variant:
+            variants.named(self.variant)
+        if self.checkpoint_every is not None:
+            integer_within("checkpoint_every", self.checkpoint_every, 1, sys.maxsize)
+        if self.level is not None:
+            integer_within("level", self.level, 0, 9)
+        checked_threads(self.threads)
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """The same options, checked and with their defaults filled in."""
+    """The same options, with a codec's defaults filled in."""
 
     stream: str  # the codec's name
     variant: Variant
@@ -34,23 +47,14 @@ class Encoding:
         cls, options: EncodingOptions, stream: str, checkpoint_every: int | None = None
     ) -> "Encoding":
         """`checkpoint_every` is the codec's default."""
-        if options.get("checkpoint_every") is not None:
-            given = options["checkpoint_every"]
-            checkpoint_every = integer_within("checkpoint_every", given, 1, sys.maxsize)
-        level = options.get("level")
         return cls(
             stream=stream,
-            variant=variants.named(options.get("variant") or "twodelta"),
-            checkpoint_every=checkpoint_every,
-            level=9 if level is None else integer_within("level", level, 0, 9),
-            threads=checked_threads(options.get("threads")),
+            variant=variants.named(options.variant or "twodelta"),
+            checkpoint_every=options.checkpoint_every or checkpoint_every,
+            level=9 if options.level is None else int(options.level),
+            threads=checked_threads(options.threads),
         )
 
 
 def checked_threads(threads: int | None) -> int:
     return 1 if threads is None else integer_within("threads", threads, 1, 1024)
-
-
-def check_values(options: EncodingOptions) -> None:
-    """Each by itself, where the codec is not known yet."""
-    Encoding.of(options, stream="")

@@ -63,7 +63,7 @@ class Ensemble(ABC):
 
     def encoding_options(self) -> EncodingOptions:
         """Those of the container that the plans come from."""
-        return {}
+        return EncodingOptions()
 
     def verify_rest(self) -> None:  # noqa: B027
         """For whoever stops reading early: go on to any checksum that comes after the plans."""

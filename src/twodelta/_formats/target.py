@@ -5,11 +5,11 @@ import io
 import os
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import IO, Self, cast
+from typing import IO, Self
 
 from twodelta._codecs import variants
 from twodelta._codecs.container import Container
-from twodelta._codecs.encoding import EncodingOptions, check_values
+from twodelta._codecs.encoding import EncodingOptions
 from twodelta._formats import table
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.table import Format
@@ -41,23 +41,21 @@ class Target:
 
     @property
     def has_deltas(self) -> bool:
-        variant = variants.named(self.settings.encoding.get("variant") or "twodelta")
+        variant = variants.named(self.settings.encoding.variant or "twodelta")
         return self.container is not None and variant.has_deltas
 
     def encoded_like(self, plans: Ensemble) -> Self:
         """With the variant and stream of the plans' container, where no option says otherwise."""
         if self.container is None:
             return self
-        options = dict(self.settings.encoding)
-        for name, value in plans.encoding_options().items():
-            if name in self.container.options and not options.get(name):
-                options[name] = value
-        encoding = cast(EncodingOptions, options)
+        own = plans.encoding_options().given()
+        taken = {name: own[name] for name in own.keys() & self.container.options}
+        encoding = EncodingOptions(**taken | self.settings.encoding.given())
         return replace(self, settings=replace(self.settings, encoding=encoding))
 
     def with_threads_if_any_use(self, threads: int) -> Self:
         """For threads that the source has a use for, so that they are not refused here."""
-        encoding = self.settings.encoding | EncodingOptions(threads=threads)
+        encoding = replace(self.settings.encoding, threads=threads)
         if self.container is not None:
             try:
                 self.container.encoding(encoding)
@@ -78,7 +76,7 @@ class Target:
         with contextlib.ExitStack() as stack:
             if self.compression:
                 options = self.settings.encoding
-                level, threads = options.get("level"), options.get("threads") or 1
+                level, threads = options.level, options.threads or 1
                 if level is None:
                     level = self.compression.default_level
                 compressing = compression.compressing(file, self.compression, level, threads)
@@ -115,8 +113,6 @@ def target_of(file: PathOrFile, settings: WriterSettings, option: str) -> Target
         )
     else:
         settings.check_suits(first.container)
-        # Whether the values go together shows only later, since the source may choose the stream.
-        check_values(settings.encoding)
     return Target(name, tuple(candidates), compressed_as, settings)
 
 
@@ -138,11 +134,11 @@ def _check_for_other_format(
     name: str, compressed_as: Compression | None, settings: WriterSettings
 ) -> None:
     """Only the compression around it takes options."""
-    given = {option: value for option, value in settings.encoding.items() if value is not None}
+    given = settings.encoding.given()
     if compressed_as and "level" in given:
         integer_within("level", given.pop("level"), compressed_as.lowest_level, 9)
-    if compressed_as and compressed_as.has_threads and "threads" in given:
-        integer_within("threads", given.pop("threads"), 1, 1024)
+    if compressed_as and compressed_as.has_threads:
+        given.pop("threads", None)
     unwanted = [*given, *sorted(settings.annotations.kinds())]
     if unwanted:
         homes = {"level": ".xben, .gz, .bz2 and .xz", "threads": ".xben, .tda and .bz2"}

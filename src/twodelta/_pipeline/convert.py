@@ -6,10 +6,10 @@ from typing import IO, Any, SupportsIndex, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
-from twodelta._api.options import WriterOptions, writer_settings
-from twodelta._codecs.encoding import checked_threads
+from twodelta._api.options import WriterOptions
+from twodelta._codecs.encoding import EncodingOptions, checked_threads
 from twodelta._formats.ensemble import Annotated, Ensemble, Progress, Stage
-from twodelta._formats.options import ReadingOptions, read_settings
+from twodelta._formats.options import ReadingOptions, ReadSettings, read_settings
 from twodelta._formats.spool import counted
 from twodelta._formats.target import Target, target_of
 from twodelta._frames.batches import Batch
@@ -24,7 +24,7 @@ from twodelta._model.selection import Selection, Thinning
 from twodelta._model.weights import weights_from
 from twodelta._options import refuse_unknown
 from twodelta._pipeline import relabelling
-from twodelta._pipeline.additions import additions_in
+from twodelta._pipeline.additions import additions
 from twodelta._pipeline.joining import joined
 from twodelta._pipeline.losses import warn_of_losses
 from twodelta._pipeline.reordering import Reordered
@@ -32,7 +32,6 @@ from twodelta._pipeline.selecting import selected, thinned
 from twodelta._pipeline.sources import is_file, reads_with_threads, runs_in
 from twodelta._pipeline.units import OnOtherUnits, UnitOptions
 from twodelta._store import containers
-from twodelta._store.settings import Additions
 from twodelta.errors import FormatError, OptionError, PlanError
 
 
@@ -50,7 +49,19 @@ class _LoadOptions(ReadingOptions, _ReshapingOptions, total=False):
     threads: int | None
 
 
-class _SaveOptions(WriterOptions, _ReshapingOptions, total=False):
+class _SaveOptions(_ReshapingOptions, total=False):
+    variant: str | None
+    checkpoint_every: int | None
+    level: int | None
+    threads: int | None
+    stream: str | None
+    graph: object
+    metadata: object
+    assets: Mapping[str, bytes] | None
+    references: Mapping[str, object] | None
+    shapes: object
+    crs: object
+    unassigned: int | None
     container: str | None
     node_order: str | None
     reorder: str | None
@@ -193,14 +204,17 @@ class _Reshaping:
         self.units = UnitOptions.of(options)
 
     def apply(
-        self, plans: Ensemble, holds: Collection[str] = (), additions: Additions | None = None
+        self,
+        plans: Ensemble,
+        holds: Collection[str] = (),
+        add: Callable[[Ensemble], Ensemble] | None = None,
     ) -> Ensemble:
         if self.selection is not None:
             plans = selected(plans, self.selection)
         if self.units is not None:
             plans = OnOtherUnits(plans, self.units)
-        if additions is not None and additions.kinds:
-            plans = _with_additions(plans, additions)
+        if add is not None:
+            plans = add(plans)
         if self.relabel is not None:
             plans = relabelling.Relabelled(plans, self.relabel, holds)
         if self.reorder is not None:
@@ -211,10 +225,15 @@ class _Reshaping:
 def _target(file: PathOrFile, named: str | None, options: Mapping[str, Any], option: str) -> Target:
     if named and options.get("container") not in (None, named):
         raise OptionError(f"{option}= and container= disagree.")
-    # These are the source's options here, and reach the target with the plans.
-    own_options = {**options, "graph": None, "unassigned": None}
-    settings = writer_settings(named or options.get("container"), own_options)
-    return target_of(file, settings, option)
+    names = "variant", "checkpoint_every", "level", "threads", "stream"
+    # graph= and unassigned= are the source's options here, and reach the target with the plans.
+    writing = WriterOptions(
+        container=named or options.get("container"),
+        encoding=EncodingOptions(**{name: options.get(name) for name in names}),
+        metadata=options.get("metadata"),
+        assets=options.get("assets"),
+    )
+    return target_of(file, writing.settings, option)
 
 
 def _no_place(target: Target, what: str, kind: str) -> OptionError:
@@ -236,8 +255,10 @@ def _transfer(
     if reshaping.reorder is not None and "graph" not in target.holds:
         raise _no_place(target, "a new node order", "graph")
     settings = read_settings(options)
-    additions = additions_in(options, settings)
-    if unwanted := additions.kinds - target.holds:
+    added = WriterOptions(
+        references=options.get("references"), shapes=options.get("shapes"), crs=options.get("crs")
+    )
+    if unwanted := added.added_kinds - target.holds:
         raise _no_place(target, f"{min(unwanted)}=", min(unwanted))
     # Once the target is locked, a source that is the same file would pass for a live run.
     sources = [Location(each) if is_same_file(each, file) else each for each in sources]
@@ -254,7 +275,9 @@ def _transfer(
                 plans = thinned(_with_values(plans, columns, weights, encoded), reshaping.thinning)
             if len(sources) == 1 and isinstance(sources[0], str | os.PathLike | Location):
                 plans = _with_source(plans)
-            plans = reshaping.apply(plans, encoded.holds, additions)
+            plans = reshaping.apply(
+                plans, encoded.holds, lambda own: _with_additions(own, added, settings)
+            )
             _refuse_text_labels(plans, encoded)
             if is_file(sources[0]) and reshaping.relabel is None and encoded.has_deltas:
                 relabelling.suggest_matching(plans)
@@ -301,9 +324,11 @@ def _with_values(
     return Annotated(plans, lambda own: own.updated(added))
 
 
-def _with_additions(plans: Ensemble, additions: Additions) -> Ensemble:
+def _with_additions(plans: Ensemble, options: WriterOptions, reading: ReadSettings) -> Ensemble:
+    if not options.added_kinds:
+        return plans
     n_nodes = plans.n_nodes()  # the first plan may bring the labels' names
-    added = additions.make(plans.annotations())
+    added = additions(options, plans.annotations(), reading)
     if added.shapes is not None:
         added.shapes.require_length(n_nodes)
     try:

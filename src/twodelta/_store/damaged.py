@@ -62,12 +62,12 @@ class DamagedFile:
 
     def encoding_options_for(self, container: Container) -> EncodingOptions:
         """Its own variant and stream, as far as that container takes them."""
-        options = EncodingOptions()
+        variant = stream = None
         if self._stream is not None and "variant" in container.options:
-            options["variant"] = self._stream.variant.name
+            variant = self._stream.variant.name
         if self._contents.stream_name in container.streams:
-            options["stream"] = self._contents.stream_name
-        return options
+            stream = self._contents.stream_name
+        return EncodingOptions(variant=variant, stream=stream)
 
     def copy_plans_to(self, writer: StoreWriter, on_progress: Callable[[], None] | None) -> None:
         if self._stream is None:

@@ -1,46 +1,36 @@
 """Opening a file to be written: a new one, or one to resume. All is checked before it changes."""
 
+import contextlib
 import io
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import IO, ClassVar
+from collections.abc import Set
+from typing import IO, ClassVar, Self
 
 from twodelta._codecs.container import Container, ContentsWriter
 from twodelta._codecs.cutting import CutBytes
 from twodelta._codecs.damage import OnTear
-from twodelta._codecs.encoding import Encoding
+from twodelta._codecs.encoding import EncodingOptions
 from twodelta._codecs.stored_annotations import asset_names
 from twodelta._core import Frames
-from twodelta._io import PathLike, PathOrFile, binary, name_of
+from twodelta._io import PathOrFile, binary, name_of
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._options import one_of
-from twodelta._store import containers, resuming
+from twodelta._store import containers
 from twodelta._store.preceding import check_what_precedes
+from twodelta._store.resuming import ResumedFile
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
 from twodelta._store.writer import StoreWriter, WriterStart
 from twodelta.errors import OptionError, TruncatedError
 
-MODES = "w", "x", "a"
 
-
-def open_writer(
-    file: PathOrFile, settings: WriterSettings, mode: str = "w", *, recover: bool = False
-) -> StoreWriter:
-    if mode not in MODES:
-        raise OptionError(f"A writer's mode must be 'w', 'x' or 'a', not {mode!r}.")
-    if recover and mode != "a":
-        raise OptionError("recover= is for modes 'r' and 'a'.")
-    if isinstance(file, str | os.PathLike):
-        return _open_path(file, settings, mode, recover)
-    if mode == "a":
-        raise OptionError("Mode 'a' needs a path.")
-    new = _NewFile.checked(container_for(file, settings), settings)
-    check_what_precedes(binary(file, "write"))
-    return new.create(Destination(file, name_of(file)))
+def open_writer(file: PathOrFile, settings: WriterSettings) -> StoreWriter:
+    """Begin a new file, whose first annotations are all in the settings."""
+    with Opening(file, "w", settings.container) as opening:
+        opening.look(settings)
+        return opening.start(Annotations())
 
 
 def scratch_writer(file: IO[bytes]) -> StoreWriter:
@@ -48,119 +38,120 @@ def scratch_writer(file: IO[bytes]) -> StoreWriter:
     return open_writer(file, WriterSettings(container=containers.DEFAULT.name))
 
 
-def container_for(file: PathOrFile, settings: WriterSettings, mode: str = "w") -> Container:
-    """The one that `open_writer` would write."""
-    name = name_of(file)
-    if settings.container:
-        return containers.named(settings.container)
-    if mode == "a" and os.path.isfile(name) and os.path.getsize(name):
-        location = Location(name)
-        try:
-            return containers.by_content(location)
-        finally:
-            location.close()
-    container = containers.by_suffix(name)
-    if container is None and isinstance(file, str | os.PathLike):
-        suffixes = one_of(f".{each.name}" for each in containers.CONTAINERS)
-        raise OptionError(
-            f"{name} does not end in {suffixes}. Rename it or give container=; "
-            "twodelta.save writes other formats."
-        )
-    return container or containers.DEFAULT
+class Opening:
+    """The two steps of opening a writer, `look` and `start`, in a `with` block.
 
+    Between them the caller makes references and shapes that fit the file. An error lets go of it.
+    """
 
-def _open_path(path: PathLike, settings: WriterSettings, mode: str, recover: bool) -> StoreWriter:
-    is_pipe_or_device = os.path.exists(path) and not os.path.isfile(path)
-    if mode == "a" and not is_pipe_or_device:
-        return _resume_or_create(path, settings, recover)
-    new = _NewFile.checked(container_for(path, settings), settings)
-    access = os.O_RDWR if new.container.needs_seeking else os.O_WRONLY
+    def __init__(
+        self, file: PathOrFile, mode: str, container: str | None, *, recover: bool = False
+    ) -> None:
+        if mode not in ("w", "x", "a"):
+            raise OptionError(f"A writer's mode must be 'w', 'x' or 'a', not {mode!r}.")
+        if recover and mode != "a":
+            raise OptionError("recover= is for modes 'r' and 'a'.")
+        is_path = isinstance(file, str | os.PathLike)
+        if mode == "a" and not is_path:
+            raise OptionError("Mode 'a' needs a path.")
+        self._file, self.name, self._recover = file, name_of(file), recover
+        is_pipe_or_device = os.path.exists(self.name) and not os.path.isfile(self.name)
+        self._mode = "w" if mode == "a" and is_pipe_or_device else mode
+        self.container = containers.named(container) if container else self._implied_container()
+        self._destination: Destination | None = None
+        self._resumed: ResumedFile | None = None
 
-    def create(destination: Destination) -> StoreWriter:
-        if destination.size():
-            destination.cut_at(0)
-        return new.create(destination)
+    def __enter__(self) -> Self:
+        return self
 
-    return _with_claim(path, access | os.O_EXCL if mode == "x" else access, create)
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is not None and self._destination is not None:
+            self._destination.close()
 
+    def _implied_container(self) -> Container:
+        if self._mode == "a" and os.path.isfile(self.name) and os.path.getsize(self.name):
+            with contextlib.closing(Location(self.name)) as location:
+                return containers.by_content(location)
+        container = containers.by_suffix(self.name)
+        if container is None and isinstance(self._file, str | os.PathLike):
+            suffixes = one_of(f".{each.name}" for each in containers.CONTAINERS)
+            raise OptionError(
+                f"{self.name} does not end in {suffixes}. Rename it or give container=; "
+                "twodelta.save writes other formats."
+            )
+        return container or containers.DEFAULT
 
-def _resume_or_create(path: PathLike, settings: WriterSettings, recover: bool) -> StoreWriter:
-    if not os.path.exists(path):
-        _NewFile.checked(container_for(path, settings), settings)  # or a refusal would leave a file
+    def look(self, settings: WriterSettings, added_kinds: Set[str] = frozenset()) -> Annotations:
+        """Check the settings, and claim a file that is to be resumed. Returns its graph and labels.
 
-    def resume_or_create(destination: Destination) -> StoreWriter:
-        # Only now is the size sure: another writer may have come and gone before the lock.
-        if not destination.size():
-            return _NewFile.checked(container_for(path, settings), settings).create(destination)
-        try:
-            store = Store(destination.read_back(), OnTear.WARN if recover else OnTear.REFUSE)
-        except TruncatedError:
-            if not recover:
-                raise
-            return _start_again(destination, settings)
-        return resuming.resume(destination, store, settings)
-
-    return _with_claim(path, os.O_RDWR, resume_or_create)
-
-
-def _start_again(destination: Destination, settings: WriterSettings) -> StoreWriter:
-    """For a file that was cut so early that it cannot be opened even to be recovered."""
-    location = destination.read_back()
-    new = _NewFile.checked(container_for(destination.name, settings, "a"), settings)
-    CutBytes(destination, location, range(location.size or 0)).save()
-    destination.cut_at(0)
-    return new.create(destination)
-
-
-def _with_claim(
-    path: PathLike, flags: int, make_writer: Callable[[Destination], StoreWriter]
-) -> StoreWriter:
-    """The file is closed only after an error. Otherwise the writer has it."""
-    destination = None
-    try:
-        destination = Destination.claim(path, flags | os.O_CREAT)
-        return make_writer(destination)
-    except BaseException:
-        if destination is not None:
-            destination.close()
-        raise
-
-
-@dataclass(frozen=True)
-class _NewFile:
-    container: Container
-    encoding: Encoding
-    annotations: Annotations
-
-    @classmethod
-    def checked(cls, container: Container, settings: WriterSettings) -> "_NewFile":
-        settings.check_suits(container)
-        encoding, annotations = container.encoding(settings.encoding), settings.annotations
-        if container.needs_graph and annotations.graph is None:
+        `added_kinds` are those of the annotations that `start` will be given.
+        """
+        container, self._settings = self.container, settings
+        settings.check_suits(container, added_kinds)
+        if self._mode == "a" and os.path.exists(self.name):  # or a refusal would leave a file
+            self._claim_and_read()
+        if self._resumed is not None:
+            return self._resumed.known
+        self._encoding = container.encoding(settings.encoding)
+        if container.needs_graph and settings.annotations.graph is None:
             raise OptionError(
                 f"{container.title.capitalize()} needs a graph.", remedy="Give one with `graph=`."
             )
-        if settings.additions.kinds:
-            annotations = annotations.updated(settings.additions.make(annotations))
-        container.check_annotations(annotations)
-        return cls(container, encoding, annotations)
+        return settings.annotations
 
-    def create(self, destination: Destination) -> StoreWriter:
-        container, annotations = self.container, self.annotations
+    def start(self, added: Annotations) -> StoreWriter:
+        """The writer takes over the file."""
+        annotations = self._settings.annotations
+        if self._resumed is None:
+            annotations = annotations.updated(added)
+            self.container.check_annotations(annotations)
+        if self._mode == "a" and self._destination is None:
+            self._claim_and_read()  # another writer may have come and gone meanwhile
+        if self._resumed is not None:
+            return self._resumed.start(added)
+        destination, container = self._emptied_destination(), self.container
         if container.needs_seeking and not destination.can_patch:
             raise OptionError(
                 f"{container.title.capitalize()} needs a file that can seek, "
-                f"and {destination.name} cannot."
+                f"and {self.name} cannot."
             )
         start = WriterStart(known=annotations, n_assets=len(asset_names(annotations)))
-        contents = container.create(destination, self.encoding, annotations)
-        return StoreWriter(destination, container, self.encoding, contents, start)
+        contents = container.create(destination, self._encoding, annotations)
+        return StoreWriter(destination, container, self._encoding, contents, start)
+
+    def _claim_and_read(self) -> None:
+        self._destination = destination = Destination.claim(self.name, os.O_RDWR | os.O_CREAT)
+        if not destination.size():
+            return
+        try:
+            store = Store(destination.read_back(), OnTear.WARN if self._recover else OnTear.REFUSE)
+        except TruncatedError:
+            if self._recover:  # it was cut so early that it has to start again
+                return
+            raise
+        self._resumed = ResumedFile(destination, store, self._settings)
+
+    def _emptied_destination(self) -> Destination:
+        if not isinstance(self._file, str | os.PathLike):
+            check_what_precedes(binary(self._file, "write"))
+            return Destination(self._file, self.name)
+        if self._destination is None:
+            flags = os.O_CREAT | (os.O_RDWR if self.container.needs_seeking else os.O_WRONLY)
+            flags |= os.O_EXCL if self._mode == "x" else 0
+            self._destination = Destination.claim(self._file, flags)
+        destination = self._destination
+        if size := destination.size():
+            if self._mode == "a":
+                CutBytes(destination, destination.read_back(), range(size)).save()
+            destination.cut_at(0)
+        return destination
 
 
 def rehearsal_writer(name: str, container: Container) -> StoreWriter:
     """Refuses the labels and columns that a writer of this file would, and stores nothing."""
     destination, contents = Destination(io.BytesIO(), name), _DiscardingWriter(_DiscardingSink())
-    return StoreWriter(destination, container, container.encoding({}), contents, WriterStart())
+    encoding = container.encoding(EncodingOptions())
+    return StoreWriter(destination, container, encoding, contents, WriterStart())
 
 
 class _DiscardingWriter(ContentsWriter):

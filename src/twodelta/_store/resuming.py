@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._codecs.encoding import Encoding
+from twodelta._codecs.encoding import Encoding, EncodingOptions
 from twodelta._codecs.stored_annotations import (
     annotations_in,
     asset_names,
@@ -34,55 +34,58 @@ _REORDERED_ADVICE = (
 )
 
 
-def resume(destination: Destination, store: Store, settings: WriterSettings) -> StoreWriter:
-    """`store` is what the destination holds."""
-    end = store.stream.end()
-    last_plan = next(store.stream.cursor_at(end.n_samples - 1)) if end.n_samples else None
-    encoding = _encoding_for(store, end, settings)
-    graph = _graph_for(store, settings.annotations.graph, last_plan)
-    unassigned = _unassigned_for(store, settings.annotations.unassigned, last_plan)
-    added = _not_yet_stored(store, settings.annotations)
-    known = Annotations(
-        graph=graph,
-        label_names=store.annotations.updated(added.only(["label_names"])).label_names,
-        unassigned=unassigned,
-    )
-    additions = settings.additions.make(known)
-    if additions.references or unassigned != store.annotations.unassigned:
-        added = added.with_assets(_with_references(store, known, additions))
-    if additions.shapes is not None:
-        added = added.with_assets(_with_shapes(store, known, additions.shapes))
-    if graph is None and last_plan is None:  # so that the plans to come have to fit them
-        known = known.replace(shapes=additions.updated(store.annotations.only(["shapes"])).shapes)
+class ResumedFile:
+    """`store` is what the destination holds. `known` has its graph and labels."""
 
-    columns, cut_columns = {}, {}
-    for name, stored in store.annotations.columns.items():
-        columns[name] = ColumnBuilder(stored.first_pieces(end.n_samples), is_float=stored.is_float)
-        # Values past a cut would otherwise be taken for those of the plans to come.
-        # And a killed run's are in many small pieces.
-        if len(stored) > end.n_samples or not store.contents.is_finalized:
-            cut_columns[name] = columns[name].column()
-    added = added.updated(Annotations(columns=cut_columns))
+    def __init__(self, destination: Destination, store: Store, settings: WriterSettings) -> None:
+        self._destination, self._store, self._given = destination, store, settings.annotations
+        self._end = end = store.stream.end()
+        self.last_plan = next(store.stream.cursor_at(end.n_samples - 1)) if end.n_samples else None
+        self._encoding = _encoding_for(store, end, settings)
+        graph = _graph_for(store, self._given.graph, self.last_plan)
+        unassigned = _unassigned_for(store, self._given.unassigned, self.last_plan)
+        self._new = _not_yet_stored(store, self._given)
+        names = store.annotations.updated(self._new.only(["label_names"])).label_names
+        self.known = Annotations(graph=graph, label_names=names, unassigned=unassigned)
 
-    weights = _weights_for(store, end.n_samples)
-    if weights is not None and not store.contents.is_finalized:
-        added = added.replace(weights=weights.column())
+    def start(self, additions: Annotations) -> StoreWriter:
+        """`additions` are the references and shapes that were given."""
+        store, end, known, added = self._store, self._end, self.known, self._new
+        if additions.references or known.unassigned != store.annotations.unassigned:
+            added = added.with_assets(_with_references(store, known, additions))
+        if additions.shapes is not None:
+            added = added.with_assets(_with_shapes(store, known, additions.shapes))
+        if known.graph is None and self.last_plan is None:  # the plans to come have to fit them
+            known = known.replace(shapes=store.annotations.shapes or additions.shapes)
 
-    names = {*store.contents.assets, *asset_names(added)}
-    resume = _resume_of(
-        store, end.n_samples, settings.annotations.updated(added.only(["runs"])), names
-    )
-    start = WriterStart(
-        known=known,
-        n_assets=len(names if resume is None else names | {RUNS}),
-        columns=columns,
-        weights=weights,
-        resume=resume,
-        end=end,
-        last_plan=last_plan,
-    )
-    contents = store.container.resume(destination, store.contents, end, encoding, added)
-    return StoreWriter(destination, store.container, encoding, contents, start)
+        columns, cut_columns = {}, {}
+        for name, stored in store.annotations.columns.items():
+            pieces = stored.first_pieces(end.n_samples)
+            columns[name] = ColumnBuilder(pieces, is_float=stored.is_float)
+            # Values past a cut would otherwise be taken for those of the plans to come.
+            # And a killed run's are in many small pieces.
+            if len(stored) > end.n_samples or not store.contents.is_finalized:
+                cut_columns[name] = columns[name].column()
+        added = added.updated(Annotations(columns=cut_columns))
+
+        weights = _weights_for(store, end.n_samples)
+        if weights is not None and not store.contents.is_finalized:
+            added = added.replace(weights=weights.column())
+
+        names = {*store.contents.assets, *asset_names(added)}
+        resume = _resume_of(store, end.n_samples, self._given.updated(added.only(["runs"])), names)
+        start = WriterStart(
+            known=known,
+            n_assets=len(names if resume is None else names | {RUNS}),
+            columns=columns,
+            weights=weights,
+            resume=resume,
+            end=end,
+            last_plan=self.last_plan,
+        )
+        destination, encoding = self._destination, self._encoding
+        contents = store.container.resume(destination, store.contents, end, encoding, added)
+        return StoreWriter(destination, store.container, encoding, contents, start)
 
 
 def _unassigned_for(store: Store, given: int | None, last_plan: Labels | None) -> int | None:
@@ -153,11 +156,8 @@ def _encoding_for(store: Store, end: StreamEnd, settings: WriterSettings) -> Enc
     """The file's own container, stream and variant, which no option may change."""
     container, stream_name = store.container, store.contents.stream_name
     settings.check_suits(container)
-    options = settings.encoding.copy()
-    options["variant"] = options.get("variant") or store.stream.variant.name
-    if container.streams:
-        options["stream"] = options.get("stream") or stream_name
-    encoding = container.encoding(options)
+    own = store.encoding_options().given()
+    encoding = container.encoding(EncodingOptions(**own | settings.encoding.given()))
     if settings.container not in (None, container.name) or encoding.stream != stream_name:
         raise OptionError(
             f"{store.name} is a .{container.name} with a {stream_name.upper()} stream, "

@@ -1,6 +1,6 @@
 """What a caller asks of a writer."""
 
-from collections.abc import Callable
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 from twodelta._codecs.container import Container
@@ -11,25 +11,15 @@ from twodelta.errors import OptionError
 
 
 @dataclass(frozen=True)
-class Additions:
-    """Annotations that are made to fit a file's others, which a resumed one brings itself."""
-
-    kinds: frozenset[str] = frozenset()
-    make: Callable[[Annotations], Annotations] = lambda _: Annotations()
-
-
-@dataclass(frozen=True)
 class WriterSettings:
     container: str | None = None  # by default the suffix decides, or a resumed file's content
     encoding: EncodingOptions = field(default_factory=EncodingOptions)
     annotations: Annotations = field(default_factory=Annotations)  # known before the first plan
-    additions: Additions = field(default_factory=Additions)
 
-    def check_suits(self, container: Container) -> None:
+    def check_suits(self, container: Container, more_kinds: Set[str] = frozenset()) -> None:
         """Refuse the options and annotations that the container has no place for."""
-        options = {name for name, value in self.encoding.items() if value is not None}
-        kinds = self.annotations.kinds() | self.additions.kinds
-        unwanted = (options - container.options) | (kinds - container.holds)
+        kinds = self.annotations.kinds() | more_kinds
+        unwanted = (self.encoding.given().keys() - container.options) | (kinds - container.holds)
         if unwanted:
             name = min(unwanted)
             raise OptionError(

@@ -141,10 +141,8 @@ class Store:
 
     def encoding_options(self) -> EncodingOptions:
         """Those that would write the plans as they are stored here."""
-        options = EncodingOptions(variant=self.contents.stream().variant.name)
-        if self.container.streams:
-            options["stream"] = self.contents.stream_name
-        return options
+        stream = self.contents.stream_name if self.container.streams else None
+        return EncodingOptions(variant=self.contents.stream().variant.name, stream=stream)
 
     def bookmark(self) -> "Bookmark | None":
         """None unless its path still leads to just what is seen here."""

@@ -6,19 +6,19 @@ import operator
 import platform
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
-from typing import Any, Self, Unpack
+from typing import Any, Self
 
 import numpy as np
 
 from twodelta._api.graph import load_graph
-from twodelta._api.options import WriterOptions, writer_settings
+from twodelta._api.options import WriterOptions
+from twodelta._codecs.encoding import EncodingOptions
 from twodelta._frames.memory import Labels
-from twodelta._io import PathOrFile, name_of
+from twodelta._io import PathOrFile
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import Asset
-from twodelta._options import refuse_unknown
-from twodelta._pipeline.additions import with_additions
-from twodelta._store.opening import MODES, container_for, open_writer, rehearsal_writer
+from twodelta._pipeline.additions import additions
+from twodelta._store.opening import Opening, rehearsal_writer
 from twodelta._store.writer import StoreWriter
 from twodelta._version import __version__
 from twodelta._warn import warn
@@ -84,7 +84,18 @@ def record(
     columns: Sequence[str] | Mapping[str, str | Updater] = (),
     container: str | None = None,
     recover: bool = False,
-    **options: Unpack[WriterOptions],
+    variant: str | None = None,
+    checkpoint_every: int | None = None,
+    level: int | None = None,
+    threads: int | None = None,
+    stream: str | None = None,
+    graph: object = None,
+    metadata: object = None,
+    assets: Mapping[str, bytes] | None = None,
+    references: Mapping[str, object] | None = None,
+    shapes: object = None,
+    crs: object = None,
+    unassigned: int | None = None,
 ) -> Recording:
     """Store each Partition of a run as a sample, and return a `Recording` that yields them.
 
@@ -101,21 +112,36 @@ def record(
 
     The other options are those of a writer; see `twodelta.open`.
     """
-    if mode not in MODES:
-        raise OptionError(f"mode must be 'w', 'x' or 'a', not {mode!r}.")
-    refuse_unknown("A writer", options, WriterOptions)
+    options = WriterOptions(
+        container=container,
+        encoding=EncodingOptions(
+            variant=variant,
+            checkpoint_every=checkpoint_every,
+            level=level,
+            threads=threads,
+            stream=stream,
+        ),
+        graph=graph,
+        metadata=metadata,
+        assets=assets,
+        references=references,
+        shapes=shapes,
+        crs=crs,
+        unassigned=unassigned,
+    )
+    opening = Opening(path, mode, container, recover=recover)
     first, partitions = _peek(chain)
     getters = _getters(columns, first)
-    settings = with_additions(writer_settings(container, options), options)
-    target = container_for(path, settings, mode)
     # Bad labels and columns are refused before the real file is touched.
-    with rehearsal_writer(name_of(path), target) as rehearsal:
+    with rehearsal_writer(opening.name, opening.container) as rehearsal:
         _store(first, PlanTracker(first.graph, rehearsal), getters, rehearsal)
-    annotations = _with_chain(settings.annotations, first, target.holds)
-    settings = dataclasses.replace(settings, annotations=annotations)
+    annotations = _with_chain(options.settings.annotations, first, opening.container.holds)
+    settings = dataclasses.replace(options.settings, annotations=annotations)
     writer = None
     try:
-        writer = open_writer(path, settings, mode, recover=recover)
+        with opening:
+            known = opening.look(settings, options.added_kinds)
+            writer = opening.start(additions(options, known))
         tracker = PlanTracker(first.graph, writer)
         if _is_stored(tracker.plan_of(first), writer):
             next(partitions)

@@ -36,7 +36,7 @@ class BundleContainer(Container):
         return DamagedBundle(location, on_damage)
 
     def encoding(self, options: EncodingOptions) -> Encoding:
-        stream = options.get("stream") or "ben"
+        stream = options.stream or "ben"
         if stream not in self.streams:
             raise OptionError(f"stream must be 'ben' or 'xben', not {stream!r}.")
         return bare.BY_NAME[stream].encoding(options)
