@@ -119,6 +119,7 @@ def test_a_table_has_its_runs_and_samples(release):
 def test_a_table_of_a_joined_file_has_its_runs_and_finds_its_plans():
     table, last = loaded("table-of-joined"), loaded("table-of-last-run")
     assert [run["pop"].tolist() for run in table.runs] == [POPULATIONS[1:]] * 3
+    assert (table.samples.tolist(), last.samples.tolist()) == ([1, 2] * 3, [2])
     assert table.mask.tolist() == [False, True, True] * 3
     assert (last["pop"].tolist(), np.flatnonzero(last.mask).tolist()) == (POPULATIONS[2:], [8])
 

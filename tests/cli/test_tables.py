@@ -243,3 +243,32 @@ def test_runs_are_one_ensemble_unless_they_are_overlaid(run):
     for more, text in ([], "Share of 249 weighted"), (["--overlay"], "other: 50 weighted"):
         assert run(*arguments, *more).status == 0
         assert f"<!-- {text}" in Path("a.svg").read_text()
+
+
+def test_a_list_of_runs_and_their_join_number_their_samples_alike(run):
+    graph = {"nodes": [{"id": i} for i in range(3)], "links": [{"source": 0, "target": 1}]}
+    twodelta.save("one.bendl", [[1, 1, 2], [1, 2, 2], [1, 1, 2]], graph=graph)
+    twodelta.convert(["one.bendl"] * 2, "both.bendl")
+    pytest.importorskip("pandas")
+    expected = ["run,sample,cuts", "0,1,1", "0,2,0", "1,1,1", "1,2,0"]
+    for sources in ["one.bendl"] * 2, ["both.bendl"]:
+        table = twodelta.score(sources, {"cuts": scores.CutEdges()}, burn_in=1)
+        assert table.to_pandas().index.tolist() == [(0, 1), (0, 2), (1, 1), (1, 2)]
+        table.save("python.csv")
+        run(
+            "score",
+            *sources,
+            "-s",
+            "cuts=cut-edges",
+            "--burn-in",
+            "1",
+            "-o",
+            "command.csv",
+            "--force",
+        )
+        for name in "python.csv", "command.csv":
+            assert Path(name).read_text().splitlines() == expected
+        assert (
+            run("convert", *sources, "kept.bendl", "--where", "sample == 1", "--force").status == 0
+        )
+        assert twodelta.load("kept.bendl").tolist() == [[1, 2, 2]] * 2

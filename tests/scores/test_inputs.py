@@ -62,7 +62,7 @@ def test_runs_listed_or_joined_are_each_selected(graph, expected, tmp_path, sele
         assert table.runs[-1]["cuts"].tolist() == expected["cuts"][kept[2]].tolist()
     assert [run.n_samples for run in listed.runs] == list(map(len, kept))
     assert listed.samples.tolist() == kept[0] + [row - 50 for row in kept[2]]
-    assert joined.samples.tolist() == rows
+    assert joined.samples.tolist() == listed.samples.tolist()
 
 
 def test_a_long_repeat_has_a_row_for_each_sample(graph, tmp_path):

@@ -149,6 +149,16 @@ def test_the_golden_files_open():
     assert rescored.references["enacted"].district_names[:2] == ["1A", "1B"]
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_samples_of_a_saved_table_count_within_each_run(version):
+    table = scores.Table.load(FIXTURES.parents[1] / f"v2/tables/good-format-{version}.parquet")
+    assert table.samples.tolist() == [0, 2, 3] * 3
+    assert table["pop"][:, 0].tolist() == [30, 60, 30] * 3
+    assert table.mask.tolist() == [True, False, True, True] * 3
+    assert table.provenance["start_of_run"] == [0, 0, 4]
+    assert table.provenance["selection"][0]["samples"] == ["0,2:4"] * 3
+
+
 def test_a_file_of_the_first_release_opens_with_a_warning():
     with pytest.warns(TwoDeltaWarning, match="no references or weights"):
         table = scores.Table.load(FIXTURES / "good-first-release.parquet")
@@ -194,7 +204,7 @@ def test_a_cut_or_a_flipped_bit_is_an_error_or_harmless():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "Upgrade twodelta"),
+        ({"format": 3}, "Upgrade twodelta"),
         ({"runs": 10**12}, "no column 'run'"),
         ({"districts": [70_000]}, "not a whole table"),
         ({"scores": []}, "not a whole table"),

@@ -99,7 +99,7 @@ def _from_plans(
         choice = Choice(options["burn_in"], options["thin"], None, True)
         samples = ChosenSamples(_scored(sources, options, Wanted(weights=True)), choice)
         columns = _at_rows(stored, samples)
-        layout, wanted = ScoreLayout(np.empty(0, np.uint16)), [run.wanted for run in samples.runs]
+        layout, wanted = ScoreLayout(np.empty(0, np.uint16)), samples.within_runs()
         data = ScoreData(
             columns, np.empty((samples.n_rows, 0), bool), layout, wanted, samples.weights
         )

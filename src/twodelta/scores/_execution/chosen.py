@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
-from twodelta._model.samples import indices, places_of
+from twodelta._model.samples import Numbers, indices, places_of
 from twodelta._model.selection import Thinning
 from twodelta._model.weights import Weights, as_weights
 from twodelta._warn import warn
@@ -93,6 +93,18 @@ class ChosenSamples:
 
     def source_of_run(self) -> list[int]:
         return [index for index, source in enumerate(self.sources) for _ in source.runs]
+
+    def start_of_run(self) -> list[int]:
+        return [run.start for source in self.sources for run in source.runs]
+
+    def within_runs(self) -> list[Numbers]:
+        """Each run's samples, counted from its own start."""
+        return [
+            range(each.start - start, each.stop - start, each.step)
+            if isinstance(each, range)
+            else each - start
+            for start, (_, each, _) in zip(self.start_of_run(), self.runs, strict=True)
+        ]
 
     def _given_weights(self, weights: Weights) -> Weights:
         n_samples = sum(source.n_samples for source in self.sources)

@@ -161,6 +161,7 @@ class ScoringJob:
                 for source, ends in zip(samples.sources, self._ends, strict=True)
             ],
             source_of_run=samples.source_of_run(),
+            start_of_run=samples.start_of_run(),
             options=self._options | samples.weights_for_the_record(),
             selection=samples.choice.for_the_record(),
             scores=self._scorer.definitions,

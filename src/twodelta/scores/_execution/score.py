@@ -99,7 +99,7 @@ def _score_all(job: ScoringJob, on_progress: OnProgress | None) -> Table:
             n_done += size
             if on_progress:
                 on_progress(n_done, arrays.n_rows)
-    wanted, weights = [run.wanted for run in job.samples.runs], job.samples.weights
+    wanted, weights = job.samples.within_runs(), job.samples.weights
     data = ScoreData(
         arrays.values, arrays.is_present, job.layout(), wanted, weights, job.provenance()
     )

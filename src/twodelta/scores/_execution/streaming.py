@@ -17,12 +17,14 @@ def stream(job: ScoringJob, on_progress: OnProgress) -> Generator[ScoreRows, Non
     samples = job.samples
     samples.survey()  # the columns cannot change once a row is out
     first_rows = np.array([run.first_row for run in samples.runs])
+    starts = np.array(samples.start_of_run())
 
     def rows_of(first_row: int, batch: ScoreBatch) -> ScoreRows:
         rows = np.arange(first_row, first_row + len(batch.samples))
         runs = first_rows.searchsorted(rows, "right") - 1
         weights = None if samples.weights is None else samples.weights[rows]
-        return ScoreRows(runs, indices(batch.samples), batch.values, batch.is_present, weights)
+        within_run = indices(batch.samples) - starts[runs]
+        return ScoreRows(runs, within_run, batch.values, batch.is_present, weights)
 
     # Workers finish out of order, so they only hand their batches back.
     with contextlib.closing(job.results(lambda row, batch: (row, batch))) as results:

@@ -1,5 +1,6 @@
 """A table's arrays, and what can be done to them without regard to references or statistics."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._model.runs import extents_of
 from twodelta._model.samples import Numbers, indices, places_of, spelt
 from twodelta._model.selection import Thinning
 from twodelta._model.weights import Weights
@@ -62,7 +64,7 @@ class ScoreData:
     values: Mapping[str, Values]
     is_present: Values  # by sample and district
     layout: ScoreLayout
-    wanted: Sequence[Numbers] = (range(1),)  # each run's samples, as its source numbers them
+    wanted: Sequence[Numbers] = (range(1),)  # each run's samples, counted from its own start
     weights: Weights | None = None
     provenance: Provenance = field(default_factory=Provenance)
 
@@ -203,12 +205,37 @@ class ScoreData:
     def places(self) -> NDArray[np.int64]:
         """Of the rows, among all the samples of one source after another."""
         sizes = [source["samples"] for source in self.provenance.require_sources()]
-        return places_of(sizes, self.provenance.source_of_run, self.wanted)
+        by_run = zip(self.provenance.start_of_run, self.wanted, strict=True)
+        in_source = [start + indices(samples) for start, samples in by_run]
+        return places_of(sizes, self.provenance.source_of_run, in_source)
 
     def mask(self) -> NDArray[np.bool_]:
         mask = np.zeros(sum(each["samples"] for each in self.provenance.require_sources()), bool)
         mask[self.places()] = True
         return mask
+
+
+def counted_within_runs(old: ScoreData) -> ScoreData:
+    """From a table that release 1.1.0 stored, whose samples count through each source."""
+    record = old.provenance
+    if not record.sources:
+        return old
+    starts = [
+        run.start for each in record.sources for run in extents_of(each["runs"], each["samples"])
+    ]
+    selection = [dict(step) for step in record.selection]
+    for step in selection:
+        if "run" in step:
+            starts = [starts[step["run"]]]
+        if "samples" in step:
+            step["samples"] = list(map(_spelt_from, starts, step["samples"]))
+    wanted = [indices(each) - start for start, each in zip(starts, old.wanted, strict=True)]
+    record = replace(record, start_of_run=starts, selection=selection)
+    return replace(old, wanted=wanted, provenance=record)
+
+
+def _spelt_from(start: int, stretches: str) -> str:
+    return re.sub(r"\d+", lambda number: str(int(number[0]) - start), stretches)
 
 
 def by_rank(values: Values, is_present: Values) -> Values:

@@ -23,6 +23,7 @@ class Provenance:
     # "ends" of its file.
     sources: list[dict[str, Any]] = field(default_factory=list)
     source_of_run: list[int] = field(default_factory=list)
+    start_of_run: list[int] = field(default_factory=list)  # among the samples of its source
     options: dict[str, Any] = field(default_factory=dict)  # those given that bear on the values
     selection: list[dict[str, Any]] = field(default_factory=list)  # from the earliest step on
     scores: dict[str, str] = field(default_factory=dict)
@@ -37,7 +38,10 @@ class Provenance:
         return replace(self, scores={**self.scores, **scores})
 
     def of_run(self, index: int) -> "Provenance":
-        own = replace(self, source_of_run=self.source_of_run[index : index + 1])
+        one = slice(index, index + 1)
+        own = replace(
+            self, source_of_run=self.source_of_run[one], start_of_run=self.start_of_run[one]
+        )
         return own.with_selection({"run": index})
 
     def require_sources(self) -> list[dict[str, Any]]:

@@ -17,7 +17,7 @@ from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
 from twodelta.scores._results import comparing, deriving, summarizing, table_writing
 from twodelta.scores._results.comparing import Comparison
-from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.data import ScoreData, counted_within_runs
 from twodelta.scores._results.diagnostics import ChainDiagnostics
 from twodelta.scores._results.layout import ScoreLayout, weight_column
 from twodelta.scores._results.saving import ColumnSaver, Origin
@@ -95,7 +95,7 @@ class Table(Mapping[str, NDArray[Any]]):
 
     @property
     def samples(self) -> NDArray[np.int64]:
-        """Each row's index in its own source."""
+        """Each row's index in its own run."""
         return self._data.samples()
 
     @property
@@ -291,7 +291,7 @@ def _from_unversioned(state: dict[str, Any]) -> dict[str, Any]:
     if "_data" in state:
         old = vars(state.pop("_data"))
         plain = old | {"layout": vars(old["layout"]), "provenance": vars(old["provenance"])}
-        data = ScoreData.from_plain(plain)
+        data = counted_within_runs(ScoreData.from_plain(plain))
     else:
         values, is_present, wanted = map(state.pop, ["_values", "_is_present", "_wanted"])
         data = ScoreData(values, is_present, ScoreLayout(state.pop("districts")), wanted)

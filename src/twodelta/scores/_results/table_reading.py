@@ -25,7 +25,7 @@ from twodelta._warn import warn
 from twodelta.errors import FormatError, TooLargeError, TwoDeltaError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.scorer import as_score_values
-from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.data import ScoreData, counted_within_runs
 from twodelta.scores._results.export import checksum_of
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.provenance import Provenance
@@ -57,6 +57,8 @@ def read_table(source: PathOrFile) -> tuple[ScoreData, dict[str, ScoreData]]:
         if description is None:
             return _from_columns_alone(reader), {}
         data = _described(reader, description)
+        if description["format"] == 1:
+            data = counted_within_runs(data)
         references = description["references"].items()
         return data, {key: _reference(each, data) for key, each in references}
 
@@ -121,10 +123,10 @@ class _ParquetReader:
         if text is None or checksum != str(crc32c(text)).encode():
             raise FormatError(f"The record of the table in {self.name} fails its checksum.")
         description = parse_json(text, f"The record of the table in {self.name}")
-        if description["format"] != FORMAT_VERSION:
+        if description["format"] not in range(1, FORMAT_VERSION + 1):
             raise FormatError(
                 f"{self.name} is a table of format {description['format']!r:.20}, and this "
-                f"release reads {FORMAT_VERSION}.",
+                f"release reads up to {FORMAT_VERSION}.",
                 remedy="Upgrade twodelta.",
             )
         if description["rows"] != self.n_rows:
@@ -199,7 +201,8 @@ def _described(reader: _ParquetReader, description: Any) -> ScoreData:
 
 def _provenance(recorded: Any) -> Provenance:
     provenance = Provenance(**recorded)
-    for listed in provenance.sources, provenance.source_of_run, provenance.selection:
+    by_run = provenance.source_of_run, provenance.start_of_run
+    for listed in provenance.sources, provenance.selection, *by_run:
         _require(list, listed, "its provenance")
     for named in provenance.options, provenance.scores, *provenance.sources:
         _require(dict, named, "its provenance")

@@ -21,7 +21,7 @@ from twodelta.scores._results.layout import ScoreLayout, distinct_columns, weigh
 from twodelta.scores._results.provenance import Provenance
 
 METADATA_KEY, CHECKSUM_KEY = "twodelta", "twodelta.crc32c"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _CHUNK_VALUES = 1 << 20
 _ROW_GROUP_VALUES = 1 << 22
