@@ -92,6 +92,26 @@ def test_a_pandas_object_has_to_be_in_the_order_of_the_rows(table):
             table.assign(x=cuts)
 
 
+def test_an_index_is_positions_or_sample_numbers_whatever_it_is_called():
+    pandas = pytest.importorskip("pandas")
+    late, flags = series([1, 2, 3, 4]).where([False, True, True, True]), [True, False, False]
+    for index in [0, 1, 2], [1, 2, 3], pandas.Index([0, 1, 2], name="row"):
+        assert late.where(pandas.Series(flags, index)).samples.tolist() == [1]
+    for numbers, name in ([3, 2, 1], "step"), (list("abc"), "id"), ([0, 1, 2], "sample"):
+        given = pandas.Series(flags, pandas.Index(numbers, name=name))
+        with pytest.raises(ValueError, match=r"\.to_numpy\(\)"):
+            late.where(given)
+        with pytest.raises(ValueError, match=r"\.to_numpy\(\)"):
+            late.assign(y=given)
+
+
+def test_sample_numbers_alone_do_not_name_the_rows_of_several_runs():
+    pytest.importorskip("pandas")
+    table = series([1, 2], [3, 4])
+    with pytest.raises(ValueError, match="not the table's rows"):
+        table.assign(y=table.to_pandas()["x"].loc[[1, 0]].droplevel("run"))
+
+
 def test_the_record_keeps_a_replaced_score_and_a_simple_selection(table):
     new = table.assign(cuts=lambda t: -t["cuts"]).where(table.samples >= 50).provenance
     assert new["scores"]["cuts"].endswith("where 'cuts' was CutEdges(weight=None)")

@@ -159,16 +159,22 @@ class ScoreData:
             yield self._part(one, [samples[one]], Provenance())
 
     def require_own_order(self, given: Any) -> None:
-        """A pandas object is read by position, so its index must not say otherwise."""
-        if not hasattr(given, "iloc") or len(given) != self.n_samples:
+        """A pandas index of 0, 1, 2, ... is positions. Any other has to name just these rows."""
+        if not hasattr(given, "iloc"):
             return
-        index, rows = given.index, self.rows()
-        levels = {name: index.get_level_values(at) for at, name in enumerate(index.names)}
-        own = {"run": rows.runs, "sample": rows.samples, None: np.arange(self.n_samples)}
-        if not all(np.array_equal(levels[name], own[name]) for name in levels.keys() & own.keys()):
+        index = given.index
+        # One that to_pandas made holds sample numbers, even if they count from 0.
+        if index.name != "sample" and np.array_equal(index, np.arange(len(index))):
+            return
+        rows = self.rows()
+        is_by_run = len(self.wanted) > 1 or index.nlevels > 1
+        own = [rows.runs, rows.samples] if is_by_run else [rows.samples]
+        levels = [index.get_level_values(level) for level in range(index.nlevels)]
+        if len(levels) != len(own) or not all(map(np.array_equal, levels, own)):
             raise OptionError(
-                "That pandas object's index is not the table's rows in their order. Use "
-                ".sort_index(), or .to_numpy() if it is right by position."
+                "That pandas object's index is not the table's rows in their order.",
+                remedy="Use .reindex(table.to_pandas().index) if it holds sample numbers, or "
+                ".to_numpy() if the values are right by position.",
             )
 
     def _part(
