@@ -57,10 +57,12 @@ def test_a_new_score_has_the_regions_of_what_it_was_made_of():
     table = twodelta.score([[1, 2, 2, 2]], chosen | {"p": scores.Tally("P")}, graph=graph)
     new = table.assign(split=lambda t: t["n"] > 1, twice=lambda t: 2 * t["p"], n=lambda t: t["p"])
     assert new.regions == {"parts": ["a", "b"], "split": ["a", "b"]}
-    sums = table.assign(a=lambda t: t["parts"].sum(axis=2), b=lambda t: t["parts"].sum(axis=1))
+    for unclear in table["n"], lambda t: t["parts"].sum(axis=2):
+        with pytest.raises(ValueError, match="as many regions as districts"):
+            table.assign(x=unclear)
+    three = twodelta.score([[1, 2, 2, 3]], chosen, graph=graph)
+    sums = three.assign(a=lambda t: t["parts"].sum(axis=2), b=lambda t: t["parts"].sum(axis=1))
     assert sums.regions.keys() == {"n", "parts", "a"}
-    with pytest.raises(ValueError, match="as many regions as districts"):
-        table.assign(x=table["n"])
 
 
 def test_a_function_of_the_whole_table_gives_the_references_no_false_value(table):
@@ -70,6 +72,29 @@ def test_a_function_of_the_whole_table_gives_the_references_no_false_value(table
     middle = np.median(table["cuts"])
     mended = table.assign(far=lambda t: abs(t["cuts"] - middle))
     assert mended.references["map"]["far"] == abs(table.references["map"]["cuts"] - middle)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda t: t["x"] > np.quantile(t["x"], 0.99),  # as false of most rows as of a lone one
+        lambda t: t["x"] / t["x"].max(),
+        lambda t: (t["x"] - t["x"].mean()) * 1e-200,
+        lambda t: t["x"].cumsum(),
+    ],
+)
+def test_a_reference_beyond_every_sample_gets_no_value_that_depends_on_them(function):
+    table = series(list(range(1, 201)), references={"map": [500]})
+    with pytest.warns(twodelta.TwoDeltaWarning, match="'map' gets NaN"):
+        assert np.isnan(table.assign(y=function).references["map"]["y"])
+
+
+@pytest.mark.filterwarnings("ignore:.*districts")
+@pytest.mark.parametrize(("plan", "twice"), [([7, 7, 7], [14]), ([7, 8, 9], [2, 4, 8])])
+def test_a_reference_with_another_number_of_districts_gets_its_own_values(plan, twice):
+    chosen, graph = {"p": scores.Tally("P")}, line(P=[1, 2, 4])
+    table = twodelta.score([[1, 1, 2], [1, 2, 2]], chosen, graph=graph, references={"map": plan})
+    assert table.assign(y=lambda t: 2 * t["p"]).references["map"]["y"].tolist() == [twice]
 
 
 def test_districts_in_order_of_rank_are_refused_where_values_would_be_lost():

@@ -152,12 +152,6 @@ class ScoreData:
             is_kept[rows][thinning.burn_in :: thinning.thin] = True
         return self.where(is_kept, thinning.as_given())
 
-    def each_alone(self, rows: range) -> Iterator["ScoreData"]:
-        samples = self.samples()
-        for row in rows:
-            one = slice(row, row + 1)
-            yield self._part(one, [samples[one]], Provenance())
-
     def require_own_order(self, given: Any) -> None:
         """A pandas index of 0, 1, 2, ... is positions. Any other has to name just these rows."""
         if not hasattr(given, "iloc"):

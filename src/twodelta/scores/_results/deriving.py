@@ -15,8 +15,6 @@ from twodelta.scores._results.data import ScoreData
 
 _AsTable: TypeAlias = Callable[[ScoreData, Mapping[str, ScoreData]], object]
 
-_ROWS_TRIED = 8
-
 
 class _WatchedScores(Mapping[str, Values]):
     """Notes which scores are read."""
@@ -43,37 +41,37 @@ def with_score(
     """`as_table` makes what a function is given."""
     if not name:
         raise OptionError("A score needs a name.")
-    function: _UsersFunction | None = None
+    function: Callable[[Any], Any] | None = None
     if callable(given):
-        function = _UsersFunction(name, given, as_table, references)
-        values, definition = function(data), name_of_function(given)
+        function, definition = given, name_of_function(given)
     elif np.ndim(given) == 0:
-        function = _UsersFunction(name, lambda t: np.full(t.n_samples, given), as_table, references)
-        values, definition = function(data), repr(given)
+        function, definition = lambda table: np.full(table.n_samples, given), repr(given)
     else:
-        values, definition = _as_values(name, given, data), "an array"
-    names_read = [] if function is None else sorted(function.names_read)
+        definition = "an array"
+    names_read: set[str] = set()
+
+    def apply(rows: ScoreData) -> Values:
+        # Every table has the references, so that a function can measure from one.
+        table = as_table(replace(rows, values=_WatchedScores(rows.values, names_read)), references)
+        return _as_values(name, given if function is None else function(table), rows)
+
+    values = apply(data)
     if names_read:
-        definition += f", of {names_read}"
+        definition += f", of {sorted(names_read)}"
     if name in names_read:
         definition += f", where {name!r} was {data.provenance.scores.get(name)}"
     definition = f"assigned: {definition}"
-
-    regions, has_districts = _axes_of(name, values, data, names_read, function)
+    made_of = data if function is None else data.only(sorted(names_read))
+    regions, has_districts = _axes_of(name, values, made_of, is_array=function is None)
     if has_districts and regions is None:
         _refuse_rank_order(name, values, data.is_present)
+
     new_references = {}
-    if function is not None and references and not function.treats_rows_alone(data, values):
-        warn(
-            f"The function of {name!r} gives a row another value when it is alone, as a reference "
-            "is, so the references get NaN. Work out any mean or median of the table beforehand."
-        )
-        function = None
     for key, reference in references.items():
         shape = (1, *values.shape[1:])
         if has_districts:
             shape = (*shape[:-1], len(reference.layout.districts))
-        own = np.full(shape, np.nan) if function is None else function(reference)
+        own = np.full(shape, np.nan) if function is None else apply(reference)
         if own.shape != shape:
             raise OptionError(
                 f"The score {name!r} gave the shape {own.shape} for the reference {key!r}, not "
@@ -81,57 +79,39 @@ def with_score(
             )
         if has_districts and regions is None:
             _refuse_rank_order(name, own, reference.is_present)
+        if function is not None and not _holds_together(apply, made_of, values, reference):
+            warn(
+                f"The function of {name!r} gives a row another value when it is alone, so the "
+                f"reference {key!r} gets NaN. Work out any mean or median of the table beforehand."
+            )
+            own = np.full(shape, np.nan)
         new_references[key] = reference.with_score(name, own, regions, definition)
     return data.with_score(name, values, regions, definition), new_references
 
 
-class _UsersFunction:
-    """Every table that it is given has the references, so that it can measure from one."""
-
-    def __init__(
-        self,
-        name: str,
-        function: Callable[[Any], Any],
-        as_table: _AsTable,
-        references: Mapping[str, ScoreData],
-    ) -> None:
-        self._name, self._function = name, function
-        self._as_table, self._references = as_table, references
-        self.names_read: set[str] = set()
-
-    def __call__(self, data: ScoreData) -> Values:
-        watched = _WatchedScores(data.values, self.names_read)
-        result = self._function(self._as_table(replace(data, values=watched), self._references))
-        return _as_values(self._name, result, data)
-
-    def treats_rows_alone(self, data: ScoreData, values: Values) -> bool:
-        """As far as a few rows show. One that gives the wrong shape is refused later."""
-        tried = range(0, len(values), len(values) // _ROWS_TRIED + 1)
-        for row, one_row in zip(tried, data.each_alone(tried), strict=True):
-            with np.errstate(all="ignore"):  # such as from dividing by an sd of 0
-                alone = self(one_row)
-            expected = values[row : row + 1]
-            if alone.shape == expected.shape and not np.allclose(
-                alone, expected, atol=1e-12, equal_nan=True
-            ):
-                return False
-        return True
-
-    def follows_districts(self, data: ScoreData) -> bool:
-        """Whether its second axis grows if there is one more district."""
-        layout, is_present = data.layout, data.is_present
-        values = {
-            name: _with_one_more(each) if data.has_districts(name) else each
-            for name, each in data.values.items()
-            if name in self.names_read
-        }
-        layout = replace(layout, districts=_with_one_more(layout.districts))
-        wider = replace(data, values=values, is_present=_with_one_more(is_present), layout=layout)
-        return bool(self(wider).shape[1] > is_present.shape[1])
-
-
-def _with_one_more(values: Values) -> Values:
-    return np.concatenate([values, values[..., -1:]], axis=-1)
+def _holds_together(
+    apply: Callable[[ScoreData], Values], data: ScoreData, values: Values, reference: ScoreData
+) -> bool:
+    """Whether the samples and the reference get the same values in one table as they do apart."""
+    # Its districts are cut or repeated, if it has another number than the samples.
+    columns = np.arange(len(data.layout.districts)) % len(reference.layout.districts)
+    own = {
+        name: each[..., columns] if reference.has_districts(name) else each
+        for name, each in reference.only(list(data.values)).values.items()
+    }
+    alone = ScoreData(own, reference.is_present[:, columns], data.layout)
+    both = ScoreData(
+        {name: np.concatenate([data.values[name], own[name]]) for name in own},
+        np.concatenate([data.is_present, alone.is_present]),
+        data.layout,
+        [*data.wanted, *alone.wanted],
+    )
+    together, apart = apply(both), np.concatenate([values, apply(alone)])
+    if together.shape != apart.shape:
+        return False
+    # A sum may be rounded differently in a table of another size.
+    rounding = 1e-12 * np.abs(apart[np.isfinite(apart)]).max(initial=0)
+    return np.allclose(together, apart, rtol=0, atol=rounding, equal_nan=True)
 
 
 def _as_values(name: str, result: Any, data: ScoreData) -> Values:
@@ -142,38 +122,34 @@ def _as_values(name: str, result: Any, data: ScoreData) -> Values:
 
 
 def _axes_of(
-    name: str,
-    values: Values,
-    data: ScoreData,
-    names_read: list[str],
-    function: _UsersFunction | None,
+    name: str, values: Values, made_of: ScoreData, *, is_array: bool
 ) -> tuple[list[Any] | None, bool]:
     """Its regions, if it has any, and whether it has a value for each district."""
-    n_samples, n_districts = data.is_present.shape
+    n_samples, n_districts = made_of.is_present.shape
     if values.shape == (n_samples,):
         return None, False
-    known = data.layout.regions
-    candidates = [
-        known[each] for each in (data.values if function is None else names_read) if each in known
-    ]
-    regions = next(
-        (each for each in candidates if values.shape[:2] == (n_samples, len(each))), None
-    )
-    if values.shape == (n_samples, n_districts):
-        if regions is None:
-            return None, True
-        if function is None:
-            raise OptionError(
-                f"The table has as many regions as districts, so an array does not say which "
-                f"{name!r} has. Give a function of the table's scores."
-            )
-        return (None, True) if function.follows_districts(data) else (regions, False)
-    if regions is not None and values.shape[2:] in [(), (n_districts,)]:
-        return regions, values.ndim == 3
-    raise OptionError(
-        f"The score {name!r} has the shape {values.shape}. It must have {(n_samples,)}, or "
-        f"{(n_samples, n_districts)} with a value for each district, or that of a score of regions."
-    )
+    fitting: list[tuple[list[Any] | None, bool]] = []
+    for regions in made_of.layout.regions.values():
+        shapes = (n_samples, len(regions)), (n_samples, len(regions), n_districts)
+        if values.shape in shapes and (regions, values.ndim == 3) not in fitting:
+            fitting.append((regions, values.ndim == 3))
+    may_be_by_district = is_array or not fitting or any(map(made_of.has_districts, made_of.values))
+    if values.shape == (n_samples, n_districts) and may_be_by_district:
+        fitting.append((None, True))
+    if not fitting:
+        raise OptionError(
+            f"The score {name!r} has the shape {values.shape}. It must have {(n_samples,)}, or "
+            f"{(n_samples, n_districts)} with a value for each district, or that of a score of "
+            "regions."
+        )
+    if len(fitting) > 1:
+        raise OptionError(
+            f"There are as many regions as districts, or as regions of another kind, so the shape "
+            f"of {name!r} does not say which it has.",
+            remedy="Give a function that reads scores of just one kind, or assign one column at a "
+            "time, as with [:, 0].",
+        )
+    return fitting[0]
 
 
 def _refuse_rank_order(name: str, values: Values, is_present: Values) -> None:
