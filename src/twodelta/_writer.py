@@ -11,7 +11,7 @@ from twodelta._codecs.encoding import EncodingOptions
 from twodelta._frames.encoder import WriterCalls
 from twodelta._io import PathOrFile
 from twodelta._model.column_values import as_dict, as_integers, one_for_each
-from twodelta._model.weights import as_weights, require_one_each
+from twodelta._model.weights import as_weights
 from twodelta._pipeline.additions import additions
 from twodelta._store.opening import Opening
 from twodelta.errors import PlanError
@@ -147,7 +147,7 @@ class Writer(WriterCalls):
         for name, column in values.items():
             one_for_each(name, column, n_plans)  # which refuses values that are left over
         if checked is not None:
-            require_one_each(checked, n_plans)
+            one_for_each("weights", checked, n_plans)
 
     def flush(self) -> None:
         """Hand the plans so far to the operating system, as far as the container allows."""

@@ -80,7 +80,7 @@ def test_either_every_plan_has_one_or_none_has(bundle):
         pytest.raises(PlanError, match="this has one"),
     ):
         out.write(PLANS[0], weight=1)
-    with pytest.raises(PlanError, match="29 weights for 30 plans"):
+    with pytest.raises(PlanError, match="'weights' has 29 values for 30 plans"):
         twodelta.save("c.bendl", PLANS, weights=WEIGHTS[1:])
     with twodelta.open("d.ben", "w") as out, pytest.raises(PlanError, match="no place for weights"):
         out.write(PLANS[0], weight=1)

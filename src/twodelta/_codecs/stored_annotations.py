@@ -70,8 +70,8 @@ def annotations_in(
         elif name == UNASSIGNED:
             parts["unassigned"] = Lazy(partial(_read_unassigned, assets, file_name))
         elif name == WEIGHTS:
-            read_weights = partial(_read_weights, assets, file_name, n_samples)
-            parts["weights"] = Column(functools.cache(read_weights), _weights_of(file_name))
+            read_weights = functools.cache(partial(_read_weights, assets, file_name, n_samples))
+            parts["weights"] = Column(read_weights, _weights_of(file_name), is_float=True)
         elif name.startswith(_COLUMN_PREFIX):
             column = name.removeprefix(_COLUMN_PREFIX)
             read = partial(_read_column, assets, name, file_name)

@@ -12,7 +12,7 @@ class FoundWeights:
     """If only some samples have a weight, the others get 1, with a warning."""
 
     def __init__(self, name: str) -> None:
-        self._name, self._builder = name, ColumnBuilder()
+        self._name, self._builder = name, ColumnBuilder(is_float=True)
         self._n_samples = 0
         self._has_warned = False
 

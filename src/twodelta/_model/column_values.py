@@ -31,12 +31,10 @@ def is_int64(number: Any) -> bool:
     return bool(_LOWEST <= number <= _HIGHEST and number == int(number))
 
 
-def as_integers(name: str, values: ArrayLike) -> NDArray[np.int64]:
-    """One integer or a row of them, exactly as given."""
+def as_row(name: str, values: ArrayLike) -> NDArray[Any]:
+    """One value or a row of them, of any type."""
     if hasattr(values, "mask") and np.ma.is_masked(values):
-        raise PlanError(
-            f"The column {name!r} has masked values.", remedy="Give each sample an integer."
-        )
+        raise PlanError(f"The column {name!r} has masked values.", remedy="Give one per plan.")
     try:
         given: NDArray[Any] = np.asarray(values)
     except ValueError:
@@ -45,6 +43,12 @@ def as_integers(name: str, values: ArrayLike) -> NDArray[np.int64]:
         raise PlanError(
             f"The column {name!r} has shape {given.shape}.", remedy="Give one value per plan."
         )
+    return given
+
+
+def as_integers(name: str, values: ArrayLike) -> NDArray[np.int64]:
+    """One integer or a row of them, exactly as given."""
+    given = as_row(name, values)
     if not np.can_cast(given.dtype, np.int64):
         given = np.asarray(values, dtype=object)  # so that no large integer passes through a float
         for value in given.flat:
@@ -55,8 +59,8 @@ def as_integers(name: str, values: ArrayLike) -> NDArray[np.int64]:
     return given.astype(np.int64)
 
 
-def one_for_each(name: str, values: NDArray[np.int64], n_samples: int) -> NDArray[np.int64]:
-    """A value for each sample. A single integer stands for all of them."""
+def one_for_each(name: str, values: NDArray[Any], n_samples: int) -> NDArray[Any]:
+    """A value for each sample. A single one stands for all of them."""
     if values.ndim and len(values) != n_samples:
         raise PlanError(f"The column {name!r} has {len(values):,} values for {n_samples:,} plans.")
     return np.broadcast_to(values, n_samples)

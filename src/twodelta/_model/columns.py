@@ -6,6 +6,7 @@ column of floats holds their bits.
 
 import functools
 import re
+import struct
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -231,7 +232,12 @@ class ColumnBuilder:
     def put(self, name: str, start: int, values: ArrayLike, n_samples: int) -> None:
         """Set a caller's values from sample `start` on, dropping any that a refused plan left."""
         latest = self._keep_first(start)
-        if n_samples == 1 and type(values) is int and is_int64(values):
+        if self.is_float and n_samples == 1 and isinstance(values, float):
+            latest.frombytes(struct.pack("d", values))
+            return
+        if self.is_float:
+            values = np.asarray(values, np.float64).view(np.int64)
+        elif n_samples == 1 and type(values) is int and is_int64(values):
             latest.append(values)
             return
         given = as_integers(name, values)

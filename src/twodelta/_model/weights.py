@@ -1,15 +1,15 @@
-"""A float64 for each sample. They are held as a column of their bits, and so follow the plans."""
+"""How much each sample counts: a column of floats, none of them negative."""
 
 import contextlib
 import math
 import numbers
-import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from twodelta._model.column_values import as_row
 from twodelta._model.columns import Column, ColumnBuilder, JoinedColumn
 from twodelta.errors import FormatError, PlanError
 
@@ -20,14 +20,7 @@ _RULE = "weights must be finite numbers, 0 or more"
 
 def as_weights(given: ArrayLike, first_sample: int = 0) -> Weights:
     """A caller's weight, or row of weights, checked."""
-    if hasattr(given, "mask") and np.ma.is_masked(given):
-        raise PlanError(f"Some weights are masked; {_RULE}.")
-    try:
-        values: NDArray[Any] = np.asarray(given)
-    except ValueError:
-        values = np.asarray(given, dtype=object)
-    if values.ndim > 1:
-        raise PlanError(f"The weights have shape {values.shape}.", remedy="Give one per plan.")
+    values = as_row("weights", given)
     if values.dtype.kind not in "iuf":
         values = np.asarray(given, dtype=object)
         for index, value in enumerate(values.flat):
@@ -57,24 +50,14 @@ def _first_bad(weights: Weights) -> int | None:
     return None if is_good.all() else int(is_good.argmin())
 
 
-def require_one_each(weights: Weights, n_samples: int) -> None:
-    if weights.ndim and len(weights) != n_samples:
-        raise PlanError(f"There are {len(weights):,} weights for {n_samples:,} plans.")
-
-
 def put_weights(builder: ColumnBuilder, start: int, given: ArrayLike, n_samples: int) -> None:
     """Set a caller's weights from sample `start` on. A single one stands for all."""
-    if isinstance(given, float) and 0 <= given < math.inf:  # the usual case, and far quicker
-        builder.put("weights", start, struct.unpack("q", struct.pack("d", given))[0], n_samples)
-        return
-    weights = as_weights(given, start)
-    require_one_each(weights, n_samples)
-    bits = weights.view(np.int64)
-    builder.put("weights", start, bits if bits.ndim else int(bits), n_samples)
+    is_usual = isinstance(given, float) and 0 <= given < math.inf  # far quicker to check
+    builder.put("weights", start, given if is_usual else as_weights(given, start), n_samples)
 
 
 def weights_from(given: ArrayLike, n_samples: int) -> Column:
-    builder = ColumnBuilder()
+    builder = ColumnBuilder(is_float=True)
     put_weights(builder, 0, given, n_samples)
     return builder.column()
 

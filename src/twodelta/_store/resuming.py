@@ -136,8 +136,8 @@ def _with_shapes(store: Store, known: Annotations, given: NodeShapes) -> dict[st
 def _weights_for(store: Store, n_samples: int) -> ColumnBuilder | None:
     stored = store.annotations.weights_for(n_samples)
     if stored is None and store.annotations.weights is not None:
-        return ColumnBuilder()
-    return None if stored is None else ColumnBuilder(stored.pieces())
+        return ColumnBuilder(is_float=True)
+    return None if stored is None else ColumnBuilder(stored.pieces(), is_float=True)
 
 
 def _resume_of(store: Store, n_samples: int, given: Annotations, names: set[str]) -> Resume | None:

@@ -27,7 +27,7 @@ class WriterWeights:
                 remedy=containers.advice_for("weights"),
             )
         if start == 0:
-            self._builder = None if given is None else ColumnBuilder()
+            self._builder = None if given is None else ColumnBuilder(is_float=True)
         if (given is None) != (self._builder is None) and n_samples:
             earlier, this = ("have", "has none") if given is None else ("have no", "has one")
             raise PlanError(
