@@ -161,13 +161,12 @@ def test_scores_that_would_not_line_up_are_not_saved(graph, bundle):
         table.save_columns()
 
 
-def test_floats_give_way_where_only_the_integers_have_room(bundle):
+def test_scores_that_do_not_all_fit_are_refused_until_fewer_are_named(bundle):
     chosen = {"cuts": EVERY["cuts"], "share": EVERY["share"]}
     table = twodelta.score(bundle, chosen, districts=range(300))
     with pytest.raises(PlanError, match="has room for"):
-        table.save_columns("cuts", "share")
-    with pytest.warns(twodelta.TwoDeltaWarning, match="only the integer scores are saved"):
-        assert table.save_columns() == ["cuts"]
+        table.save_columns()
+    assert table.save_columns("cuts") == ["cuts"]
 
 
 @pytest.mark.filterwarnings("error")

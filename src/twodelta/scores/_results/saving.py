@@ -17,8 +17,7 @@ from twodelta._model.columns import ColumnBuilder
 from twodelta._store import containers
 from twodelta._store.editing import editing
 from twodelta._store.store import Store
-from twodelta._warn import warn
-from twodelta.errors import ExistsError, FormatError, OptionError, PlanError
+from twodelta.errors import ExistsError, FormatError, OptionError
 from twodelta.scores._engine.formulas import Values
 
 _CHUNK_VALUES = 1 << 20
@@ -56,20 +55,15 @@ class Origin(NamedTuple):
 
 
 class ColumnSaver:
-    """Takes flat columns a batch at a time, and holds them encoded.
+    """Takes flat columns a batch at a time, and holds them encoded."""
 
-    Unless it `needs_floats`, it passes over them if the file has room only for the integers.
-    """
-
-    def __init__(
-        self, origin: Origin | None, *, overwrite: bool, needs_floats: bool = False
-    ) -> None:
+    def __init__(self, origin: Origin | None, *, overwrite: bool) -> None:
         if origin is None:
             raise OptionError(
                 "Only the scores of one whole .bendl or .tda, given by its path and without a "
                 "selection, line up with its samples and can be saved in it."
             )
-        self._origin, self._overwrite, self._needs_floats = origin, overwrite, needs_floats
+        self._origin, self._overwrite = origin, overwrite
         self._columns: dict[str, ColumnBuilder] = {}
 
     def _begin(self, columns: Mapping[str, Values]) -> None:
@@ -77,29 +71,15 @@ class ColumnSaver:
         if not columns:
             raise OptionError("These scores have no columns to save.")
         with Store(Location(self._origin.path)) as store:
-            names = self._names_that_fit(columns, store)
-            for name in names:
-                check_name(name)
-            self._refuse_taken(names, store)
-        self._columns = {
-            name: ColumnBuilder(is_float=columns[name].dtype.kind == "f") for name in names
-        }
-
-    def _names_that_fit(self, columns: Mapping[str, Values], store: Store) -> list[str]:
-        def check_room(names: Collection[str]) -> None:
-            n_new = len(set(names) - store.annotations.columns.keys())
+            n_new = len(columns.keys() - store.annotations.columns.keys())
             store.container.check_room_for_columns(len(store.contents.assets) + n_new)
-
-        try:
-            check_room(columns)
-        except PlanError as error:
-            integers = [name for name, values in columns.items() if values.dtype.kind != "f"]
-            if self._needs_floats or not integers:
-                raise
-            check_room(integers)
-            warn(f"{error.problem} So only the integer scores are saved.")
-            return integers
-        return list(columns)
+            for name in columns:
+                check_name(name)
+            self._refuse_taken(columns, store)
+        self._columns = {
+            name: ColumnBuilder(is_float=values.dtype.kind == "f")
+            for name, values in columns.items()
+        }
 
     def _refuse_taken(self, names: Collection[str], store: Store) -> None:
         taken = store.annotations.columns.keys() & set(names)

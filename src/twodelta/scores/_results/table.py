@@ -281,7 +281,7 @@ class Table(Mapping[str, NDArray[Any]]):
         names. Returns the columns' names, which are those of `to_pandas`.
         """
         chosen = {name: self[name] for name in names or self}
-        saver = ColumnSaver(self._origin, overwrite=overwrite, needs_floats=bool(names))
+        saver = ColumnSaver(self._origin, overwrite=overwrite)
         saver.add(self._data.layout.columns(chosen))
         return saver.finish()
 
