@@ -15,13 +15,13 @@ from twodelta._io.replace import write_whole
 from twodelta._migrations import require_known_version
 from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
-from twodelta.scores._results import comparing, deriving, summarizing, table_writing
+from twodelta.scores._results import comparing, deriving, table_writing
 from twodelta.scores._results.comparing import Comparison
 from twodelta.scores._results.data import ScoreData, counted_within_runs
 from twodelta.scores._results.diagnostics import ChainDiagnostics
 from twodelta.scores._results.layout import ScoreLayout, weight_column
 from twodelta.scores._results.saving import ColumnSaver, Origin
-from twodelta.scores._results.summary import ScoreSummary
+from twodelta.scores._results.summary import ScoreSummary, list_comparisons, summarize
 from twodelta.scores._results.table_reading import read_table
 
 if TYPE_CHECKING:
@@ -206,7 +206,7 @@ class Table(Mapping[str, NDArray[Any]]):
         if not all(isinstance(name, str) for name in names):
             raise TypeError("Give the scores' names one by one: comparisons('gap', 'seats').")
         chosen = names or list(self)
-        return summarizing.list_comparisons(self._data, references_of(self), chosen, confidence)
+        return list_comparisons(self._data, references_of(self), chosen, confidence)
 
     def ess(self, name: str) -> Any:
         """The bulk effective sample size of the score `name`, in all runs together.
@@ -230,7 +230,7 @@ class Table(Mapping[str, NDArray[Any]]):
         It has the weighted mean, sd and quantiles, and each reference's value and percentile.
         `diagnostics` adds "ess" and, with several runs, "rhat".
         """
-        return summarizing.summarize(self._data, references_of(self), with_diagnostics=diagnostics)
+        return summarize(self._data, references_of(self), with_diagnostics=diagnostics)
 
     # Files and data frames
 
