@@ -85,7 +85,8 @@ class ColumnSaver:
         taken = store.annotations.columns.keys() & set(names)
         if taken and not self._overwrite:
             raise ExistsError(
-                f"{store.name} has a column named {min(taken)!r}; replace it with `overwrite=True`."
+                f"{store.name} has a column named {min(taken)!r}.",
+                remedy="Replace it with `overwrite=True`.",
             )
 
     def add(self, columns: Mapping[str, Values]) -> None:
