@@ -89,9 +89,9 @@ class Contents(ABC):
 
         `may_dump` allows making JSON of the one given, which is still quicker than that.
         """
-        if may_dump and GRAPH in self.assets:
-            return stored_annotations.would_be_stored_as(graph, self.assets[GRAPH])
-        return stored_annotations.is_stored_in(self.assets, graph)
+        if GRAPH not in self.assets:
+            return False
+        return stored_annotations.is_stored_as(graph, self.assets[GRAPH], may_dump=may_dump)
 
 
 # Gives the annotations that have a value for each sample, from one sample up to another.

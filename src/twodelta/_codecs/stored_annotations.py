@@ -154,15 +154,15 @@ def remember_graph_asset(graph: DualGraph, compressed: Asset) -> None:
     graph.stored_forms.pop(_PLAIN_GRAPH, None)
 
 
-def is_stored_in(assets: Mapping[str, Asset], graph: DualGraph) -> bool:
-    """Whether the graph is known to be stored as these very bytes, which then need no parsing."""
-    return GRAPH in graph.stored_forms and assets.get(GRAPH) == graph.stored_forms[GRAPH]
+def is_stored_as(graph: DualGraph, stored: Asset, *, may_dump: bool) -> bool:
+    """Whether the graph is known to give that very JSON, which then needs no reading.
 
-
-def would_be_stored_as(graph: DualGraph, stored: Asset) -> bool:
-    """Whether it gives that very JSON. Finding out is quicker than parsing the stored one."""
+    Making a file's graph into JSON and checking that takes half as long as decompressing alone.
+    """
     if graph.stored_forms.get(GRAPH) == stored:
         return True
+    if not may_dump:
+        return False
     try:
         own = _plain_graph_asset(graph).stored
     except FormatError:
