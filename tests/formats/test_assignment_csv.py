@@ -46,7 +46,7 @@ def test_unassigned_rows_need_a_label(load, code):
     with pytest.raises(FormatError, match=r"Line 1 .* node '004', has no district.*unassigned="):
         load(text)
     assert load(text, unassigned=0) == [[0, 2, 1, 11]]
-    with pytest.warns(TwoDeltaWarning, match="has a district 2"):
+    with pytest.raises(FormatError, match="would join its district 2"):
         load(text, unassigned=2)
 
 
@@ -74,8 +74,7 @@ def test_text_districts_are_kept_by_name_and_written_back(bundled, graph_of, tmp
         (ROWS + "004,1\n", "1 of the 4 ids .* such as '004'"),
         (ROWS + "010,1\n", "Line 4 .* '010', as line 2 does"),
         (ROWS + "Total,14\n", "Line 4 .* is a total"),
-        (ROWS.replace(",11", ",#DIV/0!"), "Line 3 .* has label '#DIV/0!'"),
-        (ROWS.replace(",11", ",about 11"), "Line 3 .* has label 'about 11'"),
+        (ROWS.replace(",11", ",#DIV/0!"), "Line 3 .* has the error #DIV/0!"),
         (",3\n" + ROWS, "Line 1 .* does not have an id"),
         (ROWS + "004\n", "Line 4 .* does not have an id and a district"),
         (ROWS + "004,70000\n", "Line 4 .* has label '70000'"),
@@ -106,8 +105,13 @@ def test_subdistricts_make_every_district_a_name(bundled, graph_of):
     assert (plans.label_names, plans[0].tolist()) == (["2", "2B", "10"], [2, 1, 0])
 
 
-def test_names_that_look_alike_are_pointed_out(bundled, graph_of):
-    with pytest.warns(TwoDeltaWarning, match="'North' and 'north' count as two"):
+def test_one_word_among_numbers_does_too(bundled, graph_of):
+    plans = bundled("010,At-Large\n02-A,2\n003,Z\n", graph=graph_of(IDS))
+    assert (plans.label_names, plans[0].tolist()) == (["2", "At-Large", "Z"], [1, 0, 2])
+
+
+def test_names_that_look_alike_are_refused(bundled, graph_of):
+    with pytest.raises(FormatError, match="both 'North' and 'north'"):
         bundled("010,North\n02-A,north\n003,North\n", graph=graph_of(IDS))
 
 

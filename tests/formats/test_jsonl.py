@@ -112,7 +112,7 @@ def test_dialects_give_the_same_plans(load, second):
         ('{"assignment":[1.5,2,2]}', "node 0, has label 1.5"),
         ('{"assignment":[true,2,2]}', "true in place of a label"),
         ('{"assignment":[1,null,2]}', "no district.*unassigned="),
-        ('{"assignment":[1,"A",2]}', "text throughout"),
+        ('{"assignment":[1,"A",2]}', "text from the first plan on"),
         ('{"assignment":[]}', "empty plan"),
         ('{"assignment":[01,2,2]}', "not valid JSON"),
         ('{"assignment":[1,2,2,]}', "not valid JSON"),

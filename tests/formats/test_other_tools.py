@@ -168,8 +168,7 @@ def test_short_bursts_may_have_been_saved_as_one_array(load):
 
 def test_short_bursts_are_not_joined_on_ids_that_look_like_positions(load):
     assert load(bursts([PLAN]), graph=towns.graph()) == [PLAN]
-    with pytest.warns(TwoDeltaWarning, match="read as positions.*key='id'"):
-        assert load(bursts([PLAN]), graph=towns.graph(NUMBERS)) == [PLAN]
+    assert load(bursts([PLAN]), graph=towns.graph(NUMBERS)) == [PLAN]
     assert load(bursts([PLAN]), graph=towns.graph(NUMBERS), key="id") == [
         [PLAN[id_] for id_ in NUMBERS]
     ]

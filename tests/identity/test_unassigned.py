@@ -183,9 +183,10 @@ def test_a_reference_that_has_its_own_is_not_scored_without_it():
 def test_a_district_that_has_that_label_does_not_vanish_in_silence(last):
     plan = dict(zip(NAMES, [0, 0, 1, 1, 2, 2], strict=False)) | last
     Path("a.json").write_text(json.dumps(plan))
-    for source in plan, "a.json":
-        with pytest.warns(TwoDeltaWarning, match="district 0, which unassigned nodes join"):
-            twodelta.load(source, graph=towns.graph(), unassigned=0)
+    with pytest.raises(twodelta.FormatError, match="would join its district 0"):
+        twodelta.load("a.json", graph=towns.graph(), unassigned=0)
+    with pytest.warns(TwoDeltaWarning, match="district 0, which unassigned nodes join"):
+        twodelta.load(plan, graph=towns.graph(), unassigned=0)
 
 
 ATLAS = '"Atlas"\n{"formatVersion":"2"}\n{"levels in graph":["id"]}\n'
@@ -202,10 +203,10 @@ ATLAS = '"Atlas"\n{"formatVersion":"2"}\n{"levels in graph":["id"]}\n'
     ids=["lists", "keyed", "atlas", "csv"],
 )
 @pytest.mark.parametrize("step", [1, -1], ids=["gap first", "district first"])
-def test_a_later_plans_district_that_gaps_join_is_warned_of(load, graph_of, start, line, step):
+def test_a_later_plans_district_that_gaps_would_join_is_refused(load, graph_of, start, line, step):
     plans = [(1, 1), *[(1, "null"), (0, 1)][::step]]
     text = start + "".join(line % plan + "\n" for plan in plans)
-    with pytest.warns(TwoDeltaWarning, match="has a district 0, which unassigned nodes join"):
+    with pytest.raises(twodelta.FormatError, match="would join its district 0"):
         load(text, graph=graph_of("abc"), unassigned=0)
 
 

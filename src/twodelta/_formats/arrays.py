@@ -19,11 +19,21 @@ from twodelta._model.named_plans import PlanJoiner
 from twodelta.errors import PlanError
 
 
+class _GivenFindings(Findings):
+    def __init__(self, unassigned: int | None) -> None:
+        super().__init__("the plans given")
+        self.parser = LabelParser(self.name, unassigned)
+
+    @property
+    def label_names(self) -> list[Any] | None:
+        return self.parser.names
+
+
 def of_plans(plans: Any, settings: ReadSettings) -> Ensemble:
     """Rows of plans, or one plan. Those that name their nodes are joined to the settings' graph."""
-    findings = Findings("the plans given")
+    findings = _GivenFindings(settings.unassigned)
     joiner = PlanJoiner(settings.graph, settings.key)
-    parser = findings.label_parser(settings.unassigned)
+    parser = findings.parser
     if is_frame(plans):
         plans = joiner.rows_of(plans, parser)
     elif _is_one_plan(plans):

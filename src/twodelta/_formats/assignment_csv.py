@@ -3,13 +3,14 @@
 import numpy as np
 
 from twodelta._formats import headings, sheet_columns, sheets
-from twodelta._formats.cells import TOTAL, unprotected
+from twodelta._formats.cells import SPREADSHEET_ERROR, TOTAL, unprotected
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble
 from twodelta._formats.sheets import Sheet
 from twodelta._frames.batches import PlanBatch
+from twodelta._matching.nodes import rows_of_nodes
 from twodelta.errors import FormatError
 
 _MOST_DISTRICTS_COMPARED = 2000
@@ -34,16 +35,19 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
             remedy="Make the header 'id,district'.",
         )
     findings = Findings(content.name)
-    parse_labels = findings.label_parser(settings.unassigned)
+    labels = findings.label_parser(settings.unassigned)
     if sheet.header and sheet.header[columns[1]] == headings.LITERAL_NAMES:
-        parse_labels.take_all_as_names()
-    kept = settings.rows_of_nodes(content.name, names, districts)
+        labels.take_all_as_names(literally=True)
+    elif failed := min(filter(SPREADSHEET_ERROR.fullmatch, set(districts)), default=None):
+        where = sheet.where(line_numbers[districts.index(failed)])
+        raise FormatError(f"{where} has the error {failed} for a district.", remedy="Correct it.")
+    kept = rows_of_nodes(settings.nodes, names, districts, labels)
     if len(kept) < len(names):
         names = [names[row] for row in kept]
         line_numbers = [line_numbers[row] for row in kept]
         districts = [districts[row] for row in kept]
     findings.ids = names
-    plan = parse_labels(
+    plan = labels.labels_of(
         districts, lambda i: f"{sheet.where(line_numbers[i])}, node {names[i]!r:.60},"
     )
     for i, name in enumerate(sheet.header or ()):

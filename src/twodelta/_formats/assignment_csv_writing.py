@@ -4,12 +4,12 @@ import itertools
 from typing import IO
 
 from twodelta._formats import headings
-from twodelta._formats.cells import cell_for
+from twodelta._formats.cells import SPREADSHEET_ERROR, cell_for
 from twodelta._formats.ensemble import Ensemble
-from twodelta._model import ids
-from twodelta._model.labels import are_names, is_gap
+from twodelta._matching.labels import LabelNames
+from twodelta._model.ids import as_text
 from twodelta._store.settings import WriterSettings
-from twodelta.errors import OptionError
+from twodelta.errors import FormatError, OptionError
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -32,8 +32,9 @@ def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
     used = {label: names[label] if label < len(names) else label for label in set(labels)}
     # The label of unassigned nodes has None for a name, and gets an empty cell.
     districts = {label: "" if name is None else cell_for(name) for label, name in used.items()}
-    texts = [ids.as_text(name) for name in used.values() if name is not None]
-    heading = headings.LITERAL_NAMES if names and _would_be_misread(texts) else "district"
+    texts = [as_text(name) for name in used.values() if name is not None]
+    is_literal = names and _would_be_misread(texts, plans.annotations().unassigned)
+    heading = headings.LITERAL_NAMES if is_literal else "district"
     file.write(f"id,{heading}\n".encode())
     for start in range(0, len(labels), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
@@ -43,11 +44,14 @@ def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
         )
 
 
-def _would_be_misread(names: list[str]) -> bool:
-    """Whether any would be taken for a gap, for a slip among numbers, or for another's number."""
-    if any(map(is_gap, names)):
+def _would_be_misread(names: list[str], unassigned: int | None) -> bool:
+    """Whether any would be taken for a gap, for a number spelt otherwise, or for another."""
+    if any(map(SPREADSHEET_ERROR.fullmatch, names)):
         return True
-    are_labels = all(name.isascii() and name.isdigit() and len(name) < 5 for name in names)
-    if are_labels:
-        return len(set(map(int, names))) < len(names)
-    return not are_names(list(names))
+    reader = LabelNames("the plan", unassigned)
+    try:
+        labels = reader.labels_of(names, str).tolist()
+    except FormatError:
+        return True
+    read_back = [str(label) if reader.names is None else reader.names[label] for label in labels]
+    return unassigned in labels or read_back != names

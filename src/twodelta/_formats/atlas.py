@@ -17,9 +17,10 @@ from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
 from twodelta._formats.records import DECODER, ObjectWithRepeatedKey
 from twodelta._frames.memory import Labels
-from twodelta._model import ids
+from twodelta._matching.ids import texts_of
+from twodelta._matching.labels import LabelNames
 from twodelta._model.graph import DualGraph
-from twodelta._model.labels import LabelParser
+from twodelta._model.ids import as_text
 from twodelta.errors import FormatError, TruncatedError
 
 _Path: TypeAlias = tuple[str, ...]
@@ -58,7 +59,7 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
         map_lines = itertools.chain(first, atlas.lines)
         first_keys = atlas.map_in(first[0]).keys if first else None
         levels = _levels(atlas, first_keys, graph, settings.key)
-        paths = list(zip(*(ids.texts_of(graph, level) for level in levels), strict=True))
+        paths = list(zip(*(texts_of(graph, level) for level in levels), strict=True))
         findings.graph = graph
     findings.metadata = atlas.metadata
     plans = _plans(atlas, map_lines, paths, findings.label_parser(settings.unassigned), findings)
@@ -69,7 +70,7 @@ def _plans(
     atlas: "_Atlas",
     map_lines: Iterable[lines.Line],
     paths: list[_Path],
-    parse_labels: LabelParser,
+    labels: LabelNames,
     findings: Findings,
 ) -> Iterator[tuple[Labels, int | None]]:
     nodes = _AtlasNodes(paths)
@@ -79,11 +80,11 @@ def _plans(
         found = atlas.quickly(line, reader) if has_numbers else None
         if found is None:
             parsed = atlas.map_in(line)
-            plan, fields = nodes.plan_of(parsed, parse_labels), parsed.fields
+            plan, fields = nodes.plan_of(parsed, labels), parsed.fields
             has_numbers = findings.label_names is None
         else:
             plan, fields = found
-            parse_labels.note_numbers(plan)
+            labels.note_numbers(plan)
         yield plan, _step_of(fields, str(line), findings)
 
 
@@ -163,7 +164,7 @@ def _path_in(text: str) -> _Path:
         parts = json.loads(text)
         is_path = isinstance(parts, list) and 0 < len(parts) <= _MAX_LEVELS
         if is_path and set(map(type, parts)) <= {str, int}:
-            return tuple(map(ids.as_text, parts))
+            return tuple(map(as_text, parts))
     raise ValueError(f"its key {text!r:.60} is not a JSON list of up to {_MAX_LEVELS} strings")
 
 
@@ -214,7 +215,7 @@ def _levels(
     fits = {}
     if all(len(key) == 1 for key in keys):
         wanted = {key[0] for key in keys}
-        values = {name: ids.texts_of(graph, name) for name in ids.columns_with(graph, wanted)}
+        values = {name: texts_of(graph, name) for name in ("id", *graph.columns)}
         fits = {name: tuple(texts) for name, texts in values.items() if set(texts) == wanted}
     if len(set(fits.values())) == 1:
         return [next(iter(fits))]
@@ -244,7 +245,7 @@ class _AtlasNodes:
     def under(self, key: _Path) -> list[int] | None:
         return self._under.get(key)
 
-    def plan_of(self, found: _AtlasMap, parse_labels: LabelParser) -> Labels:
+    def plan_of(self, found: _AtlasMap, labels: LabelNames) -> Labels:
         where, keys = found.where, found.keys
         if not keys:
             raise FormatError(f"{where} has an empty plan.")
@@ -259,7 +260,7 @@ class _AtlasNodes:
         if uses.max() > 1:
             raise FormatError(f"{where} has the key {list(keys[uses.argmax()])!r:.100} twice.")
         by_key = np.full(len(self._numbers) + 1, -1, np.int32)  # the last is for the number -1
-        by_key[numbers] = parse_labels(
+        by_key[numbers] = labels.labels_of(
             found.districts, lambda i: f"{where}, key {list(keys[i])!r:.100},"
         )
         by_level = by_key[self._above]

@@ -3,11 +3,12 @@
 import re
 
 from twodelta._formats import headings
-from twodelta._model import ids
-from twodelta._model.labels import is_numeral
+from twodelta._matching.labels import is_numeral
+from twodelta._model.ids import as_text
 from twodelta.errors import FormatError
 
 TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
+SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")  # as #REF! is
 
 _FORMULA = re.compile(r"[-=+@]")  # a spreadsheet would run it, unless an apostrophe came first
 _IN_FORMULA = re.compile(r'="(.*)"')
@@ -35,7 +36,7 @@ def unprotected(cell: str) -> str:
 
 
 def cell_for(value: object) -> str:
-    text = ids.as_text(value)
+    text = as_text(value)
     if "\n" in text or "\r" in text:
         raise FormatError(f"{text!r:.60} has a line break, which a CSV of plans cannot hold.")
     if _is_protected(text) or (_could_be_misread(text) and not is_numeral(text)):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from twodelta._matching.labels import is_plain_numeral
 from twodelta._model.columns import Column, ColumnBuilder
-from twodelta._model.labels import is_plain_numeral
 from twodelta._model.weights import Weights, checked_weight, put_weights
 from twodelta._warn import warn
 

@@ -11,9 +11,6 @@ from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
 from twodelta._formats.records import ObjectWithRepeatedKey, RecordParser
 from twodelta._frames.memory import Labels
-from twodelta._model import ids
-from twodelta._model.indexes import are_shuffled_positions
-from twodelta._warn import warn
 
 _BY_POSITION = re.compile(rb'"assignment"\s*:\s*\{\s*"(0|[1-9][0-9]{0,8})"\s*:')
 _KEYS = {"assignment", "score", "step", "type"}
@@ -44,8 +41,6 @@ def _plans(
         if _is_of_a_burst(record) and not settings.key:
             assignment = record["assignment"]
             record["assignment"] = [assignment[str(node)] for node in range(len(assignment))]
-            if not records.n_nodes:
-                _warn_if_ids_look_alike(content.name, settings)
         yield records.parse(record, where)
 
 
@@ -56,11 +51,3 @@ def _is_of_a_burst(record: Any) -> bool:
     if not isinstance(assignment, dict) or isinstance(assignment, ObjectWithRepeatedKey):
         return False
     return all(str(node) in assignment for node in range(len(assignment)))
-
-
-def _warn_if_ids_look_alike(name: str, settings: ReadSettings) -> None:
-    if settings.graph is not None and are_shuffled_positions(ids.texts_of(settings.graph, "id")):
-        warn(
-            f"The keys of {name} are read as positions, which is how frcw writes them.",
-            remedy="If they are the graph's ids, give `key='id'`.",
-        )

@@ -2,7 +2,7 @@
 
 import re
 
-from twodelta._model.ids import ID_NAME
+from twodelta._matching.ids import ID_NAME
 
 
 def _pattern(text: str) -> re.Pattern[str]:

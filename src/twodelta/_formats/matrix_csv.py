@@ -14,12 +14,11 @@ from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches
 from twodelta._formats.sheets import Sheet, counts
-from twodelta._formats.spool import counted
+from twodelta._formats.spool import Spool
 from twodelta._formats.transposing import Transposed
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels
-from twodelta._model import ids
-from twodelta._model.labels import has_no_district
+from twodelta._matching.ids import columns_of_ids
 from twodelta.errors import FormatError, TruncatedError
 
 _ROW_NAME_HEADINGS = {"", "x", "...1", "unnamed: 0", "index", "row", "step", "sample"}
@@ -39,17 +38,17 @@ def read_either(content: Content, settings: ReadSettings) -> Ensemble:
     matrix, graph = _Matrix(content, settings), settings.graph
     if matrix.names_nodes_in_rows() or (graph is not None and len(graph) != matrix.width):
         plans = matrix.with_nodes_as_rows(trusts_headings=False)
-        is_by_position = graph is not None and plans.annotations().ids is None
-        if graph is not None and is_by_position and plans.n_nodes() not in (0, len(graph)):
+        is_by_position = graph is not None and matrix.findings.ids is None
+        if graph is not None and is_by_position and matrix.n_rows not in (0, len(graph)):
             raise FormatError(
-                f"{content.name} has {plans.n_nodes():,} rows of {matrix.width:,} labels, "
+                f"{content.name} has {matrix.n_rows:,} rows of {matrix.width:,} labels, "
                 f"but the graph has {len(graph):,} nodes."
             )
         return plans
     if graph is not None:
-        plans, n_rows = counted(matrix.with_plans_as_rows())
-        if n_rows != len(graph):
-            return plans
+        spool = Spool(matrix.with_plans_as_rows())
+        if spool.n_samples != len(graph):
+            return ParsedEnsemble(matrix.findings, spool, n_samples=spool.n_samples)
     reason = "there is no graph to tell by" if graph is None else "it is square"
     raise FormatError(
         f"The rows of {content.name} may be nodes or plans, and {reason}.",
@@ -62,7 +61,8 @@ def read_redist(content: Content, settings: ReadSettings) -> Ensemble:
 
 
 def read_smc(content: Content, settings: ReadSettings) -> Ensemble:
-    return _Matrix(content, settings).with_plans_as_rows()
+    matrix = _Matrix(content, settings)
+    return ParsedEnsemble(matrix.findings, matrix.with_plans_as_rows())
 
 
 def _only_number(names: list[str]) -> bool:
@@ -89,9 +89,10 @@ class _Matrix:
     def __init__(self, content: Content, settings: ReadSettings) -> None:
         self._sheet = sheet = Sheet.of(content)
         sheet.take_title_for_header()
-        self._name, self._findings = content.name, Findings(content.name)
-        self._parse_labels = self._findings.label_parser(settings.unassigned)
+        self._name, self.findings = content.name, Findings(content.name)
+        self._labels = self.findings.label_parser(settings.unassigned)
         self._row_names: list[str] = []
+        self.n_rows = 0
         header = sheet.header or []
         if is_of_draws(header):
             raise FormatError(
@@ -186,22 +187,26 @@ class _Matrix:
 
     def _is_passed_over(self, number: int, text: str) -> bool:
         """Whether no plan gives the row a district, and the graph has no such node."""
-        graph, unassigned = self._settings.graph, self._settings.unassigned
+        graph, has_no_district = self._settings.graph, self._labels.has_no_district
         last_cell = text.rpartition(self._sheet.separator)[2].strip('" \n')
-        if graph is None or (not self._id_column_at and not has_no_district(last_cell, unassigned)):
+        if graph is None or (not self._id_column_at and not has_no_district(last_cell)):
             return False
         cells = self._sheet.cells(number, text)
         if len(cells) < self._n_cells:
             return False
         name, *labels = self._with_ids_first(cells)
-        if not all(has_no_district(label, unassigned) for label in labels):
+        if not all(map(has_no_district, labels)):
             return False
         return unprotected(name) not in self._known_ids
 
     @cached_property
     def _known_ids(self) -> set[str]:
         assert self._settings.graph is not None
-        return set().union(*ids.sets_of_ids(self._settings.graph, self._settings.key))
+        return {
+            id_
+            for _, ids in columns_of_ids(self._settings.graph, self._settings.key)
+            for id_ in ids
+        }
 
     def _plain_row(self, text: str) -> tuple[str, Labels] | None:
         """A row's name and labels, if those are just digits, which suit the compiled reader."""
@@ -219,7 +224,7 @@ class _Matrix:
         listed = text.rstrip("\n").replace(separator, ",").encode()
         if not label_text.read_list(listed, row):
             return None
-        self._parse_labels.note_numbers(row)
+        self._labels.note_numbers(row)
         return name, row
 
     def _row_of_cells(self, number: int, text: str) -> tuple[str, Labels]:
@@ -232,9 +237,11 @@ class _Matrix:
         cells, first = self._with_ids_first(cells[:n_cells]), n_cells - self.width
         labels = cells[int(self._has_row_names) :]
         _refuse_words(labels, where, self._header)
-        return cells[0], self._parse_labels(labels, lambda i: f"{where}, cell {first + i + 1:,},")
+        return cells[0], self._labels.labels_of(
+            labels, lambda i: f"{where}, cell {first + i + 1:,},"
+        )
 
-    def with_plans_as_rows(self) -> Ensemble:
+    def with_plans_as_rows(self) -> Iterator[PlanBatch]:
         names = self._names()
         if len(names) > 1 and names[1].upper() == "V1":  # so the first column is no node
             self._has_row_names = True
@@ -247,11 +254,11 @@ class _Matrix:
                 )
             names = []
         elif not _only_number(names):
-            self._findings.ids = names + [""] * (self.width - len(names))
+            self.findings.ids = names + [""] * (self.width - len(names))
         rows = self._rows(keep_names=False)
         if not names:
             rows = self._refusing_ids_in_first(rows)
-        return ParsedEnsemble(self._findings, in_batches(rows))
+        return in_batches(rows)
 
     def _refusing_ids_in_first(self, rows: Iterator[Labels]) -> Iterator[Labels]:
         first_two: list[Labels] = []
@@ -287,10 +294,11 @@ class _Matrix:
             raise self._doubt()
         rows = self._rows(keep_names=self._has_row_names)
         turned = Transposed(batch.rows for batch in in_batches(rows))
+        self.n_rows = turned.n_rows
         self._take_ids_from_row_names()
         if not _only_number(names):
             example = next(heading for heading in names if heading)
-            self._findings.leave_behind(f"the plans' names, such as {example!r:.40}")
+            self.findings.leave_behind(f"the plans' names, such as {example!r:.40}")
         heading = names[0] if names else ""
         may_be_ids = not self._has_ids and not headings.R_NAME.fullmatch(heading)
         if may_be_ids and _starts_with_ids(chain.from_iterable(turned)):
@@ -302,7 +310,7 @@ class _Matrix:
         if not trusts_headings and not _look_like_plans(names, chain.from_iterable(turned)):
             raise self._doubt()
         batches = map(PlanBatch.of, turned)
-        return ParsedEnsemble(self._findings, batches, n_samples=turned.n_columns)
+        return ParsedEnsemble(self.findings, batches, n_samples=turned.n_columns)
 
     def _doubt(self) -> FormatError:
         return FormatError(
@@ -321,7 +329,7 @@ class _Matrix:
                 remedy="If it is a plan, head the columns V1,V2,...; if not, remove it.",
             )
         if self._has_ids or not counts(names, in_any_order=True):
-            self._findings.ids = names
+            self.findings.ids = names
         elif not counts(names):
             raise FormatError(
                 f"The rows of {self._name} are out of order.", remedy="Sort them by number."

@@ -11,11 +11,11 @@ from twodelta._formats.ensemble import Ensemble, Progress
 from twodelta._formats.found_weights import FoundWeights
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
+from twodelta._matching.labels import LabelNames
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import METADATA, Asset
 from twodelta._model.columns import STEP, ColumnBuilder
 from twodelta._model.graph import DualGraph
-from twodelta._model.labels import LabelParser
 from twodelta._model.lazy import Lazy
 from twodelta._model.runs import Run
 from twodelta.errors import FormatError
@@ -36,11 +36,11 @@ class Findings:
         self.weights = FoundWeights(name)
         self.losses: dict[str, bool] = {}
         self._steps = ColumnBuilder()
-        self._labels = LabelParser(name, None)
+        self._labels = LabelNames(name, None)
 
-    def label_parser(self, unassigned: int | None) -> LabelParser:
+    def label_parser(self, unassigned: int | None) -> LabelNames:
         """The one whose names these findings will have."""
-        self._labels = LabelParser(self.name, unassigned)
+        self._labels = LabelNames(self.name, unassigned)
         return self._labels
 
     @property

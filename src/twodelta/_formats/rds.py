@@ -16,7 +16,8 @@ from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._io import r_data
 from twodelta._io.r_data import RValue
-from twodelta._model import ids
+from twodelta._matching.ids import texts_of
+from twodelta._matching.nodes import rows_of_nodes
 from twodelta._model.runs import new_run
 from twodelta._model.weights import as_weights
 from twodelta._warn import warn
@@ -82,12 +83,12 @@ class _RMatrix:
         n_rows, self.n_plans = _shape_of(matrix, self._name)
         self._values = matrix.numbers().reshape(self.n_plans, n_rows)
         self._unassigned = settings.unassigned
-        self._parse_labels = findings.label_parser(settings.unassigned)
+        self._labels = findings.label_parser(settings.unassigned)
         self._row_names, self.plan_names = _names_of(matrix, n_rows, self.n_plans)
         self._rows: Sequence[int] = range(n_rows)
         if _are_ids(self._name, self._row_names, settings):
-            self._rows = settings.rows_of_nodes(
-                self._name, self._row_names, self._districts_of_rows()
+            self._rows = rows_of_nodes(
+                settings.nodes, self._row_names, self._districts_of_rows(), self._labels
             )
             findings.ids = [self._row_names[row] for row in self._rows]
         self.n_nodes = len(self._rows)
@@ -111,7 +112,7 @@ class _RMatrix:
             except PlanError:
                 pass  # the parser fills the gaps, or says what is wrong and where
             else:
-                self._parse_labels.note_numbers(plans)
+                self._labels.note_numbers(plans)
                 return plans
         return np.array(
             [self._parsed(column, row) for column, row in zip(columns, values, strict=True)]
@@ -121,7 +122,7 @@ class _RMatrix:
         def where(index: int) -> str:
             return f"In {self._name}, row {self._rows[index] + 1:,} of column {column + 1:,}"
 
-        return self._parse_labels(r_data.with_none_for_nan(values.tolist()), where)
+        return self._labels.labels_of(r_data.with_none_for_nan(values.tolist()), where)
 
     def batches(self, columns: NDArray[np.int64]) -> Iterator[PlanBatch]:
         size = rows_per_batch(self.n_nodes)
@@ -162,7 +163,7 @@ def _are_ids(name: str, row_names: list[str], settings: ReadSettings) -> bool:
         return True
     if not row_names or settings.graph is None:
         return False
-    node_ids = ids.texts_of(settings.graph, "id")
+    node_ids = texts_of(settings.graph, "id")
     if settings.key or set(node_ids) != set(row_names):
         return bool(settings.key)
     if node_ids != row_names:

@@ -13,7 +13,7 @@ from twodelta._formats.keyed_text import KeyedReader
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings
 from twodelta._frames.memory import Labels
-from twodelta._model.labels import has_no_district
+from twodelta._matching.nodes import rows_of_nodes
 from twodelta.errors import FormatError
 
 _STEP_KEYS = "step", "sample"
@@ -51,7 +51,7 @@ class RecordParser:
         self._findings, self._settings, self._plan_key = findings, settings, plan_key
         self._is_bare = False
         self._keyed: KeyedReader | None = None
-        self._parse_labels = findings.label_parser(settings.unassigned)
+        self._labels = findings.label_parser(settings.unassigned)
         self._ids: list[str] | None = None
         self.n_nodes = 0
         self.step_key: str | None = None
@@ -104,7 +104,7 @@ class RecordParser:
 
     def note_numbers(self, labels: Labels) -> None:
         """For plans that a compiled reader has taken."""
-        self._parse_labels.note_numbers(labels)
+        self._labels.note_numbers(labels)
 
     def _labels_of(self, plan: Any, where: str) -> Labels:
         values = self._values_of(plan, where)
@@ -115,7 +115,9 @@ class RecordParser:
                 f"{where} has {len(values):,} nodes, but earlier plans have {self.n_nodes:,}."
             )
         ids = self._ids
-        return self._parse_labels(values, lambda i: f"{where}, node {ids[i] if ids else i!r:.60},")
+        return self._labels.labels_of(
+            values, lambda i: f"{where}, node {ids[i] if ids else i!r:.60},"
+        )
 
     def _values_of(self, plan: Any, where: str) -> list[Any]:
         if not isinstance(plan, list | dict):
@@ -146,17 +148,13 @@ class RecordParser:
 
     def _ids_of_nodes(self, plan: dict[str, Any]) -> list[str]:
         found = list(plan)
-        return [
-            found[row]
-            for row in self._settings.rows_of_nodes(self._findings.name, found, list(plan.values()))
-        ]
+        rows = rows_of_nodes(self._settings.nodes, found, list(plan.values()), self._labels)
+        return [found[row] for row in rows]
 
     def _refuse_extra_ids(self, plan: dict[str, Any], extra: set[str], where: str) -> None:
         """One with no district says nothing, if a graph says what the nodes are."""
         for id_ in sorted(extra):
-            if self._settings.graph is None or not has_no_district(
-                plan[id_], self._settings.unassigned
-            ):
+            if self._settings.graph is None or not self._labels.has_no_district(plan[id_]):
                 raise FormatError(f"{where} has the id {id_!r:.60}, which the first plan lacks.")
 
     def _step_in(self, fields: dict[str, Any]) -> int | None:

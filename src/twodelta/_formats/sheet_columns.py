@@ -4,7 +4,7 @@ from twodelta._formats import headings
 from twodelta._formats.cells import unprotected
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.sheets import Sheet, counts
-from twodelta._model import ids
+from twodelta._matching.ids import are_alike, columns_of_ids
 from twodelta._model.graph import DualGraph
 from twodelta._warn import warn
 from twodelta.errors import FormatError
@@ -37,18 +37,18 @@ class _KnownIds:
 
     def __init__(self, graph: DualGraph, key: tuple[str, ...]) -> None:
         self._made: list[set[str]] = []
-        self._to_make = ids.sets_of_ids(graph, key)
+        self._to_make = (set(texts) for _, texts in columns_of_ids(graph, key))
 
     def fit(self, cells: list[str]) -> bool:
         """Whether these first cells of a column all differ, and are mostly ids of one kind."""
         texts = set(map(unprotected, cells))
         if len(texts) < len(cells):
             return False
-        if any(ids.are_mostly_among(texts, known) for known in self._made):
+        if any(are_alike(texts, known) for known in self._made):
             return True
         for known in self._to_make:
             self._made.append(known)
-            if ids.are_mostly_among(texts, known):
+            if are_alike(texts, known):
                 return True
         return False
 

@@ -11,7 +11,7 @@ from typing import IO, Self
 from twodelta._formats import headings, lines
 from twodelta._formats.content import Content
 from twodelta._io.compression import as_file
-from twodelta._model.labels import is_gap, is_numeral, is_plain_numeral
+from twodelta._matching.labels import is_gap, is_numeral, is_plain_numeral
 from twodelta.errors import FormatError
 
 _SEPARATORS = "\t|;, "  # of those that fit equally well, the first
