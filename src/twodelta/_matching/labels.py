@@ -6,7 +6,7 @@ and are numbered from 0 in sorted order.
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,12 +59,19 @@ def names_as_text(names: Sequence[object] | None) -> dict[int, str]:
     return {label: as_text(name) for label, name in enumerate(names or ()) if name is not None}
 
 
+def unnamed_label_error(label: int) -> FormatError:
+    return FormatError(
+        f"The districts have names, and the label {label} has none.",
+        remedy="Give a plan with a new district as a dict, by name.",
+    )
+
+
 class LabelNames:
     """Turns the districts of one source's plans into labels. `source` is its name in messages.
 
     `names[i]` is what label i stands for, or None. That list is replaced and never changed, and
     only by a call that succeeds. To go on from earlier plans give `has_plans`, any `names`, and as
-    `taken` the labels that they use without a name.
+    `taken` the labels that they use without a name. A shallow copy learns apart from its original.
     """
 
     def __init__(
@@ -74,7 +81,7 @@ class LabelNames:
         names: Sequence[Any] | None = None,
         *,
         has_plans: bool = False,
-        taken: Collection[int] = (),
+        taken: Container[int] = (),
     ) -> None:
         self._source, self.unassigned, self._taken = source, unassigned, taken
         self.names = None if names is None else list(names)
@@ -119,10 +126,7 @@ class LabelNames:
             return
         unnamed = set(np.unique(plans).tolist()) - {*self._named.values(), self.unassigned}
         if unnamed:
-            raise FormatError(
-                f"The districts have names, and the label {min(unnamed)} has none.",
-                remedy="Give a plan with a new district as a dict, by name.",
-            )
+            raise unnamed_label_error(min(unnamed))
 
     def note_gap(self) -> None:
         """For a plan that leaves a node out."""
@@ -166,7 +170,7 @@ class LabelNames:
             labels |= self._labels_of_names(sorted(districts, key=_natural_order))
         else:
             labels |= {value: _as_label(value, has) for value in districts}
-        self._labels |= labels
+        self._labels = self._labels | labels
         self._has_plans = True
 
     def _labels_of_names(self, districts: Sequence[Any]) -> dict[Any, int]:
@@ -198,7 +202,7 @@ class LabelNames:
         for name, label in added.items():
             names[label] = spellings[name]
         self.names, self._lookalikes = names, lookalikes
-        self._named |= added
+        self._named = self._named | added
 
     def adopt(self, districts: dict[int, str], whose: str) -> Labels:
         """The label here of each label there, given what those stand for. New names are added."""

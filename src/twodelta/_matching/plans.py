@@ -37,12 +37,19 @@ class PlanMatcher:
     list or a tuple has labels by position. The first plan of each kind is checked for order.
 
     With no `nodes`, the first plan's ids give the order. `follows_bare_plans` says that plans
-    have come before, in an order that nobody knows. Every error is a PlanError.
+    have come before, in an order that nobody knows, and `node_order` what the caller has stated
+    for a first Partition's graph. Every error is a PlanError.
     """
 
     def __init__(
-        self, nodes: Nodes | None, name: str = "the plan", *, follows_bare_plans: bool = False
+        self,
+        nodes: Nodes | None,
+        name: str = "the plan",
+        *,
+        follows_bare_plans: bool = False,
+        node_order: str | None = None,
     ) -> None:
+        self._node_order = node_order
         self.nodes, self._name, self._follows_bare_plans = nodes, name, follows_bare_plans
         self._latest: _Join | None = None
         self._latest_index: tuple[object, list[Hashable] | None] = None, None
@@ -107,7 +114,7 @@ class PlanMatcher:
         """`plan` has its labels, in the order of its own graph."""
         if self._latest is None or self._latest.of is not partition.graph:
             own = graph_reading.from_live(partition.graph)
-            self.nodes = self.nodes or Nodes(own)
+            self.nodes = self.nodes or Nodes(own, node_order=self._node_order)
             order = match_nodes(self.nodes, "the Partition", own, plan, unassigned=unassigned)
             self._latest = _Join(partition.graph, order)
         return self._latest.order
