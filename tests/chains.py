@@ -27,7 +27,8 @@ def chain(n_plans=300, n_nodes=150, n_districts=6, seed=0):
 
 
 def write(path, plans, mode="w", **options):
-    with twodelta.open(path, mode, **options) as out:
+    """The order is stated, since a chain's districts lie scattered on any graph."""
+    with twodelta.open(path, mode, **{"node_order": "file"} | options) as out:
         for plan in plans:
             out.write(plan)
     return path

@@ -1,10 +1,11 @@
 """twodelta.open."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, overload
 
 from twodelta._api.reader import Reader
 from twodelta._io import PathOrFile
+from twodelta._options import advising_own_options
 from twodelta._writer import Writer
 from twodelta.errors import OptionError
 
@@ -32,6 +33,8 @@ def open(
     threads: int | None = None,
     stream: str | None = None,
     graph: object = None,
+    node_order: str | None = None,
+    key: str | Sequence[str] | None = None,
     metadata: object = None,
     assets: Mapping[str, bytes] | None = None,
     references: Mapping[str, object] | None = None,
@@ -41,6 +44,7 @@ def open(
 ) -> Writer: ...
 
 
+@advising_own_options
 def open(
     file: PathOrFile,
     mode: str = "r",
@@ -53,6 +57,8 @@ def open(
     threads: int | None = None,
     stream: str | None = None,
     graph: object = None,
+    node_order: str | None = None,
+    key: str | Sequence[str] | None = None,
     metadata: object = None,
     assets: Mapping[str, bytes] | None = None,
     references: Mapping[str, object] | None = None,
@@ -84,7 +90,11 @@ def open(
 
     A bundle or an archive also stores:
 
-    - `graph`: whatever `Graph.load` takes. An archive needs one.
+    - `graph`: whatever `Graph.load` takes. An archive needs one. On a resume it is joined on id to
+      the stored one, and bare plans are in its order.
+    - `node_order`: that of bare plans: "file" for the graph's, or "sorted" by id. Unless it is
+      stated, a first plan whose districts lie scattered is refused.
+    - `key`: the graph's column with the ids of a dict, a Series or a Partition.
     - `metadata`: any JSON value.
     - `assets`: a mapping from names to bytes.
     - `references`: plans to compare, by name. Each is a plan, a column of the graph, or a file of

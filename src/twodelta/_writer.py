@@ -1,6 +1,6 @@
 """The public Writer."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -8,18 +8,22 @@ from numpy.typing import ArrayLike, NDArray
 
 from twodelta._api.options import WriterOptions
 from twodelta._codecs.encoding import EncodingOptions
-from twodelta._frames.encoder import WriterCalls
 from twodelta._io import PathOrFile
+from twodelta._matching.indexes import by_sample
 from twodelta._model.column_values import as_dict, as_integers, one_for_each
+from twodelta._model.foreign_plans import is_series
 from twodelta._model.weights import as_weights
+from twodelta._options import advising_own_options
 from twodelta._pipeline.additions import additions
 from twodelta._store.opening import Opening
+from twodelta._store.writer import WriterCalls
 from twodelta.errors import PlanError
 
 
 class Writer(WriterCalls):
     """Takes plans for one file, as `twodelta.open` gives it. Threads may share a writer."""
 
+    @advising_own_options
     def __init__(
         self,
         file: PathOrFile,
@@ -33,6 +37,8 @@ class Writer(WriterCalls):
         threads: int | None = None,
         stream: str | None = None,
         graph: object = None,
+        node_order: str | None = None,
+        key: str | Sequence[str] | None = None,
         metadata: object = None,
         assets: Mapping[str, bytes] | None = None,
         references: Mapping[str, object] | None = None,
@@ -50,6 +56,8 @@ class Writer(WriterCalls):
                 stream=stream,
             ),
             graph=graph,
+            node_order=node_order,
+            key=key,
             metadata=metadata,
             assets=assets,
             references=references,
@@ -61,8 +69,7 @@ class Writer(WriterCalls):
             with Opening(file, mode, container, recover=recover) as opening:
                 known = opening.look(options.settings, options.added_kinds)
                 self._store = opening.start(additions(options, known))
-            self._encoder = self._store.encoder
-            super().__init__(self._encoder)
+            super().__init__(self._store)
             self._store.close_at_exit_by(self.close)
         except BaseException as error:
             if hasattr(self, "_store"):  # an interrupt must not leave the file locked
@@ -90,12 +97,12 @@ class Writer(WriterCalls):
     @property
     def n_nodes(self) -> int:
         """The length that plans must have; 0 until a graph or a plan has set it."""
-        return self._encoder.n_nodes
+        return self._store.n_nodes
 
     @property
     def closed(self) -> bool:
         """Whether the file is finished, so that no plan can be added."""
-        return self._encoder.closed
+        return self._store.closed
 
     def write_many(
         self,
@@ -113,11 +120,11 @@ class Writer(WriterCalls):
         if hasattr(plans, "ndim") and hasattr(plans, "__array__"):
             rows: Any = plans if plans.ndim == 2 else np.asanyarray(plans)
             if isinstance(rows, np.ndarray) and _holds_plans_or_nothing(rows):
-                self._encoder.write_sequence(list(rows), columns, weights)
+                self._store.write_sequence(list(rows), columns, weights)
             else:
-                self._encoder.write_rows(rows, None, columns, weights)
+                self._store.write_rows(rows, columns, weights)
         elif isinstance(plans, list | tuple):
-            self._encoder.write_sequence(plans, columns, weights)
+            self._store.write_sequence(plans, columns, weights)
         elif isinstance(plans, Iterable) and not isinstance(plans, str | bytes | Mapping):
             self._write_as_they_come(plans, columns, weights)
         else:
@@ -129,8 +136,14 @@ class Writer(WriterCalls):
         columns: Mapping[str, ArrayLike] | None,
         weights: ArrayLike | None,
     ) -> None:
-        values = {name: as_integers(name, given) for name, given in as_dict(columns).items()}
-        checked = None if weights is None else as_weights(weights, len(self))
+        start = len(self)
+        values = {
+            name: as_integers(name, _from_sample(start, given, "columns="))
+            for name, given in as_dict(columns).items()
+        }
+        checked = None
+        if weights is not None:
+            checked = as_weights(_from_sample(start, weights, "weights="), start)
         n_plans = 0
         for plan in plans:
             own = {
@@ -151,11 +164,15 @@ class Writer(WriterCalls):
 
     def flush(self) -> None:
         """Hand the plans so far to the operating system, as far as the container allows."""
-        self._encoder.flush()
+        self._store.flush()
 
 
 def _holds_plans_or_nothing(rows: NDArray[Any]) -> bool:
     return rows.ndim == 1 and (rows.dtype == object or not len(rows))
+
+
+def _from_sample(start: int, given: Any, what: str) -> Any:
+    return by_sample(given, what, [range(start, start + len(given))]) if is_series(given) else given
 
 
 def _value_at(what: str, values: NDArray[Any], index: int) -> Any:

@@ -59,7 +59,7 @@ BAD_PLANS = [
     (b"122", "text"),
     ([[1, 2, 2]], "write_many"),
     ([1, [2], 2], "flat"),
-    ({0: 1, 1: 2, 2: 2}, "mapping"),
+    ({0: 1, 1: 2, 2: 2}, "has ids, and the plans before it have none"),
     ({1, 2, 3}, "not set"),
     (7, "not int"),
     (None, "not NoneType"),

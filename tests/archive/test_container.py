@@ -120,7 +120,7 @@ def test_it_needs_a_graph_and_says_so(tmp_path, path):
         lambda: twodelta.save(path, PLANS),
         lambda: twodelta.convert(tmp_path / "a.ben", tmp_path / "b.tda"),
     ):
-        with pytest.raises(ValueError, match="An archive needs a graph: give one with graph="):
+        with pytest.raises(ValueError, match=r"An archive needs a graph\. Give one with graph="):
             write()
     assert (path.read_bytes(), (tmp_path / "b.tda").exists()) == (before, False)
 

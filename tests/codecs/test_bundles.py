@@ -180,10 +180,8 @@ def test_a_crash_at_any_sync_leaves_a_bundle_that_opens(tmp_path, monkeypatch, c
 def test_label_names_reach_the_file_before_the_plans_that_use_them(tmp_path):
     path = tmp_path / "a.bendl"
     with twodelta.open(path, "w") as out:
-        out._store.name_labels(["a"])
-        out.write([0, 0])
-        out._store.name_labels(["a", "b"])
-        out.write_many([[0, 0], [0, 1]])
+        out.write({"x": "a", "y": "a"})
+        out.write_many([[0, 0], {"x": "a", "y": "b"}])
         out.flush()
         with pytest.warns(TwoDeltaWarning, match="being written"), twodelta.open(path) as reader:
             assert (reader.label_names, len(reader)) == (["a", "b"], 3)

@@ -50,6 +50,7 @@ def scored(source, graph, **options):
     return seen[0]  # a reference is scored first
 
 
+WRITERS = "write", "list", "iterator", "resume"
 ROUTES = {
     "write": lambda plan, graph, **o: through_writer(graph, lambda out: out.write(plan), **o),
     "list": lambda plan, graph, **o: through_writer(graph, lambda out: out.write_many([plan]), **o),
@@ -69,6 +70,11 @@ ROUTES = {
 
 @pytest.fixture(params=ROUTES)
 def route(request):
+    return ROUTES[request.param]
+
+
+@pytest.fixture(params=[name for name in ROUTES if name not in WRITERS])
+def reading_route(request):
     return ROUTES[request.param]
 
 
@@ -153,8 +159,8 @@ def test_a_gap_gets_the_unassigned_label(route):
 
 
 @pytest.mark.parametrize("index", [None, list("tuvwxyz"), range(100, 107)], ids=str)
-def test_a_series_that_names_no_node_goes_by_position(route, index):
-    assert route(pd.Series(PLAN, index), towns.graph()) == PLAN
+def test_a_series_that_names_no_node_goes_by_position(reading_route, index):
+    assert reading_route(pd.Series(PLAN, index), towns.graph()) == PLAN
 
 
 @pytest.mark.parametrize("index", [np.arange(7), list("0123456")], ids=["array", "text"])
@@ -172,19 +178,19 @@ def test_an_index_that_counts_from_zero_is_no_stray_id(route, index):
     ],
     ids=["zeros", "levels", "named"],
 )
-def test_an_index_that_was_meant_to_name_nodes_warns(route, index, message):
+def test_an_index_that_was_meant_to_name_nodes_warns(reading_route, index, message):
     graph = towns.graph(GEOID=[f"0{n}" for n in range(11, 18)])
     with pytest.warns(TwoDeltaWarning, match=message):
-        assert route(pd.Series(PLAN, index), graph) == PLAN
+        assert reading_route(pd.Series(PLAN, index), graph) == PLAN
 
 
-def test_an_assignment_that_is_of_another_order_warns():
+def test_an_assignment_that_is_of_another_order_is_refused():
     nx = pytest.importorskip("networkx")
     graph, shuffled = nx.grid_2d_graph(10, 10), nx.Graph()
     shuffled.add_nodes_from(sorted(graph, key=lambda node: (node[0] * 7 + node[1] * 3) % 11))
     shuffled.add_edges_from(graph.edges)
     assignment = gerrychain.Partition(shuffled, {node: node[0] // 2 for node in graph}).assignment
-    with pytest.warns(TwoDeltaWarning, match="give the Partition itself"):
+    with pytest.raises(PlanError, match="in another order"):
         through_writer(graph, lambda out: out.write(assignment))
 
 
@@ -209,19 +215,11 @@ def test_a_number_among_named_districts_is_its_name():
     assert twodelta.open("b.bendl").references["map"].tolist() == [0, 0, 0, 0, 2, 2, 2]
 
 
-def test_a_series_goes_by_position_where_there_is_no_graph():
-    series = pd.Series(by_id())
-    twodelta.save("a.ben", series)
-    with twodelta.open("a.ben", "a") as out:
-        out.write(series)
-    assert twodelta.load("a.ben").tolist() == [series.tolist()] * 2
-
-
-def test_an_index_that_could_mean_either_warns(route):
+def test_an_index_that_could_mean_either_warns(reading_route):
     with pytest.warns(TwoDeltaWarning, match="default index.*by position"):
-        assert route(pd.Series(PLAN), towns.graph(NUMBERS)) == PLAN
+        assert reading_route(pd.Series(PLAN), towns.graph(NUMBERS)) == PLAN
     named = pd.Series(by_id(PLAN, NUMBERS)).sort_index().rename_axis("id")
-    assert route(named, towns.graph(NUMBERS)) == PLAN
+    assert reading_route(named, towns.graph(NUMBERS)) == PLAN
 
 
 @pytest.mark.filterwarnings("ignore:The node order")
@@ -234,9 +232,9 @@ def test_an_index_that_could_mean_either_warns(route):
         ([f"0{n}" for n in range(11, 18)], pd.Series(by_id(PLAN, range(11, 18))), "leading zeros"),
     ],
 )
-def test_keys_that_look_mistaken_warn(route, ids, plan, message):
+def test_keys_that_look_mistaken_warn(reading_route, ids, plan, message):
     with pytest.warns(TwoDeltaWarning, match=message):
-        route(plan, towns.graph(ids))
+        reading_route(plan, towns.graph(ids))
 
 
 @pytest.mark.parametrize("extra", [{}, {"sea": None}])
@@ -294,7 +292,7 @@ def test_a_refused_plan_leaves_no_names_behind():
         with pytest.raises(PlanError, match="Plan 1"):
             out.write_many([by_id(list("NNNSSEE")), [1, 2]])
         out.write(by_id())
-        with pytest.raises(PlanError, match="text throughout"):
+        with pytest.raises(PlanError, match="be text from the first plan on"):
             out.write(by_id(list("NNNSSEE")))
     with twodelta.open("a.bendl") as plans:
         assert (plans.label_names, plans[:].tolist()) == (None, [PLAN])
@@ -308,11 +306,6 @@ def test_with_no_graph_later_sources_and_references_follow_the_first_ones_ids():
     table = twodelta.score(["a.csv", "b.csv"], first, references={"b": "b.csv", "c": by_id()})
     assert table["first"].tolist() == [1, 1]
     assert [each["first"].tolist() for each in table.references.values()] == [[1], [1]]
-
-
-def test_a_dict_needs_a_graph():
-    with twodelta.open("a.ben", "w") as out, pytest.raises(PlanError, match="needs a graph"):
-        out.write(by_id())
 
 
 def test_a_partition_of_an_older_gerrychain_is_keyed_by_id(route):

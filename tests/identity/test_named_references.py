@@ -62,19 +62,16 @@ def test_a_later_unassigned_label_does_not_take_one_of_its_districts():
 
 
 @pytest.mark.parametrize("path", ["run.bendl", "run.tda"])
-def test_nor_does_one_that_is_given_on_resuming(path):
+def test_one_that_is_given_on_resuming_is_refused(path):
     twodelta.save(path, [[1, 1, 2, 3]], graph=GRAPH, references={"enacted": plan("AABC")})
-    with twodelta.open(path, "a", unassigned=0) as out:
-        out.write([0, 1, 2, 3])
-    enacted = twodelta.score(path, {"pop": scores.Tally("pop")}).references["enacted"]
-    assert enacted.district_names == list("ABC")
-    assert enacted["pop"].tolist() == [[11, 100, 1000]]
+    with pytest.raises(ValueError, match="label 0 is a district of the reference 'enacted'"):
+        twodelta.open(path, "a", unassigned=0)
 
 
 @pytest.mark.parametrize("path", ["run.bendl", "run.tda"])
 def test_resuming_cannot_make_a_named_district_of_the_plans_unassigned(path):
     twodelta.save(path, [plan("AABC")], graph=GRAPH)
     before = Path(path).read_bytes()
-    with pytest.raises(ValueError, match=f"In {path} the label 1 is the district 'B'"):
+    with pytest.raises(ValueError, match=f"In {path} the label 1 is a district of the plans"):
         twodelta.open(path, "a", unassigned=1)
     assert Path(path).read_bytes() == before

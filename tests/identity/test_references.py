@@ -90,8 +90,9 @@ def test_they_are_there_before_the_first_plan():
 
 
 def test_a_resume_adds_new_ones_and_keeps_the_old(bundle):
-    with pytest.warns(TwoDeltaWarning, match="keeps the reference 'enacted'"):
-        chains.write(bundle, [PLAN], "a", references={"enacted": OTHER, "drawn": by_id(OTHER)})
+    with pytest.raises(ValueError, match="another reference named 'enacted'"):
+        chains.write(bundle, [PLAN], "a", references={"enacted": OTHER})
+    chains.write(bundle, [PLAN], "a", references={"enacted": by_id(), "drawn": by_id(OTHER)})
     assert references(bundle) == {"enacted": PLAN, "drawn": OTHER}
 
 

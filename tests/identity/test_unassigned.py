@@ -210,7 +210,7 @@ def test_a_later_plans_district_that_gaps_would_join_is_refused(load, graph_of, 
         load(text, graph=graph_of("abc"), unassigned=0)
 
 
-def test_resuming_with_a_label_that_earlier_plans_have_is_warned_of():
+def test_resuming_with_a_label_that_earlier_plans_have_is_refused():
     twodelta.save("old.bendl", [[0, 0, 1, 1]])
-    with pytest.warns(TwoDeltaWarning, match="already in old.bendl have the label 0"):
+    with pytest.raises(ValueError, match="label 0 is a district of the plans"):
         twodelta.open("old.bendl", "a", unassigned=0).close()

@@ -1,5 +1,6 @@
 import io
 import itertools
+import json
 import os
 import warnings
 
@@ -20,8 +21,8 @@ VARIANTS = "twodelta", "mkvchain", "standard"
 def bundle(tmp_path):
     """With everything that a bundle can hold."""
     options = {"graph": path_graph(), "metadata": {"seed": 3}, "assets": {"notes.txt": b"hello"}}
+    options["assets"]["twodelta/label_names.json"] = json.dumps(list("ABCDEF")).encode()
     with twodelta.open(tmp_path / "full.bendl", "w", **options) as out:
-        out._store.name_labels(list("ABCDEF"))
         out.write_many(PLANS, columns={"cuts": np.arange(300) ** 2})
     return tmp_path / "full.bendl"
 

@@ -84,10 +84,13 @@ def test_a_second_graphs_other_data_is_reported_on_every_route(tmp_path, changed
         second = chains.write(tmp_path / "b.bendl", PLANS, graph=other)
         yield lambda: twodelta.convert([first, second], tmp_path / "c.bendl", overwrite=True)
         yield lambda: twodelta.score([first, second], TALLY)
-        yield lambda: chains.write(first, PLANS, "a", graph=other)
 
     for route in routes(graph_with(backwards=True)):
         route()
+    chains.write(first, [], "a", graph=graph_with(backwards=True))
+    if changed != "new":
+        with pytest.raises(ValueError, match=f"its column '{changed}' differs"):
+            twodelta.open(first, "a", graph=graph_with(**{changed: 7}))
     for route in routes(graph_with(**{changed: 7})):
         with pytest.warns(TwoDeltaWarning, match=f"differs in '{changed}'"):
             route()
@@ -101,24 +104,6 @@ def test_plans_known_by_position_do_not_join_a_reordered_bundle_in_silence(tmp_p
         with pytest.warns(TwoDeltaWarning, match="were reordered"):
             twodelta.load(runs)
         assert twodelta.load(runs, graph=graph).tolist() == PLANS * 2
-    with pytest.raises(ValueError, match="were reordered"):
-        twodelta.open(path, "a", graph=graph)
-    chains.write(path, PLANS, "a", graph=twodelta.Graph.load(path))
-    with pytest.warns(TwoDeltaWarning, match="were reordered"):
-        chains.write(path, PLANS, "a")
-
-
-def test_the_graph_from_before_the_references_renumbering_is_refused(peer, tmp_path, graph_of):
-    graph = graph_of(range(4), pop=[4, 3, 2, 1]).to_networkx()
-    with peer.BendlEncoder(path := tmp_path / "a.bendl") as encoder:
-        encoder.add_graph(graph, sort="key", key="pop")
-        with encoder.ben_stream() as stream:
-            stream.write(PLANS[0])
-    before = path.read_bytes()
-    with pytest.raises(ValueError, match="has their first order"):
-        twodelta.open(path, "a", graph=graph)
-    assert path.read_bytes() == before
-    chains.write(path, PLANS, "a", graph=twodelta.Graph.load(path))
 
 
 def test_the_first_order_is_reported_lost_unless_it_is_restored(tmp_path, graph, graph_of):

@@ -91,8 +91,7 @@ def test_files_with_ids_are_put_in_the_order_of_the_first(tmp_path):
 def test_text_labels_are_joined_by_name(saved, tmp_path):
     for name, names in ("a.bendl", ["N", "S"]), ("b.bendl", ["E", "N"]):
         with twodelta.open(tmp_path / name, "w") as out:
-            out._store.name_labels(names)
-            out.write([0, 1])
+            out.write(dict(zip("xy", names, strict=True)))
     twodelta.convert([tmp_path / "a.bendl", tmp_path / "b.bendl"], tmp_path / "c.bendl")
     assert read(tmp_path / "c.bendl") == [[0, 1], [2, 0]]
     assert twodelta.open(tmp_path / "c.bendl").label_names == ["N", "S", "E"]

@@ -109,8 +109,9 @@ def test_another_graph_is_matched_by_id(path):
     live = [by_id(p) for p in record(chain(steps=5), path, graph=other)]
     assert stored(path) == live
     assert "extra" in twodelta.Graph.load(path)
+    assert twodelta.Graph.load(path).ids == tuple(other)
     other.remove_node("000")
-    with pytest.raises(FormatError, match="only one of the two has '000'"):
+    with pytest.raises(PlanError, match="not in the graph, such as '000'"):
         record(chain(), path, graph=other)
 
 
@@ -148,10 +149,34 @@ def test_one_partition_changed_in_place(path):
     assert live[0] == live[2] != live[1]
 
 
-def test_a_partition_with_its_nodes_in_another_order_is_refused(path):
-    with pytest.raises(PlanError, match="Sample 1 is on another graph"):
-        list(record([stripes(), stripes(grid(seed=1))], path))
-    assert stored(path) == [by_id(stripes())]
+def test_a_partition_with_its_nodes_in_another_order_is_joined_on_id(tmp_path, container):
+    path, run = tmp_path / f"run.{container}", [stripes(), *chain(stripes(grid(seed=1)), steps=9)]
+    assert [by_id(p) for p in record(run, path)] == stored(path, list(grid()))
+
+
+@pytest.mark.parametrize(
+    ("districts", "labels", "names"),
+    [
+        (("1", "02", "10", "7"), [1, 2, 10, 7], None),
+        (("D10", "D2", "D1", 5), [3, 2, 1, 0], ["5", "D1", "D2", "D10"]),
+        ((1, 2, "ZZ", 4), [1, 2, 9, 4], None),
+    ],
+)
+def test_record_and_write_agree_on_the_labels(tmp_path, districts, labels, names):
+    partition, options = stripes(labels=districts), {"graph": grid(seed=1), "unassigned": 9}
+    list(record([partition], tmp_path / "recorded.bendl", **options))
+    with twodelta.open(tmp_path / "written.bendl", "w", **options) as out:
+        out.write(partition)
+    for name in "recorded.bendl", "written.bendl":
+        with twodelta.open(tmp_path / name) as plans:
+            assert plans[0].tolist() == [labels[x // 2] for x in plans.graph["x"]]
+            assert (plans.label_names and plans.label_names[:4]) == names
+
+
+def test_key_names_the_column_that_has_the_chains_ids(path):
+    graph = runs.nx.convert_node_labels_to_integers(grid(seed=1), label_attribute="GEOID")
+    live = [by_id(p) for p in record(chain(steps=9), path, graph=graph, key="GEOID")]
+    assert stored(path, list(grid(seed=1))) == live
 
 
 def test_a_node_in_two_districts_is_refused(path):
@@ -224,7 +249,7 @@ def test_a_recording_that_nobody_loops_over_says_so(path):
 
 
 @pytest.mark.parametrize(
-    "labels", [("10", "2", "01", "1"), ("é", "", "ZZ", 7), np.array(list("abcd"))]
+    "labels", [("10", "2", "01", "1A"), ("é", "Z", "At-Large", "7"), np.array(list("abcd"))]
 )
 @pytest.mark.parametrize("stream", ["ben", "xben"])
 def test_text_labels_come_back_as_given(path, labels, stream):
@@ -246,7 +271,7 @@ def test_a_new_name_can_come_at_any_step(path):
 
 
 def test_text_cannot_follow_numbers(path):
-    with pytest.raises(PlanError, match="labelled 'a', but the plans before have numbers"):
+    with pytest.raises(PlanError, match=r"has label '.'; labels must be whole numbers"):
         list(record([stripes(), stripes(labels="abcd")], path))
     assert stored(path) == [by_id(stripes())]
 
@@ -263,9 +288,15 @@ def test_columns_come_from_updaters_and_functions(path):
     [
         ("ben", [stripes(labels="abcd")], {}, PlanError, r"run\.ben has no place for text.*bendl"),
         ("xben", [stripes(labels="abcd")], {}, PlanError, "no place for text"),
-        ("bendl", [stripes(labels=(-1, 0, 1, 2))], {}, PlanError, "labelled -1;"),
-        ("bendl", [stripes(labels=(0.5, 0, 1, 2))], {}, PlanError, "labelled 0.5;"),
-        ("bendl", [stripes(labels=(None, "a", "b", "c"))], {}, PlanError, "labelled None;"),
+        ("bendl", [stripes(labels=(-1, 0, 1, 2))], {}, PlanError, "no district: it has -1"),
+        ("bendl", [stripes(labels=(0.5, 0, 1, 2))], {}, PlanError, "has label 0.5;"),
+        (
+            "bendl",
+            [stripes(labels=(None, "a", "b", "c"))],
+            {},
+            PlanError,
+            "no district: it has None",
+        ),
         ("bendl", [stripes()], {"columns": ["cut"]}, ValueError, r"'cut', but.*'cuts'"),
         ("bendl", [stripes()], {"columns": ["pop"]}, PlanError, "'pop'.*not a 64-bit integer"),
         ("ben", [stripes()], {"columns": ["cuts"]}, PlanError, "no place for columns"),
@@ -310,21 +341,34 @@ def test_a_torn_stream_is_continued_from_its_last_whole_plan(tmp_path):
     assert stored(path, list(grid())) == live[: len(kept)] + [by_id(p) for p in more]
 
 
-def test_continuing_from_elsewhere_is_stored_with_a_warning(path):
-    live = list(record(chain(steps=10), path))
-    with pytest.warns(TwoDeltaWarning, match="jumps at sample 10"):
-        live += record(chain(steps=3), path, mode="a")
+@pytest.mark.parametrize("name", ["run.bendl", "run.tda"])
+def test_a_chain_that_starts_elsewhere_begins_a_new_run(tmp_path, name):
+    path = tmp_path / name
+    live = list(record(chain(steps=10), path, metadata="seed 0"))
+    with pytest.warns(TwoDeltaWarning, match="recorded with this resume"):
+        live += record(chain(steps=3), path, mode="a", metadata="seed 1")
     assert stored(path) == [by_id(p) for p in live]
+    with twodelta.open(path) as plans:
+        starts = [(run["start"], run["metadata"]) for run in plans.runs]
+    assert starts == [(0, "seed 0"), (10, "seed 1")]
+
+
+def test_a_file_with_no_place_for_runs_refuses_such_a_chain(tmp_path):
+    list(record(chain(steps=10), path := tmp_path / "run.ben"))
+    before = path.read_bytes()
+    with pytest.raises(PlanError, match=r"last plan of .*run.ben"):
+        record(chain(steps=3), path, mode="a")
+    assert path.read_bytes() == before
 
 
 @pytest.mark.parametrize("name", ["run.bendl", "renamed"])
-def test_continuing_in_another_node_order_is_refused(path, name):
-    list(record(chain(steps=3), path))
+def test_a_run_is_continued_in_another_node_order(path, name):
+    live = list(record(chain(steps=9), path))
     path = path.rename(path.with_name(name))
-    before = path.read_bytes()
-    with pytest.raises(ValueError, match="has another graph"):
-        record(chain(stripes(grid(seed=1))), path, mode="a")
-    assert path.read_bytes() == before
+    last = gerrychain.Partition(grid(seed=1), by_id(live[-1]), runs.UPDATERS)
+    live += record(chain(last, steps=9), path, mode="a")
+    assert (len(live), stored(path)) == (17, [by_id(p) for p in live])
+    assert len(twodelta.open(path).runs) == 1
 
 
 KILLED = """

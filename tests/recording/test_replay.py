@@ -115,8 +115,8 @@ def test_a_bare_stream_needs_a_graph_that_fits(tmp_path):
     ],
 )
 def test_names_that_do_not_fit_the_labels_are_refused(tmp_path, names, message):
-    assets = {"twodelta/label_names.json": json.dumps(names).encode()}
-    path = chains.write(tmp_path / "run.bendl", [[0, 1] * 32], graph=grid(), assets=assets)
+    path = chains.write(tmp_path / "run.bendl", [[0, 1] * 32], graph=grid())
+    chains.write(path, [], "a", assets={"twodelta/label_names.json": json.dumps(names).encode()})
     with pytest.raises(FormatError, match=message):
         list(replay(path))
 

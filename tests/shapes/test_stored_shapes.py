@@ -137,8 +137,19 @@ def test_resuming_adds_them_or_keeps_the_files_own(name):
     for _ in range(2):
         with twodelta.open(name, "a", shapes=FRAME) as out:
             out.write(PLANS[0])
-    with pytest.warns(TwoDeltaWarning, match="keeps the shapes"):
+    with pytest.raises(ValueError, match="has other shapes"):
         twodelta.open(name, "a", shapes=frame_of(squares(3, 2, 5))).close()
+    assert same_shapes(stored(name), POLYGONS)
+
+
+@pytest.mark.parametrize("name", ["a.bendl", "a.tda"])
+def test_on_resuming_with_a_graph_in_another_order_they_keep_the_files(name):
+    twodelta.save(name, PLANS, graph=GRAPH)
+    backwards = type(GRAPH)()
+    backwards.add_nodes_from(reversed(list(GRAPH.nodes(data=True))))
+    backwards.add_edges_from(GRAPH.edges(data=True))
+    for _ in range(2):
+        twodelta.open(name, "a", graph=backwards, shapes=FRAME).close()
     assert same_shapes(stored(name), POLYGONS)
 
 

@@ -45,7 +45,7 @@ def test_a_frame_packed_wider_than_ours_is_left_as_it_is(tmp_path):
 def test_assets_after_the_stream_are_moved_out_of_the_way(tmp_path):
     path = chains.write(tmp_path / "a.bendl", PLANS[:30], graph=chains.path_graph())
     chains.add_asset(path, Asset.of("notes", b"late"))
-    with twodelta.open(path, "a") as out:
+    with twodelta.open(path, "a", node_order="file") as out:
         out.write_many(PLANS[30:])
         out.flush()
         with pytest.raises(FileInUseError):

@@ -145,12 +145,21 @@ def test_no_trace_of_the_journal_is_left_and_the_reference_reads_the_bundle(tmp_
 
 
 def test_new_label_names_do_not_part_columns_from_their_plans(tmp_path):
-    with twodelta.open(path := tmp_path / "a.bendl", "w", metadata="kept") as out:
-        record(out, 20)
-        out._store.name_labels(list("abcdef"))
+    graph = {"nodes": [{"id": node} for node in range(150)], "links": []}
+    options = {
+        "graph": graph,
+        "assets": {"twodelta/label_names.json": b'["a","b","c","d","e","f"]'},
+    }
+    with twodelta.open(path := tmp_path / "a.bendl", "w", metadata="kept", **options) as out:
         record(out, 40)
-        assert (n_sound_samples(path), twodelta.open(path).label_names) == (40, list("abcdef"))
-    assert n_sound_samples(path) == 40
+        out.write(dict.fromkeys(range(150), "g"), columns={"step": 40, "square": 1600})
+        out.flush()
+        as_if_killed = path.read_bytes()
+    for source in path, io.BytesIO(as_if_killed):
+        with twodelta.open(source) as plans:
+            assert plans.label_names == list("abcdefg")
+            assert plans[:].tolist() == [*PLANS[:40].tolist(), [6] * 150]
+            assert plans.columns["square"].tolist() == [i * i for i in range(41)]
 
 
 def test_a_file_objects_later_bytes_are_not_used_for_a_journal():

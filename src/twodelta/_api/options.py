@@ -1,13 +1,14 @@
 """A writer's options, as one checked value."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from twodelta._api.graph import load_graph
 from twodelta._codecs.encoding import EncodingOptions
 from twodelta._codecs.stored_annotations import annotations_in
+from twodelta._matching.nodes import parse_key, parse_node_order
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import GRAPH, METADATA, REFERENCES, SHAPES, WEIGHTS, Asset
 from twodelta._model.labels import as_unassigned
@@ -34,6 +35,8 @@ class WriterOptions:
     shapes: object = None
     crs: object = None
     unassigned: int | None = None
+    key: str | Sequence[str] | None = None
+    node_order: str | None = None
     settings: WriterSettings = field(init=False)
 
     def __post_init__(self) -> None:
@@ -42,7 +45,8 @@ class WriterOptions:
                 raise TypeError(f"A reference's name is text, not {name!r:.60}.")
         if self.crs is not None and self.shapes is None:
             raise OptionError("crs refers to shapes.", remedy="Give some with `shapes=`.")
-        settings = WriterSettings(self.container, self.encoding, self._annotations())
+        key, order = parse_key(self.key), parse_node_order(self.node_order)
+        settings = WriterSettings(self.container, self.encoding, self._annotations(), key, order)
         object.__setattr__(self, "settings", settings)
 
     @property

@@ -142,7 +142,7 @@ class Ensemble(ABC):
 
     def write_to(self, writer: StoreWriter, on_progress: Callable[[], None] | None = None) -> None:
         """Write the plans, and leave the annotations to the caller."""
-        self.progress.samples_written = lambda: writer.encoder.n_samples
+        self.progress.samples_written = lambda: writer.n_samples
         for batch in self.batches():
             if writer.variant.has_deltas or isinstance(batch, PlanBatch):
                 self._require_one_length(batch)

@@ -31,7 +31,7 @@ class Spool:
         for batch in batches:
             encoded = io.BytesIO()
             with scratch_writer(encoded) as writer:
-                writer.encoder.write_rows(batch.rows)
+                writer.write_batch(PlanBatch.of(batch.rows))
             self._offsets.append(self._file.tell())
             pickle.dump((encoded.getvalue(), batch.rows.shape, batch.counts), self._file)
             self.n_samples += batch.n_samples

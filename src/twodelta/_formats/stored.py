@@ -122,5 +122,5 @@ def write(container: Container, file: IO[bytes], plans: Ensemble, asked: WriterS
     settings = replace(asked, container=container.name, annotations=early)
     with open_writer(file, settings) as writer:
         plans.write_to(writer)
-        late = plans.annotations().only(container.holds).known_at_last(writer.encoder.n_samples)
+        late = plans.annotations().only(container.holds).known_at_last(writer.n_samples)
         writer.store_on_closing(late)

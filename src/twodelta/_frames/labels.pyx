@@ -3,8 +3,10 @@
 cimport numpy as cnp
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint16_t, uint64_t, uintptr_t
+from libc.string cimport memchr
 
 cimport twodelta._core as core
+cimport twodelta._kernels.frames as frames
 
 import numbers
 from collections.abc import Mapping
@@ -102,6 +104,41 @@ cdef const uint16_t* quick_labels(plan, uint16_t* room, size_t n) noexcept:
             room[i] = <uint16_t>label
         return room
     return NULL
+
+
+cdef bint are_among(const uint16_t* labels, size_t n, bytes allowed) noexcept:
+    """`allowed` has a byte for each of the 65,536 labels."""
+    cdef const char* is_allowed = allowed
+    cdef const char* gap = <const char*>memchr(is_allowed, 0, 65536)
+    if gap == NULL:
+        return True
+    cdef uint16_t first_gap = gap - is_allowed, any_later = 0
+    cdef size_t i
+    for i in range(n):  # which has no branch, and so is far quicker than the next
+        any_later |= labels[i] >= first_gap
+    if not any_later:
+        return True
+    for i in range(n):
+        if not is_allowed[labels[i]]:
+            return False
+    return True
+
+
+def labels_in_frames(batches):
+    """The set of those that any of their plans has."""
+    cdef core.Frames batch
+    cdef const frames.Frame* frame
+    cdef unsigned char[::1] is_used = np.zeros(65536, np.uint8)
+    cdef size_t i, word
+    for batch in batches:
+        for i in range(batch.batch.n_frames):
+            frame = &batch.batch.frames[i]
+            if frame.is_delta:
+                is_used[frame.a] = is_used[frame.b] = True
+            else:
+                for word in range(frame.start, frame.start + frame.n_words, 2):
+                    is_used[batch.batch.words[word]] = True
+    return set(np.flatnonzero(is_used).tolist())
 
 
 def plain_labels(list values not None):

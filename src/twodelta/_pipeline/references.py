@@ -139,7 +139,7 @@ def _from_column(
         raise PlanError(
             f"The reference {name!r} leaves nodes in no district: the column {column!r} has no "
             f"value for {texts.count(None):,} of {len(texts):,} nodes, such as node {node!r:.60}.",
-            remedy="To give them a label, use `unassigned=`, or `fill=`.",
+            remedy="To give them a label, use `unassigned=`. Or give them a district with `fill=`.",
         )
 
     def where(position: int) -> str:

@@ -126,4 +126,4 @@ def _stored_size(batches: Iterable[Batch]) -> tuple[int, int]:
     with scratch_writer(file) as writer:
         for batch in batches:
             writer.write_batch(batch)
-    return file.tell(), writer.encoder.n_snapshots
+    return file.tell(), writer.n_snapshots

@@ -76,7 +76,7 @@ def repair_from(
     def write(file: IO[bytes]) -> tuple[int, Annotations]:
         with open_writer(file, settings) as writer:
             damaged.copy_plans_to(writer, on_progress)
-            n_samples = writer.encoder.n_samples
+            n_samples = writer.n_samples
             saved, late = annotations, Annotations()
             if damaged.kept not in ([], [range(n_samples)]):
                 saved = annotations.take(Samples(damaged.kept))

@@ -81,13 +81,13 @@ class DamagedFile:
             self._note_bad_plans(error)
 
     def _copy(self, batch: Frames, writer: StoreWriter) -> None:
-        kept, n_before = self.kept, writer.encoder.n_samples
+        kept, n_before = self.kept, writer.n_samples
         if not kept or batch.first_sample > kept[-1].stop:
             kept.append(range(batch.first_sample, batch.first_sample))
         try:
             writer.write_batch(batch)
         finally:
-            kept[-1] = range(kept[-1].start, kept[-1].stop + writer.encoder.n_samples - n_before)
+            kept[-1] = range(kept[-1].start, kept[-1].stop + writer.n_samples - n_before)
 
     def missing(self) -> list[range]:
         """The samples before and between those kept; and after, if the file states its number."""

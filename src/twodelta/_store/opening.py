@@ -1,20 +1,19 @@
 """Opening a file to be written: a new one, or one to resume. All is checked before it changes."""
 
 import contextlib
-import io
 import os
 from collections.abc import Set
-from typing import IO, ClassVar, Self
+from typing import IO, Self
 
-from twodelta._codecs.container import Container, ContentsWriter
+from twodelta._codecs.container import Container
 from twodelta._codecs.cutting import CutBytes
 from twodelta._codecs.damage import OnTear
-from twodelta._codecs.encoding import EncodingOptions
 from twodelta._codecs.stored_annotations import asset_names
-from twodelta._core import Frames
+from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile, binary, name_of
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location
+from twodelta._matching.labels import LabelNames
 from twodelta._model.annotations import Annotations
 from twodelta._options import one_of
 from twodelta._store import containers
@@ -22,7 +21,9 @@ from twodelta._store.preceding import check_what_precedes
 from twodelta._store.resuming import ResumedFile
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
-from twodelta._store.writer import StoreWriter, WriterStart
+from twodelta._store.writer import StoreWriter
+from twodelta._store.writer_columns import WriterColumns
+from twodelta._store.writer_labels import WriterLabels, expected_length
 from twodelta.errors import OptionError, TruncatedError
 
 
@@ -42,7 +43,11 @@ class Opening:
     """The two steps of opening a writer, `look` and `start`, in a `with` block.
 
     Between them the caller makes references and shapes that fit the file. An error lets go of it.
+    After `look`, `labels` can match a plan as the writer will, and `last_plan` is a resumed file's.
     """
+
+    labels: WriterLabels
+    last_plan: Labels | None = None
 
     def __init__(
         self, file: PathOrFile, mode: str, container: str | None, *, recover: bool = False
@@ -91,16 +96,20 @@ class Opening:
         if self._mode == "a" and os.path.exists(self.name):  # or a refusal would leave a file
             self._claim_and_read()
         if self._resumed is not None:
+            self.labels, self.last_plan = self._resumed.labels, self._resumed.last_plan
             return self._resumed.known
         self._encoding = container.encoding(settings.encoding)
         if container.needs_graph and settings.annotations.graph is None:
             raise OptionError(
                 f"{container.title.capitalize()} needs a graph.", remedy="Give one with `graph=`."
             )
-        return settings.annotations
+        known = settings.annotations
+        names = LabelNames("the plan", known.unassigned, known.label_names)
+        self.labels = WriterLabels(self.name, container, settings.matcher(known.graph), names)
+        return known
 
-    def start(self, added: Annotations) -> StoreWriter:
-        """The writer takes over the file."""
+    def start(self, added: Annotations, *, begins_run: bool = False) -> StoreWriter:
+        """The writer takes over the file. `begins_run` if its plans do not follow `last_plan`."""
         annotations = self._settings.annotations
         if self._resumed is None:
             annotations = annotations.updated(added)
@@ -108,16 +117,17 @@ class Opening:
         if self._mode == "a" and self._destination is None:
             self._claim_and_read()  # another writer may have come and gone meanwhile
         if self._resumed is not None:
-            return self._resumed.start(added)
+            return self._resumed.start(added, begins_run=begins_run)
         destination, container = self._emptied_destination(), self.container
         if container.needs_seeking and not destination.can_patch:
             raise OptionError(
                 f"{container.title.capitalize()} needs a file that can seek, "
                 f"and {self.name} cannot."
             )
-        start = WriterStart(known=annotations, n_assets=len(asset_names(annotations)))
+        columns = WriterColumns(self.name, container, len(asset_names(annotations)))
+        expected = expected_length(annotations)
         contents = container.create(destination, self._encoding, annotations)
-        return StoreWriter(destination, container, self._encoding, contents, start)
+        return StoreWriter(destination, contents, self._encoding, self.labels, columns, expected)
 
     def _claim_and_read(self) -> None:
         self._destination = destination = Destination.claim(self.name, os.O_RDWR | os.O_CREAT)
@@ -145,33 +155,3 @@ class Opening:
                 CutBytes(destination, destination.read_back(), range(size)).save()
             destination.cut_at(0)
         return destination
-
-
-def rehearsal_writer(name: str, container: Container) -> StoreWriter:
-    """Refuses the labels and columns that a writer of this file would, and stores nothing."""
-    destination, contents = Destination(io.BytesIO(), name), _DiscardingWriter(_DiscardingSink())
-    encoding = container.encoding(EncodingOptions())
-    return StoreWriter(destination, container, encoding, contents, WriterStart())
-
-
-class _DiscardingWriter(ContentsWriter):
-    def finalize(self, n_samples: int, annotations: Annotations) -> None:
-        pass
-
-
-class _DiscardingSink:
-    max_frames: ClassVar[int] = 1
-    max_words: ClassVar[int] = 1
-    packs_runs: ClassVar[bool] = True
-
-    def put(self, frames: Frames) -> None:
-        frames.keep_last()
-
-    def flush(self, frames: Frames) -> None:
-        frames.keep_last()
-
-    def finish(self, frames: Frames) -> None:
-        pass
-
-    def stop(self) -> None:
-        pass

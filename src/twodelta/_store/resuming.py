@@ -1,60 +1,80 @@
 """Mode "a": the checks that come before a file is resumed, and what is added to it."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._codecs.damage import OnTear
 from twodelta._codecs.encoding import Encoding, EncodingOptions
-from twodelta._codecs.stored_annotations import (
-    annotations_in,
-    asset_names,
-    assets_of,
-)
+from twodelta._codecs.stored_annotations import annotations_in, asset_names, assets_of
 from twodelta._codecs.stored_references import references_asset
 from twodelta._codecs.stored_shapes import shapes_asset
 from twodelta._codecs.stream import StreamEnd
+from twodelta._frames.labels import labels_in_frames
 from twodelta._frames.memory import Labels
 from twodelta._io.destination import Destination
+from twodelta._io.location import Location
+from twodelta._matching.labels import LabelNames, names_as_text, plain_name
+from twodelta._matching.nodes import Nodes, Order, is_unmoved, match_nodes
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import METADATA, REFERENCES, RUNS, SHAPES, Asset
+from twodelta._model.assets import METADATA, PERMUTATION, REFERENCES, RUNS, SHAPES, Asset
 from twodelta._model.columns import ColumnBuilder
-from twodelta._model.graph import DualGraph, differing_data
-from twodelta._model.permutation import fits_first_order, moved_positions, renumbering_of
-from twodelta._model.runs import new_run, with_event
-from twodelta._model.shapes import NodeShapes
-from twodelta._store.open_file import Resume
+from twodelta._model.graph import DualGraph, differing_data, inverse_of
+from twodelta._model.permutation import fits_first_order, moved_positions
+from twodelta._model.runs import Run, new_run, runs_within, with_event
+from twodelta._store import containers
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
-from twodelta._store.writer import StoreWriter, WriterStart
+from twodelta._store.writer import StoreWriter
+from twodelta._store.writer_columns import WriterColumns
+from twodelta._store.writer_labels import WriterLabels, expected_length
 from twodelta._warn import warn
-from twodelta.errors import OptionError, PlanError
+from twodelta.errors import FormatError, OptionError, PlanError
 
-_REORDERED_ADVICE = (
-    "If yours are in its order, give graph=twodelta.Graph.load(path). If they are in the first, "
-    "write a new file, and join the two with twodelta convert and the first graph."
-)
+_OWN_GRAPH = "Give the graph that it has, as twodelta.Graph.load reads it, or write a new file."
 
 
 class ResumedFile:
-    """`store` is what the destination holds. `known` has its graph and labels."""
+    """`store` is what the destination holds.
+
+    `known` has its labels, and the graph that the caller's positions go by: the one given, or else
+    its own.
+    """
 
     def __init__(self, destination: Destination, store: Store, settings: WriterSettings) -> None:
         self._destination, self._store, self._given = destination, store, settings.annotations
         self._end = end = store.stream.end()
         self.last_plan = next(store.stream.cursor_at(end.n_samples - 1)) if end.n_samples else None
         self._encoding = _encoding_for(store, end, settings)
-        graph = _graph_for(store, self._given.graph, self.last_plan)
-        unassigned = _unassigned_for(store, self._given.unassigned, self.last_plan)
+        unassigned = _unassigned_for(store, self._given.unassigned)
+        self._graph, self._to_stored = _stored_graph(store, self._given.graph)
+        if self._graph is None and self._given.graph is not None:
+            self._graph = self._given.graph
+            _require_fit(store.name, self.last_plan, self._graph, unassigned, settings.node_order)
         self._new = _not_yet_stored(store, self._given)
         names = store.annotations.updated(self._new.only(["label_names"])).label_names
-        self.known = Annotations(graph=graph, label_names=names, unassigned=unassigned)
+        graph = self._given.graph or self._graph
+        self.known = Annotations(store.name, graph=graph, label_names=names, unassigned=unassigned)
 
-    def start(self, additions: Annotations) -> StoreWriter:
-        """`additions` are the references and shapes that were given."""
-        store, end, known, added = self._store, self._end, self.known, self._new
-        if additions.references or known.unassigned != store.annotations.unassigned:
-            added = added.with_assets(_with_references(store, known, additions))
-        if additions.shapes is not None:
-            added = added.with_assets(_with_shapes(store, known, additions.shapes))
+        reordered_in = None
+        if not self._given.graph and moved_positions(store.contents.assets, store.name) is not None:
+            reordered_in = store.name
+            self.known = self.known.with_assets({PERMUTATION: store.contents.assets[PERMUTATION]})
+        has_plans = self.last_plan is not None
+        matcher = settings.matcher(graph, reordered_in, has_plans=has_plans)
+        taken = _LabelsInUse(destination.path or store.name) if has_plans else ()
+        parser = LabelNames("the plan", unassigned, names, has_plans=has_plans, taken=taken)
+        self.labels = WriterLabels(store.name, store.container, matcher, parser, self._to_stored)
+
+    def start(self, additions: Annotations, *, begins_run: bool) -> StoreWriter:
+        """`additions` are the references and shapes that were given, made to fit `known`."""
+        store, end, known = self._store, self._end, self.known
+        if self._to_stored is not None:
+            additions = additions.permute(self._to_stored, None, None)
+        added = self._new.with_assets(_new_references(store, self._graph, additions))
+        added = added.with_assets(_new_shapes(store, self._graph, additions))
         if known.graph is None and self.last_plan is None:  # the plans to come have to fit them
             known = known.replace(shapes=store.annotations.shapes or additions.shapes)
 
@@ -67,89 +87,54 @@ class ResumedFile:
             if len(stored) > end.n_samples or not store.contents.is_finalized:
                 cut_columns[name] = columns[name].column()
         added = added.updated(Annotations(columns=cut_columns))
-
         weights = _weights_for(store, end.n_samples)
         if weights is not None and not store.contents.is_finalized:
             added = added.replace(weights=weights.column())
 
         names = {*store.contents.assets, *asset_names(added)}
-        resume = _resume_of(store, end.n_samples, self._given.updated(added.only(["runs"])), names)
-        start = WriterStart(
-            known=known,
-            n_assets=len(names if resume is None else names | {RUNS}),
-            columns=columns,
-            weights=weights,
-            resume=resume,
-            end=end,
-            last_plan=self.last_plan,
-        )
-        destination, encoding = self._destination, self._encoding
-        contents = store.container.resume(destination, store.contents, end, encoding, added)
-        return StoreWriter(destination, store.container, encoding, contents, start)
+        runs = self._runs(len(names | {RUNS}), begins_run=begins_run)
+        n_assets = len(names if runs is None else names | {RUNS})
+        container, destination, encoding = store.container, self._destination, self._encoding
+        values = WriterColumns(store.name, container, n_assets, end.n_samples, columns, weights)
+        expected = expected_length(known)
+        contents = container.resume(destination, store.contents, end, encoding, added)
+        writer = StoreWriter(destination, contents, encoding, self.labels, values, expected)
+        writer.resume(end, self.last_plan, runs)
+        return writer
+
+    def _runs(self, n_assets: int, *, begins_run: bool) -> list[Run] | None:
+        """As they are to be once a plan has been added. None if the file has no place for them."""
+        store, n_samples, most = self._store, self._end.n_samples, self._store.container.max_assets
+        if "runs" not in store.container.holds or (most is not None and n_assets >= most):
+            if begins_run:
+                raise PlanError(
+                    f"The chain does not start from the last plan of {store.name}, which has no "
+                    "place to say that a new run begins.",
+                    remedy="To continue the run, start from replay(path, select=[-1]). "
+                    f"{containers.advice_for('runs').removesuffix('.')} to hold several.",
+                )
+            return None
+        runs = runs_within(store.annotations.runs or self._new.runs, n_samples)
+        *earlier, last = runs or [new_run(store.annotations.metadata)]
+        if begins_run:
+            return [*earlier, last, new_run(self._given.metadata) | {"start": n_samples}]
+        event = {"resume": n_samples - last["start"], "metadata": self._given.metadata}
+        return [*earlier, with_event(last, event)]
 
 
-def _unassigned_for(store: Store, given: int | None, last_plan: Labels | None) -> int | None:
-    stored = store.annotations.unassigned
-    if stored is not None and given not in (None, stored):
-        raise OptionError(f"In {store.name} the label {stored} means no district, and stays so.")
-    if stored is None and given is not None:
-        store.annotations.require_no_district_at(given)
-        if last_plan is not None and given in last_plan:
-            warn(
-                f"The plans already in {store.name} have the label {given}. It now means no "
-                "district in them too, so no score will count it."
-            )
-    return given if stored is None else stored
+class _LabelsInUse:
+    """Finding them takes a pass over the file, which only a new name has need of."""
 
+    def __init__(self, path: str) -> None:
+        self._path = path
 
-def _with_references(store: Store, known: Annotations, given: Annotations) -> dict[str, Asset]:
-    """Their asset, if any of those given is new, or the file's own must make room for the label
-    that now means no district."""
-    own = store.annotations
-    if known.unassigned is not None:
-        own = own.with_unassigned(known.unassigned)
-    stored = own.references
-    for name in given.references.keys() & stored.keys():
-        if not np.array_equal(given.references[name], stored[name]):
-            warn(f"{store.name} keeps the reference {name!r} that it has; the one given differs.")
-    new = {name: plan for name, plan in given.references.items() if name not in stored}
-    if not new and own.reference_names == store.annotations.reference_names:
-        return {}
-    names = {name: each for name, each in given.reference_names.items() if name in new}
-    added = Annotations(references=new, reference_names=names)
-    merged = own.replace(graph=known.graph).updated(added)
-    merged.references_for([store.stream.n_nodes])
-    return {REFERENCES: references_asset(merged)}
+    @cached_property
+    def _labels(self) -> set[int]:
+        with Store(Location(self._path), OnTear.IGNORE) as store:
+            return labels_in_frames(store.stream.batches())
 
-
-def _with_shapes(store: Store, known: Annotations, given: NodeShapes) -> dict[str, Asset]:
-    """Their asset, unless the file has its own."""
-    stored = store.annotations.shapes
-    if stored is None:
-        given.require_length(store.stream.n_nodes)
-        return {SHAPES: shapes_asset(store.annotations.replace(graph=known.graph, shapes=given))}
-    if not given.are_same_as(stored):
-        warn(f"{store.name} keeps the shapes that it has; those given differ.")
-    return {}
-
-
-def _weights_for(store: Store, n_samples: int) -> ColumnBuilder | None:
-    stored = store.annotations.weights_for(n_samples)
-    if stored is None and store.annotations.weights is not None:
-        return ColumnBuilder(is_float=True)
-    return None if stored is None else ColumnBuilder(stored.pieces(), is_float=True)
-
-
-def _resume_of(store: Store, n_samples: int, given: Annotations, names: set[str]) -> Resume | None:
-    """`names` are those of the assets that the file will have."""
-    most = store.container.max_assets
-    if "runs" not in store.container.holds or (most is not None and len(names | {RUNS}) >= most):
-        return None
-    stored = store.annotations.runs or given.runs
-    runs = [run for run in stored if run["start"] <= n_samples]  # a cut may have taken later ones
-    *earlier, last = runs or [new_run(store.annotations.metadata)]
-    event = {"resume": n_samples - last["start"], "metadata": given.metadata}
-    return Resume(n_samples, [*earlier, with_event(last, event)])
+    def __contains__(self, label: object) -> bool:
+        return label in self._labels
 
 
 def _encoding_for(store: Store, end: StreamEnd, settings: WriterSettings) -> Encoding:
@@ -168,47 +153,75 @@ def _encoding_for(store: Store, end: StreamEnd, settings: WriterSettings) -> Enc
     return encoding
 
 
-def _graph_for(store: Store, given: DualGraph | None, last_plan: Labels | None) -> DualGraph | None:
-    """The stored graph, or else the one given. Both have to fit."""
-    if given is not None and store.contents.holds_graph(given, may_dump=True):
-        renumbering = renumbering_of(given, store.annotations.assets, store.name)
-        stored: DualGraph | None = given if renumbering is None else store.annotations.graph
-    else:
-        stored = store.annotations.graph
-    positions = moved_positions(store.annotations.assets, store.name)
-    if stored is not None and given is not None:
-        _compare_graphs(store.name, stored, given, positions)
-    elif positions is not None:
-        warn(
-            f"The nodes of {store.name} were reordered, and plans that are added are taken to be "
-            f"in that order. {_REORDERED_ADVICE}"
-        )
-    graph = stored or given
-    if graph is not None and last_plan is not None and len(graph) != len(last_plan):
-        raise PlanError(
-            f"The plans of {store.name} have {len(last_plan):,} nodes, "
-            f"but the graph has {len(graph):,}."
-        )
-    return graph
-
-
-def _compare_graphs(
-    name: str, stored: DualGraph, given: DualGraph, positions: NDArray[np.int64] | None
-) -> None:
-    """`positions` are those of the stored nodes by their first ones, if they were reordered."""
-    if not stored.has_shape_of(given):
-        advice = "" if positions is None else f" Its nodes were reordered. {_REORDERED_ADVICE}"
+def _unassigned_for(store: Store, given: int | None) -> int | None:
+    own = store.annotations
+    if own.unassigned is not None and given not in (None, own.unassigned):
         raise OptionError(
-            f"{name} has another graph: its ids, their order or its edges differ.{advice}"
+            f"In {store.name} the label {own.unassigned} means no district, and stays so."
         )
-    differing = differing_data(given, stored)
-    if fits_first_order(given, stored):
-        problem = f"The nodes of {name} were reordered and numbered anew, and the graph given"
-        if differing:
-            raise OptionError(f"{problem} has their first order. {_REORDERED_ADVICE}")
-        warn(f"{problem} fits either order. It is taken to have the new one.")
-    elif differing:
-        warn(f"{name} keeps the graph that it has; the one given differs in {differing}.")
+    if own.unassigned is not None or given is None:
+        return own.unassigned
+    users = [f"the reference {name!r}" for name, plan in own.references.items() if given in plan]
+    if given in names_as_text(own.label_names) or given in labels_in_frames(store.stream.batches()):
+        users.insert(0, "the plans")
+    if users:
+        raise OptionError(
+            f"In {store.name} the label {given} is a district of {users[0]}.",
+            remedy="Give a label that no district has as `unassigned=`.",
+        )
+    return given
+
+
+def _stored_graph(store: Store, given: DualGraph | None) -> tuple[DualGraph | None, Order | None]:
+    """And where each of its nodes is in the one given, unless in the same place."""
+    is_unsorted = PERMUTATION not in store.contents.assets
+    if given is not None and is_unsorted and store.holds_graph(given, may_dump=True):
+        return given, None
+    stored = store.annotations.graph_for([store.stream.n_nodes])
+    if stored is None or given is None:
+        return stored, None
+    order = _order_in(given, stored, store.name)
+    moved = given if is_unmoved(order) else given.reordered(order)
+    if not stored.has_edges(moved.edges):
+        raise OptionError(f"{store.name} has another graph: its edges differ.", remedy=_OWN_GRAPH)
+    nodes, edges = moved.differing_columns(stored)
+    if differing := [name for name in nodes if name != "id"] + edges:
+        raise OptionError(
+            f"{store.name} has another graph: its column {differing[0]!r:.40} differs.",
+            remedy=_OWN_GRAPH,
+        )
+    if extra := differing_data(moved, stored):
+        warn(f"{store.name} keeps the graph that it has, without the {extra} of the one given.")
+    return stored, None if moved is given else order
+
+
+def _order_in(given: DualGraph, stored: DualGraph, name: str) -> Order:
+    """By id. But a file that numbered its nodes anew has its own record of their first order."""
+    if given.renumbering is None and fits_first_order(given, stored):
+        assert stored.renumbering is not None
+        if stored.has_shape_of(given) and not differing_data(given, stored):
+            raise OptionError(
+                f"The nodes of {name} were reordered and numbered anew, and the graph given fits "
+                "their first order as well as the new one.",
+                remedy=_OWN_GRAPH,
+            )
+        return inverse_of(stored.renumbering)
+    try:
+        return match_nodes(Nodes(stored, ("id",)), "the graph given", given)
+    except FormatError as error:
+        raise OptionError(f"{name} has another graph. {error.problem}", remedy=_OWN_GRAPH) from None
+
+
+def _require_fit(
+    name: str, plan: Labels | None, graph: DualGraph, unassigned: int | None, node_order: str | None
+) -> None:
+    """Of a file's plans to a graph that it is only now to get. They stay in their order."""
+    nodes = Nodes(graph, node_order="file" if node_order == "file" else None)
+    try:
+        match_nodes(nodes, name, None, plan, unassigned=unassigned)
+    except FormatError as error:
+        remedy = "Give the graph that they were made on, with its nodes in their order."
+        raise PlanError(error.problem, remedy=remedy) from None
 
 
 def _not_yet_stored(store: Store, given: Annotations) -> Annotations:
@@ -223,3 +236,50 @@ def _not_yet_stored(store: Store, given: Annotations) -> Annotations:
             warn(f"{store.name} keeps the {name} that it has; the one given differs.{noted}")
     has_graph = "graph" in store.annotations.kinds()
     return annotations_in(new, store.name).replace(graph=None if has_graph else given.graph)
+
+
+def _new_references(store: Store, graph: DualGraph | None, given: Annotations) -> dict[str, Asset]:
+    """Their asset, if any of those given is new."""
+    own = store.annotations
+    new = dict(given.references)
+    for name in sorted(new.keys() & own.references.keys() if new else ()):
+        if not np.array_equal(_districts(given, name), _districts(own, name)):
+            raise OptionError(
+                f"{store.name} has another reference named {name!r}.",
+                remedy="Leave it out of `references=`, or give it another name.",
+            )
+        del new[name]
+    if not new:
+        return {}
+    names = {name: each for name, each in given.reference_names.items() if name in new}
+    merged = own.replace(graph=graph).updated(Annotations(references=new, reference_names=names))
+    merged.references_for([store.stream.n_nodes])
+    return {REFERENCES: references_asset(merged)}
+
+
+def _districts(annotations: Annotations, reference: str) -> NDArray[Any]:
+    """Each node's, since one name may have had another label when the reference was stored."""
+    names = names_as_text(annotations.reference_names.get(reference))
+    labels, at = np.unique(annotations.references[reference], return_inverse=True)
+    return np.array([plain_name(names.get(label, label)) for label in labels.tolist()])[at]
+
+
+def _new_shapes(store: Store, graph: DualGraph | None, given: Annotations) -> dict[str, Asset]:
+    """Their asset, unless the file has its own."""
+    if given.shapes is None:
+        return {}
+    if store.annotations.shapes is None:
+        given.shapes.require_length(store.stream.n_nodes)
+        return {SHAPES: shapes_asset(store.annotations.replace(graph=graph, shapes=given.shapes))}
+    if not given.shapes.are_same_as(store.annotations.shapes):
+        raise OptionError(
+            f"{store.name} has other shapes.", remedy="Leave out `shapes=`, to keep its own."
+        )
+    return {}
+
+
+def _weights_for(store: Store, n_samples: int) -> ColumnBuilder | None:
+    if store.annotations.weights is None:
+        return None
+    stored = store.annotations.weights_for(n_samples)
+    return ColumnBuilder(() if stored is None else stored.pieces(), is_float=True)

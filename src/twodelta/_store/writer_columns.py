@@ -5,34 +5,36 @@ from collections.abc import Mapping
 from numpy.typing import ArrayLike
 
 from twodelta._codecs.container import Container
+from twodelta._matching.indexes import by_sample
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import as_dict, check_name
 from twodelta._model.columns import ColumnBuilder
+from twodelta._model.weights import put_weights
 from twodelta._store import containers
-from twodelta._store.writer_weights import WriterWeights
 from twodelta._warn import warn
 from twodelta.errors import PlanError
 
 
 class WriterColumns:
-    """A resumed file has `first_sample` samples already, with the `stored` columns.
+    """A resumed file has `first_sample` samples already, with the `stored` columns and `weights`.
 
-    `n_assets` is how many assets the file has, those columns among them.
+    `n_assets` is how many assets the file has, those among them.
     """
 
     def __init__(
         self,
         file_name: str,
         container: Container,
-        n_assets: int,
-        stored: Mapping[str, ColumnBuilder],
-        weights: WriterWeights,
-        first_sample: int,
+        n_assets: int = 0,
+        first_sample: int = 0,
+        stored: Mapping[str, ColumnBuilder] = {},
+        weights: ColumnBuilder | None = None,
     ) -> None:
         self._file_name, self._container = file_name, container
         self._n_assets, self._stored, self._first_sample = n_assets, stored, first_sample
-        self._weights = weights
         self._active: dict[str, ColumnBuilder] = {}
+        self._weights = weights
+        self.has_stored = bool(stored) or weights is not None
 
     def stage(
         self,
@@ -42,30 +44,49 @@ class WriterColumns:
         n_samples: int,
     ) -> None:
         """Take the values of the samples that are about to be written from `start` on."""
-        self._weights.stage(start, weights, n_samples)
+        if start == 0 or (weights is None) != (self._weights is None):
+            self._choose_weights(start, n_samples, are_given=weights is not None)
+        if weights is not None and self._weights is not None:
+            if type(weights) is not float:
+                weights = by_sample(weights, "weights=", [range(start, start + n_samples)])
+            put_weights(self._weights, start, weights, n_samples)
         columns = as_dict(given)
         if start == self._first_sample:
             self._choose(list(columns))
         elif self._active.keys() != columns.keys():
-            self._require_place()
+            self._require_place("columns")
             raise PlanError(
                 f"Every plan needs the same columns: earlier ones have {list(self._active)}, "
                 f"and this has {list(columns)}."
             )
         for name, column in self._active.items():
-            column.put(name, start, columns[name], n_samples)
+            values = columns[name]
+            if type(values) is not int:
+                values = by_sample(values, "columns=", [range(start, start + n_samples)])
+            column.put(name, start, values, n_samples)
 
-    def _require_place(self) -> None:
-        if "columns" not in self._container.holds:
+    def _require_place(self, kind: str) -> None:
+        if kind not in self._container.holds:
             raise PlanError(
-                f"{self._file_name} has no place for columns.",
-                remedy=containers.advice_for("columns"),
+                f"{self._file_name} has no place for {kind}.", remedy=containers.advice_for(kind)
+            )
+
+    def _choose_weights(self, start: int, n_samples: int, *, are_given: bool) -> None:
+        if are_given:
+            self._require_place("weights")
+        if start == 0:
+            self._weights = ColumnBuilder(is_float=True) if are_given else None
+        elif n_samples:
+            earlier, this = ("have no", "has one") if are_given else ("have", "has none")
+            raise PlanError(
+                f"The earlier plans of {self._file_name} {earlier} weights, and this {this}.",
+                remedy="Give a weight with every plan, or with none.",
             )
 
     def _choose(self, names: list[str]) -> None:
         if names:
-            self._require_place()
-        has_new_weights = self._weights.are_kept and self._first_sample == 0
+            self._require_place("columns")
+        has_new_weights = self._weights is not None and self._first_sample == 0
         if names or has_new_weights:
             n_new = len(set(names) - self._stored.keys()) + int(has_new_weights)
             self._container.check_room_for_columns(self._n_assets + n_new)
@@ -94,13 +115,14 @@ class WriterColumns:
 
     def are_growing(self, n_samples: int) -> bool:
         """Whether any has new values, once the file has this many samples."""
-        return (bool(self._active) or self._weights.are_kept) and n_samples > self._first_sample
+        return n_samples > self._first_sample and (bool(self._active) or self._weights is not None)
 
     def between(self, start: int, stop: int) -> Annotations:
         """The values of these samples, in the columns that this writer adds to."""
         columns = {name: column.between(start, stop) for name, column in self._active.items()}
-        weights = self._weights.between(start, stop) if stop > start else None
-        return Annotations(columns=columns, weights=weights)
+        if self._weights is None or stop == start:
+            return Annotations(columns=columns)
+        return Annotations(columns=columns, weights=self._weights.between(start, stop))
 
     def finished(self, n_samples: int) -> Annotations:
         """Those that are to be stored, once the file has this many samples."""

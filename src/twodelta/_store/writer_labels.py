@@ -1,35 +1,105 @@
-"""The labels of a file that is being written: what they stand for, and which node has which."""
+"""Which node has which label in a file that is being written, as `_matching` settles it."""
 
+import copy
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._codecs.container import Container
+from twodelta._frames.memory import N_LABELS, Labels
+from twodelta._matching.labels import LabelNames, names_as_text, unnamed_label_error
+from twodelta._matching.nodes import Order
+from twodelta._matching.plans import PlanMatcher
 from twodelta._model.annotations import Annotations
-from twodelta._model.foreign_plans import is_frame, may_name_nodes
-from twodelta._model.labels import LabelParser
-from twodelta._model.named_plans import PlanJoiner
+from twodelta._model.graph import inverse_of
 from twodelta._store import containers
 from twodelta.errors import PlanError
 
 
 class WriterLabels:
-    """`known` is what the file holds as its writer begins."""
+    """What the plans so far have settled. It never changes: each `after_` call gives a new one, so
+    a plan that is refused leaves no name behind.
 
-    def __init__(self, file_name: str, container: Container, known: Annotations) -> None:
-        self._file_name, self._container = file_name, container
-        self.names, self.unassigned = known.label_names, known.unassigned
-        self._joiner = PlanJoiner(known.graph)
-        self._staged: list[Any] | None = None
-        self._unchanged_parser: LabelParser | None = None
-        self.unstored: list[Any] | None = None  # the names, while the file has older ones
+    The matcher has the graph that the caller gave. `to_stored` is where in that each of the file's
+    nodes is, if a resumed file has them in another order.
 
-    def rename(self, names: list[Any]) -> None:
-        """They are stored before any plan that uses a new one."""
-        self._require_place(names)
-        self.names = self.unstored = list(names)
-        self._unchanged_parser = None
+    Only a bare plan that comes first needs matching. For later ones, the writer reads:
 
-    def _require_place(self, names: list[Any]) -> None:
+    - `order`: where in a bare plan each of the file's nodes is, unless in its own place.
+    - `positions`: the inverse, for moves.
+    - `named`: if the file has names, a byte for each label that says whether it may be used.
+    """
+
+    def __init__(
+        self,
+        file_name: str,
+        container: Container,
+        matcher: PlanMatcher,
+        names: LabelNames,
+        to_stored: Order | None = None,
+    ) -> None:
+        self._file_name, self._container, self._to_stored = file_name, container, to_stored
+        self.matcher, self.label_names = matcher, names
+        self.knows_order = self.knows_positions = self.takes_plans_as_they_are = False
+        self.order: Order | None = None
+        self.positions: Order | None = None
+        self.names, self.named = names.names, _named_labels(names)
+
+    def after_plan(self, plan: object) -> tuple[Labels, Self]:
+        """Its labels in the file's order, and what is settled if it is accepted."""
+        return self._after(PlanMatcher.labels_of, plan)
+
+    def after_frame(self, frame: object) -> tuple[Labels, Self]:
+        return self._after(PlanMatcher.rows_of, frame)
+
+    def _after(
+        self, match: Callable[[PlanMatcher, Any, LabelNames], Labels], given: object
+    ) -> tuple[Labels, Self]:
+        new = copy.copy(self)
+        new.matcher = matcher = copy.copy(self.matcher)
+        new.label_names = names = copy.copy(self.label_names)
+        plans = match(matcher, given, names)
+        if names.names is not self.names:
+            self._require_place_for(names.names or [])
+            new.names, new.named = names.names, _named_labels(names)
+        is_known = matcher.takes_bare_plans_as_they_are or matcher.order_of_bare_plans is not None
+        if is_known and not self.knows_order:
+            new.order = self._in_stored_order(matcher.order_of_bare_plans)
+            new.positions = None if new.order is None else inverse_of(new.order)
+            new.knows_order = new.knows_positions = True
+        new.takes_plans_as_they_are = is_known and new.order is None and new.named is None
+        if self._to_stored is not None and plans.shape[-1] == len(self._to_stored):
+            plans = plans.take(self._to_stored, axis=-1)
+        return plans, new
+
+    def after_moves(self, latest: Labels, nodes: NDArray[np.int64], labels: Labels) -> Self:
+        """For moves that come before any bare plan. So few nodes cannot vouch for a later one."""
+        plan = latest if self._to_stored is None else latest[inverse_of(self._to_stored)]
+        plan[nodes] = labels
+        matcher, new = copy.copy(self.matcher), copy.copy(self)
+        matcher.in_graph_order(plan, self.label_names.unassigned)
+        order = self._in_stored_order(matcher.order_of_bare_plans)
+        new.positions, new.knows_positions = None if order is None else inverse_of(order), True
+        return new
+
+    def order_of(self, partition: object, plan: Labels) -> Order:
+        """Where each of the file's nodes is in the Partition that has just given this plan."""
+        order = self.matcher.order_of_partition(partition, plan, self.label_names.unassigned)
+        return order if self._to_stored is None else order[self._to_stored]
+
+    def refuse_unnamed(self, labels: Labels) -> NoReturn:
+        is_named = np.frombuffer(self.named or b"", bool)
+        error = unnamed_label_error(int(labels[~is_named[labels]].min()))
+        raise PlanError(error.problem, remedy=error.advice)
+
+    def _in_stored_order(self, order: Order | None) -> Order | None:
+        if order is None or self._to_stored is None:
+            return self._to_stored if order is None else order
+        return order[self._to_stored]
+
+    def _require_place_for(self, names: list[Any]) -> None:
         if "label_names" not in self._container.holds:
             name = next(name for name in reversed(names) if name is not None)
             raise PlanError(
@@ -37,37 +107,23 @@ class WriterLabels:
                 remedy=f"{containers.advice_for('label_names')} Or give integer labels.",
             )
 
-    def in_node_order(self, plan: object, n_before: int) -> object:
-        if not may_name_nodes(plan):
-            return plan
-        return self._joined(self._joiner.labels_of, plan, n_before)
 
-    def rows_in_node_order(self, rows: object, n_before: int) -> object:
-        if not is_frame(rows):
-            return rows
-        return self._joined(self._joiner.rows_of, rows, n_before)
+def _named_labels(names: LabelNames) -> bytes | None:
+    if names.names is None:
+        return None
+    is_named = np.zeros(N_LABELS, bool)
+    is_named[[label for label in names_as_text(names.names) if label < N_LABELS]] = True
+    if names.unassigned is not None:
+        is_named[names.unassigned] = True
+    return is_named.tobytes()
 
-    def _joined(
-        self, join: Callable[[Any, LabelParser], object], given: object, n_before: int
-    ) -> object:
-        names = self._staged or self.names
-        # A parser learns from each plan, so it is dropped once it meets a new name or an error.
-        parser, self._unchanged_parser = self._unchanged_parser, None
-        if parser is None:
-            parser = LabelParser("The plan", self.unassigned)
-            if n_before or names is not None:
-                parser.go_on_from(names)
-        n_named = parser.n_named
-        labels = join(given, parser)
-        if parser.names and parser.n_named > n_named:
-            self._require_place(parser.names)
-            self._staged = parser.names
-        elif n_before and self._staged is None:
-            self._unchanged_parser = parser
-        return labels
 
-    def settle(self, is_accepted: bool) -> None:
-        """A plan that is refused after all must leave no names behind."""
-        if is_accepted and self._staged is not None:
-            self.rename(self._staged)
-        self._staged = None
+def expected_length(known: Annotations) -> tuple[int, str]:
+    """That of a file's plans, or 0 if nothing says; and what has that length, for an error."""
+    if known.graph is None:
+        if known.shapes is not None:
+            return len(known.shapes), "the shapes have"
+        if known.references:
+            name, plan = next(iter(known.references.items()))
+            return len(plan), f"the reference {name!r} has"
+    return len(known.ids or ()), "the graph has"

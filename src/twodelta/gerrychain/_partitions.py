@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from twodelta._extras import needing
-from twodelta._frames.memory import N_LABELS, Labels
+from twodelta._frames.memory import Labels
+from twodelta._matching.nodes import Order
 from twodelta._model.graph import DualGraph, to_networkx
-from twodelta._model.labels import add_name, names_to_add_to
-from twodelta._store.writer import StoreWriter
+from twodelta._store.writer_labels import WriterLabels
 from twodelta.errors import FormatError, PlanError
 
 with needing("gerrychain", "twodelta.gerrychain"):
@@ -33,96 +33,59 @@ Updater: TypeAlias = Callable[[Partition], Any]
 _NO_NODES: frozenset[Hashable] = frozenset()
 
 
-def _ids_of(graph: FrozenGraph) -> list[Hashable]:
-    if graph.node_indices != set(range(len(graph))):
-        raise PlanError(
-            "The partition's internal node ids are not 0, 1, 2, ..., as when nodes were removed "
-            "from a rustworkx graph.",
-            remedy="Make the partition from a NetworkX graph.",
-        )
-    return list(map(graph.original_nx_node_id_for_internal_node_id, range(len(graph))))
-
-
-def _as_label_or_name(name: Any) -> int | str:
-    if isinstance(name, str):
-        return str.__str__(name)  # a plain str, even of an enum's member
-    is_number = isinstance(name, int | float | np.integer | np.floating)
-    if is_number and 0 <= name < N_LABELS and name % 1 == 0:
-        return int(name)
-    raise PlanError(
-        f"A district is labelled {name!r:.60}; labels must be text, or whole numbers from 0 to "
-        "65535. Nothing was written for this plan."
-    )
-
-
 class PlanTracker:
     """Turns one partition after another into the plan that a writer is to store.
+
+    A partition with a new graph or a new district is matched as `write` would match it, which
+    renews `labels`. In any other, only the nodes that moved are looked at.
 
     `flips` holds only between a partition and its parent, and goes stale when a step is rejected.
     Districts are frozensets that a child shares with its parent, so comparing them finds what
     moved as cheaply, and is right for any two partitions.
     """
 
-    def __init__(self, graph: FrozenGraph, writer: StoreWriter) -> None:
-        self._graph, self._ids, self._writer = graph, _ids_of(graph), writer
-        self._plan = np.zeros(len(graph), np.uint16)
+    def __init__(self, labels: WriterLabels) -> None:
+        self.labels = labels
+        self._graph: FrozenGraph | None = None
         self._districts: dict[Hashable, frozenset[Hashable]] = {}
-        self._labels = _labels_by_name(writer.labels.names or [])
+        self._label_of: dict[Hashable, int] = {}
+        self._plan: Labels = np.empty(0, np.uint16)
+        self._positions: Order = np.empty(0, np.int64)  # in the file, of each internal node
 
     def plan_of(self, partition: Partition) -> Labels:
-        """The same array each time."""
-        if partition.graph is not self._graph:
-            self._change_graph(partition.graph)
-        districts, before, plan = partition.assignment.parts, self._districts, self._plan
-        if sum(map(len, districts.values())) != len(plan):
+        """It may be the same array each time."""
+        districts = partition.assignment.parts
+        is_same_graph = partition.graph is self._graph
+        n_nodes = len(self._positions if is_same_graph else partition.graph)
+        if sum(map(len, districts.values())) != n_nodes:
             raise PlanError("The partition's districts do not hold each node of its graph once.")
-        if not districts.keys() <= self._labels.keys():
-            self._add_labels(
-                [_as_label_or_name(name) for name in districts if name not in self._labels]
-            )
-        for name, nodes in districts.items():
-            old = before.get(name, _NO_NODES)
-            if nodes is not old:
-                gained = nodes - old
-                plan[np.fromiter(gained, np.intp, len(gained))] = self._labels[name]
+        new = districts.keys() - self._label_of.keys()
+        if not is_same_graph or (new and any(districts[name] for name in new)):
+            self._match(partition)
+        else:
+            for name, nodes in districts.items():
+                old = self._districts.get(name, _NO_NODES)
+                if nodes is not old and (gained := nodes - old):
+                    moved = np.fromiter(gained, np.intp, len(gained))
+                    self._plan[self._positions[moved]] = self._label_of[name]
         self._districts = districts.copy()
-        return plan
+        return self._plan
 
-    def _change_graph(self, graph: FrozenGraph) -> None:
-        if _ids_of(graph) != self._ids:
+    def _match(self, partition: Partition) -> None:
+        if partition.graph.node_indices != set(range(len(partition.graph))):
             raise PlanError(
-                f"Sample {self._writer.encoder.n_samples:,} is on another graph than the first: "
-                "its node ids or their order differ.",
-                remedy="Record it in a file of its own.",
+                "The partition's internal node ids are not 0, 1, 2, ..., as when nodes were "
+                "removed from a rustworkx graph.",
+                remedy="Make the partition from a NetworkX graph.",
             )
-        self._graph = graph
-
-    def _add_labels(self, new: list[int | str]) -> None:
-        """Numbers stand for themselves, unless the file's first plan has text among them."""
-        writer = self._writer
-        texts = sorted(name for name in new if isinstance(name, str))
-        numbers = sorted(name for name in new if isinstance(name, int))
-        if writer.labels.names is None and not texts:
-            self._labels |= {number: number for number in numbers}
-            return
-        if writer.labels.names is None and writer.encoder.n_samples:
-            raise PlanError(
-                f"A district is labelled {texts[0]!r}, but the plans before have numbers for "
-                "labels.",
-                remedy="Give numbers here too, or record into a new bundle.",
-            )
-        unassigned = writer.labels.unassigned
-        names = names_to_add_to(writer.labels.names or (), unassigned)
-        for n_named, name in enumerate([*numbers, *texts], len(_labels_by_name(names))):
-            add_name(names, n_named, name, unassigned)
-        if len(names) > N_LABELS:
-            raise PlanError(f"There are {len(names):,} different labels; the limit is 65,536.")
-        writer.name_labels(names)
-        self._labels = _labels_by_name(names)
-
-
-def _labels_by_name(names: list[Any]) -> dict[Hashable, int]:
-    return {name: label for label, name in enumerate(names) if name is not None}
+        self._plan, self.labels = self.labels.after_plan(partition)
+        order = self.labels.order_of(partition, self._plan)
+        self._positions = np.argsort(order)[np.count_nonzero(order < 0) :]
+        self._graph = partition.graph
+        for name, nodes in partition.assignment.parts.items():
+            if nodes:
+                node: Any = next(iter(nodes))
+                self._label_of[name] = int(self._plan[self._positions[node]])
 
 
 class PartitionBuilder:

@@ -13,17 +13,18 @@ import numpy as np
 from twodelta._api.graph import load_graph
 from twodelta._api.options import WriterOptions
 from twodelta._codecs.encoding import EncodingOptions
-from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import Asset
+from twodelta._options import advising_own_options
 from twodelta._pipeline.additions import additions
-from twodelta._store.opening import Opening, rehearsal_writer
+from twodelta._store.opening import Opening
 from twodelta._store.writer import StoreWriter
+from twodelta._store.writer_columns import WriterColumns
 from twodelta._version import __version__
 from twodelta._warn import warn
 from twodelta.errors import OptionError
-from twodelta.gerrychain._graphs import fit_to_store, in_order_of
+from twodelta.gerrychain._graphs import fit_to_store
 from twodelta.gerrychain._partitions import Partition, PlanTracker, Updater
 
 _VERSIONS = "twodelta/versions.json"
@@ -57,7 +58,7 @@ class Recording:
 
     def __exit__(self, *error: Any) -> None:
         if error and error[0] is not None:
-            self._writer.encoder.note_error(error[0])
+            self._writer.note_error(error[0])
         self.close()
 
     def close(self) -> None:
@@ -67,7 +68,7 @@ class Recording:
         self._writer.close()
 
     def __del__(self) -> None:
-        if not hasattr(self, "_was_used") or self._writer.encoder.is_disowned:
+        if not hasattr(self, "_was_used") or self._writer.is_disowned:
             return
         if self._was_used:
             self._writer.close()
@@ -76,6 +77,7 @@ class Recording:
             warn(f"Nothing was recorded in {self._writer.name}: loop over record(...).")
 
 
+@advising_own_options
 def record(
     chain: Iterable[Partition],
     path: PathOrFile,
@@ -90,6 +92,8 @@ def record(
     threads: int | None = None,
     stream: str | None = None,
     graph: object = None,
+    node_order: str | None = None,
+    key: str | Sequence[str] | None = None,
     metadata: object = None,
     assets: Mapping[str, bytes] | None = None,
     references: Mapping[str, object] | None = None,
@@ -105,8 +109,8 @@ def record(
 
     - `chain`: a MarkovChain, or any iterable of Partitions.
     - `path`: a .ben, .xben, .bendl or .tda.
-    - `mode`: "w" replaces the file, "x" refuses to, and "a" continues it. A continued chain starts
-      from the file's last plan, which is not stored or yielded again.
+    - `mode`: "w" replaces the file, "x" refuses to, and "a" continues it. If the chain starts from
+      the file's last plan, that is not stored or yielded again. Otherwise it begins a new run.
     - `columns`: integers to store with each plan. Give names of updaters, or a mapping from a
       column's name to an updater's name or to a function of the Partition.
 
@@ -122,6 +126,8 @@ def record(
             stream=stream,
         ),
         graph=graph,
+        node_order=node_order,
+        key=key,
         metadata=metadata,
         assets=assets,
         references=references,
@@ -132,18 +138,22 @@ def record(
     opening = Opening(path, mode, container, recover=recover)
     first, partitions = _peek(chain)
     getters = _getters(columns, first)
-    # Bad labels and columns are refused before the real file is touched.
-    with rehearsal_writer(opening.name, opening.container) as rehearsal:
-        _store(first, PlanTracker(first.graph, rehearsal), getters, rehearsal)
     annotations = _with_chain(options.settings.annotations, first, opening.container.holds)
     settings = dataclasses.replace(options.settings, annotations=annotations)
     writer = None
     try:
         with opening:
             known = opening.look(settings, options.added_kinds)
-            writer = opening.start(additions(options, known))
-        tracker = PlanTracker(first.graph, writer)
-        if _is_stored(tracker.plan_of(first), writer):
+            added = additions(options, known)
+            # Bad labels and columns are refused before the file is touched.
+            tracker = PlanTracker(opening.labels)
+            plan = tracker.plan_of(first)
+            trial = WriterColumns(opening.name, opening.container)
+            trial.stage(0, _values(first, getters), None, 1)
+            last = opening.last_plan
+            is_stored = last is not None and np.array_equal(plan, last)
+            writer = opening.start(added, begins_run=last is not None and not is_stored)
+        if is_stored:
             next(partitions)
         return Recording(writer, _storing(partitions, tracker, getters, writer))
     except BaseException as error:
@@ -197,9 +207,7 @@ def _with_chain(given: Annotations, first: Partition, holds: frozenset[str]) -> 
     """With the chain's graph and the package versions, where the file has a place for them."""
     annotations = given
     if "graph" in holds:
-        graph = load_graph(first.graph)
-        if given.graph is not None:
-            graph = in_order_of(given.graph, graph, "the chain's graph")
+        graph = given.graph or load_graph(first.graph)
         annotations = annotations.replace(graph=fit_to_store(graph))
     if "assets" in holds:
         versions = {"python": platform.python_version(), "twodelta": __version__}
@@ -208,27 +216,8 @@ def _with_chain(given: Annotations, first: Partition, holds: frozenset[str]) -> 
     return annotations
 
 
-def _is_stored(first: Labels, writer: StoreWriter) -> bool:
-    """Whether the chain's first plan is the last of a file that is being resumed."""
-    if writer.resumed_from is None:
-        return False
-    if np.array_equal(first, writer.resumed_from):
-        return True
-    warn(
-        f"The chain does not start from the last plan of {writer.name}, so the file jumps at "
-        f"sample {writer.encoder.n_samples:,}. To continue a run, start from "
-        "replay(path, select=[-1])."
-    )
-    return False
-
-
-def _store(
-    partition: Partition, tracker: PlanTracker, getters: dict[str, Updater], writer: StoreWriter
-) -> None:
-    _require_partition(partition)
-    plan = tracker.plan_of(partition)
-    values = {name: get(partition) for name, get in getters.items()}
-    writer.encoder.write(plan, values or None)
+def _values(partition: Partition, getters: dict[str, Updater]) -> dict[str, Any] | None:
+    return {name: get(partition) for name, get in getters.items()} or None
 
 
 def _storing(
@@ -238,5 +227,7 @@ def _storing(
     writer: StoreWriter,
 ) -> Iterator[Partition]:
     for partition in partitions:
-        _store(partition, tracker, getters, writer)
+        _require_partition(partition)
+        plan = tracker.plan_of(partition)
+        writer.write(plan, _values(partition, getters), None, tracker.labels)
         yield partition

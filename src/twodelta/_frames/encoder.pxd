@@ -1,0 +1,45 @@
+from libc.stdint cimport int64_t, uint16_t
+
+cimport twodelta._core as core
+cimport twodelta._kernels.classify as classify
+cimport twodelta._kernels.frames as frames
+
+
+cdef enum:
+    WORK_PER_STRETCH = 33554432  # node visits between looks at the clock and at Ctrl-C
+    ALWAYS_FITS = frames.MAX_PAYLOAD // 4  # nodes
+
+
+cdef struct RowsDone:
+    Py_ssize_t n_rows
+    int64_t n_owed  # samples that the last of those still lacks
+
+
+cdef class PlanEncoder:
+    cdef classify.Classifier state
+    cdef core.Frames pending
+    cdef object expected_by
+    cdef size_t max_frames, max_words, expected_nodes
+    cdef bint packs_runs, takes_moves
+    cdef bint is_stale  # whether `state.plan` is behind the latest frame that was copied
+    cdef bint has_failed
+
+    cdef int start(
+        self, sink, frames.Variant variant, checkpoint_every, size_t n_nodes, expected_by
+    ) except -1
+    cdef size_t n_nodes(self) noexcept
+    cdef bint is_full(self) noexcept nogil
+    cdef int check(self, frames.Status status) except -1
+    cdef int check_length(self, size_t n, size_t expected) except -1
+    cdef int prepare(self, size_t n, size_t n_before) except -1
+    cdef int check_fits(self, const uint16_t* labels, size_t n) except -1
+    cdef int check_payload(self, const frames.Frame* snapshot, const uint16_t* words) except -1
+    cdef const uint16_t* labels_of(self, plan, size_t n_before) except NULL
+    cdef int add(self, const uint16_t* labels) except -1
+    cdef int add_moves(self, const int64_t* nodes, const uint16_t* labels, size_t n) except -1
+    cdef int add_some_repeats(self, int64_t times) except -1
+    cdef int add_some_rows(
+        self, const uint16_t[:, :] rows, const int64_t[::1] counts, RowsDone* done
+    ) except -1
+    cdef int add_frame(self, core.Frames source, size_t index) except -1
+    cdef void catch_up(self) noexcept
