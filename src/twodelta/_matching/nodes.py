@@ -16,7 +16,7 @@ from twodelta._matching.ids import (
     texts_of,
     why_not_among,
 )
-from twodelta._matching.labels import LabelNames, is_gap
+from twodelta._matching.labels import LabelNames, is_gap, plain_name
 from twodelta._matching.order import count_cut_edges, is_scattered, ranks_of_ids
 from twodelta._model.graph import DualGraph
 from twodelta._model.ids import as_text
@@ -129,6 +129,26 @@ def rows_of_nodes(
     if len(rows) < len(nodes.graph) and not all(map(is_gap, gaps)):
         labels.note_gap()
     return rows
+
+
+def are_ids(nodes: Nodes | None, name: str, found: Sequence[str]) -> bool:
+    """Whether the names of a matrix's nodes are ids. R and pandas number them by default."""
+    numbers = [text.removesuffix(".0") for text in found]
+    first = int(numbers[:1] == ["1"])
+    if numbers != list(map(str, range(first, first + len(found)))):
+        return True
+    if nodes is None or not found:
+        return False
+    ids = list(map(plain_name, texts_of(nodes.graph, nodes.key[0] if nodes.key else "id")))
+    if nodes.key:
+        return are_alike(set(ids), set(numbers))
+    if ids != numbers and set(ids) == set(numbers) and nodes.node_order is None:
+        raise FormatError(
+            f"The nodes of {name} are numbered from {first}, and the graph's ids are those numbers "
+            "in another order. They may be ids or positions.",
+            remedy="If they are ids, give `key='id'`. If not, give `node_order='file'`.",
+        )
+    return False
 
 
 def require_length(name: str, length: int, graph: DualGraph) -> None:
