@@ -19,12 +19,14 @@ def check_line(line: bytes, step_key: bytes, other_keys: bytes) -> None:
     plan = record.get("assignment") if isinstance(record, dict) else record
     n_nodes = len(plan) if isinstance(plan, list) and plan else line.count(b",") + 1
     rows, steps = np.empty((1, n_nodes), np.uint16), np.empty(1, np.int64)
-    if label_text.read_json_lines(line + b"\n", 0, rows, steps, step_key, other_keys)[1]:
+    if label_text.read_json_lines(line + b"\n", 0, rows, steps, step_key, other_keys, b"")[1]:
         assert json.dumps(plan) == json.dumps(rows[0].tolist())
         assert not step_key or record["sample"] == steps[0]
-    spans = np.empty((1, 2), np.int64)
-    if label_text.read_json_lines(line + b"\n", 0, rows, steps, step_key, other_keys, spans)[1]:
-        assert 0 <= float(line[spans[0, 0] : spans[0, 1]]) == float(record["weight"]) < np.inf
+    _, n_rows, _, listed = label_text.read_json_lines(
+        line + b"\n", 0, rows, steps, step_key, other_keys, b'"weight"\n"name"\n'
+    )
+    if n_rows:
+        assert json.loads(listed) == [record["weight"], record["name"]]
     if label_text.read_list(line, rows[0]):
         assert json.dumps(json.loads(b"[%b]" % line)) == json.dumps(rows[0].tolist())
 
@@ -33,7 +35,7 @@ def loaded(data: bytes, format: str) -> list[list[int]] | None:
     with warnings.catch_warnings(action="ignore"):
         try:
             return twodelta.load(io.BytesIO(data), format=format).tolist()
-        except (twodelta.FormatError, twodelta.PlanError):  # the second is for a bad weight
+        except twodelta.FormatError:
             return None
 
 
@@ -43,7 +45,7 @@ def check(data: bytes) -> None:
         for choice in _core.simd_choices():
             _core.use_simd(choice)
             for line in data.split(b"\n")[:4]:
-                check_line(line, b"", b"")
+                check_line(line, b"", b'"sample"\n"x"\n')
                 check_line(line, b'"sample"', b'"x"\n')
     finally:
         _core.use_simd(before)
@@ -61,7 +63,7 @@ def seeds() -> list[bytes]:
         b'{"07":1,"03":"A"}\n{"03":1,"07":"B"}',
         b"[1, 2]\n[2, 1.0]\n",
         b"10,2, 3",
-        b'{"assignment":[1],"weight":2.5e-3}\n{"weight":7,"assignment":[2]}\n',
+        b'{"assignment":[1],"weight":2.5e-3,"name":"a"}\n{"name":"1","weight":7,"assignment":[2]}\n',
         json.dumps(long, separators=(",", ":")).encode(),
         *(
             json.dumps({"x": extra, "assignment": [1], "sample": 1}, ensure_ascii=each).encode()

@@ -75,7 +75,7 @@ def test_load_speaks_of_weights_that_matter(load, graph):
         ([*SPLIT_ELM, (["Oak"], 1)], r"key \['Oak'\], which matches no node"),
         ([*SPLIT_ELM, (["Elm"], 1)], "keys at two levels"),
         ([*SPLIT_ELM, (["Ash"], 1)], r"\['Ash'\] twice"),
-        ([(["Ash"], 1), (["Elm"], 70000)], r"key \['Elm'\], has label 70000"),
+        ([(["Ash"], 1), (["Elm"], 70000)], r"node \['Elm', '02'\], has label 70000"),
         ([("Ash", 1)], "not a JSON list"),
         ([], "empty plan"),
         ({"Ash": 1, "Elm": 2}, "no 'districting'"),

@@ -19,6 +19,13 @@ def test_steps_stay_aligned_over_a_long_gap(bundled):
     assert np.array_equal(plans[:].sum(axis=1), np.digitize(steps, [700_000, 700_002]))
 
 
+def test_steps_that_go_back_begin_a_run(bundled):
+    plans = bundled(MOVES + "1,[1, 1, 0]\n3,[1, 0, 0]\n")
+    assert plans[:].tolist() == [[0, 0, 1]] * 3 + [[0, 1, 1]] + [[1, 1, 0]] * 2 + [[1, 0, 0]]
+    assert plans.columns["step"].tolist() == [0, 1, 2, 3, 1, 2, 3]
+    assert [run["start"] for run in plans.runs] == [0, 4]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -21,10 +21,10 @@ JSON = st.recursive(
 )  # fmt: skip
 
 
-def compiled(line, n_nodes):
+def compiled(line, n_nodes, others=b'"a"\n"x"\n"y"\n"z"\n'):
     """What the compiled reader makes of a line, or None if it declines."""
     rows, steps = np.empty((1, n_nodes), np.uint16), np.empty(1, np.int64)
-    taken = label_text.read_json_lines(line + b"\n", 0, rows, steps, b"", b"")[1]
+    taken = label_text.read_json_lines(line + b"\n", 0, rows, steps, b"", others, b"")[1]
     return rows[0].tolist() if taken else None
 
 
@@ -65,7 +65,7 @@ def test_lists_of_every_length_around_a_tile_are_read(simd, separator, highest):
 
 @settings(max_examples=30)
 @given(before=JSON, after=JSON, spaced=st.booleans(), escaped=st.booleans())
-def test_the_compiled_reader_takes_any_keys_around_the_plan(before, after, spaced, escaped):
+def test_the_compiled_reader_takes_any_values_around_the_plan(before, after, spaced, escaped):
     record = {"a": {"assignment": [9], "b": before}, "assignment": [1, 22, 333], "z": after}
     separators = (" , ", " : ") if spaced else (",", ":")
     line = json.dumps(record, separators=separators, ensure_ascii=escaped)

@@ -45,7 +45,7 @@ def digest(plans):
 )
 def test_rdapys_plans_and_metadata_are_read(bundled, monkeypatch, text, chunk_bytes):
     monkeypatch.setattr(content, "_CHUNK_BYTES", chunk_bytes)
-    with pytest.warns(TwoDeltaWarning, match="the plans' names"):
+    with pytest.warns(TwoDeltaWarning, match="the key 'name'"):
         plans = bundled(text.replace(": 3", ": 3.0e0", 1), graph=towns.graph())
     assert (plans[:].tolist(), plans.metadata) == ([PLAN, OTHER], {"ndistricts": 3})
 
@@ -82,10 +82,13 @@ def test_a_torn_ensemble_of_rdapy_gives_its_whole_plans(load, text):
         ("legacy_10.json.xz", "legacy_10", "4648e8a406efc71d"),
     ],
 )
-def test_north_carolina_has_its_published_cut_edges(data, name, table, expected):
+def test_north_carolina_has_its_published_cut_edges(data, tmp_path, name, table, expected):
     graph = twodelta.Graph.load(data / "NC_dra_graph.json.xz")
     assert (len(graph), len(graph.edges), graph["boundary_node"].sum()) == (2666, 7529, 185)
-    plans = twodelta.load(data / f"NC_dra_{name}", graph=graph)
+    twodelta.convert(data / f"NC_dra_{name}", tmp_path / "a.bendl", graph=graph)
+    with twodelta.open(tmp_path / "a.bendl") as stored:
+        assert list(stored.references) == (["official-proxy"] if "tagged" in name else [])
+        plans = np.array([*stored.references.values(), *stored[:]])
     assert digest(plans[:, np.argsort(graph.ids)]) == expected
     with (data / f"NC_dra_{table}.scores.csv").open() as file:
         published = [int(row["cut_score"]) for row in csv.DictReader(file)]

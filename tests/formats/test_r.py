@@ -58,7 +58,8 @@ def test_redist_plans_come_with_references_chains_and_weights_however_they_were_
     saveRDS(plans, "old", version = 2, compress = "xz"); saveRDS(plans, "ascii", ascii = TRUE)
     save(map, plans, m, draws, file = "workspace", compress = "bzip2")
     attr(plans, "resampled") <- TRUE; saveRDS(plans, "resampled")
-    attr(plans, "resampled") <- NULL; saveRDS(plans, "chain")
+    attr(plans, "resampled") <- NULL; saveRDS(plans, "unsure")
+    attr(plans, "wgt") <- NULL; saveRDS(plans, "chain")
     """)
     for name in "gzip", "plain", "old", "ascii", "workspace":
         with converted(name, graph="workspace") as plans:
@@ -69,6 +70,8 @@ def test_redist_plans_come_with_references_chains_and_weights_however_they_were_
     for name in "resampled", "chain":
         with converted(name) as plans:
             assert plans.weights is None
+    with pytest.raises(FormatError, match="does not say whether its plans were resampled"):
+        converted("unsure")
     with converted("gzip", burn_in=1) as plans:
         assert plans.weights.tolist() == [1, 2, 4]
     table = twodelta.score("chain", {"pop": scores.Tally("pop")}, graph="workspace")
@@ -138,7 +141,7 @@ def test_what_holds_no_sound_plans_or_map_is_refused_with_its_cause(r):
         "two": r"more than one.*'plans', 'other'",
         "gap": "row 2 of column 4 has no district.*unassigned=",
         "ids": "'GEOID' of ids is not a plan",
-        "negative": "Sample 1 has the weight -1",
+        "negative": "Sample 1 of negative has the weight -1",
     }.items():
         with pytest.raises((FormatError, PlanError), match=message):
             twodelta.convert(name, "out.bendl")
@@ -169,12 +172,33 @@ def test_r_reads_what_we_write(r, graph_of):
     )
 
 
-@pytest.mark.filterwarnings("ignore:The row names")
 @pytest.mark.parametrize("ids", ["abcd", [1, 2, 3, 4], [3, 1, 0, 2]], ids=str)
 def test_our_own_file_reads_back_on_a_graph_in_any_order(tmp_path, graph_of, ids):
     twodelta.save(tmp_path / "a.rds", SAMPLES, graph=graph_of(ids))
-    backwards = twodelta.load(tmp_path / "a.rds", graph=graph_of(ids[::-1]))
+    key = "id" if ids == [1, 2, 3, 4] else None
+    backwards = twodelta.load(tmp_path / "a.rds", graph=graph_of(ids[::-1]), key=key)
     assert backwards[:, ::-1].tolist() == SAMPLES
+
+
+def test_row_names_that_may_be_ids_or_positions_are_refused(tmp_path, graph_of):
+    twodelta.save(tmp_path / "a.rds", SAMPLES, graph=graph_of([1, 2, 3, 4]))
+    with pytest.raises(FormatError, match=r"ids or positions.*key='id'.*node_order='file'"):
+        twodelta.load(tmp_path / "a.rds", graph=graph_of([2, 1, 3, 4]))
+
+
+def test_a_plain_matrix_may_have_runs_and_weights(r):
+    r("""
+    x <- m[, 3:7]; colnames(x) <- paste0("V", c(1:3, 1:2)); saveRDS(x, "bound")
+    saveRDS(structure(x, log_wgt = log(1:5)), "logs")
+    weights <- 1:5; save(x, weights, file = "beside")
+    saveRDS(cbind(people = 101:110, V1 = 1:2), "people")
+    """)
+    assert [run["start"] for run in converted("bound").runs] == [0, 3]
+    assert converted("logs").weights.tolist() == pytest.approx([1, 2, 3, 4, 5])
+    with pytest.raises(FormatError, match="may be weighted by 'weights'"):
+        converted("beside")
+    with pytest.raises(FormatError, match=r"'people' .* 10 different values"):
+        converted("people")
 
 
 @pytest.mark.parametrize("plan", [[0, 1, 1], [1, 3, 3]])

@@ -148,15 +148,14 @@ def test_json_lines_may_spell_them_in_any_way():
 
 
 @pytest.mark.parametrize("given", [["2", "", "", "3", "null"], ["", "", "", "3", ""]])
-def test_a_line_without_one_counts_once(given):
-    with pytest.warns(TwoDeltaWarning, match="has no weight, and others do"):
+def test_a_run_has_one_for_every_line_or_for_none(given):
+    with pytest.raises(FormatError, match=r"Sample \d of a\.jsonl has .*no weight"):
         twodelta.convert(jsonl(*given), "a.bendl")
-    assert weights_of("a.bendl") == [2 if given[0] else 1, 1, 1, 3, 1]
 
 
 @pytest.mark.parametrize("bad", ["-1", "NaN", "1e999", '"heavy"', "true", "[1]"])
-def test_a_bad_one_in_a_file_is_named_by_its_line(bad):
-    with pytest.raises(PlanError, match=r"Line 3 of a\.jsonl has the weight"):
+def test_a_bad_one_in_a_file_is_named_by_its_sample(bad):
+    with pytest.raises(FormatError, match=r"Sample 2 of a\.jsonl has the weight"):
         twodelta.convert(jsonl("1", "2", bad), "a.bendl")
     assert not Path("a.bendl").exists()
 

@@ -1,10 +1,11 @@
 """Atlas files, versions 1 and 2. A key is a path through the levels, and labels all below it."""
 
 import contextlib
+import functools
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,9 +13,11 @@ import numpy as np
 from twodelta._formats import lines
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.fields import Columns, Fields, names_in
+from twodelta._formats.found_weights import looks_like_weights
 from twodelta._formats.keyed_text import KeyedReader
 from twodelta._formats.options import ReadSettings
-from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
+from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches
 from twodelta._formats.records import DECODER, ObjectWithRepeatedKey
 from twodelta._frames.memory import Labels
 from twodelta._matching.ids import texts_of
@@ -26,8 +29,7 @@ from twodelta.errors import FormatError, TruncatedError
 _Path: TypeAlias = tuple[str, ...]
 
 _MAX_LEVELS = 16
-_MAX_LOSSES_NOTED = 100
-_STEP_NAME = re.compile(r"(?:step[ _-]?)?([0-9]{1,18})", re.IGNORECASE)
+_STEP_NAME = re.compile(r"(?:step[ _-]?)?[0-9]{1,18}", re.IGNORECASE)
 
 
 class _AtlasMap(NamedTuple):
@@ -62,30 +64,51 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
         paths = list(zip(*(texts_of(graph, level) for level in levels), strict=True))
         findings.graph = graph
     findings.metadata = atlas.metadata
-    plans = _plans(atlas, map_lines, paths, findings.label_parser(settings.unassigned), findings)
-    return ParsedEnsemble(findings, in_batches(noting_steps(plans, findings)))
+    plans = _samples(atlas, map_lines, paths, findings.label_parser(settings.unassigned), findings)
+    return ParsedEnsemble(findings, in_batches(plans))
 
 
-def _plans(
+def _samples(
     atlas: "_Atlas",
-    map_lines: Iterable[lines.Line],
+    map_lines: Iterator[lines.Line],
     paths: list[_Path],
     labels: LabelNames,
     findings: Findings,
-) -> Iterator[tuple[Labels, int | None]]:
-    nodes = _AtlasNodes(paths)
+) -> Iterator[Labels]:
+    nodes, fields = _AtlasNodes(paths), Fields(findings)
     reader = atlas.quick_reader(len(paths), nodes.under)
-    has_numbers = False  # as the first plan shows, for districts may have names instead
-    for line in map_lines:
+    has_numbers = False  # as the first sample shows, for districts may have names instead
+    for line in fields.look_ahead(map_lines, lambda line: _names_in(line.parsed())):
         found = atlas.quickly(line, reader) if has_numbers else None
-        if found is None:
-            parsed = atlas.map_in(line)
-            plan, fields = nodes.plan_of(parsed, labels), parsed.fields
-            has_numbers = findings.label_names is None
+        districts, others = found or nodes.districts_in(atlas.map_in(line))
+        columns = _columns_of(others)
+        reference = fields.reference_in(columns, str(line))
+        where = functools.partial(nodes.where, line)
+        if reference is not None:
+            findings.add_reference(reference, districts, where)
+            continue
+        if isinstance(districts, np.ndarray):
+            labels.note_numbers(districts)
         else:
-            plan, fields = found
-            labels.note_numbers(plan)
-        yield plan, _step_of(fields, str(line), findings)
+            districts = labels.labels_of(districts, where)
+        has_numbers = labels.names is None
+        fields.add_samples(columns)
+        for key, value in others.items():
+            is_read = looks_like_weights(key) or (key == "name" and "name" not in columns)
+            if value and not is_read:
+                findings.leave_behind(f"each map's {key!r:.40}")
+        yield districts
+
+
+def _columns_of(fields: dict[str, Any]) -> Columns:
+    """A name such as step100 or 100 stands for a step."""
+    columns = {key: [value] for key, value in fields.items() if looks_like_weights(key)}
+    name = fields.get("name")
+    return columns | {"step" if _STEP_NAME.fullmatch(str(name)) else "name": [name]}
+
+
+def _names_in(record: Any) -> list[str]:
+    return names_in(_columns_of(record)) if isinstance(record, dict) else [""]
 
 
 class _Atlas:
@@ -215,7 +238,8 @@ def _levels(
     fits = {}
     if all(len(key) == 1 for key in keys):
         wanted = {key[0] for key in keys}
-        values = {name: texts_of(graph, name) for name in ("id", *graph.columns)}
+        likely = [name for name in graph.columns if as_text(*graph.first_values(name, 1)) in wanted]
+        values = {name: texts_of(graph, name) for name in ("id", *likely)}
         fits = {name: tuple(texts) for name, texts in values.items() if set(texts) == wanted}
     if len(set(fits.values())) == 1:
         return [next(iter(fits))]
@@ -245,7 +269,11 @@ class _AtlasNodes:
     def under(self, key: _Path) -> list[int] | None:
         return self._under.get(key)
 
-    def plan_of(self, found: _AtlasMap, labels: LabelNames) -> Labels:
+    def where(self, line: lines.Line, node: int) -> str:
+        return f"{line}, node {list(self._paths[node])!r:.100},"
+
+    def districts_in(self, found: _AtlasMap) -> tuple[list[Any] | Labels, dict[str, Any]]:
+        """Each node's, and the map's other fields."""
         where, keys = found.where, found.keys
         if not keys:
             raise FormatError(f"{where} has an empty plan.")
@@ -260,26 +288,11 @@ class _AtlasNodes:
         if uses.max() > 1:
             raise FormatError(f"{where} has the key {list(keys[uses.argmax()])!r:.100} twice.")
         by_key = np.full(len(self._numbers) + 1, -1, np.int32)  # the last is for the number -1
-        by_key[numbers] = labels.labels_of(
-            found.districts, lambda i: f"{where}, key {list(keys[i])!r:.100},"
-        )
+        by_key[numbers] = np.arange(len(keys))
         by_level = by_key[self._above]
         n_keys = (by_level >= 0).sum(axis=0)
         wrong = np.flatnonzero(n_keys != 1)
         if wrong.size:
             what = "keys at two levels" if n_keys[wrong[0]] else "no key"
             raise FormatError(f"{where} has {what} for the node {list(self._paths[wrong[0]])}.")
-        plan: Labels = by_level.max(axis=0).astype(np.uint16)
-        return plan
-
-
-def _step_of(fields: dict[str, Any], where: str, findings: Findings) -> int | None:
-    """The step in the map's name. Its weight is noted, and what else it has is left behind."""
-    step = _STEP_NAME.fullmatch(str(fields.get("name")))
-    if step:
-        del fields["name"]
-    findings.weights.add(fields.pop("weight", None), where)
-    for key, value in fields.items():
-        if value and len(findings.losses) < _MAX_LOSSES_NOTED:
-            findings.leave_behind(f"each map's {key!r:.40}")
-    return int(step[1]) if step else None
+        return [found.districts[key] for key in by_level.max(axis=0).tolist()], found.fields

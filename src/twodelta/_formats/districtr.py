@@ -43,8 +43,7 @@ def _plans(content: Content, settings: ReadSettings, findings: Findings) -> Iter
             findings.metadata = export or None
         elif export != (findings.metadata or {}):
             findings.leave_behind("what the later exports say beside their plans")
-        plan, _ = records.parse({"assignment": assignment}, where)
-        yield plan
+        yield records.labels_of(assignment, where)
 
 
 def _district_in(value: Any, id_: str, where: str) -> Any:

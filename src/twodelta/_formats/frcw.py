@@ -49,11 +49,10 @@ def _moves(content: Content, records: RecordParser) -> Iterator[tuple[Labels, in
                 raise TruncatedError(f"{content.name} ends inside line {line.number:,}.")
             raise FormatError(f"{line} is not a step, a comma and a list: {line.text[:20]!r}.")
         step = int(start[1])
-        if last_step is not None and not 0 < step - last_step <= _MAX_GAP:
+        if last_step is not None and (step == last_step or step - last_step > _MAX_GAP):
             raise FormatError(
-                f"{line} has step {step:,} after step {last_step:,}; steps must rise, by 2^27 at "
-                "most.",
-                remedy="Give each run a file of its own.",
+                f"{line} has step {step:,} after step {last_step:,}; within a run steps must "
+                "rise, by 2^27 at most."
             )
         last_step = step
         yield _plan_in(lines.Line(line.name, line.number, line.text[start.end() :]), records), step
@@ -65,19 +64,21 @@ def _plan_in(line: lines.Line, records: RecordParser) -> Labels:
     if records.is_plain and listed.endswith(b"]"):
         plan = np.empty(records.n_nodes, np.uint16)
         if label_text.read_list(listed[1:-1], plan):
+            records.note_numbers(plan)
             return plan
-    plan, _ = records.parse(line.parsed(), str(line))
-    return plan
+    return records.labels_of(line.parsed(), str(line))
 
 
 def _stays(moves: Iterator[tuple[Labels, int]]) -> Iterator[_Stay]:
-    """A long one comes in several parts. Nothing says how long the last plan lasted."""
+    """A long one comes in several parts. Nothing says how long a run's last plan lasted."""
     first = next(moves, None)
     if first is None:
         return
     plan, step = first
     try:
         for next_plan, next_step in moves:
+            if next_step < step:
+                yield _Stay(plan, step, 1)
             for start in range(step, next_step, _BATCH_SAMPLES):
                 yield _Stay(plan, start, min(_BATCH_SAMPLES, next_step - start))
             plan, step = next_plan, next_step
@@ -89,13 +90,14 @@ def _stays(moves: Iterator[tuple[Labels, int]]) -> Iterator[_Stay]:
 
 def _batches(stays: Iterator[_Stay], findings: Findings) -> Iterator[PlanBatch]:
     held: list[_Stay] = []
+    n_samples = 0
     try:
         for stay in stays:
             held.append(stay)
-            n_samples = stay.step + stay.n_steps - held[0].step
+            n_samples += stay.n_steps
             if len(held) >= rows_per_batch(len(stay.plan)) or n_samples >= _BATCH_SAMPLES:
                 yield _batch_of(held, findings)
-                held = []
+                held, n_samples = [], 0
     except FormatError:
         if held:
             yield _batch_of(held, findings)
@@ -105,6 +107,7 @@ def _batches(stays: Iterator[_Stay], findings: Findings) -> Iterator[PlanBatch]:
 
 
 def _batch_of(stays: list[_Stay], findings: Findings) -> PlanBatch:
-    findings.add_steps(np.arange(stays[0].step, stays[-1].step + stays[-1].n_steps, dtype=np.int64))
-    rows = np.array([stay.plan for stay in stays])
-    return PlanBatch(rows, np.array([stay.n_steps for stay in stays], np.int64))
+    counts = np.array([stay.n_steps for stay in stays], np.int64)
+    offsets = np.array([stay.step for stay in stays], np.int64) - (counts.cumsum() - counts)
+    findings.add_steps(offsets.repeat(counts) + np.arange(counts.sum()))
+    return PlanBatch(np.array([stay.plan for stay in stays]), counts)

@@ -8,9 +8,8 @@ from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.json_values import TextWindow
 from twodelta._formats.options import ReadSettings
-from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
+from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches
 from twodelta._formats.records import ObjectWithRepeatedKey, RecordParser
-from twodelta._frames.memory import Labels
 
 _BY_POSITION = re.compile(rb'"assignment"\s*:\s*\{\s*"(0|[1-9][0-9]{0,8})"\s*:')
 _KEYS = {"assignment", "score", "step", "type"}
@@ -25,23 +24,22 @@ def recognises(content: Content) -> bool:
 
 def read(content: Content, settings: ReadSettings) -> Ensemble:
     findings = Findings(content.name)
-    return ParsedEnsemble(
-        findings, in_batches(noting_steps(_plans(content, settings, findings), findings))
-    )
-
-
-def _plans(
-    content: Content, settings: ReadSettings, findings: Findings
-) -> Iterator[tuple[Labels, int | None]]:
     records = RecordParser(findings, settings)
-    for record, where in TextWindow(content, records).values(are_plans=False):
-        if isinstance(record, dict) and record.keys() == {"meta"} and not records.n_nodes:
+    found = _by_position(TextWindow(content, records), settings, findings)
+    return ParsedEnsemble(findings, in_batches(records.samples_in(found)))
+
+
+def _by_position(
+    window: TextWindow, settings: ReadSettings, findings: Findings
+) -> Iterator[tuple[Any, str]]:
+    for index, (record, where) in enumerate(window.values(are_plans=False)):
+        if index == 0 and isinstance(record, dict) and record.keys() == {"meta"}:
             findings.metadata = record["meta"]
             continue
         if _is_of_a_burst(record) and not settings.key:
             assignment = record["assignment"]
             record["assignment"] = [assignment[str(node)] for node in range(len(assignment))]
-        yield records.parse(record, where)
+        yield record, where
 
 
 def _is_of_a_burst(record: Any) -> bool:

@@ -10,7 +10,7 @@ from twodelta._formats import lines
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
-from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches, noting_steps
+from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches
 from twodelta._formats.records import DECODER, RecordParser
 from twodelta._options import one_of
 from twodelta.errors import FormatError, TooLargeError, TruncatedError
@@ -26,8 +26,7 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
     findings = Findings(content.name)
     records = RecordParser(findings, settings)
     window = TextWindow(content, records)
-    plans = (records.parse(value, where) for value, where in window.values())
-    return ParsedEnsemble(findings, in_batches(noting_steps(plans, findings)))
+    return ParsedEnsemble(findings, in_batches(records.samples_in(window.values())))
 
 
 class TextWindow:

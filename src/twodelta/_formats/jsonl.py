@@ -1,22 +1,25 @@
 """JSON Lines: a plan a line. A line that the compiled reader declines goes to `json`."""
 
+import contextlib
+import io
 import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from twodelta._formats import label_text, lines
 from twodelta._formats.content import HEAD_BYTES, Content
 from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.fields import is_telling
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble
-from twodelta._formats.records import DECODER, RecordParser
+from twodelta._formats.records import DECODER, RecordParser, fields_of, name_of
 from twodelta._formats.spool import Spooled
 from twodelta._frames.batches import PlanBatch
-from twodelta._frames.memory import empty_plans
+from twodelta._frames.memory import Labels, empty_plans
 from twodelta._model.columns import Column
 from twodelta._model.weights import are_all_one, pieces_of
 from twodelta._store.settings import WriterSettings
@@ -52,39 +55,31 @@ class _LinesParser:
     """Makes a batch of each piece of whole lines."""
 
     def __init__(self, findings: Findings, records: RecordParser, line_number: int) -> None:
-        self._findings, self._records, self._line_number = findings, records, line_number
-        # As the compiled reader takes them: JSON strings, the others each with a newline.
-        self._step_key = self._other_keys = b""
+        self._name, self._records, self._line_number = findings.name, records, line_number
         self._rows, self._steps = empty_plans(0, 0), np.empty(0, np.int64)
-        self._n_rows = self._n_steps = 0
+        self._n_rows = 0
+        # The compiled reader takes lines that have the telling keys of the latest sample.
+        self._telling_keys: list[str] = []
+        self._step_key = self._other_keys = b""
+        self._n_other_keys = 0
 
     def batches(self, pieces: Iterable[bytes]) -> Iterator[PlanBatch]:
-        for piece in pieces:
+        for piece in self._records.fields.look_ahead(iter(pieces), _names_in):
+            self._n_rows = 0
             try:
                 self._parse(piece)
             except FormatError:
                 if self._n_rows:
-                    yield self._take_batch()
+                    yield PlanBatch.of(self._rows[: self._n_rows])
                 raise
             if self._n_rows:
-                yield self._take_batch()
-
-    def _take_batch(self) -> PlanBatch:
-        self._findings.add_steps(self._steps[: self._n_steps])
-        batch = PlanBatch.of(self._rows[: self._n_rows])
-        self._n_rows = self._n_steps = 0
-        return batch
+                yield PlanBatch.of(self._rows[: self._n_rows])
 
     def _make_room(self, piece: bytes) -> None:
         if not self._n_rows:
             most = len(piece) // (2 * self._records.n_nodes) + 1  # a label takes two bytes at least
             self._rows = empty_plans(most, self._records.n_nodes)
             self._steps = np.empty(most, np.int64)
-
-    def _count_rows(self, n_rows: int) -> None:
-        self._n_rows += n_rows
-        if self._records.step_key:
-            self._n_steps += n_rows
 
     def _parse(self, piece: bytes) -> None:
         if not self._records.is_plain and piece.isspace():
@@ -93,26 +88,27 @@ class _LinesParser:
         start = 0
         while start < len(piece):
             if self._records.is_plain:
-                start = self._parse_quickly(piece, start)
+                self._make_room(piece)
+                start = self._parse_quickly(piece, start, self._rows[self._n_rows :])
             if start < len(piece):
                 start = self._parse_one_line(piece, start)
 
-    def _parse_quickly(self, piece: bytes, start: int) -> int:
+    def _parse_quickly(self, piece: bytes, start: int, rows: Labels) -> int:
         """Returns where the compiled reader stopped."""
-        self._make_room(piece)
-        rows, steps = self._rows[self._n_rows :], self._steps[self._n_rows :]
-        weights = self._findings.weights
-        spans = np.empty((len(rows), 2), np.int64) if weights.has_any else None
-        stop, n_rows, n_lines = label_text.read_json_lines(
-            piece, start, rows, steps, self._step_key, self._other_keys, spans
+        keys, fields = self._telling_keys, self._records.fields
+        wanted = b"".join(json.dumps(key).encode() + b"\n" for key in keys)
+        stop, n_rows, n_lines, listed = label_text.read_json_lines(
+            piece, start, rows, self._steps, self._step_key, self._other_keys, wanted
         )
-        if spans is None:
-            weights.add_none(n_rows)
-        else:
-            numerals = [piece[first:past] for first, past in spans[:n_rows].tolist()]
-            weights.add_checked(np.array(list(map(float, numerals)), np.float64))
-        self._records.note_numbers(rows[:n_rows])
-        self._count_rows(n_rows)
+        if n_rows:
+            values = json.loads(listed)
+            columns = {key: values[i :: len(keys)] for i, key in enumerate(keys)}
+            n_samples = fields.n_leading_samples(columns, n_rows)
+            if n_samples < n_rows:
+                return self._parse_quickly(piece, start, rows[:n_samples])
+            self._records.note_numbers(rows[:n_rows])
+            fields.add_samples(columns, n_rows, self._steps[:n_rows] if self._step_key else None)
+        self._n_rows += n_rows
         self._line_number += n_lines
         return stop
 
@@ -120,28 +116,37 @@ class _LinesParser:
         """Returns where the next line starts."""
         newline = piece.find(b"\n", start)
         stop = len(piece) if newline < 0 else newline + 1
-        line = lines.Line(self._findings.name, self._line_number, piece[start:stop])
+        line = lines.Line(self._name, self._line_number, piece[start:stop])
         self._line_number += 1
-        if not line.text.isspace():
-            found = self._records.decode_quickly(line.text)
-            if found is not None and line.ends_at(found[1]):
-                record = found[0]
-            else:
-                record = line.parsed(DECODER)
-            labels, step = self._records.parse(record, str(line))
+        if line.text.isspace():
+            return stop
+        found = self._records.decode_quickly(line.text)
+        record = found[0] if found is not None and line.ends_at(found[1]) else line.parsed(DECODER)
+        labels = self._records.parse(record, str(line))
+        if labels is not None:
             self._make_room(piece)
             self._rows[self._n_rows] = labels
-            self._steps[self._n_rows] = step or 0
-            self._count_rows(1)
+            self._n_rows += 1
             if self._records.is_plain:
-                self._learn_keys()
+                self._learn_keys(fields_of(record))
         return stop
 
-    def _learn_keys(self) -> None:
-        step_key, other_keys = self._records.step_key, self._records.other_keys
+    def _learn_keys(self, fields: dict[str, Any]) -> None:
+        counter, other_keys = self._records.fields.counter, self._records.other_keys
+        step_key = counter if counter and type(fields.get(counter)) is int else None
         self._step_key = json.dumps(step_key).encode() if step_key else b""
-        known = [] if other_keys is None else ["assignment", *other_keys]
-        self._other_keys = b"".join(_spellings(key) for key in known)
+        self._telling_keys = [key for key in fields if is_telling(key) and key != step_key]
+        if len(other_keys) > self._n_other_keys:
+            self._other_keys = b"".join(map(_spellings, other_keys))
+            self._n_other_keys = len(other_keys)
+
+
+def _names_in(piece: bytes) -> Iterator[str]:
+    """Up to a line that is not JSON, which is refused when its turn comes."""
+    with contextlib.suppress(FormatError):
+        for text in () if piece.isspace() else io.BytesIO(piece):
+            if not text.isspace():
+                yield name_of(lines.Line("", 0, text).parsed())
 
 
 def _spellings(key: str) -> bytes:

@@ -1,5 +1,6 @@
 """Labels from text and to text, quickly. Reading declines what is unusual, and never refuses."""
 
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy
 
@@ -17,8 +18,8 @@ prepare_numerals()
 
 cdef enum:
     MAX_STEP_DIGITS = 18
-    MAX_WEIGHT_BYTES = 100
-    MAX_EXPONENT_BYTES = 3  # as in e99
+    MAX_WANTED_KEYS = 8
+    MAX_WANTED_BYTES = 400  # of a value, since `json` refuses very long numbers
 
 # Each label's digits and a comma, with their length in the top byte. Filled in as labels are met.
 cdef uint64_t numerals[65536]
@@ -30,9 +31,9 @@ cdef struct Span:
 cdef struct Layout:
     size_t n_nodes
     int simd
-    bint wants_step, wants_weight
-    Span plan_key, step_key, weight_key
-    Span other_keys  # each in quotes and followed by a newline; empty to take any
+    int n_wanted
+    Span plan_key, step_key
+    Span other_keys, wanted_keys  # each in quotes and followed by a newline
 
 
 cdef size_t parse_list(Text at, Text end, uint16_t* out, size_t room, int simd) noexcept nogil:
@@ -81,36 +82,27 @@ cdef inline bint equals(Span a, Span b) noexcept nogil:
     return a.size == b.size and memcmp(a.start, b.start, a.size) == 0
 
 
-cdef bint is_among(Span key, Span keys) noexcept nogil:
+cdef int place_among(Span key, Span keys) noexcept nogil:
+    """-1 if it is not there."""
     cdef Text at = keys.start, end = keys.start + keys.size, newline
+    cdef int place = 0
     while at < end:
         newline = <Text>memchr(at, c"\n", end - at)
         if newline == NULL:
             break
         if key.size == newline - at and memcmp(key.start, at, key.size) == 0:
-            return True
-        at = newline + 1
-    return False
-
-
-cdef inline Text past_usual_weight(Text start) noexcept nogil:
-    """A number that is sure to be a weight: not negative, and too short to overflow."""
-    cdef Text end = syntax.past_number(start)
-    if start[0] == c"-" or end == NULL or end - start > MAX_WEIGHT_BYTES:
-        return NULL
-    cdef Text at = start
-    while at < end and at[0] | 0x20 != c"e":
-        at += 1
-    return end if end - at <= MAX_EXPONENT_BYTES or at[1] == c"-" else NULL
+            return place
+        at, place = newline + 1, place + 1
+    return -1
 
 
 cdef Text read_record(
-    Text at, Text end, Layout* layout, uint16_t* out, int64_t* step, Span* weight
+    Text at, Text end, Layout* layout, uint16_t* out, int64_t* step, Span* wanted
 ) noexcept nogil:
-    cdef bint has_plan = False, lacks_step = layout.wants_step
-    cdef bint lacks_weight = layout.wants_weight
+    cdef bint has_plan = False, lacks_step = layout.step_key.size > 0
+    cdef int place, lacking = (1 << layout.n_wanted) - 1  # a bit for each wanted key
     cdef Span key
-    if at[0] == c"[" and not lacks_step and not lacks_weight:
+    if at[0] == c"[" and not lacks_step and not lacking:
         return read_plan(at, end, out, layout)
     if at[0] != c"{":
         return NULL
@@ -130,22 +122,22 @@ cdef Text read_record(
         elif equals(key, layout.step_key):
             at = read_natural(at, step)
             lacks_step = False
-        elif equals(key, layout.weight_key):
-            weight.start = at
-            at = past_usual_weight(at) if layout.wants_weight else NULL
-            if at != NULL:
-                weight.size, lacks_weight = at - weight.start, False
-        elif is_among(key, layout.other_keys):
-            at = syntax.past_value(at, 0, False)
-        elif layout.other_keys.size == 0 and memchr(key.start, c"\\", key.size) == NULL:
+        elif place_among(key, layout.other_keys) >= 0:
             at = syntax.past_value(at, 0, False)
         else:
-            return NULL
+            place = place_among(key, layout.wanted_keys)
+            if not 0 <= place < layout.n_wanted:
+                return NULL
+            wanted[place].start, at = at, syntax.past_value(at, 0, False)
+            if at == NULL or at - wanted[place].start > MAX_WANTED_BYTES:
+                return NULL
+            wanted[place].size = at - wanted[place].start
+            lacking &= ~(1 << place)
         if at == NULL:
             return NULL
         at = syntax.past_space(at)
         if at[0] != c",":
-            if lacks_step or lacks_weight:
+            if lacks_step or lacking:
                 return NULL
             return at + 1 if at[0] == c"}" and has_plan else NULL
 
@@ -163,28 +155,31 @@ def read_json_lines(
     int64_t[::1] steps not None,
     bytes step_key not None,
     bytes other_keys not None,
-    int64_t[:, ::1] weight_spans=None,
+    bytes wanted_keys not None,
 ):
     """Fill `rows` from the lines at `start`, until one is unusual or has no newline.
 
-    Keys are as JSON spells them. Each line needs `step_key`, unless that is empty. `other_keys` has
-    one a line, or is empty to allow any. Gives the new offset, and how many rows and lines it took.
-    With `weight_spans`, each line needs a weight, and gets the start and stop of its numeral there.
+    Keys are as JSON spells them, and those of a list one a line. Each line needs `step_key`, unless
+    that is empty, and all the `wanted_keys`; it may have `other_keys`. Gives the new offset, how
+    many rows and lines it took, and one JSON list of the wanted values, row after row.
     """
     cdef Layout layout
-    layout.n_nodes, layout.wants_step = rows.shape[1], len(step_key) > 0
-    layout.wants_weight, layout.weight_key = weight_spans is not None, span_of(b'"weight"')
+    layout.n_nodes, layout.n_wanted = rows.shape[1], wanted_keys.count(b"\n")
     layout.simd = core.chosen_scans().level
-    layout.plan_key = span_of(b'"assignment"')
-    layout.step_key, layout.other_keys = span_of(step_key), span_of(other_keys)
+    layout.plan_key, layout.step_key = span_of(b'"assignment"'), span_of(step_key)
+    layout.other_keys, layout.wanted_keys = span_of(other_keys), span_of(wanted_keys)
     cdef Span whole = span_of(text)
-    cdef Py_ssize_t n_rows = 0, n_lines = 0, room = min(rows.shape[0], steps.shape[0])
+    cdef Py_ssize_t n_rows = 0, n_lines = 0, n_listed = 0, room = min(rows.shape[0], steps.shape[0])
     cdef Text at, end
-    cdef Span weight = whole
-    if layout.wants_weight:
-        room = min(room, weight_spans.shape[0] if weight_spans.shape[1] == 2 else 0)
+    cdef Span[MAX_WANTED_KEYS] wanted
+    cdef int i
     if not 0 <= start <= whole.size or layout.n_nodes == 0:
         raise ValueError("start lies outside the text, or the rows are empty.")
+    if layout.n_wanted > MAX_WANTED_KEYS:
+        room = 0
+    # A value and its comma take no more room than they did in the text.
+    cdef bytes buffer = PyBytes_FromStringAndSize(NULL, whole.size if layout.n_wanted else 0)
+    cdef char* listed = buffer
     with nogil:
         while n_rows < room:
             end = <Text>memchr(whole.start + start, c"\n", whole.size - start)
@@ -192,15 +187,16 @@ def read_json_lines(
                 break
             at = syntax.past_space(whole.start + start)
             if at != end:
-                at = read_record(at, end, &layout, &rows[n_rows, 0], &steps[n_rows], &weight)
+                at = read_record(at, end, &layout, &rows[n_rows, 0], &steps[n_rows], wanted)
                 if at == NULL or syntax.past_space(at) != end:
                     break
-                if layout.wants_weight:
-                    weight_spans[n_rows, 0] = weight.start - whole.start
-                    weight_spans[n_rows, 1] = weight.start - whole.start + weight.size
+                for i in range(layout.n_wanted):
+                    memcpy(listed + n_listed, wanted[i].start, wanted[i].size)
+                    listed[n_listed + wanted[i].size] = c","
+                    n_listed += wanted[i].size + 1
                 n_rows += 1
             start, n_lines = end + 1 - whole.start, n_lines + 1
-    return start, n_rows, n_lines
+    return start, n_rows, n_lines, b"[" + buffer[:max(n_listed - 1, 0)] + b"]"
 
 
 def read_list(bytes text not None, uint16_t[::1] out not None):

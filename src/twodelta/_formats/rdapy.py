@@ -12,7 +12,6 @@ from twodelta._formats.json_values import TextWindow
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches
 from twodelta._formats.records import RecordParser
-from twodelta._frames.memory import Labels
 from twodelta.errors import FormatError
 
 _TAG = re.compile(rb'"_tag_"\s*:\s*"')
@@ -41,8 +40,7 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
         found = _in_one_object(window, findings)
     else:
         found = _tagged(window, findings)
-    plans = _plans(found, records, findings)
-    return ParsedEnsemble(findings, in_batches(plans))
+    return ParsedEnsemble(findings, in_batches(records.samples_in(_as_records(found))))
 
 
 def _tagged(window: TextWindow, findings: Findings) -> Iterator[tuple[Any, str]]:
@@ -84,14 +82,9 @@ def _in_one_object(window: TextWindow, findings: Findings) -> Iterator[tuple[Any
             fields[key] = value
 
 
-def _plans(
-    found: Iterator[tuple[Any, str]], records: RecordParser, findings: Findings
-) -> Iterator[Labels]:
+def _as_records(found: Iterator[tuple[Any, str]]) -> Iterator[tuple[Any, str]]:
     for record, where in found:
         if not isinstance(record, dict) or not isinstance(record.get("plan"), dict | np.ndarray):
             raise FormatError(f'{where} has no object of ids and districts under the key "plan".')
         record["assignment"] = record.pop("plan")
-        if record.pop("name", None) is not None:
-            findings.leave_behind("the plans' names")
-        plan, _ = records.parse(record, where)
-        yield plan
+        yield record, where

@@ -1,26 +1,27 @@
 """R's .rds and .rda: a redist_plans, or a plain matrix with a row for each node."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._formats import headings
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.fields import Fields
+from twodelta._formats.found_weights import looks_like_weights
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble
+from twodelta._formats.plan_names import refuse_data
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._io import r_data
 from twodelta._io.r_data import RValue
-from twodelta._matching.ids import texts_of
-from twodelta._matching.nodes import rows_of_nodes
-from twodelta._model.runs import new_run
-from twodelta._model.weights import as_weights
-from twodelta._warn import warn
+from twodelta._matching.ids import ID_NAME
+from twodelta._matching.nodes import are_ids, rows_of_nodes
+from twodelta._model.ids import as_text
 from twodelta.errors import FormatError, PlanError
 
 _SETTINGS = "algorithm", "resampled", "ndists", "compactness", "n_eff", "version"
@@ -33,28 +34,38 @@ def recognises(content: Content) -> bool:
 
 def read(content: Content, settings: ReadSettings) -> Ensemble:
     name, findings = content.name, Findings(content.name)
-    found = _plans_among(r_data.read_objects(content.chunks(), name), name)
+    objects = r_data.read_objects(content.chunks(), name)
+    found = _plans_among(objects, name)
     is_redist = found.inherits("redist_plans")
     matrix = _RMatrix(found.attribute("plans") if is_redist else found, findings, settings)
-    names = matrix.plan_names
-    if of_ids := headings.matching(headings.IDS, names):
+    draws, chains = _draws_of(found, matrix.n_plans, name) if is_redist else ([], [])
+    names = matrix.plan_names or draws or [""] * matrix.n_plans
+    if of_ids := next(filter(ID_NAME.fullmatch, names), None):
         raise FormatError(
-            f"The column {names[of_ids[0]]!r} of {name} is not a plan.",
+            f"The column {of_ids!r} of {name} is not a plan.",
             remedy="Make it the matrix's row names.",
         )
-    draws = _draws_of(found, matrix.n_plans, name) if is_redist else None
-    if draws is not None and not names:
-        names = draws.names
-    references = _references_among(names, found if is_redist else None)
-    for column, reference in references.items():
-        if reference in findings.references:
-            raise FormatError(f"{name} has two references called {reference!r:.60}.")
-        findings.references[reference] = matrix.plans(np.array([column]))[0]
-    samples = np.setdiff1d(np.arange(matrix.n_plans), list(references))
+    fields = Fields(findings, [*names, ""] if is_redist else names)
+    references = _references_among(names, fields, found.attribute("wgt") if is_redist else None)
+    for column in references:
+        [plan] = matrix.plans(np.array([column]))
+        if not is_redist:
+            refuse_data(plan.tolist(), f"The column {names[column]!r:.40} of {name}", "Remove it.")
+        findings.add_reference(names[column], plan)
+    samples = np.setdiff1d(np.arange(matrix.n_plans), references)
     if is_redist:
-        _note_redist(found, draws, samples, findings)
-    elif any(names) and not references and not headings.numbered_plans(names):
-        findings.leave_behind(f"the plans' names, such as {names[samples[0]]!r:.40}")
+        findings.metadata = {"redist": found.scalars(_SETTINGS)}
+        for heading in found.columns().keys() - _OWN_COLUMNS:
+            findings.leave_behind(f"the table's column {heading!r:.40}")
+    elif fields.names.are_all_named and names:
+        findings.leave_behind(f"the plans' names, such as {names[0]!r:.40}")
+    columns = {"name": draws or names} | _weights_of(found, objects, matrix.n_plans, findings)
+    for chain, group in itertools.groupby(samples.tolist(), lambda i: chains and chains[i]):
+        of_chain = list(group)
+        if chains:
+            findings.begin_run(findings.n_samples, {"chain": chain})
+        values = {key: [column[i] for i in of_chain] for key, column in columns.items()}
+        fields.add_samples(values, len(of_chain))
     return ParsedEnsemble(
         findings, matrix.batches(samples), n_samples=len(samples), n_nodes=matrix.n_nodes
     )
@@ -86,7 +97,7 @@ class _RMatrix:
         self._labels = findings.label_parser(settings.unassigned)
         self._row_names, self.plan_names = _names_of(matrix, n_rows, self.n_plans)
         self._rows: Sequence[int] = range(n_rows)
-        if _are_ids(self._name, self._row_names, settings):
+        if are_ids(settings.nodes, self._name, self._row_names):
             self._rows = rows_of_nodes(
                 settings.nodes, self._row_names, self._districts_of_rows(), self._labels
             )
@@ -157,85 +168,70 @@ def _names_of(matrix: RValue, n_rows: int, n_columns: int) -> tuple[list[str], l
     return texts(of_rows, n_rows), texts(listed[1] if len(listed) > 1 else None, n_columns)
 
 
-def _are_ids(name: str, row_names: list[str], settings: ReadSettings) -> bool:
-    """Row names that just count from 1 are R's own, unless the graph has those ids."""
-    if row_names != [str(row + 1) for row in range(len(row_names))]:
-        return True
-    if not row_names or settings.graph is None:
-        return False
-    node_ids = texts_of(settings.graph, "id")
-    if settings.key or set(node_ids) != set(row_names):
-        return bool(settings.key)
-    if node_ids != row_names:
-        warn(
-            f"The row names of {name} count from 1, and the graph's ids are the same numbers in "
-            "another order. They are joined on id. If they only number the rows, save unname(x)."
-        )
-    return True
-
-
-def _references_among(names: list[str], redist: RValue | None) -> dict[int, str]:
-    """By column. redist names its references, and leaves its samples blank or numbers them."""
-    numbered = set(headings.numbered_plans(names))
-    named = {column: name for column, name in enumerate(names) if name and column not in numbered}
-    if redist is None:
-        return named if len(named) < len(names) else {}
-    # One that is called 2020 looks like a sample, but it comes first and has no weight.
-    weights = redist.attribute("wgt")
+def _references_among(names: list[str], fields: Fields, weights: RValue | None) -> list[int]:
+    """Their columns. In redist, one that is numbered still comes first and has no weight."""
+    found = {column for column, name in enumerate(names) if fields.names.is_reference(name)}
     if weights is not None and weights.is_numeric:
         for column, (name, weight) in enumerate(zip(names, weights.values(), strict=False)):
             if not name or weight != 0:
                 break
-            named[column] = name
-    return dict(sorted(named.items()))
+            found.add(column)
+    return sorted(found)
 
 
-class _Draws:
-    """What the table of a redist_plans says of each column of its matrix."""
+def _draws_of(plans: RValue, n_plans: int, name: str) -> tuple[list[str], list[Any]]:
+    """The name and the chain of each column of the matrix, as far as the table tells them.
 
-    def __init__(self, draw: RValue, first_rows: NDArray[np.intp], chain: RValue | None) -> None:
-        all_names = draw.values()
-        self.names = [str(all_names[row]) for row in first_rows]
-        self.chains: list[Any] | None = None
-        if chain is not None and chain.is_atomic and len(chain) == len(draw):
-            all_chains = chain.values()
-            self.chains = [all_chains[row] for row in first_rows]
-
-
-def _draws_of(plans: RValue, n_plans: int, name: str) -> _Draws | None:
-    """The levels of `draw` are in the matrix's order, however the table's rows were sorted."""
-    columns = plans.columns()
-    draw = columns.get("draw")
-    if draw is not None and draw.type in ("INT", "REAL"):
+    The levels of `draw` are in the matrix's order, however the table's rows were sorted.
+    """
+    draw, chain = map(plans.columns().get, ["draw", "chain"])
+    chains = chain.values() if chain is not None and chain.is_atomic else []
+    if draw is not None and draw.type in ("INT", "REAL") and len(chains) in (0, len(draw)):
         codes = np.ma.getdata(draw.numbers())
         _, first_rows = np.unique(codes, return_index=True)
         if len(first_rows) != n_plans:  # each chain may count its draws from 1
             first_rows = np.flatnonzero(np.diff(codes, prepend=0))
         if len(first_rows) == n_plans:
-            return _Draws(draw, first_rows, columns.get("chain"))
-    if "chain" in columns:
-        warn(f"The draws of {name} do not match its matrix, so its chains are read as one run.")
-    return None
+            names = draw.values()
+            of_plans = [chains[row] for row in first_rows] if chains else []
+            return [as_text(names[row]) for row in first_rows], of_plans
+    if len(set(chains) - {None}) > 1:
+        raise FormatError(
+            f"The draws of {name} do not match its matrix, so its chains cannot be told apart.",
+            remedy="Save the plans as redist made them, or each chain's matrix on its own.",
+        )
+    return [], []
 
 
-def _note_redist(
-    plans: RValue, draws: _Draws | None, samples: NDArray[np.int64], findings: Findings
-) -> None:
-    findings.metadata = {"redist": plans.scalars(_SETTINGS)}
-    for heading in plans.columns().keys() - _OWN_COLUMNS:
-        findings.leave_behind(f"the table's column {heading!r:.40}")
-    if draws is not None and draws.chains is not None:
-        chains = [draws.chains[column] for column in samples]
-        for start, chain in enumerate(chains):
-            if start == 0 or chain != chains[start - 1]:
-                findings.runs.append(new_run({"chain": chain}) | {"start": start})
-    # After resampling the plans count equally, though wgt still has the weights from before.
-    weights = plans.attribute("wgt")
-    if (
-        findings.metadata["redist"].get("resampled") is False
-        and weights is not None
-        and weights.is_numeric
-    ):
-        if len(samples) and len(weights) <= samples[-1]:
-            raise FormatError(f"{findings.name} has {len(weights):,} weights, and more plans.")
-        findings.weights.add_checked(as_weights(weights.numbers()[samples]))
+def _weights_of(
+    plans: RValue, objects: dict[str, RValue], n_plans: int, findings: Findings
+) -> dict[str, list[Any]]:
+    """By name, with a value for each column of the matrix. Only attributes are surely its own."""
+    name, attributes = findings.name, plans.attributes()
+    found = {
+        key: value.values()
+        for key, value in attributes.items()
+        if looks_like_weights(key) and value.is_atomic
+    }
+    others = [key for key, each in objects.items() if each.is_numeric and len(each) == n_plans]
+    for key in filter(looks_like_weights, [*plans.columns(), *others]):
+        findings.weights.doubt(
+            f"The plans of {name} may be weighted by {key!r:.40}.",
+            "If they are, make it their attribute 'wgt'.",
+        )
+    if plans.inherits("redist_plans") and "wgt" in found:
+        resampled = plans.scalars(["resampled"]).get("resampled")
+        if resampled is None and len(set(found["wgt"]) - {0}) > 1:
+            findings.weights.doubt(
+                f"{name} has weights, and does not say whether its plans were resampled.",
+                "Set its attribute 'resampled'.",
+            )
+        if resampled is not False:  # then the plans count equally, whatever wgt still has
+            del found["wgt"]
+    for values in found.values():
+        if len(values) != n_plans:
+            findings.weights.doubt(
+                f"{name} has {len(values):,} weights for {n_plans:,} plans.", "Give each plan one."
+            )
+            return {}
+    return found

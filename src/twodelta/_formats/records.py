@@ -5,10 +5,13 @@ The plan is a list of labels or an object from ids to labels, bare or under the 
 
 import json
 from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from twodelta._formats.fields import Fields, columns_of, is_telling, names_in
+from twodelta._formats.found_weights import looks_like_weights
 from twodelta._formats.keyed_text import KeyedReader
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings
@@ -16,8 +19,7 @@ from twodelta._frames.memory import Labels
 from twodelta._matching.nodes import rows_of_nodes
 from twodelta.errors import FormatError
 
-_STEP_KEYS = "step", "sample"
-_MOST_KEYS_NAMED = 64
+_MOST_KEYS_KNOWN = 256
 _PLAN_TYPES = list, dict, np.ndarray
 
 
@@ -39,8 +41,18 @@ def _object_of(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 DECODER = json.JSONDecoder(object_pairs_hook=_object_of)
 
 
+def fields_of(record: Any) -> dict[str, Any]:
+    """A bare plan has none."""
+    has_plan = isinstance(record, dict) and isinstance(record.get("assignment"), _PLAN_TYPES)
+    return record if has_plan else {}
+
+
+def name_of(record: Any) -> str:
+    return names_in(columns_of(fields_of(record)))[0]
+
+
 class RecordParser:
-    """The first record settles the nodes, and which key has the steps.
+    """The first record settles the nodes.
 
     `plan_key` is what the file calls "assignment".
     """
@@ -54,8 +66,8 @@ class RecordParser:
         self._labels = findings.label_parser(settings.unassigned)
         self._ids: list[str] | None = None
         self.n_nodes = 0
-        self.step_key: str | None = None
-        self.other_keys: set[str] | None = set()  # None once there are too many to name
+        self.fields = Fields(findings)
+        self.other_keys = {"assignment"}  # that have been met, and say nothing of a sample
 
     @property
     def is_plain(self) -> bool:
@@ -86,27 +98,49 @@ class RecordParser:
         plan, fields, end = found
         return fields | {self._plan_key: plan}, end
 
-    def parse(self, record: Any, where: str) -> tuple[Labels, int | None]:
-        fields: dict[str, Any] = {}
-        if isinstance(record, dict) and isinstance(record.get("assignment"), _PLAN_TYPES):
-            fields, record = record, record["assignment"]
-        if not self.n_nodes:
-            self._is_bare = not fields
-        if isinstance(record, np.ndarray):
-            labels = record
-            self.note_numbers(labels)
-        else:
-            labels = self._labels_of(record, where)
-        step = self._step_in(fields)
-        self._findings.weights.add(fields.get("weight"), where)
-        self.n_nodes = len(labels)
-        return labels, step
+    def samples_in(self, found: Iterator[tuple[Any, str]]) -> Iterator[Labels]:
+        """Of records, each with what to call it."""
+        for record, where in self.fields.look_ahead(found, lambda each: [name_of(each[0])]):
+            plan = self.parse(record, where)
+            if plan is not None:
+                yield plan
+
+    def parse(self, record: Any, where: str) -> Labels | None:
+        """None for a reference, which goes to the findings."""
+        fields = fields_of(record)
+        plan, columns = fields["assignment"] if fields else record, columns_of(fields)
+        self._is_bare = not fields
+        reference = self.fields.reference_in(columns, where)
+        if reference is not None:
+            districts = plan if isinstance(plan, np.ndarray) else self._districts_in(plan, where)
+            self._findings.add_reference(reference, districts, self._namer(where))
+            return None
+        labels = self.labels_of(plan, where)
+        self.fields.add_samples(columns)
+        for key in fields.keys() - self.other_keys:
+            self._note_key(key)
+        return labels
+
+    def _note_key(self, key: str) -> None:
+        if len(self.other_keys) < _MOST_KEYS_KNOWN and not is_telling(key):
+            self.other_keys.add(key)
+        if key not in (self.fields.counter, "sample") and not looks_like_weights(key):
+            self._findings.leave_behind(f"the key {key!r:.40}")
 
     def note_numbers(self, labels: Labels) -> None:
         """For plans that a compiled reader has taken."""
         self._labels.note_numbers(labels)
 
-    def _labels_of(self, plan: Any, where: str) -> Labels:
+    def labels_of(self, plan: Any, where: str) -> Labels:
+        if isinstance(plan, np.ndarray):
+            self.note_numbers(plan)
+            return plan
+        return self._labels.labels_of(self._districts_in(plan, where), self._namer(where))
+
+    def _namer(self, where: str) -> Callable[[int], str]:
+        return lambda i: f"{where}, node {self._ids[i] if self._ids else i!r:.60},"
+
+    def _districts_in(self, plan: Any, where: str) -> list[Any]:
         values = self._values_of(plan, where)
         if not values:
             raise FormatError(f"{where} has an empty plan.")
@@ -114,10 +148,8 @@ class RecordParser:
             raise FormatError(
                 f"{where} has {len(values):,} nodes, but earlier plans have {self.n_nodes:,}."
             )
-        ids = self._ids
-        return self._labels.labels_of(
-            values, lambda i: f"{where}, node {ids[i] if ids else i!r:.60},"
-        )
+        self.n_nodes = len(values)
+        return values
 
     def _values_of(self, plan: Any, where: str) -> list[Any]:
         if not isinstance(plan, list | dict):
@@ -129,7 +161,7 @@ class RecordParser:
         if self._ids is None:
             if self.n_nodes or any(isinstance(value, list | dict) for value in plan.values()):
                 raise _not_a_plan(plan, where)
-            stray = plan.keys() & {"assignment", *_STEP_KEYS}
+            stray = plan.keys() & {"assignment", "step", "sample", "name", "weight", "log_weight"}
             if stray:
                 raise FormatError(
                     f"{where} has the key {min(stray)!r}, which would pass for a node's id.",
@@ -156,29 +188,6 @@ class RecordParser:
         for id_ in sorted(extra):
             if self._settings.graph is None or not self._labels.has_no_district(plan[id_]):
                 raise FormatError(f"{where} has the id {id_!r:.60}, which the first plan lacks.")
-
-    def _step_in(self, fields: dict[str, Any]) -> int | None:
-        steps = {key: fields[key] for key in _STEP_KEYS if _is_step(fields.get(key))}
-        if not self.n_nodes:
-            self.step_key = next(iter(steps), None)
-        elif self.step_key not in steps:
-            self.step_key = None
-        self._note_other_keys(fields)
-        return steps[self.step_key] if self.step_key else None
-
-    def _note_other_keys(self, fields: dict[str, Any]) -> None:
-        if self.other_keys is None:
-            return
-        others = fields.keys() - {"assignment", "weight", self.step_key}
-        self.other_keys |= others
-        for key in list(others - {"sample"})[:_MOST_KEYS_NAMED]:
-            self._findings.leave_behind(f"the key {key!r:.40}")
-        if len(self.other_keys) > _MOST_KEYS_NAMED:
-            self.other_keys = None
-
-
-def _is_step(value: object) -> bool:
-    return type(value) is int and abs(value) < 1 << 63
 
 
 def _not_a_plan(found: dict[str, Any], where: str) -> FormatError:
