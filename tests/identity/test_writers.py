@@ -125,6 +125,12 @@ def test_key_names_the_column_with_the_plans_ids():
     assert twodelta.load("a.bendl").tolist() == [PLAN[::-1]] * 2
 
 
+def test_key_also_settles_a_references_ids():
+    graph = towns.graph(range(7), name=NAMES, mirrored=NAMES[::-1])
+    twodelta.open("a.bendl", "w", graph=graph, key="mirrored", references={"map": by_id()}).close()
+    assert twodelta.open("a.bendl").references["map"].tolist() == PLAN[::-1]
+
+
 @pytest.mark.parametrize("options", [{"key": "name"}, {"node_order": "sorted"}])
 def test_options_that_refer_to_a_graph_need_one(options):
     with pytest.raises(ValueError, match=r"refers to a graph. Give one with graph="):

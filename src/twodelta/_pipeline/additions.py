@@ -10,8 +10,10 @@ from twodelta._pipeline.shapes import shapes_to_store
 def additions(
     options: WriterOptions, known: Annotations, reading: ReadSettings | None = None
 ) -> Annotations:
-    """Made to fit the graph and labels that are `known`. `reading` is how those were read."""
-    added, reading = Annotations(), reading or ReadSettings()
+    """Made to fit the graph and labels that are `known`. `reading` is how those were read, if
+    they come from a source."""
+    added, own = Annotations(), options.settings
+    reading = reading or ReadSettings(key=own.key, is_sorted=own.node_order == "sorted")
     if options.references:
         added = reference_plans(options.references, reading, known)
     if options.shapes is not None:
