@@ -5,7 +5,7 @@ import pytest
 from chains import chain
 
 import twodelta
-from twodelta import FormatError
+from twodelta import FormatError, scores
 from twodelta._formats import transposing
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -49,9 +49,81 @@ def test_a_square_table_needs_the_option(load, graph_of):
         load(SMC + '"3",2,2,2\n', graph=graph_of("abc"))
 
 
-@pytest.mark.parametrize("header", ['"","cd_2020","1"', '"","enacted","V1"', ",0,1"])
-def test_the_columns_of_redist_may_be_named(load, graph_of, header):
-    assert load(REDIST.replace('"","V1","V2"', header), graph=graph_of("abc")) == PLANS
+@pytest.mark.parametrize("header", ['"","cd_2020","1"', '"","cd_2020","V1"', '"","cd_2020",""'])
+def test_a_named_column_among_numbered_or_blank_ones_is_a_reference(bundled, graph_of, header):
+    plans = bundled(REDIST.replace('"","V1","V2"', header), graph=graph_of("abc"))
+    assert (plans.references["cd_2020"].tolist(), plans[:].tolist()) == (PLANS[0], PLANS[1:])
+
+
+def test_columns_that_all_have_names_are_samples_once_the_caller_says_so(load, graph_of):
+    text = REDIST.replace('"V1","V2"', "old,new")
+    with pytest.raises(FormatError, match=r"'old', 'new'.*format='redist'"):
+        load(text, graph=graph_of("abc"))
+    assert load(text, format="redist") == PLANS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "GEOID,V1,V2,house\nc,2,2,1B\na,1,1,1A\nb,1,2,1B\nsea,ZZ,ZZ,ZZ\n",
+        ",sample,c,a,b\n0,house,1B,1A,1B\n1,1,2,1,1\n2,2,2,1,2\n3,3,2,1,2\n",
+        "name,c,a,b\nhouse,1B,1A,1B\n1,2,1,1\n2,2,1,2\n3,2,1,2\n",
+    ],
+    ids=["redist", "pandas", "smc"],
+)
+def test_a_references_districts_may_have_names(file_of, graph_of, text):
+    graph = graph_of("abc", pop=[1, 10, 100])
+    table = twodelta.score(file_of(text), {"pop": scores.Tally("pop")}, graph=graph)
+    house = table.references["house"]
+    assert (list(house.district_names), house["pop"].tolist()) == (["1A", "1B"], [[1, 110]])
+    assert table["pop"].tolist()[:2] == [[11, 100], [1, 110]]
+
+
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("redist", ",V1,V2,V1,V2\n1,1,1,1,1\n2,1,2,1,2\n3,2,2,2,2\n"),
+        ("smc", SMC + '"1",1,1,2\n"2",1,2,2\n'),
+        ("smc", "a,b,step,c\n1,1,50,2\n1,2,60,2\n1,1,55,2\n1,2,56,2\n"),
+    ],
+)
+def test_numbers_that_start_again_begin_a_run(bundled, format, text):
+    plans = bundled(text, format=format)
+    assert ([run["start"] for run in plans.runs], plans[:].tolist()) == ([0, 2], PLANS * 2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Weight,a,b,c\n1,1,1,2\n4,1,2,2\n",
+        ",a,b,c,wgt\n0,1,1,2,1\n1,1,2,2,4.0\n",
+        "sample,log_weight,V1,V2,V3\n1,0,1,1,2\n2,1.3862943611,1,2,2\n",
+    ],
+)
+def test_a_column_of_weights_is_no_node(bundled, graph_of, text):
+    plans = bundled(text, graph=graph_of("abc"))
+    assert (plans[:].tolist(), plans.weights.tolist()) == (PLANS, pytest.approx([1, 4]))
+
+
+@pytest.mark.parametrize("text", ["id,V1,weight\na,1,1\nb,2,1\n", ",V1,V2\na,1,2\nweight,3,1\n"])
+def test_weights_are_no_plan_and_no_row_of_labels(load, text):
+    with pytest.raises(FormatError, match=r"'weight' .* is no (plan|node)"):
+        load(text, format="redist")
+
+
+@pytest.mark.parametrize("text", [REDIST, ",1,2,3\n0,1,1,2\n1,1,2,2\n"], ids=["redist", "smc"])
+def test_numbers_that_may_be_ids_or_positions_are_refused(load, graph_of, text):
+    assert load(text, graph=graph_of([1, 2, 3])) == PLANS
+    assert load(text, graph=graph_of([2, 0, 1])) == PLANS
+    with pytest.raises(FormatError, match="may be ids or positions"):
+        load(text, graph=graph_of([3, 1, 2]))
+    assert load(text, graph=graph_of([3, 1, 2]), key="id") == [[2, 1, 1], [2, 1, 2]]
+
+
+@pytest.mark.parametrize("names", [["01", "02", "03"], ["2", "3", "1"]], ids=str)
+def test_row_names_that_are_surely_ids_are_joined(load, graph_of, names):
+    text = ",V1,V2\n{},1,1\n{},1,2\n{},2,2\n".format(*names)
+    assert load(text, graph=graph_of(names[::-1])) == [plan[::-1] for plan in PLANS]
 
 
 def test_names_of_nodes_are_joined_to_the_graph(load, graph_of):
@@ -105,7 +177,7 @@ def test_a_table_of_many_bands_is_turned_both_ways(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("header", ['"cd_2020","1","2"', '"cd_2020",NA,NA'])
 def test_a_reference_plan_may_come_first_without_row_names(load, header):
-    assert load(f"{header}\n2,1,1\n2,1,2\n1,2,2\n", format="redist") == [[2, 2, 1], *PLANS]
+    assert load(f"{header}\n2,1,1\n2,1,2\n1,2,2\n", format="redist") == PLANS
 
 
 @pytest.mark.parametrize("title", ["", "Run 3\n", "Run 3,,\n"])
@@ -119,12 +191,12 @@ def test_no_plan_is_lost_to_blank_names(load, graph_of, n_references, n_unnamed,
     for number, labels in enumerate(zip(*plans, strict=True), 1):
         rows.append([f'"{number}"'] * (writer != "row.names=FALSE") + list(map(str, labels)))
     text = title + "".join(",".join(row) + "\n" for row in rows)
-    assert load(text, format="redist") == plans
+    assert load(text, format="redist") == plans[n_references:]
     if len(rows[1]) > 2:  # two columns are an id and a district
-        assert load(text, graph=graph_of(range(50))) == plans
+        assert load(text, graph=graph_of(range(50))) == plans[n_references:]
 
 
-@pytest.mark.parametrize("title", ["Run 3\n", "Run 3,,\n", "Virginia\n\nRun 3\n"])
+@pytest.mark.parametrize("title", ["Run 3\n", "Virginia\n\nRun 3\n"])
 @pytest.mark.parametrize(("format", "text"), [("redist", REDIST), ("smc", SMC)])
 def test_a_title_may_stand_above_bare_labels(load, format, text, title):
     assert load(title + SAVED_AGAIN["bare"](text), format=format) == PLANS
@@ -139,6 +211,12 @@ def test_a_spreadsheet_may_pad_the_header_of_write_table(load, header):
 def test_a_plan_is_not_taken_for_row_names(load, header):
     with pytest.raises(FormatError, match="has a value twice, so it may be a plan"):
         load(f"{header}\n2,1,1\n2,1,2\n1,2,2\n", format="redist")
+
+
+def test_a_padded_title_that_could_name_a_reference_is_refused(load):
+    assert load("Run 3,,\n1,1,2\n1,2,2\n", format="smc") == PLANS
+    with pytest.raises(FormatError, match=r"'Run 3' .* may be a title or the first plan's name"):
+        load("Run 3,\n1,1\n1,2\n2,2\n", format="redist")
 
 
 def test_a_title_that_could_head_row_names_is_refused(load):

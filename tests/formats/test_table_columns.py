@@ -26,34 +26,34 @@ ONE_PLAN = [
     ("GEOID,STATEFP,COUNTYFP,TRACTCE,BLOCKCE,SLDUST", "{id},01,001,020100,{n},00{d}"),
     ("BLOCKID|COUNTYFP|DISTRICT", "{id}|001|{d}"),
     ("BLOCKID,CD116", "{id},{d}"),
-    ("geoid20;pop;cd118fp", "{id};{n};{d}"),
-    ("Block\tDistrictID\tName", "{id}\t{d}\tBlock {n}"),
+    ("geoid20;countyfp20;cd118fp", "{id};001;{d}"),
     ("SCTBKEY,DISTRICT", '"{id}",{d}'),
-    ("CD,BLOCK", "{d},{id}"),
-    ("COUNTY,State House,VTD", "Lea,{d},{id}"),
-    ("CONG_DIST,TOTPOP,GEOID20,NAME20", "{d},{n},{id},Block {n}"),
-    (",GEOID,CD,POP", "{i},{id},{d},{n}"),
+    ("GEOID,County Commission", "{id},{d}"),
+    ("Block\tAssignment\tName", "{id}\t{d}\tBlock {n}"),
+    ("District,BLOCK", "{d},{id}"),
+    ("TOTPOP,District,GEOID20,NAME20", "{n},{d},{id},Block {n}"),
     (",unit_key,zone", "{i},{id},{d}"),
-    ("id,place_key,district", "{i},{id},{d}"),
-    ("zone,unit_key", "{d},{id}"),
-    ("", "{d},{id}"),
-    ("Plan of 2022, as enacted\n\nGEOID,CD,POP", "{id},{d},{n}"),
-    ("GEOID,POP,District No.", "{id},{n},{d}"),
+    ("Plan of 2022, as enacted\n\nGEOID,District,POP", "{id},{d},{n}"),
     ("GEOID,District Name,District", "{id},Lake {e},{d}"),
-    ("GEOID,CD,2020", "{id},{d},{n}"),
-    ("GEOID CD POP", "{id} {d} {n}"),
+    ("GEOID,District,2020", "{id},{d},{n}"),
+    ("GEOID,,CD", "{id},,{d}"),
+    ("GEOID District POP", "{id} {d} {n}"),
+]
+ONLY_ON_A_GRAPH = [
+    ("CD,BLOCK", "{d},{id}"),
+    ("COUNTY,District,VTD", "Lea,{d},{id}"),
+    ("id,place_key,district", "{i},{id},{d}"),
+    ("", "{d},{id}"),
 ]
 
 
-@pytest.mark.parametrize(("header", "row"), ONE_PLAN, ids=[header for header, _ in ONE_PLAN])
+@pytest.mark.parametrize(("header", "row"), ONE_PLAN + ONLY_ON_A_GRAPH)
 def test_ids_and_districts_are_found_and_nothing_else_is_a_plan(load, graph_of, header, row):
     assert load(table(header, row), graph=graph_of(BLOCKS)) == [PLAN]
     assert load(table(header, row), graph=graph_of(NAMES, GEOID=BLOCKS)) == [PLAN]
 
 
-@pytest.mark.parametrize(
-    ("header", "row"), ONE_PLAN[:11], ids=[header for header, _ in ONE_PLAN[:11]]
-)
+@pytest.mark.parametrize(("header", "row"), ONE_PLAN)
 def test_usual_headings_need_no_graph(load, header, row):
     assert load(table(header, row)) == [[PLAN[node] for node in SHUFFLE]]
 
@@ -70,8 +70,10 @@ def test_usual_headings_need_no_graph(load, header, row):
         ("GEOID,2010,2020", "{id},{n},{e}", "'2010', '2020'"),
         ("GEOID,label,CD118", "{id},{e},{d}", "'label', 'CD118'"),
         ("GEOID,house,plan", "{id},{e},{d}", "'house', 'plan'"),
-        ("GEOID,TOTPOP", "{id},{d}", "'GEOID', 'TOTPOP'"),
-        ("GEOID,V1,V2,extra", "{id},{e},{e},{n}", "'V2', 'extra'"),
+        ("GEOID,Proposal,CDFP", "{id},{e},{d}", "'Proposal', 'CDFP'"),
+        ("GEOID,district,assignment", "{id},{e},{d}", "'district', 'assignment'"),
+        ("unit,town,zone", "{id},Elm,{d}", "'town', 'zone'"),
+        ("GEOID,V1,V2,extra", "{id},{e},{e},{n}", "'extra' .* not a plan"),
     ],
 )
 def test_doubt_names_the_columns_and_the_option(load, graph_of, header, row, listed):
@@ -83,20 +85,32 @@ def test_doubt_names_the_columns_and_the_option(load, graph_of, header, row, lis
 
 
 @pytest.mark.parametrize(
-    "header", ["ID,GEOID20,DISTRICT", "FID,TABBLK20,DISTRICT", "OBJECTID,PREC_KEY,CD"]
+    "header", ["ID,GEOID20,DISTRICT", "FID,TABBLK20,DISTRICT", "OBJECTID,PREC_KEY,DISTRICT"]
 )
 def test_row_numbers_are_not_taken_for_the_ids_of_a_graph_that_counts(load, graph_of, header):
     text = table(header, "{i},{id},{d}")
     assert load(text, graph=graph_of(range(7), GEOID20=BLOCKS)) == [PLAN]
-    with pytest.raises(FormatError, match=r"id_column=|district_column="):
+    with pytest.raises(FormatError, match=r"id_column=|ids .* are not in the graph"):
         load(text, graph=graph_of(range(7), GEOID20=NAMES))
 
 
-def test_a_second_column_of_districts_is_not_passed_over_in_silence(load, graph_of):
-    with pytest.warns(twodelta.TwoDeltaWarning, match="'District', and not from 'New District'"):
-        assert load(
-            table("GEOID,District,New District", "{id},{d},{e}"), graph=graph_of(BLOCKS)
-        ) == [PLAN]
+@pytest.mark.parametrize("heading", ["TOTPOP", "CD"])
+def test_a_column_whose_values_all_differ_is_no_plan_unless_the_caller_says(load, heading):
+    text = table(f"GEOID,{heading}", "{id},{n}")
+    with pytest.raises(FormatError, match=f"'{heading}' .* 7 different values for 7 nodes"):
+        load(text)
+    assert load(text, district_column=heading) == [[100 + 37 * node for node in SHUFFLE]]
+
+
+def test_the_people_of_many_small_units_are_no_plan(load):
+    with pytest.raises(FormatError, match="600 different values for 3,000 nodes"):
+        load("GEOID,households\n" + "".join(f"b{i},{i % 600}\n" for i in range(3000)))
+
+
+def test_a_second_column_of_districts_is_named_as_left_behind(bundled, graph_of):
+    text = table("GEOID,District,New District", "{id},{d},{e}")
+    with pytest.warns(twodelta.TwoDeltaWarning, match="the column 'New District'"):
+        assert bundled(text, graph=graph_of(BLOCKS))[:].tolist() == [PLAN]
 
 
 def test_a_short_row_beside_row_numbers_is_refused(load, graph_of):
@@ -104,12 +118,13 @@ def test_a_short_row_beside_row_numbers_is_refused(load, graph_of):
         load(",GEOID,V1,V2\n1,a,1,1\n2\n3,c,1,2\n", graph=graph_of("abc"))
 
 
-def test_two_columns_of_ids_need_the_graph_or_the_option(load, graph_of):
-    text = table("GEOID10,GEOID20,CD", "{n},{id},{d}")
+def test_the_graph_or_the_option_chooses_among_columns_of_ids(load, graph_of):
+    text = table("GEOID10,GEOID20,District", "{n},{id},{d}")
     assert load(text, graph=graph_of(BLOCKS)) == [PLAN]
+    graph = graph_of(NAMES, old=[100 + 37 * i for i in range(7)], new=BLOCKS[::-1])
     with pytest.raises(FormatError, match=r"'GEOID10', 'GEOID20'.*id_column="):
-        load(text)
-    assert load(text, id_column="GEOID20") == [[PLAN[node] for node in SHUFFLE]]
+        load(text, graph=graph)
+    assert load(text, graph=graph, id_column="GEOID20") == [PLAN[::-1]]
     with pytest.raises(FormatError, match=r"no column 'GEOID'. It has 'GEOID10', "):
         load(text, id_column="GEOID")
 
@@ -119,9 +134,9 @@ def test_two_columns_of_ids_need_the_graph_or_the_option(load, graph_of):
     ("header", "row"),
     [
         ("GEOID,V1,V2", "{id},{d},{e}"),
-        ("GEOID,cd_2020,1", "{id},{d},{e}"),
+        ("GEOID,cd_2020,1,2", "{id},{e},{d},{e}"),
         (",GEOID,V1,V2", "0,{id},{d},{e}"),
-        ("old,new,GEOID", "{d},{e},{id}"),
+        ("V1,V2,GEOID", "{d},{e},{id}"),
         ("plan_1,unit_key,plan_2", "{d},{id},{e}"),
     ],
 )

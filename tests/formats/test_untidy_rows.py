@@ -8,7 +8,7 @@ import pytest
 from twodelta import FormatError
 
 ROWS = [
-    ["GEOID", "Total\npeople", "Note", "CD"],
+    ["GEOID", "Total\npeople", "Note", "District"],
     ["a", 5, 'one\n\nb,6,"x",9\n', 1],
     ["b", 6, "", 2],
 ]

@@ -2,13 +2,16 @@
 
 import re
 
-from twodelta._formats import assignment_csv, headings, matrix_csv, sheet_columns
+from twodelta._formats import assignment_csv, matrix_csv
+from twodelta._formats.cells import DISTRICT, R_NAME
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
+from twodelta._formats.plan_names import PlanNames
 from twodelta._formats.sheets import Sheet
+from twodelta._matching.ids import are_alike, columns_of_ids
+from twodelta._matching.labels import is_gap
 
-_MOST_COLUMNS_TRIED = 64
 _LINE_OF_JSON = re.compile(rb'^(\{"|\[\d+, ?\d+,)', re.MULTILINE)
 
 
@@ -16,7 +19,7 @@ def recognises(content: Content) -> bool:
     if _LINE_OF_JSON.search(content.head):  # under a title or a comment, which is no header
         return False
     sheet = Sheet.of_head(content)
-    return sheet is not None and (_width(sheet) == 2 or matrix_csv.recognises(content))
+    return sheet is not None and (sheet.n_columns == 2 or matrix_csv.recognises(content))
 
 
 def read(content: Content, settings: ReadSettings) -> Ensemble:
@@ -26,30 +29,23 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
     return matrix_csv.read_either(content, settings)
 
 
-def _width(sheet: Sheet) -> int:
-    return max(sheet.width, len(sheet.header or ()))
-
-
 def _holds_one_plan(sheet: Sheet, settings: ReadSettings) -> bool:
+    """A matrix has numbered or blank headings, or else the graph's ids."""
     header = sheet.header or []
     if settings.district_column is not None:
         return True
-    n_of_ids = len(headings.matching(headings.IDS, header))
-    if n_of_ids == len(headings.matching(headings.DISTRICT, header)) == 1:
-        return True
-    if headings.matching(headings.R_NAME, header):
+    if sheet.n_columns == 2:
+        return not any(map(R_NAME.fullmatch, header))
+    if not header or matrix_csv.holds_no_plans(header) or PlanNames(header).has_usual_numbers:
         return False
-    if _width(sheet) == 2:
+    if any(map(DISTRICT.fullmatch, header)):
         return True
-    if _width(sheet) == len(header) == 3 and not header[0] and headings.IDS.fullmatch(header[1]):
-        return True
-    if headings.numbered_plans(header) or matrix_csv.is_of_draws(header):
+    blank = (i for i in range(1, len(header)) if is_gap(header[i]))
+    if len(header) < sheet.width or any(any(sheet.column(i)) for i in blank):
         return False
-    if not sheet_columns.district_columns(sheet):
-        return False
-    if settings.graph is None:
+    graph = settings.graph
+    if graph is None or len(header) < len(graph):
         return True
-    # With nothing that could be ids, a heading such as cd_2020 is the name of one of many plans.
-    others = [i for i, name in enumerate(header) if name and not headings.is_of_districts(name)]
-    columns = map(sheet.column, others[:_MOST_COLUMNS_TRIED])
-    return len(header) >= sheet.width and any(len(set(cells)) == len(cells) for cells in columns)
+    return not any(
+        are_alike(set(header), set(ids)) for _, ids in columns_of_ids(graph, settings.key)
+    )

@@ -2,77 +2,57 @@
 
 import numpy as np
 
-from twodelta._formats import headings, sheet_columns, sheets
-from twodelta._formats.cells import SPREADSHEET_ERROR, TOTAL, unprotected
+from twodelta._formats import sheet_columns, sheets
+from twodelta._formats.cells import DISTRICT, LITERAL_NAMES, SPREADSHEET_ERROR, TOTAL, unprotected
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble
+from twodelta._formats.plan_names import refuse_data
 from twodelta._formats.sheets import Sheet
 from twodelta._frames.batches import PlanBatch
-from twodelta._matching.nodes import rows_of_nodes
+from twodelta._matching.ids import ID_NAME
+from twodelta._matching.nodes import are_ids, rows_of_nodes
 from twodelta.errors import FormatError
-
-_MOST_DISTRICTS_COMPARED = 2000
 
 
 def read(content: Content, settings: ReadSettings) -> Ensemble:
-    sheet = Sheet.of(content)
-    columns = sheet_columns.of_one_plan(sheet, settings)
-    rivals = _possible_rivals(sheet, columns, settings)
-    rows = _rows_by_id(sheet, *columns, rivals)
+    sheet, findings = Sheet.of(content), Findings(content.name)
+    of_ids, of_districts = sheet_columns.of_one_plan(sheet, settings)
+    rows = _rows_by_id(sheet, of_ids, of_districts)
     if not rows:
         raise FormatError(f"{content.name} has no rows of ids and districts.")
-    names = list(rows)
-    line_numbers = [number for number, _ in rows.values()]
-    districts = [district for _, district in rows.values()]
-    alike = [index for index, values in rivals.items() if values == set(districts)]
-    if alike:
-        raise sheet_columns.doubt_of_districts(sheet, sorted([columns[1], *alike]))
-    if not sheet.header and not settings.graph and _may_be_header(names[0], districts):
+    ids, districts = list(rows), [district for _, district in rows.values()]
+
+    def where(id_: str) -> str:
+        return sheet.where(rows[id_][0])
+
+    if not sheet.header and not settings.graph and _may_be_header(ids[0], districts):
         raise FormatError(
-            f"{sheet.where(line_numbers[0])} may be a heading or a node.",
-            remedy="Make the header 'id,district'.",
+            f"{where(ids[0])} may be a heading or a node.", remedy="Make the header 'id,district'."
         )
-    findings = Findings(content.name)
-    labels = findings.label_parser(settings.unassigned)
-    if sheet.header and sheet.header[columns[1]] == headings.LITERAL_NAMES:
+    heading, labels = sheet.heading(of_districts), findings.label_parser(settings.unassigned)
+    if heading == LITERAL_NAMES:
         labels.take_all_as_names(literally=True)
     elif failed := min(filter(SPREADSHEET_ERROR.fullmatch, set(districts)), default=None):
-        where = sheet.where(line_numbers[districts.index(failed)])
-        raise FormatError(f"{where} has the error {failed} for a district.", remedy="Correct it.")
-    kept = rows_of_nodes(settings.nodes, names, districts, labels)
-    if len(kept) < len(names):
-        names = [names[row] for row in kept]
-        line_numbers = [line_numbers[row] for row in kept]
-        districts = [districts[row] for row in kept]
-    findings.ids = names
-    plan = labels.labels_of(
-        districts, lambda i: f"{sheet.where(line_numbers[i])}, node {names[i]!r:.60},"
-    )
+        raise FormatError(
+            f"{where(ids[districts.index(failed)])} has the error {failed} for a district.",
+            remedy="Correct it.",
+        )
+    if settings.district_column is None and not DISTRICT.fullmatch(heading):
+        what = f"The column {heading or of_districts + 1!r:.40} of {content.name}"
+        refuse_data(districts, what, "If it is one, head it 'district'.")
+    has_row_names = sheet.header and not sheet.heading(of_ids)
+    if not has_row_names or are_ids(settings.nodes, content.name, ids):
+        kept = rows_of_nodes(settings.nodes, ids, districts, labels)
+        if len(kept) < len(ids):
+            ids, districts = [ids[row] for row in kept], [districts[row] for row in kept]
+        findings.ids = ids
+    plan = labels.labels_of(districts, lambda i: f"{where(ids[i])}, node {ids[i]!r:.60},")
     for i, name in enumerate(sheet.header or ()):
-        if name and i not in columns:
+        if name and i not in (of_ids, of_districts):
             findings.leave_behind(f"the column {name!r:.40}")
     return ParsedEnsemble(findings, [PlanBatch.of(plan[np.newaxis])], n_samples=1)
-
-
-def _possible_rivals(
-    sheet: Sheet, columns: tuple[int, int], settings: ReadSettings
-) -> dict[int, set[str]]:
-    """Beside a heading such as CD, any column that has the same labels may be a plan too."""
-    header = sheet.header or []
-    if (
-        settings.district_column
-        or not header
-        or len(header) <= columns[1]
-        or headings.DISTRICT.fullmatch(header[columns[1]])
-    ):
-        return {}
-    return {
-        index: set()
-        for index, heading in enumerate(header)
-        if heading and index not in columns and not headings.OTHER_DATA.fullmatch(heading)
-    }
 
 
 def _may_be_header(first_id: str, districts: list[str]) -> bool:
@@ -83,10 +63,8 @@ def _may_be_header(first_id: str, districts: list[str]) -> bool:
     return is_title or sheets.is_word(districts[0])
 
 
-def _rows_by_id(
-    sheet: Sheet, of_ids: int, of_districts: int, rivals: dict[int, set[str]]
-) -> dict[str, tuple[int, str]]:
-    """Each id's line and district. The rivals are given their values."""
+def _rows_by_id(sheet: Sheet, of_ids: int, of_districts: int) -> dict[str, tuple[int, str]]:
+    """Each id's line and district."""
     rows: dict[str, tuple[int, str]] = {}
     width, needed = max(2, len(sheet.header or ())), max(of_ids, of_districts)
     for number, text in sheet.rows():
@@ -103,13 +81,11 @@ def _rows_by_id(
             earlier, _ = rows[id_]
             cause = "; a spreadsheet has rounded them" if "e+" in id_.lower() else ""
             raise FormatError(
-                f"{sheet.where(number)} has the id {id_!r:.60}, as line {earlier:,} does{cause}."
+                f"{sheet.where(number)} has the id {id_!r:.60}, as line {earlier:,} does{cause}.",
+                remedy=sheet_columns.PICK_IDS if sheet.header and not cause else None,
             )
         rows[id_] = number, unprotected(cells[of_districts])
         last_row = number, cells[of_ids]
-        for index, values in rivals.items():
-            if len(values) < _MOST_DISTRICTS_COMPARED:
-                values.update(cells[index : index + 1])
     if rows and TOTAL.fullmatch(last_row[1]):
         raise FormatError(
             f"{sheet.where(last_row[0])} is a total, not a node.", remedy="Remove it."
@@ -123,7 +99,7 @@ def _refuse_header(sheet: Sheet, number: int, cells: list[str], of_ids: int) -> 
         raise FormatError(
             f"{sheet.where(number)} repeats the header.", remedy="Give each plan a file of its own."
         )
-    if headings.IDS.fullmatch(cells[of_ids]):
+    if ID_NAME.fullmatch(cells[of_ids]):
         raise FormatError(
             f"{sheet.where(number)} is a header, but rows come before it.", remedy="Remove them."
         )

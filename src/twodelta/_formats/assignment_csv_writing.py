@@ -3,8 +3,7 @@
 import itertools
 from typing import IO
 
-from twodelta._formats import headings
-from twodelta._formats.cells import SPREADSHEET_ERROR, cell_for
+from twodelta._formats.cells import LITERAL_NAMES, SPREADSHEET_ERROR, cell_for
 from twodelta._formats.ensemble import Ensemble
 from twodelta._matching.labels import LabelNames
 from twodelta._model.ids import as_text
@@ -34,7 +33,7 @@ def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
     districts = {label: "" if name is None else cell_for(name) for label, name in used.items()}
     texts = [as_text(name) for name in used.values() if name is not None]
     is_literal = names and _would_be_misread(texts, plans.annotations().unassigned)
-    heading = headings.LITERAL_NAMES if is_literal else "district"
+    heading = LITERAL_NAMES if is_literal else "district"
     file.write(f"id,{heading}\n".encode())
     for start in range(0, len(labels), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)

@@ -82,10 +82,9 @@ def _samples(
         found = atlas.quickly(line, reader) if has_numbers else None
         districts, others = found or nodes.districts_in(atlas.map_in(line))
         columns = _columns_of(others)
-        reference = fields.reference_in(columns, str(line))
-        where = functools.partial(nodes.where, line)
-        if reference is not None:
-            findings.add_reference(reference, districts, where)
+        [name], where = names_in(columns), functools.partial(nodes.where, line)
+        if not fields.is_sample(name):
+            findings.add_reference(fields.as_reference(name, str(line)), districts, where)
             continue
         if isinstance(districts, np.ndarray):
             labels.note_numbers(districts)

@@ -2,11 +2,15 @@
 
 import re
 
-from twodelta._formats import headings
+from twodelta._matching.ids import ID_NAME
 from twodelta._matching.labels import is_numeral
 from twodelta._model.ids import as_text
 from twodelta.errors import FormatError
 
+# We write it above names of districts that would pass for numbers or for gaps.
+LITERAL_NAMES = "label_name"
+DISTRICT = re.compile(f"district|assignment|{LITERAL_NAMES}", re.IGNORECASE)
+R_NAME = re.compile(r"V[0-9]{1,10}", re.IGNORECASE)  # of a column that had none
 TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")  # as #REF! is
 
@@ -18,7 +22,7 @@ _NEEDS_QUOTES = re.compile(r'[,"\t|;]')
 def _could_be_misread(text: str) -> bool:
     """As a formula, a row of totals or a second header, were it not for its apostrophes."""
     bare = text.lstrip("'")
-    return bool(_FORMULA.match(bare) or TOTAL.fullmatch(bare) or headings.IDS.fullmatch(bare))
+    return bool(_FORMULA.match(bare) or TOTAL.fullmatch(bare) or ID_NAME.fullmatch(bare))
 
 
 def _is_protected(cell: str) -> bool:

@@ -26,13 +26,14 @@ def is_counter(key: str) -> bool:
     return bool(_COUNTER.fullmatch(key))
 
 
-def _is_naming(key: str) -> bool:
-    return key.lower() == "name" or is_counter(key)
+def naming_keys(keys: Iterable[str]) -> list[str]:
+    """Those under which a plan's name may stand, the likeliest first."""
+    return sorted((key for key in keys if key.lower() == "name" or is_counter(key)), key=str.lower)
 
 
 @functools.lru_cache(1024)
 def is_telling(key: str) -> bool:
-    return _is_naming(key) or looks_like_weights(key)
+    return bool(naming_keys([key])) or looks_like_weights(key)
 
 
 def columns_of(fields: Mapping[str, Any]) -> Columns:
@@ -43,7 +44,7 @@ def columns_of(fields: Mapping[str, Any]) -> Columns:
 def names_in(columns: Columns, n_plans: int = 1) -> list[str]:
     """Each plan's first text, under "name" or else under a counter's key. Blank if it has none."""
     names = [""] * n_plans
-    for key in sorted(filter(_is_naming, columns)):
+    for key in naming_keys(columns):
         if str in set(map(type, columns[key])):
             texts = (value.strip() if isinstance(value, str) else "" for value in columns[key])
             names = [name or text for name, text in zip(names, texts, strict=True)]
@@ -86,25 +87,25 @@ class Fields:
             yield held.pop(0)
         yield from items
 
-    def reference_in(self, columns: Columns, where: str) -> str | None:
-        """The name of one plan, unless it is a sample."""
-        [name] = names_in(columns)
-        if self.names.are_all_named and not self.names.is_named(name):
+    def is_sample(self, name: str) -> bool:
+        return self.names.is_named(name) == self.names.are_all_named
+
+    def as_reference(self, name: str, where: str) -> str:
+        """For a plan that is no sample."""
+        if self.names.are_all_named:
             raise FormatError(
                 f"{where} is numbered or has no name, so the {_NAMES_AHEAD} or more plans with "
                 "names before it may be references or samples.",
                 remedy="Number all the samples, or name all the plans.",
             )
-        return name if self.names.is_reference(name) else None
+        return name
 
     def n_leading_samples(self, columns: Columns, n_plans: int) -> int:
-        """How many of these plans are samples beyond doubt, from the first on."""
+        """How many of these plans are samples, from the first on."""
         names = names_in(columns, n_plans)
         if not any(names) and not self.names.are_all_named:
             return n_plans
-        are_named = map(self.names.is_named, names)
-        odd = (i for i, is_named in enumerate(are_named) if is_named != self.names.are_all_named)
-        return next(odd, n_plans)
+        return next((i for i, name in enumerate(names) if not self.is_sample(name)), n_plans)
 
     def add_samples(
         self, columns: Columns, n_samples: int = 1, steps: NDArray[np.int64] | None = None

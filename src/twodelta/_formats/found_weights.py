@@ -26,6 +26,11 @@ def looks_like_weights(key: str) -> bool:
     return bool(_LIKE_WEIGHTS.search(key))
 
 
+def is_of_weights(key: str) -> bool:
+    """Surely the samples', unlike county_weight."""
+    return looks_like_weights(key) and bool(_WEIGHTS.fullmatch(key))
+
+
 class FoundWeights:
     """What is wrong with them is raised only when they are read, so the plans can always be had."""
 
@@ -47,7 +52,7 @@ class FoundWeights:
         ]
         if not keys:
             self._go_on(None, n_samples)
-        elif len(keys) > 1 or not _WEIGHTS.fullmatch(keys[0]):
+        elif len(keys) > 1 or not is_of_weights(keys[0]):
             listed = " or ".join(f"{key!r:.40}" for key in keys[:3])
             self.doubt(
                 f"The samples of {self._name} may be weighted by {listed}.",

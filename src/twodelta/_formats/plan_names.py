@@ -8,9 +8,9 @@ from twodelta._matching.labels import is_gap
 from twodelta.errors import FormatError
 
 # A stem and a number. More numbers may follow, as when R has made V1.1 of a second V1.
-_NUMBERED = re.compile(r"([^0-9]*?)[_. -]?([0-9]{1,18})(?:[_.:-][0-9]+)*")
-# The last two are what readr and pandas make of a blank heading.
-_USUAL_STEMS = {"", "v", "x", "plan", "draw", "sample", "step", "map", "sim", "..", "unnamed:"}
+_NUMBERED = re.compile(r"([^0-9]*+)([0-9]{1,18})(?:[_.:-][0-9]+)*")
+# The last is what pandas makes of a blank heading.
+_USUAL_STEMS = {"", "v", "x", "plan", "draw", "sample", "step", "map", "sim", "unnamed:"}
 _YEARS = range(1900, 2100)
 _MOST_YEARS = 4
 _MOST_DISTRICTS = 500
@@ -58,8 +58,10 @@ def refuse_data(values: Sequence[object], what: str, remedy: str) -> None:
 
 
 def _stem_and_number(name: str) -> tuple[str, int] | None:
+    if name.isdecimal() and len(name) < 19:  # as most are
+        return "", int(name)
     found = _NUMBERED.fullmatch(name)
-    return None if found is None else (found[1].lower(), int(found[2]))
+    return None if found is None else (found[1].lower().rstrip("_. -"), int(found[2]))
 
 
 def _years_among(numbered: list[tuple[str, int]]) -> set[tuple[str, int]]:

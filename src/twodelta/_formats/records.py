@@ -110,8 +110,9 @@ class RecordParser:
         fields = fields_of(record)
         plan, columns = fields["assignment"] if fields else record, columns_of(fields)
         self._is_bare = not fields
-        reference = self.fields.reference_in(columns, where)
-        if reference is not None:
+        [name] = names_in(columns)
+        if not self.fields.is_sample(name):
+            reference = self.fields.as_reference(name, where)
             districts = plan if isinstance(plan, np.ndarray) else self._districts_in(plan, where)
             self._findings.add_reference(reference, districts, self._namer(where))
             return None

@@ -1,89 +1,68 @@
-"""Which of a table's columns has the ids, and which the districts."""
+"""Which of a table's columns has the ids, and which the districts.
 
-from twodelta._formats import headings
-from twodelta._formats.cells import unprotected
+The ids are the column that matches the graph, or else the first. The districts are the only other
+column, or the one headed district or assignment, or that of a Census layout.
+"""
+
+import re
+
+from twodelta._formats.cells import DISTRICT, unprotected
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.sheets import Sheet, counts
-from twodelta._matching.ids import are_alike, columns_of_ids
-from twodelta._model.graph import DualGraph
-from twodelta._warn import warn
+from twodelta._matching.ids import ID_NAME, id_columns_of
+from twodelta._matching.nodes import Nodes
 from twodelta.errors import FormatError
 
 PICK_DISTRICTS = "Name the column of districts with `district_column=`."
-PICK_ONE_OR_ALL = f"{PICK_DISTRICTS} If each is a plan, give `format='redist'`."
-_PICK_IDS = "Name the column of ids with `id_column=`."
+PICK_IDS = "Name the column of ids with `id_column=`."
+# What R, pandas and their users put above a table's row names.
+ROW_NAMES = {"", "x", "...1", "unnamed: 0", "index", "row"}
+
+_CENSUS_PLACE = re.compile(r"(statefp|countyfp|tractce|blockce)[0-9]*", re.IGNORECASE)
+_CENSUS_DISTRICT = re.compile(r"(cd[0-9]*fp|sld[ul]st)[0-9]*", re.IGNORECASE)
 _MOST_COLUMNS_TRIED = 64
 
 
+def listed(headings: list[str]) -> str:
+    """For a message."""
+    shown = [f"{heading!r:.40}" for heading in headings[:12]]
+    return ", ".join(shown) + (", ..." if len(headings) > len(shown) else "")
+
+
 def id_column(sheet: Sheet, settings: ReadSettings) -> int | None:
-    """The one that the caller names, that the graph knows, or that is headed as ids are."""
-    header = sheet.header or []
+    """The one that the caller names, that matches the graph, or that is headed as ids are."""
     if settings.id_column is not None:
         return _named(sheet, settings.id_column)
-    found = headings.matching(headings.IDS, header) or headings.matching(headings.UNITS, header)
-    if settings.graph is not None:
-        found = _with_the_graphs_help(sheet, found, _KnownIds(settings.graph, settings.key))
-    if len(found) > 1 and header and len({tuple(sheet.column(i)) for i in found}) > 1:
+    headed = [i for i, heading in enumerate(sheet.header or ()) if ID_NAME.fullmatch(heading)]
+    headed.sort(key=lambda index: counts(sheet.column(index)))
+    found = [] if settings.nodes is None else _matching(sheet, headed, settings.nodes)
+    if sheet.n_columns == 2 and len(found) > 1:  # for a few districts may fit too
+        found = headed or [0]
+    if len({tuple(sheet.column(index)) for index in found}) > 1:
         raise FormatError(
             f"The ids of {sheet.name} could be in any of the columns "
-            f"{headings.listed([header[i] for i in sorted(found)])}.",
-            remedy=_PICK_IDS,
+            f"{listed([sheet.heading(index) for index in sorted(found)])}.",
+            remedy=PICK_IDS,
         )
-    return found[0] if found else None
+    return next(iter(found or headed), None)
 
 
-class _KnownIds:
-    """A graph's sets of ids, each made when it is first needed."""
-
-    def __init__(self, graph: DualGraph, key: tuple[str, ...]) -> None:
-        self._made: list[set[str]] = []
-        self._to_make = (set(texts) for _, texts in columns_of_ids(graph, key))
-
-    def fit(self, cells: list[str]) -> bool:
-        """Whether these first cells of a column all differ, and are mostly ids of one kind."""
-        texts = set(map(unprotected, cells))
-        if len(texts) < len(cells):
-            return False
-        if any(are_alike(texts, known) for known in self._made):
-            return True
-        for known in self._to_make:
-            self._made.append(known)
-            if are_alike(texts, known):
-                return True
-        return False
-
-
-def _with_the_graphs_help(sheet: Sheet, headed: list[int], known: _KnownIds) -> list[int]:
-    """The columns that may be the ids. Row numbers fit any graph whose ids count, so come last."""
-    telling = [index for index in headed if not counts(sheet.column(index))]
-    fitting = [index for index in telling if known.fit(sheet.column(index))]
-    if fitting:
-        return fitting
-    others = [index for index in _may_be_ids(sheet, headed) if known.fit(sheet.column(index))]
-    if sheet.width == 2:  # of which the first is the likelier, since a few districts may fit too
-        return headed or others[:1]
-    counting = [index for index in headed if index not in telling]
-    if telling:
-        return telling + others + [index for index in counting if known.fit(sheet.column(index))]
-    return [index for index in others if not counts(sheet.column(index))] or counting
-
-
-def _may_be_ids(sheet: Sheet, tried: list[int]) -> list[int]:
-    """Not plans, and not the row numbers that R and pandas put under a blank heading."""
-    header = sheet.header
-    if header is None:
-        return [0, 1] if sheet.width == 2 else []
-    ruled_out = {
-        *tried,
-        *headings.numbered_plans(header),
-        *headings.matching(headings.CENSUS_DATA, header),
-    }
-    others = [
-        index
-        for index, heading in enumerate(header)
-        if heading and index not in ruled_out and not headings.is_of_districts(heading)
-    ]
-    return others if len(others) <= _MOST_COLUMNS_TRIED else []
+def _matching(sheet: Sheet, headed: list[int], nodes: Nodes) -> list[int]:
+    """Those that match the graph best, with their rivals if that may be by chance."""
+    indexes, table = {}, {}
+    for index in sorted({*range(min(sheet.n_columns, _MOST_COLUMNS_TRIED)), *headed}):
+        heading, cells = sheet.heading(index), list(map(unprotected, sheet.column(index)))
+        are_row_numbers = heading.lower() in ROW_NAMES and sheet.header and counts(cells)
+        if len(set(cells)) == len(cells) and not (are_row_numbers or DISTRICT.fullmatch(heading)):
+            key = f"{heading} {index}" if heading in table else heading
+            indexes[key], table[key] = index, cells
+    found = id_columns_of(table, nodes.graph, nodes.key) if table else []
+    best = [indexes[each.heading] for each in found]
+    if found and found[0].are_row_numbers:  # which fit any graph whose ids count
+        if best[0] not in headed and counts(sheet.column(best[0])):
+            return list(indexes.values())
+        return sorted({*best, *headed})
+    return best
 
 
 def _named(sheet: Sheet, heading: str) -> int:
@@ -94,75 +73,47 @@ def _named(sheet: Sheet, heading: str) -> int:
         return found[0]
     if found:
         raise FormatError(f"{sheet.name} has {len(found)} columns called {heading!r:.40}.")
-    has = f"It has {headings.listed(header)}." if header else "It has no header."
+    has = f"It has {listed(header)}." if header else "It has no header."
     raise FormatError(f"{sheet.name} has no column {heading!r:.40}. {has}")
-
-
-def district_columns(sheet: Sheet) -> list[int]:
-    """Those that are headed as districts are."""
-    header = sheet.header or []
-    plain = headings.matching(headings.DISTRICT, header)
-    if len(plain) > 1:  # a district's name stands beside its number
-        plain = [index for index in plain if "name" not in header[index].lower()] or plain
-    kinds = [i for i in headings.matching(headings.KIND_OF_DISTRICT, header) if i not in plain]
-    is_sure = len(plain) == 1 and not header[plain[0]].lower().startswith("label")
-    return plain if is_sure else sorted(plain + kinds)
 
 
 def of_one_plan(sheet: Sheet, settings: ReadSettings) -> tuple[int, int]:
     """The column of ids and that of districts. Doubt is an error."""
-    header = sheet.header or []
-    of_ids = id_column(sheet, settings)
-    if settings.district_column is not None:
-        of_districts = [_named(sheet, settings.district_column)]
-    else:
-        of_districts = [index for index in district_columns(sheet) if index != of_ids]
-    width = max(len(header), 2) if header else max(sheet.width, 2)
-    # R and pandas put row numbers first, under a blank heading.
-    columns = list(range(1 if width == 3 and header and not header[0] else 0, width))
-    if len(columns) == 2:
-        if of_ids is None:
-            of_ids = columns[1] if of_districts == columns[:1] else columns[0]
-        if len(of_districts) != 1:
-            of_districts = [index for index in columns if index != of_ids]
-    if not header and len(columns) > 2:
+    if not sheet.header and sheet.width > 2:
         raise FormatError(
             f"{sheet.name} has more than two columns.",
             remedy="Name the ones to read 'id' and 'district'.",
         )
-    if len(of_districts) != 1:
-        raise doubt_of_districts(sheet, of_districts or [i for i in columns if i != of_ids])
-    if of_ids is None or of_ids == of_districts[0]:
+    headings = {i: sheet.heading(i) for i in range(max(2, len(sheet.header or ())))}
+    if len(headings) > 2:
+        headings = {i: each for i, each in headings.items() if each or any(sheet.column(i))}
+    if settings.district_column is not None:
+        stated = [_named(sheet, settings.district_column)]
+    else:
+        stated = [i for i, heading in headings.items() if DISTRICT.fullmatch(heading)]
+    of_ids = id_column(sheet, settings)
+    if len(headings) > 2 and sheet.heading(0).lower() in ROW_NAMES:
+        if of_ids is None and _repeats(sheet.column(1)):
+            of_ids = 0
+        headings.pop(0, None)
+    if of_ids is None:
+        of_ids = next((i for i in headings if i not in stated), 0)
+    others = [i for i in headings if i != of_ids]
+    census = [i for i in others if not _CENSUS_PLACE.fullmatch(headings[i])]
+    if len(census) == 1 and _CENSUS_DISTRICT.fullmatch(headings[census[0]]):
+        others = census
+    found = [i for i in stated if i != of_ids] or others
+    if settings.district_column is not None and found != stated:
+        raise FormatError(f"{sheet.name} has ids under {settings.district_column!r:.40}.")
+    if len(found) != 1:
         raise FormatError(
-            f"Which column of {sheet.name} has the ids? It has {headings.listed(header)}.",
-            remedy=_PICK_IDS,
+            f"The districts of {sheet.name} could be in any of the columns "
+            f"{listed([sheet.heading(i) for i in found])}.",
+            remedy=f"{PICK_DISTRICTS} If each is a plan, give `format='redist'`. If each is a "
+            "node, give `format='smc'`.",
         )
-    if settings.district_column is None:
-        _check_choice(sheet, of_ids, of_districts[0])
-    return of_ids, of_districts[0]
+    return of_ids, found[0]
 
 
-def _check_choice(sheet: Sheet, of_ids: int, of_districts: int) -> None:
-    header = sheet.header or []
-    heading = header[of_districts] if of_districts < len(header) else ""
-    if headings.CENSUS_DATA.fullmatch(heading) and "dist" not in heading.lower():
-        raise FormatError(
-            f"{sheet.name} has no column of districts: it has {headings.listed(header)}.",
-            remedy=PICK_DISTRICTS,
-        )
-    kinds = headings.matching(headings.KIND_OF_DISTRICT, header)
-    rivals = [header[index] for index in kinds if index not in (of_ids, of_districts)]
-    if rivals:
-        warn(
-            f"The districts of {sheet.name} are read from the column {heading!r:.40}, and not from "
-            f"{headings.listed(rivals)}. {PICK_DISTRICTS}"
-        )
-
-
-def doubt_of_districts(sheet: Sheet, columns: list[int]) -> FormatError:
-    header = sheet.header or []
-    return FormatError(
-        f"The districts of {sheet.name} could be in any of the columns "
-        f"{headings.listed([header[i] for i in columns])}.",
-        remedy=PICK_ONE_OR_ALL,
-    )
+def _repeats(cells: list[str]) -> bool:
+    return len(set(cells)) < len(cells)

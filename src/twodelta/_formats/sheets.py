@@ -8,9 +8,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Self
 
-from twodelta._formats import headings, lines
+from twodelta._formats import lines
+from twodelta._formats.cells import DISTRICT, R_NAME
 from twodelta._formats.content import Content
 from twodelta._io.compression import as_file
+from twodelta._matching.ids import ID_NAME
 from twodelta._matching.labels import is_gap, is_numeral, is_plain_numeral
 from twodelta.errors import FormatError
 
@@ -24,7 +26,7 @@ _MOST_CONTINUED_CHARACTERS = 1 << 20  # after the first line of a row
 
 
 class Sheet:
-    """`header` is None if the first row is data. `first` has the cells of the first row of data."""
+    """`header` is None if the first row is data."""
 
     def __init__(self, name: str, rows: Iterable[tuple[int, str]]) -> None:
         self.name = name
@@ -42,9 +44,19 @@ class Sheet:
         header_row = _header_row(table)
         self.header = None if header_row is None else table[header_row]
         start = 0 if header_row is None else header_row + 1
-        self.first = table[start] if start < len(table) else []
-        self.width = max(map(len, table[start:]), default=0)
+        self._table = table[start:]
+        self.title_line = ""  # if that was taken for the header
         del self._sample[:start]
+        self.width = max(map(len, self._table), default=0)
+
+    @property
+    def first(self) -> list[str]:
+        """The cells of the first row of data."""
+        return self._table[0] if self._table else []
+
+    @property
+    def n_columns(self) -> int:
+        return max(self.width, len(self.header or ()))
 
     @classmethod
     def of(cls, content: Content) -> Self:
@@ -58,26 +70,28 @@ class Sheet:
         head = io.StringIO(content.head.decode(errors="replace"), newline=None)
         rows = ((number, text) for number, text in _numbered(head) if not _is_blank(text))
         sheet = cls(content.name, rows)
-        return sheet if max(sheet.width, len(sheet.header or ())) > 1 else None
+        return sheet if sheet.n_columns > 1 else None
 
     def take_title_for_header(self) -> None:
         """Take a lone word above bare numbers for a header whose other cells are blank."""
         if self.header:
             return
         title = None
-        for start, row in enumerate(self._sample):
-            cells = _trimmed(self.cells(*row))
+        for start, cells in enumerate(self._table):
             if title and any(map(is_numeral, cells)):
-                self.header, self.first = title, cells
-                del self._sample[:start]
+                self.header, self.title_line = title, self._sample[start - 1][1].strip("\n")
+                del self._sample[:start], self._table[:start]
                 return
             if not (cells and is_word(cells[0]) and all(map(is_gap, cells[1:]))):
                 return
             title = cells[:1]
 
+    def heading(self, index: int) -> str:
+        return self.header[index] if self.header and index < len(self.header) else ""
+
     def column(self, index: int) -> list[str]:
         """Its cells in the first rows of data."""
-        return [cell for row in self._sample for cell in self.cells(*row)[index : index + 1]]
+        return [cell for row in self._table for cell in row[index : index + 1] or [""]]
 
     def rows(self) -> Iterator[tuple[int, str]]:
         """The data: each row that is not blank, after the number of its first line."""
@@ -187,28 +201,22 @@ def counts(cells: list[str], *, in_any_order: bool = False) -> bool:
     return numbers in (list(range(len(cells))), list(range(1, len(cells) + 1)))
 
 
-def _names_columns(cells: list[str], later: list[list[str]]) -> bool:
+def _names_columns(cells: list[str]) -> bool:
     """Whether a row is a header, by its own words."""
     if len(cells) < 2:
         return False
-    if headings.matching(headings.IDS, cells[:64]) or headings.matching(
-        headings.DISTRICT, cells[1:64]
-    ):
+    if any(map(ID_NAME.fullmatch, cells[:64])) or any(map(DISTRICT.fullmatch, cells[1:64])):
         return True
-    if all(map(headings.R_NAME.fullmatch, cells[-2:])):
+    if all(map(R_NAME.fullmatch, cells[-2:])):
         return True
-    for index in headings.matching(headings.KIND_OF_DISTRICT, cells[:64]):
-        # CD1 may as well be a district's name, or an id.
-        below = [cell for row in later for cell in row[index : index + 1]]
-        are_words = all(is_word(cell) for cell in cells if cell)
-        if are_words and 2 * sum(map(is_word, below)) < len(below):
-            return True
+    if len(cells) > 2 and cells[0] in ("name", "sample", "step"):
+        return True
     # R and pandas leave the heading of the row names blank.
     return not cells[0] and (len(cells) > 2 or cells[1] == "0" or is_word(cells[1]))
 
 
 def _heads_numbers(cells: list[str], later: list[list[str]]) -> bool:
-    """Whether a row has words above a first or last column that has none."""
+    """Whether a row has words above a column that has none."""
     below = [row for row in later if len(row) > 1]
     if not below or len(cells) < 2 or not is_word(cells[0]):
         return False
@@ -216,6 +224,8 @@ def _heads_numbers(cells: list[str], later: list[list[str]]) -> bool:
         names = [cell for cell in cells[1:] if not is_gap(cell)]
         are_names = len(cells) > 2 and len(set(names)) == len(names)
         return are_names and all(is_numeral(row[0]) for row in below)
+    if len(cells) > 2 and all(map(is_word, cells)) and any(map(is_numeral, below[0])):
+        return True
     ends_in_a_district = any(row[-1] == cells[-1] for row in below)
     first_has_words = any(is_word(row[0]) for row in below)
     last_has_words = any(is_word(row[-1]) for row in below)
@@ -230,7 +240,7 @@ def _header_row(table: list[list[str]]) -> int | None:
         if len(row) > 1 and (is_numeral(row[0]) or not is_word(row[-1])):
             break
     for index in candidates:
-        if _names_columns(table[index], table[index + 1 :]):
+        if _names_columns(table[index]):
             return index
     for index in candidates:
         if _heads_numbers(table[index], table[index + 1 :]):
