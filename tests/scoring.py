@@ -7,13 +7,9 @@ from fractions import Fraction
 
 import networkx as nx
 import numpy as np
-import pytest
 
 import twodelta
 from twodelta import scores
-
-# Random plans are scattered over the map, as those in a wrong node order would be.
-scattered = pytest.mark.filterwarnings("ignore:The node order")
 
 ELECTIONS = [("D", "R"), ("FD", "FR")]
 

@@ -48,23 +48,20 @@ def test_lookups_that_go_forward_share_one_pass_over_an_xben(passes):
 
 
 @pytest.mark.parametrize("workers", [1, 2, "dask"])
-@pytest.mark.parametrize("select", [slice(3, None), slice(None, None, 3), -1], ids=str)
+@pytest.mark.parametrize(("burn_in", "thin"), [(3, 1), (0, 3), (9, 1)])
 @pytest.mark.parametrize("stream", ["ben", "xben"])
 def test_a_selection_of_many_joined_runs_takes_a_few_passes(
-    request, tmp_path, passes, workers, select, stream
+    request, tmp_path, passes, workers, burn_in, thin, stream
 ):
     runs, path = PLANS.reshape(40, 10, -1), tmp_path / "a.bendl"
-    with pytest.warns(twodelta.TwoDeltaWarning, match="node order"):
-        twodelta.convert(
-            list(runs), path, graph=chains.path_graph(), stream=stream, checkpoint_every=25
-        )
-    chosen = {"cuts": scores.CutEdges()}
+    options = {"stream": stream, "checkpoint_every": 25, "node_order": "file"}
+    twodelta.convert(list(runs), path, graph=chains.path_graph(), **options)
+    options = {"workers": workers}
     if workers == "dask":
-        client = request.getfixturevalue("client_in_process")
-        table = twodelta.score(path, chosen, select=select, client=client)
-    else:
-        table = twodelta.score(path, chosen, select=select, workers=workers)
-    assert table["cuts"].tolist() == np.count_nonzero(np.diff(runs[:, select]), -1).ravel().tolist()
+        options = {"client": request.getfixturevalue("client_in_process")}
+    table = twodelta.score(path, {"cuts": scores.CutEdges()}, burn_in=burn_in, thin=thin, **options)
+    expected = np.count_nonzero(np.diff(runs[:, burn_in::thin]), -1)
+    assert table["cuts"].tolist() == expected.ravel().tolist()
     assert len(passes) <= 4
 
 

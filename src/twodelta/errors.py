@@ -44,10 +44,13 @@ class Explained(Exception):
 
     @cached_property
     def problem(self) -> str:
+        return self._wording()
+
+    def _wording(self) -> str:
         return super().__str__()
 
     def __str__(self) -> str:
-        return f"{self.problem} {self.remedy}" if self.remedy else self.problem
+        return " ".join(filter(None, [self._wording(), self.remedy]))
 
 
 class OptionError(Explained, ValueError):
@@ -60,8 +63,7 @@ class OptionError(Explained, ValueError):
 class ExistsError(Explained, FileExistsError):
     """Callers know it as FileExistsError."""
 
-    @cached_property
-    def problem(self) -> str:
+    def _wording(self) -> str:
         return f"{self.filename}: {self.strerror}." if self.filename else str(self.args[0])
 
 

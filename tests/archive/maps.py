@@ -134,7 +134,9 @@ def long_chain(graph, n_plans=12_000):
 
 
 def archived(plans, graph, **options):
-    twodelta.save(file := io.BytesIO(), plans, graph=graph, container="tda", **options)
+    twodelta.save(
+        file := io.BytesIO(), plans, graph=graph, container="tda", node_order="file", **options
+    )
     return file.getvalue()
 
 

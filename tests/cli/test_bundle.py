@@ -62,7 +62,7 @@ def test_an_assets_name_is_only_text(run, stream, tmp_path):
     [
         ("add a.bendl notes", 1, "--force"),
         ("add a.bendl notes --name metadata.json -f", 1, "not valid JSON"),
-        ("add a.bendl small.json --name graph.json -f", 1, "3 nodes"),
+        ("add a.bendl small.json --name graph.json -f", 1, "147 of the 150 ids"),
         ("remove a.bendl notes other", 1, "no asset named 'other'"),
         ("extract a.bendl other", 1, "no asset named 'other'"),
         ("extract a.bendl notes -o a.bendl -f", 2, "itself"),

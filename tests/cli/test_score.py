@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from chains import chain, encoded
-from scoring import EVERY, scattered, state
+from scoring import EVERY, state
 
 import twodelta
 
-pytestmark = scattered
 PLANS = chain(200, seed=4)
 PLANS[150, 0] = 9
 TYPED = [
@@ -38,7 +37,7 @@ CHOSEN = {name: EVERY[name] for name in (text.split("=")[0].strip() for text in 
 @pytest.fixture(autouse=True)
 def bundle(tmp_path):
     twodelta.save(tmp_path / "run.bendl", PLANS, graph=state())
-    twodelta.save(tmp_path / "map.ben", PLANS[50])
+    twodelta.save(tmp_path / "map.bendl", PLANS[50], graph=state(), node_order="file")
 
 
 def rows_of(output):
@@ -49,9 +48,11 @@ def rows_of(output):
 @pytest.mark.parametrize("n_runs", [1, 2])
 def test_the_rows_are_those_of_the_library(run, output, n_runs):
     pandas, runs = pytest.importorskip("pandas"), ["run.bendl"] * n_runs
-    done = run("score", *runs, *OPTIONS, "-o", output, "--select", "3::3", "--workers", n_runs)
+    done = run(
+        "score", *runs, *OPTIONS, "-o", output, "--burn-in", 3, "--thin", 3, "--workers", n_runs
+    )
     assert done.status == 0
-    expected = twodelta.score(runs, CHOSEN, select=slice(3, None, 3)).to_pandas().reset_index()
+    expected = twodelta.score(runs, CHOSEN, burn_in=3, thin=3).to_pandas().reset_index()
     if output.endswith("parquet"):
         found = pandas.read_parquet(output)
     else:
@@ -69,7 +70,7 @@ def test_a_pipe_and_no_plans(run):
 
 
 def test_references_get_their_percentiles_streamed_or_summarized(run):
-    arguments = "score", "run.bendl", "-s", "cut-edges", "-s", "vap=tally:VAP", "-r", "map.ben"
+    arguments = "score", "run.bendl", "-s", "cut-edges", "-s", "vap=tally:VAP", "-r", "map.bendl"
     streamed = run(*arguments)
     cuts = np.array([int(row["cut-edges"]) for row in rows_of(streamed.out)])
     percentile = 25 * ((cuts < cuts[50]).sum() + (cuts <= cuts[50]).sum()) / 100
@@ -146,7 +147,7 @@ def test_ctrl_c_leaves_no_target(run, monkeypatch):
     monkeypatch.setattr("twodelta.scores._results.comparing.PercentileCounter.add", interrupt)
     before = sorted(os.listdir())
     for name in "a.csv", "a.parquet":
-        assert run("score", "run.bendl", "-s", "area", "-r", "map.ben", "-o", name).status == 130
+        assert run("score", "run.bendl", "-s", "area", "-r", "map.bendl", "-o", name).status == 130
     assert sorted(os.listdir()) == before
 
 
@@ -168,7 +169,10 @@ def test_ctrl_c_leaves_no_target(run, monkeypatch):
         (["-s", "max-deviation:VAP,seats=1/x"], "'x' is not a valid integer"),
         (["-s", "area", "-o", "a.xlsx"], "does not end in .csv or .parquet"),
         (["-s", "area", "-o", "run.bendl", "--to", "csv", "-f"], "would replace run.bendl"),
-        (["-s", "area", "-r", "map.ben", "-o", "map.ben", "--to", "csv", "-f"], "would replace"),
+        (
+            ["-s", "area", "-r", "map.bendl", "-o", "map.bendl", "--to", "csv", "-f"],
+            "would replace",
+        ),
     ],
 )
 def test_bad_usage_is_one_line(run, arguments, message):
@@ -182,7 +186,7 @@ def test_bad_usage_is_one_line(run, arguments, message):
 )
 def test_plot_draws_the_score_and_its_references(run, kind, score):
     pytest.importorskip("matplotlib")
-    arguments = "plot", kind, "run.bendl", "-s", f"Mine={score}", "-r", "Enacted=map.ben"
+    arguments = "plot", kind, "run.bendl", "-s", f"Mine={score}", "-r", "Enacted=map.bendl"
     assert run(*arguments, "-o", "a.svg", "--title", r"$\no$").status == 0
     picture = Path("a.svg").read_text()
     assert all(f"<!-- {text}" in picture for text in ("Mine", "Enacted", r"$\no$"))

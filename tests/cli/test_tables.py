@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from chains import chain
-from scoring import EVERY, assert_same_bits, line, scattered, state
+from scoring import EVERY, assert_same_bits, line, state
 
 import twodelta
 from twodelta import scores
 
 pytest.importorskip("pyarrow")
-pytestmark = scattered
 PLANS = chain(200, seed=4)
 PLANS[150, 0] = 9
 WEIGHTS = np.arange(200) / 8
@@ -23,7 +22,14 @@ OPTIONS = "-s", "cuts=cut-edges", "-s", "gap=efficiency-gap:D,R", "-s", "votes=v
 
 @pytest.fixture(autouse=True)
 def table(run):
-    twodelta.save("run.bendl", PLANS, graph=state(), weights=WEIGHTS, references={"map": PLANS[50]})
+    twodelta.save(
+        "run.bendl",
+        PLANS,
+        graph=state(),
+        weights=WEIGHTS,
+        references={"map": PLANS[50]},
+        node_order="file",
+    )
     assert run("score", "run.bendl", *OPTIONS, "-o", "scores.parquet").status == 0
     return twodelta.score("run.bendl", CHOSEN)
 
@@ -135,7 +141,7 @@ def test_a_table_selects_only_from_the_plans_that_it_was_scored_from(run, table)
     table.where(table.samples % 50 == 0).save("some.parquet")
     assert run("convert", "run.bendl", "a.npy", "--table", "some.parquet").status == 0
     assert np.array_equal(np.load("a.npy"), PLANS[::50])
-    twodelta.save("run.bendl", PLANS[::-1], graph=state())
+    twodelta.save("run.bendl", PLANS[::-1], graph=state(), node_order="file")
     refused = run("convert", "run.bendl", "b.npy", "--table", "some.parquet")
     assert (refused.status, Path("b.npy").exists()) == (1, False)
     assert "is not the run.bendl of 200 samples" in refused.err
@@ -149,8 +155,8 @@ def test_files_without_a_checksum_are_told_apart_by_their_content(run, suffix):
         "score",
         f"a.{suffix}",
         f"b.{suffix}",
-        "--graph",
-        "run.bendl",
+        "--graph=run.bendl",
+        "--node-order=file",
         "-s",
         "area",
         "-o",

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import twodelta
-from twodelta._formats.options import read_settings
-from twodelta._pipeline.sources import opened
+from twodelta._api.graph import load_graph
+from twodelta._formats.options import ReadSettings
+from twodelta._pipeline.door import open_runs
 
 DIGESTS = {
     "MI_congress_100.chain": "21cbcdcc7f1f1ebdcb5da02f822f5a96",
@@ -42,9 +43,9 @@ GRAPHS = {
 def test_file_has_its_digest(data, name):
     graph = data / GRAPHS[name] if name in GRAPHS else None
     digest = hashlib.sha256()
-    settings = read_settings({"graph": graph, "format": "smc" if "smc" in name else None})
-    with opened(data / name, settings) as plans:
-        for rows in plans.rows():
+    format, graph = "smc" if "smc" in name else None, graph and load_graph(graph)
+    with open_runs([data / name], ReadSettings(format=format, graph=graph)) as runs:
+        for rows in runs.ensemble().rows():
             digest.update(rows)
     assert digest.hexdigest().startswith(DIGESTS[name])
 
@@ -72,9 +73,7 @@ def test_an_atlas_converts_to_the_bytes_that_its_authors_published(data, tmp_pat
 def test_a_chain_in_sorted_order_is_noticed_and_put_right(data):
     chain = data / "MI_congress_10k_sorted_ids.chain"
     graph = twodelta.Graph.load(data / "MI_vtds_4765.json.xz")
-    with pytest.warns(
-        twodelta.TwoDeltaWarning, match=r"8,351 cut edges.*875 with node_order='sorted"
-    ):
+    with pytest.raises(twodelta.FormatError, match=r"8,351 cut edges.*875 with node_order='sorted"):
         twodelta.load(chain, graph=graph, select=0)
     [plan] = twodelta.load(chain, graph=graph, select=0, node_order="sorted")
     assert np.count_nonzero(np.diff(plan[graph.edges])) == 875

@@ -11,7 +11,7 @@ import towns
 from towns import NAMES, NUMBERS, OTHER, PLAN, POP, POPS, SHUFFLE, by_id
 
 import twodelta
-from twodelta import FormatError, PlanError, TwoDeltaWarning, scores
+from twodelta import FormatError, PlanError, scores
 
 pd = pytest.importorskip("pandas")
 gerrychain = pytest.importorskip("gerrychain")
@@ -50,7 +50,6 @@ def scored(source, graph, **options):
     return seen[0]  # a reference is scored first
 
 
-WRITERS = "write", "list", "iterator", "resume"
 ROUTES = {
     "write": lambda plan, graph, **o: through_writer(graph, lambda out: out.write(plan), **o),
     "list": lambda plan, graph, **o: through_writer(graph, lambda out: out.write_many([plan]), **o),
@@ -70,11 +69,6 @@ ROUTES = {
 
 @pytest.fixture(params=ROUTES)
 def route(request):
-    return ROUTES[request.param]
-
-
-@pytest.fixture(params=[name for name in ROUTES if name not in WRITERS])
-def reading_route(request):
     return ROUTES[request.param]
 
 
@@ -158,9 +152,8 @@ def test_a_gap_gets_the_unassigned_label(route):
     assert route(plan, towns.graph(), unassigned=9) == [*PLAN[:6], 9]
 
 
-@pytest.mark.parametrize("index", [None, list("tuvwxyz"), range(100, 107)], ids=str)
-def test_a_series_that_names_no_node_goes_by_position(reading_route, index):
-    assert reading_route(pd.Series(PLAN, index), towns.graph()) == PLAN
+def test_a_series_with_the_default_index_goes_by_position(route):
+    assert route(pd.Series(PLAN), towns.graph()) == PLAN
 
 
 @pytest.mark.parametrize("index", [np.arange(7), list("0123456")], ids=["array", "text"])
@@ -168,20 +161,21 @@ def test_an_index_that_counts_from_zero_is_no_stray_id(route, index):
     assert route(pd.Series(PLAN, index), towns.graph(range(1, 8))) == PLAN
 
 
-@pytest.mark.filterwarnings("ignore:The node order")
 @pytest.mark.parametrize(
-    ("index", "message"),
+    "index",
     [
-        (range(11, 18), "leading zeros"),
-        (pd.MultiIndex.from_product([["Lea"], NAMES]), "one of its levels"),
-        (pd.Index(list("tuvwxyz"), name="GEOID20"), "called 'GEOID20'"),
+        list("tuvwxyz"),
+        range(100, 107),
+        range(6, -1, -1),
+        range(11, 18),
+        pd.MultiIndex.from_product([["Lea"], NAMES]),
     ],
-    ids=["zeros", "levels", "named"],
+    ids=["foreign", "later", "backwards", "zeros lost", "levels"],
 )
-def test_an_index_that_was_meant_to_name_nodes_warns(reading_route, index, message):
+def test_any_other_index_has_to_match(route, index):
     graph = towns.graph(GEOID=[f"0{n}" for n in range(11, 18)])
-    with pytest.warns(TwoDeltaWarning, match=message):
-        assert reading_route(pd.Series(PLAN, index), graph) == PLAN
+    with pytest.raises(PlanError, match=r"are not in the graph.*to_numpy"):
+        route(pd.Series(PLAN, index), graph)
 
 
 def test_an_assignment_that_is_of_another_order_is_refused():
@@ -215,26 +209,17 @@ def test_a_number_among_named_districts_is_its_name():
     assert twodelta.open("b.bendl").references["map"].tolist() == [0, 0, 0, 0, 2, 2, 2]
 
 
-def test_an_index_that_could_mean_either_warns(reading_route):
-    with pytest.warns(TwoDeltaWarning, match="default index.*by position"):
-        assert reading_route(pd.Series(PLAN), towns.graph(NUMBERS)) == PLAN
+def test_an_index_that_counts_is_ids_only_if_it_is_named_and_the_graph_has_those(route):
+    assert route(pd.Series(PLAN), towns.graph(NUMBERS)) == PLAN
     named = pd.Series(by_id(PLAN, NUMBERS)).sort_index().rename_axis("id")
-    assert reading_route(named, towns.graph(NUMBERS)) == PLAN
+    assert route(named, towns.graph(NUMBERS)) == PLAN
+    assert route(pd.Series(PLAN).rename_axis("row"), towns.graph()) == PLAN
 
 
-@pytest.mark.filterwarnings("ignore:The node order")
-@pytest.mark.parametrize(
-    ("ids", "plan", "message"),
-    [
-        (NUMBERS, dict(enumerate(PLAN)), "ids or positions"),
-        (NUMBERS, pd.Series(by_id(PLAN, range(7))), "ids or positions"),
-        (NAMES, pd.Series(by_id(PLAN, range(7))), "out of order"),
-        ([f"0{n}" for n in range(11, 18)], pd.Series(by_id(PLAN, range(11, 18))), "leading zeros"),
-    ],
-)
-def test_keys_that_look_mistaken_warn(reading_route, ids, plan, message):
-    with pytest.warns(TwoDeltaWarning, match=message):
-        reading_route(plan, towns.graph(ids))
+def test_without_a_graph_the_first_plans_ids_give_the_order():
+    plans = [{"b": 1, "a": 2}, pd.Series({"a": 3, "b": 4})]
+    assert twodelta.load(plans).tolist() == [[1, 2], [4, 3]]
+    assert twodelta.load([plans[:1], plans[1:]]).tolist() == [[1, 2], [4, 3]]
 
 
 @pytest.mark.parametrize("extra", [{}, {"sea": None}])

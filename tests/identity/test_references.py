@@ -52,8 +52,11 @@ def test_score_uses_them_unless_others_are_given(bundle):
     assert pops_of(bundle, references={"other": by_id()}) == {"other": POPS}
     assert pops_of(bundle, references={}) == {}
     twodelta.save("b.bendl", [OTHER], graph=bundle, references={"drawn": PLAN, "enacted": OTHER})
-    with pytest.warns(TwoDeltaWarning, match="'enacted' of b.bendl differs"):
-        assert pops_of([bundle, "b.bendl"]) == {"enacted": POPS, "drawn": POPS}
+    with pytest.raises(
+        twodelta.FormatError, match=r"disagree on the reference 'enacted'.*references="
+    ):
+        pops_of([bundle, "b.bendl"])
+    assert pops_of([bundle, "b.bendl"], references={"enacted": PLAN}) == {"enacted": POPS}
 
 
 def test_they_follow_the_nodes_and_outlast_the_samples(bundle):
@@ -106,8 +109,6 @@ def test_named_districts_get_the_ensembles_labels():
 def test_what_cannot_be_kept_is_said(bundle):
     with pytest.warns(TwoDeltaWarning, match="the reference 'enacted'"):
         twodelta.convert(bundle, "a.ben")
-    with pytest.warns(TwoDeltaWarning, match="the reference 'enacted' of a.bendl"):
-        twodelta.convert(["a.ben", bundle], "b.bendl")
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,6 @@ def on_land_alone(graph, plan, water):
     return land, [label for label in plan if label != water]
 
 
-@scoring.scattered
 @pytest.mark.parametrize("water", [0, 3, 5])
 @pytest.mark.parametrize("workers", [1, 2])
 def test_every_score_is_that_of_the_map_without_its_unassigned_nodes(water, workers):
@@ -43,11 +42,15 @@ def test_every_score_is_that_of_the_map_without_its_unassigned_nodes(water, work
     wanted = {
         name: each for name, each in scoring.EVERY.items() if not isinstance(each, scores.Eguia)
     }
-    table = twodelta.score(plans, wanted, graph=graph, unassigned=water, workers=workers)
+    table = twodelta.score(
+        plans, wanted, graph=graph, unassigned=water, workers=workers, node_order="file"
+    )
     assert table.districts.tolist() == [label for label in range(6) if label != water]
     for sample in range(0, 40, 3):
         land, plan = on_land_alone(graph, plans[sample].tolist(), water)
-        expected = twodelta.score([plan], wanted, graph=land, districts=table.districts)
+        expected = twodelta.score(
+            [plan], wanted, graph=land, districts=table.districts, node_order="file"
+        )
         for name in wanted:
             np.testing.assert_allclose(table[name][sample], expected[name][0], 1e-12, err_msg=name)
 
@@ -185,7 +188,7 @@ def test_a_district_that_has_that_label_does_not_vanish_in_silence(last):
     Path("a.json").write_text(json.dumps(plan))
     with pytest.raises(twodelta.FormatError, match="would join its district 0"):
         twodelta.load("a.json", graph=towns.graph(), unassigned=0)
-    with pytest.warns(TwoDeltaWarning, match="district 0, which unassigned nodes join"):
+    with pytest.raises(twodelta.PlanError, match="would join its district 0"):
         twodelta.load(plan, graph=towns.graph(), unassigned=0)
 
 

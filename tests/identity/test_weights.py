@@ -122,12 +122,12 @@ def test_they_follow_a_join_and_its_thinning(bundle):
     twodelta.save("b.jsonl", PLANS[:9], weights=WEIGHTS[:9], burn_in=1)
     twodelta.convert([bundle, "b.jsonl"], "c.bendl", burn_in=2, thin=3)
     assert weights_of("c.bendl") == [*WEIGHTS[2::3], *WEIGHTS[3:9:3]]
-    with pytest.warns(TwoDeltaWarning, match="d.ben has no weights"):
-        twodelta.convert([chains.write("d.ben", PLANS[:2]), bundle], "e.bendl")
+    twodelta.convert([chains.write("d.ben", PLANS[:2]), bundle], "e.bendl")
     assert weights_of("e.bendl") == [1, 1, *WEIGHTS]
-    with pytest.warns(TwoDeltaWarning, match="weight") as said:
+    with pytest.warns(TwoDeltaWarning, match="where each run starts"):
         twodelta.convert(["d.ben", bundle], "e.jsonl")
-    assert any("those of the others are left behind" in str(each.message) for each in said)
+    written = [json.loads(line)["weight"] for line in Path("e.jsonl").read_text().splitlines()]
+    assert written == pytest.approx([1, 1, *np.divide(WEIGHTS, np.mean(WEIGHTS))])
 
 
 def test_json_lines_carry_every_bit(bundle, peer):

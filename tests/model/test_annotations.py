@@ -68,7 +68,7 @@ def test_every_kind_is_stored_either_before_the_plans_or_after_them():
 
 
 def test_every_kind_outlasts_each_change_to_the_plans():
-    run = FULL.as_run("full", N_SAMPLES, FULL), N_SAMPLES
+    run = FULL, N_SAMPLES
     for changed in (
         FULL.take(Samples.of(range(1, 9, 2))),
         FULL.permute(ORDER, FULL.graph.reordered(ORDER), None),
@@ -105,9 +105,8 @@ def test_columns_and_runs_follow_a_selection(samples, expected):
 
 
 def test_a_join_shifts_runs_and_ends_a_column_at_the_first_sample_without_it():
-    bare = Annotations(assets={"other": Asset.of("other", b"")})
-    runs = [(FULL, "full", 6), (bare, "folder/bare", 2), (FULL, "full", 10)]
-    joined = FULL.join([(each.as_run(name, n, FULL), n) for each, name, n in runs])
+    bare = Annotations("folder/bare", assets={"other": Asset.of("other", b"")})
+    joined = FULL.join([(FULL, 6), (bare, 2), (FULL, 10)])
     assert starts(joined) == [("a", 0), ("b", 4), ("bare", 6), ("a", 8), ("b", 12)]
     assert cuts(joined) == [0, 1, 4, 9, 16, 25]
     assert joined.lost_in(KINDS, 18).keys() == {

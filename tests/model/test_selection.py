@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from twodelta._cli.terminal import parse_selection
+from twodelta._matching.selection import Selection
 from twodelta._model.columns import columns_from
 from twodelta._model.samples import Samples, count_wanted, spelt, wanted_between
-from twodelta._model.selection import Selection
 
 BOUNDS = st.none() | st.integers(-30, 30) | st.sampled_from([-(10**30), 10**30])
 SLICES = st.builds(slice, BOUNDS, BOUNDS, BOUNDS.filter(lambda step: step != 0))

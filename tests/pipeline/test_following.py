@@ -70,7 +70,7 @@ def test_names_that_a_bundle_loses_to_relabelling_are_reported(tmp_path, graph):
 
 
 @pytest.mark.parametrize("changed", ["pop", "new", "length"])
-def test_a_second_graphs_other_data_is_reported_on_every_route(tmp_path, changed):
+def test_a_second_graphs_other_data_is_refused_where_it_is_used(tmp_path, changed):
     def graph_with(**changes):
         nodes = [{"id": i, "pop": changes.get("pop", 5), "gap": math.nan} for i in range(4)]
         nodes[0] |= {"new": 1} if "new" in changes else {}
@@ -91,9 +91,15 @@ def test_a_second_graphs_other_data_is_reported_on_every_route(tmp_path, changed
     if changed != "new":
         with pytest.raises(ValueError, match=f"its column '{changed}' differs"):
             twodelta.open(first, "a", graph=graph_with(**{changed: 7}))
-    for route in routes(graph_with(**{changed: 7})):
-        with pytest.warns(TwoDeltaWarning, match=f"differs in '{changed}'"):
+    for route, uses in zip(routes(graph_with(**{changed: 7})), ["pop length", "pop"], strict=True):
+        if changed not in uses:
             route()
+            continue
+        with pytest.raises(
+            twodelta.FormatError, match=f"disagree on .* column '{changed}'.*graph="
+        ):
+            route()
+    assert ("new" in twodelta.Graph.load(tmp_path / "c.bendl")) == (changed == "new")
     twodelta.score([first, tmp_path / "b.bendl"], TALLY, graph=graph_with())
 
 
@@ -101,7 +107,7 @@ def test_plans_known_by_position_do_not_join_a_reordered_bundle_in_silence(tmp_p
     twodelta.save(path := tmp_path / "a.bendl", PLANS, graph=graph, reorder="pop")
     bare = chains.write(tmp_path / "b.ben", PLANS)
     for runs in [path, bare], [bare, path]:
-        with pytest.warns(TwoDeltaWarning, match="were reordered"):
+        with pytest.raises(twodelta.FormatError, match=r"were reordered.*graph="):
             twodelta.load(runs)
         assert twodelta.load(runs, graph=graph).tolist() == PLANS * 2
 

@@ -63,13 +63,11 @@ def test_a_selection_of_samples_that_all_have_a_column_keeps_it(saved, tmp_path,
 
 
 def test_differing_node_counts_and_graphs_are_refused(saved, tmp_path):
-    with pytest.raises(
-        FormatError, match=r"b\.ben cannot be joined.*149 nodes and theirs have 150"
-    ):
+    with pytest.raises(FormatError, match=r"b\.ben have 149 nodes, but those of .*a\.ben have 150"):
         twodelta.convert([saved("a.ben", A), saved("b.ben", B[:, 1:])], tmp_path / "c.ben")
     graph, other = path_graph(2), path_graph(2) | {"adjacency": [[], []]}
     runs = [saved("a.bendl", [1, 2], graph=graph), saved("b.bendl", [1, 2], graph=other)]
-    with pytest.raises(FormatError, match="its graph has other"):
+    with pytest.raises(FormatError, match="edges of their graph|ids of"):
         twodelta.convert([saved("a.ben", [1, 2]), *runs], tmp_path / "c.bendl")
     assert not list(tmp_path.glob("*c.*"))
 
@@ -84,7 +82,7 @@ def test_files_with_ids_are_put_in_the_order_of_the_first(tmp_path):
     (tmp_path / "a.csv").write_text("x1,1\nx2,2\nx3,3\n")
     (tmp_path / "b.csv").write_text("x3,4\nx1,5\nx2,6\n")
     assert twodelta.load(sorted(tmp_path.iterdir())).tolist() == [[1, 2, 3], [5, 6, 4]]
-    with pytest.raises(FormatError, match="only some name their nodes"):
+    with pytest.raises(FormatError, match="does not name its nodes"):
         twodelta.load([tmp_path / "a.csv", np.array([[1, 2, 3]])])
 
 

@@ -62,8 +62,7 @@ def test_no_plans_load_with_the_width_of_the_graph(tmp_path):
         ([[]], "empty"),
         (np.zeros((2, 0), int), "empty"),
         (np.zeros((2, 2, 2), int), "dimension"),
-        ({"a": 1}, "needs a graph"),
-        ([{"a": 1}], "needs a graph"),
+        ([[1], {"a": 1}], "has ids, and the plans before it have none"),
     ],
 )
 def test_a_failed_save_leaves_the_old_file(tmp_path, plans, message):
@@ -100,7 +99,7 @@ def test_save_stores_columns_in_a_bundle(tmp_path):
         ("a.ben", {"metadata": {}}, ValueError, "no place for metadata"),
         ("a.ben", {"graph": path_graph()}, ValueError, "no place for graph"),
         ("a.ben", {"columns": {"a": 1}}, ValueError, "no place for columns"),
-        ("a.ben", {"colour": 1}, TypeError, "no option 'colour'"),
+        ("a.ben", {"colour": 1}, TypeError, "argument 'colour'"),
         ("a.ben", {"relabel": "best"}, ValueError, "relabel must be"),
         ("a.ben", {"select": [0.5]}, TypeError, "select must be"),
         ("a.ben", {"select": slice(0, 1, 0)}, ValueError, "zero"),

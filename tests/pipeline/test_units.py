@@ -9,7 +9,7 @@ import pytest
 import twodelta
 from twodelta import FormatError, PlanError, TwoDeltaWarning
 
-pytestmark = pytest.mark.filterwarnings("error::twodelta.TwoDeltaWarning", "ignore:The node order")
+pytestmark = pytest.mark.filterwarnings("error::twodelta.TwoDeltaWarning")
 
 VTD = ["02", "01", "03", "01", "02", "01", "03"]
 POP = [10, 1, 0, 2, 10, 40, 0]
@@ -41,7 +41,9 @@ def unlinked(ids, **columns):
 
 
 def moved(plans, graph, onto, **options):
-    return twodelta.load(plans, graph=graph, onto=onto, **{"by": "VTD"} | options).tolist()
+    return twodelta.load(
+        plans, graph=graph, onto=onto, node_order="file", **{"by": "VTD"} | options
+    ).tolist()
 
 
 def test_there_and_back_with_all_that_travels(blocks, precincts):

@@ -15,8 +15,6 @@ from twodelta._io.location import Location
 from twodelta._model import assets
 from twodelta._store.store import Store
 
-pytestmark = pytest.mark.filterwarnings("ignore:The node order")
-
 DIGESTS = Digests("same_bytes.json")
 
 

@@ -14,8 +14,6 @@ from platforms.digests import Digests, of_numbers
 import twodelta
 from twodelta import scores
 
-pytestmark = pytest.mark.filterwarnings("ignore:The node order")
-
 DIGESTS = Digests("same_scores.json")
 N_PLANS = 400
 ELECTIONS = [("D", "R"), ("FD", "FR")]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from chains import chain
-from scoring import BY_REGION, EVERY, line, scattered, series, state
+from scoring import BY_REGION, EVERY, line, series, state
 
 import twodelta
 from twodelta import scores
@@ -12,7 +12,6 @@ from matplotlib.image import imread  # noqa: E402
 
 from twodelta import plots  # noqa: E402
 
-pytestmark = scattered
 PLANS = chain(200)
 AWKWARD = r"_in $\nothing$"
 
@@ -21,7 +20,9 @@ AWKWARD = r"_in $\nothing$"
 def table():
     chosen = EVERY | {AWKWARD: EVERY["cuts"]}
     runs = [PLANS[:120], PLANS[120:]]
-    return twodelta.score(runs, chosen, graph=state(), references={AWKWARD: PLANS[50]})
+    return twodelta.score(
+        runs, chosen, graph=state(), references={AWKWARD: PLANS[50]}, node_order="file"
+    )
 
 
 @pytest.fixture

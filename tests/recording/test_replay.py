@@ -56,7 +56,7 @@ def test_a_selection_is_what_numpy_would_pick(run, select):
     [([0, 40], IndexError), ([-41], IndexError), (0.5, TypeError), ([True], IndexError)],
 )
 def test_a_bad_selection_is_refused_at_the_call(run, select, error):
-    with pytest.raises(error, match="40"):
+    with pytest.raises(error, match=r"40|not 0\.5"):
         replay(run[0], select=select)
 
 
@@ -77,7 +77,9 @@ def test_incremental_updaters_agree_with_fresh_ones_whatever_moves(tmp_path):
     plans[20:25] = 0  # districts vanish, and appear again
     plans[40:50] = np.random.default_rng(0).integers(0, 4, (10, len(graph)))
     path = chains.write(tmp_path / "run.ben", plans)
-    for plan, ours in zip(plans, replay(path, graph=graph, partition_class=kind), strict=True):
+    for plan, ours in zip(
+        plans, replay(path, graph=graph, partition_class=kind, node_order="file"), strict=True
+    ):
         fresh = kind(graph, dict(zip(graph, plan.tolist(), strict=True)))
         assert by_id(ours) == by_id(fresh)
         assert ours.assignment_vector.tolist() == plan.tolist()
@@ -94,7 +96,7 @@ def test_a_graph_in_another_order_is_matched_to_the_bundles_by_id(run):
     partitions = list(replay(path, graph=other, updaters=updaters))
     assert [facts(p) for p in partitions] == live
     assert sum(partitions[-1]["extra"].values()) == 64
-    with pytest.raises(FormatError, match="must have the node ids of the graph in"):
+    with pytest.raises(FormatError, match="64 of the 64 ids"):
         replay(path, graph=grid(lambda x, y: (x, y)))
 
 

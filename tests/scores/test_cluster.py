@@ -5,13 +5,12 @@ import time
 
 import numpy as np
 import pytest
-from scoring import BY_REGION, EVERY, assert_same_bits, scattered
+from scoring import BY_REGION, EVERY, assert_same_bits
 
 import twodelta
 from twodelta import scores
 
 distributed = pytest.importorskip("distributed")
-pytestmark = scattered
 SOME = {name: EVERY[name] for name in ("wild", "cuts", "splits", "polsby", "eguia", "competitive")}
 SOME |= BY_REGION | {name: EVERY[name] for name in ("connected", "float_retention", "pairings")}
 
@@ -35,10 +34,10 @@ def files(graph, long_plans, tmp_path_factory):
     return sorted(folder.iterdir())
 
 
-@pytest.mark.parametrize("select", [None, slice(11, None, 3)])
-def test_files_of_any_format_give_the_bits_of_one_thread(client, files, select):
-    table = twodelta.score(files, SOME, client=client, select=select)
-    expected = twodelta.score(files, SOME, select=select)
+@pytest.mark.parametrize("options", [{}, {"burn_in": 11, "thin": 3}])
+def test_files_of_any_format_give_the_bits_of_one_thread(client, files, options):
+    table = twodelta.score(files, SOME, client=client, node_order="file", **options)
+    expected = twodelta.score(files, SOME, node_order="file", **options)
     assert_same_bits(table, expected)
     assert [run.n_samples for run in table.runs] == [run.n_samples for run in expected.runs]
 
@@ -55,9 +54,11 @@ def test_weights_references_and_counts_are_those_of_one_thread(client, graph, lo
 
 def test_co_occurrence_has_the_bits_of_one_thread(client, files, graph):
     nodes, weights = graph.ids[:3], np.random.default_rng(0).random(17_020)
-    expected = scores.co_occurrence(files, nodes, weights=weights, thin=2)
+    expected = scores.co_occurrence(files, nodes, weights=weights, thin=2, node_order="file")
     for options in {"client": client}, {"workers": 3}:
-        found = scores.co_occurrence(files, nodes, weights=weights, thin=2, **options)
+        found = scores.co_occurrence(
+            files, nodes, weights=weights, thin=2, node_order="file", **options
+        )
         assert found.tobytes() == expected.tobytes()
 
 
@@ -78,11 +79,13 @@ def test_ranges_of_one_file_go_to_both_workers(client, long_file, monkeypatch, t
 
 def test_the_workers_warnings_and_errors_reach_the_caller(client, graph, long_file, tmp_path):
     twodelta.save(tmp_path / "a.ben", [np.arange(150) * 7 // 5 % 9])
-    with pytest.warns(twodelta.TwoDeltaWarning, match="node order"):
+    with pytest.raises(twodelta.FormatError, match=r"another order.*node_order="):
         twodelta.score(tmp_path / "a.ben", SOME, graph=graph, client=client)
     (tmp_path / "torn.ben").write_bytes(long_file.read_bytes()[:-1])
     with pytest.raises(twodelta.TruncatedError, match=r"torn\.ben ends inside"):
         twodelta.score([long_file, tmp_path / "torn.ben"], SOME, graph=graph, client=client)
+    with pytest.warns(twodelta.TwoDeltaWarning, match=r"torn\.ben ends inside"):
+        twodelta.score(tmp_path / "torn.ben", SOME, graph=graph, client=client, recover=True)
     with pytest.raises(TypeError, match="each source must be a path"):
         twodelta.score(np.zeros((2, 150), int), SOME, graph=graph, client=client)
 
@@ -95,7 +98,7 @@ def test_the_lazy_array_has_the_plans(client, files, long_plans):
     assert np.array_equal(lazy[9_001::999, :5].compute(), expected[9_001::999, :5])
     assert scores.dask_array(files[2]).shape == (0, 0)
     with pytest.raises(ValueError, match=r"cannot read ranges of .*3\.jsonl"):
-        scores.dask_array(files)
+        scores.dask_array(files, node_order="file")
 
 
 def test_the_lazy_array_refuses_a_file_that_has_changed(long_plans, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from scoring import line, series
 
 import twodelta
-from twodelta import PlanError, TwoDeltaWarning, scores
+from twodelta import PlanError, scores
 
 pytestmark = pytest.mark.filterwarnings("error")
 FIRST = {"x": scores.OfPlans(lambda plans: plans[:, 0])}
@@ -16,12 +16,13 @@ FIRST = {"x": scores.OfPlans(lambda plans: plans[:, 0])}
 
 def test_stored_weights_are_the_default_and_follow_the_selection(tmp_path):
     twodelta.save(path := tmp_path / "a.bendl", np.c_[0:6], weights=[1, 2, 3, 4, 5, 6])
-    assert twodelta.score([path, path], FIRST, burn_in=1, thin=3).weights.tolist() == [2, 5, 2, 5]
+    pooled = twodelta.score([path, path], FIRST, burn_in=1, thin=3).weights
+    assert pooled.tolist() == [2 / 3.5, 5 / 3.5] * 2
     assert twodelta.score(path, FIRST, select=[4, 0, 4]).weights.tolist() == [5, 1, 5]
     assert twodelta.score(path, FIRST, weights=False).weights is None
     assert twodelta.score(np.c_[0:6], FIRST).weights is None
-    with pytest.warns(TwoDeltaWarning, match="Each of its samples gets the weight 1"):
-        assert twodelta.score([np.c_[0:6], path], FIRST, thin=5).weights.tolist() == [1, 1, 1, 6]
+    mixed = twodelta.score([np.c_[0:6], path], FIRST, thin=5).weights
+    assert mixed.tolist() == [1, 1, 1 / 3.5, 6 / 3.5]
 
 
 def test_given_weights_are_for_every_sample_or_for_those_selected():

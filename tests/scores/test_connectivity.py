@@ -7,7 +7,6 @@ import twodelta
 from twodelta import scores
 
 networkx = pytest.importorskip("networkx")
-pytestmark = pytest.mark.filterwarnings("ignore:The node order")
 
 GRAPHS = {
     "a grid": lambda: networkx.grid_2d_graph(25, 25),
@@ -27,7 +26,7 @@ def parts_in(network, plan, labels):
 
 def check(network, plans, labels, **options):
     wanted = {"parts": scores.Components(), "whole": scores.Contiguous()}
-    table = twodelta.score(plans, wanted, graph=network, **options)
+    table = twodelta.score(plans, wanted, graph=network, node_order="file", **options)
     expected = [parts_in(network, plan, labels) for plan in plans]
     assert table["parts"].tolist() == expected
     assert table["whole"].tolist() == [max(parts) <= 1 for parts in expected]

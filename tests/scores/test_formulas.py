@@ -5,12 +5,10 @@ import pytest
 from chains import chain
 from hypothesis import given
 from hypothesis import strategies as st
-from scoring import EVERY, assert_matches_oracle, assert_same_bits, line, scattered, state
+from scoring import EVERY, assert_matches_oracle, assert_same_bits, line, state
 
 import twodelta
 from twodelta import scores
-
-pytestmark = scattered
 
 
 def one_per_district(score, **columns):
@@ -29,8 +27,11 @@ def test_every_instruction_set_variant_and_container_agree(
     plans = chain(200, seed=1)
     twodelta.save(path := tmp_path / f"run.{container}", plans, variant=variant)
     # A plan by itself is measured from nothing.
-    alone = [twodelta.score(plan, EVERY, graph=graph, districts=range(6)) for plan in plans[-3:]]
-    table = twodelta.score(path, EVERY, graph=graph, select=slice(-3, None))
+    alone = [
+        twodelta.score(plan, EVERY, graph=graph, districts=range(6), node_order="file")
+        for plan in plans[-3:]
+    ]
+    table = twodelta.score(path, EVERY, graph=graph, select=slice(-3, None), node_order="file")
     assert_same_bits(table, {name: np.concatenate([t[name] for t in alone]) for name in EVERY})
 
 
@@ -53,7 +54,7 @@ def ensembles(draw):
 @given(ensembles())
 def test_any_labels_and_steps_match_the_oracle(plans):
     network = state(plans.shape[1])
-    table = twodelta.score(plans, EVERY, graph=network)
+    table = twodelta.score(plans, EVERY, graph=network, node_order="file")
     assert table.districts.tolist() == sorted(set(plans.flat))
     assert_matches_oracle(table, network, plans)
 
@@ -285,4 +286,6 @@ def test_a_reference_has_the_seats_of_its_own_districts_names():
 
 def test_any_two_districts_have_a_gini_of_just_0(graph):
     plans = chain(100, n_districts=2)
-    assert not twodelta.score(plans, {"x": EVERY["gini"]}, graph=graph)["x"].any()
+    assert not twodelta.score(plans, {"x": EVERY["gini"]}, graph=graph, node_order="file")[
+        "x"
+    ].any()

@@ -7,12 +7,11 @@ import sys
 import numpy as np
 import pytest
 from chains import chain, encoded, write
-from scoring import EVERY, assert_same_bits, scattered
+from scoring import EVERY, assert_same_bits
 
 import twodelta
 from twodelta import FormatError, PlanError, scores
 
-pytestmark = scattered
 CUTS = {"cuts": scores.CutEdges()}
 PLANS = chain(200)
 
@@ -31,7 +30,7 @@ def test_any_format_scores_as_the_array_does(graph, expected, tmp_path, name):
 def test_a_reader_a_file_object_and_a_generator(graph, expected, tmp_path):
     with twodelta.open(write(tmp_path / "a.bendl", PLANS, graph=graph)) as reader:
         assert_same_bits(twodelta.score(reader, EVERY), expected)
-        twodelta.save(tmp_path / "a.bendl", PLANS[::-1], graph=graph)
+        twodelta.save(tmp_path / "a.bendl", PLANS[::-1], graph=graph, node_order="file")
         assert_same_bits(twodelta.score(reader, EVERY), expected)
     assert_same_bits(twodelta.score(io.BytesIO(encoded(PLANS)), EVERY, graph=graph), expected)
     assert_same_bits(twodelta.score((row for row in PLANS), EVERY, graph=graph), expected)
@@ -49,14 +48,15 @@ def test_a_bundle_is_joined_on_id_to_a_graph_in_another_order(network, expected,
         assert_same_bits(run, expected)
 
 
-@pytest.mark.parametrize("select", [None, slice(7, None, 3), slice(-20, -2), slice(60, None)])
-def test_runs_listed_or_joined_are_each_selected(graph, expected, tmp_path, select):
+@pytest.mark.parametrize(("burn_in", "thin"), [(0, 1), (7, 3), (60, 1)])
+def test_runs_listed_or_joined_are_each_thinned(graph, expected, tmp_path, burn_in, thin):
+    options = {"burn_in": burn_in, "thin": thin}
     runs = [write(tmp_path / "a.ben", PLANS[:50]), PLANS[:0], PLANS[50:]]
-    twodelta.convert(runs, tmp_path / "joined.bendl", graph=graph)
-    kept = [list(each[select or slice(None)]) for each in (range(50), range(0), range(50, 200))]
+    twodelta.convert(runs, tmp_path / "joined.bendl", graph=graph, node_order="file")
+    kept = [list(each[burn_in::thin]) for each in (range(50), range(0), range(50, 200))]
     rows = kept[0] + kept[2]
-    listed = twodelta.score(runs, EVERY, graph=graph, select=select)
-    joined = twodelta.score(tmp_path / "joined.bendl", EVERY, select=select)
+    listed = twodelta.score(runs, EVERY, graph=graph, node_order="file", **options)
+    joined = twodelta.score(tmp_path / "joined.bendl", EVERY, **options)
     for table in listed, joined:
         assert_same_bits(table, {name: values[rows] for name, values in expected.items()})
         assert table.runs[-1]["cuts"].tolist() == expected["cuts"][kept[2]].tolist()
@@ -137,9 +137,9 @@ def test_plans_of_other_lengths_are_named(graph, tmp_path):
         twodelta.score(PLANS[:, 1:], CUTS, graph=graph)
     ragged = encoded(PLANS[:2], variant="standard") + encoded([[1, 2]], variant="standard")[17:]
     (tmp_path / "a.ben").write_bytes(ragged)
-    with pytest.raises(FormatError, match="has 2 nodes, but the graph has 150"):
+    with pytest.raises(FormatError, match="has 2 nodes and the first has 150"):
         twodelta.score(tmp_path / "a.ben", CUTS, graph=graph)
-    with pytest.raises(FormatError, match="has plans of 150 nodes and of 2"):
+    with pytest.raises(FormatError, match="has 2 nodes and the first has 150"):
         twodelta.score(tmp_path / "a.ben", {"x": scores.OfPlans(lambda plans: plans[:, 0])})
     with pytest.raises(FormatError, match="have 2 nodes, but those of the plans given have 150"):
         twodelta.score([PLANS, [[1, 2]]], {"x": scores.OfPlans(np.ravel)})
@@ -201,13 +201,12 @@ def test_fill_settles_missing_values(gappy):
         ({}, {}, TypeError, "maps names to scores"),
         ({"x": scores.CutEdges}, {}, TypeError, "is a class. Call it"),
         ({"x": len}, {}, TypeError, "Wrap a function in OfPlans"),
-        (CUTS, {"graph": None}, ValueError, "need a graph"),
         (CUTS, {"workers": 0}, ValueError, "workers must be"),
         (CUTS, {"districts": 13}, ValueError, r"such as range\(1, 14\)"),
-        (CUTS, {"select": slice(None, None, -1)}, ValueError, "forward slice"),
+        (CUTS, {"select": "all"}, TypeError, "select must be"),
         (CUTS, {"fill": 0}, TypeError, "fill is a mapping"),
         (CUTS, {"fill": {"vap": 0}}, KeyError, "fill names 'vap'"),
-        (CUTS, {"threads": 2}, TypeError, "no option 'threads'"),
+        (CUTS, {"threads": 2}, TypeError, "argument 'threads'"),
     ],
 )
 def test_a_bad_call_is_refused_before_the_work_starts(graph, chosen, options, error, message):

@@ -5,12 +5,11 @@ import math
 import numpy as np
 import pytest
 from chains import chain
-from scoring import BY_REGION, EVERY, line, scattered, series
+from scoring import BY_REGION, EVERY, line, series
 
 import twodelta
 from twodelta import scores
 
-pytestmark = scattered
 PLANS = chain(200)
 RUNS = [PLANS[:120], PLANS[120:]]
 WEIGHTS = np.arange(200.0)
@@ -21,7 +20,13 @@ def table(graph):
     chosen = {"d": scores.Tally("D"), "r": scores.Tally("R"), "cuts": EVERY["cuts"]} | BY_REGION
     references = {"map": PLANS[7] + 10}
     return twodelta.score(
-        RUNS, chosen, graph=graph, references=references, weights=WEIGHTS, burn_in=5
+        RUNS,
+        chosen,
+        graph=graph,
+        references=references,
+        weights=WEIGHTS,
+        burn_in=5,
+        node_order="file",
     )
 
 
@@ -29,7 +34,7 @@ def test_an_assigned_score_is_like_any_other(table, graph):
     new = table.assign(lead=lambda t: t["d"] - t["r"], seats=lambda t: (t["lead"] > 0).sum(axis=1))
     chosen = {"lead": scores.OfTallies(np.subtract, "D", "R"), "seats": EVERY["seats"]}
     options = {"references": {"map": PLANS[7] + 10}, "weights": WEIGHTS, "burn_in": 5}
-    expected = twodelta.score(RUNS, chosen, graph=graph, **options).summary()
+    expected = twodelta.score(RUNS, chosen, graph=graph, node_order="file", **options).summary()
     assert {name: new.summary()[name] for name in expected} == expected
     assert [run.samples[0] for run in new.runs] == [5, 5]
     assert "lead" not in table
@@ -190,7 +195,7 @@ def test_where_takes_only_a_mask_of_the_rows(table, given):
 
 @pytest.mark.filterwarnings("ignore:Left behind")
 def test_a_mask_selects_the_plans_that_were_scored(graph, tmp_path):
-    twodelta.convert(RUNS, joined := tmp_path / "joined.bendl", graph=graph)
+    twodelta.convert(RUNS, joined := tmp_path / "joined.bendl", graph=graph, node_order="file")
     sources, chosen = [joined, PLANS[:50]], {"cuts": EVERY["cuts"]}
     table = twodelta.score(sources, chosen, burn_in=10, thin=2)
     is_low = table["cuts"] < np.median(table["cuts"])

@@ -9,7 +9,6 @@ import math
 import numpy as np
 import pytest
 from chains import chain
-from scoring import scattered
 
 import twodelta
 from twodelta import scores
@@ -135,6 +134,9 @@ def test_north_carolina(data, plans, stem):
     }
     table = twodelta.score(data / plans, chosen, graph={"nodes": nodes, "links": []})
     rows = list(csv.DictReader((data / f"{stem}.scores.csv").read_text().splitlines()))
+    if "tagged" in stem:  # whose first plan is the enacted one, by name
+        enacted, found = rows.pop(0), table.references["official-proxy"]["range"][0]
+        assert found == pytest.approx(float(enacted["population_deviation"]), abs=1e-4)
 
     def column(name):
         return np.array([float(row[name]) for row in rows])
@@ -160,7 +162,6 @@ def test_redists_distinct_samples(data, name, n_distinct):
     assert scores.count_distinct(plans).plans == len(relabelled)
 
 
-@scattered
 def test_agrees_with_gerrytools(network):
     theirs = pytest.importorskip("gerrytools.scoring")
     network = network.copy()
@@ -209,5 +210,5 @@ def test_agrees_with_gerrytools(network):
         [expected] = evaluator.evaluate_many([plan.tolist() for plan in plans]).values()
         if expected.ndim == 2:
             expected = expected.sort_index(axis=1)
-        found = twodelta.score(plans, {"x": ours}, graph=network)["x"]
+        found = twodelta.score(plans, {"x": ours}, graph=network, node_order="file")["x"]
         np.testing.assert_allclose(found, expected, rtol=1e-12, atol=1e-13, err_msg=repr(ours))

@@ -6,12 +6,11 @@ import networkx as nx
 import numpy as np
 import pytest
 from chains import chain
-from scoring import BY_REGION, EVERY, line, scattered
+from scoring import BY_REGION, EVERY, line
 
 import twodelta
 from twodelta import scores
 
-pytestmark = scattered
 PLANS = chain(80, seed=6)
 
 

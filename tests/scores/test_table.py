@@ -7,12 +7,11 @@ import networkx as nx
 import numpy as np
 import pytest
 from chains import chain
-from scoring import EVERY, assert_same_bits, scattered, series
+from scoring import EVERY, assert_same_bits, series
 
 import twodelta
 from twodelta import FormatError, PlanError, scores
 
-pytestmark = scattered
 PLANS = chain(200)
 SOME = {name: EVERY[name] for name in ("cuts", "pop", "gap", "contiguous")}
 
@@ -24,7 +23,7 @@ def test_a_reference_is_a_column_a_file_or_an_array(network, tmp_path):
     rows = [f"{id_},{label + 10}\n" for id_, label in network.nodes(data="CD")]
     (tmp_path / "plan.csv").write_text("".join(["GEOID,District\n", *rows[::-1]]))
     references = {"a": "CD", "b": "TEXT", "c": tmp_path / "plan.csv", "d": plan}
-    table = twodelta.score(PLANS, EVERY, graph=network, references=references)
+    table = twodelta.score(PLANS, EVERY, graph=network, references=references, node_order="file")
     for own in table.references.values():
         assert_same_bits(own, {name: values[40:41] for name, values in table.items()})
     assert table.references["c"].districts.tolist() == list(range(10, 16))
@@ -116,7 +115,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 def test_to_pandas(graph):
     pytest.importorskip("pandas")
-    table = twodelta.score([PLANS[:5] + 1, PLANS + 1], SOME, graph=graph, select=slice(3, None))
+    table = twodelta.score([PLANS[:5] + 1, PLANS + 1], SOME, graph=graph, burn_in=3)
     frame = table.to_pandas()
     assert list(frame) == ["cuts", *(f"pop[{d}]" for d in range(1, 7)), "gap", "contiguous"]
     assert frame.index[:3].tolist() == [(0, 3), (0, 4), (1, 3)]
@@ -156,7 +155,7 @@ def test_scores_that_would_not_line_up_are_not_saved(graph, bundle):
     with pytest.raises(PlanError, match="has room for"):
         twodelta.score(bundle, SOME, districts=range(300)).save_columns()
     assert bundle.read_bytes() == before
-    twodelta.save(bundle, PLANS[::-1], graph=graph)
+    twodelta.save(bundle, PLANS[::-1], graph=graph, node_order="file")
     with pytest.raises(FormatError, match="have changed since they were scored"):
         table.save_columns()
 

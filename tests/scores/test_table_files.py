@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from chains import chain
-from scoring import BY_REGION, EVERY, assert_same_bits, line, scattered, series
+from scoring import BY_REGION, EVERY, assert_same_bits, line, series
 
 import twodelta
 from twodelta import FormatError, TwoDeltaWarning, scores
@@ -18,7 +18,6 @@ from twodelta.scores._results import table_writing
 
 pandas = pytest.importorskip("pandas")
 parquet = pytest.importorskip("pyarrow.parquet")
-pytestmark = scattered
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "v1" / "tables"
 PLANS = chain(100)
 PLANS[40:45, 0] = 9  # a district that comes and goes
@@ -34,7 +33,9 @@ def table(graph):
     twodelta.save("a.bendl", PLANS, graph=graph, weights=np.arange(100) / 7)
     references = {"map": PLANS[3], "other": PLANS[41] + 20}
     with pytest.warns(TwoDeltaWarning, match="'other' has 7 districts"):
-        whole = twodelta.score(["a.bendl"] * 3, EVERY | BY_REGION, references=references, burn_in=2)
+        whole = twodelta.score(
+            ["a.bendl"] * 3, EVERY | BY_REGION, references=references, burn_in=2, node_order="file"
+        )
     chosen = whole.where((whole.samples % 3 > 0) & (np.arange(294) < 196))  # which empties a run
     return chosen.assign(
         **{"a.b": lambda t: np.where(t["contiguous"], np.nan, -np.inf)}, a=chosen["cuts"]

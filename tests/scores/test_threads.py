@@ -3,26 +3,26 @@ import threading
 
 import numpy as np
 import pytest
-from scoring import BY_REGION, EVERY, assert_same_bits, scattered
+from scoring import BY_REGION, EVERY, assert_same_bits
 
 import twodelta
 from twodelta import scores
 
-pytestmark = scattered
 SOME = {name: EVERY[name] for name in ("wild", "cuts", "pieces", "polsby", "gini", "contiguous")}
 SOME |= BY_REGION | {name: EVERY[name] for name in ("connected", "float_retention", "declination")}
 
 
-@pytest.mark.parametrize("select", [None, slice(4_321, -5, 7)])
-def test_any_number_of_workers_gives_the_same_bits(graph, long_file, long_plans, select):
+@pytest.mark.parametrize(("burn_in", "thin"), [(0, 1), (4_321, 7)])
+def test_any_number_of_workers_gives_the_same_bits(graph, long_file, long_plans, burn_in, thin):
     sources = [long_file, long_plans[:10]]
-    alone = twodelta.score(sources, SOME, graph=graph, select=select)
+    alone = twodelta.score(sources, SOME, graph=graph, burn_in=burn_in, thin=thin)
     u, v = graph.edges.T
-    plans = long_plans[select or slice(None)]
+    plans = long_plans[burn_in::thin]
     assert np.array_equal(alone.runs[0]["cuts"], (plans[:, u] != plans[:, v]).sum(axis=1))
     for workers in 2, 5:
         assert_same_bits(
-            twodelta.score(sources, SOME, graph=graph, select=select, workers=workers), alone
+            twodelta.score(sources, SOME, graph=graph, burn_in=burn_in, thin=thin, workers=workers),
+            alone,
         )
 
 

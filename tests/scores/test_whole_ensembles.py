@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 from chains import chain
-from scoring import line, scattered
+from scoring import line
 
 import twodelta
 from twodelta import scores
 from twodelta.scores._execution import distinct, together
 
-pytestmark = scattered
 PLANS = chain(300, seed=8)
 
 
@@ -74,20 +73,21 @@ def test_samples_count_by_their_weights_through_several_runs(tmp_path):
     runs = [tmp_path / "a.bendl", tmp_path / "b.bendl"]
     twodelta.save(runs[0], PLANS[:100], weights=weights[:100])
     twodelta.save(runs[1], PLANS[100:], weights=weights[100:])
-    expected = shares_together(PLANS, [5, 70], weights / 1e290)
+    weights = np.concatenate([own / own.mean() for own in (weights[:100], weights[100:])])
+    expected = shares_together(PLANS, [5, 70], weights)
     np.testing.assert_allclose(scores.co_occurrence(runs, [5, 70]), expected, rtol=0, atol=1e-14)
     given = scores.co_occurrence(PLANS, [5, 70], weights=weights)
-    np.testing.assert_array_equal(given, scores.co_occurrence(runs, [5, 70]))
+    np.testing.assert_allclose(given, expected, rtol=0, atol=1e-14)
     plain = scores.co_occurrence(runs, [5, 70], weights=False)
     np.testing.assert_array_equal(plain, shares_together(PLANS, [5, 70]))
 
 
-def test_nodes_are_ids_or_else_positions(graph, graph_of):
+def test_nodes_are_ids_if_there_is_a_graph(graph, graph_of):
     by_id = scores.co_occurrence(PLANS, [graph.ids[9]], graph=graph)
     np.testing.assert_array_equal(by_id, shares_together(PLANS, [9]))
-    np.testing.assert_array_equal(scores.co_occurrence(PLANS, [9], graph=graph), by_id)
+    np.testing.assert_array_equal(scores.co_occurrence(PLANS, [9, 9]), [by_id[0]] * 2)
     assert scores.co_occurrence([[1, 1, 2]], [0], graph=graph_of([2, 1, 0])).tolist() == [[0, 0, 1]]
-    with pytest.raises(KeyError, match="no node 1"):
+    with pytest.raises(twodelta.FormatError, match="not in the graph, such as '1'"):
         scores.co_occurrence([[1, 1, 2]], [2, 1], graph=graph_of([2, 3, 4]))
     with pytest.raises(ValueError, match="positions below 150, not 150"):
         scores.co_occurrence(PLANS, [150])

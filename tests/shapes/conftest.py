@@ -10,5 +10,4 @@ def no_other_warning(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with warnings.catch_warnings():
         warnings.simplefilter("error", TwoDeltaWarning)
-        warnings.filterwarnings("ignore", "The node order")  # many of these plans are random
         yield

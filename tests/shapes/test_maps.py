@@ -175,7 +175,7 @@ def test_what_cannot_be_drawn_is_refused_before_anything_is(ax, bundle):
         ((bundle,), {"colors": ["reddish"]}, ValueError, "not a colour"),
         ((bundle,), {"labels": {7: "x"}}, ValueError, "names none"),
         ((bundle,), {"save": "map.gif"}, ValueError, ".png"),
-        ((bundle,), {"xlabel": "x"}, TypeError, "no option 'xlabel'"),
+        ((bundle,), {"xlabel": "x"}, TypeError, "argument 'xlabel'"),
     ]:
         with pytest.raises(error, match=message):
             plots.plan_map(*arguments, ax=ax, **options)

@@ -116,7 +116,7 @@ def test_row_numbers_that_are_not_the_nodes_are_noticed():
     polygons = squares(10, 10)
     graph, frame = graph_of(polygons, list(range(100))), frame_of(polygons)
     twodelta.save("a.bendl", np.zeros(100, int), graph=graph, shapes=frame)
-    with pytest.warns(TwoDeltaWarning, match="probably not the right nodes"):
+    with pytest.raises(FormatError, match="seem not to be the graph's nodes"):
         twodelta.save("a.bendl", np.zeros(100, int), graph=graph, shapes=shuffled(frame))
 
 

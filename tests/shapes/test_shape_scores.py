@@ -14,7 +14,9 @@ from twodelta import FormatError, scores
 
 def table_of(polygons, plans, chosen=SCORES, **options):
     shapes = shuffled(frame_of(polygons))
-    return twodelta.score(plans, chosen, graph=graph_of(polygons), shapes=shapes, **options)
+    return twodelta.score(
+        plans, chosen, graph=graph_of(polygons), shapes=shapes, node_order="file", **options
+    )
 
 
 def check(polygons, plans, names=tuple(SCORES), **options):
@@ -130,7 +132,9 @@ def test_no_bit_depends_on_the_path_or_on_the_workers(client_in_process):
     polygons = parcels.cells(90, 7)
     plans = walk(polygons, 400, 7)
     table = table_of(polygons, plans)
-    twodelta.save("run.bendl", plans, graph=graph_of(polygons), shapes=frame_of(polygons))
+    twodelta.save(
+        "run.bendl", plans, graph=graph_of(polygons), shapes=frame_of(polygons), node_order="file"
+    )
     backwards, alone = table_of(polygons, plans[::-1]), table_of(polygons, plans[-1:])
     others = [
         table_of(polygons, plans, workers=3),

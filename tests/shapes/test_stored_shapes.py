@@ -81,6 +81,8 @@ def test_they_follow_a_reordering_and_its_undoing(path):
 
 def test_they_follow_new_ids(path):
     renamed = nx.relabel_nodes(GRAPH, dict(zip(IDS, "abcdef", strict=True)))
+    old_ids = dict(zip("abcdef", IDS, strict=True))
+    nx.set_node_attributes(renamed, old_ids, "old")
     twodelta.convert(path, "renamed.bendl", graph=renamed)
     assert stored("renamed.bendl")["id"].tolist() == list("abcdef")
     assert same_shapes(stored("renamed.bendl"), POLYGONS)
@@ -112,8 +114,10 @@ def test_joins_selections_and_targets_without_a_place(path):
     twodelta.convert([path, path], "both.bendl", thin=2, relabel="first-seen")
     assert same_shapes(stored("both.bendl"), POLYGONS)
     twodelta.save("other.bendl", PLANS, graph=GRAPH, shapes=frame_of(squares(3, 2, 5)))
-    with pytest.warns(TwoDeltaWarning, match="the shapes of other.bendl"):
+    with pytest.raises(twodelta.FormatError, match=r"disagree on their shapes.*shapes="):
         twodelta.convert([path, "other.bendl"], "mixed.bendl")
+    twodelta.convert([path, "other.bendl"], "mixed.bendl", shapes=path)
+    assert same_shapes(stored("mixed.bendl"), POLYGONS)
     with pytest.warns(TwoDeltaWarning, match="the shapes"):
         twodelta.convert(path, "bare.ben")
     with pytest.raises(ValueError, match="no place for shapes="):

@@ -13,7 +13,6 @@ from twodelta._model.assets import Asset
 PLANS = chains.chain(20, 12)
 VALUES = np.append([np.nan, -0.0, np.inf, 5e-324], np.arange(16) / 3)
 ASSET = "twodelta/float_columns/x"
-pytestmark = pytest.mark.filterwarnings("ignore:The node order")
 
 
 def save_column(path, values, **options):

@@ -8,10 +8,10 @@ from pathlib import PurePath
 from twodelta._api.graph import load_graph
 from twodelta._codecs.encoding import EncodingOptions
 from twodelta._codecs.stored_annotations import annotations_in
+from twodelta._matching.labels import parse_unassigned
 from twodelta._matching.nodes import parse_key, parse_node_order
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import GRAPH, METADATA, REFERENCES, SHAPES, WEIGHTS, Asset
-from twodelta._model.labels import as_unassigned
 from twodelta._model.lazy import Lazy
 from twodelta._options import as_mapping
 from twodelta._store.settings import WriterSettings
@@ -69,7 +69,7 @@ class WriterOptions:
                 assets[name].check("assets=")
         annotations = annotations_in(assets, "assets=")
         if self.unassigned is not None:
-            annotations = annotations.replace(unassigned=as_unassigned(self.unassigned))
+            annotations = annotations.replace(unassigned=parse_unassigned(self.unassigned))
         if self.graph is None:
             return annotations
         # Loading it can take seconds, so the quicker checks come first.

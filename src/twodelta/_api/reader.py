@@ -16,10 +16,11 @@ from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._frames.steps import Step, steps_of
 from twodelta._io import PathOrFile
+from twodelta._matching.labels import references_in
+from twodelta._matching.selection import Selection
 from twodelta._migrations import keep_old_names, require_known_version
 from twodelta._model import weights
 from twodelta._model.lazy import Lazy, LazyMapping
-from twodelta._model.selection import Selection
 from twodelta._store.lookup import Lookup, require_length
 from twodelta._store.pickling import PickledStore
 from twodelta._store.store import Store
@@ -132,8 +133,8 @@ class Reader:
         annotations = self._store.annotations
         if "references" not in annotations.kinds():
             return {}
-        stored = annotations.with_references_labelled_alike().references_for([self.n_nodes])
-        return {name: plan.copy() for name, plan in stored.items()}
+        annotations.references_for([self.n_nodes])
+        return {name: each.plan.copy() for name, each in references_in(annotations).items()}
 
     @property
     def shapes(self) -> Any:
@@ -231,7 +232,7 @@ class Reader:
             return self._lookup.plan(int(key))  # the usual case, and worth a microsecond
         if isinstance(key, tuple):
             raise TypeError("Index the samples first, as in plans[i][node].")
-        return self._lookup.select(Selection.parse(key))
+        return self._lookup.select(Selection.parse(key).by_sample())
 
 
 def store_of(reader: Reader) -> Store:

@@ -1,11 +1,13 @@
 """The bundle commands."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from twodelta._cli import terminal, wildcards
-from twodelta._io import is_same_file
+from twodelta._cli.reading import matching_options, reading_of
+from twodelta._io import PathLike, is_same_file
 from twodelta._io.location import Location
 from twodelta._io.replace import write_whole
 from twodelta._model import assets
@@ -29,6 +31,7 @@ def _opened(file: str) -> Store:
 @click.option("--graph", metavar="FILE", help="The dual graph, as NetworkX JSON.")
 @click.option("--metadata", metavar="FILE", help="Any JSON.")
 @click.option("--asset", "others", metavar="FILE", multiple=True, help="Another file to hold.")
+@matching_options
 @terminal.force_option
 def create(
     source: str,
@@ -37,12 +40,14 @@ def create(
     metadata: str | None,
     others: tuple[str, ...],
     force: bool,
+    **options: Any,
 ) -> None:
     """Wrap SOURCE, a .ben or .xben, byte for byte in the new bundle TARGET."""
     named = [(assets.GRAPH, graph), (assets.METADATA, metadata)]
     named += [(Path(path).name, path) for path in others]
-    held = [bundling.asset_from(name, path) for name, path in named if path is not None]
-    bundling.wrap(terminal.source_of(source), terminal.target_of(target), held, overwrite=force)
+    held: list[tuple[str, PathLike]] = [(name, path) for name, path in named if path is not None]
+    files = terminal.source_of(source), terminal.target_of(target)
+    bundling.wrap(*files, held, reading_of(options), overwrite=force)
 
 
 @bundle.command("list")
@@ -77,10 +82,11 @@ def extract(file: str, name: str | None, stream: bool, output: str, force: bool)
 @click.argument("path", metavar="FILE", callback=wildcards.expand_one)
 @click.option("--name", help="Default: the file's. graph.json and metadata.json are checked.")
 @click.option("-f", "--force", is_flag=True, help="Replace an asset of that name.")
-def add(file: str, path: str, name: str | None, force: bool) -> None:
+@matching_options
+def add(file: str, path: str, name: str | None, force: bool, **options: Any) -> None:
     """Add FILE as an asset."""
-    asset = bundling.asset_from(Path(path).name if name is None else name, path)
-    bundling.add(file, asset, overwrite=force)
+    name = Path(path).name if name is None else name
+    bundling.add(file, name, path, reading_of(options), overwrite=force)
 
 
 @bundle.command()

@@ -1,13 +1,11 @@
 """The convert command."""
 
-import contextlib
-import threading
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
+import twodelta
 from twodelta._cli import terminal, wildcards
 from twodelta._cli.reading import (
     parse_references,
@@ -20,10 +18,8 @@ from twodelta._cli.score_syntax import fill_option, parse_fills
 from twodelta._cli.where import where_option
 from twodelta._cli.where_plans import with_conditions
 from twodelta._codecs import variants
-from twodelta._formats.ensemble import Progress
 from twodelta._formats.table import writable
 from twodelta._io.json_text import parse_json
-from twodelta._pipeline.convert import convert_runs
 from twodelta._pipeline.relabelling import RELABELLERS
 from twodelta._store.containers import CONTAINERS
 
@@ -93,7 +89,8 @@ def convert(
         options["select"] = terminal.parse_selection(options["select"])
     options["references"] = parse_references(options["references"])
     if where or table:
-        options = with_conditions(sources, where, table, parse_fills(fill), options)
+        with terminal.progress_bar():
+            options = with_conditions(sources, where, table, parse_fills(fill), options)
     elif fill:
         raise click.UsageError("--fill is for the scores of --where.")
     if options["metadata"] is not None:
@@ -101,29 +98,5 @@ def convert(
         options["metadata"] = parse_json(Path(path).read_bytes(), path)
     if not to and target == "-":
         to = "jsonl"
-    with _progress() as on_open:
-        convert_runs(files, terminal.target_of(target), to, force, options, on_open)
-
-
-@contextlib.contextmanager
-def _progress() -> Iterator[Callable[[Progress], None]]:
-    """A thread draws the bar, since a few bytes may keep one call to the writer busy for long."""
-    watched: list[Progress] = []
-    finished = threading.Event()
-
-    def draw() -> None:
-        with terminal.bar("B") as bar:
-            while not finished.wait(0.1):
-                for progress in watched:
-                    done, bar.total = progress.bytes_read()
-                    n_written = progress.samples_written()
-                    bar.set_postfix_str(f"{n_written:,} samples written", refresh=False)
-                    bar.update(done - bar.n)
-
-    thread = threading.Thread(target=draw, daemon=True)
-    thread.start()
-    try:
-        yield watched.append
-    finally:
-        finished.set()
-        thread.join(1)  # a signal during an import can leave other threads' imports stuck
+    with terminal.progress_bar():
+        twodelta.convert(files, terminal.target_of(target), to=to, overwrite=force, **options)

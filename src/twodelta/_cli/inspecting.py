@@ -9,8 +9,8 @@ import click
 
 from twodelta._cli import provenance, terminal, wildcards
 from twodelta._io.location import seekable
+from twodelta._matching.selection import Selection
 from twodelta._model.annotations import Annotations
-from twodelta._model.selection import Selection
 from twodelta._pipeline.verify import summary_of
 from twodelta._store.lookup import Lookup
 from twodelta._store.store import Store
@@ -25,8 +25,8 @@ from twodelta.errors import FormatError
 def info(file: str, as_json: bool, recover: bool) -> None:
     """Describe a .ben, .xben, .bendl or .tda, and where its samples came from."""
     with Store.open(terminal.source_of(file), recover=recover) as store:
-        with terminal.progress_through(store.location) as on_progress:
-            summary = summary_of(store, store.count_frames(on_progress))
+        with terminal.progress_bar():
+            summary = summary_of(store, store.count_frames())
         size = store.location.size
         meaning = _meaning_of(store.annotations)
     if as_json:
@@ -95,9 +95,9 @@ def verify(files: tuple[str, ...]) -> None:
     for file in files:
         with (
             Store.open(terminal.source_of(file), is_strict=True) as store,
-            terminal.progress_through(store.location) as on_progress,
+            terminal.progress_bar(),
         ):
-            summary = summary_of(store, store.check(on_progress))
+            summary = summary_of(store, store.check())
         covered = "checksums match" if summary.checksummed else "no checksum covers the plans"
         click.echo(
             f"{terminal.printable(file)}: OK, {summary.n_samples} samples of {summary.n_nodes} "

@@ -7,10 +7,9 @@ import click
 
 from twodelta import scores
 from twodelta._cli import terminal, wildcards
-from twodelta._cli.reading import by_name, reading_options, shapes_options
+from twodelta._cli.reading import READING, by_name, reading_of, reading_options, shapes_options
 from twodelta._cli.score_options import refuse_overwriting
 from twodelta._cli.score_syntax import EPILOG, fill_option, parse_fills, parse_score
-from twodelta._formats.options import ReadingOptions
 from twodelta._io.replace import write_whole
 
 sample_option = click.option(
@@ -32,9 +31,8 @@ map_options = terminal.together(
 )
 
 ONLY_FOR_MAPS = "sample", "has_labels", "counties", "shade", "cmap", "vmin", "vmax"
-_READING = tuple(ReadingOptions.__annotations__)
 _OF_EVERY_MAP = {"kind", "sources", "output", "force", "references", "sample", "counties"}
-_OF_EVERY_MAP |= {"shapes", "crs", "title", "size", "dpi", *_READING}
+_OF_EVERY_MAP |= {"shapes", "crs", "title", "size", "dpi", *READING}
 _OF_PLAN_MAPS = {"has_labels", "labels", "colors"}
 _OF_NODE_MAPS = {"shade", "labels", "cmap", "vmin", "vmax"}
 _OF_CO_OCCURRENCE = {"burn_in", "thin", "select", "weights", "workers"}
@@ -87,7 +85,7 @@ def draw_map(ax: Any, options: Mapping[str, Any]) -> None:
     if len(options["sources"]) > 1 or len(options["references"]) > 1:
         raise click.UsageError("A map shows one source, and one sample or reference of it.")
     [source] = terminal.sources_of(options["sources"])
-    passed_on = {name: options[name] for name in (*_READING, "counties", "crs", "size", "dpi")}
+    passed_on = {name: options[name] for name in (*READING, "counties", "crs", "size", "dpi")}
     passed_on |= {"ax": ax, "title": options["title"]}
     reference = next(iter(options["references"]), None)
     if is_shaded:
@@ -107,9 +105,10 @@ def _draw_shaded(
     [source], shade = options["sources"], options["shade"]
     if source == "-":
         raise click.UsageError("--shade reads the source twice, so not a pipe.")
-    chosen = {"sample": options["sample"], "reference": reference, "crs": options["crs"]}
-    reading = {name: options[name] for name in _READING}
-    mapped = plan_on_map(source, options["shapes"], chosen | reading)
+    reading = {name: options[name] for name in READING}
+    mapped = plan_on_map(
+        source, options["shapes"], reading_of(options), options["crs"], options["sample"], reference
+    )
     values, label = shade, shade
     if not mapped.map.has_column(shade):
         if shade == "moves":

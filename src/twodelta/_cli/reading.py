@@ -1,6 +1,6 @@
 """The options of every command that reads plans in any format."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -8,19 +8,10 @@ import click
 
 from twodelta._cli import terminal
 from twodelta._formats import table
-from twodelta._formats.options import NODE_ORDERS
+from twodelta._formats.options import ReadSettings
+from twodelta._matching.nodes import NODE_ORDERS
 
-# Those of `ReadingOptions`, which a command can pass on as they come.
-reading_options = terminal.together(
-    click.option(
-        "--format",
-        type=click.Choice(list(table.readable()), case_sensitive=False),
-        metavar="FORMAT",
-        help=f"The source's, where its content does not tell: {', '.join(table.readable())}.",
-    ),
-    click.option(
-        "--graph", metavar="FILE", help="The dual graph: JSON, an R map, a .bendl or .tda."
-    ),
+matching_options = terminal.together(
     click.option(
         "--node-order",
         type=click.Choice(NODE_ORDERS, case_sensitive=False),
@@ -32,6 +23,29 @@ reading_options = terminal.together(
         multiple=True,
         help="The graph's column that holds the source's ids; repeat it for an Atlas's levels.",
     ),
+)
+
+READING = (
+    "format",
+    "graph",
+    "node_order",
+    "key",
+    "id_column",
+    "district_column",
+    "unassigned",
+    "recover",
+)
+reading_options = terminal.together(
+    click.option(
+        "--format",
+        type=click.Choice(list(table.readable()), case_sensitive=False),
+        metavar="FORMAT",
+        help=f"The source's, where its content does not tell: {', '.join(table.readable())}.",
+    ),
+    click.option(
+        "--graph", metavar="FILE", help="The dual graph: JSON, an R map, a .bendl or .tda."
+    ),
+    matching_options,
     click.option("--id-column", metavar="HEADING", help="A table's column of ids, if in doubt."),
     click.option(
         "--district-column", metavar="HEADING", help="A table's column of districts, if in doubt."
@@ -67,6 +81,11 @@ reference_option = click.option(
     multiple=True,
     help="A plan to compare: a column of the graph, or a file such as an assignment CSV.",
 )
+
+
+def reading_of(options: Mapping[str, Any]) -> ReadSettings:
+    given: list[Any] = [options.get(name) for name in READING]
+    return ReadSettings.parse(*given)
 
 
 def parse_references(texts: Iterable[str]) -> dict[str, str]:

@@ -1,32 +1,25 @@
 """The repair command."""
 
-import contextlib
+from typing import Any
 
 import click
 
+import twodelta
 from twodelta._cli import terminal, wildcards
-from twodelta._io.location import Location
-from twodelta._pipeline.repair import repair_from
+from twodelta._cli.reading import matching_options
 
 
 @click.command()
 @click.argument("source", callback=wildcards.expand_one)
 @click.argument("target")
 @click.option("--graph", metavar="FILE", help="A sound copy of the graph, in place of its own.")
+@matching_options
 @terminal.force_option
-def repair(source: str, target: str, graph: str | None, force: bool) -> None:
+def repair(source: str, target: str, force: bool, **options: Any) -> None:
     """Save what a torn or damaged file still holds. SOURCE is never changed."""
-    with (
-        contextlib.closing(Location(terminal.source_of(source))) as location,
-        terminal.progress_through(location) as on_progress,
-    ):
-        saved = repair_from(
-            location,
-            terminal.target_of(target),
-            overwrite=force,
-            graph=graph,
-            on_progress=on_progress,
-        )
+    with terminal.progress_bar():
+        files = terminal.source_of(source), terminal.target_of(target)
+        saved = twodelta.repair(*files, overwrite=force, **options)
     for problem in saved.problems:
         terminal.say(problem)
     assets = f", with {', '.join(saved.assets)}," if saved.assets else ""

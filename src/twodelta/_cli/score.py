@@ -153,7 +153,7 @@ def _stream_rows(
     if conditions.each:
         provenance = provenance.with_selection(conditions.for_the_record())
     references = {name: each.only(shown) for name, each in job.references().items()}
-    header = table_writing.TableHeader(layout, len(job.samples.runs), provenance, references)
+    header = table_writing.TableHeader(layout, len(job.samples.chosen.runs), provenance, references)
     counters = {
         (key, name): PercentileCounter(reference, name, all_weights)
         for key, reference in references.items()
@@ -162,8 +162,7 @@ def _stream_rows(
     with contextlib.ExitStack() as stack:
         if file:
             write = stack.enter_context(table_writing.writing(file, form, header, by_name=by_name))
-        on_progress = stack.enter_context(terminal.progress(" samples"))
-        for rows in stack.enter_context(contextlib.closing(stream(job, on_progress))):
+        for rows in stack.enter_context(contextlib.closing(stream(job))):
             if conditions.each:
                 rows = rows.take(conditions.mask_of(rows, layout))
                 rows = rows._replace(values={name: rows.values[name] for name in shown})

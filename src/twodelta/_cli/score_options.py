@@ -12,6 +12,7 @@ from twodelta._cli import terminal, wildcards
 from twodelta._cli.reading import (
     by_name,
     parse_references,
+    reading_of,
     reading_options,
     reference_option,
     shapes_options,
@@ -21,9 +22,10 @@ from twodelta._cli.score_syntax import fill_option, parse_fills, parse_score
 from twodelta._cli.where import Conditions, where_option
 from twodelta._extras import needing
 from twodelta._io import is_same_file
-from twodelta._model.selection import Thinning
+from twodelta._matching.selection import Thinning
 from twodelta.scores import Reference, Table
-from twodelta.scores._execution.job import ScoringJob
+from twodelta.scores._execution.chosen import Choice
+from twodelta.scores._execution.job import Scoring, ScoringJob, scoring_job
 from twodelta.scores._execution.score import table_of
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.table import data_of, references_of
@@ -72,7 +74,7 @@ scoring_options = terminal.together(
     click.option(
         "--select",
         metavar="SAMPLES",
-        help="A slice of each run, such as 1000::10, or a list through all, such as 3,7,20:30.",
+        help="A list such as 3,7,20:30; or, of one run, a slice such as 1000::10.",
     ),
     where_option,
     click.option("--workers", type=int, default=1, metavar="N", help="Threads to score with."),
@@ -131,8 +133,7 @@ class ScoringRequest(NamedTuple):
     conditions: Conditions
 
     def table(self) -> Table:
-        with terminal.progress(" samples") as on_progress:
-            table = table_of(self.job, on_progress)
+        table = table_of(self.job)
         return _reduced(data_of(table), references_of(table), self.shown, self.conditions)
 
 
@@ -158,21 +159,27 @@ def request_of(
     named, conditions = by_name("scores", map(parse_score, chosen)), Conditions(where)
     needed = named | conditions.scores_beyond(named)
     plans = _on_own_units(parse_references(references), reference_graphs, reference_shapes)
-    if references or no_references:
-        options["references"] = plans
-    options["fill"] = parse_fills(fill)
-    options["districts"] = None if districts is None else _parse_districts(districts)
-    if select is not None:
-        options["select"] = terminal.parse_selection(select)
+    scoring = Scoring.parse(
+        needed,
+        None if districts is None else _parse_districts(districts),
+        plans if references or no_references else None,
+        parse_fills(fill),
+        options["shapes"],
+        options["crs"],
+    )
+    selection = None if select is None else terminal.parse_selection(select)
     with contextlib.ExitStack() as stack:
+        client = None
         if scheduler is not None:
             if "-" in sources:
                 raise click.UsageError("A cluster's workers cannot read standard input.")
-            options["client"] = stack.enter_context(_connect(scheduler))
-        with terminal.progress("B") as on_progress:
-            job = ScoringJob(files, needed, on_progress=on_progress, **options)
-        with terminal.progress(" samples") as on_progress:
-            job.samples.survey(on_progress)
+            client = stack.enter_context(_connect(scheduler))
+        burn_in, thin, weights = options["burn_in"], options["thin"], options["weights"]
+        choice = Choice.parse(burn_in, thin, selection, weights, options["workers"], client)
+        stack.enter_context(terminal.progress_bar())
+        job = stack.enter_context(
+            scoring_job(files, scoring, choice, reading_of(options), surveys=True)
+        )
         yield ScoringRequest(job, list(named), conditions)
 
 
@@ -197,7 +204,7 @@ def saved_table(path: str, options: dict[str, Any]) -> Table:
     if not options["weights"]:
         record = data.provenance.with_options({"weights": "ignored"})
         data = dataclasses.replace(data, weights=None, provenance=record)
-    data = data.thinned(Thinning.of(options))
+    data = data.thinned(Thinning.of(options["burn_in"], options["thin"]))
     shown = list(options["chosen"] or data.values)
     conditions = Conditions(options["where"])
     return _reduced(data, {} if options["no_references"] else references, shown, conditions)

@@ -4,6 +4,7 @@ import contextlib
 import io
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -12,8 +13,7 @@ import numpy as np
 from click.core import ParameterSource
 from numpy.typing import NDArray
 
-from twodelta._io import PathOrFile
-from twodelta._io.location import Location
+from twodelta._io import PathOrFile, progress
 from twodelta._model.samples import indices
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -83,30 +83,36 @@ def say(message: str) -> None:
     click.echo(f"{start}twodelta: {printable(message)}", err=True)
 
 
-def bar(unit: str) -> Any:
-    """A tqdm that shows on a terminal, once the work has taken a while."""
+@contextlib.contextmanager
+def progress_bar() -> Iterator[None]:
+    """A thread draws it, since a few bytes may keep one call to a writer busy for long."""
+    finished = threading.Event()
+    with progress.watching() as watched:
+        thread = threading.Thread(target=_draw, args=(watched, finished), daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            thread.join(1)  # a signal during an import can leave other threads' imports stuck
+
+
+def _draw(watched: progress.Progress, finished: threading.Event) -> None:
+    if not sys.stderr.isatty():
+        return
     from tqdm import tqdm
 
     # With miniters=0 the clock runs on while a few bytes turn into many plans.
-    return tqdm(unit=unit, unit_scale=True, delay=0.5, miniters=0, leave=False, disable=None)
-
-
-@contextlib.contextmanager
-def progress(unit: str) -> Iterator[Callable[[int, int | None], None]]:
-    """Gives `report(done, total)`."""
-    with bar(unit) as shown:
-
-        def report(done: int, total: int | None) -> None:
-            shown.total = total
-            shown.update(done - shown.n)
-
-        yield report
-
-
-@contextlib.contextmanager
-def progress_through(location: Location) -> Iterator[Callable[[], None]]:
-    with progress("B") as report:
-        yield lambda: report(*location.progress())
+    with tqdm(unit_scale=True, miniters=0, leave=False, delay=0.5) as bar:
+        while not finished.wait(0.1):
+            unit, how_far = watched.step
+            done, total = how_far()
+            if unit != bar.unit or done < bar.n:
+                bar.unit, bar.n, bar.last_print_n = unit, 0, 0
+            if unit == "B" and watched.samples_written:
+                bar.set_postfix_str(f"{watched.samples_written():,} samples written", refresh=False)
+            bar.total = total
+            bar.update(done - bar.n)
 
 
 def parse_selection(text: str) -> int | slice | NDArray[np.int64]:

@@ -11,8 +11,8 @@ import click
 import numpy as np
 
 from twodelta._cli.score_syntax import parse_score
+from twodelta._matching.labels import names_as_text
 from twodelta._model.columns import district_column
-from twodelta._model.ids import names_as_text
 from twodelta.scores import Score
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows

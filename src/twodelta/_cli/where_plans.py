@@ -8,21 +8,20 @@ import click
 import numpy as np
 
 from twodelta._api.reader import Reader
-from twodelta._cli import terminal
+from twodelta._cli.reading import reading_of
 from twodelta._cli.where import Conditions, by_label
-from twodelta._formats.options import ReadingOptions, read_settings
+from twodelta._matching.selection import Selection, Thinning
 from twodelta._model.samples import indices
-from twodelta._model.selection import Selection, Thinning
+from twodelta._pipeline.door import open_runs
 from twodelta._warn import held_back, warn
 from twodelta.errors import FormatError
 from twodelta.scores._engine.formulas import Values
-from twodelta.scores._execution.chosen import Choice, ChosenSamples
-from twodelta.scores._execution.job import ScoringJob
-from twodelta.scores._execution.sources import ScoredSource, Wanted, scored_sources
+from twodelta.scores._execution.chosen import Choice, ChosenSamples, runs_to_score
+from twodelta.scores._execution.job import Scoring, scoring_job
 from twodelta.scores._execution.streaming import stream
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
-from twodelta.scores._results.provenance import Provenance, ends_of
+from twodelta.scores._results.provenance import Provenance
 from twodelta.scores._results.saving import Origin
 from twodelta.scores._results.table_reading import read_table
 
@@ -44,7 +43,7 @@ def with_conditions(
             is_kept = _from_plans(list(sources), conditions, fill, options)
         return options | {"select": _kept_among(is_kept, options["select"])}
     # The table's rows are thinned, as the commands that report on it would thin them.
-    data = read_table(table)[0].thinned(Thinning.of(options))
+    data = read_table(table)[0].thinned(Thinning.of(options["burn_in"], options["thin"]))
     _check_sources(table, data.provenance, list(sources), options)
     rows = _kept_among(conditions.mask_of(data.rows(), data.layout), options["select"])
     return options | {"select": data.places()[rows], "burn_in": None, "thin": None}
@@ -58,10 +57,6 @@ def _kept_among(is_kept: Values, select: object) -> Values:
     return selected[is_kept[selected]]
 
 
-def _scored(sources: list[str], options: Mapping[str, Any], wanted: Wanted) -> list[ScoredSource]:
-    return [each for each, _ in scored_sources(sources, read_settings(options), wanted)]
-
-
 def _check_sources(
     table: str, provenance: Provenance, sources: list[str], options: Mapping[str, Any]
 ) -> None:
@@ -69,13 +64,13 @@ def _check_sources(
     if len(recorded) != len(sources):
         names = ", ".join(each["name"] for each in recorded)
         raise FormatError(f"{table} has the scores of other sources: {names:.300}.")
-    with held_back():
-        scored = _scored(sources, options, Wanted(weights=False))
-    for then, path, source in zip(recorded, sources, scored, strict=True):
+    with held_back(), open_runs(list(sources), reading_of(options)) as runs:
+        runs.count_samples()
+    for then, path, source in zip(recorded, sources, runs.sources, strict=True):
         if then["checksum"] is not None:
-            is_same = then["checksum"] == source.record["checksum"]
+            is_same = then["checksum"] == source.file.checksum
         elif then.get("ends") is not None:
-            is_same = source.record["checksum"] is None and then["ends"] == ends_of(path)
+            is_same = source.file.checksum is None and then["ends"] == source.file.ends
         else:
             warn(f"{table} was not scored from a file, so only the length of {path} is checked.")
             is_same = True
@@ -93,29 +88,30 @@ def _from_plans(
     fill: Mapping[str, object],
     options: Mapping[str, Any],
 ) -> Values:
-    stored = _stored_columns(sources, [each.column for each in conditions.each], options["recover"])
+    choice, reading = (
+        Choice.parse(options["burn_in"], options["thin"], None, True),
+        reading_of(options),
+    )
+    stored = _stored_columns(sources, [each.column for each in conditions.each], reading.recover)
     needed = conditions.scores_beyond(stored)
     if not needed:
-        choice = Choice(options["burn_in"], options["thin"], None, True)
-        samples = ChosenSamples(_scored(sources, options, Wanted(weights=True)), choice)
+        with runs_to_score(sources, reading, choice) as (runs, _):
+            samples = ChosenSamples(runs, choice)
         columns = _at_rows(stored, samples)
         layout, wanted = ScoreLayout(np.empty(0, np.uint16)), samples.within_runs()
         data = ScoreData(
             columns, np.empty((samples.n_rows, 0), bool), layout, wanted, samples.weights
         )
         return conditions.mask_of(data.rows(), layout)
-
-    passed_on = {
-        name: options[name] for name in ("burn_in", "thin", *ReadingOptions.__annotations__)
-    }
+    scoring = Scoring(scores=needed, fill=fill)
     if options["onto"] is None:  # or else these are of the target's units, and not the sources'
-        passed_on |= {name: options[name] for name in ("references", "shapes", "crs")}
-    job = ScoringJob(sources, needed, fill=fill, **passed_on)
-    job.samples.survey()
-    columns = _at_rows(stored, job.samples)
-    layout, is_kept, start = job.layout(), np.empty(job.samples.n_rows, bool), 0
-    with terminal.progress(" samples") as on_progress:
-        for rows in stream(job, on_progress):
+        scoring = Scoring.parse(
+            needed, None, options["references"], fill, options["shapes"], options["crs"]
+        )
+    with scoring_job(sources, scoring, choice, reading, surveys=True) as job:
+        columns = _at_rows(stored, job.samples)
+        layout, is_kept, start = job.layout(), np.empty(job.samples.n_rows, bool), 0
+        for rows in stream(job):
             here = slice(start, start + len(rows.samples))
             values = {**rows.values, **{name: each[here] for name, each in columns.items()}}
             is_kept[here] = conditions.mask_of(rows._replace(values=values), layout)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from twodelta._codecs.order_marks import lost_order_error, marks_of_order, order_since
+from twodelta._matching.nodes import Nodes
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import SHAPES, Asset
 from twodelta._model.shapes import GeoDataFrame, NodeShapes
@@ -32,7 +33,8 @@ def shapes_in(assets: Mapping[str, Asset], others: Annotations, file_name: str) 
 
         frame, marks = geoparquet.decode(assets[SHAPES].content(file_name), file_name)
         if not isinstance(marks, dict):  # another program's GeoParquet was added under this name
-            return shapes_of_nodes(frame, file_name, others.graph).frame
+            nodes = None if others.graph is None else Nodes(others.graph)
+            return shapes_of_nodes(frame, file_name, nodes).frame
         order = order_since(marks, len(frame), others, file_name)
         if order is None:
             raise lost_order_error(f"The shapes of {file_name}", SHAPES)

@@ -13,29 +13,25 @@ from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
+from twodelta._matching.labels import LabelNames
+from twodelta._matching.plans import PlanMatcher
 from twodelta._model.foreign_plans import is_frame, is_series, may_name_nodes
-from twodelta._model.labels import LabelParser
-from twodelta._model.named_plans import PlanJoiner
 from twodelta.errors import PlanError
 
 
-class _GivenFindings(Findings):
-    def __init__(self, unassigned: int | None) -> None:
-        super().__init__("the plans given")
-        self.parser = LabelParser(self.name, unassigned)
+def of_plans(plans: Any, options: ReadSettings) -> Ensemble:
+    """Rows of plans, or one plan. All but a bare array are put in the graph's order here."""
+    findings = Findings("the plans given")
+    matcher = PlanMatcher(options.nodes, node_order=options.node_order)
+    labels = findings.label_parser(options.unassigned)
 
-    @property
-    def label_names(self) -> list[Any] | None:
-        return self.parser.names
+    def note_nodes() -> None:
+        findings.graph = options.graph
+        findings.ids = None if matcher.nodes is None else matcher.nodes.graph.ids
 
-
-def of_plans(plans: Any, settings: ReadSettings) -> Ensemble:
-    """Rows of plans, or one plan. Those that name their nodes are joined to the settings' graph."""
-    findings = _GivenFindings(settings.unassigned)
-    joiner = PlanJoiner(settings.graph, settings.key)
-    parser = findings.parser
     if is_frame(plans):
-        plans = joiner.rows_of(plans, parser)
+        plans = matcher.rows_of(plans, labels)
+        note_nodes()
     elif _is_one_plan(plans):
         plans = [plans]
     elif is_series(plans):
@@ -50,16 +46,14 @@ def of_plans(plans: Any, settings: ReadSettings) -> Ensemble:
             plans = plans[np.newaxis]
         if plans.ndim > 1:
             n_samples, n_nodes = len(plans), plans.shape[-1]
-            findings.graph = joiner.joined_graph
             return ParsedEnsemble(findings, _slices(plans), n_samples=n_samples, n_nodes=n_nodes)
     if not isinstance(plans, Iterable) or isinstance(plans, str | bytes):
         raise PlanError(f"Expected rows of plans, not {type(plans).__name__}.")
-    checked = _checked(plans, joiner, parser, findings)
-    if isinstance(plans, list | tuple) or settings.is_sorted:
-        # The first shows whether they name their nodes. A sampler is not started just for that.
-        first = list(itertools.islice(checked, 1))
-        checked = itertools.chain(first, checked)
-    return ParsedEnsemble(findings, in_batches(checked))
+    matched = _matched(plans, matcher, labels)
+    # A sampler makes just one plan before the caller's other arguments have been checked.
+    first = [PlanBatch.of(np.array([plan])) for plan in itertools.islice(matched, 1)]
+    note_nodes()
+    return ParsedEnsemble(findings, itertools.chain(first, in_batches(matched)))
 
 
 def _is_one_plan(plans: Any) -> bool:
@@ -86,21 +80,16 @@ def _slices(rows: NDArray[Any]) -> Iterator[PlanBatch]:
         yield PlanBatch.of(to_labels(rows[start : start + size], 2, start))
 
 
-def _checked(
-    plans: Iterable[object], joiner: PlanJoiner, parser: LabelParser, findings: Findings
-) -> Iterator[Labels]:
+def _matched(plans: Iterable[object], matcher: PlanMatcher, names: LabelNames) -> Iterator[Labels]:
     n_nodes = 0
     for index, plan in enumerate(plans):
         try:
-            labels = to_labels(joiner.labels_of(plan, parser))
+            labels = matcher.labels_of(plan, names)
         except PlanError as error:
             raise PlanError(f"Plan {index}: {error.problem}", remedy=error.advice) from None
         if not len(labels):
             raise PlanError(f"Plan {index} is empty.")
-        if index == 0:
-            n_nodes = len(labels)
-            parser.go_on_from(parser.names)
-            findings.graph = joiner.joined_graph
+        n_nodes = n_nodes or len(labels)
         if len(labels) != n_nodes:
             raise PlanError(
                 f"Plan {index} has {len(labels):,} nodes, but earlier plans have {n_nodes:,}."

@@ -11,8 +11,8 @@ from twodelta._formats.parsed import Findings, ParsedEnsemble
 from twodelta._formats.plan_names import refuse_data
 from twodelta._formats.sheets import Sheet
 from twodelta._frames.batches import PlanBatch
-from twodelta._matching.ids import ID_NAME
 from twodelta._matching.nodes import are_ids, rows_of_nodes
+from twodelta._model.ids import ID_NAME
 from twodelta.errors import FormatError
 
 

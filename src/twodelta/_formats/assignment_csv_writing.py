@@ -1,6 +1,5 @@
 """Writing a block-assignment CSV: one plan, as an id and a district for each node."""
 
-import itertools
 from typing import IO
 
 from twodelta._formats.cells import LITERAL_NAMES, SPREADSHEET_ERROR, cell_for
@@ -13,26 +12,25 @@ from twodelta.errors import FormatError, OptionError
 _ROWS_AT_ONCE = 1 << 16
 
 
-def suits(plans: Ensemble) -> bool:
-    """Whether there is just one plan, and its nodes have ids."""
-    n_samples = sum(batch.n_samples for batch in itertools.islice(plans.look_ahead(), 2))
-    return n_samples == 1 and plans.annotations().ids is not None
+def suits(plans: Ensemble, n_samples: int) -> bool:
+    return n_samples == 1 and plans.header.ids is not None
 
 
 def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
-    node_ids = plans.annotations().ids
+    node_ids = plans.header.ids
     if node_ids is None:
         raise OptionError("A block assignment needs the nodes' ids.", remedy="Give `graph=`.")
-    if not suits(plans):
+    first, plans = plans.look_ahead(2)
+    if sum(batch.n_samples for batch in first) != 1:
         raise OptionError("A block assignment holds one plan.", remedy="Choose it with `select=`.")
     [rows] = plans.rows()
     labels = rows[0].tolist()
-    names = plans.annotations().label_names or []
+    names = plans.finish().label_names or []
     used = {label: names[label] if label < len(names) else label for label in set(labels)}
     # The label of unassigned nodes has None for a name, and gets an empty cell.
     districts = {label: "" if name is None else cell_for(name) for label, name in used.items()}
     texts = [as_text(name) for name in used.values() if name is not None]
-    is_literal = names and _would_be_misread(texts, plans.annotations().unassigned)
+    is_literal = names and _would_be_misread(texts, plans.header.unassigned)
     heading = LITERAL_NAMES if is_literal else "district"
     file.write(f"id,{heading}\n".encode())
     for start in range(0, len(labels), _ROWS_AT_ONCE):

@@ -2,9 +2,8 @@
 
 import re
 
-from twodelta._matching.ids import ID_NAME
 from twodelta._matching.labels import is_numeral
-from twodelta._model.ids import as_text
+from twodelta._model.ids import ID_NAME, as_text
 from twodelta.errors import FormatError
 
 # We write it above names of districts that would pass for numbers or for gaps.

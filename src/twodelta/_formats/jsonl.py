@@ -17,13 +17,11 @@ from twodelta._formats.fields import is_telling
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble
 from twodelta._formats.records import DECODER, RecordParser, fields_of, name_of
-from twodelta._formats.spool import Spooled
+from twodelta._formats.spool import complete
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels, empty_plans
-from twodelta._model.columns import Column
 from twodelta._model.weights import are_all_one, pieces_of
 from twodelta._store.settings import WriterSettings
-from twodelta._warn import warn
 from twodelta.errors import FormatError
 
 _LINE_FORM = b'{"assignment":[L],"sample":N}\n'
@@ -156,27 +154,16 @@ def _spellings(key: str) -> bytes:
 
 
 def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
-    plans.first_batch()
-    if plans.annotations().weights is not None:
-        plans = Spooled(plans)  # a text source tells its weights only as it is read
-    if weights := _weights_worth_writing(plans):
-        _write_weighted(file, plans, weights)
+    if plans.header.weights is None:
+        lines.write(file, plans.rows(any_length=True), _LINE_FORM)
+        plans.finish().weights_for(1)  # which refuses any that only later samples had
         return
-    lines.write(file, plans.rows(any_length=True), _LINE_FORM)
-    if _weights_worth_writing(plans):
-        warn(
-            f"The first samples of {plans.name} have no weights, so those of the others are left "
-            "behind. To keep them, convert to a bundle first."
-        )
-
-
-def _weights_worth_writing(plans: Ensemble) -> Column | None:
-    column = plans.annotations().weights
-    return None if column is None or are_all_one(column) else column
-
-
-def _write_weighted(file: IO[bytes], plans: Ensemble, column: Column) -> None:
-    pieces = pieces_of(column, plans.count() or 0, plans.name)
+    plans, n_samples = complete(plans)
+    column = plans.header.weights
+    if column is None or are_all_one(column):
+        lines.write(file, plans.rows(any_length=True), _LINE_FORM)
+        return
+    pieces = pieces_of(column, n_samples, plans.name)
     weights = itertools.chain.from_iterable(piece.tolist() for piece in pieces)
     for text in lines.texts_of(plans.rows(any_length=True), _LINE_FORM):
         unclosed = bytes(text).split(b"}\n")[:-1]

@@ -23,8 +23,9 @@ from twodelta._formats.spool import Spool
 from twodelta._formats.transposing import Transposed
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels
-from twodelta._matching.ids import ID_NAME, columns_of_ids
+from twodelta._matching.ids import columns_of_ids
 from twodelta._matching.nodes import are_ids
+from twodelta._model.ids import ID_NAME
 from twodelta.errors import FormatError, TruncatedError
 
 _PLAN_NAMES = {*ROW_NAMES, "id", "name", "plan", "draw"}  # what may stand above them

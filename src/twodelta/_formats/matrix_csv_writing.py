@@ -16,8 +16,10 @@ _NAMES_AT_ONCE = 1 << 16
 
 
 def _rows_up_to_the_limit(plans: Ensemble) -> Iterator[Labels]:
+    n_rows = 0
     for rows in plans.rows():
-        if plans.n_samples_read > _MAX_REDIST_PLANS:
+        n_rows += len(rows)
+        if n_rows > _MAX_REDIST_PLANS:
             raise FormatError(
                 f"A redist CSV has room for {_MAX_REDIST_PLANS:,} plans, and there are more in "
                 f"{plans.name}.",
@@ -29,7 +31,7 @@ def _rows_up_to_the_limit(plans: Ensemble) -> Iterator[Labels]:
 def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
     """As R's write.csv writes a matrix, with the nodes' ids for row names if they have any."""
     turned = Transposed(_rows_up_to_the_limit(plans))
-    node_ids = plans.annotations().meaningful_ids
+    node_ids = plans.header.meaningful_ids
     file.write(b'""' if node_ids is None else b'"node_id"')
     for start in range(0, turned.n_rows, _NAMES_AT_ONCE):
         numbers = range(start + 1, min(start + _NAMES_AT_ONCE, turned.n_rows) + 1)

@@ -14,7 +14,7 @@ from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.parsed import Findings, ParsedEnsemble
-from twodelta._formats.spool import counted
+from twodelta._formats.spool import complete
 from twodelta._formats.transposing import Transposed
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
@@ -98,8 +98,8 @@ def _rows(
 
 
 def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
-    plans, n_samples = counted(plans)
-    shape = n_samples, plans.n_nodes()
+    plans, n_samples = complete(plans)
+    shape = n_samples, plans.n_nodes
     npy_format.write_array_header_1_0(
         file, {"descr": "<u2", "fortran_order": False, "shape": shape}
     )

@@ -1,89 +1,82 @@
-"""The options for reading a source, all checked before it is opened."""
+"""How to read a source: the caller's options, checked before it is opened."""
 
-from collections.abc import Hashable, Mapping, Sequence
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict
+from typing import Self
 
 from twodelta._api.graph import load_graph
 from twodelta._codecs.encoding import checked_threads
-from twodelta._matching.nodes import Nodes
-from twodelta._model import ids
+from twodelta._matching.labels import parse_unassigned
+from twodelta._matching.nodes import Nodes, parse_key, parse_node_order
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
-from twodelta._model.labels import as_unassigned
-from twodelta.errors import OptionError
-
-NODE_ORDERS = "file", "sorted"
-
-
-class ReadingOptions(TypedDict, total=False):
-    """As a caller gives them. None stands for an option left out."""
-
-    format: str | None
-    graph: object
-    node_order: str | None
-    key: str | Sequence[str] | None
-    id_column: str | None
-    district_column: str | None
-    unassigned: int | None
-    recover: bool
+from twodelta._model.permutation import moved_positions
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadSettings:
-    """The same options, checked and with the graph loaded."""
-
     format: str | None = None
     graph: DualGraph | None = None
-    graph_source: str | None = None  # the run that it was taken from, unless the caller gave it
-    is_sorted: bool = False
+    node_order: str | None = None
     key: tuple[str, ...] = ()
     id_column: str | None = None
     district_column: str | None = None
     unassigned: int | None = None
     recover: bool = False
     threads: int = 1
+    reordered_in: str | None = None  # see Nodes
+    graph_name: str | None = None  # its path or its type, for a table's record
+
+    @classmethod
+    def parse(
+        cls,
+        format: str | None,
+        graph: object,
+        node_order: str | None,
+        key: str | Sequence[str] | None,
+        id_column: str | None,
+        district_column: str | None,
+        unassigned: int | None,
+        recover: bool,
+        threads: int | None = None,
+    ) -> Self:
+        """From the arguments of a public call, where None stands for one that is left out."""
+        for heading in id_column, district_column:
+            if not isinstance(heading, str | None):
+                raise TypeError(f"A column is named by its heading, not by {heading!r:.60}.")
+        return cls(
+            format=format,
+            node_order=parse_node_order(node_order),
+            key=parse_key(key),
+            id_column=id_column,
+            district_column=district_column,
+            unassigned=parse_unassigned(unassigned),
+            recover=bool(recover),
+            threads=checked_threads(threads),
+            graph_name=None if graph is None else _name_of(graph),
+            graph=None if graph is None else load_graph(graph),  # last, since it can take seconds
+        )
 
     @property
     def nodes(self) -> Nodes | None:
-        return None if self.graph is None else Nodes(self.graph, self.key)
+        if self.graph is None:
+            return None
+        return Nodes(self.graph, self.key, self.node_order, self.reordered_in)
 
-    def following(self, first: Annotations, name: str) -> "ReadSettings":
-        """For later sources, which are put in the node order of the first, called `name`."""
-        graph = first.graph
-        if graph is None and first.ids is not None:
-            graph = DualGraph.of_ids(first.ids)
-        return replace(self, graph=graph, graph_source=name)
-
-    def rows_of_nodes(
-        self, name: str, found: Sequence[Hashable], districts: Sequence[object]
-    ) -> Sequence[int]:
-        """Of a file's ids, those that the graph has or that have a district."""
-        return ids.rows_that_count(name, found, districts, self.graph, self.key, self.unassigned)
+    def beside(self, plans: Annotations) -> Self:
+        """For whatever is to be put in the node order of these plans."""
+        graph = plans.graph
+        if graph is None and plans.ids is not None:
+            graph = DualGraph.of_ids(plans.ids)
+        # A graph that the caller gave says which order bare positions have.
+        is_moved = self.graph is None and moved_positions(plans.assets, plans.source) is not None
+        return replace(
+            self, graph=graph, reordered_in=plans.source if is_moved else self.reordered_in
+        )
 
 
-def read_settings(options: Mapping[str, Any]) -> ReadSettings:
-    """From those of `options` that are ReadingOptions, and `threads`."""
-    order = options.get("node_order") or "file"
-    if order not in NODE_ORDERS:
-        raise OptionError(f"node_order must be 'file' or 'sorted', not {order!r}.")
-    label = as_unassigned(options.get("unassigned"))
-    for name in "id_column", "district_column":
-        if not isinstance(options.get(name), str | None):
-            raise TypeError(f"{name} is a column's heading, not {options[name]!r:.60}.")
-    key = options.get("key") or ()
-    graph = None if options.get("graph") is None else load_graph(options["graph"])
-    if graph is None and (key or order == "sorted"):
-        name = "key" if key else "node_order"
-        raise OptionError(f"{name} refers to a graph.", remedy="Give one with `graph=`.")
-    return ReadSettings(
-        format=options.get("format"),
-        graph=graph,
-        is_sorted=order == "sorted",
-        key=(key,) if isinstance(key, str) else tuple(key),
-        id_column=options.get("id_column"),
-        district_column=options.get("district_column"),
-        unassigned=label,
-        recover=bool(options.get("recover")),
-        threads=checked_threads(options.get("threads")),
+def _name_of(graph: object) -> str:
+    return (
+        os.fsdecode(graph) if isinstance(graph, str | os.PathLike) else f"<{type(graph).__name__}>"
     )

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._formats.ensemble import Ensemble, Progress
+from twodelta._formats.ensemble import Ensemble, look_ahead
 from twodelta._formats.found_weights import FoundWeights
-from twodelta._frames.batches import PlanBatch
+from twodelta._frames.batches import Batch, PlanBatch
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._matching.labels import LabelNames
 from twodelta._model.annotations import Annotations
@@ -18,7 +18,7 @@ from twodelta._model.columns import STEP, ColumnBuilder
 from twodelta._model.graph import DualGraph
 from twodelta._model.lazy import Lazy
 from twodelta._model.runs import Run, new_run
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, TruncatedError
 
 _MAX_ROWS = 4096  # in a batch, so that a slow source is not waited on for long
 _MOST_REFERENCES = 100
@@ -138,28 +138,29 @@ class Findings:
         )
 
 
-class ParsedEnsemble(Ensemble):
-    """Give `n_samples` and `n_nodes` if the source states them."""
+def ParsedEnsemble(
+    findings: Findings, batches: Iterable[Batch], *, n_samples: int | None = None, n_nodes: int = 0
+) -> Ensemble:
+    """Give `n_samples` and `n_nodes` if the source states them. The first plan is read here."""
+    try:
+        first, rest = look_ahead(iter(batches), 1)
+    except TruncatedError as error:  # which a caller that recovers has yet to deal with
+        first, rest = [], _raising(error)
+    header = findings.annotations()
+    return Ensemble(
+        name=findings.name,
+        header=header,
+        n_nodes=first[0].n_nodes if first else n_nodes or len(header.ids or ()),
+        batches=rest,
+        finish=findings.annotations,
+        count=lambda: n_samples,
+        runs_so_far=lambda: findings.runs,
+    )
 
-    def __init__(
-        self,
-        findings: Findings,
-        batches: Iterable[PlanBatch],
-        *,
-        n_samples: int | None = None,
-        n_nodes: int = 0,
-    ) -> None:
-        super().__init__(findings.name, iter(batches), Progress())
-        self._findings, self._n_samples, self._n_nodes = findings, n_samples, n_nodes
 
-    def annotations(self) -> Annotations:
-        return self._findings.annotations()
-
-    def count(self) -> int | None:
-        return self._n_samples
-
-    def n_nodes_if_empty(self) -> int:
-        return self._n_nodes or super().n_nodes_if_empty()
+def _raising(error: Exception) -> Iterator[Batch]:
+    yield from ()
+    raise error
 
 
 def in_batches(plans: Iterable[Labels]) -> Iterator[PlanBatch]:

@@ -19,9 +19,8 @@ from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._io import r_data
 from twodelta._io.r_data import RValue
-from twodelta._matching.ids import ID_NAME
 from twodelta._matching.nodes import are_ids, rows_of_nodes
-from twodelta._model.ids import as_text
+from twodelta._model.ids import ID_NAME, as_text
 from twodelta.errors import FormatError, PlanError
 
 _SETTINGS = "algorithm", "resampled", "ndists", "compactness", "n_eff", "version"

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.spool import counted
+from twodelta._formats.spool import complete
 from twodelta._frames.memory import N_LABELS
-from twodelta._model import ids
+from twodelta._model.ids import as_text
 from twodelta._store.settings import WriterSettings
 from twodelta._warn import warn
 from twodelta.errors import FormatError
@@ -22,8 +22,8 @@ _MAX_VALUES = 2**31 - 1
 
 
 def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
-    plans, n_samples = counted(plans)
-    n_nodes = plans.n_nodes()
+    plans, n_samples = complete(plans)
+    n_nodes = plans.n_nodes
     if n_samples * n_nodes > _MAX_VALUES:
         raise FormatError(
             f"An .rds has room for 2^31 labels, and {plans.name} has {n_samples * n_nodes:,}.",
@@ -35,13 +35,13 @@ def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
         is_used[rows] = True
         file.write(rows.astype(">i4").tobytes())
     file.write(_attribute("dim") + _integers(_INTEGERS, 2, n_nodes, n_samples))
-    node_ids = plans.annotations().meaningful_ids
+    node_ids = plans.header.meaningful_ids
     if node_ids is not None:
         file.write(_attribute("dimnames") + _integers(_LIST, 2, _STRINGS, n_nodes))
-        file.write(b"".join(_string(ids.as_text(id_)) for id_ in node_ids) + _integers(_NULL))
+        file.write(b"".join(_string(as_text(id_)) for id_ in node_ids) + _integers(_NULL))
     file.write(_integers(_NULL))
     labels = np.flatnonzero(is_used)
-    _warn_unless_from_one(labels[labels != plans.annotations().unassigned], plans.name)
+    _warn_unless_from_one(labels[labels != plans.header.unassigned], plans.name)
 
 
 def _integers(*values: int) -> bytes:

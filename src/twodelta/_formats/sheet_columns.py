@@ -9,8 +9,9 @@ import re
 from twodelta._formats.cells import DISTRICT, unprotected
 from twodelta._formats.options import ReadSettings
 from twodelta._formats.sheets import Sheet, counts
-from twodelta._matching.ids import ID_NAME, id_columns_of
+from twodelta._matching.ids import id_columns_of
 from twodelta._matching.nodes import Nodes
+from twodelta._model.ids import ID_NAME
 from twodelta.errors import FormatError
 
 PICK_DISTRICTS = "Name the column of districts with `district_column=`."

@@ -12,8 +12,8 @@ from twodelta._formats import lines
 from twodelta._formats.cells import DISTRICT, R_NAME
 from twodelta._formats.content import Content
 from twodelta._io.compression import as_file
-from twodelta._matching.ids import ID_NAME
 from twodelta._matching.labels import is_gap, is_numeral, is_plain_numeral
+from twodelta._model.ids import ID_NAME
 from twodelta.errors import FormatError
 
 _SEPARATORS = "\t|;, "  # of those that fit equally well, the first

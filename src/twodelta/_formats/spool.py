@@ -6,11 +6,12 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._formats.ensemble import Ensemble, Stage
+from twodelta._formats.ensemble import Ensemble
 from twodelta._frames.batches import PlanBatch, expanded
 from twodelta._frames.memory import empty_plans, rows_per_batch
 from twodelta._io.location import Location
@@ -70,21 +71,13 @@ def in_any_order(batches: Iterable[PlanBatch], order: NDArray[np.int64]) -> Iter
                 yield PlanBatch.of(np.array([plan(sample) for sample in some]))
 
 
-class Spooled(Stage):
-    """The source has been read to its end, so its annotations are complete."""
+def complete(plans: Ensemble) -> tuple[Ensemble, int]:
+    """The same plans with all their annotations in the header, and their number.
 
-    def __init__(self, source: Ensemble) -> None:
-        self._spool = Spool(expanded(source.batches()))
-        super().__init__(source, iter(self._spool))
-
-    def count(self) -> int:
-        return self._spool.n_samples
-
-
-def counted(plans: Ensemble) -> tuple[Ensemble, int]:
-    """The same plans and their number, which may take reading them into a temporary file."""
+    That may take reading them into a temporary file.
+    """
     count = plans.count()
     if count is not None:
-        return plans, count
-    spooled = Spooled(plans)
-    return spooled, spooled.count()
+        return replace(plans, header=plans.finish()), count
+    spool = Spool(expanded(plans.batches))
+    return replace(plans, header=plans.finish(), batches=iter(spool)), spool.n_samples

@@ -6,15 +6,15 @@ from dataclasses import replace
 from typing import IO
 
 from twodelta._codecs.container import Container
-from twodelta._codecs.encoding import EncodingOptions
+from twodelta._codecs.stored_references import references_asset
 from twodelta._formats.content import Content
-from twodelta._formats.ensemble import Ensemble, Progress, Shortcut
+from twodelta._formats.ensemble import Ensemble, look_ahead
 from twodelta._formats.options import ReadSettings
 from twodelta._io import compression
 from twodelta._io.destination import can_patch
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import PERMUTATION
+from twodelta._model.assets import PERMUTATION, REFERENCES
 from twodelta._model.graph import DualGraph
 from twodelta._model.graph_json import is_quick_to_dump
 from twodelta._model.lazy import Lazy
@@ -25,53 +25,36 @@ from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
 
 
-class StoredEnsemble(Ensemble):
-    """`annotations` are the store's, perhaps with a graph that the caller has loaded already.
+def ensemble_in(store: Store, annotations: Annotations) -> Ensemble:
+    """`annotations` are the store's, perhaps with a graph that the caller has loaded already."""
+    stream = store.stream
+    frames = stream.batches()
+    first, batches = look_ahead(frames, 1)
+    lengths, unchecked = [batch.n_nodes for batch in first], annotations
 
-    `wrapper` is the file around the store, if that was compressed as a whole.
-    """
-
-    def __init__(
-        self, store: Store, annotations: Annotations, wrapper: Content | None = None
-    ) -> None:
-        self._store, self._stream, self._wrapper = store, store.stream, wrapper
-        self._annotations = annotations
-        self._frames = self._stream.batches()
-        super().__init__(store.name, self._frames, Progress((wrapper or store.location).progress))
-
-    def annotations(self) -> Annotations:
-        annotations = self._annotations
-        if "graph" not in annotations.kinds():
-            return annotations
-        return annotations.replace(graph=Lazy(self._checked_graph))
-
-    def _checked_graph(self) -> DualGraph:
-        first = self.first_batch()
-        graph = self._annotations.graph_for([] if first is None else [first.n_nodes])
+    def checked_graph() -> DualGraph:
+        graph = unchecked.graph_for(lengths)
         assert graph is not None
         return graph
 
-    def count(self) -> int | None:
-        return self._stream.count() if self._store.is_seekable else None
-
-    def store(self) -> Store | None:
-        return self._store if self._store.is_seekable else None
-
-    def shortcut_to(self, sample: int) -> Shortcut | None:
-        if not self._store.is_seekable:
-            return None
-        entry = self._stream.entry_point_before(sample)
-        return Shortcut(entry.sample, self._stream.batches(entry)) if entry.sample else None
-
-    def encoding_options(self) -> EncodingOptions:
-        return self._store.encoding_options()
-
-    def verify_rest(self) -> None:
-        if self._wrapper:
-            self._wrapper.verify_rest()
-        elif self._stream.has_checksum and not self._stream.checks_before_giving:
-            for _ in self._frames:
+    def verify_rest() -> None:
+        if stream.has_checksum and not stream.checks_before_giving:
+            for _ in frames:
                 pass
+
+    if "graph" in annotations.kinds():
+        annotations = annotations.replace(graph=Lazy(checked_graph))
+    return Ensemble(
+        name=store.name,
+        header=annotations,
+        n_nodes=lengths[0] if lengths else len(annotations.ids or ()),
+        batches=batches,
+        finish=lambda: annotations,
+        count=stream.count if store.is_seekable else lambda: None,
+        store=store,
+        bytes_read=store.location.progress,
+        verify_rest=verify_rest,
+    )
 
 
 def recognises(container: Container, content: Content) -> bool:
@@ -88,7 +71,10 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
     if _has_given_graph(store, settings):
         # Parsing it again would cost more than scoring a run.
         annotations = annotations.replace(graph=settings.graph)
-    return StoredEnsemble(store, annotations, wrapper)
+    plans = ensemble_in(store, annotations)
+    if wrapper is None:
+        return plans
+    return replace(plans, bytes_read=wrapper.progress, verify_rest=wrapper.verify_rest)
 
 
 def _has_given_graph(store: Store, settings: ReadSettings) -> bool:
@@ -118,9 +104,12 @@ def write(container: Container, file: IO[bytes], plans: Ensemble, asked: WriterS
             seekable.seek(0)
             shutil.copyfileobj(seekable, file)
         return
-    early = plans.annotations().known_at_first().only(container.holds).updated(asked.annotations)
+    early = plans.header.known_at_first().only(container.holds).updated(asked.annotations)
     settings = replace(asked, container=container.name, annotations=early)
     with open_writer(file, settings) as writer:
         plans.write_to(writer)
-        late = plans.annotations().only(container.holds).known_at_last(writer.n_samples)
+        whole = plans.finish().only(container.holds)
+        late = whole.known_at_last(writer.n_samples)
+        if whole.references.keys() - early.references.keys():  # a text file's may come anywhere
+            late = late.with_assets({REFERENCES: references_asset(whole)})
         writer.store_on_closing(late)

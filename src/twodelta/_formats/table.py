@@ -43,7 +43,8 @@ class Format:
     recognises: Callable[[Content], bool] | None = None  # None if only its name tells it
     write: Callable[[IO[bytes], Ensemble, WriterSettings], None] | None = None
     holds: frozenset[str] = frozenset()  # the KINDS of annotations that `write` stores
-    suits: Callable[[Ensemble], bool] | None = None  # to be chosen among those of its suffix
+    # To be chosen among those of its suffix. It is told of 0 samples, 1, or more.
+    suits: Callable[[Ensemble, int], bool] | None = None
     # Suffixes that stand for a compression too.
     implied: Mapping[str, Compression] = field(default_factory=dict)
     container: Container | None = None  # if it is one of ours

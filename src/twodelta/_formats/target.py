@@ -44,11 +44,11 @@ class Target:
         variant = variants.named(self.settings.encoding.variant or "twodelta")
         return self.container is not None and variant.has_deltas
 
-    def encoded_like(self, plans: Ensemble) -> Self:
-        """With the variant and stream of the plans' container, where no option says otherwise."""
+    def encoded_like(self, source: EncodingOptions) -> Self:
+        """With the variant and stream of the source's container, where no option says otherwise."""
         if self.container is None:
             return self
-        own = plans.encoding_options().given()
+        own = source.given()
         taken = {name: own[name] for name in own.keys() & self.container.options}
         encoding = EncodingOptions(**taken | self.settings.encoding.given())
         return replace(self, settings=replace(self.settings, encoding=encoding))
@@ -65,11 +65,13 @@ class Target:
             return self
         return replace(self, settings=replace(self.settings, encoding=encoding))
 
-    def format_for(self, plans: Ensemble) -> Format:
+    def format_for(self, plans: Ensemble) -> tuple[Format, Ensemble]:
+        """With the same plans, at the first of which it has had to look."""
+        first, plans = plans.look_ahead(2 if len(self.candidates) > 1 else 0)
         for candidate in self.candidates:
-            if candidate.suits and candidate.suits(plans):
-                return candidate
-        return self.candidates[-1]
+            if candidate.suits and candidate.suits(plans, sum(each.n_samples for each in first)):
+                return candidate, plans
+        return self.candidates[-1], plans
 
     def write(self, file: IO[bytes], plans: Ensemble, chosen: Format) -> None:
         assert chosen.write is not None

@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from twodelta._formats.content import Content
-from twodelta._formats.ensemble import Ensemble, Stage
-from twodelta._frames.batches import Batch
 from twodelta._io.compression import as_file
 from twodelta._io.location import Location
 from twodelta.errors import FormatError
@@ -95,21 +93,6 @@ class ZipMember:
     def verify_rest(self) -> None:
         for _ in self._chunks:
             pass
-
-
-class Unzipped(Stage):
-    def __init__(self, plans: Ensemble, member: ZipMember) -> None:
-        super().__init__(plans, self._verified(plans))
-        self._member = member
-        self.progress.bytes_read = member.progress
-
-    def _verified(self, plans: Ensemble) -> Iterator[Batch]:
-        yield from plans.batches()
-        self._member.verify_rest()
-
-    def verify_rest(self) -> None:
-        self.source.verify_rest()
-        self._member.verify_rest()
 
 
 class _SeekableFile(io.RawIOBase):

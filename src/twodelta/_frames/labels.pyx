@@ -134,7 +134,8 @@ def labels_in_frames(batches):
         for i in range(batch.batch.n_frames):
             frame = &batch.batch.frames[i]
             if frame.is_delta:
-                is_used[frame.a] = is_used[frame.b] = True
+                is_used[frame.a] = True
+                is_used[frame.b] |= frame.n_words > 1
             else:
                 for word in range(frame.start, frame.start + frame.n_words, 2):
                     is_used[batch.batch.words[word]] = True

@@ -1,12 +1,11 @@
 """From a table of shapes as a user has it, to one shape for each node."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from twodelta._geography import projection
 from twodelta._geography.joining import rows_of_nodes
 from twodelta._geography.mending import mended
-from twodelta._model.graph import DualGraph
+from twodelta._matching.nodes import Nodes
 from twodelta._model.shapes import GeoDataFrame, NodeShapes
 from twodelta.errors import FormatError
 
@@ -14,9 +13,8 @@ from twodelta.errors import FormatError
 def shapes_of_nodes(
     frame: GeoDataFrame,
     name: str,
-    graph: DualGraph | None,
+    nodes: Nodes | None,
     *,
-    key: Sequence[str] = (),
     id_column: str | None = None,
     crs: Any = None,
 ) -> NodeShapes:
@@ -24,12 +22,12 @@ def shapes_of_nodes(
     if not len(frame):
         raise FormatError(f"There are no shapes in {name}.")
     notes: list[str] = []
-    if graph is not None:
-        rows, notes = rows_of_nodes(frame, name, graph, key, id_column)
+    if nodes is not None:
+        rows, notes = rows_of_nodes(frame, name, nodes, id_column)
         frame = frame.iloc[rows]
 
     def describe(position: int) -> str:
-        return f"row {position:,}" if graph is None else f"node {graph.ids[position]!r:.60}"
+        return f"row {position:,}" if nodes is None else f"node {nodes.graph.ids[position]!r:.60}"
 
     frame, on_mending = mended(frame.reset_index(drop=True), name, describe)
     frame, on_crs = projection.with_known_crs(frame, name, crs)

@@ -4,18 +4,12 @@ Ids are compared as text. The graph's column is the one that `key` names, or els
 else any other that has them.
 """
 
-import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from twodelta._model.graph import DualGraph
-from twodelta._model.ids import as_text
+from twodelta._model.ids import ID_NAME, as_text
 
-# What the Census, the states and the drawing tools call a column of ids.
-ID_NAME = re.compile(
-    r"(geo[_ ]?(id|code)|block[_ ]?(id|key)|vtd[_ ]?(id|key)|node[_ ]?id|sctbkey)_?\d{0,4}|id",
-    re.IGNORECASE,
-)
 _NODES_TRIED = 1000
 
 
@@ -29,7 +23,7 @@ def columns_of_ids(graph: DualGraph, key: Sequence[str] = ()) -> Iterator[tuple[
     first = key[0] if key else "id"
     yield first, texts_of(graph, first)
     for name in () if key else graph.columns:
-        early = list(map(as_text, graph.values(name)[:_NODES_TRIED]))
+        early = list(map(as_text, graph.first_values(name, _NODES_TRIED)))
         if name != "id" and len(set(early)) == len(early):
             texts = texts_of(graph, name)
             if len(set(texts)) == len(graph):

@@ -4,22 +4,32 @@ If all the first plan's districts are whole numbers, those are the labels. Other
 and are numbered from 0 in sorted order.
 """
 
+import numbers
 import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from twodelta._frames.memory import N_LABELS, Labels
+from twodelta._model.annotations import Annotations
 from twodelta._model.ids import as_text
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 
 _GAP = re.compile(r"|zz+|#?n/?a|nan|null|none|unassigned|-1(\.0*)?", re.IGNORECASE)
 _NUMERAL = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 _IDLE_ZEROS = re.compile(r"^0+(?=[0-9])")
 _WHOLE_WITH_POINT = re.compile(r"([0-9]+)\.0*")
 _SCALARS = {int, float, str, type(None)}
+
+
+def parse_unassigned(label: object) -> int | None:
+    if label is None:
+        return None
+    if not isinstance(label, numbers.Integral) or not 0 <= int(label) < N_LABELS:
+        raise OptionError(f"unassigned must be a label from 0 to 65535, not {label!r}.")
+    return int(label)
 
 
 def is_numeral(text: str) -> bool:
@@ -110,6 +120,9 @@ class LabelNames:
         if as_text(value) in self._named:
             return False
         return is_gap(value) or _number_in(plain_name(value)) == self.unassigned
+
+    def could_be_label(self, value: object) -> bool:
+        return self.has_no_district(value) or _is_label(_number_in(plain_name(value)))
 
     def note_numbers(self, labels: Labels) -> None:
         """For plans of plain numbers, which a quicker reader has taken as they are."""
@@ -214,17 +227,40 @@ class LabelNames:
         return table
 
 
+def numbers_as_names(plan: Labels, unassigned: int | None) -> list[Any]:
+    """For districts that are numbers. They are the "1" and "2" of plans that also have a "1A"."""
+    used = set(np.unique(plan).tolist()) - {unassigned}
+    return [label if label in used else None for label in range(max(used, default=-1) + 1)]
+
+
+class NamedPlan(NamedTuple):
+    plan: Labels
+    names: list[Any] | None
+
+
+def references_in(holder: Annotations, plans: Annotations | None = None) -> dict[str, NamedPlan]:
+    """Labelled like the plans, which by default are the holder's own.
+
+    A writer stores them before any plan has brought a name, so this is done whenever they are read.
+    """
+    plans, own_names = plans or holder, holder.reference_names
+    return {
+        key: labelled_like(plan, own_names.get(key), plans.label_names, plans.unassigned)
+        for key, plan in holder.references.items()
+    }
+
+
 def labelled_like(
     plan: Labels, own_names: list[Any] | None, names: list[Any] | None, unassigned: int | None
-) -> tuple[Labels, list[Any] | None]:
+) -> NamedPlan:
     """A reference and its names, beside plans that have `names`.
 
     It gets their labels if they have each of its districts, and otherwise keeps its own.
     """
     if own_names is None:
-        return plan, None
+        return NamedPlan(plan, None)
     if names is None and all(name in (None, label) for label, name in enumerate(own_names)):
-        return plan, None  # just numbers, as theirs are
+        return NamedPlan(plan, None)  # just numbers, as theirs are
     districts = names_as_text(own_names)
     if names is not None and set(np.unique(plan).tolist()) <= {*districts, unassigned}:
         theirs = LabelNames("the plans", unassigned, names)
@@ -232,10 +268,10 @@ def labelled_like(
         try:
             table = theirs.adopt(districts, "the reference")
         except FormatError:  # so its districts are not theirs
-            return plan, own_names
+            return NamedPlan(plan, own_names)
         if theirs.names is before:
-            return table[plan], names
-    return plan, own_names
+            return NamedPlan(table[plan], names)
+    return NamedPlan(plan, own_names)
 
 
 def _number_in(text: str) -> float:
@@ -243,9 +279,13 @@ def _number_in(text: str) -> float:
     return float(text) if is_plain_numeral(text) else -1.0
 
 
+def _is_label(number: float) -> bool:
+    return 0 <= number < N_LABELS and number.is_integer()
+
+
 def _as_label(value: object, has: Callable[[Any], str]) -> int:
     number = _number_in(plain_name(value))
-    if not (0 <= number < N_LABELS and number.is_integer()):
+    if not _is_label(number):
         raise FormatError(
             f"{has(value)} label {value!r:.60}; labels must be whole numbers from 0 to 65535, or "
             "be text from the first plan on."

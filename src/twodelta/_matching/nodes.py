@@ -18,7 +18,7 @@ from twodelta._matching.ids import (
 )
 from twodelta._matching.labels import LabelNames, is_gap, plain_name
 from twodelta._matching.order import count_cut_edges, is_scattered, ranks_of_ids
-from twodelta._model.graph import DualGraph
+from twodelta._model.graph import DualGraph, inverse_of
 from twodelta._model.ids import as_text
 from twodelta._model.permutation import fits_first_order
 from twodelta.errors import FormatError, OptionError
@@ -93,6 +93,19 @@ def match_nodes(
     if first_plan is not None and nodes.node_order is None:
         _refuse_scattered(graph, name, own, first_plan, order, unassigned)
     return order
+
+
+def in_order_of_source(
+    nodes: Nodes,
+    name: str,
+    own: DualGraph | None,
+    first_plan: Labels | None,
+    unassigned: int | None,
+) -> DualGraph:
+    """The graph, to be stored beside plans that stay as they are, in place of any of their own."""
+    order = match_nodes(nodes, name, own, first_plan, unassigned=unassigned)
+    require_length(name, int(np.count_nonzero(order >= 0)), nodes.graph)
+    return nodes.graph if is_unmoved(order) else nodes.graph.reordered(inverse_of(order))
 
 
 def in_order(plans: Labels, order: Order, unassigned: int | None) -> Labels:
@@ -234,7 +247,7 @@ def _require_same_numbering(
     name: str, own: DualGraph, graph: DualGraph, order: Order, has_same_edges: bool
 ) -> None:
     """Equal ids prove nothing if either graph was renumbered, or if they upset the edges."""
-    problem = f"The graph given has the ids of the one in {name}, but"
+    problem = f"The graph of {name} has the ids of the other graph, but"
     remedy = (
         "Name the column that holds its ids with `key=`, where 'id' joins on them all the same."
     )

@@ -59,6 +59,8 @@ class PlanMatcher:
 
     def labels_of(self, plan: Any, labels: LabelNames) -> Labels:
         try:
+            if type(plan) in (np.ndarray, list, tuple):  # a sampler's millions need no closer look
+                return self._of_labels(to_labels(plan), labels)
             if is_partition(plan):
                 return self._of_partition(plan, labels)
             if is_series(plan):

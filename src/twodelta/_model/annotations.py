@@ -24,7 +24,7 @@ from twodelta._model.columns import (
     district_column,
     split_district_column,
 )
-from twodelta._model.graph import DualGraph, differing_data
+from twodelta._model.graph import DualGraph
 from twodelta._model.lazy import Lazy, LazyMapping, loaded
 from twodelta._model.runs import Event, Run, new_run, runs_within, shift_runs, take_runs, with_event
 from twodelta._model.samples import ENDLESS, Samples
@@ -44,7 +44,7 @@ _OLD_SHAPES = "the shapes, which are of other nodes"
 class AnnotationParts(TypedDict, total=False):
     """One that is None or left out is absent."""
 
-    graph: DualGraph | Lazy[DualGraph] | None
+    graph: DualGraph | Lazy[DualGraph | None] | None
     ids: Sequence[Hashable] | None  # of the nodes, where there is no graph to have them
     shapes: NodeShapes | None
     label_names: list[Any] | Lazy[list[Any]] | None  # what label i stands for
@@ -67,10 +67,10 @@ class Annotations:
     """
 
     def __init__(self, source: str = "", **parts: Unpack[AnnotationParts]) -> None:
-        self._source, self._parts = source, parts
+        self.source, self._parts = source, parts
 
     def replace(self, **changes: Unpack[AnnotationParts]) -> "Annotations":
-        return Annotations(self._source, **(self._parts | changes))
+        return Annotations(self.source, **(self._parts | changes))
 
     # The parts
 
@@ -128,7 +128,7 @@ class Annotations:
 
     @property
     def metadata(self) -> Any:
-        return self.assets[METADATA].json(self._source) if METADATA in self.assets else None
+        return self.assets[METADATA].json(self.source) if METADATA in self.assets else None
 
     @property
     def losses(self) -> Mapping[str, bool]:
@@ -160,7 +160,9 @@ class Annotations:
         if newer.unassigned is not None:
             changes["unassigned"] = newer.unassigned
         if newer.references:
-            changes["references"] = {**self.references, **newer.references}
+            older = self.references  # of which those that are replaced are never read
+            names = [name for name in older if name not in newer.references]
+            changes["references"] = {name: older[name] for name in names} | dict(newer.references)
             kept = {k: v for k, v in self.reference_names.items() if k not in newer.references}
             changes["reference_names"] = {**kept, **newer.reference_names}
         if newer.runs:
@@ -179,7 +181,7 @@ class Annotations:
             for name, asset in self._parts.get("assets", {}).items()
             if ("metadata" if name == METADATA else "assets") in holds
         }
-        return Annotations(self._source, **cast(AnnotationParts, parts))
+        return Annotations(self.source, **cast(AnnotationParts, parts))
 
     def known_at_first(self) -> "Annotations":
         """Those that any source knows before its first plan, and so are stored ahead of it."""
@@ -207,7 +209,7 @@ class Annotations:
         return self.replace(
             columns={name: column for name, column in taken.items() if column is not None},
             weights=None if self.weights is None else self.weights.take(samples),
-            runs=Lazy(lambda: take_runs(self._runs_named(self._source), samples, options or {})),
+            runs=Lazy(lambda: take_runs(self._runs_named(self.source), samples, options or {})),
         )
 
     def permute(
@@ -234,9 +236,19 @@ class Annotations:
 
         return moved.replace(references=Lazy(references))
 
-    def onto(self, graph: DualGraph, references: Mapping[str, Labels]) -> "Annotations":
-        """For plans that were moved to a graph of other units, as these references were."""
-        moved = self._on_other_nodes(graph, None).replace(references=references)
+    def with_nodes_of(self, other: "Annotations") -> "Annotations":
+        """Its graph, which is not read for that, or else its ids."""
+        has_graph = "graph" in other.kinds()
+        return self.replace(
+            graph=Lazy(lambda: other.graph) if has_graph else None,
+            ids=None if has_graph else other.ids,
+        )
+
+    def onto(self, graph: DualGraph, move: Callable[[str, Labels], Labels]) -> "Annotations":
+        """For plans that were moved to a graph of other units, as `move` does to a reference."""
+        plans = self.references
+        later = {name: Lazy(partial(lambda name: move(name, plans[name]), name)) for name in plans}
+        moved = self._on_other_nodes(graph, None).replace(references=LazyMapping(later))
         return moved if self.shapes is None else moved.with_loss(_OLD_SHAPES)
 
     def _on_other_nodes(
@@ -265,30 +277,12 @@ class Annotations:
                 losses[f"the columns {score + '[...]'!r}, which go by the old labels"] = False
         return self.replace(label_names=label_names, columns=columns, losses=losses)
 
-    def with_references_labelled_alike(self) -> "Annotations":
-        """A reference gets the plans' labels, if the plans have a name for each of its districts.
-
-        A writer stores its references before any plan has brought a name, so a reader needs this.
-        """
-        label_names = self.label_names
-        if label_names is None or "references" not in self.kinds():
-            return self
-        labels = {str(name): label for label, name in enumerate(label_names)}
-        plans, all_names = dict(self.references), dict(self.reference_names)
-        for key, plan in self.references.items():
-            names = all_names.get(key, [])
-            are_known = all(name is None or str(name) in labels for name in names)
-            if are_known and plan.max(initial=0) < len(names):
-                new = [own if name is None else labels[str(name)] for own, name in enumerate(names)]
-                plans[key], all_names[key] = np.array(new, np.uint16)[plan], list(label_names)
-        return self.replace(references=plans, reference_names=all_names)
-
     def require_no_district_at(self, label: int) -> None:
         """For a label that is about to mean no district."""
         names = self.label_names or []
         if label < len(names) and names[label] is not None:
             raise OptionError(
-                f"In {self._source} the label {label} is the district {names[label]!r:.40}.",
+                f"In {self.source} the label {label} is the district {names[label]!r:.40}.",
                 remedy="Give another as `unassigned=`.",
             )
 
@@ -301,7 +295,7 @@ class Annotations:
             return {
                 key: names
                 for key, names in self.reference_names.items()
-                if label < len(names) and names[label] is not None
+                if label < len(names) and names[label] not in (None, label)
             }
 
         def references() -> dict[str, Labels]:
@@ -328,7 +322,7 @@ class Annotations:
         """Something has been done to every run."""
 
         def runs() -> list[Run]:
-            return [with_event(run, event) for run in self._runs_named(self._source)]
+            return [with_event(run, event) for run in self._runs_named(self.source)]
 
         return self.replace(runs=Lazy(runs))
 
@@ -341,53 +335,18 @@ class Annotations:
         """Of something that the plans can do without."""
         return self.replace(losses={**self.losses, what: False})
 
-    def as_run(
-        self, name: str, n_samples: int, first: "Annotations", holds: Collection[str] = KINDS
-    ) -> "Annotations":
-        """What `first.join` keeps of the run with this name, read so that its file can close.
-
-        What grows with the samples is kept only if the target `holds` it.
-        """
-        losses = dict(self.losses)
-        if self._parts.get("graph") and not first.graph:
-            losses[f"the graph of {name}"] = False
-        elif self.graph and first.graph and (differing := differing_data(self.graph, first.graph)):
-            losses[f"the graph's data in {name}, which differs in {differing}"] = False
-        if self.shapes is not None and "shapes" in holds:
-            is_kept = first.shapes is not None and self.shapes.are_same_as(first.shapes)
-            if not is_kept:
-                losses[f"the shapes of {name}"] = False
-        for asset_name in self.assets.keys() - {METADATA}:
-            if first.assets.get(asset_name) != self.assets[asset_name]:
-                losses[f"the asset {asset_name!r} of {name}"] = False
-        for key, plan in self.references.items():
-            if not np.array_equal(first.references.get(key, ()), plan):
-                losses[f"the reference {key!r} of {name}"] = False
-        columns = {}
-        if "columns" in holds:
-            columns = {key: column.in_memory(n_samples) for key, column in self.columns.items()}
-        else:
-            losses |= dict.fromkeys(self._columns_worth_keeping(), False)
-        kept_weights = None
-        if "weights" in holds:
-            kept_weights = self.weights_for(n_samples)
-        else:
-            losses |= self._weights_worth_keeping()
-        runs = runs_within(self._runs_named(name), n_samples)
-        return Annotations(runs=runs, columns=columns, weights=kept_weights, losses=losses)
-
     def join(self, parts: Sequence[tuple["Annotations", int]]) -> "Annotations":
-        """For the runs one after another, of which this is the first and gives graph and assets.
-
-        `parts` has what `as_run` made of each, the first too, and its number of samples.
-        """
+        """For these one after another, each with its number of samples. This has what is shared."""
         runs: list[Run] = []
         losses: dict[str, bool] = {}
         start = 0
         for part, n_samples in parts:
-            runs += shift_runs(part.runs, start)
+            runs += shift_runs(runs_within(part.with_source(part.source).runs, n_samples), start)
             for what, misleads in part.losses.items():
                 losses[what] = misleads or losses.get(what, False)
+            for name in part.assets.keys() - {METADATA}:
+                if self.assets.get(name) != part.assets[name]:
+                    losses[f"the asset {name!r} of {part.source}"] = False
             start += n_samples
         names = dict.fromkeys(name for part, _ in parts for name in part.columns)
         columns = {
@@ -442,8 +401,9 @@ class Annotations:
         return lost
 
     def _weights_worth_keeping(self) -> dict[str, bool]:
-        if self.weights is None or weights.are_all_one(self.weights):
-            return {}
+        with contextlib.suppress(FormatError):  # whoever uses them is told what is wrong
+            if self.weights is None or weights.are_all_one(self.weights):
+                return {}
         return {"the samples' weights": True}
 
     def _columns_worth_keeping(self) -> list[str]:
@@ -513,7 +473,7 @@ class Annotations:
         return sound.replace(assets=assets, columns=columns)
 
     def _check_asset(self, name: str) -> None:
-        self.assets[name].check(self._source)
+        self.assets[name].check(self.source)
 
     def _check_shapes(self, lengths: Collection[int]) -> None:
         """Without the extra that reads them, only their checksum is checked."""
@@ -524,7 +484,7 @@ class Annotations:
     def _check_weights(self, n_samples: int) -> None:
         if self.weights is not None:
             n_needed = len(self.weights) if n_samples == ENDLESS else n_samples
-            for _ in weights.pieces_of(self.weights, n_needed, self._source):
+            for _ in weights.pieces_of(self.weights, n_needed, self.source):
                 pass
 
     def references_for(self, lengths: Collection[int]) -> Mapping[str, Labels]:
@@ -545,7 +505,7 @@ class Annotations:
         others = set(lengths) - {n_nodes, 0}
         if others:
             raise FormatError(
-                f"{what} has {n_nodes:,} nodes, but a plan of {self._source} has {min(others):,}."
+                f"{what} has {n_nodes:,} nodes, but a plan of {self.source} has {min(others):,}."
             )
 
 

@@ -49,10 +49,6 @@ def extents_of(runs: list[Run], n_samples: int = ENDLESS) -> list[range]:
     return [range(*bounds) for bounds in pairwise([0, *sorted(later_starts), n_samples])]
 
 
-def name_of_run(index: int, n_runs: int, file_name: str) -> str:
-    return file_name if n_runs == 1 else f"run {index} of {file_name}"
-
-
 def take_runs(runs: list[Run], samples: Samples, options: Event) -> list[Run]:
     """The runs that have any of these samples, with their starts among them.
 

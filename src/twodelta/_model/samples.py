@@ -58,8 +58,24 @@ def values_at(values: NDArray[Any], wanted: Numbers) -> NDArray[Any]:
     return values[wanted]
 
 
+def at(samples: Numbers, places: Numbers) -> Numbers:
+    """The samples at these places, which rise."""
+    if not isinstance(samples, range):
+        return values_at(samples, places)
+    if isinstance(places, range):
+        return samples[places.start : places.stop : places.step]
+    step = samples.step if len(samples) > 1 else 1  # which may not fit int64
+    return (samples.start if samples else 0) + step * places
+
+
+def shifted(samples: Numbers, n: int) -> Numbers:
+    if isinstance(samples, range):
+        return range(samples.start + n, samples.stop + n, samples.step)
+    return samples + n
+
+
 def spelt(numbers: Numbers) -> str:
-    """As --select takes them, such as 1000:5000:10 or 3,7,20:30. There is at least one."""
+    """As the command takes them, such as 1000:5000:10 or 3,7,20:30. There is at least one."""
     if len(numbers) == 1:
         return str(numbers[0])
     if isinstance(numbers, range):

@@ -27,7 +27,7 @@ class NodeShapes:
         name: str,
         load: Callable[[], GeoDataFrame],
         notes: Sequence[str] = (),
-        read_stored: Callable[[], tuple[Asset, object]] | None = None,
+        read_stored: Callable[[], tuple[Asset, object] | None] | None = None,
     ) -> None:
         self.name, self._load, self.notes, self._read_stored = name, load, tuple(notes), read_stored
 

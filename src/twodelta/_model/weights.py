@@ -71,6 +71,20 @@ def joined_weights(parts: Sequence[tuple[Column | None, int]]) -> Column | None:
     )
 
 
+def pooled(weights: Weights, run_of_each: NDArray[np.int64]) -> Weights:
+    """If they are of several runs, each run's scaled to a mean of 1. Their own scales are
+    arbitrary, and would let one run drown the others."""
+    sizes = np.bincount(run_of_each)
+    if np.count_nonzero(sizes) < 2:
+        return weights
+    highest = np.zeros(len(sizes))
+    np.maximum.at(highest, run_of_each, weights)
+    # By a power of two, which is exact, so that no sum overflows.
+    weights = np.ldexp(weights, -np.frexp(highest)[1][run_of_each])
+    means = np.bincount(run_of_each, weights) / np.maximum(sizes, 1)
+    return np.asarray(weights / np.where(means > 0, means, 1)[run_of_each])
+
+
 def pieces_of(column: Column, n_samples: int, file_name: str) -> Iterator[Weights]:
     """The weights of the first samples, all of which must have one."""
     n_read = 0

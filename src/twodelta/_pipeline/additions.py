@@ -13,7 +13,7 @@ def additions(
     """Made to fit the graph and labels that are `known`. `reading` is how those were read, if
     they come from a source."""
     added, own = Annotations(), options.settings
-    reading = reading or ReadSettings(key=own.key, is_sorted=own.node_order == "sorted")
+    reading = reading or ReadSettings(key=own.key, node_order=own.node_order)
     if options.references:
         added = reference_plans(options.references, reading, known)
     if options.shapes is not None:

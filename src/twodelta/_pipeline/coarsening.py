@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import N_LABELS, Labels
-from twodelta._model.graph_columns import GraphColumns
-from twodelta._model.nesting import Nesting
+from twodelta._matching.graph_columns import GraphColumns
+from twodelta._matching.nesting import Nesting
 from twodelta._warn import warn
 from twodelta.errors import FormatError, PlanError
 
@@ -40,10 +40,7 @@ class Coarsener:
         self._nesting, self._unassigned, self._majority = nesting, unassigned, majority
         self._people = np.zeros(len(nesting.fine))
         if majority is not None:
-            try:
-                self._people = GraphColumns(nesting.fine, {}).amounts(majority)
-            except FormatError as error:  # whose remedy is an option of score
-                raise FormatError(error.problem) from None
+            self._people = GraphColumns(nesting.fine, {}).amounts(majority)
         self._changes = _Changes()
         if len(nesting.empty_units) and unassigned is None:
             raise FormatError(

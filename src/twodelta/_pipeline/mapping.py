@@ -11,30 +11,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._formats.options import ReadingOptions, ReadSettings, read_settings
+from twodelta._formats.options import ReadSettings
 from twodelta._frames.memory import Labels
-from twodelta._model import ids
+from twodelta._matching.indexes import counts_from_zero
+from twodelta._matching.labels import names_as_text, references_in
+from twodelta._matching.nodes import match_nodes
+from twodelta._matching.selection import Selection, Thinning
 from twodelta._model.annotations import Annotations
 from twodelta._model.foreign_plans import is_keyed_by_position, is_series
 from twodelta._model.graph import DualGraph, as_array
-from twodelta._model.indexes import counts_from_zero
-from twodelta._model.selection import Selection
 from twodelta._model.shapes import NodeShapes
-from twodelta._pipeline.references import reference_plans
-from twodelta._pipeline.selecting import selected
+from twodelta._pipeline.door import open_runs, sources_in
+from twodelta._pipeline.references import as_references, reference_plans
 from twodelta._pipeline.shapes import given_shapes, is_container, kinds_stored_in
-from twodelta._pipeline.sources import opened
 from twodelta._store.store import Store
 from twodelta.errors import FormatError, OptionError, PlanError
-
-
-class OnMapOptions(ReadingOptions, total=False):
-    crs: object
-
-
-class PlanOnMapOptions(OnMapOptions, total=False):
-    sample: int | None
-    reference: object
 
 
 @dataclass(frozen=True)
@@ -81,7 +72,7 @@ class MappedPlan:
         return np.unique(self.labels[self.is_assigned])
 
     def district_names(self) -> list[str]:
-        names = ids.names_as_text(self.label_names)
+        names = names_as_text(self.label_names)
         return [names.get(label, str(label)) for label in self.districts.tolist()]
 
     def dissolved(self, shapes: NodeShapes) -> NDArray[Any]:
@@ -91,44 +82,57 @@ class MappedPlan:
         return dissolved(shapes.polygons[self.is_assigned], self.labels[self.is_assigned])
 
 
-def plan_on_map(plan: Any, shapes: Any, options: Mapping[str, Any]) -> MappedPlan:
-    """The options are PlanOnMapOptions."""
-    sample, reference = options.get("sample"), options.get("reference")
+def plan_on_map(
+    plan: Any,
+    shapes: Any,
+    options: ReadSettings,
+    crs: object,
+    sample: int | None = None,
+    reference: object = None,
+) -> MappedPlan:
     if sample is not None and reference is not None:
         raise OptionError("Give a sample or a reference, not both.")
     is_own_column = _is_column_of(shapes, plan)
     if is_own_column or (isinstance(plan, str) and not os.path.exists(plan)):
-        node_map = _map_without_plans(shapes, options, missing=plan)
+        if shapes is None:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), plan)
+        node_map = _map_without_plans(shapes, options, crs)
         if is_own_column:
             return _of_column(node_map, plan.name, node_map.graph_of_own(plan.name))
         if sample is not None or reference is not None:
             raise OptionError(f"{plan!r} is no file, so it has no samples or references.")
         return other_plan_on(node_map, plan)
-    with opened(plan, _settings_for(plan, shapes, options)) as plans:
+    options = _with_lent_graph(plan, shapes, options)
+    with open_runs(sources_in(plan), options) as runs:
         if reference is not None:
-            return other_plan_on(_map_of(plans.annotations(), shapes, options), reference)
-        chosen = selected(plans, Selection.parse(operator.index(sample or 0)))
-        labels = np.concatenate(list(chosen.rows()))[0]
-        annotations = plans.annotations()
-        return _checked(_map_of(annotations, shapes, options), labels, annotations.label_names)
+            runs.count_samples()  # a text file's references may come anywhere
+            return other_plan_on(_map_of(runs.latest_header(), shapes, options, crs), reference)
+        plans = runs.select(Thinning(), Selection.parse(operator.index(sample or 0))).ensemble()
+        labels = np.concatenate(list(plans.rows()))[0]
+        header = runs.latest_header()
+        return _checked(_map_of(header, shapes, options, crs), labels, header.label_names)
 
 
 def values_on_map(
-    values: Any, shapes: Any, options: Mapping[str, Any]
+    values: Any, shapes: Any, options: ReadSettings, crs: object
 ) -> tuple[NodeMap, NDArray[Any]]:
     """They come in node order, typed as the columns of a graph are."""
     is_own_column = _is_column_of(shapes, values)
-    if not is_own_column and options.get("graph") is None and not is_container(shapes):
-        options = {**options, "graph": _graph_of_keys(values)}
-    node_map = shapes if isinstance(shapes, NodeMap) else _map_without_plans(shapes, options)
+    keys = list(values.keys()) if not is_own_column and _has_keys(values) else None
+    if keys is not None and options.graph is None and not is_container(shapes):
+        # Whatever names its nodes can be joined to the shapes with no graph between them.
+        options = dataclasses.replace(options, graph=DualGraph.of_ids(keys))
+    node_map = shapes if isinstance(shapes, NodeMap) else _map_without_plans(shapes, options, crs)
     if is_own_column:
         return node_map, node_map.graph_of_own(values.name).column(values.name)
     if isinstance(values, str):
         return node_map, node_map.graph_with(values).column(values)
-    graph = node_map.annotations.graph
-    if _has_keys(values) and graph is not None:
-        keys, listed = list(values.keys()), [value for _, value in values.items()]
-        order = ids.positions("the values", keys, graph, node_map.settings.key, allow_gaps=True)
+    nodes = node_map.settings.nodes
+    if keys is not None and nodes is None:
+        raise OptionError("The values have ids, and the shapes have none.", remedy="Give `graph=`.")
+    if keys is not None and nodes is not None:
+        listed = [value for _, value in values.items()]
+        order = match_nodes(nodes, "the values", keys, may_lack=True)
         return node_map, _as_column([listed[row] if row >= 0 else None for row in order.tolist()])
     array = np.asarray(values)
     if array.ndim == 2 and len(array) == 1:  # as co_occurrence gives for one node
@@ -138,7 +142,13 @@ def values_on_map(
             f"A map takes a value for each of the {len(node_map.shapes):,} nodes, not an array of "
             f"shape {array.shape}."
         )
-    return node_map, _as_column(np.ma.array(values).ravel().tolist())
+    column = _as_column(np.ma.array(values).ravel().tolist())
+    if nodes is None or isinstance(shapes, NodeMap):
+        return node_map, column
+    # Values make no districts, so the graph has nothing to be asked about.
+    return node_map, column[
+        match_nodes(nodes, "the values", None, np.zeros(len(column), np.uint16))
+    ]
 
 
 def _as_column(values: list[Any]) -> NDArray[Any]:
@@ -159,58 +169,44 @@ def _has_keys(values: Any) -> bool:
     return isinstance(values, Mapping) and not is_keyed_by_position(values)
 
 
-def _graph_of_keys(values: Any) -> DualGraph | None:
-    """Whatever names its nodes can be joined to the shapes with no graph between them."""
-    return DualGraph.of_ids(list(values.keys())) if _has_keys(values) else None
-
-
-def _settings_for(plan: Any, shapes: Any, options: Mapping[str, Any]) -> ReadSettings:
+def _with_lent_graph(plan: Any, shapes: Any, options: ReadSettings) -> ReadSettings:
     """A plan without a graph of its own is taken to be one of the file that has the shapes."""
-    settings = read_settings(options)
     if not is_container(shapes):
-        return dataclasses.replace(settings, graph=settings.graph or _graph_of_keys(plan))
+        return options
     own_kinds = kinds_stored_in(plan)
     if "graph" in own_kinds:
-        return settings
-    with Store.open(shapes, recover=settings.recover) as holder:
-        settings = dataclasses.replace(settings, graph=settings.graph or holder.annotations.graph)
-        if settings.unassigned is None and "unassigned" not in own_kinds:
-            return dataclasses.replace(settings, unassigned=holder.annotations.unassigned)
-    return settings
+        return options
+    with Store.open(shapes, recover=options.recover) as holder:
+        if options.graph is None:
+            options = options.beside(holder.annotations)
+        if options.unassigned is None and "unassigned" not in own_kinds:
+            return dataclasses.replace(options, unassigned=holder.annotations.unassigned)
+    return options
 
 
-def _map_without_plans(shapes: Any, options: Mapping[str, Any], missing: Any = None) -> NodeMap:
-    if shapes is None and missing is not None:
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), missing)
-    settings = read_settings(options)
+def _map_without_plans(shapes: Any, options: ReadSettings, crs: object) -> NodeMap:
     if is_container(shapes):
-        with opened(shapes, settings) as holder:
-            own = holder.annotations()
-            return _map_of(own, shapes if own.shapes is None else None, options)
-    annotations = Annotations(graph=settings.graph, unassigned=settings.unassigned)
-    return _map_of(annotations, shapes, options)
+        with open_runs([shapes], options) as holder:
+            own = holder.header
+            return _map_of(own, shapes if own.shapes is None else None, options, crs)
+    annotations = Annotations(graph=options.graph, unassigned=options.unassigned)
+    return _map_of(annotations, shapes, options, crs)
 
 
-def _map_of(annotations: Annotations, shapes: Any, options: Mapping[str, Any]) -> NodeMap:
+def _map_of(annotations: Annotations, shapes: Any, options: ReadSettings, crs: object) -> NodeMap:
     """All that it needs of a file is read now, while that is open."""
-    settings = read_settings({**options, "graph": annotations.graph})
-    found = annotations.shapes
-    if shapes is not None:
-        graph = settings.following(annotations, "").graph
-        found = given_shapes(shapes, graph, settings, options.get("crs"))
+    options = options.beside(annotations)
+    found = annotations.shapes if shapes is None else given_shapes(shapes, options, crs)
     if found is None:
         raise OptionError("A map needs shapes.", remedy="Give some with `shapes=`.")
     found.require_length(len(annotations.ids or found))
-    annotations = annotations.with_references_labelled_alike()
-    read = Annotations(
+    read = as_references(references_in(annotations)).replace(
         graph=annotations.graph,
         ids=annotations.ids,
         label_names=annotations.label_names,
         unassigned=annotations.unassigned,
-        references=annotations.references,
-        reference_names=annotations.reference_names,
     )
-    return NodeMap(found, read, settings)
+    return NodeMap(found, read, options)
 
 
 def other_plan_on(node_map: NodeMap, given: object) -> MappedPlan:
@@ -219,7 +215,7 @@ def other_plan_on(node_map: NodeMap, given: object) -> MappedPlan:
         return given
     annotations = node_map.annotations
     if isinstance(given, str) and given in annotations.references:
-        return _of_named(node_map, annotations, given)
+        return _of_reference(node_map, annotations, given)
     if isinstance(given, str) and node_map.has_column(given):
         return _of_column(node_map, given, node_map.graph_with(given))
     if isinstance(given, str) and not os.path.exists(given):
@@ -229,17 +225,18 @@ def other_plan_on(node_map: NodeMap, given: object) -> MappedPlan:
             f"reference{f' (those are {stored})' if stored else ''}."
         )
     found = reference_plans({"to map": given}, node_map.settings, annotations)
-    return _of_named(node_map, found, "to map")
+    return _of_reference(node_map, found, "to map")
 
 
 def _of_column(node_map: NodeMap, name: str, graph: DualGraph) -> MappedPlan:
     annotations = node_map.annotations.replace(graph=graph)
-    return _of_named(node_map, reference_plans({name: name}, node_map.settings, annotations), name)
+    found = reference_plans({name: name}, node_map.settings, annotations)
+    return _of_reference(node_map, found, name)
 
 
-def _of_named(node_map: NodeMap, holder: Annotations, name: str) -> MappedPlan:
-    names = holder.reference_names.get(name) or node_map.annotations.label_names
-    return _checked(node_map, holder.references[name], names)
+def _of_reference(node_map: NodeMap, holder: Annotations, name: str) -> MappedPlan:
+    plan, names = references_in(holder, node_map.annotations)[name]
+    return _checked(node_map, plan, names or node_map.annotations.label_names)
 
 
 def _checked(node_map: NodeMap, labels: Labels, label_names: list[Any] | None) -> MappedPlan:

@@ -1,12 +1,12 @@
 """relabel=, which changes the districts' labels and not which nodes they have."""
 
 import io
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from twodelta._core import Frames
-from twodelta._formats.ensemble import Ensemble, Stage
+from twodelta._formats.ensemble import Ensemble
 from twodelta._frames.batches import Batch, PlanBatch, expanded
 from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._model.annotations import Annotations
@@ -28,32 +28,26 @@ def check_method(how: object) -> None:
         raise OptionError(f"relabel must be 'match' or 'first-seen', not {how!r}.")
 
 
-class Relabelled(Stage):
-    """`holds` has the kinds of annotations that the target has a place for."""
+def relabelled(plans: Ensemble, how: str, would_store_names: bool) -> Ensemble:
+    """Where the target has no place for names, numbering the districts is the way to lose them."""
+    unassigned, has_changed = plans.header.unassigned, False
 
-    def __init__(self, source: Ensemble, how: str, holds: Collection[str]) -> None:
-        super().__init__(source, self._read(how))
-        self._how = how
-        self._keeps_names = how == "match"  # whose first plan keeps its labels
-        # Elsewhere, numbering the districts is the way to do without their names.
-        self._would_store_names = "label_names" in holds
-        self._has_changed = False
-
-    def _read(self, how: str) -> Iterator[PlanBatch]:
-        unassigned = self.source.annotations().unassigned
-        for before, after in _relabelled(self.source.batches(), how):
+    def batches() -> Iterator[PlanBatch]:
+        nonlocal has_changed
+        for before, after in _relabelled(plans.batches, how):
             if unassigned is not None:
                 _restore_unassigned(before.rows, after.rows, unassigned, how)
-            self._has_changed = self._has_changed or not np.array_equal(before.rows, after.rows)
+            has_changed = has_changed or not np.array_equal(before.rows, after.rows)
             yield after
 
-    def annotations(self) -> Annotations:
-        annotations = self.source.annotations()
-        names = annotations.label_names if self._keeps_names else None
-        if annotations.label_names and names is None and self._would_store_names:
-            annotations = annotations.with_loss("the labels' names, which go by the old labels")
-        annotations = annotations.with_history({"relabel": self._how})
-        return annotations.relabel(names, None if self._has_changed else range(N_LABELS))
+    def annotations(own: Annotations) -> Annotations:
+        names = own.label_names if how == "match" else None  # whose first plan keeps its labels
+        if own.label_names and names is None and would_store_names:
+            own = own.with_loss("the labels' names, which go by the old labels")
+        own = own.with_history({"relabel": how})
+        return own.relabel(names, None if has_changed else range(N_LABELS))
+
+    return plans.changed(annotations, batches())
 
 
 def _relabelled(batches: Iterable[Batch], how: str) -> Iterator[tuple[PlanBatch, PlanBatch]]:
@@ -86,26 +80,29 @@ def _free_label(plan: Labels) -> int:
     return int(np.bincount(plan, minlength=N_LABELS).argmin())
 
 
-def suggest_matching(plans: Ensemble) -> None:
+def suggest_matching(plans: Ensemble) -> Ensemble:
     """Try relabel="match" on the first plans, and say so if it halves their size."""
-    trial = list(_first_plans(plans))
+    n_wanted = min(_TRIAL_PLANS, max(_MIN_TRIAL_PLANS, _TRIAL_LABELS // max(1, plans.n_nodes)))
+    first, plans = plans.look_ahead(n_wanted)
+    _warn_if_matching_helps(list(_first_plans(first, n_wanted, plans.n_nodes)), plans.name)
+    return plans
+
+
+def _warn_if_matching_helps(trial: list[Batch], name: str) -> None:
     size_as_given, n_snapshots = _stored_size(trial)
     if n_snapshots < 2 or size_as_given <= _WORTH_SAYING_BYTES:
         return
     size_matched, _ = _stored_size(after for _, after in _relabelled(trial, "match"))
     if size_as_given > 2 * size_matched:
         warn(
-            f"Districts change labels from plan to plan in {plans.name}, which forces snapshots.",
+            f"Districts change labels from plan to plan in {name}, which forces snapshots.",
             remedy=f"With `relabel='match'` the partitions stay the same, and the "
             f"first plans take {size_as_given / size_matched:.1f} times less room.",
         )
 
 
-def _first_plans(plans: Ensemble) -> Iterator[Batch]:
-    """They are left to be read."""
-    n_nodes = plans.n_nodes()
-    n_wanted = min(_TRIAL_PLANS, max(_MIN_TRIAL_PLANS, _TRIAL_LABELS // max(1, n_nodes)))
-    for batch in plans.look_ahead():
+def _first_plans(batches: list[Batch], n_wanted: int, n_nodes: int) -> Iterator[Batch]:
+    for batch in batches:
         if batch.find_other_length(n_nodes) is not None:
             return  # the conversion will refuse it
         if isinstance(batch, Frames):

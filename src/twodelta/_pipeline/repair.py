@@ -1,17 +1,17 @@
 """Saving what a damaged file still holds."""
 
 import contextlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO
 
-from twodelta._api.graph import load_graph
 from twodelta._codecs.stored_annotations import asset_names
-from twodelta._io import PathOrFile, is_same_file, name_of
+from twodelta._formats.options import ReadSettings
+from twodelta._io import PathOrFile, is_same_file, name_of, progress
 from twodelta._io.location import Location
 from twodelta._io.replace import write_whole
 from twodelta._model.annotations import KINDS, Annotations
 from twodelta._model.samples import Samples
+from twodelta._options import advising_own_options
 from twodelta._store import containers
 from twodelta._store.damaged import DamagedFile
 from twodelta._store.opening import open_writer
@@ -39,8 +39,15 @@ class Salvage:
     missing: tuple[range, ...] = ()
 
 
+@advising_own_options
 def repair(
-    source: PathOrFile, target: PathOrFile, *, overwrite: bool = False, graph: object = None
+    source: PathOrFile,
+    target: PathOrFile,
+    *,
+    overwrite: bool = False,
+    graph: object = None,
+    node_order: str | None = None,
+    key: str | None = None,
 ) -> Salvage:
     """Write the plans before the first damage, and every sound asset, to a new, whole file.
 
@@ -49,23 +56,19 @@ def repair(
     - `source`: a .ben, .xben, .bendl or .tda, which is only read.
     - `target`: the new file. Its suffix picks the container; by default that is the source's.
     - `overwrite`: True to replace a target that exists.
-    - `graph`: takes the place of the file's own, as an archive needs if that is damaged.
+    - `graph`: takes the place of the file's own, as an archive needs if that is damaged. It is
+      joined to that one on id, and stored in the order of the plans.
+    - `node_order`, `key`: as for `load`.
     """
+    reading = ReadSettings.parse(None, graph, node_order, key, None, None, None, False)
     with contextlib.closing(Location(source)) as location:
-        return repair_from(location, target, overwrite=overwrite, graph=graph)
+        if is_same_file(location.name, name_of(target)):
+            raise OptionError("repair never changes its source. Name another file as the target.")
+        progress.follow("B", location.progress)
+        return _save(DamagedFile(location, reading.nodes), target, overwrite)
 
 
-def repair_from(
-    location: Location,
-    target: PathOrFile,
-    *,
-    overwrite: bool,
-    graph: object = None,
-    on_progress: Callable[[], None] | None = None,
-) -> Salvage:
-    if is_same_file(location.name, name_of(target)):
-        raise OptionError("repair never changes its source. Name another file as the target.")
-    damaged = DamagedFile(location, None if graph is None else load_graph(graph))
+def _save(damaged: DamagedFile, target: PathOrFile, overwrite: bool) -> Salvage:
     container = containers.by_suffix(name_of(target)) or damaged.container
     annotations = damaged.annotations.only(container.holds)
     left_out = asset_names(damaged.annotations.only(KINDS - container.holds))
@@ -75,7 +78,7 @@ def repair_from(
 
     def write(file: IO[bytes]) -> tuple[int, Annotations]:
         with open_writer(file, settings) as writer:
-            damaged.copy_plans_to(writer, on_progress)
+            damaged.copy_plans_to(writer)
             n_samples = writer.n_samples
             saved, late = annotations, Annotations()
             if damaged.kept not in ([], [range(n_samples)]):

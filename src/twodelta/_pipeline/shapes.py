@@ -8,9 +8,8 @@ from twodelta._api.reader import Reader, store_of
 from twodelta._codecs.damage import OnTear
 from twodelta._formats.options import ReadSettings
 from twodelta._io.location import Location
-from twodelta._model import ids
+from twodelta._matching.nodes import match_nodes
 from twodelta._model.annotations import Annotations
-from twodelta._model.graph import DualGraph
 from twodelta._model.shapes import NodeShapes
 from twodelta._store import containers
 from twodelta._store.store import Store
@@ -40,45 +39,43 @@ def has_shapes(source: object) -> bool:
     return is_container(source) and "shapes" in kinds_stored_in(source)
 
 
-def given_shapes(
-    source: Any, graph: DualGraph | None, settings: ReadSettings, crs: object
-) -> NodeShapes:
-    """In the graph's order. The settings have the options that say which columns hold ids."""
+def given_shapes(source: Any, options: ReadSettings, crs: object) -> NodeShapes:
+    """In the order of the options' graph, if they have one."""
     from twodelta._geography.files import read_shapes
+    from twodelta._geography.joining import refuse_if_apart
     from twodelta._geography.projection import parse_crs
     from twodelta._geography.tidying import shapes_of_nodes
 
-    crs = parse_crs(crs)
-    if is_container(source):
-        with Store.open(source) as store:
-            name, own = store.name, store.annotations
-            if own.shapes is None:
-                raise FormatError(f"{name} is {store.container.title} without shapes.")
-            frame = own.shapes.with_ids(own.ids)
-            if graph is not None and own.graph is not None:
-                if own.graph.renumbering is not None or graph.renumbering is not None:
-                    # Equal ids then prove nothing, so the two graphs have to settle it.
-                    order = ids.positions_in_graph(
-                        name, own.graph, graph, settings.key, allow_gaps=False
-                    )
-                    return own.shapes.reordered(order)
-                if own.graph.has_shape_of(graph):
-                    return own.shapes
-            if own.ids is None:
-                graph = None
-    else:
+    crs, nodes = parse_crs(crs), options.nodes
+    if not is_container(source):
         frame, name = read_shapes(source)
-    key, id_column = settings.key, settings.id_column
-    return shapes_of_nodes(frame, name, graph, key=key, id_column=id_column, crs=crs)
+        return shapes_of_nodes(frame, name, nodes, id_column=options.id_column, crs=crs)
+    with Store.open(source) as store:
+        name, own = store.name, store.annotations
+        if own.shapes is None:
+            raise FormatError(f"{name} is {store.container.title} without shapes.")
+        frame = own.shapes.with_ids(own.ids)
+        if nodes is None:
+            return shapes_of_nodes(frame, name, None, crs=crs)
+        if own.graph is None:
+            own.shapes.require_length(len(nodes.graph))
+            refuse_if_apart(frame, name, nodes, "by position")
+            return shapes_of_nodes(frame, name, None, crs=crs)
+        if own.graph.renumbering is not None or nodes.graph.renumbering is not None:
+            # Equal ids then prove nothing, so the two graphs have to settle it.
+            return own.shapes.reordered(match_nodes(nodes, name, own.graph))
+        if own.graph.has_shape_of(nodes.graph):
+            return shapes_of_nodes(frame, name, None, crs=crs)
+    return shapes_of_nodes(frame, name, nodes, id_column=options.id_column, crs=crs)
 
 
 def shapes_to_store(
-    source: Any, crs: object, settings: ReadSettings, ensemble: Annotations
+    source: Any, crs: object, options: ReadSettings, ensemble: Annotations
 ) -> Annotations:
     """They keep their own coordinates, unless `crs` is a projection."""
     from twodelta._geography.projection import in_chosen_projection
 
-    shapes = given_shapes(source, settings.following(ensemble, "").graph, settings, crs)
+    shapes = given_shapes(source, options.beside(ensemble), crs)
     shapes.require_length(len(ensemble.ids or ()))
     shapes = in_chosen_projection(shapes, crs)
     shapes.warn_of_notes()

@@ -1,20 +1,19 @@
 """onto=, which moves plans to a finer or a coarser graph, such as from precincts to blocks."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from twodelta._api.graph import load_graph
-from twodelta._formats.ensemble import Ensemble, Stage
+from twodelta._formats.ensemble import Ensemble, of_length
 from twodelta._formats.options import ReadSettings
 from twodelta._frames.batches import PlanBatch, expanded
 from twodelta._frames.memory import Labels, rows_per_batch
+from twodelta._matching.nesting import Nesting
+from twodelta._matching.nodes import require_length
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
-from twodelta._model.nesting import Nesting
-from twodelta._pipeline.alignment import require_graphs_length
 from twodelta._pipeline.coarsening import Coarsener
 from twodelta._warn import warn
 from twodelta.errors import FormatError, OptionError
@@ -27,8 +26,7 @@ class UnitOptions:
     majority: str | None
 
     @staticmethod
-    def of(options: Mapping[str, Any]) -> "UnitOptions | None":
-        onto, by, majority = options.get("onto"), options.get("by"), options.get("majority")
+    def parse(onto: object, by: str | None, majority: str | None) -> "UnitOptions | None":
         if onto is None:
             if by is not None or majority is not None:
                 name = "majority" if by is None else "by"
@@ -44,48 +42,43 @@ class UnitOptions:
         return UnitOptions(load_graph(onto), by, majority)
 
 
-class OnOtherUnits(Stage):
-    def __init__(self, source: Ensemble, options: UnitOptions) -> None:
-        annotations = source.annotations()
-        own = ReadSettings().following(annotations, source.name).graph
-        if own is None:
-            raise OptionError(
-                f"onto needs the graph that {source.name} is on.", remedy="Give it as `graph=`."
-            )
-        onto, by, unassigned = options.onto, options.by, annotations.unassigned
-        self._options, self._n_own_nodes = options, len(own)
-        self._mover: _Refiner | Coarsener
-        if len(onto) > len(own) or (len(onto) == len(own) and by not in own.columns):
-            if options.majority is not None:
-                raise OptionError("majority is for going to a coarser graph, and onto is finer.")
-            self._mover = _Refiner(Nesting(onto, own, by), unassigned)
-        else:
-            self._mover = Coarsener(Nesting(own, onto, by), unassigned, options.majority)
-        self._references = {
-            name: self._mover.move_reference(plan, name)
-            for name, plan in annotations.references_for([len(own)]).items()
-        }
-        super().__init__(source, self._read())
+def on_other_units(plans: Ensemble, options: UnitOptions) -> Ensemble:
+    own, unassigned = ReadSettings().beside(plans.header).graph, plans.header.unassigned
+    if own is None:
+        problem = f"onto needs the graph that {plans.name} is on."
+        raise OptionError(problem, remedy="Give it as `graph=`.")
+    onto, by = options.onto, options.by
+    mover: _Refiner | Coarsener
+    if len(onto) > len(own) or (len(onto) == len(own) and by not in own.columns):
+        if options.majority is not None:
+            raise OptionError("majority is for going to a coarser graph, and onto is finer.")
+        mover = _Refiner(Nesting(onto, own, by), unassigned)
+    else:
+        mover = Coarsener(Nesting(own, onto, by), unassigned, options.majority)
+    n_own_nodes = len(own)
+    moved_references: dict[str, Labels] = {}
 
-    def _read(self) -> Iterator[PlanBatch]:
-        size, sample = rows_per_batch(len(self._options.onto)), 0
-        for batch in expanded(self.source.batches()):
-            require_graphs_length(self.name, batch, self._n_own_nodes)
+    def batches() -> Iterator[PlanBatch]:
+        size, sample = rows_per_batch(len(onto)), 0
+        for batch in expanded(of_length(n_own_nodes, plans.batches, plans.name)):
             for start in range(0, len(batch.rows), size):
                 rows = slice(start, start + size)
                 part = PlanBatch(batch.rows[rows], batch.counts[rows])
-                yield PlanBatch(self._mover.move(part, sample, self.name), part.counts)
+                yield PlanBatch(mover.move(part, sample, plans.name), part.counts)
                 sample += part.n_samples
-        self._mover.report(self.name, sample)
+        mover.report(plans.name, sample)
 
-    def annotations(self) -> Annotations:
-        options = self._options
-        event = {"onto": len(options.onto), "from": self._n_own_nodes, "by": options.by}
-        moved = self.source.annotations().onto(options.onto, self._references)
-        return moved.with_history(event | self._mover.for_the_record())
+    def move_reference(name: str, plan: Labels) -> Labels:
+        if name not in moved_references:  # or it would be warned of twice
+            require_length(f"the reference {name!r}", len(plan), own)
+            moved_references[name] = mover.move_reference(plan, name)
+        return moved_references[name]
 
-    def n_nodes_if_empty(self) -> int:
-        return len(self._options.onto)
+    def annotations(before: Annotations) -> Annotations:
+        event = {"onto": len(onto), "from": n_own_nodes, "by": by} | mover.for_the_record()
+        return before.onto(onto, move_reference).with_history(event)
+
+    return replace(plans.changed(annotations, batches()), n_nodes=len(onto))
 
 
 class _Refiner:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from twodelta._codecs.stream import FrameCounts
 from twodelta._io import PathOrFile
+from twodelta._options import advising_own_options
 from twodelta._store.store import Store
 
 
@@ -34,6 +35,7 @@ class Summary:
     assets: tuple[str, ...]
 
 
+@advising_own_options
 def verify(file: PathOrFile) -> Summary:
     """Replay every frame of a .ben, .xben, .bendl or .tda, and check every checksum and asset.
 

@@ -1,14 +1,15 @@
 """A file opened for repair: what can be read of it, and what was wrong."""
 
 import contextlib
-from collections.abc import Callable
 
 from twodelta._codecs.container import Container
 from twodelta._codecs.encoding import EncodingOptions
 from twodelta._codecs.stream import Stream
 from twodelta._core import Frames
+from twodelta._frames.cursor import Cursor
+from twodelta._frames.memory import Labels
 from twodelta._io.location import Location
-from twodelta._model.graph import DualGraph
+from twodelta._matching.nodes import Nodes, in_order_of_source
 from twodelta._model.samples import ENDLESS
 from twodelta._store import containers
 from twodelta._store.writer import StoreWriter
@@ -22,8 +23,8 @@ class DamagedFile:
     that have been copied.
     """
 
-    def __init__(self, location: Location, graph: DualGraph | None = None) -> None:
-        """`graph` takes the place of the file's own."""
+    def __init__(self, location: Location, nodes: Nodes | None = None) -> None:
+        """The graph of `nodes` takes the place of the file's own."""
         self.problems: list[str] = []
         self.is_suspect = False
         self.kept: list[range] = []
@@ -40,7 +41,11 @@ class DamagedFile:
             self._note(error)
             self.is_suspect = True
         annotations = self._contents.annotations
-        if graph is not None:
+        if nodes is not None:
+            sound = annotations.only(["graph", "unassigned"]).salvage(ENDLESS, (), lambda _: None)
+            # Plans that are coded against the edges can be read only by the right graph.
+            plan = None if self.container.needs_graph else self._first_plan()
+            graph = in_order_of_source(nodes, location.name, sound.graph, plan, sound.unassigned)
             annotations = annotations.replace(graph=graph)
             self.is_suspect |= not self._contents.replace_graph(graph)
         self._stream = self._open_stream()
@@ -49,6 +54,12 @@ class DamagedFile:
             with contextlib.suppress(FormatError):  # copying will meet it again
                 n_nodes = self._stream.n_nodes
         self.annotations = annotations.salvage(ENDLESS, {n_nodes}, self._note)
+
+    def _first_plan(self) -> Labels | None:
+        try:
+            return next(Cursor(self._contents.stream().batches()), None)
+        except FormatError:  # copying will meet it again
+            return None
 
     def _note(self, error: TwoDeltaError) -> None:
         self.problems.append(error.problem)
@@ -69,14 +80,12 @@ class DamagedFile:
             stream = self._contents.stream_name
         return EncodingOptions(variant=variant, stream=stream)
 
-    def copy_plans_to(self, writer: StoreWriter, on_progress: Callable[[], None] | None) -> None:
+    def copy_plans_to(self, writer: StoreWriter) -> None:
         if self._stream is None:
             return
         try:
             for batch in self._stream.salvage(self._note_bad_plans):
                 self._copy(batch, writer)
-                if on_progress:
-                    on_progress()
         except (FormatError, PlanError) as error:  # a frame that parses but does not fit its plan
             self._note_bad_plans(error)
 

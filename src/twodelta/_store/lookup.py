@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels, empty_plans
+from twodelta._matching.selection import Selection, no_such_sample
 from twodelta._model.samples import ENDLESS
-from twodelta._model.selection import Selection, no_such_sample
 from twodelta._store.store import Store
 from twodelta.errors import FormatError
 
@@ -72,13 +72,8 @@ class Lookup:
         if selection.index is not None:
             yield self.plan(selection.index)
             return
-        for sample in self.samples(selection):
-            yield self.plan(sample)
-
-    def samples(self, selection: Selection) -> Iterable[int]:
-        """Counted from 0. An index beyond them is refused at once."""
-        samples = selection.resolve(self._store.count(), self._store.name)
-        return samples if isinstance(samples, range) else map(int, samples.flat)
+        for sample in selection.resolve(self._store.count(), self._store.name):
+            yield self.plan(int(sample))
 
     def _in_range(self, samples: range) -> Labels:
         if not samples or samples.step != 1:

@@ -1,6 +1,6 @@
 """An opened file. Whatever reads a container's plans or annotations does so through this."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +10,7 @@ from twodelta._codecs.encoding import EncodingOptions
 from twodelta._codecs.stream import FrameCounts, Stream
 from twodelta._core import Frames
 from twodelta._frames.cursor import Cursor
-from twodelta._io import PathOrFile
+from twodelta._io import PathOrFile, progress
 from twodelta._io.location import FileVersion, Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
@@ -152,31 +152,28 @@ class Store:
         self._verify_once()  # so that no reopening has to
         return Bookmark(version, self.recovers, self.contents.threads)
 
-    def count_frames(self, on_progress: Callable[[], None] | None = None) -> FrameCounts:
+    def count_frames(self) -> FrameCounts:
         """Parse every frame, but play none; or take the file's word, if it has one."""
         stated = self.stream.stated_counts()
         if stated is not None:
             return stated
         counts = FrameCounts()
-        for _ in self._counted_batches(counts, on_progress):
+        for _ in self._counted_batches(counts):
             pass
         return counts
 
-    def check(self, on_progress: Callable[[], None] | None = None) -> FrameCounts:
+    def check(self) -> FrameCounts:
         """Play every frame and read every annotation. Raises FormatError at the first fault."""
         self.contents.check_layout()
         counts = FrameCounts()
-        Cursor(self._counted_batches(counts, on_progress)).skip()
+        Cursor(self._counted_batches(counts)).skip()
         self.annotations.check(counts.n_samples, counts.lengths)
         return counts
 
-    def _counted_batches(
-        self, counts: FrameCounts, on_progress: Callable[[], None] | None
-    ) -> Iterator[Frames]:
+    def _counted_batches(self, counts: FrameCounts) -> Iterator[Frames]:
+        progress.follow("B", self.location.progress)
         for batch in self.stream.batches():
             counts.add(batch)
-            if on_progress:
-                on_progress()
             yield batch
 
 

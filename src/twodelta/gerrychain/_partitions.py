@@ -113,12 +113,6 @@ class PartitionBuilder:
         partition = None
         before, next_index = np.empty(0, np.uint16), 0
         for index, plan in samples:
-            if len(plan) != len(self._graph):
-                raise FormatError(
-                    f"Sample {index:,} of {self._source} has {len(plan):,} nodes, but the graph "
-                    f"has {len(self._graph):,}.",
-                    sample=index,
-                )
             if partition is None or index != next_index:
                 partition = self._whole(index, plan)
             else:

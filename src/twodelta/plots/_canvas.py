@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from twodelta._extras import needing
 from twodelta._geography import outlines
-from twodelta._model.graph_columns import GraphColumns
+from twodelta._matching.graph_columns import GraphColumns
 from twodelta._model.shapes import NodeShapes
 from twodelta._pipeline.mapping import NodeMap
 from twodelta.plots._figures import Legend

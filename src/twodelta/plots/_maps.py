@@ -1,21 +1,21 @@
 """Maps of a plan, and of a value for each node."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict, Unpack, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._extras import needing
+from twodelta._formats.options import ReadSettings
 from twodelta._io import PathLike
-from twodelta._model.ids import as_text, names_as_text
+from twodelta._matching.labels import names_as_text
+from twodelta._model.ids import as_text
 from twodelta._model.shapes import NodeShapes
-from twodelta._options import refuse_unknown
+from twodelta._options import advising_own_options
 from twodelta._pipeline.mapping import (
     MappedPlan,
     NodeMap,
-    OnMapOptions,
-    PlanOnMapOptions,
     other_plan_on,
     plan_on_map,
     values_on_map,
@@ -42,22 +42,7 @@ _MOST_CATEGORIES = 24  # that a legend lists
 _SMALLEST_TEXT, _LARGEST_TEXT = 3.5, 11  # points
 
 
-class _MapFigureOptions(TypedDict, total=False):
-    ax: Axes | None
-    save: PathLike | None
-    title: str | None
-    size: tuple[float, float] | None
-    dpi: float | None
-
-
-class _PlanMapOptions(_MapFigureOptions, PlanOnMapOptions, total=False):
-    pass
-
-
-class _NodeMapOptions(_MapFigureOptions, OnMapOptions, total=False):
-    pass
-
-
+@advising_own_options
 def plan_map(
     plan: object,
     shapes: object = None,
@@ -65,7 +50,22 @@ def plan_map(
     labels: bool | Mapping[Any, str] | Sequence[str] = False,
     counties: str | None = None,
     colors: Any = None,
-    **options: Unpack[_PlanMapOptions],
+    sample: int | None = None,
+    reference: object = None,
+    crs: object = None,
+    ax: Axes | None = None,
+    save: PathLike | None = None,
+    title: str | None = None,
+    size: tuple[float, float] | None = None,
+    dpi: float | None = None,
+    format: str | None = None,
+    graph: object = None,
+    node_order: str | None = None,
+    key: str | Sequence[str] | None = None,
+    id_column: str | None = None,
+    district_column: str | None = None,
+    unassigned: int | None = None,
+    recover: bool = False,
 ) -> Axes:
     """Draw a plan's districts, in colours that differ between neighbours, and return the Axes.
 
@@ -82,12 +82,15 @@ def plan_map(
     See `twodelta.plots` for `ax`, `save`, `title`, `size` and `dpi`. The other options say how to
     read the plan, as for `twodelta.load`.
     """
-    figure = _figure_options("plan_map", options, _PlanMapOptions)
+    figure = _figure_options(ax, save, title, size, dpi)
+    reading = ReadSettings.parse(
+        format, graph, node_order, key, id_column, district_column, unassigned, recover
+    )
     from twodelta._geography.outlines import touching
     from twodelta.plots import _canvas
 
-    mapped = plan_on_map(plan, shapes, options)
-    flat = _flattened(mapped.map, options.get("crs"))
+    mapped = plan_on_map(plan, shapes, reading, crs, sample, reference)
+    flat = _flattened(mapped.map, crs)
     districts, texts = mapped.dissolved(flat), _texts(mapped, labels)
     neighbours = np.concatenate([touching(districts), _joined_by_edges(mapped)])
     fills = district_colours(mapped.district_names(), neighbours, colors)
@@ -104,6 +107,7 @@ def plan_map(
     return finish(ax, "", "", legend, figure)
 
 
+@advising_own_options
 def node_map(
     values: object,
     shapes: object,
@@ -114,7 +118,20 @@ def node_map(
     cmap: str | Colormap = "viridis",
     vmin: float | None = None,
     vmax: float | None = None,
-    **options: Unpack[_NodeMapOptions],
+    crs: object = None,
+    ax: Axes | None = None,
+    save: PathLike | None = None,
+    title: str | None = None,
+    size: tuple[float, float] | None = None,
+    dpi: float | None = None,
+    format: str | None = None,
+    graph: object = None,
+    node_order: str | None = None,
+    key: str | Sequence[str] | None = None,
+    id_column: str | None = None,
+    district_column: str | None = None,
+    unassigned: int | None = None,
+    recover: bool = False,
 ) -> Axes:
     """Draw the nodes, shaded by numbers or coloured by categories, and return the Axes.
 
@@ -127,7 +144,10 @@ def node_map(
 
     The other options are as for `plan_map`.
     """
-    figure = _figure_options("node_map", options, _NodeMapOptions)
+    figure = _figure_options(ax, save, title, size, dpi)
+    reading = ReadSettings.parse(
+        format, graph, node_order, key, id_column, district_column, unassigned, recover
+    )
     from twodelta.plots import _canvas
 
     if isinstance(cmap, str) and cmap not in matplotlib.colormaps:
@@ -136,8 +156,8 @@ def node_map(
         raise OptionError(f"vmin must be less than vmax, and they are {vmin} and {vmax}.")
     if label is None:
         label = values if isinstance(values, str) else str(getattr(values, "name", None) or "")
-    on_map, column = values_on_map(values, shapes, options)
-    flat = _flattened(on_map, options.get("crs"))
+    on_map, column = values_on_map(values, shapes, reading, crs)
+    flat = _flattened(on_map, crs)
     districts = None if plan is None else other_plan_on(on_map, plan).dissolved(flat)
     regions = None if counties is None else _canvas.counties_of(on_map, flat, counties)
 
@@ -156,11 +176,16 @@ def node_map(
     return finish(ax, "", "", legend, figure)
 
 
-def _figure_options(whose: str, options: Mapping[str, Any], known: type) -> FigureOptions:
-    refuse_unknown(whose, options, known)
-    own = {name: options[name] for name in _MapFigureOptions.__annotations__ if name in options}
-    check_options(whose, cast(FigureOptions, own))
-    return cast(FigureOptions, own)
+def _figure_options(
+    ax: Axes | None,
+    save: PathLike | None,
+    title: str | None,
+    size: tuple[float, float] | None,
+    dpi: float | None,
+) -> FigureOptions:
+    options = FigureOptions(ax=ax, save=save, title=title, size=size, dpi=dpi)
+    check_options("A map", options)
+    return options
 
 
 def _flattened(on_map: NodeMap, crs: object) -> NodeShapes:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twodelta._frames.memory import Labels
-from twodelta._model.graph_columns import Numeric
+from twodelta._matching.graph_columns import Numeric
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
 
 

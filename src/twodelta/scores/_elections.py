@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from twodelta._model.graph_columns import Numeric
+from twodelta._matching.graph_columns import Numeric
 from twodelta.errors import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._arctangent import arctangent

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from twodelta._model.graph_columns import Numeric
+from twodelta._matching.graph_columns import Numeric
 from twodelta.scores._engine import shape_measures
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, as_measured
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from twodelta._model.graph_columns import Numeric
+from twodelta._matching.graph_columns import Numeric
 from twodelta.errors import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from twodelta._crc32c import crc32c
-from twodelta._model.graph_columns import Numeric
+from twodelta._matching.graph_columns import Numeric
 from twodelta.errors import OptionError, PlanError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured

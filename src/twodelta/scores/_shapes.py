@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from twodelta._matching.graph_columns import Numeric, names_in
 from twodelta._migrations import keep_old_names
-from twodelta._model.graph_columns import Numeric, names_in
 from twodelta.errors import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured

@@ -8,6 +8,8 @@ import numbers
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._formats.ensemble import Ensemble, of_length
+from twodelta._frames.batches import PlanBatch, expanded
 from twodelta._io.json_text import parse_json
 from twodelta._model import assets
 from twodelta._model.assets import Asset
@@ -19,6 +21,23 @@ from twodelta._pipeline.reshape.orders import breadth_first
 from twodelta.errors import FormatError, OptionError
 
 _METHOD_NAMES = {"cluster": "multi-level-cluster", "rcm": "reverse-cuthill-mckee"}
+
+
+def reordered(plans: Ensemble, how: str) -> Ensemble:
+    """With the nodes sorted, and a record of where each one went."""
+    graph, earlier = plans.header.graph, plans.header.assets.get(assets.PERMUTATION)
+    if graph is None:
+        raise OptionError(f"reorder needs a graph, and {plans.name} has none. Give one.")
+    order = order_of(graph, how)
+    record = permutation_asset(order, how, None if earlier is None else earlier.content(plans.name))
+    moved = graph.reordered(order)
+    batches = (
+        PlanBatch(batch.rows.take(order, axis=1, mode="clip"), batch.counts)
+        for batch in expanded(of_length(len(graph), plans.batches, plans.name))
+    )
+    return plans.changed(
+        lambda own: own.permute(order, moved, None).with_assets({record.name: record}), batches
+    )
 
 
 def order_of(graph: DualGraph, how: str) -> NDArray[np.int64]:

@@ -1,7 +1,5 @@
 from collections.abc import Iterable
 
-import numpy as np
-from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 from twodelta._core import Frames
@@ -9,8 +7,6 @@ from twodelta._frames.memory import Labels
 from twodelta.errors import FormatError
 
 class UnexpectedPlanError(FormatError): ...
-
-def mark_labels(batch: Frames, seen: NDArray[np.bool_]) -> None: ...
 
 @disjoint_base
 class ChangeTracker:

@@ -35,23 +35,6 @@ class UnexpectedPlanError(FormatError):
     """A plan has a label or a length other than those that the tracker was made for."""
 
 
-def mark_labels(core.Frames batch not None, cnp.ndarray seen not None):
-    """Set the bytes of `seen` whose labels the batch uses."""
-    if seen.nbytes != N_LABELS:
-        raise ValueError("seen needs a byte for every label.")
-    cdef uint8_t* flags = <uint8_t*>cnp.PyArray_DATA(seen)
-    cdef const frames.Frame* frame
-    cdef size_t i, word
-    for i in range(batch.batch.n_frames):
-        frame = &batch.batch.frames[i]
-        if frame.is_delta:
-            flags[frame.a] = 1
-            flags[frame.b] |= frame.n_words > 1
-        else:
-            for word in range(0, frame.n_words, 2):
-                flags[batch.batch.words[frame.start + word]] = 1
-
-
 cdef class ChangeTracker:
     """Gives the changes of `batches`, which begin with a snapshot, in pieces of bytes."""
 

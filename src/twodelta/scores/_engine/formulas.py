@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from twodelta._forks import cached_property
 from twodelta._frames.memory import Labels
+from twodelta._matching.graph_columns import GraphColumns, Numeric, names_in
 from twodelta._model.graph import DualGraph
-from twodelta._model.graph_columns import GraphColumns, Numeric, names_in
 from twodelta._model.shapes import NodeShapes
 from twodelta.errors import OptionError
 from twodelta.scores._engine import (

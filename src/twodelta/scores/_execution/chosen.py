@@ -1,49 +1,79 @@
-"""The samples that a call works on: their sources and runs, their weights and their labels."""
+"""The samples that a call works on: their runs, their weights and their labels."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+import contextlib
+import operator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from twodelta._formats.options import ReadSettings
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
-from twodelta._model.samples import Numbers, indices, places_of
-from twodelta._model.selection import Thinning
+from twodelta._io import progress
+from twodelta._matching.indexes import by_sample
+from twodelta._matching.selection import Select, Selection, Thinning
+from twodelta._model.samples import Numbers, indices, shifted
 from twodelta._model.weights import Weights, as_weights
-from twodelta._warn import warn
+from twodelta._pipeline.door import open_runs, sources_in
+from twodelta._pipeline.runs import Runs
+from twodelta._pipeline.source import Source
+from twodelta._pipeline.transfer import warn_of_losses
 from twodelta.errors import OptionError, PlanError
 from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._execution.runs import forward_selection, runs_of
-from twodelta.scores._execution.sources import ScoredSource, common_length, districts_among
+from twodelta.scores._execution.cluster import Cluster, path_of
 
-OnProgress: TypeAlias = Callable[[int, int | None], None]  # work done, and in all
+_MAX_WORKERS = 1024
 
 
+@dataclass(frozen=True, kw_only=True)
 class Choice:
-    """A caller's options, checked before any file is opened."""
+    """Which samples, how much each counts, and who works on them. Checked before any is read."""
 
-    def __init__(
-        self,
-        burn_in: int | None,
-        thin: int | None,
-        select: object,
-        weights: bool | ArrayLike | None,
-        districts: Iterable[int] | None = None,
-    ) -> None:
-        self.thinning = Thinning.of({"burn_in": burn_in, "thin": thin})
-        self.selection = forward_selection(select)
-        self.keeps_all = self.selection is None and self.thinning.keeps_all
-        self.districts = None if districts is None else _as_districts(districts)
-        self.uses_stored_weights, self.weights = False, None
+    thinning: Thinning
+    selection: Selection | None
+    weights: bool | ArrayLike  # whether to use the stored ones, or else the caller's
+    workers: int
+    client: object
+
+    @classmethod
+    def parse(
+        cls,
+        burn_in: int | None = None,
+        thin: int | None = None,
+        select: Select = None,
+        weights: bool | ArrayLike | None = False,
+        workers: int = 1,
+        client: object = None,
+    ) -> Self:
+        if not 1 <= operator.index(workers) <= _MAX_WORKERS:
+            raise OptionError(f"workers must be from 1 to {_MAX_WORKERS:,}, not {workers}.")
+        if client is not None and not hasattr(client, "nthreads"):
+            raise TypeError(f"client is a dask.distributed.Client, not {type(client).__name__}.")
+        if client is not None and workers != 1:
+            raise OptionError("Give workers for threads here or a client for a cluster, not both.")
         if weights is None or isinstance(weights, bool | np.bool_):
-            self.uses_stored_weights = weights is None or bool(weights)
+            weights = weights is None or bool(weights)
         elif np.ndim(weights) == 0:
             raise OptionError(
                 f"weights is True, False, or a number for each sample, not {weights!r:.60}."
             )
         else:
-            self.weights = as_weights(weights)
+            as_weights(weights)
+        return cls(
+            thinning=Thinning.of(burn_in, thin),
+            selection=Selection.of_option(select),
+            weights=weights,
+            workers=workers,
+            client=client,
+        )
+
+    @property
+    def keeps_all(self) -> bool:
+        return self.selection is None and self.thinning.keeps_all
 
     def for_the_record(self) -> list[dict[str, Any]]:
         steps: list[dict[str, Any]] = []
@@ -54,60 +84,70 @@ class Choice:
         return steps
 
 
+@contextlib.contextmanager
+def runs_to_score(
+    source: object, reading: ReadSettings, choice: Choice, needs: Iterable[str] = ()
+) -> Iterator[tuple[Runs, Cluster | None]]:
+    """`needs` are those of `Source.let_go` that the choice does not imply."""
+    sources, wanted = sources_in(source), {"samples", *needs}
+    if choice.weights is True:
+        wanted.add("weights")
+    if not choice.keeps_all:
+        wanted.add("labels")
+    cluster = None
+    if choice.client is not None:
+        sources, cluster = list(map(path_of, sources)), Cluster(choice.client)
+    elsewhere = None if cluster is None else partial(cluster.open_sources, needs=wanted)
+    with open_runs(sources, reading, needs=wanted, elsewhere=elsewhere) as runs:
+        yield runs, cluster
+
+
+class Part(NamedTuple):
+    """Samples of one source that rise, and are read in one go."""
+
+    source: Source
+    wanted: Numbers
+    first_row: int  # among those of all the parts
+
+
 class ChosenSamples:
     """Until `survey`, the labels are taken to be those of each source's first plan."""
 
-    def __init__(self, sources: list[ScoredSource], choice: Choice) -> None:
-        self.sources, self.choice = sources, choice
-        self.n_nodes = common_length(sources)
-        first = next((each for each in sources if each.n_samples), sources[0])
-        self._unassigned, self._label_names = first.unassigned, first.label_names
-        self.runs = runs_of(sources, choice.thinning, choice.selection)
-        self.n_rows = sum(len(run.wanted) for run in self.runs)
-        self.weights = (
-            self._stored_weights()
-            if choice.weights is None
-            else self._given_weights(choice.weights)
-        )
+    def __init__(self, runs: Runs, choice: Choice, districts: Labels | None = None) -> None:
+        if choice.client is None:  # or else each worker brings its own share to rest
+            runs = runs.at_rest()
+        self.choice, self._districts = choice, districts
+        self.runs = runs.select(choice.thinning, choice.selection)
+        self.sources, self.header, self.n_nodes = runs.sources, runs.header, runs.n_nodes
+        self._refuse_range_of_several_runs()
+        self.chosen = self.runs.chosen()
+        self.runs.warn_of_emptied_runs(self.chosen)
+        self.n_rows = len(self.chosen.samples)
+        self.weights = self._weights()
+        for source in self.sources:  # a score does not depend on what its districts are called
+            losses = source.annotations.misleading_losses(["label_names", "weights"])
+            warn_of_losses(losses, "the result")
 
-    def _stored_weights(self) -> Weights | None:
-        if all(source.weights is None for source in self.sources):
-            return None
-        unweighted = [each for each in self.sources if each.weights is None and each.n_samples]
-        if unweighted:
-            warn(
-                f"{unweighted[0].name} has no weights other than 1, and other runs do. "
-                "Each of its samples gets the weight 1."
+    def _refuse_range_of_several_runs(self) -> None:
+        selection = self.choice.selection
+        n_runs = sum(bool(run) for source in self.sources for run in source.extents())
+        if n_runs > 1 and selection and selection.is_range and selection.describe() != ":":
+            raise OptionError(
+                f"There are {n_runs:,} runs, so the selection {selection.describe()} could count "
+                "within each or through them all.",
+                remedy="Within each run, use `burn_in=` and `thin=`. Through them all, list the "
+                "samples.",
             )
-        return np.concatenate(
-            [
-                np.ones(len(wanted)) if source.weights is None else source.weights[indices(wanted)]
-                for source, wanted, _ in self.runs
-            ]
-        )
 
-    def places(self) -> NDArray[np.int64]:
-        """Of the rows, among all the samples of one source after another."""
-        sizes = [source.n_samples for source in self.sources]
-        return places_of(sizes, self.source_of_run(), [run.wanted for run in self.runs])
-
-    def source_of_run(self) -> list[int]:
-        return [index for index, source in enumerate(self.sources) for _ in source.runs]
-
-    def start_of_run(self) -> list[int]:
-        return [run.start for source in self.sources for run in source.runs]
-
-    def within_runs(self) -> list[Numbers]:
-        """Each run's samples, counted from its own start."""
-        return [
-            range(each.start - start, each.stop - start, each.step)
-            if isinstance(each, range)
-            else each - start
-            for start, (_, each, _) in zip(self.start_of_run(), self.runs, strict=True)
-        ]
-
-    def _given_weights(self, weights: Weights) -> Weights:
-        n_samples = sum(source.n_samples for source in self.sources)
+    def _weights(self) -> Weights | None:
+        given = self.choice.weights
+        if isinstance(given, bool):
+            stored = self.runs.weights(self.chosen) if given else None
+            return None if stored is None or (stored == 1).all() else stored
+        n_samples = sum(source.n_known for source in self.sources)
+        whole = [range(len(run.extent)) for run in self.chosen.runs]
+        numberings = [range(n_samples)], whole, [self.places()], self.within_runs()
+        weights = as_weights(by_sample(given, "the weights", *numberings))
         if len(weights) == n_samples:
             return weights[self.places()]
         if len(weights) == self.n_rows:
@@ -116,51 +156,85 @@ class ChosenSamples:
         raise PlanError(f"There are {len(weights):,} weights for {n_samples:,} samples{selected}.")
 
     def weights_for_the_record(self) -> dict[str, str]:
-        if self.choice.weights is not None:
-            return {"weights": "given"}
-        if not self.choice.uses_stored_weights:
-            return {"weights": "ignored"}
-        return {} if self.weights is None else {"weights": "stored"}
+        if self.choice.weights is True:
+            return {} if self.weights is None else {"weights": "stored"}
+        return {"weights": "ignored" if self.choice.weights is False else "given"}
 
-    def survey(self, on_progress: OnProgress | None = None) -> bool:
+    def places(self) -> NDArray[np.int64]:
+        """Of the rows, among all the samples of one source after another."""
+        return indices(self.chosen.samples.numbers())
+
+    def within_runs(self) -> list[Numbers]:
+        """Each run's rows, as its samples counted from its own start."""
+        runs = self.chosen.runs
+        if self.chosen.order is None:
+            return [shifted(run.wanted, -run.extent.start) for run in runs]
+        run_of = self.chosen.run_of_each()
+        if (np.diff(run_of) < 0).any():
+            raise OptionError(
+                "A table keeps the rows of each run together, and these indices go back to an "
+                "earlier run. Sort them."
+            )
+        by_run = np.split(self.places(), run_of.searchsorted(np.arange(1, len(runs))))
+        return [own - run.offset - run.extent.start for run, own in zip(runs, by_run, strict=True)]
+
+    def parts(self) -> list[Part]:
+        """Runs that follow on in one source are one part, and empty ones are none."""
+        parts: list[Part] = []
+        row = 0
+        for source, _, _, wanted in self.chosen.runs:
+            if parts and parts[-1].source is source and _follows_on(wanted, parts[-1].wanted):
+                parts[-1] = parts[-1]._replace(wanted=range(parts[-1].wanted[0], wanted[-1] + 1))
+            elif len(wanted):
+                parts.append(Part(source, wanted, row))
+            row += len(wanted)
+        return parts
+
+    def survey(self) -> bool:
         """Make the first pass. Returns whether it had still to be made."""
         sources = [source for source in self.sources if not source.is_surveyed]
-        n_done, total = 0, sum(source.n_samples for source in sources)
-
-        def report(n_samples: int) -> None:
-            nonlocal n_done
-            n_done += n_samples
-            if on_progress:
-                on_progress(n_done, total)
-
+        total = sum(source.n_known for source in sources)
         for source in sources:
-            source.survey(report)
+            source.n_read = 0
+        progress.follow(" samples", lambda: (sum(source.n_read for source in sources), total))
+        for source in sources:
+            source.survey()
         return bool(sources)
 
     def labels(self) -> ScoredLabels:
         if not self.choice.keeps_all:
             self.survey()  # scoring would not come upon the labels that the selection leaves out
-        districts = self.choice.districts
-        if districts is None:
-            districts = np.unique(np.concatenate([source.labels for source in self.sources]))
-        districts = districts_among(districts, self._unassigned)
-        if not len(districts) and any(source.n_samples for source in self.sources):
+        unassigned = self.header.unassigned
+        found = [districts_among(source.known_labels(), unassigned) for source in self.sources]
+        districts = self._districts
+        districts = np.unique(np.concatenate(found)) if districts is None else districts
+        districts = districts_among(districts, unassigned)
+        if not len(districts) and any(source.n_known for source in self.sources):
             if self.survey():
                 return self.labels()
-            if self._unassigned is not None:
+            if unassigned is not None:
                 raise PlanError("The plans have no district: all their nodes are unassigned.")
-        for source in self.sources:
-            others = np.setdiff1d(districts_among(source.labels, self._unassigned), districts)
+        for source, own in zip(self.sources, found, strict=True):
+            others = np.setdiff1d(own, districts)
             if len(others):
                 raise PlanError(
                     f"{source.name} has the label {others[0]}, which is not among the districts "
                     "given.",
                     remedy="Add it, or leave out `districts=`.",
                 )
-        return ScoredLabels(districts, self._unassigned, self._label_names)
+        return ScoredLabels(districts, unassigned, self.header.label_names)
 
 
-def _as_districts(districts: Iterable[int]) -> Labels:
+def _follows_on(samples: Numbers, before: Numbers) -> bool:
+    are_unbroken = all(isinstance(each, range) and each.step == 1 for each in (samples, before))
+    return are_unbroken and len(samples) > 0 and samples[0] == before[-1] + 1
+
+
+def districts_among(labels: Labels, unassigned: int | None) -> Labels:
+    return labels if unassigned is None else labels[labels != unassigned]
+
+
+def parse_districts(districts: Iterable[int]) -> Labels:
     try:
         return np.unique(to_labels(list(districts)))
     except (PlanError, TypeError):

@@ -1,7 +1,7 @@
 """Files, and ranges of files, spread over the workers of a Dask client."""
 
 import collections
-import dataclasses
+import contextlib
 import math
 import os
 import pickle
@@ -13,13 +13,15 @@ from twodelta._extras import needing
 from twodelta._formats.options import ReadSettings
 from twodelta._io.location import FileVersion
 from twodelta._model.samples import Numbers
-from twodelta._pipeline.sources import opened
-from twodelta._store.store import Bookmark
+from twodelta._pipeline.door import source_of
+from twodelta._pipeline.source import Source
+from twodelta._store.closed import without_file
+from twodelta._store.store import Bookmark, Store
 from twodelta._warn import give, held_back
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._engine.scorer import ScoreBatch, Scorer
-from twodelta.scores._execution.sources import ScoredSource, Wanted, shares_of
 from twodelta.scores._execution.threads import rows_within
+from twodelta.scores._execution.tracking import segments, shares_of
 
 T = TypeVar("T")
 
@@ -27,59 +29,49 @@ _TASK_BYTES = 1 << 25
 _TASKS_PER_THREAD = 2
 
 
-class _Shared(NamedTuple):
-    """What every task needs, and so is sent to each worker once."""
-
-    settings: ReadSettings
-    scorer: Scorer | None
-
-
 class _Task(NamedTuple):
-    function: Callable[..., Any]  # which takes the _Shared first
+    function: Callable[..., Any]  # which first takes the options, and the scorer if there is one
     arguments: tuple[Any, ...]
 
 
-def _run(pickled_task: bytes, shared: _Shared) -> tuple[Any, list[Warning]]:
+def _run(pickled_task: bytes, *shared: object) -> tuple[Any, list[Warning]]:
     """On a worker. Returns the result and the warnings."""
     function, arguments = pickle.loads(pickled_task)
     with held_back() as warnings:
-        return function(shared, *arguments), warnings
+        return function(*shared, *arguments), warnings
 
 
-def _survey(shared: _Shared, path: str, wanted: Wanted) -> ScoredSource:
+def _open(options: ReadSettings, path: str, is_graph_given: bool, needs: set[str]) -> bytes:
+    import cloudpickle
+
     version = FileVersion.of(path, path)
-    with opened(path, shared.settings) as plans:
-        source = ScoredSource.of(plans, wanted=wanted)
-    source.survey()
-    if isinstance(source.plans, Bookmark):
-        return source
-    # This worker's temporary copy is of no use to another.
-    return dataclasses.replace(source, plans=version, entry_points=[])
+    with contextlib.closing(source_of(path, options, is_graph_given)) as source:
+        source.put_aside()
+        source.let_go({*needs, "labels"})
+        if isinstance(source.plans, Store):  # this worker's temporary copy is of no use to another
+            bookmark, needs = Bookmark(version, options.recover), {*needs, "references"}
+            source.own = without_file(source.own, bookmark, needs, source.n_known)
+            source.plans, source.entry_points = version, []
+    return bytes(cloudpickle.dumps(source))
 
 
-def _readable(shared: _Shared, source: ScoredSource) -> ScoredSource:
-    if not isinstance(source.plans, FileVersion):
-        return source
-    with opened(source.plans.open(), shared.settings) as plans:
-        return ScoredSource.of(plans)
-
-
-def _apply(shared: _Shared, function: Callable[..., T], source: ScoredSource, *more: Any) -> T:
-    return function(_readable(shared, source), *more)
+def _apply(options: ReadSettings, function: Callable[..., T], source: Source, *more: Any) -> T:
+    with contextlib.closing(source):
+        source.apply_map(options, None)
+        return function(source, *more)
 
 
 def _score(
-    shared: _Shared, source: ScoredSource, wanted: list[Numbers], labels: ScoredLabels
+    options: ReadSettings, scorer: Scorer, source: Source, *more: Any
 ) -> list[list[ScoreBatch]]:
-    """The batches of each range."""
-    assert shared.scorer is not None
-    source = _readable(shared, source)
-    engine = shared.scorer.engine(source.n_nodes, labels)
-    return [list(shared.scorer.batches(engine, each)) for each in source.segments(wanted, labels)]
+    return _apply(options, _batches_of_each, source, scorer, *more)
 
 
-def _for_worker(source: ScoredSource) -> ScoredSource:
-    return dataclasses.replace(source, weights=None, record={})
+def _batches_of_each(
+    source: Source, scorer: Scorer, wanted: list[Numbers], labels: ScoredLabels
+) -> list[list[ScoreBatch]]:
+    engine = scorer.engine(source.n_nodes, labels)
+    return [list(scorer.batches(engine, each)) for each in segments(source, wanted, labels)]
 
 
 def path_of(source: object) -> str:
@@ -95,21 +87,23 @@ def path_of(source: object) -> str:
 class Cluster:
     """Every task can be run again, so the loss of a worker loses nothing."""
 
-    def __init__(self, client: Any, settings: ReadSettings, scorer: Scorer | None = None) -> None:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self.n_tasks = self._tasks_wanted()
+
+    def _shared(self, value: object) -> Any:
+        """For what every task needs, and so is sent to each worker once."""
         with needing("dask", "client="):
             import cloudpickle
 
-        self._client, self._scorer = client, scorer
-        self.n_tasks = self._tasks_wanted()
         # As a task and not by scatter, whose data would die with its worker.
-        pickled = cloudpickle.dumps(_Shared(settings, scorer))
-        self._shared = client.submit(pickle.loads, pickled, pure=False)
+        return self._client.submit(pickle.loads, cloudpickle.dumps(value), pure=False)
 
     def _tasks_wanted(self) -> int:
         return _TASKS_PER_THREAD * max(1, int(sum(self._client.nthreads().values())))
 
     def _results(
-        self, tasks: Iterable[tuple[_Task, T]]
+        self, tasks: Iterable[tuple[_Task, T]], *shared: object
     ) -> Generator[tuple[Any, list[Warning], T], None, None]:
         """Each task's result and warnings, and the tag that came with it, in order."""
         pending: collections.deque[tuple[Any, T]] = collections.deque()
@@ -123,7 +117,9 @@ class Cluster:
         try:
             for task, tag in tasks:
                 # Pickled, since Dask would take tuples and dataclasses apart in search of tasks.
-                future = self._client.submit(_run, pickle.dumps(task), self._shared, pure=False)
+                future = self._client.submit(
+                    _run, pickle.dumps(task), self._options, *shared, pure=False
+                )
                 pending.append((future, tag))
                 # Workers that join later, as a batch system's do, widen the window.
                 if len(pending) > self.n_tasks:
@@ -135,32 +131,34 @@ class Cluster:
         finally:
             self._client.cancel([future for future, _ in pending])
 
-    def survey(self, paths: Sequence[str], wanted: Wanted) -> list[ScoredSource]:
-        sources = []
-        tasks = [(_Task(_survey, (path, wanted)), None) for path in paths]
-        for source, warnings, _ in self._results(tasks):
-            sources.append(source)
+    def open_sources(
+        self, paths: list[str], options: ReadSettings, is_graph_given: bool, needs: set[str]
+    ) -> Iterator[Source]:
+        """Each is surveyed too. This comes before any other work."""
+        self._options = self._shared(options)
+        tasks = [(_Task(_open, (path, is_graph_given, needs)), None) for path in paths]
+        for pickled, warnings, _ in self._results(tasks):
             for warning in warnings:
                 give(warning)
-        return sources
+            yield pickle.loads(pickled)
 
     def spread(
         self,
-        parts: Sequence[tuple[ScoredSource, Numbers, Callable[[ScoreBatch], T]]],
+        scorer: Scorer,
+        parts: Sequence[tuple[Source, Numbers, Callable[[ScoreBatch], T]]],
         labels: ScoredLabels,
     ) -> Generator[T, None, None]:
         """What each part's function makes of its batches, in order."""
-        assert self._scorer is not None
         fair_share = math.ceil(sum(len(wanted) for _, wanted, _ in parts) / self.n_tasks)
-        most_rows = max(1, min(fair_share, rows_within(_TASK_BYTES, self._scorer, labels)))
+        most_rows = max(1, min(fair_share, rows_within(_TASK_BYTES, scorer, labels)))
 
         def tasks() -> Iterator[tuple[_Task, list[Callable[[ScoreBatch], T]]]]:
             for source, share in shares_of(parts, most_rows):
                 ranges = [wanted for wanted, _ in share]
                 delivers = [deliver for _, deliver in share]
-                yield _Task(_score, (_for_worker(source), ranges, labels)), delivers
+                yield _Task(_score, (source.without_annotations(), ranges, labels)), delivers
 
-        for results, _, delivers in self._results(tasks()):
+        for results, _, delivers in self._results(tasks(), self._shared(scorer)):
             for batches, deliver in zip(results, delivers, strict=True):
                 yield from map(deliver, batches)
 
@@ -169,7 +167,8 @@ class Cluster:
     ) -> Generator[T, None, None]:
         """What it returns for each call's arguments, of which the first is a source, in order."""
         tasks = (
-            (_Task(_apply, (function, _for_worker(source), *more)), None) for source, *more in calls
+            (_Task(_apply, (function, source.without_annotations(), *more)), None)
+            for source, *more in calls
         )
         for result, _, _ in self._results(tasks):
             yield result

@@ -1,8 +1,8 @@
 """scores.dissolve: one plan's districts as shapes, with their scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from twodelta._formats.options import ReadSettings
 from twodelta._frames.memory import Labels
 from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
-from twodelta._options import as_mapping, refuse_unknown
-from twodelta._pipeline.mapping import MappedPlan, PlanOnMapOptions, plan_on_map
+from twodelta._options import advising_own_options, as_mapping
+from twodelta._pipeline.mapping import MappedPlan, plan_on_map
 from twodelta._pipeline.shapes import measurable
 from twodelta.scores._engine.formulas import MeasureList, Score, Values
 from twodelta.scores._engine.labels import ScoredLabels
@@ -20,6 +20,7 @@ from twodelta.scores._execution.references import plan_to_compare_with, score_on
 from twodelta.scores._results.layout import distinct_columns
 
 
+@advising_own_options
 def dissolve(
     plan: object,
     shapes: object = None,
@@ -27,7 +28,17 @@ def dissolve(
     scores: Mapping[str, Score] | None = None,
     fill: Mapping[str, object] | None = None,
     save: PathLike | None = None,
-    **options: Unpack[PlanOnMapOptions],
+    sample: int | None = None,
+    reference: object = None,
+    crs: object = None,
+    format: str | None = None,
+    graph: object = None,
+    node_order: str | None = None,
+    key: str | Sequence[str] | None = None,
+    id_column: str | None = None,
+    district_column: str | None = None,
+    unassigned: int | None = None,
+    recover: bool = False,
 ) -> Any:
     """Return one plan's districts as a GeoDataFrame, with a row for each.
 
@@ -40,19 +51,21 @@ def dissolve(
 
     The other options say how to read the plan, as for `twodelta.load`.
     """
-    refuse_unknown("dissolve", options, PlanOnMapOptions)
     from twodelta._geography import files, outlines, projection
 
     form = None if save is None else files.form_of(save)
     if scores:
         check_scores(scores)
-    mapped = plan_on_map(plan, shapes, options)
+    reading = ReadSettings.parse(
+        format, graph, node_order, key, id_column, district_column, unassigned, recover
+    )
+    mapped = plan_on_map(plan, shapes, reading, crs, sample, reference)
     columns: list[tuple[str, Any]] = [("district", mapped.districts.astype(np.int64))]
     if mapped.label_names:
         columns.append(("name", mapped.district_names()))
-    columns += _score_columns(mapped, scores or {}, as_mapping("fill", fill), options.get("crs"))
+    columns += _score_columns(mapped, scores or {}, as_mapping("fill", fill), crs)
     # They keep their own coordinates, unless a projection was asked for.
-    placed = projection.in_chosen_projection(mapped.map.shapes, options.get("crs"))
+    placed = projection.in_chosen_projection(mapped.map.shapes, crs)
     columns.append(("geometry", mapped.dissolved(placed)))
     frame = outlines.frame_of(distinct_columns(columns), placed.frame.crs)
     if save is not None and form is not None:

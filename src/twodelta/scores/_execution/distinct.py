@@ -1,20 +1,21 @@
 """How many different plans and districts an ensemble has."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from twodelta._formats.options import ReadingOptions
+from twodelta._formats.options import ReadSettings
 from twodelta._frames import memory
-from twodelta._options import refuse_unknown
+from twodelta._matching.selection import Select
+from twodelta._options import advising_own_options
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
 from twodelta.scores._engine.scorer import ScoreBatch
-from twodelta.scores._execution.job import ScoringJob
+from twodelta.scores._execution.chosen import Choice
+from twodelta.scores._execution.job import Scoring, scoring_job
 
 _FEWEST_TO_SORT = 1 << 20
 _BYTES_TO_SORT_ONE = 64
@@ -33,15 +34,23 @@ class DistinctCounts:
     districts: int
 
 
+@advising_own_options
 def count_distinct(
     source: object,
     *,
     workers: int = 1,
     client: object = None,
-    select: slice | int | ArrayLike | None = None,
+    select: Select = None,
     burn_in: int | None = None,
     thin: int | None = None,
-    **reading: Unpack[ReadingOptions],
+    format: str | None = None,
+    graph: object = None,
+    node_order: str | None = None,
+    key: str | Sequence[str] | None = None,
+    id_column: str | None = None,
+    district_column: str | None = None,
+    unassigned: int | None = None,
+    recover: bool = False,
 ) -> DistinctCounts:
     """Count an ensemble's different plans and districts, and return them as `DistinctCounts`.
 
@@ -49,28 +58,23 @@ def count_distinct(
     districts, whatever the labels. They are told apart by fingerprints of 128 bits, and each
     different one is held in memory. `source` and the options are as for `score`.
     """
-    refuse_unknown("count_distinct", reading, ReadingOptions)
     halves = {
         "plan 0": _HalfFingerprint(0, 0),
         "plan 1": _HalfFingerprint(1, 0),
         "district 0": _HalfFingerprint(0, slice(1, None)),
         "district 1": _HalfFingerprint(1, slice(1, None)),
     }
-    job = ScoringJob(
-        source,
-        halves,
-        workers=workers,
-        client=client,
-        select=select,
-        burn_in=burn_in,
-        thin=thin,
-        references={},
-        weights=False,
-        **reading,
+    choice = Choice.parse(burn_in, thin, select, False, workers, client)
+    reading = ReadSettings.parse(
+        format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
-    job.samples.survey()
     plans, districts = _FingerprintSet("plans"), _FingerprintSet("districts")
-    with contextlib.closing(job.results(_new_fingerprints)) as results:
+    with (
+        scoring_job(
+            source, Scoring(scores=halves, references={}), choice, reading, surveys=True
+        ) as job,
+        contextlib.closing(job.results(_new_fingerprints)) as results,
+    ):
         for of_plans, of_districts in results:
             plans.add(of_plans)
             districts.add(of_districts)
@@ -126,7 +130,7 @@ class _FingerprintSet:
             raise TooLargeError(
                 f"There are over {self._parts[0].shape[1]:,} different {self._what}, and counting "
                 "on takes more than fits in memory.",
-                remedy="Count fewer samples, with thin= or select=.",
+                remedy="Count fewer samples, with `thin=` or `select=`.",
             )
         held = np.concatenate(self._parts, axis=1)
         self._parts.clear()

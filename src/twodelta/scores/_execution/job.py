@@ -1,147 +1,147 @@
 """One call's sources, scores and workers, all checked before any sample is scored."""
 
 import contextlib
-import functools
-from collections.abc import Callable, Collection, Generator, Iterable, Mapping
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar, Unpack
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.options import ReadingOptions, read_settings
+from twodelta._formats.opening import is_file
+from twodelta._formats.options import ReadSettings
 from twodelta._frames.memory import Labels
+from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
 from twodelta._model.samples import count_before, indices
 from twodelta._model.shapes import NodeShapes
-from twodelta._options import as_mapping, refuse_unknown
-from twodelta._pipeline.references import Reference, on_other_units_error, reference_plans
+from twodelta._options import as_mapping
+from twodelta._pipeline.references import (
+    Reference,
+    is_on_own_units,
+    on_other_units_error,
+    reference_plans,
+)
 from twodelta._pipeline.shapes import given_shapes, measurable
-from twodelta._pipeline.sources import opened, runs_in
 from twodelta._version import __version__
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment, check_scores, rows_of
 from twodelta.scores._execution import threads
-from twodelta.scores._execution.chosen import Choice, ChosenSamples, OnProgress
-from twodelta.scores._execution.cluster import Cluster, path_of
+from twodelta.scores._execution.chosen import (
+    Choice,
+    ChosenSamples,
+    Part,
+    districts_among,
+    parse_districts,
+    runs_to_score,
+)
+from twodelta.scores._execution.cluster import Cluster
 from twodelta.scores._execution.own_units import OwnUnits, check_comparable
 from twodelta.scores._execution.references import (
     ReferencePlan,
     check_reference,
     plan_to_compare_with,
-    references_in,
     score_one,
-    stored_references,
+    to_score,
 )
-from twodelta.scores._execution.runs import RunSamples, in_stored_order, merged
-from twodelta.scores._execution.sources import ScoredSource, Wanted, districts_among, with_trackers
+from twodelta.scores._execution.tracking import with_trackers
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
-from twodelta.scores._results.provenance import Provenance, ends_of, options_for_the_record
+from twodelta.scores._results.provenance import Provenance, options_for_the_record
 from twodelta.scores._results.saving import Origin
 
 T = TypeVar("T")
 
 
-class ScoringJob:
-    """`on_progress` is told of the bytes of any source that has to be copied first."""
+@dataclass(frozen=True, kw_only=True)
+class Scoring:
+    """The scores, and what they are given beside the plans."""
 
+    scores: Mapping[str, Score]
+    districts: Labels | None = None
+    references: Mapping[str, object] | None = None  # None for those that the sources store
+    fill: Mapping[str, object] = field(default_factory=dict)
+    shapes: object = None
+    crs: object = None
+
+    @classmethod
+    def parse(
+        cls,
+        scores: Mapping[str, Score],
+        districts: Iterable[int] | None,
+        references: Mapping[str, object] | None,
+        fill: Mapping[str, object] | None,
+        shapes: object,
+        crs: object,
+    ) -> Self:
+        check_scores(scores)
+        return cls(
+            scores=scores,
+            districts=None if districts is None else parse_districts(districts),
+            references=None if references is None else as_mapping("references", references),
+            fill=as_mapping("fill", fill),
+            shapes=shapes,
+            crs=crs,
+        )
+
+
+@contextlib.contextmanager
+def scoring_job(
+    source: object, scoring: Scoring, choice: Choice, reading: ReadSettings, *, surveys: bool
+) -> Iterator["ScoringJob"]:
+    """A job that `surveys` knows all its labels before it scores a sample."""
+    needs = ["references"] * (scoring.references is None) + ["labels"] * surveys
+    reading = replace(reading, threads=choice.workers)
+    prepared = None
+    if isinstance(source, Iterator) and not is_file(source) and reading.graph is not None:
+        # A sampler is not started until the scores are known to be sound.
+        header = Annotations(graph=reading.graph, unassigned=reading.unassigned)
+        prepared = _prepared(header, scoring, reading)
+    with runs_to_score(source, reading, choice, needs) as (runs, cluster):
+        # Nor is a long text file read to its end.
+        prepared = prepared or _prepared(runs.header, scoring, reading)
+        samples = ChosenSamples(runs, choice, scoring.districts)
+        job = ScoringJob(samples, prepared, cluster, scoring, reading)
+        if surveys:
+            job.samples.survey()
+        yield job
+
+
+class _Prepared(NamedTuple):
+    """`references` gives the caller's, labelled once the plans' names are all known."""
+
+    scorer: Scorer
+    references: Callable[[Annotations], dict[str, ReferencePlan]]
+
+
+class ScoringJob:
     def __init__(
         self,
-        source: object,
-        scores: Mapping[str, Score],
-        *,
-        workers: int = 1,
-        districts: Iterable[int] | None = None,
-        references: Mapping[str, object] | None = None,
-        fill: Mapping[str, object] | None = None,
-        select: object = None,
-        client: object = None,
-        burn_in: int | None = None,
-        thin: int | None = None,
-        weights: bool | ArrayLike | None = True,
-        shapes: object = None,
-        crs: object = None,
-        on_progress: OnProgress | None = None,
-        **reading: Unpack[ReadingOptions],
+        samples: ChosenSamples,
+        prepared: _Prepared,
+        cluster: Cluster | None,
+        scoring: Scoring,
+        reading: ReadSettings,
     ) -> None:
-        check_scores(scores)
-        threads.check_workers(workers, client)
-        self._workers, self._on_progress = workers, on_progress
-        choice = Choice(burn_in, thin, select, weights, districts)
-        self._wanted = Wanted(references is None, choice.uses_stored_weights)
-        references, fill = as_mapping("references", references), as_mapping("fill", fill)
-        refuse_unknown("score", reading, ReadingOptions)
-        sources, settings = runs_in(source), read_settings({**reading, "threads": workers})
-        self.origin = Origin.of(sources[0]) if len(sources) == 1 and choice.keeps_all else None
-        given = {"fill": fill, "references": references, "shapes": shapes, "crs": crs}
-        self._options = options_for_the_record({**reading, **given})
-        apart = {
-            name: OwnUnits(name, each, settings, crs)
-            for name, each in references.items()
-            if isinstance(each, Reference)
-        }
-        self._ends = list(map(ends_of, sources))
-        paths = [] if client is None else [path_of(each) for each in sources]
-
-        with contextlib.ExitStack() as stack:
-            # With a cluster, it is opened here only for what the caller has not given.
-            first = functools.cache(partial(stack.enter_context, opened(sources[0], settings)))
-            graph = settings.graph
-            if graph is None:
-                graph = first().annotations().graph
-                settings = settings.following(first().annotations(), first().name)
-            own_fill = _fill_for(graph, fill, apart.values())
-            alike = {name: each for name, each in references.items() if name not in apart}
-            self._references: dict[str, ReferencePlan] = {}
-            if alike:
-                found = reference_plans(alike, settings, first().annotations(), own_fill)
-                self._references = references_in(found)
-
-            def find_reference(given: object) -> tuple[Labels, int | None]:
-                if isinstance(given, str) and given in apart:
-                    raise on_other_units_error(given)
-                annotations = first().annotations()
-                if isinstance(given, str) and given in self._references:
-                    return self._references[given].plan, annotations.unassigned
-                return plan_to_compare_with(given, settings, annotations, own_fill)
-
-            def find_shapes() -> NodeShapes | None:
-                if shapes is not None:
-                    return measurable(given_shapes(shapes, settings.graph, settings, crs), crs)
-                stored = first().annotations().shapes
-                return None if stored is None else measurable(stored, crs)
-
-            measures = MeasureList(graph, own_fill, find_reference, find_shapes)
-            self._scorer = Scorer(scores, measures)
-            for name, units in apart.items():
-                plan = units.plan(scores, fill, first().annotations(), measures)
-                check_comparable(name, plan, self._scorer)
-                self._references[name] = plan
-            self._references = {name: self._references[name] for name in references}
-            scored = [self._scored_source(first())] if client is None else []
-
-        self._cluster = None if client is None else Cluster(client, settings, self._scorer)
-        if self._cluster:
-            scored = self._cluster.survey(paths, self._wanted)
-        else:
-            for later in sources[1:]:
-                with opened(later, settings) as plans:
-                    scored.append(self._scored_source(plans))
-        self.samples = ChosenSamples(scored, choice)
-        self._references |= stored_references(scored)
-        expects_gaps = settings.unassigned is not None or self._wanted.references
+        self.samples, self._scorer = samples, prepared.scorer
+        self._cluster, self._scoring, self._reading = cluster, scoring, reading
+        self.samples.within_runs()  # which refuses rows that make no table
+        header, is_stored = self.samples.header, scoring.references is None
+        self._references = to_score(header, header) if is_stored else prepared.references(header)
         for name, reference in self._references.items():
-            check_reference(name, reference, scored, expects_gaps=expects_gaps)
+            expects_gaps = reading.unassigned is not None or is_stored
+            check_reference(name, reference, samples.sources, expects_gaps=expects_gaps)
 
-    def _scored_source(self, plans: Ensemble) -> ScoredSource:
-        def report() -> None:
-            if self._on_progress:
-                self._on_progress(*plans.progress.bytes_read())
-
-        return ScoredSource.of(plans, report, self._wanted)
+    @property
+    def origin(self) -> Origin | None:
+        """The file that its scores could be saved in."""
+        first, *others = self.samples.sources
+        if others or not self.samples.choice.keeps_all:
+            return None
+        if first.file.path is None or "columns" not in first.file.holds:
+            return None
+        return Origin(first.file.path, first.n_samples, first.file.checksum)
 
     def _labels(self) -> ScoredLabels:
         labels = self.samples.labels()
@@ -153,16 +153,37 @@ class ScoringJob:
         return ScoreLayout(labels.districts, labels.names, self._scorer.regions())
 
     def provenance(self) -> Provenance:
-        samples = self.samples
+        samples, scoring, reading = self.samples, self._scoring, self._reading
+        place_of = {source: index for index, source in enumerate(samples.sources)}
+        options = {
+            "format": reading.format,
+            "graph": reading.graph_name,
+            "node_order": reading.node_order,
+            "key": reading.key[0] if len(reading.key) == 1 else reading.key,
+            "id_column": reading.id_column,
+            "district_column": reading.district_column,
+            "unassigned": reading.unassigned,
+            "recover": reading.recover,
+            "fill": scoring.fill,
+            "references": scoring.references,
+            "shapes": scoring.shapes,
+            "crs": scoring.crs,
+        }
         return Provenance(
             version=__version__,
             sources=[
-                source.record | {"ends": ends}
-                for source, ends in zip(samples.sources, self._ends, strict=True)
+                {
+                    "name": source.name,
+                    "samples": source.n_samples,
+                    "checksum": source.file.checksum,
+                    "runs": source.own.runs,
+                    "ends": source.file.ends,
+                }
+                for source in samples.sources
             ],
-            source_of_run=samples.source_of_run(),
-            start_of_run=samples.start_of_run(),
-            options=self._options | samples.weights_for_the_record(),
+            source_of_run=[place_of[run.source] for run in samples.chosen.runs],
+            start_of_run=[run.extent.start for run in samples.chosen.runs],
+            options=options_for_the_record(options) | samples.weights_for_the_record(),
             selection=samples.choice.for_the_record(),
             scores=self._scorer.definitions,
         )
@@ -186,27 +207,25 @@ class ScoringJob:
 
     def results(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
         """What `deliver(first row, batch)` returns, in order. Workers may call it out of order."""
-        runs, rows = in_stored_order(self.samples.runs)
-        if rows is None:
-            yield from self._results_of(runs, deliver)
+        order = self.samples.chosen.order
+        if order is None:
+            yield from self._in_stored_order(deliver)
         else:
-            batches = list(self._results_of(runs, lambda _, batch: batch))
-            yield deliver(0, rows_of(batches, indices(rows)))
+            batches = list(self._in_stored_order(lambda _, batch: batch))
+            yield deliver(0, rows_of(batches, indices(order)))
 
-    def _results_of(
-        self, runs: list[RunSamples], deliver: Callable[[int, ScoreBatch], T]
-    ) -> Generator[T, None, None]:
-        labels = self._labels()
+    def _in_stored_order(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
+        labels, workers = self._labels(), self.samples.choice.workers
         parts = [
-            (run.source, run.wanted, partial(_deliver_at_its_row, deliver, run))
-            for run in merged(runs)
+            (part.source, part.wanted, partial(_deliver_at_its_row, deliver, part))
+            for part in self.samples.parts()
         ]
         if self._cluster:
-            yield from self._cluster.spread(parts, labels)
+            yield from self._cluster.spread(self._scorer, parts, labels)
             return
         scorer, n_nodes, tracked = self._scorer, self.samples.n_nodes, with_trackers(parts, labels)
-        if self._workers > 1:
-            yield from threads.spread(scorer, n_nodes, labels, tracked, self._workers)
+        if workers > 1:
+            yield from threads.spread(scorer, n_nodes, labels, tracked, workers)
             return
         engine = scorer.engine(n_nodes, labels)
         for tracker, wanted, deliver_batch in tracked:
@@ -215,9 +234,49 @@ class ScoringJob:
 
 
 def _deliver_at_its_row(
-    deliver: Callable[[int, ScoreBatch], T], run: RunSamples, batch: ScoreBatch
+    deliver: Callable[[int, ScoreBatch], T], part: Part, batch: ScoreBatch
 ) -> T:
-    return deliver(run.first_row + count_before(run.wanted, int(batch.samples[0])), batch)
+    return deliver(part.first_row + count_before(part.wanted, int(batch.samples[0])), batch)
+
+
+def _prepared(header: Annotations, scoring: Scoring, reading: ReadSettings) -> _Prepared:
+    given, crs = scoring.references or {}, scoring.crs
+    apart = {
+        name: OwnUnits(name, each, reading, crs)
+        for name, each in given.items()
+        if isinstance(each, Reference) and is_on_own_units(each)
+    }
+    fill = _fill_for(header.graph, scoring.fill, apart.values())
+    alike = {name: each for name, each in given.items() if name not in apart}
+    found = reference_plans(alike, reading, header, fill) if alike else Annotations()
+
+    def find_reference(plan: object) -> tuple[Labels, int | None]:
+        if isinstance(plan, str) and plan in apart:
+            raise on_other_units_error(plan)
+        if isinstance(plan, str) and plan in alike:
+            return found.references[plan], header.unassigned
+        return plan_to_compare_with(plan, reading, header, fill)
+
+    def find_shapes() -> NodeShapes | None:
+        shapes = header.shapes
+        if scoring.shapes is not None:
+            shapes = given_shapes(scoring.shapes, reading.beside(header), crs)
+        return None if shapes is None else measurable(shapes, crs)
+
+    measures = MeasureList(header.graph, fill, find_reference, find_shapes)
+    scorer = Scorer(scoring.scores, measures)
+    on_own_units = {
+        name: units.plan(scoring.scores, scoring.fill, header, measures)
+        for name, units in apart.items()
+    }
+    for name, plan in on_own_units.items():
+        check_comparable(name, plan, scorer)
+
+    def references(plans: Annotations) -> dict[str, ReferencePlan]:
+        both = to_score(found, plans) | on_own_units
+        return {name: both[name] for name in given}
+
+    return _Prepared(scorer, references)
 
 
 def _fill_for(

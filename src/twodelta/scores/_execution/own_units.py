@@ -8,6 +8,7 @@ from functools import partial
 from twodelta._api.graph import load_graph
 from twodelta._formats.options import ReadSettings
 from twodelta._frames.memory import Labels
+from twodelta._matching.nodes import parse_node_order
 from twodelta._model.annotations import Annotations
 from twodelta._model.graph import DualGraph
 from twodelta._model.shapes import NodeShapes
@@ -17,7 +18,7 @@ from twodelta._warn import warn
 from twodelta.errors import FormatError, OptionError, PlanError
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.scorer import Scorer
-from twodelta.scores._execution.references import ReferencePlan, plan_to_compare_with, references_in
+from twodelta.scores._execution.references import ReferencePlan, plan_to_compare_with, to_score
 
 
 class OwnUnits:
@@ -30,7 +31,9 @@ class OwnUnits:
                 f"The reference {name!r} needs a graph of its own, unless it is a bundle with one."
             )
         self.graph: DualGraph = load_graph(given.plan if given.graph is None else given.graph)
-        self._settings = dataclasses.replace(settings, graph=self.graph)
+        self._settings = dataclasses.replace(
+            settings, graph=self.graph, node_order=parse_node_order(given.node_order)
+        )
 
     def plan(
         self,
@@ -58,7 +61,7 @@ class OwnUnits:
             raise KeyError(f"{problem} {error.args[0]}") from None
         except (FormatError, PlanError, OptionError) as error:
             raise type(error)(f"{problem} {error.problem}", remedy=error.advice) from None
-        return references_in(found)[self._name]._replace(scorer=scorer)
+        return to_score(found, own)[self._name]._replace(scorer=scorer)
 
     def has_column(self, name: str) -> bool:
         return name in self.graph.columns + self.graph.edge_columns
@@ -75,7 +78,7 @@ class OwnUnits:
             )
         if source is None:
             return None
-        shapes = given_shapes(source, self.graph, self._settings, self._crs)
+        shapes = given_shapes(source, self._settings, self._crs)
         return measurable(shapes, self._crs if theirs is None else theirs.frame.crs)
 
 

@@ -2,24 +2,27 @@
 
 import contextlib
 import threading
-from collections.abc import Iterable, Mapping
-from typing import Unpack
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twodelta._formats.options import ReadingOptions
+from twodelta._formats.options import ReadSettings
 from twodelta._frames import memory
+from twodelta._io import progress
+from twodelta._matching.selection import Select
+from twodelta._options import advising_own_options
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.changes import UnexpectedPlanError
 from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._engine.scorer import ScoreBatch, require_alike
-from twodelta.scores._execution.chosen import OnProgress
-from twodelta.scores._execution.job import ScoringJob
+from twodelta.scores._execution.chosen import Choice
+from twodelta.scores._execution.job import Scoring, ScoringJob, scoring_job
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.table import Table
 
 
+@advising_own_options
 def score(
     source: object,
     scores: Mapping[str, Score],
@@ -28,14 +31,21 @@ def score(
     districts: Iterable[int] | None = None,
     references: Mapping[str, object] | None = None,
     fill: Mapping[str, object] | None = None,
-    select: slice | int | ArrayLike | None = None,
+    select: Select = None,
     client: object = None,
     burn_in: int | None = None,
     thin: int | None = None,
     weights: bool | ArrayLike | None = True,
     shapes: object = None,
     crs: object = None,
-    **reading: Unpack[ReadingOptions],
+    format: str | None = None,
+    graph: object = None,
+    node_order: str | None = None,
+    key: str | Sequence[str] | None = None,
+    id_column: str | None = None,
+    district_column: str | None = None,
+    unassigned: int | None = None,
+    recover: bool = False,
 ) -> Table:
     """Score every sample of a file in any format, an array or iterable of plans, or a list of runs.
 
@@ -50,55 +60,44 @@ def score(
         crs: the projection to measure them in; or the system that they are in, if they name none.
         fill: by column name, the value for nodes or edges that have none.
         burn_in, thin: drop each run's first samples, and keep every so many of the rest.
-        select: among those left: a slice or an index within each run, or else indices or a mask
-            through all the runs. A slice in `load` and `convert` goes through all the runs too.
-        weights: True or None for any that the sources store; False to count each sample once; or
-            an array with one for each sample of the sources, or else for each that is selected.
+        select: among those left, as in NumPy, through all the runs. Over several runs a slice or
+            one index is refused, since it could be meant within each.
+        weights: True or None for any that the sources store, scaled to a mean of 1 in each of
+            several runs; False to count each sample once; or an array, used as it is, with one for
+            each sample of the sources or else for each that is selected.
         client: a Dask client, whose workers read and score the files.
         unassigned: the label that is no district in any score; by default the sources' own.
         format, node_order, key, id_column, district_column, recover: as for `twodelta.load`.
     """
-    job = ScoringJob(
-        source,
-        scores,
-        workers=workers,
-        districts=districts,
-        references=references,
-        fill=fill,
-        select=select,
-        client=client,
-        burn_in=burn_in,
-        thin=thin,
-        weights=weights,
-        shapes=shapes,
-        crs=crs,
-        on_progress=None,
-        **reading,
+    scoring = Scoring.parse(scores, districts, references, fill, shapes, crs)
+    choice = Choice.parse(burn_in, thin, select, weights, workers, client)
+    reading = ReadSettings.parse(
+        format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
-    return table_of(job)
+    with scoring_job(source, scoring, choice, reading, surveys=False) as job:
+        return table_of(job)
 
 
-def table_of(job: ScoringJob, on_progress: OnProgress | None = None) -> Table:
+def table_of(job: ScoringJob) -> Table:
     # Most chains keep their first plan's labels, and then need no first pass.
     try:
-        return _score_all(job, on_progress)
+        return _score_all(job)
     except UnexpectedPlanError:
         if not job.samples.survey():
             raise
-    return _score_all(job, on_progress)
+    return _score_all(job)
 
 
-def _score_all(job: ScoringJob, on_progress: OnProgress | None) -> Table:
+def _score_all(job: ScoringJob) -> Table:
     references = job.references()
     arrays = _ResultArrays(job.samples.n_rows)
     if arrays.n_rows == 0:
         arrays.put(0, job.empty_batch())
     n_done = 0
+    progress.follow(" samples", lambda: (n_done, arrays.n_rows))
     with contextlib.closing(job.results(arrays.put)) as sizes:
         for size in sizes:
             n_done += size
-            if on_progress:
-                on_progress(n_done, arrays.n_rows)
     wanted, weights = job.samples.within_runs(), job.samples.weights
     data = ScoreData(
         arrays.values, arrays.is_present, job.layout(), wanted, weights, job.provenance()

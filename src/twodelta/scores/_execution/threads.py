@@ -1,14 +1,12 @@
 """One stream spread over threads. The caller's thread follows it and cuts it into segments."""
 
 import collections
-import operator
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from twodelta._model.samples import Numbers, count_before
-from twodelta.errors import OptionError
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.labels import ScoredLabels
@@ -16,20 +14,10 @@ from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
 
 T = TypeVar("T")
 
-_MAX_WORKERS = 1024
 _MIN_CHANGE_BYTES = 1 << 20
 _CHANGE_BYTES_PER_NODE = 8  # a segment starts by placing every node, and must outweigh that
 _SEGMENTS_PER_WORKER = 4  # at least, since a short run's scores may be costly
 _RESULT_BYTES = 1 << 25
-
-
-def check_workers(workers: int, client: object) -> None:
-    if not 1 <= operator.index(workers) <= _MAX_WORKERS:
-        raise OptionError(f"workers must be from 1 to {_MAX_WORKERS:,}, not {workers}.")
-    if client is not None and not hasattr(client, "nthreads"):
-        raise TypeError(f"client is a dask.distributed.Client, not {type(client).__name__}.")
-    if client is not None and workers != 1:
-        raise OptionError("Give workers= for threads here or client= for a cluster, not both.")
 
 
 def rows_within(n_bytes: int, scorer: Scorer, labels: ScoredLabels) -> int:

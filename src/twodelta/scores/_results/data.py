@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._matching.selection import Thinning
 from twodelta._model.runs import extents_of
 from twodelta._model.samples import Numbers, indices, places_of, spelt
-from twodelta._model.selection import Thinning
 from twodelta._model.weights import Weights
 from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values

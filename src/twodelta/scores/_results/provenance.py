@@ -1,6 +1,5 @@
 """The record of how a table was made."""
 
-import contextlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._api.reader import Reader, store_of
-from twodelta._io.location import Location
 from twodelta._pipeline.references import Reference
 from twodelta.errors import OptionError
 
@@ -73,13 +70,3 @@ def _as_json(value: object) -> object:
     if isinstance(value, np.generic):
         value = value.item()
     return value if isinstance(value, str | int | float | None) else f"<{type(value).__name__}>"
-
-
-def ends_of(source: object) -> list[int] | None:
-    """A file's size and the CRC32C of its two ends, which quickly tell one run from another."""
-    if isinstance(source, Reader):
-        return store_of(source).location.ends()
-    if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
-        return None
-    with contextlib.closing(Location(source)) as location:
-        return location.ends()

@@ -1,10 +1,12 @@
 """How the nodes of a fine graph, such as blocks, make up the units of a coarse one."""
 
+from collections import Counter
+
 import numpy as np
 
-from twodelta._model import ids
+from twodelta._matching.ids import are_alike, columns_of_ids, texts_of, why_not_among
+from twodelta._matching.labels import is_gap
 from twodelta._model.graph import DualGraph
-from twodelta._model.labels import is_gap
 from twodelta.errors import FormatError
 
 
@@ -18,9 +20,9 @@ class Nesting:
                 f"by names a column of the finer graph, which has {len(fine):,} nodes, and "
                 f"{by!r} is only in the coarser one."
             )
-        self._texts = ids.texts_of(fine, by)
+        self._texts = texts_of(fine, by)
         self._names = self._names_of_units()
-        position_of = {name: position for position, name in enumerate(self._names)}
+        position_of = {name: at for at, name in enumerate(self._names) if not is_gap(name)}
         # The position of each node's unit, or -1 for a stray, which is in none.
         self.units = np.array([position_of.get(text, -1) for text in self._texts], np.int64)
         self.strays = np.flatnonzero(self.units < 0)
@@ -30,43 +32,40 @@ class Nesting:
         self.empty_units = np.setdiff1d(np.arange(len(coarse)), found)
 
     def _names_of_units(self) -> list[str]:
-        """The coarse graph's column of that name, its ids, or the one other column that fits."""
+        """The coarse graph's column of that name; or else its ids, or the one column that fits."""
+        by, coarse = self._by, self.coarse
         named = {text for text in set(self._texts) if not is_gap(text)}
-        candidates = dict(ids.columns_of_ids(self.coarse, ()))
-        if self.coarse.renumbering is not None:  # its ids may be the old numbers or the new
-            del candidates["id"]
-        n_found = {
-            column: len(named.intersection(texts))
-            for column, texts in candidates.items()
-            if ids.are_mostly_among(named, set(texts)) or ids.are_mostly_among(set(texts), named)
-        }
-        if not n_found:
-            raise self._no_units_error(named, candidates)
-        best = [column for column, n in n_found.items() if n == max(n_found.values())]
-        for preferred in self._by, "id":
-            if preferred in best:
-                return candidates[preferred]
-        if any(candidates[column] != candidates[best[0]] for column in best):
+        if not named:
+            raise FormatError(f"The finer graph's column {by!r} has no values.")
+        candidates = dict(columns_of_ids(coarse, [by] if by in coarse.columns else []))
+        if coarse.renumbering is not None:  # its ids may be the old numbers or the new
+            candidates.pop("id", None)
+        fits = {key: texts for key, texts in candidates.items() if are_alike(named, set(texts))}
+        if not fits:
+            where = "not in the coarser graph's column of that name"
+            if by not in coarse.columns:
+                where = "neither the coarser graph's ids nor one of its columns"
+            known = [text for texts in candidates.values() for text in texts] or [
+                str(coarse.ids[0])
+            ]
             raise FormatError(
-                f"The column {self._by!r} fits the coarser graph's columns {best}, in different "
-                "ways.",
+                f"The values of the finer graph's column {by!r}, such as {min(named)!r:.60}, are "
+                f"{where}. {why_not_among(min(named), known)}"
+            )
+        most = max(len(named.intersection(texts)) for texts in fits.values())
+        best = [key for key, texts in fits.items() if len(named.intersection(texts)) == most]
+        names = fits[best[0]]
+        if "id" not in best and any(fits[key] != names for key in best):
+            raise FormatError(
+                f"The column {by!r} fits the coarser graph's columns {best}, in different ways.",
                 remedy="Give the right one the same name in both graphs.",
             )
-        return candidates[best[0]]
-
-    def _no_units_error(self, named: set[str], candidates: dict[str, list[str]]) -> FormatError:
-        if not named:
-            return FormatError(f"The finer graph's column {self._by!r} has no values.")
-        example = min(named)
-        unpadded = {text.lstrip("0"): text for texts in candidates.values() for text in texts}
-        near = unpadded.get(example.lstrip("0"), example)
-        cause = f"It has {near!r}: leading zeros differ."
-        if near == example:
-            cause = f"It has ids such as {self.coarse.ids[0]!r:.60}."
-        return FormatError(
-            f"The values of the finer graph's column {self._by!r}, such as {example!r:.60}, are "
-            f"neither the coarser graph's ids nor one of its columns. {cause}"
-        )
+        [(commonest, n)] = Counter(name for name in names if not is_gap(name)).most_common(1)
+        if n > 1:
+            raise FormatError(
+                f"{n:,} units of the coarser graph have {commonest!r:.60} for {by!r}."
+            )
+        return names
 
     def name_of(self, unit: int) -> str:
         return self._names[unit]

@@ -10,9 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._matching.labels import is_plain_numeral, plain_name, refuse_lookalikes
 from twodelta._model.graph import DualGraph
-from twodelta._model.ids import as_text
-from twodelta._model.labels import is_plain_numeral
 from twodelta.errors import FormatError, OptionError
 
 Numeric: TypeAlias = str | Sequence[str]  # a column of numbers, or several to be added up
@@ -140,16 +139,18 @@ class GraphColumns:
                 remedy=f"To put them in no region, give `fill={{{name!r}: None}}`, "
                 "or give the value that they should have.",
             )
-        kept = [each for each in distinct if not _is_gap(each)]
-        filler = self._fill.get(name)
-        if gaps and filler is not None and filler not in kept:
-            # The command line cannot tell 12 from "12".
-            filler = next((each for each in kept if str(each) == str(filler)), filler)
-            if filler not in kept:
-                kept.append(filler)
-        regions = sorted(kept, key=_sort_key) if chosen is None else _among(kept, chosen, name)
-        places = dict.fromkeys(kept, len(regions))
-        places |= {each: place for place, each in enumerate(regions)}
+        filler = self._fill.get(name) if gaps else None
+        spellings = sorted((each for each in distinct if not _is_gap(each)), key=_sort_key)
+        plain = {each: plain_name(each) for each in spellings}
+        if filler is not None:
+            plain.setdefault(filler, plain_name(filler))
+        shown = {text: each for each, text in reversed(plain.items())}  # as each is first spelt
+        refuse_lookalikes(sorted(shown), {}, f"The column {name!r}")
+        regions = sorted(shown.values(), key=_sort_key)
+        if chosen is not None:
+            regions = _among(regions, chosen, name)
+        place_of = {plain[each]: place for place, each in enumerate(regions)}
+        places = {each: place_of.get(text, len(regions)) for each, text in plain.items()}
         places |= dict.fromkeys(gaps, places.get(filler, len(regions)))
         return np.fromiter(map(places.__getitem__, values), np.uint32, len(values)), regions
 
@@ -183,8 +184,8 @@ def _sort_key(region: object) -> tuple[numbers.Real | float, str]:
 
 
 def _among(regions: list[Any], chosen: Collection[object], column: str) -> list[Any]:
-    by_text = {as_text(region): region for region in regions}
-    texts = dict.fromkeys(map(as_text, chosen))
+    by_text = {plain_name(region): region for region in regions}
+    texts = dict.fromkeys(map(plain_name, chosen))
     for text in texts:
         if text not in by_text:
             raise KeyError(

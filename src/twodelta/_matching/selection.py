@@ -1,15 +1,18 @@
 """Which samples a caller wants: select=, burn_in=, thin= and a reader's index are parsed here."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from twodelta._matching.indexes import by_sample
+from twodelta._model.foreign_plans import is_series
 from twodelta._model.samples import ENDLESS, Numbers
 from twodelta._options import integer_within
-from twodelta._warn import warn
+
+Select: TypeAlias = slice | SupportsIndex | ArrayLike | None  # as callers give it
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +20,7 @@ class Selection:
     """A slice, one index, or an array of indices or of booleans, each meant as NumPy takes it."""
 
     key: slice | int | NDArray[Any]
+    series: Any = None  # if the mask came as one, whose index may name the samples
 
     @classmethod
     def parse(cls, value: object) -> "Selection":
@@ -25,7 +29,14 @@ class Selection:
             return cls(value)
         if isinstance(value, int | np.integer) and not isinstance(value, bool):
             return cls(int(value))
-        return cls(np.asarray(value))
+        key = np.asarray(value)
+        return cls(key, value if is_series(value) and key.dtype == bool else None)
+
+    def by_sample(self, *numberings: Sequence[Numbers]) -> "Selection":
+        """With a Series' mask in the order of the samples; see `indexes.by_sample`."""
+        if self.series is None:
+            return self
+        return Selection(np.asarray(by_sample(self.series, "the mask", *numberings)))
 
     @classmethod
     def of_option(cls, value: object) -> "Selection | None":
@@ -69,7 +80,7 @@ class Selection:
         return self.is_backward or any(bound is not None and bound < 0 for bound in bounds)
 
     def describe(self) -> str:
-        """A slice or an index as --select takes it. Any other is only named, as it may be long."""
+        """A slice or an index as the command takes it. Any other may be long, so is only named."""
         key = self.key
         if isinstance(key, slice):
             parts = ["" if part is None else str(part) for part in (key.start, key.stop, key.step)]
@@ -88,10 +99,6 @@ class Selection:
         if isinstance(key, np.ndarray) and key.dtype == bool and key.shape == (n_samples,):
             return key
         return None
-
-    def among(self, n_samples: int, name: str) -> Numbers:
-        """Like `resolve`, but one index beyond the samples selects none."""
-        return self.within(range(n_samples)) if self.is_range else self.resolve(n_samples, name)
 
     def resolve(self, n_samples: int, name: str) -> Numbers:
         """The samples, counted from 0. An index beyond them is an IndexError."""
@@ -138,8 +145,7 @@ class Thinning:
     thin: int = 1
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Thinning":
-        burn_in, thin = options.get("burn_in"), options.get("thin")
+    def of(cls, burn_in: int | None, thin: int | None) -> "Thinning":
         return cls(
             0 if burn_in is None else integer_within("burn_in", burn_in, 0, ENDLESS),
             1 if thin is None else integer_within("thin", thin, 1, ENDLESS),
@@ -160,10 +166,3 @@ class Thinning:
         if self.thin > 1:
             given["thin"] = self.thin
         return given
-
-
-def warn_of_emptied_runs(emptied: list[str]) -> None:
-    """Each is named as in "run 2 of a.bendl"."""
-    if emptied:
-        others = f", or of {len(emptied) - 1:,} more runs" if len(emptied) > 1 else ""
-        warn(f"The selection leaves no sample of {emptied[0]}{others}.")
