@@ -23,6 +23,7 @@ SAVED_AGAIN = {
     "title and gaps": lambda text: "Run 3, final\n\n" + text.replace("\n", ",\n,,,\n"),
     "floats": lambda text: text.replace(",2", ",2.0"),
     "row names as floats": lambda text: text.replace('"2"', "2.0"),
+    "row names with exponents": lambda text: text.replace('"2"', "2E+00"),
     "read by R": lambda text: text.replace('""', '"X"'),
     "no row names": lambda text: "\n".join(line.split(",", 1)[1] for line in text.split()),
     "bare": lambda text: "\n".join(line.split(",", 1)[1] for line in text.split()[1:]),
@@ -151,6 +152,7 @@ def test_row_numbers_out_of_order_are_not_passed_over(load):
         ("pct,a,b\n7,1,1\n8,1,2\n9,2,2\n", "'pct' .* is not a plan"),
         ('"","draw","district","total_pop"\n"1","1",1,4\n', "holds no plans"),
         ('"cd","",""\n1,#REF!,2\n1,1,2\n', "'#REF!' in place of a label"),
+        ("id,V1,note\na,1,ok\nb,2,ok\n", "'note' .* has one value"),
         ("", "is empty"),
     ],
 )
@@ -236,6 +238,16 @@ def test_a_column_of_steps_is_not_a_node(load, graph_of):
 def test_bare_ids_are_not_taken_for_a_plan(load, format, text):
     with pytest.raises(FormatError, match="no value twice"):
         load(text, format=format)
+
+
+def test_a_table_of_nothing_but_steps_and_weights_is_refused(load):
+    with pytest.raises(FormatError, match="no column of labels"):
+        load("step,weight\n1,2\n", format="smc")
+
+
+def test_a_row_with_a_cell_too_many_is_named(load, graph_of):
+    with pytest.raises(FormatError, match=r"Line 3 .* has 4 cells"):
+        load("step,V1,V2\n0,1,2\n1,1,2,2\n", format="redist", graph=graph_of([0, 2, 5]))
 
 
 def test_a_table_that_fits_neither_way_is_told_so(load, graph_of):

@@ -117,6 +117,8 @@ def test_our_own_json_lines_are_one_run(tmp_path):
         ("V1,V2,2020", ["2020"]),
         ("0,1000,2000", []),
         ("2000,3000", []),
+        ("99999,1e+05,100001", []),
+        ("enacted,NC20C_001,NC20C_002", ["enacted"]),
         ("enacted,seed1,seed2", ["enacted"]),
         ("cd116,cd117,cd118,V1", ["cd116", "cd117", "cd118"]),
         ("old,new", []),

@@ -120,6 +120,8 @@ class _Matrix:
 
     def rows(self, beside: Sequence[int], *, has_names: bool) -> Iterator[_Row]:
         """`beside` lists the columns that hold no labels, from left to right."""
+        if len(beside) >= self.n_cells:
+            raise FormatError(f"{self.name} has no column of labels.")
         are_first = list(beside) == list(range(len(beside)))
         first = row = None
         for number, text in self.sheet.rows():
@@ -180,6 +182,8 @@ class _Matrix:
     def add_reference(self, name: str, districts: Labels | list[str], where: str) -> None:
         cells = list(map(str, districts))
         refuse_data(cells, where, _PICK_PLANS)
+        if len(set(cells)) == 1 < len(cells):
+            raise FormatError(f"{where} has one value, so it is not a plan.", remedy="Remove it.")
         for error in filter(SPREADSHEET_ERROR.fullmatch, cells):
             raise FormatError(f"{where} has {error!r} in place of a label.", remedy="Correct it.")
         self.findings.add_reference(name, cells, lambda i: f"{where}, node {i:,},")
@@ -296,7 +300,8 @@ class _NodeRows:
         self._beside = [i for i in range(matrix.n_cells) if i in skipped or i in self._references]
         for name in filter(looks_like_weights, names.values()):
             raise FormatError(
-                f"The column {name!r:.40} of {matrix.name} is no plan.", remedy=_PICK_PLANS
+                f"The column {name!r:.40} of {matrix.name} is no plan.",
+                remedy="Remove it. If each row is a plan, give `format='smc'`.",
             )
 
     def _lacks_heading_of_row_names(self) -> bool:

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from twodelta._matching.labels import is_gap
+from twodelta._matching.labels import is_gap, is_plain_numeral
 from twodelta.errors import FormatError
 
 # A stem and a number. More numbers may follow, as when R has made V1.1 of a second V1.
 _NUMBERED = re.compile(r"([^0-9]*+)([0-9]{1,18})(?:[_.:-][0-9]+)*")
+_ENDS_IN_NUMBER = re.compile(r"(.*[^0-9])([0-9]{1,18})")
 # The last is what pandas makes of a blank heading.
 _USUAL_STEMS = {"", "v", "x", "plan", "draw", "sample", "step", "map", "sim", "unnamed:"}
 _YEARS = range(1900, 2100)
@@ -60,7 +61,9 @@ def refuse_data(values: Sequence[object], what: str, remedy: str) -> None:
 def _stem_and_number(name: str) -> tuple[str, int] | None:
     if name.isdecimal() and len(name) < 19:  # as most are
         return "", int(name)
-    found = _NUMBERED.fullmatch(name)
+    if is_plain_numeral(name) and abs(float(name)) < 1e18:  # R writes 100000 as 1e+05
+        return "", int(float(name))
+    found = _NUMBERED.fullmatch(name) or _ENDS_IN_NUMBER.fullmatch(name)
     return None if found is None else (found[1].lower().rstrip("_. -"), int(found[2]))
 
 

@@ -54,7 +54,8 @@ def _matching(sheet: Sheet, headed: list[int], nodes: Nodes) -> list[int]:
     for index in sorted({*range(min(sheet.n_columns, _MOST_COLUMNS_TRIED)), *headed}):
         heading, cells = sheet.heading(index), list(map(unprotected, sheet.column(index)))
         are_row_numbers = heading.lower() in ROW_NAMES and sheet.header and counts(cells)
-        if len(set(cells)) == len(cells) and not (are_row_numbers or DISTRICT.fullmatch(heading)):
+        all_differ = all(cells[:1]) and not _repeats(cells)
+        if all_differ and not (are_row_numbers or DISTRICT.fullmatch(heading)):
             key = f"{heading} {index}" if heading in table else heading
             indexes[key], table[key] = index, cells
     found = id_columns_of(table, nodes.graph, nodes.key) if table else []

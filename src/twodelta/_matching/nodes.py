@@ -16,7 +16,7 @@ from twodelta._matching.ids import (
     texts_of,
     why_not_among,
 )
-from twodelta._matching.labels import LabelNames, is_gap, plain_name
+from twodelta._matching.labels import LabelNames, is_gap, is_plain_numeral, plain_name
 from twodelta._matching.order import count_cut_edges, is_scattered, ranks_of_ids
 from twodelta._model.graph import DualGraph, inverse_of
 from twodelta._model.ids import as_text
@@ -146,7 +146,11 @@ def rows_of_nodes(
 
 def are_ids(nodes: Nodes | None, name: str, found: Sequence[str]) -> bool:
     """Whether the names of a matrix's nodes are ids. R and pandas number them by default."""
-    numbers = [text.removesuffix(".0") for text in found]
+    # 2.0 and 2E+00 are row numbers that were saved as floats, but 02 is an id.
+    numbers = [
+        as_text(float(text)) if not text.isdecimal() and is_plain_numeral(text) else text
+        for text in found
+    ]
     first = int(numbers[:1] == ["1"])
     if numbers != list(map(str, range(first, first + len(found)))):
         return True
