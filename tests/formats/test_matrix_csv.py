@@ -119,6 +119,7 @@ def test_numbers_that_may_be_ids_or_positions_are_refused(load, graph_of, text):
     with pytest.raises(FormatError, match="may be ids or positions"):
         load(text, graph=graph_of([3, 1, 2]))
     assert load(text, graph=graph_of([3, 1, 2]), key="id") == [[2, 1, 1], [2, 1, 2]]
+    assert load(text, graph=graph_of([3, 1, 2]), node_order="file") == PLANS
 
 
 @pytest.mark.parametrize("names", [["01", "02", "03"], ["2", "3", "1"]], ids=str)

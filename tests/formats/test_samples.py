@@ -149,6 +149,13 @@ def test_a_late_reference_is_no_sample_either(load, graph_of, text_of):
     assert load(text, graph=graph_of(IDS)) == [*PLANS[:3], PLANS[4]]
 
 
+def test_a_reference_after_many_batches_is_scored(file_of, graph_of):
+    text = json_lines([(PLANS[0], {})] * 30_000 + [(PLANS[1], {"name": "enacted"})])
+    graph = graph_of(IDS, pop=[1, 10, 100, 1000])
+    table = twodelta.score(file_of(text), {"pop": scores.Tally("pop")}, graph=graph)
+    assert (table.n_samples, table.references["enacted"]["pop"].tolist()) == (30_000, [[1, 1110]])
+
+
 def test_a_references_names_do_not_make_names_of_the_samples_labels(file_of, graph_of, text_of):
     text = text_of([["N", "S", "S", "S"], *PLANS], name=["enacted", *[None] * 5])
     graph = graph_of(IDS, pop=[1, 10, 100, 1000])
@@ -227,6 +234,7 @@ def test_weights_in_doubt_are_refused_but_the_plans_can_be_had(
         twodelta.score(file_of(text), wanted, graph=graph_of(IDS))
     table = twodelta.score(file_of(text), wanted, graph=graph_of(IDS), weights=False)
     assert table["cuts"].tolist() == [1] * 5
+    assert twodelta.load(file_of(text), graph=graph_of(IDS)).tolist() == PLANS
 
 
 def test_a_late_weight_is_seen_among_very_many_keys(read):
