@@ -149,11 +149,12 @@ def test_a_late_reference_is_no_sample_either(load, graph_of, text_of):
     assert load(text, graph=graph_of(IDS)) == [*PLANS[:3], PLANS[4]]
 
 
-def test_a_reference_after_many_batches_is_scored(file_of, graph_of):
+def test_a_reference_after_many_batches_is_scored_and_stored(read, file_of, graph_of):
     text = json_lines([(PLANS[0], {})] * 30_000 + [(PLANS[1], {"name": "enacted"})])
     graph = graph_of(IDS, pop=[1, 10, 100, 1000])
     table = twodelta.score(file_of(text), {"pop": scores.Tally("pop")}, graph=graph)
     assert (table.n_samples, table.references["enacted"]["pop"].tolist()) == (30_000, [[1, 1110]])
+    assert references_of(read(text)) == {"enacted": PLANS[1]}
 
 
 def test_a_references_names_do_not_make_names_of_the_samples_labels(file_of, graph_of, text_of):

@@ -130,7 +130,7 @@ class Findings:
             label_names=None if self.label_names is None else list(self.label_names),
             columns={STEP: self._steps.column()} if len(self._steps) else {},
             weights=self.weights.column(self.runs),
-            references=self.references,
+            references=dict(self.references),
             reference_names=self._names_of_references(),
             runs=self.runs,
             assets=assets,
