@@ -67,7 +67,7 @@ def test_differing_node_counts_and_graphs_are_refused(saved, tmp_path):
         twodelta.convert([saved("a.ben", A), saved("b.ben", B[:, 1:])], tmp_path / "c.ben")
     graph, other = path_graph(2), path_graph(2) | {"adjacency": [[], []]}
     runs = [saved("a.bendl", [1, 2], graph=graph), saved("b.bendl", [1, 2], graph=other)]
-    with pytest.raises(FormatError, match="edges of their graph|ids of"):
+    with pytest.raises(FormatError, match="edges of their graph"):
         twodelta.convert([saved("a.ben", [1, 2]), *runs], tmp_path / "c.bendl")
     assert not list(tmp_path.glob("*c.*"))
 
