@@ -7,8 +7,8 @@ import io
 import warnings
 
 import twodelta
-from twodelta._api.graph import load_graph
-from twodelta._codecs.archive.stored_graph import EDGES, GraphReader, parts_of
+from twodelta._containers.archive.stored_graph import EDGES, GraphReader, parts_of
+from twodelta._formats.graphs import load_graph
 from twodelta._model.assets import Asset
 
 READS_JSON = True

@@ -11,12 +11,12 @@ import warnings
 import numpy as np
 
 import twodelta
-from twodelta._codecs.archive.decoding import StepDecoder
-from twodelta._codecs.archive.edges import EdgeGraph
-from twodelta._codecs.archive.layout import State, StoredBlock
-from twodelta._codecs.archive.stored_graph import EDGES, parts_of
+from twodelta._containers.archive.decoding import StepDecoder
+from twodelta._containers.archive.edges import EdgeGraph
+from twodelta._containers.archive.layout import State, StoredBlock
+from twodelta._containers.archive.stored_graph import EDGES, parts_of
 from twodelta._frames.cursor import Cursor
-from twodelta._model.graph_reading import from_json
+from twodelta._graph.assembling import from_json
 
 SIDE = 9
 MOST_SAMPLES = 10_000  # to repair

@@ -13,11 +13,11 @@ import pyarrow.parquet
 import shapely
 
 import twodelta
-import twodelta._geography.geoparquet
-import twodelta._geography.tidying
-from twodelta._api.graph import load_graph
-from twodelta._codecs.stored_annotations import annotations_in
-from twodelta._codecs.stored_shapes import shapes_in
+import twodelta._shapes.geoparquet
+import twodelta._shapes.tidying
+from twodelta._containers.stored_annotations import annotations_in
+from twodelta._containers.stored_shapes import shapes_in
+from twodelta._formats.graphs import load_graph
 from twodelta._model.assets import SHAPES, Asset
 
 READS_JSON = True

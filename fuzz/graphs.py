@@ -5,7 +5,7 @@ import json
 import warnings
 
 import twodelta
-from twodelta._api.graph import load_graph
+from twodelta._formats.graphs import load_graph
 from twodelta._io.json_text import dump_json_with_nulls
 
 READS_JSON = True

@@ -2,7 +2,7 @@
 
 import json
 
-from twodelta._formats.keyed_text import KeyedReader
+from twodelta._formats.json.keyed_text import KeyedReader
 
 READS_JSON = True
 NODES = {("A",): [0, 1], ("A", "a"): [0], ("A", "é"): [1], ("B",): [2], ("B", "a"): [2]}

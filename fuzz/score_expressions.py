@@ -12,7 +12,7 @@ import twodelta
 from twodelta import scores
 from twodelta._cli.score_syntax import _KINDS, parse_fills, parse_score
 from twodelta._cli.where import Conditions
-from twodelta._options import OptionError
+from twodelta._runtime.options import OptionError
 from twodelta.scores._results.table import data_of
 
 # Those that the command reports as the user's mistake.

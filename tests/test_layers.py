@@ -42,7 +42,7 @@ def test_compiled_modules_import_only_from_lower_layers():
 def test_the_codecs_that_stand_apart_need_nothing_of_ours_but_errors_and_the_checksum():
     for part, text in sources(".py", ".pyx", ".pxd"):
         if part in ("integers", "bzip2"):
-            assert set(IMPORT.findall(text)) <= {part, "errors", "_crc32c"}
+            assert set(IMPORT.findall(text)) <= {part, "errors", "_kernels"}
 
 
 def test_each_class_has_a_name_of_its_own():

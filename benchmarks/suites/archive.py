@@ -21,7 +21,7 @@ from suites.scaling import in_process
 from workloads import State, write_chain
 
 import twodelta
-from twodelta._pipeline import bundling
+from twodelta._api import bundling
 
 MEMORY_PRELUDE = """
 import itertools, sys, time, twodelta

@@ -9,10 +9,10 @@ import numpy as np
 from measure import Result
 
 import twodelta
-from twodelta._api.graph import load_graph
-from twodelta._codecs.stored_annotations import graph_asset
-from twodelta._pipeline.reshape.relabel import MatchLabels
-from twodelta._pipeline.reshape.reorder import order_of
+from twodelta._containers.stored_annotations import graph_asset
+from twodelta._ensemble.reshape.relabel import MatchLabels
+from twodelta._ensemble.reshape.reorder import order_of
+from twodelta._formats.graphs import load_graph
 
 QUICK_PLANS = 3000
 

@@ -5,15 +5,15 @@ import sys
 from typing import TYPE_CHECKING
 
 from twodelta import _migrations
+from twodelta._api.convert import convert, load, save
 from twodelta._api.graph import Graph
+from twodelta._api.open import open
 from twodelta._api.reader import Reader
+from twodelta._api.repair import Salvage, repair
+from twodelta._api.verify import Summary, verify
+from twodelta._api.writer import Writer
 from twodelta._frames.steps import Step
-from twodelta._open import open
-from twodelta._pipeline.convert import convert, load, save
-from twodelta._pipeline.repair import Salvage, repair
-from twodelta._pipeline.verify import Summary, verify
 from twodelta._version import __version__ as __version__
-from twodelta._writer import Writer
 from twodelta.errors import (
     FileInUseError,
     FormatError,

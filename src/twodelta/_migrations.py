@@ -20,7 +20,7 @@ _NAMES = {
     # 1.0.0
     "_containers.assets.Asset": "_model.assets.Asset",
     "_graph.graph.Graph": "Graph",
-    "_graph.parts.Parts": "_model.graph.DualGraph",
+    "_graph.parts.Parts": "_graph.dual.DualGraph",
     "_reader._reopen": "_migrations._reopen",
     "_repair.Salvage": "Salvage",
     "_steps.Step": "Step",
@@ -35,7 +35,7 @@ _NAMES = {
     "_frames.steps.Step": "Step",
     "_io.version.Fingerprint": "_migrations.Remains",
     "_model.assets.Asset": "_model.assets.Asset",
-    "_model.graph.DualGraph": "_model.graph.DualGraph",
+    "_model.graph.DualGraph": "_graph.dual.DualGraph",
     "_options.OptionError": "errors.OptionError",
     "_pipeline.references.Reference": "scores.Reference",
     "_pipeline.repair.Salvage": "Salvage",

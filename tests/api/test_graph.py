@@ -61,7 +61,7 @@ def test_a_pickle_names_only_the_public_class():
 
 def test_a_pickle_of_a_newer_version_is_refused():
     state = load({"nodes": NODES, "links": LINKS}).__getstate__()
-    with pytest.raises(FormatError, match="pickled by a newer twodelta"):
+    with pytest.raises(FormatError, match="pickled by a later release"):
         Graph.__new__(Graph).__setstate__(state | {"version": 2})
 
 

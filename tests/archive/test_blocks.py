@@ -11,8 +11,8 @@ import pytest
 from archive import maps
 
 import twodelta
-from twodelta._codecs.archive import read_ahead
-from twodelta._codecs.archive.stream import ArchiveStream
+from twodelta._containers.archive import read_ahead
+from twodelta._containers.archive.stream import ArchiveStream
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ from archive import maps, slow_decoder
 
 import twodelta
 from twodelta import FormatError, TruncatedError
-from twodelta._codecs.archive import layout
-from twodelta._codecs.archive.edges import EdgeGraph
-from twodelta._crc32c import crc32c
+from twodelta._containers.archive import layout
+from twodelta._containers.archive.edges import EdgeGraph
 from twodelta._io.location import Location
+from twodelta._kernels.crc32c import crc32c
 from twodelta._store.store import Store
 
 pytestmark = pytest.mark.filterwarnings("ignore::twodelta.TwoDeltaWarning")

@@ -10,8 +10,8 @@ from archive import maps, slow_decoder
 
 import twodelta
 from twodelta import FormatError, TwoDeltaWarning
-from twodelta._codecs.archive import growing, layout
-from twodelta._codecs.archive.sink import ArchiveSink
+from twodelta._containers.archive import growing, layout
+from twodelta._containers.archive.sink import ArchiveSink
 from twodelta._io.destination import Destination
 
 pytestmark = pytest.mark.filterwarnings("ignore::twodelta.TwoDeltaWarning")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import twodelta
-from twodelta._codecs.sinks import XbenSink
+from twodelta._containers.sinks import XbenSink
 from twodelta._io import xz
 from twodelta._model.assets import Asset
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from twodelta import FormatError
-from twodelta._formats.keyed_text import KeyedReader
+from twodelta._formats.json.keyed_text import KeyedReader
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -16,7 +16,7 @@ from towns import NAMES, NUMBERS, OTHER, PLAN, by_id
 import twodelta
 from twodelta import FormatError, TruncatedError, TwoDeltaWarning, scores
 from twodelta._formats import content
-from twodelta._formats.records import DECODER
+from twodelta._formats.json.records import DECODER
 
 TAGGED = [
     {"_tag_": "metadata", "properties": {"ndistricts": 3}},

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import twodelta
-from twodelta._api.graph import load_graph
-from twodelta._formats.options import ReadSettings
-from twodelta._pipeline.door import open_runs
+from twodelta._ensemble.door import open_runs
+from twodelta._formats.graphs import load_graph
+from twodelta._formats.options import ReadOptions
 
 DIGESTS = {
     "MI_congress_100.chain": "21cbcdcc7f1f1ebdcb5da02f822f5a96",
@@ -44,7 +44,7 @@ def test_file_has_its_digest(data, name):
     graph = data / GRAPHS[name] if name in GRAPHS else None
     digest = hashlib.sha256()
     format, graph = "smc" if "smc" in name else None, graph and load_graph(graph)
-    with open_runs([data / name], ReadSettings(format=format, graph=graph)) as runs:
+    with open_runs([data / name], ReadOptions(format=format, graph=graph)) as runs:
         for rows in runs.ensemble().rows():
             digest.update(rows)
     assert digest.hexdigest().startswith(DIGESTS[name])

@@ -6,7 +6,7 @@ import google_crc32c
 import numpy as np
 import pytest
 
-from twodelta._crc32c import crc32c
+from twodelta._kernels.crc32c import crc32c
 
 BYTES = np.random.default_rng(0).bytes(5000)
 
@@ -36,7 +36,7 @@ def test_a_checksum_can_be_continued_anywhere():
 
 
 def test_portable_c_gives_the_same():
-    code = "import sys, twodelta._crc32c as c; print(c.crc32c(sys.stdin.buffer.read()))"
+    code = "import sys, twodelta._kernels.crc32c as c; print(c.crc32c(sys.stdin.buffer.read()))"
     env = os.environ | {"TWODELTA_SIMD": "none"}
     printed = subprocess.check_output([sys.executable, "-c", code], input=BYTES, env=env)
     assert int(printed) == google_crc32c.value(BYTES)

@@ -6,8 +6,8 @@ import parcels
 import pytest
 
 from twodelta import FormatError
-from twodelta._api.graph import load_graph
-from twodelta._codecs.stored_annotations import annotations_in, assets_of
+from twodelta._containers.stored_annotations import annotations_in, assets_of
+from twodelta._formats.graphs import load_graph
 from twodelta._model.annotations import KINDS, AnnotationParts, Annotations
 from twodelta._model.assets import METADATA, PERMUTATION, Asset
 from twodelta._model.columns import columns_from

@@ -9,8 +9,8 @@ import pytest
 
 import twodelta
 from twodelta import FormatError
-from twodelta._api.graph import load_graph
-from twodelta._model.graph import differing_data
+from twodelta._formats.graphs import load_graph
+from twodelta._graph.dual import differing_data
 
 NAN = float("nan")
 DATA = {

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import twodelta
-from twodelta._pipeline.reshape.relabel import FirstSeen, MatchLabels
+from twodelta._ensemble.reshape.relabel import FirstSeen, MatchLabels
 
 ENSEMBLES = arrays(
     np.uint16,

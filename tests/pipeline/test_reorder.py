@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import twodelta
 from twodelta import FormatError, Graph
-from twodelta._api.graph import load_graph
-from twodelta._pipeline.reshape.reorder import order_of, permutation_asset
+from twodelta._ensemble.reshape.reorder import order_of, permutation_asset
+from twodelta._formats.graphs import load_graph
 
 nx = pytest.importorskip("networkx")
 

@@ -13,7 +13,7 @@ from scoring import BY_REGION, EVERY, assert_same_bits, line, series
 
 import twodelta
 from twodelta import FormatError, TwoDeltaWarning, scores
-from twodelta._crc32c import crc32c
+from twodelta._kernels.crc32c import crc32c
 from twodelta.scores._results import table_writing
 
 pandas = pytest.importorskip("pandas")

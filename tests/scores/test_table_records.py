@@ -6,7 +6,7 @@ import pytest
 
 import twodelta
 from twodelta import FormatError, scores
-from twodelta._crc32c import crc32c
+from twodelta._kernels.crc32c import crc32c
 
 parquet = pytest.importorskip("pyarrow.parquet")
 

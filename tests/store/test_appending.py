@@ -8,7 +8,7 @@ import reference
 
 import twodelta
 from twodelta import FileInUseError, FormatError, PlanError, TruncatedError, TwoDeltaWarning
-from twodelta._codecs.bundle.layout import Header
+from twodelta._containers.bundle.layout import Header
 from twodelta._io import locks
 from twodelta._io.replace import TemporaryTarget
 from twodelta._model.assets import Asset

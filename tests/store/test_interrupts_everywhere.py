@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import twodelta
-from twodelta._codecs import stored_annotations
-from twodelta._codecs.archive import growing as growing_archive
-from twodelta._codecs.bundle import growing
+from twodelta._containers import stored_annotations
+from twodelta._containers.archive import growing as growing_archive
+from twodelta._containers.bundle import growing
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::twodelta.TwoDeltaWarning", "ignore::ResourceWarning"

@@ -9,7 +9,7 @@ import pytest
 
 import twodelta
 from twodelta import PlanError, TruncatedError, TwoDeltaWarning
-from twodelta._codecs.bundle import growing, journal
+from twodelta._containers.bundle import growing, journal
 from twodelta._io.destination import Destination
 
 pytestmark = pytest.mark.filterwarnings("ignore::twodelta.TwoDeltaWarning")

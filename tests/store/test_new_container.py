@@ -18,11 +18,11 @@ import pytest
 
 import twodelta
 from twodelta import FormatError, TruncatedError, TwoDeltaWarning, _cli, scores
-from twodelta._codecs.container import Container, Contents, ContentsWriter
-from twodelta._codecs.damage import DamageReporter
-from twodelta._codecs.stored_annotations import assets_of
-from twodelta._codecs.stream import EntryPoint, Stream, StreamEnd
-from twodelta._codecs.variants import TWODELTA
+from twodelta._containers.container import Container, Contents, ContentsWriter
+from twodelta._containers.damage import DamageReporter
+from twodelta._containers.stored_annotations import assets_of
+from twodelta._containers.stream import EntryPoint, Stream, StreamEnd
+from twodelta._containers.variants import TWODELTA
 from twodelta._core import Parser
 from twodelta._model.annotations import KINDS
 from twodelta._model.assets import Asset

@@ -1,1 +1,1 @@
-"""The public Reader and Graph, which other parts take as sources, and a writer's options."""
+"""The public calls and classes, but for those of scores, plots and GerryChain."""

@@ -1,32 +1,20 @@
-"""The public Graph, and the loading of one from whatever a caller has."""
+"""The public Graph."""
 
-import contextlib
-import copy
-import io
-import os
-from collections.abc import Hashable, Mapping
-from functools import partial
-from typing import IO, Any
+from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._io import compression, r_data
-from twodelta._io.location import Location
-from twodelta._model import assets, graph_reading
-from twodelta._model.attribute_table import AttributeTable, Cells, LazyColumn
-from twodelta._model.graph import DualGraph, to_networkx
-from twodelta._model.graph_text import graph_in
-from twodelta._model.r_graph import from_r
-from twodelta._store import containers
-from twodelta._store.store import Store
-from twodelta.errors import FormatError, TooLargeError
+from twodelta._formats.graphs import load_graph
+from twodelta._graph.attribute_table import AttributeTable, Cells, LazyColumn
+from twodelta._graph.dual import DualGraph, HasGraph, to_networkx
+from twodelta._migrations import require_known_version
 
-_READ_BYTES = 1 << 18
 _PICKLE_VERSION = 1
 
 
-class Graph:
+class Graph(HasGraph):
     """A dual graph, which does not change. Make one with `Graph.load`.
 
     Node i is position i of a plan. `graph[name]` is a node column as an array.
@@ -69,11 +57,8 @@ class Graph:
             own = {name: value for name, value in state.items() if not name.startswith("_")}
             state = vars(state[old_name])
             nodes, edge_data = map(AttributeTable.of_records, (state["nodes"], state["edge_data"]))
-        elif state["version"] > _PICKLE_VERSION:
-            raise FormatError(
-                "This Graph was pickled by a newer twodelta.", remedy="Upgrade twodelta."
-            )
         else:
+            require_known_version("Graph", state["version"], _PICKLE_VERSION)
             own = state["own"]
             nodes, edge_data = map(_table_from, (state["nodes"], state["edge_data"]))
         ids, edges, attributes = state["ids"], state["edges"], state["attributes"]
@@ -139,46 +124,3 @@ def _plain_table(table: AttributeTable) -> dict[str, Any]:
 def _table_from(plain: dict[str, Any]) -> AttributeTable:
     columns = {name: LazyColumn.of(Cells(*cells)) for name, cells in plain["columns"].items()}
     return AttributeTable(plain["n_rows"], columns, plain["layouts"])
-
-
-def load_graph(source: Any) -> DualGraph:
-    """From whatever `Graph.load` takes."""
-    if isinstance(source, DualGraph):
-        return source
-    if isinstance(source, Graph):
-        return source._graph  # noqa: SLF001  (Graph can have no public method for it)
-    if isinstance(source, str | os.PathLike) or hasattr(source, "read"):
-        with contextlib.closing(Location(source)) as location:
-            return _read(location)
-    if isinstance(source, Mapping):
-        return graph_reading.from_json(copy.deepcopy(dict(source)), "The mapping")
-    return graph_reading.from_live(source)
-
-
-def _read(location: Location) -> DualGraph:
-    name, container = location.name, containers.by_content(location)
-    if "graph" not in container.holds:
-        file = compression.as_file(compression.expand(location.chunks(0, location.size), name))
-        if r_data.recognises(file.peek(r_data.MAGIC_BYTES)):
-            return from_r(
-                r_data.read_objects(iter(partial(file.read, _READ_BYTES), b""), name), name
-            )
-        return graph_in(_read_text(file, name), name)
-    graph = Store(location).annotations.graph
-    if graph is None:
-        raise FormatError(f"{name} is {container.title} without a graph.")
-    return graph
-
-
-def _read_text(file: IO[bytes], name: str) -> bytes:
-    out = io.BytesIO()
-    try:
-        while piece := file.read(_READ_BYTES):
-            if not out.tell() and b"{" not in piece:
-                raise FormatError(f"{name} is not JSON of a graph: it starts with {piece[:20]!r}.")
-            if out.tell() + len(piece) > assets.MAX_BYTES:
-                raise FormatError(f"{name} is over the limit of 1 GiB of JSON for a graph.")
-            out.write(piece)
-    except MemoryError:
-        raise TooLargeError(f"{name} does not fit in memory.") from None
-    return out.getvalue()

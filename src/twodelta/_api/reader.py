@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from twodelta._api.graph import Graph
-from twodelta._codecs.encoding import checked_threads
-from twodelta._forks import cached_property
+from twodelta._containers.encoding import checked_threads
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._frames.steps import Step, steps_of
@@ -21,10 +20,11 @@ from twodelta._matching.selection import Selection
 from twodelta._migrations import keep_old_names, require_known_version
 from twodelta._model import weights
 from twodelta._model.lazy import Lazy, LazyMapping
+from twodelta._runtime.forks import cached_property
+from twodelta._runtime.warn import warn
 from twodelta._store.lookup import Lookup, require_length
 from twodelta._store.pickling import PickledStore
-from twodelta._store.store import Store
-from twodelta._warn import warn
+from twodelta._store.store import HasStore, Store
 from twodelta.errors import FormatError, OptionError
 
 _LARGE_BATCH_LABELS = 1 << 27  # worth counting the samples for, in case there are fewer
@@ -32,7 +32,7 @@ _LARGE_BATCH_LABELS = 1 << 27  # worth counting the samples for, in case there a
 keep_old_names(__name__)
 
 
-class Reader:
+class Reader(HasStore):
     """The samples of one file, as `twodelta.open` gives them.
 
     A plan is a uint16 array with a label for each node. `len(plans)` counts the samples, repeats
@@ -233,11 +233,6 @@ class Reader:
         if isinstance(key, tuple):
             raise TypeError("Index the samples first, as in plans[i][node].")
         return self._lookup.select(Selection.parse(key).by_sample())
-
-
-def store_of(reader: Reader) -> Store:
-    """For tasks that are given a reader in place of a file. The store stays the reader's."""
-    return reader._store  # noqa: SLF001  (Reader can have no public method for it)
 
 
 class _ReaderOfChangedFile(Reader):

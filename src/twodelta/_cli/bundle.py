@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
+from twodelta._api import bundling
 from twodelta._cli import terminal, wildcards
 from twodelta._cli.reading import matching_options, reading_of
 from twodelta._io import PathLike, is_same_file
 from twodelta._io.location import Location
 from twodelta._io.replace import write_whole
 from twodelta._model import assets
-from twodelta._pipeline import bundling
 from twodelta._store.editing import editing, open_for_assets
 from twodelta._store.store import Store
 

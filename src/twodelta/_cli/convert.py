@@ -17,10 +17,10 @@ from twodelta._cli.reading import (
 from twodelta._cli.score_syntax import fill_option, parse_fills
 from twodelta._cli.where import where_option
 from twodelta._cli.where_plans import with_conditions
-from twodelta._codecs import variants
+from twodelta._containers import variants
+from twodelta._ensemble.relabelling import RELABELLERS
 from twodelta._formats.table import writable
 from twodelta._io.json_text import parse_json
-from twodelta._pipeline.relabelling import RELABELLERS
 from twodelta._store.containers import CONTAINERS
 
 _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in container.streams))

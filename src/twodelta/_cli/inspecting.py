@@ -7,14 +7,14 @@ from typing import Any
 
 import click
 
+from twodelta._api.verify import summary_of
 from twodelta._cli import provenance, terminal, wildcards
 from twodelta._io.location import seekable
 from twodelta._matching.selection import Selection
 from twodelta._model.annotations import Annotations
-from twodelta._pipeline.verify import summary_of
+from twodelta._runtime.warn import warn
 from twodelta._store.lookup import Lookup
 from twodelta._store.store import Store
-from twodelta._warn import warn
 from twodelta.errors import FormatError
 
 

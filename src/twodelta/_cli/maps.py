@@ -57,7 +57,7 @@ def districts(
     **options: Any,
 ) -> None:
     """Write one plan's districts as shapes, each with its scores."""
-    from twodelta._geography.files import form_of, write_shapes
+    from twodelta._shapes.files import form_of, write_shapes
 
     form, named = form_of(output), by_name("scores", map(parse_score, chosen))
     refuse_overwriting(output, options | {"sources": [source, options["reference"]]})
@@ -100,7 +100,7 @@ def _draw_shaded(
     options: Mapping[str, Any], reference: str | None, passed_on: dict[str, Any]
 ) -> None:
     from twodelta import plots
-    from twodelta._pipeline.mapping import plan_on_map
+    from twodelta._ensemble.on_map import plan_on_map
 
     [source], shade = options["sources"], options["shade"]
     if source == "-":

@@ -8,7 +8,7 @@ import click
 
 from twodelta._cli import terminal
 from twodelta._formats import table
-from twodelta._formats.options import ReadSettings
+from twodelta._formats.options import ReadOptions
 from twodelta._matching.nodes import NODE_ORDERS
 
 matching_options = terminal.together(
@@ -83,9 +83,9 @@ reference_option = click.option(
 )
 
 
-def reading_of(options: Mapping[str, Any]) -> ReadSettings:
+def reading_of(options: Mapping[str, Any]) -> ReadOptions:
     given: list[Any] = [options.get(name) for name in READING]
-    return ReadSettings.parse(*given)
+    return ReadOptions.parse(*given)
 
 
 def parse_references(texts: Iterable[str]) -> dict[str, str]:

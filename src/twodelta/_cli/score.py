@@ -17,7 +17,7 @@ from twodelta._cli.score_options import (
 )
 from twodelta._cli.score_syntax import EPILOG
 from twodelta._io.replace import write_whole
-from twodelta._options import one_of
+from twodelta._runtime.options import one_of
 from twodelta.scores import ScoreSummary, Table
 from twodelta.scores._execution.streaming import stream
 from twodelta.scores._results import export, table_writing

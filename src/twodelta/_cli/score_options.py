@@ -20,9 +20,9 @@ from twodelta._cli.reading import (
 )
 from twodelta._cli.score_syntax import fill_option, parse_fills, parse_score
 from twodelta._cli.where import Conditions, where_option
-from twodelta._extras import needing
 from twodelta._io import is_same_file
 from twodelta._matching.selection import Thinning
+from twodelta._runtime.extras import needing
 from twodelta.scores import Reference, Table
 from twodelta.scores._execution.chosen import Choice
 from twodelta.scores._execution.job import Scoring, ScoringJob, scoring_job

@@ -10,10 +10,10 @@ import numpy as np
 from twodelta._api.reader import Reader
 from twodelta._cli.reading import reading_of
 from twodelta._cli.where import Conditions, by_label
+from twodelta._ensemble.door import open_runs
 from twodelta._matching.selection import Selection, Thinning
 from twodelta._model.samples import indices
-from twodelta._pipeline.door import open_runs
-from twodelta._warn import held_back, warn
+from twodelta._runtime.warn import held_back, warn
 from twodelta.errors import FormatError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, runs_to_score

@@ -8,18 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.options import ReadSettings
-from twodelta._formats.parsed import Findings, ParsedEnsemble, in_batches
+from twodelta._formats.options import ReadOptions
+from twodelta._formats.parsed import Findings, in_batches, parsed_ensemble
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
+from twodelta._matching.foreign import is_frame, is_series, may_name_nodes
 from twodelta._matching.labels import LabelNames
 from twodelta._matching.plans import PlanMatcher
-from twodelta._model.foreign_plans import is_frame, is_series, may_name_nodes
 from twodelta.errors import PlanError
 
 
-def of_plans(plans: Any, options: ReadSettings) -> Ensemble:
+def of_plans(plans: Any, options: ReadOptions) -> Ensemble:
     """Rows of plans, or one plan. All but a bare array are put in the graph's order here."""
     findings = Findings("the plans given")
     matcher = PlanMatcher(options.nodes, node_order=options.node_order)
@@ -46,14 +46,14 @@ def of_plans(plans: Any, options: ReadSettings) -> Ensemble:
             plans = plans[np.newaxis]
         if plans.ndim > 1:
             n_samples, n_nodes = len(plans), plans.shape[-1]
-            return ParsedEnsemble(findings, _slices(plans), n_samples=n_samples, n_nodes=n_nodes)
+            return parsed_ensemble(findings, _slices(plans), n_samples=n_samples, n_nodes=n_nodes)
     if not isinstance(plans, Iterable) or isinstance(plans, str | bytes):
         raise PlanError(f"Expected rows of plans, not {type(plans).__name__}.")
     matched = _matched(plans, matcher, labels)
     # A sampler makes just one plan before the caller's other arguments have been checked.
     first = [PlanBatch.of(np.array([plan])) for plan in itertools.islice(matched, 1)]
     note_nodes()
-    return ParsedEnsemble(findings, itertools.chain(first, in_batches(matched)))
+    return parsed_ensemble(findings, itertools.chain(first, in_batches(matched)))
 
 
 def _is_one_plan(plans: Any) -> bool:

@@ -5,9 +5,9 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from twodelta._forks import cached_property
 from twodelta._io import compression
 from twodelta._io.location import Location
+from twodelta._runtime.forks import cached_property
 from twodelta.errors import FormatError, TruncatedError
 
 HEAD_BYTES = 1 << 18

@@ -12,8 +12,8 @@ from numpy.lib import format as npy_format
 from twodelta._core import MAX_NODES
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.options import ReadSettings
-from twodelta._formats.parsed import Findings, ParsedEnsemble
+from twodelta._formats.options import ReadOptions
+from twodelta._formats.parsed import Findings, parsed_ensemble
 from twodelta._formats.spool import complete
 from twodelta._formats.transposing import Transposed
 from twodelta._frames.batches import PlanBatch
@@ -49,7 +49,7 @@ def _header(content: Content) -> tuple[tuple[int, ...], bool, np.dtype[Any], int
     return tuple(map(int, shape)), is_fortran and len(shape) == 2, dtype, head.tell()
 
 
-def read(content: Content, settings: ReadSettings) -> Ensemble:
+def read(content: Content, settings: ReadOptions) -> Ensemble:
     shape, is_fortran, dtype, start = _header(content)
     n_samples, n_nodes = shape if len(shape) == 2 else (1, shape[0])
     is_too_long_to_turn = is_fortran and n_samples > MAX_NODES
@@ -66,7 +66,7 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
         rows = iter(Transposed(_rows(file, content.name, dtype, n_nodes, n_samples)))
     else:
         rows = _rows(file, content.name, dtype, n_samples, n_nodes)
-    return ParsedEnsemble(
+    return parsed_ensemble(
         Findings(content.name),
         map(PlanBatch.of, rows),
         n_samples=n_samples if is_whole else None,

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from twodelta._api.graph import load_graph
-from twodelta._api.reader import Reader, store_of
 from twodelta._formats import arrays, stored, table, zipped
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.options import ReadSettings
+from twodelta._formats.graphs import load_graph
+from twodelta._formats.options import ReadOptions
 from twodelta._frames.batches import Batch
 from twodelta._frames.cursor import Cursor
 from twodelta._io.location import Location
-from twodelta._model.foreign_plans import may_name_nodes
-from twodelta._warn import warn
+from twodelta._matching.foreign import may_name_nodes
+from twodelta._runtime.warn import warn
+from twodelta._store.store import HasStore, store_of
 from twodelta.errors import TruncatedError
 
 
@@ -29,13 +29,16 @@ def is_file(source: object) -> bool:
 
 
 def open_plans(
-    source: Any, options: ReadSettings, files: contextlib.ExitStack
+    source: Any, options: ReadOptions, files: contextlib.ExitStack
 ) -> tuple[Ensemble, Location | None]:
     """With its file, if it has one. `files` closes what was opened here."""
-    if isinstance(source, Reader):
+    if isinstance(source, HasStore):
         store = store_of(source)
-        graph = None if source.graph is None else load_graph(source.graph)  # its user may set it
-        return stored.ensemble_in(store, store.annotations.replace(graph=graph)), store.location
+        annotations = store.annotations
+        if "graph" in vars(source):  # which it has loaded, or its user has set
+            graph = vars(source)["graph"]
+            annotations = annotations.replace(graph=None if graph is None else load_graph(graph))
+        return stored.ensemble_in(store, annotations), store.location
     if not is_file(source):
         return arrays.of_plans(source, options), None
     location = source if isinstance(source, Location) else Location(source)
@@ -61,7 +64,7 @@ def _and_then(batches: Iterator[Batch], check: Callable[[], None]) -> Iterator[B
     check()
 
 
-def _read(content: Content, options: ReadSettings) -> Ensemble:
+def _read(content: Content, options: ReadOptions) -> Ensemble:
     format = table.named(options.format) if options.format else table.of_content(content)
     plans = format.read(content, options)
     if format.container is not None:

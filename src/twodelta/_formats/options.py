@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from twodelta._api.graph import load_graph
-from twodelta._codecs.encoding import checked_threads
+from twodelta._containers.encoding import checked_threads
+from twodelta._formats.graphs import load_graph
+from twodelta._graph.dual import DualGraph
 from twodelta._matching.labels import parse_unassigned
 from twodelta._matching.nodes import Nodes, parse_key, parse_node_order
 from twodelta._model.annotations import Annotations
-from twodelta._model.graph import DualGraph
 from twodelta._model.permutation import moved_positions
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadSettings:
+class ReadOptions:
     format: str | None = None
     graph: DualGraph | None = None
     node_order: str | None = None

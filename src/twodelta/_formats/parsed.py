@@ -11,11 +11,11 @@ from twodelta._formats.ensemble import Ensemble, look_ahead
 from twodelta._formats.found_weights import FoundWeights
 from twodelta._frames.batches import Batch, PlanBatch
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
+from twodelta._graph.dual import DualGraph
 from twodelta._matching.labels import LabelNames
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import METADATA, Asset
 from twodelta._model.columns import STEP, ColumnBuilder
-from twodelta._model.graph import DualGraph
 from twodelta._model.lazy import Lazy
 from twodelta._model.runs import Run, new_run
 from twodelta.errors import FormatError, TruncatedError
@@ -138,7 +138,7 @@ class Findings:
         )
 
 
-def ParsedEnsemble(
+def parsed_ensemble(
     findings: Findings, batches: Iterable[Batch], *, n_samples: int | None = None, n_nodes: int = 0
 ) -> Ensemble:
     """Give `n_samples` and `n_nodes` if the source states them. The first plan is read here."""

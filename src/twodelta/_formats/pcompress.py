@@ -7,8 +7,8 @@ import numpy as np
 
 from twodelta._formats.content import HEAD_BYTES, Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.options import ReadSettings
-from twodelta._formats.parsed import Findings, ParsedEnsemble
+from twodelta._formats.options import ReadOptions
+from twodelta._formats.parsed import Findings, parsed_ensemble
 from twodelta._formats.pcompress_words import (
     MAX_LABEL,
     MAX_NODES,
@@ -35,8 +35,8 @@ def recognises(content: Content) -> bool:
     return decoder.n_nodes > 1
 
 
-def read(content: Content, settings: ReadSettings) -> Ensemble:
-    return ParsedEnsemble(Findings(content.name), _batches(content))
+def read(content: Content, settings: ReadOptions) -> Ensemble:
+    return parsed_ensemble(Findings(content.name), _batches(content))
 
 
 def _batches(content: Content) -> Iterator[PlanBatch]:

@@ -5,18 +5,18 @@ import tempfile
 from dataclasses import replace
 from typing import IO
 
-from twodelta._codecs.container import Container
-from twodelta._codecs.stored_references import references_asset
+from twodelta._containers.container import Container
+from twodelta._containers.stored_references import references_asset
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble, look_ahead
-from twodelta._formats.options import ReadSettings
+from twodelta._formats.options import ReadOptions
+from twodelta._graph.dual import DualGraph
+from twodelta._graph.json_writing import is_quick_to_dump
 from twodelta._io import compression
 from twodelta._io.destination import can_patch
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION, REFERENCES
-from twodelta._model.graph import DualGraph
-from twodelta._model.graph_json import is_quick_to_dump
 from twodelta._model.lazy import Lazy
 from twodelta._store import containers
 from twodelta._store.opening import open_writer
@@ -62,7 +62,7 @@ def recognises(container: Container, content: Content) -> bool:
     return container.matches(content.start(containers.head_size()))
 
 
-def read(content: Content, settings: ReadSettings) -> Ensemble:
+def read(content: Content, settings: ReadOptions) -> Ensemble:
     location, wrapper = content.location, None
     if _is_wrapped(content):
         location, wrapper = Location(compression.as_file(content.chunks()), content.name), content
@@ -77,7 +77,7 @@ def read(content: Content, settings: ReadSettings) -> Ensemble:
     return replace(plans, bytes_read=wrapper.progress, verify_rest=wrapper.verify_rest)
 
 
-def _has_given_graph(store: Store, settings: ReadSettings) -> bool:
+def _has_given_graph(store: Store, settings: ReadOptions) -> bool:
     graph = settings.graph
     if graph is None:
         return False

@@ -5,30 +5,29 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import IO
 
-from twodelta._codecs.container import Container
-from twodelta._formats import (
+from twodelta._containers.container import Container
+from twodelta._formats import npy, pcompress, stored
+from twodelta._formats.content import Content
+from twodelta._formats.csv import (
     any_csv,
     assignment_csv,
     assignment_csv_writing,
+    matrix_csv,
+    matrix_csv_writing,
+)
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.json import (
     atlas,
     districtr,
     frcw,
     frcw_bursts,
     json_values,
     jsonl,
-    matrix_csv,
-    matrix_csv_writing,
-    npy,
-    pcompress,
     rdapy,
-    rds,
-    rds_writing,
     smc_log,
-    stored,
 )
-from twodelta._formats.content import Content
-from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.options import ReadSettings
+from twodelta._formats.options import ReadOptions
+from twodelta._formats.r import rds, rds_writing
 from twodelta._io.compression import GZIP, XZ, Compression
 from twodelta._store.containers import CONTAINERS
 from twodelta._store.settings import WriterSettings
@@ -39,7 +38,7 @@ from twodelta.errors import FormatError, OptionError
 class Format:
     name: str
     suffixes: tuple[str, ...] = ()
-    read: Callable[[Content, ReadSettings], Ensemble]
+    read: Callable[[Content, ReadOptions], Ensemble]
     recognises: Callable[[Content], bool] | None = None  # None if only its name tells it
     write: Callable[[IO[bytes], Ensemble, WriterSettings], None] | None = None
     holds: frozenset[str] = frozenset()  # the KINDS of annotations that `write` stores

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import IO, Self
 
-from twodelta._codecs import variants
-from twodelta._codecs.container import Container
-from twodelta._codecs.encoding import EncodingOptions
+from twodelta._containers import variants
+from twodelta._containers.container import Container
+from twodelta._containers.encoding import EncodingOptions
 from twodelta._formats import table
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.table import Format
 from twodelta._io import PathOrFile, compression, name_of
 from twodelta._io.compression import Compression
-from twodelta._options import integer_within
+from twodelta._runtime.options import integer_within
 from twodelta._store import containers
 from twodelta._store.settings import WriterSettings
 from twodelta.errors import OptionError

@@ -11,8 +11,8 @@ cimport twodelta._kernels.plans as plans
 cimport twodelta._kernels.replay as replay
 cimport twodelta._frames.call_lock as call_lock
 
-from twodelta._forks import at_fork
-from twodelta._interrupts import is_failure
+from twodelta._runtime.forks import at_fork
+from twodelta._runtime.interrupts import is_failure
 from twodelta.errors import TwoDeltaError
 
 cnp.import_array()

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._interrupts import is_failure
+from twodelta._runtime.interrupts import is_failure
 from twodelta.errors import TooLargeError
 
 Labels: TypeAlias = NDArray[np.uint16]

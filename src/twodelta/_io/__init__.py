@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator
 from typing import IO, Any, TypeAlias
 
-from twodelta._interrupts import is_failure
+from twodelta._runtime.interrupts import is_failure
 
 PathLike: TypeAlias = str | os.PathLike[str]
 PathOrFile: TypeAlias = PathLike | IO[bytes]

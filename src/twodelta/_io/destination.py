@@ -9,11 +9,11 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import IO
 
-from twodelta._interrupts import to_the_end, with_cleanup
 from twodelta._io import PathLike, is_at, is_pipe, locks, unwrapped
 from twodelta._io.location import Location
 from twodelta._io.replace import TemporaryTarget, write_whole
 from twodelta._io.writing import write_all
+from twodelta._runtime.interrupts import to_the_end, with_cleanup
 
 
 class Destination:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
-from twodelta._crc32c import crc32c
 from twodelta._io import PathOrFile, binary, is_at, is_pipe, locks, name_of
 from twodelta._io.shared_file import SharedFile
+from twodelta._kernels.crc32c import crc32c
 from twodelta.errors import FormatError, TruncatedError
 
 CHUNK_BYTES = 1 << 17

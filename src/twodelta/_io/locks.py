@@ -8,8 +8,8 @@ import sys
 import time
 from collections.abc import Callable
 
-from twodelta._interrupts import is_failure
 from twodelta._io import PathLike, is_at
+from twodelta._runtime.interrupts import is_failure
 from twodelta.errors import FileInUseError
 
 if sys.platform == "win32":

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, TypeVar
 
-from twodelta._interrupts import is_failure, to_the_end, with_cleanup
 from twodelta._io import PathLike, PathOrFile, locks, suppressing_failures
 from twodelta._io.writing import taking_whole_writes
+from twodelta._runtime.interrupts import is_failure, to_the_end, with_cleanup
 from twodelta.errors import ExistsError
 
 if sys.platform == "win32":

@@ -9,8 +9,8 @@ import threading
 import weakref
 from typing import IO, Any
 
-from twodelta._forks import at_fork
 from twodelta._io import unwrapped
+from twodelta._runtime.forks import at_fork
 
 _PATIENCE_SECONDS = 1
 

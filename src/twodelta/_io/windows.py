@@ -11,7 +11,7 @@ if sys.platform == "win32":
     import struct
     from ctypes.wintypes import DWORD, HANDLE, LPCWSTR, LPVOID
 
-    from twodelta._interrupts import with_cleanup
+    from twodelta._runtime.interrupts import with_cleanup
     from twodelta.errors import FileInUseError
 
     # The names are Microsoft's.

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._graph.dual import DualGraph
 from twodelta._matching.labels import is_plain_numeral, plain_name, refuse_lookalikes
-from twodelta._model.graph import DualGraph
 from twodelta.errors import FormatError, OptionError
 
 Numeric: TypeAlias = str | Sequence[str]  # a column of numbers, or several to be added up

@@ -7,8 +7,8 @@ else any other that has them.
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from twodelta._model.graph import DualGraph
-from twodelta._model.ids import ID_NAME, as_text
+from twodelta._graph.dual import DualGraph
+from twodelta._graph.ids import ID_NAME, as_text
 
 _NODES_TRIED = 1000
 

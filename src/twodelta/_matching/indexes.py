@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._model.foreign_plans import is_frame, is_series
+from twodelta._matching.foreign import is_frame, is_series
 from twodelta._model.samples import Numbers, indices
 from twodelta.errors import PlanError
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twodelta._frames.memory import N_LABELS, Labels
+from twodelta._graph.ids import as_text
 from twodelta._model.annotations import Annotations
-from twodelta._model.ids import as_text
 from twodelta.errors import FormatError, OptionError
 
 _GAP = re.compile(r"|zz+|#?n/?a|nan|null|none|unassigned|-1(\.0*)?", re.IGNORECASE)

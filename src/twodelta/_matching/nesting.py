@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 
+from twodelta._graph.dual import DualGraph
 from twodelta._matching.ids import are_alike, columns_of_ids, texts_of, why_not_among
 from twodelta._matching.labels import is_gap
-from twodelta._model.graph import DualGraph
 from twodelta.errors import FormatError
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._frames.memory import Labels
+from twodelta._graph.dual import DualGraph, inverse_of
+from twodelta._graph.ids import as_text
 from twodelta._matching.ids import (
     are_alike,
     are_positions,
@@ -18,8 +20,6 @@ from twodelta._matching.ids import (
 )
 from twodelta._matching.labels import LabelNames, is_gap, is_plain_numeral, plain_name
 from twodelta._matching.order import count_cut_edges, is_scattered, ranks_of_ids
-from twodelta._model.graph import DualGraph, inverse_of
-from twodelta._model.ids import as_text
 from twodelta._model.permutation import fits_first_order
 from twodelta.errors import FormatError, OptionError
 

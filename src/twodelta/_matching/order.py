@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._frames.memory import Labels
-from twodelta._model.graph import DualGraph
+from twodelta._graph.dual import DualGraph
 from twodelta.errors import FormatError
 
 FEWEST_NODES_CHECKED = 50

@@ -7,12 +7,9 @@ import numpy as np
 
 from twodelta._frames.labels import plain_labels, to_labels
 from twodelta._frames.memory import N_LABELS, Labels, empty_plans
-from twodelta._matching.ids import are_positions, texts_of
-from twodelta._matching.indexes import BY_POSITION, counts_from_zero
-from twodelta._matching.labels import LabelNames
-from twodelta._matching.nodes import Nodes, Order, in_order, is_unmoved, match_nodes, rows_of_nodes
-from twodelta._model import graph_reading
-from twodelta._model.foreign_plans import (
+from twodelta._graph import assembling
+from twodelta._graph.dual import DualGraph
+from twodelta._matching.foreign import (
     districts_of,
     is_keyed_by_position,
     is_partition,
@@ -21,7 +18,10 @@ from twodelta._model.foreign_plans import (
     plain_values,
     values_of,
 )
-from twodelta._model.graph import DualGraph
+from twodelta._matching.ids import are_positions, texts_of
+from twodelta._matching.indexes import BY_POSITION, counts_from_zero
+from twodelta._matching.labels import LabelNames
+from twodelta._matching.nodes import Nodes, Order, in_order, is_unmoved, match_nodes, rows_of_nodes
 from twodelta.errors import FormatError, PlanError
 
 
@@ -115,7 +115,7 @@ class PlanMatcher:
     def order_of_partition(self, partition: Any, plan: Labels, unassigned: int | None) -> Order:
         """`plan` has its labels, in the order of its own graph."""
         if self._latest is None or self._latest.of is not partition.graph:
-            own = graph_reading.from_live(partition.graph)
+            own = assembling.from_live(partition.graph)
             self.nodes = self.nodes or Nodes(own, node_order=self._node_order)
             order = match_nodes(self.nodes, "the Partition", own, plan, unassigned=unassigned)
             self._latest = _Join(partition.graph, order)

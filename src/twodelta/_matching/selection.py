@@ -7,10 +7,10 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from twodelta._matching.foreign import is_series
 from twodelta._matching.indexes import by_sample
-from twodelta._model.foreign_plans import is_series
 from twodelta._model.samples import ENDLESS, Numbers
-from twodelta._options import integer_within
+from twodelta._runtime.options import integer_within
 
 Select: TypeAlias = slice | SupportsIndex | ArrayLike | None  # as callers give it
 

@@ -1,1 +1,1 @@
-"""What plans mean: the graph, the annotations, and selections of samples."""
+"""What travels with plans: the annotations, and sets of samples."""

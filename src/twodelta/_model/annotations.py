@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
+from twodelta._graph.dual import DualGraph
 from twodelta._model import weights
 from twodelta._model.assets import METADATA, PERMUTATION, Asset
 from twodelta._model.columns import (
@@ -24,7 +25,6 @@ from twodelta._model.columns import (
     district_column,
     split_district_column,
 )
-from twodelta._model.graph import DualGraph
 from twodelta._model.lazy import Lazy, LazyMapping, loaded
 from twodelta._model.runs import Event, Run, new_run, runs_within, shift_runs, take_runs, with_event
 from twodelta._model.samples import ENDLESS, Samples

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._graph.dual import DualGraph, differing_data, inverse_of
 from twodelta._model.assets import PERMUTATION, Asset
-from twodelta._model.graph import DualGraph, differing_data, inverse_of
 from twodelta.errors import FormatError
 
 MAP_KEY = "node_permutation_old_to_new"

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._forks import cached_property
+from twodelta._graph.ids import as_text
 from twodelta._model.assets import Asset
-from twodelta._model.ids import as_text
-from twodelta._warn import warn
+from twodelta._runtime.forks import cached_property
+from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError
 
 GeoDataFrame: TypeAlias = Any

@@ -2,12 +2,12 @@
 
 from pathlib import PurePath
 
-from twodelta._codecs.archive import ARCHIVE
-from twodelta._codecs.bare import BEN, XBEN
-from twodelta._codecs.bundle import BUNDLE
-from twodelta._codecs.container import Container
+from twodelta._containers.archive import ARCHIVE
+from twodelta._containers.bare import BEN, XBEN
+from twodelta._containers.bundle import BUNDLE
+from twodelta._containers.container import Container
 from twodelta._io.location import Location
-from twodelta._options import one_of
+from twodelta._runtime.options import one_of
 from twodelta.errors import OptionError
 
 CONTAINERS: list[Container] = [BEN, XBEN, BUNDLE, ARCHIVE]

@@ -2,9 +2,9 @@
 
 import contextlib
 
-from twodelta._codecs.container import Container
-from twodelta._codecs.encoding import EncodingOptions
-from twodelta._codecs.stream import Stream
+from twodelta._containers.container import Container
+from twodelta._containers.encoding import EncodingOptions
+from twodelta._containers.stream import Stream
 from twodelta._core import Frames
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Collection, Iterator, Sequence
 
-from twodelta._codecs.stored_annotations import annotations_in
+from twodelta._containers.stored_annotations import annotations_in
 from twodelta._io import PathLike
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location

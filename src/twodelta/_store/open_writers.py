@@ -8,8 +8,8 @@ import threading
 import weakref
 from typing import Protocol
 
-from twodelta._forks import at_fork
 from twodelta._io.destination import Destination
+from twodelta._runtime.forks import at_fork
 
 
 class OpenWriter(Protocol):

@@ -5,17 +5,17 @@ import os
 from collections.abc import Set
 from typing import IO, Self
 
-from twodelta._codecs.container import Container
-from twodelta._codecs.cutting import CutBytes
-from twodelta._codecs.damage import OnTear
-from twodelta._codecs.stored_annotations import asset_names
+from twodelta._containers.container import Container
+from twodelta._containers.cutting import CutBytes
+from twodelta._containers.damage import OnTear
+from twodelta._containers.stored_annotations import asset_names
 from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile, binary, name_of
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location
 from twodelta._matching.labels import LabelNames
 from twodelta._model.annotations import Annotations
-from twodelta._options import one_of
+from twodelta._runtime.options import one_of
 from twodelta._store import containers
 from twodelta._store.preceding import check_what_precedes
 from twodelta._store.resuming import ResumedFile

@@ -6,8 +6,8 @@ import sys
 import time
 from dataclasses import dataclass, replace
 
-from twodelta._crc32c import crc32c
 from twodelta._io.location import Location, changed_error
+from twodelta._kernels.crc32c import crc32c
 from twodelta._store.lookup import Lookup
 from twodelta._store.store import Store
 from twodelta.errors import FormatError

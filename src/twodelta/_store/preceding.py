@@ -6,8 +6,8 @@ from typing import IO
 
 from twodelta._io import is_at, locks, name_of, suppressing_failures
 from twodelta._io.destination import can_patch, is_set_to_append, raw_file_of
+from twodelta._runtime.warn import warn
 from twodelta._store import containers
-from twodelta._warn import warn
 from twodelta.errors import OptionError
 
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._codecs.damage import OnTear
-from twodelta._codecs.encoding import Encoding, EncodingOptions
-from twodelta._codecs.stored_annotations import annotations_in, asset_names, assets_of
-from twodelta._codecs.stored_references import references_asset
-from twodelta._codecs.stored_shapes import shapes_asset
-from twodelta._codecs.stream import StreamEnd
+from twodelta._containers.damage import OnTear
+from twodelta._containers.encoding import Encoding, EncodingOptions
+from twodelta._containers.stored_annotations import annotations_in, asset_names, assets_of
+from twodelta._containers.stored_references import references_asset
+from twodelta._containers.stored_shapes import shapes_asset
+from twodelta._containers.stream import StreamEnd
 from twodelta._frames.labels import labels_in_frames
 from twodelta._frames.memory import Labels
+from twodelta._graph.dual import DualGraph, differing_data, inverse_of
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location
 from twodelta._matching.labels import LabelNames, names_as_text, plain_name
@@ -21,16 +22,15 @@ from twodelta._matching.nodes import Nodes, Order, is_unmoved, match_nodes
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import METADATA, PERMUTATION, REFERENCES, RUNS, SHAPES, Asset
 from twodelta._model.columns import ColumnBuilder
-from twodelta._model.graph import DualGraph, differing_data, inverse_of
 from twodelta._model.permutation import fits_first_order, moved_positions
 from twodelta._model.runs import Run, new_run, runs_within, with_event
+from twodelta._runtime.warn import warn
 from twodelta._store import containers
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
 from twodelta._store.writer import StoreWriter
 from twodelta._store.writer_columns import WriterColumns
 from twodelta._store.writer_labels import WriterLabels, expected_length
-from twodelta._warn import warn
 from twodelta.errors import FormatError, OptionError, PlanError
 
 _OWN_GRAPH = "Give the graph that it has, as twodelta.Graph.load reads it, or write a new file."

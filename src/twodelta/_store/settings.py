@@ -3,12 +3,12 @@
 from collections.abc import Set
 from dataclasses import dataclass, field
 
-from twodelta._codecs.container import Container
-from twodelta._codecs.encoding import EncodingOptions
+from twodelta._containers.container import Container
+from twodelta._containers.encoding import EncodingOptions
+from twodelta._graph.dual import DualGraph
 from twodelta._matching.nodes import Nodes
 from twodelta._matching.plans import PlanMatcher
 from twodelta._model.annotations import Annotations
-from twodelta._model.graph import DualGraph
 from twodelta._store import containers
 from twodelta.errors import OptionError
 

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from twodelta._codecs.container import Container
-from twodelta._codecs.damage import OnTear, repair_command
-from twodelta._codecs.encoding import EncodingOptions
-from twodelta._codecs.stream import FrameCounts, Stream
+from twodelta._containers.container import Container
+from twodelta._containers.damage import OnTear, repair_command
+from twodelta._containers.encoding import EncodingOptions
+from twodelta._containers.stream import FrameCounts, Stream
 from twodelta._core import Frames
 from twodelta._frames.cursor import Cursor
+from twodelta._graph.dual import DualGraph
 from twodelta._io import PathOrFile, progress
 from twodelta._io.location import FileVersion, Location
 from twodelta._model.annotations import Annotations
-from twodelta._model.graph import DualGraph
+from twodelta._runtime.warn import warn
 from twodelta._store import containers
-from twodelta._warn import warn
 from twodelta.errors import FormatError
 
 
@@ -189,3 +189,14 @@ class Bookmark:
         """Raises FormatError if the file has changed. Warnings are not given again."""
         on_tear = OnTear.IGNORE if self.recovers else OnTear.REFUSE
         return Store(self.version.open(), on_tear, is_verified=True, threads=self.threads)
+
+
+class HasStore:
+    """What the layers below know the public Reader as, which can have no public method for this."""
+
+    _store: Store
+
+
+def store_of(reader: HasStore) -> Store:
+    """For a task that is given a reader in place of a file. The store stays the reader's."""
+    return reader._store  # noqa: SLF001

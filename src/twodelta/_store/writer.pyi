@@ -4,10 +4,10 @@ from typing import Any, Self, SupportsIndex, TypeAlias, final
 from numpy.typing import ArrayLike
 from typing_extensions import disjoint_base
 
-from twodelta._codecs.container import ContentsWriter
-from twodelta._codecs.encoding import Encoding
-from twodelta._codecs.stream import StreamEnd
-from twodelta._codecs.variants import Variant
+from twodelta._containers.container import ContentsWriter
+from twodelta._containers.encoding import Encoding
+from twodelta._containers.stream import StreamEnd
+from twodelta._containers.variants import Variant
 from twodelta._frames.batches import Batch
 from twodelta._frames.memory import Labels
 from twodelta._io.destination import Destination

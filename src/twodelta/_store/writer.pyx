@@ -23,11 +23,11 @@ import weakref
 import numpy as np
 
 from twodelta._frames.labels import to_labels
-from twodelta._interrupts import is_failure, shielded, to_the_end
+from twodelta._runtime.interrupts import is_failure, shielded, to_the_end
 from twodelta._model.annotations import Annotations
-from twodelta._model.foreign_plans import is_frame, may_name_nodes
+from twodelta._matching.foreign import is_frame, may_name_nodes
 from twodelta._store import open_writers
-from twodelta._warn import give, warn
+from twodelta._runtime.warn import give, warn
 from twodelta.errors import PlanError, TwoDeltaError
 
 cnp.import_array()

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 from numpy.typing import ArrayLike
 
-from twodelta._codecs.container import Container
+from twodelta._containers.container import Container
 from twodelta._matching.indexes import by_sample
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import as_dict, check_name
 from twodelta._model.columns import ColumnBuilder
 from twodelta._model.weights import put_weights
+from twodelta._runtime.warn import warn
 from twodelta._store import containers
-from twodelta._warn import warn
 from twodelta.errors import PlanError
 
 

@@ -7,13 +7,13 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._codecs.container import Container
+from twodelta._containers.container import Container
 from twodelta._frames.memory import N_LABELS, Labels
+from twodelta._graph.dual import inverse_of
 from twodelta._matching.labels import LabelNames, names_as_text, unnamed_label_error
 from twodelta._matching.nodes import Order
 from twodelta._matching.plans import PlanMatcher
 from twodelta._model.annotations import Annotations
-from twodelta._model.graph import inverse_of
 from twodelta._store import containers
 from twodelta.errors import PlanError
 

@@ -2,8 +2,8 @@
 
 import dataclasses
 
-from twodelta._model.attribute_table import AttributeTable, Record
-from twodelta._model.graph import DualGraph
+from twodelta._graph.attribute_table import AttributeTable, Record
+from twodelta._graph.dual import DualGraph
 
 _SCRATCH = "random_weight"
 

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from twodelta._extras import needing
 from twodelta._frames.memory import Labels
+from twodelta._graph.dual import DualGraph, to_networkx
 from twodelta._matching.nodes import Order
-from twodelta._model.graph import DualGraph, to_networkx
+from twodelta._runtime.extras import needing
 from twodelta._store.writer_labels import WriterLabels
 from twodelta.errors import FormatError, PlanError
 

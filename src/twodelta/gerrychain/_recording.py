@@ -10,19 +10,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from twodelta._api.graph import load_graph
-from twodelta._api.options import WriterOptions
-from twodelta._codecs.encoding import EncodingOptions
+from twodelta._containers.encoding import EncodingOptions
+from twodelta._ensemble.writing import WriterOptions, additions
+from twodelta._formats.graphs import load_graph
 from twodelta._io import PathOrFile
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import Asset
-from twodelta._options import advising_own_options
-from twodelta._pipeline.additions import additions
+from twodelta._runtime.options import advising_own_options
+from twodelta._runtime.warn import warn
 from twodelta._store.opening import Opening
 from twodelta._store.writer import StoreWriter
 from twodelta._store.writer_columns import WriterColumns
 from twodelta._version import __version__
-from twodelta._warn import warn
 from twodelta.errors import OptionError
 from twodelta.gerrychain._graphs import fit_to_store
 from twodelta.gerrychain._partitions import Partition, PlanTracker, Updater

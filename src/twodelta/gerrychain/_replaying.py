@@ -4,12 +4,12 @@ import contextlib
 import itertools
 from collections.abc import Generator, Iterable, Iterator, Mapping
 
-from twodelta._formats.options import ReadSettings
+from twodelta._ensemble.door import open_runs, sources_in
+from twodelta._formats.options import ReadOptions
 from twodelta._io import PathOrFile
 from twodelta._matching.selection import Select, Selection, Thinning
-from twodelta._options import advising_own_options
-from twodelta._pipeline.door import open_runs, sources_in
-from twodelta._warn import warn
+from twodelta._runtime.options import advising_own_options
+from twodelta._runtime.warn import warn
 from twodelta.errors import OptionError
 from twodelta.gerrychain._partitions import Partition, PartitionBuilder, Updater
 
@@ -38,7 +38,7 @@ def replay(
     - `partition_class`: a subclass such as GeographicPartition.
     """
     thinning, selection = Thinning.of(burn_in, thin), Selection.of_option(select)
-    reading = ReadSettings.parse(None, graph, node_order, key, None, None, None, recover)
+    reading = ReadOptions.parse(None, graph, node_order, key, None, None, None, recover)
     with contextlib.ExitStack() as files:
         runs = files.enter_context(open_runs(sources_in(path), reading)).select(thinning, selection)
         if runs.header.graph is None:

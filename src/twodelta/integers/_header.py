@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._crc32c import crc32c
+from twodelta._kernels.crc32c import crc32c
 from twodelta.errors import FormatError, TruncatedError
 from twodelta.integers._codec import BLOCK, ENTRY
 

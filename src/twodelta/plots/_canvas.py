@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._extras import needing
-from twodelta._geography import outlines
+from twodelta._ensemble.on_map import NodeMap
 from twodelta._matching.graph_columns import GraphColumns
 from twodelta._model.shapes import NodeShapes
-from twodelta._pipeline.mapping import NodeMap
+from twodelta._runtime.extras import needing
+from twodelta._shapes import outlines
 from twodelta.plots._figures import Legend
 
 with needing("plot", "twodelta.plots"):

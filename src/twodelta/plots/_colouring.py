@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._extras import needing
-from twodelta._model.ids import as_text
-from twodelta._warn import warn
+from twodelta._graph.ids import as_text
+from twodelta._runtime.extras import needing
+from twodelta._runtime.warn import warn
 from twodelta.errors import OptionError
 
 with needing("plot", "twodelta.plots"):

@@ -8,10 +8,10 @@ from typing import IO, Any, TypeAlias, TypedDict
 
 import numpy as np
 
-from twodelta._extras import needing
 from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
-from twodelta._options import refuse_unknown
+from twodelta._runtime.extras import needing
+from twodelta._runtime.options import refuse_unknown
 from twodelta.errors import OptionError
 
 with needing("plot", "twodelta.plots"):

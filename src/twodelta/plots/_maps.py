@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._extras import needing
-from twodelta._formats.options import ReadSettings
-from twodelta._io import PathLike
-from twodelta._matching.labels import names_as_text
-from twodelta._model.ids import as_text
-from twodelta._model.shapes import NodeShapes
-from twodelta._options import advising_own_options
-from twodelta._pipeline.mapping import (
+from twodelta._ensemble.on_map import (
     MappedPlan,
     NodeMap,
     other_plan_on,
     plan_on_map,
     values_on_map,
 )
+from twodelta._formats.options import ReadOptions
+from twodelta._graph.ids import as_text
+from twodelta._io import PathLike
+from twodelta._matching.labels import names_as_text
+from twodelta._model.shapes import NodeShapes
+from twodelta._runtime.extras import needing
+from twodelta._runtime.options import advising_own_options
 from twodelta.errors import OptionError
 from twodelta.plots._colouring import PALETTE, district_colours, more_colour
 from twodelta.plots._figures import (
@@ -83,10 +83,10 @@ def plan_map(
     read the plan, as for `twodelta.load`.
     """
     figure = _figure_options(ax, save, title, size, dpi)
-    reading = ReadSettings.parse(
+    reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
-    from twodelta._geography.outlines import touching
+    from twodelta._shapes.outlines import touching
     from twodelta.plots import _canvas
 
     mapped = plan_on_map(plan, shapes, reading, crs, sample, reference)
@@ -145,7 +145,7 @@ def node_map(
     The other options are as for `plan_map`.
     """
     figure = _figure_options(ax, save, title, size, dpi)
-    reading = ReadSettings.parse(
+    reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
     from twodelta.plots import _canvas
@@ -189,7 +189,7 @@ def _figure_options(
 
 
 def _flattened(on_map: NodeMap, crs: object) -> NodeShapes:
-    from twodelta._geography import projection
+    from twodelta._shapes import projection
 
     on_map.shapes.warn_of_notes()  # but not of the projection, since nothing is measured
     return projection.flattened(on_map.shapes, projection.parse_crs(crs))
@@ -234,7 +234,7 @@ def _texts(mapped: MappedPlan, labels: object) -> list[str]:
 
 def _write_on(ax: Axes, districts: NDArray[Any], texts: list[str]) -> None:
     """Each text lies where its district has most room, and is as large as fits there."""
-    from twodelta._geography.outlines import roomiest_spots
+    from twodelta._shapes.outlines import roomiest_spots
 
     ax.apply_aspect()
     points_per_unit = ax.bbox.width * 72 / ax.figure.dpi / np.ptp(ax.get_xlim())

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._extras import needing
+from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
 from twodelta.plots._figures import FigureOptions, Legend, axes_for, finish, whole_ticks
 from twodelta.plots._series import Tables, is_whole, reference_lines, series_of

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._extras import needing
-from twodelta._model.ids import as_text
+from twodelta._graph.ids import as_text
+from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
 from twodelta.plots._figures import (
     FigureOptions,

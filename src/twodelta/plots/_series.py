@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._extras import needing
-from twodelta._options import as_mapping
+from twodelta._runtime.extras import needing
+from twodelta._runtime.options import as_mapping
 from twodelta.errors import OptionError
 from twodelta.plots._figures import FigureOptions, Legend, check_options
 from twodelta.scores import Table

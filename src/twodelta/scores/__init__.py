@@ -5,7 +5,7 @@ of one of the graph's, or a list of names to be added up. `party` and `opponent`
 votes, and a signed score is positive when it favours `party`.
 """
 
-from twodelta._pipeline.references import Reference
+from twodelta._ensemble.references import Reference
 from twodelta.scores._custom import OfPlans, OfTallies
 from twodelta.scores._elections import (
     CompetitiveDistricts,

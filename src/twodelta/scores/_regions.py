@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from twodelta._crc32c import crc32c
+from twodelta._kernels.crc32c import crc32c
 from twodelta._matching.graph_columns import Numeric
 from twodelta.errors import OptionError, PlanError
 from twodelta.scores import _rows

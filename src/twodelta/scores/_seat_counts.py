@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from twodelta._graph.ids import as_text
 from twodelta._matching.labels import names_as_text
-from twodelta._model.ids import as_text
 from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.labels import ScoredLabels

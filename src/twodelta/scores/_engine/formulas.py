@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._forks import cached_property
 from twodelta._frames.memory import Labels
+from twodelta._graph.dual import DualGraph
 from twodelta._matching.graph_columns import GraphColumns, Numeric, names_in
-from twodelta._model.graph import DualGraph
 from twodelta._model.shapes import NodeShapes
+from twodelta._runtime.forks import cached_property
 from twodelta.errors import OptionError
 from twodelta.scores._engine import (
     connectivity,

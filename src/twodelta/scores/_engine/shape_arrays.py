@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._forks import cached_property
-from twodelta._geography import outlines
-from twodelta._geography.projection import name_of_crs
 from twodelta._model.shapes import NodeShapes
+from twodelta._runtime.forks import cached_property
+from twodelta._shapes import outlines
+from twodelta._shapes.projection import name_of_crs
 from twodelta.scores._engine.shape_measures import hull_arrays
 
 

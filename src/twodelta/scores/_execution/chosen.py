@@ -10,7 +10,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from twodelta._formats.options import ReadSettings
+from twodelta._ensemble.door import open_runs, sources_in
+from twodelta._ensemble.runs import Runs
+from twodelta._ensemble.source import Source
+from twodelta._ensemble.transfer import warn_of_losses
+from twodelta._formats.options import ReadOptions
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
 from twodelta._io import progress
@@ -18,10 +22,6 @@ from twodelta._matching.indexes import by_sample
 from twodelta._matching.selection import Select, Selection, Thinning
 from twodelta._model.samples import Numbers, indices, shifted
 from twodelta._model.weights import Weights, as_weights
-from twodelta._pipeline.door import open_runs, sources_in
-from twodelta._pipeline.runs import Runs
-from twodelta._pipeline.source import Source
-from twodelta._pipeline.transfer import warn_of_losses
 from twodelta.errors import OptionError, PlanError
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._execution.cluster import Cluster, path_of
@@ -86,7 +86,7 @@ class Choice:
 
 @contextlib.contextmanager
 def runs_to_score(
-    source: object, reading: ReadSettings, choice: Choice, needs: Iterable[str] = ()
+    source: object, reading: ReadOptions, choice: Choice, needs: Iterable[str] = ()
 ) -> Iterator[tuple[Runs, Cluster | None]]:
     """`needs` are those of `Source.let_go` that the choice does not imply."""
     sources, wanted = sources_in(source), {"samples", *needs}

@@ -8,16 +8,15 @@ import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from twodelta._api.reader import Reader, store_of
-from twodelta._extras import needing
-from twodelta._formats.options import ReadSettings
+from twodelta._ensemble.door import source_of
+from twodelta._ensemble.source import Source
+from twodelta._formats.options import ReadOptions
 from twodelta._io.location import FileVersion
 from twodelta._model.samples import Numbers
-from twodelta._pipeline.door import source_of
-from twodelta._pipeline.source import Source
+from twodelta._runtime.extras import needing
+from twodelta._runtime.warn import give, held_back
 from twodelta._store.closed import without_file
-from twodelta._store.store import Bookmark, Store
-from twodelta._warn import give, held_back
+from twodelta._store.store import Bookmark, HasStore, Store, store_of
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._engine.scorer import ScoreBatch, Scorer
 from twodelta.scores._execution.threads import rows_within
@@ -41,7 +40,7 @@ def _run(pickled_task: bytes, *shared: object) -> tuple[Any, list[Warning]]:
         return function(*shared, *arguments), warnings
 
 
-def _open(options: ReadSettings, path: str, is_graph_given: bool, needs: set[str]) -> bytes:
+def _open(options: ReadOptions, path: str, is_graph_given: bool, needs: set[str]) -> bytes:
     import cloudpickle
 
     version = FileVersion.of(path, path)
@@ -55,14 +54,14 @@ def _open(options: ReadSettings, path: str, is_graph_given: bool, needs: set[str
     return bytes(cloudpickle.dumps(source))
 
 
-def _apply(options: ReadSettings, function: Callable[..., T], source: Source, *more: Any) -> T:
+def _apply(options: ReadOptions, function: Callable[..., T], source: Source, *more: Any) -> T:
     with contextlib.closing(source):
         source.apply_map(options, None)
         return function(source, *more)
 
 
 def _score(
-    options: ReadSettings, scorer: Scorer, source: Source, *more: Any
+    options: ReadOptions, scorer: Scorer, source: Source, *more: Any
 ) -> list[list[ScoreBatch]]:
     return _apply(options, _batches_of_each, source, scorer, *more)
 
@@ -75,7 +74,7 @@ def _batches_of_each(
 
 
 def path_of(source: object) -> str:
-    path = store_of(source).location.path if isinstance(source, Reader) else source
+    path = store_of(source).location.path if isinstance(source, HasStore) else source
     if not isinstance(path, str | os.PathLike):
         raise TypeError(
             "A client's workers read the files themselves, so each source must be a path, "
@@ -132,7 +131,7 @@ class Cluster:
             self._client.cancel([future for future, _ in pending])
 
     def open_sources(
-        self, paths: list[str], options: ReadSettings, is_graph_given: bool, needs: set[str]
+        self, paths: list[str], options: ReadOptions, is_graph_given: bool, needs: set[str]
     ) -> Iterator[Source]:
         """Each is surveyed too. This comes before any other work."""
         self._options = self._shared(options)

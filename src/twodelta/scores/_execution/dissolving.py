@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._formats.options import ReadSettings
+from twodelta._ensemble.given_shapes import measurable
+from twodelta._ensemble.on_map import MappedPlan, plan_on_map
+from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
 from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
-from twodelta._options import advising_own_options, as_mapping
-from twodelta._pipeline.mapping import MappedPlan, plan_on_map
-from twodelta._pipeline.shapes import measurable
+from twodelta._runtime.options import advising_own_options, as_mapping
 from twodelta.scores._engine.formulas import MeasureList, Score, Values
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._engine.scorer import Scorer, check_scores
@@ -51,12 +51,12 @@ def dissolve(
 
     The other options say how to read the plan, as for `twodelta.load`.
     """
-    from twodelta._geography import files, outlines, projection
+    from twodelta._shapes import files, outlines, projection
 
     form = None if save is None else files.form_of(save)
     if scores:
         check_scores(scores)
-    reading = ReadSettings.parse(
+    reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
     mapped = plan_on_map(plan, shapes, reading, crs, sample, reference)
@@ -80,7 +80,7 @@ def _score_columns(
     annotations, shapes = mapped.map.annotations, mapped.map.shapes
 
     def find_reference(given: object) -> tuple[Labels, int | None]:
-        return plan_to_compare_with(given, ReadSettings(), annotations, fill)
+        return plan_to_compare_with(given, ReadOptions(), annotations, fill)
 
     measures = MeasureList(annotations.graph, fill, find_reference, lambda: measurable(shapes, crs))
     scorer = Scorer(scores, measures)

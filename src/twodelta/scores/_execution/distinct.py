@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from twodelta._formats.options import ReadSettings
+from twodelta._formats.options import ReadOptions
 from twodelta._frames import memory
 from twodelta._matching.selection import Select
-from twodelta._options import advising_own_options
+from twodelta._runtime.options import advising_own_options
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
 from twodelta.scores._engine.scorer import ScoreBatch
@@ -65,7 +65,7 @@ def count_distinct(
         "district 1": _HalfFingerprint(1, slice(1, None)),
     }
     choice = Choice.parse(burn_in, thin, select, False, workers, client)
-    reading = ReadSettings.parse(
+    reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
     plans, districts = _FingerprintSet("plans"), _FingerprintSet("districts")

@@ -8,21 +8,21 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from twodelta._formats.opening import is_file
-from twodelta._formats.options import ReadSettings
-from twodelta._frames.memory import Labels
-from twodelta._model.annotations import Annotations
-from twodelta._model.graph import DualGraph
-from twodelta._model.samples import count_before, indices
-from twodelta._model.shapes import NodeShapes
-from twodelta._options import as_mapping
-from twodelta._pipeline.references import (
+from twodelta._ensemble.given_shapes import given_shapes, measurable
+from twodelta._ensemble.references import (
     Reference,
     is_on_own_units,
     on_other_units_error,
     reference_plans,
 )
-from twodelta._pipeline.shapes import given_shapes, measurable
+from twodelta._formats.opening import is_file
+from twodelta._formats.options import ReadOptions
+from twodelta._frames.memory import Labels
+from twodelta._graph.dual import DualGraph
+from twodelta._model.annotations import Annotations
+from twodelta._model.samples import count_before, indices
+from twodelta._model.shapes import NodeShapes
+from twodelta._runtime.options import as_mapping
 from twodelta._version import __version__
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.labels import ScoredLabels
@@ -88,7 +88,7 @@ class Scoring:
 
 @contextlib.contextmanager
 def scoring_job(
-    source: object, scoring: Scoring, choice: Choice, reading: ReadSettings, *, surveys: bool
+    source: object, scoring: Scoring, choice: Choice, reading: ReadOptions, *, surveys: bool
 ) -> Iterator["ScoringJob"]:
     """A job that `surveys` knows all its labels before it scores a sample."""
     needs = ["references"] * (scoring.references is None) + ["labels"] * surveys
@@ -122,7 +122,7 @@ class ScoringJob:
         prepared: _Prepared,
         cluster: Cluster | None,
         scoring: Scoring,
-        reading: ReadSettings,
+        reading: ReadOptions,
     ) -> None:
         self.samples, self._scorer = samples, prepared.scorer
         self._cluster, self._scoring, self._reading = cluster, scoring, reading
@@ -239,7 +239,7 @@ def _deliver_at_its_row(
     return deliver(part.first_row + count_before(part.wanted, int(batch.samples[0])), batch)
 
 
-def _prepared(header: Annotations, scoring: Scoring, reading: ReadSettings) -> _Prepared:
+def _prepared(header: Annotations, scoring: Scoring, reading: ReadOptions) -> _Prepared:
     given, crs = scoring.references or {}, scoring.crs
     apart = {
         name: OwnUnits(name, each, reading, crs)

@@ -5,12 +5,12 @@ import uuid
 from functools import partial
 from typing import TYPE_CHECKING
 
-from twodelta._extras import needing
-from twodelta._formats.options import ReadSettings
+from twodelta._ensemble.door import open_runs, sources_in
+from twodelta._ensemble.source import Source
+from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels, empty_plans
-from twodelta._options import advising_own_options
-from twodelta._pipeline.door import open_runs, sources_in
-from twodelta._pipeline.source import Source
+from twodelta._runtime.extras import needing
+from twodelta._runtime.options import advising_own_options
 from twodelta._store.store import Bookmark
 from twodelta.errors import OptionError
 from twodelta.scores._execution.tracking import cursor_at
@@ -40,7 +40,7 @@ def dask_array(
 
     if chunk_size is not None and operator.index(chunk_size) < 1:
         raise OptionError(f"chunk_size must be at least 1, not {chunk_size}.")
-    reading = ReadSettings.parse(None, graph, node_order, None, None, None, None, False)
+    reading = ReadOptions.parse(None, graph, node_order, None, None, None, None, False)
     with open_runs(sources_in(source), reading, needs=["samples", "labels"]) as runs:
         sources, n_nodes = list(map(_for_workers, runs.sources)), runs.n_nodes
     size = chunk_size or _CHUNK_BYTES // (2 * n_nodes + 1) + 1

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._formats.options import ReadSettings
+from twodelta._ensemble.transfer import warn_of_losses
+from twodelta._formats.options import ReadOptions
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import empty_plans, rows_per_batch
 from twodelta._frames.steps import moves_of
 from twodelta._model.samples import Numbers, indices
-from twodelta._options import advising_own_options
-from twodelta._pipeline.transfer import warn_of_losses
+from twodelta._runtime.options import advising_own_options
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, runs_to_score
 from twodelta.scores._execution.tracking import cursor_at
 
@@ -38,7 +38,7 @@ def count_moves(
     are as for `score`.
     """
     choice = Choice.parse(burn_in, thin)
-    reading = ReadSettings.parse(
+    reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
     with runs_to_score(source, reading, choice, ["labels"]) as (runs, _):

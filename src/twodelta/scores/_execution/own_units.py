@@ -5,16 +5,16 @@ import os
 from collections.abc import Mapping
 from functools import partial
 
-from twodelta._api.graph import load_graph
-from twodelta._formats.options import ReadSettings
+from twodelta._ensemble.given_shapes import given_shapes, has_shapes, is_container, measurable
+from twodelta._ensemble.references import Reference, reference_plans
+from twodelta._formats.graphs import load_graph
+from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
+from twodelta._graph.dual import DualGraph
 from twodelta._matching.nodes import parse_node_order
 from twodelta._model.annotations import Annotations
-from twodelta._model.graph import DualGraph
 from twodelta._model.shapes import NodeShapes
-from twodelta._pipeline.references import Reference, reference_plans
-from twodelta._pipeline.shapes import given_shapes, has_shapes, is_container, measurable
-from twodelta._warn import warn
+from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, OptionError, PlanError
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.scorer import Scorer
@@ -24,7 +24,7 @@ from twodelta.scores._execution.references import ReferencePlan, plan_to_compare
 class OwnUnits:
     """A `Reference` with its graph loaded. The settings and `crs` are those of the whole call."""
 
-    def __init__(self, name: str, given: Reference, settings: ReadSettings, crs: object) -> None:
+    def __init__(self, name: str, given: Reference, settings: ReadOptions, crs: object) -> None:
         self._name, self._given, self._crs = name, given, crs
         if given.graph is None and not is_container(given.plan):
             raise OptionError(

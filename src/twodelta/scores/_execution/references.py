@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twodelta._formats.options import ReadSettings
+from twodelta._ensemble.references import reference_plans
+from twodelta._ensemble.source import Source
+from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
 from twodelta._matching.labels import references_in
 from twodelta._model.annotations import Annotations
-from twodelta._pipeline.references import reference_plans
-from twodelta._pipeline.source import Source
-from twodelta._warn import warn
+from twodelta._runtime.warn import warn
 from twodelta.errors import PlanError
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._engine.scorer import Scorer
@@ -32,7 +32,7 @@ def to_score(holder: Annotations, plans: Annotations) -> dict[str, ReferencePlan
 
 
 def plan_to_compare_with(
-    given: object, settings: ReadSettings, ensemble: Annotations, fill: Mapping[str, object]
+    given: object, settings: ReadOptions, ensemble: Annotations, fill: Mapping[str, object]
 ) -> tuple[Labels, int | None]:
     """The one that a score names, and the label in it that means no district."""
     if isinstance(given, str) and given in ensemble.references:
@@ -80,7 +80,7 @@ def check_reference(
 
 
 def score_one(scorer: Scorer, plan: Labels, labels: ScoredLabels) -> ScoreData:
-    source = Source.open(plan, ReadSettings())
+    source = Source.open(plan, ReadOptions())
     source.put_aside()
     scorer.check_size(len(plan), len(labels.districts))
     engine = scorer.engine(len(plan), labels)

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twodelta._formats.options import ReadSettings
+from twodelta._formats.options import ReadOptions
 from twodelta._frames import memory
 from twodelta._io import progress
 from twodelta._matching.selection import Select
-from twodelta._options import advising_own_options
+from twodelta._runtime.options import advising_own_options
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.changes import UnexpectedPlanError
 from twodelta.scores._engine.formulas import Score, Values
@@ -71,7 +71,7 @@ def score(
     """
     scoring = Scoring.parse(scores, districts, references, fill, shapes, crs)
     choice = Choice.parse(burn_in, thin, select, weights, workers, client)
-    reading = ReadSettings.parse(
+    reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
     with scoring_job(source, scoring, choice, reading, surveys=False) as job:

@@ -9,15 +9,15 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from twodelta._formats.options import ReadSettings
+from twodelta._ensemble.source import Source
+from twodelta._formats.options import ReadOptions
 from twodelta._frames import memory
+from twodelta._graph.ids import as_text
 from twodelta._matching.nodes import Nodes, match_nodes
 from twodelta._matching.selection import Select
-from twodelta._model.ids import as_text
 from twodelta._model.samples import Numbers, indices
 from twodelta._model.weights import Weights
-from twodelta._options import advising_own_options
-from twodelta._pipeline.source import Source
+from twodelta._runtime.options import advising_own_options
 from twodelta.errors import OptionError, TooLargeError
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.ensemble_measures import TimeTogether
@@ -65,7 +65,7 @@ def co_occurrence(
     if isinstance(nodes, str) or not isinstance(nodes, Iterable):
         raise TypeError(f"nodes is a list, such as [{nodes!r:.60}].")
     choice = Choice.parse(burn_in, thin, select, weights, workers, client)
-    reading = ReadSettings.parse(
+    reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
     with runs_to_score(source, reading, choice, ["labels"]) as (runs, cluster):
@@ -102,7 +102,7 @@ def _shares_together(
     return together / in_all if in_all else np.full(together.shape, np.nan)
 
 
-def _positions(given: list[Hashable], options: ReadSettings, n_nodes: int) -> NDArray[np.int64]:
+def _positions(given: list[Hashable], options: ReadOptions, n_nodes: int) -> NDArray[np.int64]:
     if options.graph is None:
         for node in given:
             if (

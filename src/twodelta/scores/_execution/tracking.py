@@ -5,11 +5,11 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from twodelta._codecs.stream import START, EntryPoint
+from twodelta._containers.stream import START, EntryPoint
 from twodelta._core import Frames
+from twodelta._ensemble.source import Source
 from twodelta._frames.cursor import Cursor
 from twodelta._model.samples import ENDLESS, Numbers
-from twodelta._pipeline.source import Source
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._engine.scorer import Segment

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from twodelta._warn import warn
+from twodelta._runtime.warn import warn
 from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
 from twodelta.scores._engine.formulas import Values

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from twodelta._extras import needing
 from twodelta._model.samples import Numbers
-from twodelta._warn import warn
+from twodelta._runtime.extras import needing
+from twodelta._runtime.warn import warn
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.statistics import kish_size, scaled

@@ -8,8 +8,8 @@ from typing import IO, TypeAlias
 
 import numpy as np
 
-from twodelta._crc32c import crc32c
-from twodelta._extras import needing
+from twodelta._kernels.crc32c import crc32c
+from twodelta._runtime.extras import needing
 from twodelta.scores._engine.formulas import Values
 
 Columns: TypeAlias = Mapping[str, Values]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from twodelta._frames.memory import Labels
+from twodelta._graph.ids import as_text
 from twodelta._matching.labels import names_as_text
 from twodelta._model.columns import district_column
-from twodelta._model.ids import as_text
 from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._pipeline.references import Reference
+from twodelta._ensemble.references import Reference
 from twodelta.errors import OptionError
 
 

@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twodelta._api.reader import Reader, store_of
-from twodelta._codecs.damage import OnTear
-from twodelta._codecs.stored_annotations import asset_name_of, assets_of
+from twodelta._containers.damage import OnTear
+from twodelta._containers.stored_annotations import asset_name_of, assets_of
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import check_name
 from twodelta._model.columns import ColumnBuilder
 from twodelta._store import containers
 from twodelta._store.editing import editing
-from twodelta._store.store import Store
+from twodelta._store.store import HasStore, Store, store_of
 from twodelta.errors import ExistsError, FormatError, OptionError
 from twodelta.scores._engine.formulas import Values
 
@@ -32,7 +31,7 @@ class Origin(NamedTuple):
 
     @staticmethod
     def of(source: object) -> "Origin | None":
-        if isinstance(source, Reader):
+        if isinstance(source, HasStore):
             return Origin.of_store(store_of(source))
         if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
             return None

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from twodelta._graph.ids import as_text
 from twodelta._io import PathOrFile
 from twodelta._io.replace import write_whole
-from twodelta._model.ids import as_text
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results import export
 from twodelta.scores._results.comparing import compare, counter_for

@@ -8,11 +8,11 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from twodelta._extras import needing
 from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile
 from twodelta._io.replace import write_whole
 from twodelta._migrations import require_known_version
+from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
 from twodelta.scores._results import comparing, deriving, table_writing

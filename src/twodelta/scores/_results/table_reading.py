@@ -13,15 +13,15 @@ from typing import IO, Any
 import numpy as np
 
 from twodelta import integers
-from twodelta._crc32c import crc32c
-from twodelta._extras import needing
 from twodelta._frames import memory
 from twodelta._io import PathOrFile, name_of
 from twodelta._io.json_text import parse_json
+from twodelta._kernels.crc32c import crc32c
 from twodelta._model.columns import split_district_column
 from twodelta._model.samples import Numbers
 from twodelta._model.weights import as_weights
-from twodelta._warn import warn
+from twodelta._runtime.extras import needing
+from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, TooLargeError, TwoDeltaError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.scorer import as_score_values

@@ -12,8 +12,8 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from twodelta import integers
-from twodelta._crc32c import crc32c
 from twodelta._io.json_text import dump_json_with_nulls
+from twodelta._kernels.crc32c import crc32c
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results import export
 from twodelta.scores._results.data import ScoreData, ScoreRows

@@ -1,0 +1,87 @@
+"""Files into and out of bundles, as they are."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from twodelta._containers.bundle import BUNDLE
+from twodelta._containers.stored_annotations import graph_asset
+from twodelta._formats.graphs import load_graph
+from twodelta._formats.options import ReadOptions
+from twodelta._io import PathLike, PathOrFile
+from twodelta._io.json_text import parse_json
+from twodelta._io.location import seekable
+from twodelta._io.replace import write_whole
+from twodelta._matching.nodes import Nodes, in_order_of_source
+from twodelta._model import assets
+from twodelta._model.assets import Asset
+from twodelta._model.samples import ENDLESS
+from twodelta._store.editing import check_asset, editing
+from twodelta._store.preceding import check_what_precedes
+from twodelta._store.store import Store
+from twodelta.errors import FormatError, OptionError
+
+
+def _asset_for(store: Store, name: str, path: PathLike, options: ReadOptions) -> Asset:
+    """Those that readers rely on are checked, and a graph is put in the order of the plans."""
+    asset = _asset_from(name, path) if name != assets.GRAPH else _graph_for(store, path, options)
+    check_asset(asset, store)
+    return asset
+
+
+def _graph_for(store: Store, path: PathLike, options: ReadOptions) -> Asset:
+    sound = store.annotations.only(["graph", "unassigned"]).salvage(ENDLESS, (), lambda _: None)
+    nodes = Nodes(load_graph(path), options.key, options.node_order)
+    plan = next(store.cursor(), None)
+    return graph_asset(in_order_of_source(nodes, store.name, sound.graph, plan, sound.unassigned))
+
+
+def _asset_from(name: str, path: PathLike) -> Asset:
+    if os.path.getsize(path) > assets.MAX_BYTES:
+        raise FormatError(f"{os.fspath(path)} is over the limit of 1 GiB for an asset.")
+    content = Path(path).read_bytes()
+    if name in assets.ALWAYS_JSON:
+        return Asset.of_json(name, parse_json(content, os.fspath(path)))
+    return Asset.of(name, content)
+
+
+def wrap(
+    source: PathOrFile,
+    target: PathOrFile,
+    files: list[tuple[str, PathLike]],
+    options: ReadOptions,
+    *,
+    overwrite: bool,
+) -> None:
+    """Make a bundle around a bare stream, once that has proved sound. `files` are its assets."""
+    names = [name for name, _ in files]
+    for name in names:
+        if names.count(name) > 1:
+            raise OptionError(f"Two assets would be named {name!r}.")
+    with Store.open(seekable(source)) as store:
+        if store.container.name not in BUNDLE.streams:
+            raise FormatError(f"{store.name} is {store.container.title} already.")
+        held = [_asset_for(store, name, path, options) for name, path in files]
+        n_samples = store.check().n_samples
+        pieces = BUNDLE.around(store.container.name, store.stream, n_samples, held)
+        if not isinstance(target, str | os.PathLike):
+            check_what_precedes(target)
+        write_whole(target, lambda file: file.writelines(pieces), overwrite=overwrite)
+
+
+def add(
+    bundle: PathLike, name: str, path: PathLike, options: ReadOptions, *, overwrite: bool
+) -> None:
+    with editing(bundle) as editor:
+        editor.add([_asset_for(editor.store, name, path, options)], overwrite=overwrite)
+
+
+def content_of(store: Store, name: str) -> bytes:
+    if name not in store.contents.assets:
+        raise KeyError(f"{store.name} has no asset named {name!r}.")
+    return store.contents.assets[name].content(store.name)
+
+
+def stream_of(store: Store) -> Iterator[bytes]:
+    store.require_finalized("its stream may not be whole")
+    return store.stream.stored_bytes()

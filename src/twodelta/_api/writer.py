@@ -1,0 +1,182 @@
+"""The public Writer."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from twodelta._containers.encoding import EncodingOptions
+from twodelta._ensemble.writing import WriterOptions, additions
+from twodelta._io import PathOrFile
+from twodelta._matching.foreign import is_series
+from twodelta._matching.indexes import by_sample
+from twodelta._model.column_values import as_dict, as_integers, one_for_each
+from twodelta._model.weights import as_weights
+from twodelta._runtime.options import advising_own_options
+from twodelta._store.opening import Opening
+from twodelta._store.writer import WriterCalls
+from twodelta.errors import PlanError
+
+
+class Writer(WriterCalls):
+    """Takes plans for one file, as `twodelta.open` gives it. Threads may share a writer."""
+
+    @advising_own_options
+    def __init__(
+        self,
+        file: PathOrFile,
+        mode: str = "w",
+        *,
+        container: str | None = None,
+        recover: bool = False,
+        variant: str | None = None,
+        checkpoint_every: int | None = None,
+        level: int | None = None,
+        threads: int | None = None,
+        stream: str | None = None,
+        graph: object = None,
+        node_order: str | None = None,
+        key: str | Sequence[str] | None = None,
+        metadata: object = None,
+        assets: Mapping[str, bytes] | None = None,
+        references: Mapping[str, object] | None = None,
+        shapes: object = None,
+        crs: object = None,
+        unassigned: int | None = None,
+    ) -> None:
+        options = WriterOptions(
+            container=container,
+            encoding=EncodingOptions(
+                variant=variant,
+                checkpoint_every=checkpoint_every,
+                level=level,
+                threads=threads,
+                stream=stream,
+            ),
+            graph=graph,
+            node_order=node_order,
+            key=key,
+            metadata=metadata,
+            assets=assets,
+            references=references,
+            shapes=shapes,
+            crs=crs,
+            unassigned=unassigned,
+        )
+        try:
+            with Opening(file, mode, container, recover=recover) as opening:
+                known = opening.look(options.settings, options.added_kinds)
+                self._store = opening.start(additions(options, known))
+            super().__init__(self._store)
+            self._store.close_at_exit_by(self.close)
+        except BaseException as error:
+            if hasattr(self, "_store"):  # an interrupt must not leave the file locked
+                self._store.close_after(type(error))
+            raise
+
+    def __del__(self) -> None:
+        if hasattr(self, "_store"):  # or else opening failed
+            self._store.close_if_forgotten(self.close)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"<twodelta.Writer of {self._store.name!r}: {len(self):,} samples>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A writer cannot be pickled or copied; give each process its own file.")
+
+    @property
+    def variant(self) -> str:
+        """How plans are encoded: "twodelta", "mkvchain" or "standard"."""
+        return self._store.variant.name
+
+    @property
+    def n_nodes(self) -> int:
+        """The length that plans must have; 0 until a graph or a plan has set it."""
+        return self._store.n_nodes
+
+    @property
+    def closed(self) -> bool:
+        """Whether the file is finished, so that no plan can be added."""
+        return self._store.closed
+
+    def write_many(
+        self,
+        plans: ArrayLike | Iterable[object],
+        *,
+        columns: Mapping[str, ArrayLike] | None = None,
+        weights: ArrayLike | None = None,
+    ) -> None:
+        """Add the rows of a 2-D array or a data frame, or the plans of any iterable.
+
+        If a plan is bad, nothing of an array, list or tuple is written; of another iterable, the
+        plans before it are. `columns` maps names to one integer per plan, and `weights` has one
+        number per plan.
+        """
+        if hasattr(plans, "ndim") and hasattr(plans, "__array__"):
+            rows: Any = plans if plans.ndim == 2 else np.asanyarray(plans)
+            if isinstance(rows, np.ndarray) and _holds_plans_or_nothing(rows):
+                self._store.write_sequence(list(rows), columns, weights)
+            else:
+                self._store.write_rows(rows, columns, weights)
+        elif isinstance(plans, list | tuple):
+            self._store.write_sequence(plans, columns, weights)
+        elif isinstance(plans, Iterable) and not isinstance(plans, str | bytes | Mapping):
+            self._write_as_they_come(plans, columns, weights)
+        else:
+            raise PlanError(f"Expected rows of plans, not {type(plans).__name__}.")
+
+    def _write_as_they_come(
+        self,
+        plans: Iterable[object],
+        columns: Mapping[str, ArrayLike] | None,
+        weights: ArrayLike | None,
+    ) -> None:
+        start = len(self)
+        values = {
+            name: as_integers(name, _from_sample(start, given, "columns="))
+            for name, given in as_dict(columns).items()
+        }
+        checked = None
+        if weights is not None:
+            checked = as_weights(_from_sample(start, weights, "weights="), start)
+        n_plans = 0
+        for plan in plans:
+            own = {
+                name: _value_at(f"The column {name!r}", column, n_plans)
+                for name, column in values.items()
+            }
+            if checked is None:  # a subclass's `write` may not take a weight
+                self.write(plan, columns=own or None)
+            else:
+                self.write(
+                    plan, columns=own or None, weight=_value_at("weights=", checked, n_plans)
+                )
+            n_plans += 1
+        for name, column in values.items():
+            one_for_each(name, column, n_plans)  # which refuses values that are left over
+        if checked is not None:
+            one_for_each("weights", checked, n_plans)
+
+    def flush(self) -> None:
+        """Hand the plans so far to the operating system, as far as the container allows."""
+        self._store.flush()
+
+
+def _holds_plans_or_nothing(rows: NDArray[Any]) -> bool:
+    return rows.ndim == 1 and (rows.dtype == object or not len(rows))
+
+
+def _from_sample(start: int, given: Any, what: str) -> Any:
+    return by_sample(given, what, [range(start, start + len(given))]) if is_series(given) else given
+
+
+def _value_at(what: str, values: NDArray[Any], index: int) -> Any:
+    if values.ndim == 0:
+        return values.item()
+    if index >= len(values):
+        raise PlanError(f"{what} has {len(values):,} values, and the plans go on.")
+    return values[index].item()

@@ -1,0 +1,117 @@
+"""An archive's blocks, read as frames."""
+
+import itertools
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from twodelta._containers.archive.decoding import StepDecoder
+from twodelta._containers.archive.edges import EdgeGraph
+from twodelta._containers.archive.layout import StoredBlock
+from twodelta._containers.archive.read_ahead import read_ahead
+from twodelta._containers.damage import repair_command
+from twodelta._containers.stream import START, EntryPoint, FrameCounts, Stream, StreamEnd
+from twodelta._core import Frames
+from twodelta._frames.cursor import Cursor
+from twodelta._io.location import Location
+from twodelta._kernels.crc32c import crc32c
+from twodelta.errors import FormatError
+
+_MAX_ENTRY_POINTS = 4096
+
+
+class ArchiveStream(Stream):
+    """An entry point's offset is the number of its block. It may lie at any sample of that."""
+
+    has_checksum = True
+    checks_before_giving = True
+
+    def __init__(
+        self,
+        location: Location,
+        blocks: list[StoredBlock],
+        edges: Callable[[], EdgeGraph],
+        threads: int,
+    ) -> None:
+        super().__init__(location)
+        self._blocks, self._edges, self._threads = blocks, edges, threads
+
+    def _error(self, block: StoredBlock, problem: str, offset: int, sample: int) -> FormatError:
+        name = self.location.name
+        return FormatError(
+            f"{name} is damaged in the block at byte {offset:,}, which holds samples "
+            f"{block.first_sample:,} to {block.stop_sample - 1:,}: {problem}.",
+            offset=offset,
+            sample=sample,
+            remedy=f"Save the other blocks with: {repair_command(name)}",
+        )
+
+    def body_of(self, block: StoredBlock) -> bytes:
+        body = self.location.read(block.body_offset, block.length)
+        if crc32c(body) != block.checksum:
+            raise self._error(block, "it fails its checksum", block.offset, block.first_sample)
+        return body
+
+    def decode(self, block: StoredBlock, start: int = 0) -> Iterator[Frames]:
+        """Its frames, from the one that holds the sample `start`."""
+        edges, coded = self._edges(), self.body_of(block) + block.tail
+        return StepDecoder(edges, block, coded, start, partial(self._error, block))
+
+    def read_from(self, entry: EntryPoint) -> Iterator[Frames]:
+        blocks = itertools.islice(self._blocks, entry.offset, None)
+        decoders = (partial(self.decode, block, entry.sample) for block in blocks)
+        batches: Iterator[Frames]
+        if self._threads == 1:
+            batches = itertools.chain.from_iterable(decode() for decode in decoders)
+        else:
+            batches = read_ahead(decoders, self._threads)
+        for batch in batches:
+            self.location.require_open()
+            yield batch
+
+    @property
+    def n_nodes(self) -> int:
+        return self._edges().n_nodes if self._blocks else 0
+
+    def count(self) -> int:
+        return self._blocks[-1].stop_sample if self._blocks else 0
+
+    def stated_counts(self) -> FrameCounts:
+        n_frames = sum(block.n_steps for block in self._blocks)
+        n_snapshots = sum(block.n_snapshots for block in self._blocks)
+        return FrameCounts(self.count(), n_frames, n_snapshots, {self.n_nodes} - {0})
+
+    def entry_points(self) -> list[EntryPoint]:
+        numbers = range(0, len(self._blocks), 1 + len(self._blocks) // _MAX_ENTRY_POINTS)
+        return [EntryPoint(self._blocks[number].first_sample, number) for number in numbers]
+
+    def entry_point_before(self, sample: int) -> EntryPoint:
+        number = bisect_right(self._blocks, sample, key=lambda block: block.first_sample) - 1
+        return START if number < 0 else EntryPoint(self._blocks[number].first_sample, number)
+
+    def cursor_at(self, sample: int, spare: Cursor | None = None) -> Cursor:
+        """No frames are made of the steps before it, and no later block is decoded unasked."""
+        entry = self.entry_point_before(sample)
+        if sample >= self.count():
+            return Cursor([], self.count())
+        if spare is not None and entry.sample <= spare.sample <= sample:
+            return super().cursor_at(sample, spare)
+        later = self.read_from(EntryPoint(sample, entry.offset + 1))
+        block = self._blocks[entry.offset]
+        return Cursor(itertools.chain(self.decode(block, sample), later), sample)
+
+    def salvage(self, on_damage: Callable[[FormatError], None]) -> Iterator[Frames]:
+        for block in self._blocks:
+            try:
+                yield from self.decode(block)
+            except FormatError as error:
+                on_damage(error)
+
+    def end(self) -> StreamEnd:
+        if not self._blocks:
+            return StreamEnd(0, 0, 0, 0, self.variant)
+        for block in self._blocks:  # or a long run could be added to a file that is damaged
+            self.body_of(block)
+        for batch in self.decode(self._blocks[-1]):
+            last_count = batch.count(len(batch) - 1)
+        return StreamEnd(self._blocks[-1].end, self.count(), last_count, 0, self.variant)

@@ -1,0 +1,220 @@
+"""What can be found in a bundle whose header or directory is damaged or was never written."""
+
+import json
+import lzma
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from twodelta._containers import bare, variants
+from twodelta._containers.ben_family import Extent
+from twodelta._containers.bundle.journal import Journal, end_before_zeros
+from twodelta._containers.bundle.layout import (
+    HEADER_BYTES,
+    STREAM_OFFSET_AT,
+    DirectoryEntry,
+    FrontDirectory,
+)
+from twodelta._containers.bundle.reading import Bundle, assets_at
+from twodelta._containers.bundle.searching import (
+    FoundDirectory,
+    latest_journal,
+    passes_checksum,
+    sound_directories,
+)
+from twodelta._containers.container import Contents
+from twodelta._containers.damage import DamageReporter, OnTear
+from twodelta._containers.stream import Stream
+from twodelta._io import xz
+from twodelta._io.location import Location
+from twodelta._model import assets
+from twodelta._model.assets import Asset
+from twodelta.errors import FormatError, TruncatedError
+
+_SEARCH_BYTES = 1 << 20
+_MAX_LOOSE_ASSETS = 200
+
+
+class _Parts(NamedTuple):
+    start: int  # of the stream
+    stop: int
+    entries: Mapping[str, DirectoryEntry] | None
+    journal: Journal | None
+
+
+def _with_found_directories(location: Location, parts: _Parts) -> _Parts:
+    found = sound_directories(location)
+    later = [each for each in reversed(found) if each.offset > parts.start]
+    if later:
+        return _with_later_directories(location, parts, later)
+    if found and parts.entries is None:
+        return parts._replace(entries=found[0].entries)
+    return parts
+
+
+def _with_later_directories(
+    location: Location, parts: _Parts, later: list[FoundDirectory]
+) -> _Parts:
+    """Those after the stream, in order, show where it ends and were written after any journal."""
+    entries, stop = dict(parts.entries or {}), min(parts.stop, later[0].offset)
+    # They may be of a like bundle that follows this one, so each entry has to prove itself.
+    for entry in dict.fromkeys(entry for each in later for entry in each.entries.values()):
+        known = entries.get(entry.name)
+        if not passes_checksum(entry, location):
+            entries.setdefault(entry.name, entry)  # to be reported as damaged
+            continue
+        if entry.offset >= parts.start:
+            stop = min(stop, entry.offset)
+        # An asset that replaces another is appended, and so lies after it.
+        if known is None or entry.offset >= known.offset or not passes_checksum(known, location):
+            entries[entry.name] = entry
+    return _Parts(parts.start, stop, entries, None)
+
+
+class DamagedBundle(Contents):
+    def __init__(self, location: Location, on_damage: Callable[[FormatError], None]) -> None:
+        self._bundle: Bundle | None = None
+        try:
+            self._bundle = bundle = Bundle(location, OnTear.REFUSE, on_damage)
+        except TruncatedError:
+            raise
+        except FormatError as error:
+            on_damage(error)
+            stream_name, start = _find_stream(location, error)
+            front = FrontDirectory.find(location, start)
+            journal = latest_journal(location, start)
+            parts = _Parts(start, location.size or 0, front.entries if front else None, journal)
+        else:
+            stream_name, extent = bundle.stream_name, bundle.extent
+            entries = bundle.entries if bundle.has_directory else None
+            parts = _Parts(extent.start, extent.stop or 0, entries, bundle.journal)
+            self.checksum, self.is_finalized = bundle.checksum, bundle.is_finalized
+            self.n_samples, self.stray = bundle.n_samples, bundle.stray
+        super().__init__(location, stream_name)
+        if self._may_have_other_directory():
+            parts = _with_found_directories(location, parts)
+        self._extent = self._extent_of(parts, on_damage)
+        if parts.entries is not None:
+            self._assets = assets_at(location, parts.entries, parts.journal)
+        else:
+            loose = loose_assets(location, parts.start)
+            self._assets = {**loose, **assets_at(location, {}, parts.journal)}
+            if loose:
+                on_damage(FormatError(f"With no directory, {', '.join(loose)} were named anew."))
+
+    def _may_have_other_directory(self) -> bool:
+        bundle = self._bundle
+        if bundle is None or bundle.has_bad_directory or bundle.is_cut or bundle.stray:
+            return True
+        return not bundle.is_finalized or not bundle.header.directory_offset
+
+    def _extent_of(self, parts: _Parts, on_damage: Callable[[FormatError], None]) -> Extent:
+        stop, last_count = parts.stop, None
+        if parts.journal is not None and not (self._bundle and self._bundle.has_hole):
+            length, tail = parts.journal.stream
+            stop, last_count = parts.start + length, tail[:length]
+            unrecorded = end_before_zeros(self.location, stop, parts.journal.offset) - stop
+            if unrecorded and parts.journal.is_damaged:
+                stop, last_count = stop + unrecorded, None
+                on_damage(FormatError("The columns stop at that record, and the plans go on."))
+            elif unrecorded:
+                problem = f"The last {unrecorded:,} bytes of plans have no columns, and are left."
+                on_damage(FormatError(problem))
+        has_assets_alone = self._bundle is not None and self._bundle.n_samples == 0
+        on_tear = OnTear.IGNORE if has_assets_alone and parts.start == stop else OnTear.REFUSE
+        damage = DamageReporter(self.location.name, on_tear)
+        return Extent(self.location, parts.start, stop, damage, last_count=last_count)
+
+    def open_stream(self) -> Stream:
+        return bare.BY_NAME[self.stream_name].stream_in(self._extent)
+
+    def verify_checksum(self) -> None:
+        if self._bundle is not None:
+            self._bundle.verify_checksum()
+
+    @property
+    def assets(self) -> Mapping[str, Asset]:
+        return self._assets
+
+
+def _find_stream(location: Location, header_error: FormatError) -> tuple[str, int]:
+    """Its codec and its offset, in a bundle whose header cannot be trusted."""
+    size = location.size or 0
+    # The header's own word comes first, since an XBEN stream's banner cannot be searched for.
+    claimed = int.from_bytes(location.read(STREAM_OFFSET_AT, 8), "little")
+    if HEADER_BYTES <= claimed <= size - variants.BANNER_BYTES:
+        head = location.read(claimed, variants.BANNER_BYTES)
+        for name, container in bare.BY_NAME.items():
+            if container.matches(head):
+                return name, claimed
+    for start in range(HEADER_BYTES, size, _SEARCH_BYTES):
+        window = location.read(start, min(_SEARCH_BYTES + variants.BANNER_BYTES, size - start))
+        found = [window.index(banner) for banner in variants.BY_BANNER if banner in window]
+        if found:
+            return "ben", start + min(found)
+    raise FormatError(f"{header_error.problem} No stream was found in it.")
+
+
+def loose_assets(location: Location, stop: int) -> dict[str, Asset]:
+    """What lies between the header and byte `stop`, as binary-ensemble leaves it when killed.
+
+    Names are lost, so content decides. A graph and a node permutation are known by their keys, and
+    a lone other JSON value is taken for the metadata. Anything else is kept as recovered-N.
+    """
+    data = location.read(HEADER_BYTES, min(max(stop - HEADER_BYTES, 0), assets.MAX_BYTES))
+    contents: list[bytes] = []
+    likely_names: list[str | None] = []
+    while data and len(contents) < _MAX_LOOSE_ASSETS:
+        content, value, data = _split_first(data)
+        contents.append(content)
+        likely_names.append(_likely_name(value))
+    found = {}
+    for number, (content, likely) in enumerate(zip(contents, likely_names, strict=True), 1):
+        if likely is None:
+            name = f"recovered-{number}.bin"
+        elif likely_names.count(likely) > 1:
+            name = f"recovered-{number}.json"
+        else:
+            name = likely
+        found[name] = Asset.of(name, content, is_json=likely is not None)
+    return found
+
+
+def _likely_name(value: object) -> str | None:
+    """Of an asset with this JSON value. None stands for one that is not JSON."""
+    if isinstance(value, dict) and "nodes" in value and "adjacency" in value:
+        return assets.GRAPH
+    if isinstance(value, dict) and "node_permutation_old_to_new" in value:
+        return assets.PERMUTATION
+    return None if value is None else assets.METADATA
+
+
+def _split_first(data: bytes) -> tuple[bytes, object, bytes]:
+    """The content of the asset that `data` starts with, its JSON value if any, and the rest."""
+    if data.startswith(xz.MAGIC):
+        decoder = lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=xz.MAX_DICTIONARY)
+        try:
+            content = decoder.decompress(data, assets.MAX_BYTES // 2)
+        except lzma.LZMAError:
+            pass
+        else:
+            if decoder.eof:
+                value, _ = _leading_json(content)
+                return content, value, decoder.unused_data
+    next_xz = data.find(xz.MAGIC, 1)
+    end = len(data) if next_xz < 0 else next_xz
+    value, length = _leading_json(data[:end])
+    if length:
+        end = length
+    return data[:end], value, data[end:]
+
+
+def _leading_json(data: bytes) -> tuple[object, int]:
+    """The object or list that `data` starts with, and its length in bytes; or None and 0."""
+    if not data.startswith((b"{", b"[")):
+        return None, 0
+    text = data.decode(errors="surrogateescape")
+    try:
+        value, length = json.JSONDecoder().raw_decode(text)
+    except (ValueError, RecursionError):
+        return None, 0
+    return value, len(text[:length].encode(errors="surrogateescape"))

@@ -1,0 +1,232 @@
+"""What a container has to provide. The rest of twodelta knows containers only by these classes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from twodelta._containers import stored_annotations
+from twodelta._containers.damage import OnTear
+from twodelta._containers.encoding import Encoding, EncodingOptions
+from twodelta._containers.stream import Stream, StreamEnd
+from twodelta._frames.sink import Sink
+from twodelta._graph.dual import DualGraph
+from twodelta._io.destination import Destination
+from twodelta._io.location import Location
+from twodelta._model.annotations import Annotations
+from twodelta._model.assets import GRAPH, IS_XZ, Asset
+from twodelta._runtime.forks import cached_property
+from twodelta.errors import FormatError, OptionError, PlanError
+
+
+class AssetInfo(NamedTuple):
+    name: str
+    n_stored_bytes: int
+    is_compressed: bool
+
+
+class Contents(ABC):
+    """What a container finds in a file that is opened to be read."""
+
+    n_samples: int | None = None  # where the file says so, apart from its frames
+    checksum: int | None = None  # of all its plans, if the file has one
+    is_finalized = True  # False if its writer has not closed it, as far as the file can tell
+    threads = 1  # that its stream may decode with
+    stray = range(0)  # bytes after its end that belong to none of its parts
+
+    def __init__(self, location: Location, stream_name: str) -> None:
+        self.location = location
+        self.stream_name = stream_name
+        self._stream: Stream | None = None
+
+    @abstractmethod
+    def open_stream(self) -> Stream: ...
+
+    def stream(self) -> Stream:
+        """The same one each time."""
+        if self._stream is not None:
+            return self._stream
+        with self.location.lock:
+            if self._stream is None:
+                self._stream = self.open_stream()
+            return self._stream
+
+    def verify_checksum(self) -> None:  # noqa: B027
+        """Raise FormatError unless the plans match `checksum`."""
+
+    def check_layout(self) -> None:  # noqa: B027
+        """Raise FormatError at damage that no reader would meet, such as in a spare copy."""
+
+    def replace_graph(self, graph: DualGraph) -> bool:
+        """For repair, if its plans depend on its graph: read them by this copy.
+
+        Returns whether that is sure to give the right plans.
+        """
+        return True
+
+    def describe_stray(self) -> str:
+        stray = self.stray
+        return (
+            f"{self.location.name} has {len(stray):,} bytes after its end at byte {stray.start:,}, "
+            "as from putting files together with cat, or from a kill while it was changed."
+        )
+
+    @property
+    def assets(self) -> Mapping[str, Asset]:
+        """All of them, the annotations' own too. One that is damaged raises when it is read."""
+        return {}
+
+    def list_assets(self) -> Iterator[AssetInfo]:
+        for name, asset in self.assets.items():
+            yield AssetInfo(name, len(asset.stored), bool(asset.flags & IS_XZ))
+
+    @cached_property
+    def annotations(self) -> Annotations:
+        """A container that stores some of them in its own way replaces those."""
+        return stored_annotations.annotations_in(self.assets, self.location.name, self.n_samples)
+
+    def holds_graph(self, graph: DualGraph, *, may_dump: bool = False) -> bool:
+        """Whether its graph is known to be this one, without being parsed.
+
+        `may_dump` allows making JSON of the one given, which is still quicker than that.
+        """
+        if GRAPH not in self.assets:
+            return False
+        return stored_annotations.is_stored_as(graph, self.assets[GRAPH], may_dump=may_dump)
+
+
+# Gives the annotations that have a value for each sample, from one sample up to another.
+ValuesBetween: TypeAlias = Callable[[int, int], Annotations]
+
+
+class ContentsWriter:
+    """A file that is being written. This base will do for a container that holds no annotations.
+
+    Its calls come between those to the sink. If an exception cuts one short, it is made again.
+    """
+
+    def __init__(self, sink: Sink) -> None:
+        self.sink = sink
+
+    def begin(self) -> None:
+        """Make a resumed file ready for the sink. Until this comes, it should not be changed."""
+
+    def store_now(self, annotations: Annotations) -> bool:
+        """Add or replace these before any more plans, so that they survive a kill with them.
+
+        This may come before `begin`. Returns False if it cannot be done; `finalize` then gets them.
+        """
+        return False
+
+    def keep_with_plans(self, values_between: ValuesBetween) -> None:
+        """From now on, let these survive a kill too, if that can be done. `finalize` gets them."""
+
+    def commit(self, n_samples: int) -> None:
+        """The sink has taken that many samples."""
+
+    def finalize(self, n_samples: int, annotations: Annotations) -> None:
+        """Add or replace these, and make the file whole. The sink has finished."""
+        if annotations.kinds():
+            raise NotImplementedError("A container that holds annotations has to store them.")
+
+    def shrink(self) -> None:
+        """Slow work that makes a whole file smaller. It may be interrupted, or left out."""
+
+    def stop(self) -> None:
+        """Let go of threads. This comes last."""
+
+
+class Container(ABC):
+    """A kind of file, and a row of the table in `_store/containers.py`."""
+
+    name: str  # and its suffix, less the dot
+    noun: str | None = None  # if users know it by a word, such as bundle
+    magics: tuple[bytes, ...]  # a file starts with one of these
+    holds: frozenset[str] = frozenset()  # the KINDS of annotations that it has a place for
+    max_assets: int | None = None  # with the graph, each column and so on counted as one
+    options: frozenset[str] = frozenset({"variant", "checkpoint_every"})  # of EncodingOptions
+    streams: Sequence[str] = ()  # the choices of stream=, if that is among them
+    needs_graph = False
+    outlasts_its_magic = False  # whether `salvage` can do without that
+    reads_with_threads = False  # whether its stream makes use of `threads`
+    needs_seeking = False  # to be written, so that a pipe is reached by way of a temporary file
+    unpacks_to: "Container | None" = None  # whose start its own starts with, once decompressed
+
+    @property
+    def title(self) -> str:
+        """What to call one in a message, with its article."""
+        noun = self.noun or f".{self.name}"
+        return f"an {noun}" if noun[0] in "aeiou" else f"a {noun}"
+
+    def matches(self, head: bytes) -> bool:
+        """Whether a file that starts so is one of these, or all that a cut has left of one."""
+        return bool(head) and any(magic.startswith(head[: len(magic)]) for magic in self.magics)
+
+    # Reading
+
+    @abstractmethod
+    def open(self, location: Location, on_tear: OnTear) -> Contents: ...
+
+    def salvage(self, location: Location, on_damage: Callable[[FormatError], None]) -> Contents:
+        """Like `open`, but get past as much damage as possible, reporting it."""
+        return self.open(location, OnTear.REFUSE)
+
+    # Writing
+
+    def encoding(self, options: EncodingOptions) -> Encoding:
+        """Check the values of those `options` that it takes."""
+        return Encoding.of(options, stream=self.name)
+
+    def check_annotations(self, annotations: Annotations) -> None:
+        """Raise whatever storing these would, before a file is touched."""
+        if annotations.graph is not None:
+            self.check_graph(annotations.graph)
+        n_assets = len(stored_annotations.asset_names(annotations))
+        if self.max_assets is not None and n_assets > self.max_assets:
+            raise OptionError(
+                f"{self.title.capitalize()} holds at most {self.max_assets} assets, not {n_assets}."
+            )
+
+    def check_graph(self, graph: DualGraph) -> None:
+        stored_annotations.graph_asset(graph, quickly=True)
+
+    def check_room_for_columns(self, n_assets: int) -> None:
+        """Refuse columns that would make this many assets. One place is kept for label names."""
+        if self.max_assets is not None and n_assets >= self.max_assets:
+            raise PlanError(
+                f"{self.title.capitalize()} has room for {self.max_assets - 1} assets "
+                "and columns in all."
+            )
+
+    @abstractmethod
+    def create(
+        self, destination: Destination, encoding: Encoding, annotations: Annotations
+    ) -> ContentsWriter:
+        """Begin a file, with the annotations that are known before the first plan."""
+
+    def resume(
+        self,
+        destination: Destination,
+        contents: Contents,
+        end: StreamEnd,
+        encoding: Encoding,
+        annotations: Annotations,
+    ) -> ContentsWriter:
+        """Go on with a file that `open` has read, whose stream gave this `end`.
+
+        Leave changing it to the writer's `begin`. The annotations are added, or replace those of
+        the same name. The sink's first batch begins with a frame that stands for the file's last,
+        if it has any.
+        """
+        raise NotImplementedError
+
+    # Changing a finalized file
+
+    def change_assets(
+        self,
+        destination: Destination,
+        contents: Contents,
+        added: Sequence[Asset] = (),
+        removed: Collection[str] = (),
+    ) -> None:
+        """Add or replace some assets and remove others, so that a crash loses nothing."""
+        raise OptionError(f"The assets of {self.title} cannot be changed.")

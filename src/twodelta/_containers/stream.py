@@ -1,0 +1,150 @@
+"""One codec's frames in a file, to be read."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from twodelta._containers.variants import TWODELTA, Variant
+from twodelta._core import Frames
+from twodelta._frames.cursor import Cursor
+from twodelta._io.location import Location
+from twodelta.errors import FormatError, OptionError
+
+
+class EntryPoint(NamedTuple):
+    """A snapshot, from which frames can be read with no knowledge of those before it."""
+
+    sample: int
+    offset: int  # which only the stream need understand
+
+
+START = EntryPoint(0, 0)
+
+
+class StreamEnd(NamedTuple):
+    """What a writer needs to go on from the last whole frame."""
+
+    offset: int
+    n_samples: int
+    last_count: int  # how many samples the last frame lasts
+    n_deltas: int  # since the last snapshot
+    variant: Variant | None  # None if the file was cut before it said which
+
+
+@dataclass
+class FrameCounts:
+    n_samples: int = 0
+    n_frames: int = 0
+    n_snapshots: int = 0
+    lengths: set[int] = field(default_factory=set)  # of the plans
+
+    def add(self, batch: Frames) -> None:
+        snapshot_lengths = batch.snapshot_lengths()
+        self.n_samples += batch.n_samples
+        self.n_frames += len(batch)
+        self.n_snapshots += len(snapshot_lengths)
+        self.lengths.update(snapshot_lengths)
+
+
+class Stream(ABC):
+    """A codec has to provide only `read_from`. The rest then works by reading from the start, and
+    it overrides what it can do faster. Threads may share a stream."""
+
+    variant: Variant = TWODELTA
+    has_checksum = False  # of its own, which is checked as the frames are read
+    checks_before_giving = False  # or else frames are provisional until the last has been read
+
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self._begun: Iterator[Frames] | None = None
+        self._n_nodes: int | None = None
+        self._count: int | None = None
+
+    @abstractmethod
+    def read_from(self, entry: EntryPoint) -> Iterator[Frames]:
+        """The frames from START, or from one of its own entry points, in batches that are not
+        empty. Damage is raised once the frames before it have been given."""
+
+    def batches(self, entry: EntryPoint = START) -> Iterator[Frames]:
+        if entry != START:
+            return self.read_from(entry)
+        with self.location.lock:
+            begun, self._begun = self._begun, None
+        return begun or self._measuring(self.read_from(START))
+
+    def _measuring(self, batches: Iterator[Frames]) -> Iterator[Frames]:
+        """Note the plans' length and number as they pass, since a pipe cannot be asked again."""
+        n_samples = 0
+        for batch in batches:
+            if n_samples == 0:
+                self._n_nodes = batch.n_nodes
+            n_samples += batch.n_samples
+            yield batch
+        if n_samples == 0:
+            self._n_nodes = 0
+        self._count = n_samples
+
+    @property
+    def n_nodes(self) -> int:
+        """The first plan's length, or 0."""
+        with self.location.lock:
+            if self._n_nodes is None:
+                batches = self.batches()
+                first = list(itertools.islice(batches, 1))
+                if self.location.size is None:  # a pipe cannot start again
+                    self._begun = itertools.chain(first, batches)
+            return self._n_nodes or 0
+
+    def count(self) -> int:
+        """How many samples the frames hold."""
+        with self.location.lock:
+            if self._count is None:
+                self._count = sum(batch.n_samples for batch in self.batches())
+            return self._count
+
+    def stated_counts(self) -> FrameCounts | None:
+        """If the file has them apart from its frames."""
+        return None
+
+    def entry_points(self) -> list[EntryPoint]:
+        """Up to a few thousand places, in order, at which work can be split among readers.
+
+        Empty if each of them would have to do much of the others' work again.
+        """
+        return []
+
+    def entry_point_before(self, sample: int) -> EntryPoint:
+        """The latest one known to lie at or before this sample."""
+        return START
+
+    def cursor_at(self, sample: int, spare: Cursor | None = None) -> Cursor:
+        """A cursor before that sample, or at the end. It is `spare` if that lies on the way."""
+        entry = self.entry_point_before(sample)
+        if spare is not None and entry.sample <= spare.sample <= sample:
+            cursor = spare
+        else:
+            cursor = Cursor(self.batches(entry), entry.sample)
+        cursor.skip(sample - cursor.sample)
+        return cursor
+
+    def salvage(self, on_damage: Callable[[FormatError], None]) -> Iterator[Frames]:
+        """The frames that can still be read: unless a codec knows better, those before damage.
+
+        A batch's `first_sample` shows any that are missing before it.
+        """
+        try:
+            yield from self.batches()
+        except FormatError as error:
+            on_damage(error)
+
+    def end(self) -> StreamEnd:
+        """Where a writer would go on. Only a codec that can be resumed provides it."""
+        raise OptionError(f"{self.location.name} is of a kind that cannot be continued.")
+
+    def stored_bytes(self) -> Iterator[bytes]:
+        """The whole frames as a file of their own, byte for byte, if there is such a file."""
+        raise OptionError(
+            f"The plans of {self.location.name} make no file of their own. Use twodelta convert."
+        )

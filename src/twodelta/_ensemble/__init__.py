@@ -1,0 +1,1 @@
+"""`Runs`, the door that makes them, and the stages that change plans."""

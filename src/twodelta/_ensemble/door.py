@@ -1,0 +1,174 @@
+"""The one way in: whatever a caller gives as plans becomes `Runs` here.
+
+Which node is which, which district, and where each run starts are settled before any later code
+sees a plan.
+"""
+
+import contextlib
+import functools
+import os
+import tempfile
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from twodelta._ensemble.agreeing import SharedGraph, agreed
+from twodelta._ensemble.runs import Runs
+from twodelta._ensemble.source import Source
+from twodelta._formats.opening import is_file
+from twodelta._formats.options import ReadOptions
+from twodelta._matching.foreign import may_name_nodes
+from twodelta._model.annotations import Annotations
+from twodelta._store.store import HasStore
+from twodelta.errors import FormatError, OptionError
+
+# Opens each with `source_of` in another process, and gives it back closed.
+OpenElsewhere: TypeAlias = Callable[[list[Any], ReadOptions, bool], Iterable[Source]]
+_MOST_HELD_OPEN = 16
+
+
+def sources_in(given: object) -> list[Any]:
+    """A list may hold runs, or be one: a list of plans, or a plan."""
+    if not isinstance(given, list | tuple):
+        return [given]
+    if not given:
+        raise OptionError("The list of sources is empty.")
+    first = given[0]
+    if may_name_nodes(first):
+        return [given]
+    is_named_plans = isinstance(first, list | tuple) and first and may_name_nodes(first[0])
+    holds_runs = (
+        is_file(first) or isinstance(first, HasStore) or is_named_plans or np.ndim(first) == 2
+    )
+    return list(given) if holds_runs else [given]
+
+
+@contextlib.contextmanager
+def open_runs(
+    given: list[Any],
+    options: ReadOptions,
+    *,
+    needs: Collection[str] = (),
+    elsewhere: OpenElsewhere | None = None,
+) -> Iterator[Runs]:
+    """`given` is a list of sources, as from `sources_in`. A Reader or a file object stays open.
+
+    A lone source is read as it is used. Of several, each is first put where it can be read again,
+    so that all their names and references are known. For `needs` see `Source.let_go`.
+    """
+    sizes = [os.path.getsize(each) for each in given if isinstance(each, str | os.PathLike)]
+    with contextlib.ExitStack() as stack:
+        new_file = _new_files(stack)
+        gathered = _Gathered(options)
+        if elsewhere is not None:
+            if options.graph is None:
+                with contextlib.closing(Source.open(given[0], options)) as first:
+                    gathered.take_nodes_of(first)
+            for source in elsewhere(given, gathered.options, gathered.is_graph_given):
+                gathered.add(source, is_alone=False)
+        for index, each in enumerate(() if elsewhere else given):
+            source = source_of(each, gathered.options, gathered.is_graph_given)
+            stack.callback(source.close)
+            if len(given) == len(sizes) > 1:
+                source.bytes_among_all = sum(sizes[:index]), sum(sizes)
+            gathered.add(source, is_alone=len(given) == 1)
+            if len(given) > 1:
+                source.put_aside(new_file(index))
+            if index >= _MOST_HELD_OPEN:
+                source.let_go(needs)
+        gathered.match_the_rest()
+        yield Runs(gathered.sources, gathered.header(), gathered.options, new_file)
+
+
+def source_of(given: object, options: ReadOptions, is_graph_given: bool) -> Source:
+    """Opened, and matched to the options' graph if it can be."""
+    source = Source.open(given, options)
+    try:
+        _match(source, options, is_graph_given)
+    except BaseException:
+        source.close()
+        raise
+    return source
+
+
+def _match(source: Source, options: ReadOptions, is_graph_given: bool) -> None:
+    nodes = options.nodes
+    if nodes is None or source.is_matched:
+        return
+    if is_graph_given:
+        source.match(nodes)
+        source.rival = None
+    elif source.own.graph is not None:
+        try:  # the options are for the sources that have no graph
+            source.match(replace(nodes, key=(), node_order="file"))
+        except FormatError as error:
+            remedy = "Choose one graph for all the runs, with `graph=`."
+            raise FormatError(error.problem, remedy=remedy) from None
+    elif source.own.ids is not None or len(nodes.graph.edges):
+        source.match(nodes)  # bare positions wait, since a later source may have a graph
+
+
+def _new_files(stack: contextlib.ExitStack) -> Callable[[int], Callable[[], IO[bytes]] | None]:
+    """For each source, where a copy of it goes if it may not stay open."""
+    folder = functools.cache(lambda: stack.enter_context(tempfile.TemporaryDirectory()))
+
+    def new_file() -> IO[bytes]:
+        return tempfile.NamedTemporaryFile(dir=folder(), delete=False)
+
+    return lambda index: None if index < _MOST_HELD_OPEN else new_file
+
+
+class _Gathered:
+    """The sources so far. Without a graph from the caller, the first that names its nodes gives
+    their order, and the first that has a graph gives that."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.options, self.is_graph_given = options, options.graph is not None
+        self.sources: list[Source] = []
+        self._shared: SharedGraph | None = None
+
+    def take_nodes_of(self, source: Source) -> None:
+        self.options = self.options.beside(source.own)
+        if source.own.graph is not None:
+            self._shared = SharedGraph(source.own.graph, source.name)
+
+    def add(self, source: Source, *, is_alone: bool) -> None:
+        self.sources.append(source)
+        if self.options.graph is None and not is_alone:  # or else its graph may never be parsed
+            self.take_nodes_of(source)
+        _match(source, self.options, self.is_graph_given)
+        rival, source.rival = source.rival, None
+        if rival is not None and self._shared is not None:
+            self._shared.compare(rival, source.name)
+        elif rival is not None:
+            self._shared = SharedGraph(rival, source.name)
+            self.options = replace(self.options, graph=rival)
+
+    def match_the_rest(self) -> None:
+        """The bare positions that came before any graph."""
+        options, nodes = self.options, self.options.nodes
+        has_graph = self.is_graph_given or self._shared is not None
+        needs_graph = "key" if options.key else options.node_order == "sorted" and "node_order"
+        if needs_graph and not has_graph and "graph" not in self.sources[0].own.kinds():
+            raise OptionError(f"{needs_graph} refers to a graph.", remedy="Give one with `graph=`.")
+        for source in self.sources:
+            if nodes is None or source.is_matched or source.first_plan is None:
+                continue
+            if not has_graph:
+                raise FormatError(
+                    f"{source.name} does not name its nodes, and other runs do.",
+                    remedy="Give the graph whose order it has as `graph=`.",
+                )
+            source.match(nodes)
+
+    def header(self) -> Annotations:
+        sources = self.sources
+        header = sources[0].annotations if len(sources) == 1 else agreed(sources)
+        graph = self.options.graph
+        if self._shared is not None:
+            return header.replace(graph=self._shared.graph())
+        if self.is_graph_given:
+            return header.replace(graph=graph)
+        return header if graph is None else header.replace(ids=graph.ids)

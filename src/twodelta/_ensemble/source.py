@@ -1,0 +1,349 @@
+"""One of a call's sources, with its map of nodes and labels and a way to read it again."""
+
+import contextlib
+import functools
+import tempfile
+import weakref
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+from typing import IO, Self
+
+import numpy as np
+
+from twodelta._containers.encoding import EncodingOptions
+from twodelta._containers.stream import EntryPoint
+from twodelta._core import Frames
+from twodelta._ensemble.selecting import chosen
+from twodelta._formats.ensemble import Ensemble, of_length
+from twodelta._formats.opening import open_plans
+from twodelta._formats.options import ReadOptions
+from twodelta._formats.stored import ensemble_in
+from twodelta._frames.batches import Batch, PlanBatch, expanded, first_plan_of
+from twodelta._frames.labels import labels_in_frames
+from twodelta._frames.memory import Labels
+from twodelta._graph.dual import DualGraph
+from twodelta._io import progress
+from twodelta._io.location import FileVersion, Location
+from twodelta._matching.nodes import Nodes, Order, in_order, is_unmoved, match_nodes, require_length
+from twodelta._model.annotations import Annotations
+from twodelta._model.assets import PERMUTATION
+from twodelta._model.permutation import moved_positions
+from twodelta._model.runs import extents_of
+from twodelta._model.samples import ENDLESS, Samples
+from twodelta._store.closed import without_file
+from twodelta._store.opening import scratch_writer
+from twodelta._store.store import Bookmark, Store
+from twodelta.errors import OptionError
+
+_IN_MEMORY_BYTES = 1 << 22
+
+
+@dataclass(frozen=True)
+class FileFacts:
+    """What tells a source's file from others. Plans in memory have none of it."""
+
+    is_file: bool = False
+    path: str | None = None  # of a container
+    ends: list[int] | None = None
+    checksum: int | None = None
+    holds: frozenset[str] = frozenset()  # the kinds of annotations, if it is a container
+    encoding: EncodingOptions = field(default_factory=EncodingOptions)
+
+
+@dataclass(kw_only=True, eq=False)
+class Source:
+    """`plans` can be read once while it is an Ensemble, and again and again after `put_aside`.
+
+    A Bookmark holds no file open. A FileVersion is what a cluster's worker leaves of a file that
+    it had to copy.
+    """
+
+    name: str
+    plans: Ensemble | Store | Bookmark | FileVersion
+    file: FileFacts
+    own: Annotations  # as the source has them
+    first_plan: Labels | None  # likewise
+    n_own_nodes: int
+    unassigned: int | None
+
+    is_matched: bool = False
+    order: Order | None = None  # where each of the graph's nodes is; None if they need no moving
+    labels: Labels | None = None  # the shared label of each of its own; likewise
+    rival: DualGraph | None = None  # its own graph in the matched order, until that is compared
+    added: Annotations = field(default_factory=Annotations)  # by the caller
+
+    n_samples: int | None = None  # once known
+    n_read: int = 0
+    own_labels_in_use: Labels | None = None  # these two come from `survey`
+    entry_points: list[EntryPoint] = field(default_factory=list)
+    bytes_among_all: tuple[int, int | None] = 0, None  # before it, and in all the call's sources
+    files: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+
+    @classmethod
+    def open(cls, given: object, options: ReadOptions) -> Self:
+        with contextlib.ExitStack() as files:
+            plans, location = open_plans(given, options, files)
+            first, plans = plans.look_ahead(1)
+            return cls(
+                name=plans.name,
+                plans=plans,
+                file=_facts_of(location, plans.store),
+                own=plans.header,
+                first_plan=first_plan_of(first[0]).copy() if first else None,
+                n_own_nodes=plans.n_nodes,
+                unassigned=_unassigned_in(plans.header, options.unassigned),
+                files=files.pop_all(),
+            )
+
+    def close(self) -> None:
+        self.files.close()
+
+    # Its nodes and labels
+
+    def match(self, nodes: Nodes) -> None:
+        """Find its nodes among the graph's."""
+        own, self.is_matched = self.own.graph, True
+        if own is nodes.graph and (self.file.holds or not self.file.is_file):
+            if self.first_plan is not None:
+                require_length(self.name, self.n_own_nodes, nodes.graph)
+            return
+        found = own or self.own.ids
+        if own is nodes.graph:  # a parser has joined them, and the graph has yet to be asked
+            nodes, found = Nodes(own, ("id",), nodes.node_order), own.ids
+        order = match_nodes(nodes, self.name, found, self.first_plan, unassigned=self.unassigned)
+        self.order = None if is_unmoved(order) else order
+        if own is not None and own is not nodes.graph:
+            self.rival = (
+                own if self.order is None or len(own) != len(order) else own.reordered(order)
+            )
+
+    @property
+    def n_nodes(self) -> int:
+        return self.n_own_nodes if self.order is None else len(self.order)
+
+    @property
+    def annotations(self) -> Annotations:
+        """In the matched order, and then with no graph. Its labels are still its own."""
+        own = self.own.updated(self.added) if self.added.kinds() else self.own
+        if self.unassigned is not None:
+            own = own.with_unassigned(self.unassigned)
+        if self.order is None:
+            return own.replace(graph=None, ids=None) if self.is_matched else own
+        first = moved_positions(own.assets, self.name)
+        if first is not None and not np.array_equal(self.order, first):
+            own = own.with_loss(f"the asset {PERMUTATION!r}, which is of another order")
+        return own.permute(self.order, None, None)
+
+    def mapped(self, plans: Labels) -> Labels:
+        """One of its own plans, or rows of them, with the shared nodes and labels."""
+        if self.labels is not None:
+            plans = self.labels[plans]
+        return plans if self.order is None else in_order(plans, self.order, self.unassigned)
+
+    @property
+    def is_mapped(self) -> bool:
+        return self.order is not None or self.labels is not None
+
+    def known_labels(self) -> Labels:
+        """Those of its first plan, until it has been surveyed."""
+        own = self.own_labels_in_use
+        if own is None:
+            own = np.empty(0, np.uint16) if self.first_plan is None else self.first_plan
+        return np.unique(own if self.labels is None else self.labels[own])
+
+    # Its samples
+
+    def count(self, *, as_stated: bool = False) -> int | None:
+        """None if they would have to be read. `as_stated` takes a container's word, and is for
+        whoever goes on to read all the frames, which checks it."""
+        if self.n_samples is None and isinstance(self.plans, Ensemble):
+            self.n_samples = self.plans.count()
+        elif self.n_samples is None:
+            with self.store() as store:
+                self.n_samples = store.count() if as_stated else store.stream.count()
+        return self.n_samples
+
+    @property
+    def n_known(self) -> int:
+        """All its samples, or else those that have been read."""
+        return self.n_read if self.n_samples is None else self.n_samples
+
+    def extents(self, n_samples: int = ENDLESS) -> list[range]:
+        """The samples of each of its runs."""
+        found = self.plans.runs_so_far if isinstance(self.plans, Ensemble) else None
+        runs = self.own.runs if found is None else found()
+        return extents_of(runs, n_samples if self.n_samples is None else self.n_samples)
+
+    def read(self, wanted: Callable[[], Samples] | None = None) -> Iterator[Batch]:
+        """Its samples, or the wanted ones, with the shared nodes and labels."""
+        with self._opened() as plans:
+            self._follow(plans)
+            if self.is_matched:
+                plans = replace(
+                    plans, batches=of_length(self.n_own_nodes, plans.batches, self.name)
+                )
+            batches = chosen(plans, wanted, self._note_position)
+            if not self.is_mapped:
+                yield from batches
+                return
+            for batch in expanded(of_length(self.n_own_nodes, batches, self.name)):
+                yield PlanBatch(self.mapped(batch.rows), batch.counts)
+
+    def _note_position(self, n_read: int, has_ended: bool) -> None:
+        self.n_read = n_read
+        if has_ended:
+            self.n_samples = n_read
+
+    def _follow(self, plans: Ensemble) -> None:
+        before, in_all = self.bytes_among_all
+
+        def bytes_read() -> tuple[int, int | None]:
+            done, own = plans.bytes_read()
+            return before + done, in_all or own
+
+        progress.follow("B", bytes_read)
+
+    def finish(self) -> Annotations:
+        """Its annotations, with those that came with the samples that have been read."""
+        if isinstance(self.plans, Ensemble):
+            self.own = self.plans.finish()
+        return self.annotations
+
+    @property
+    def is_surveyed(self) -> bool:
+        return self.own_labels_in_use is not None
+
+    def survey(self) -> None:
+        """Go through the frames for all the labels, and for places to start from."""
+        if self.is_surveyed:
+            return
+        self.n_read = 0
+
+        def frames(store: Store) -> Iterator[Frames]:
+            for batch in of_length(self.n_own_nodes, store.stream.batches(), self.name):
+                self.n_read += batch.n_samples
+                yield batch
+
+        with self.store() as store:
+            in_use = labels_in_frames(frames(store))
+            self.entry_points = store.stream.entry_points()
+        self.own_labels_in_use = np.array(list(in_use), np.uint16)
+
+    # Its file
+
+    @contextlib.contextmanager
+    def store(self) -> Iterator[Store]:
+        """That of its own plans, once they have been put aside."""
+        if isinstance(self.plans, Bookmark):
+            with self.plans.open() as store:
+                yield store
+        else:
+            assert isinstance(self.plans, Store)
+            yield self.plans
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[Ensemble]:
+        if isinstance(self.plans, Ensemble):
+            yield self.plans
+        else:
+            with self.store() as store:
+                yield ensemble_in(store, Annotations())
+
+    def put_aside(self, new_file: Callable[[], IO[bytes]] | None = None) -> None:
+        """Let it be read again. All but a seekable container are copied, to a `new_file` or else
+        to a temporary one that stays open."""
+        plans = self.plans
+        if not isinstance(plans, Ensemble):
+            return
+        if plans.store is not None and plans.store.is_seekable:
+            self.plans = plans.store
+            return
+        self._follow(plans)
+        copy, self.n_samples = _copy_of(plans, new_file)
+        self.own, self.plans = plans.finish(), copy
+        self.close()
+
+    def apply_map(self, options: ReadOptions, new_file: Callable[[], IO[bytes]] | None) -> None:
+        """Leave it with a store that has the shared nodes and labels."""
+        if isinstance(self.plans, FileVersion):
+            again = Source.open(self.plans.open(), options)
+            self.plans, self.files = again.plans, again.files
+        if not self.is_mapped:
+            self.put_aside(new_file)
+            return
+        plans = Ensemble(
+            name=self.name,
+            header=Annotations(),
+            n_nodes=self.n_nodes,
+            batches=self.read(),
+            finish=Annotations,
+        )
+        copy, self.n_samples = _copy_of(plans, new_file)
+        self.own, self.added = self.finish(), Annotations()
+        if self.first_plan is not None:
+            self.first_plan = self.mapped(self.first_plan)
+        self.plans, self.n_own_nodes, self.order, self.labels = copy, self.n_nodes, None, None
+        self.own_labels_in_use, self.entry_points = None, []
+
+    def let_go(self, needs: Collection[str]) -> None:
+        """Close its file, if that can be opened again. First read those of "samples", "labels",
+        "weights" and "references" that the caller `needs`, so that it seldom has to be."""
+        if "samples" in needs:
+            self.count(as_stated=True)
+        if "labels" in needs:
+            self.survey()
+        bookmark = self.plans.bookmark() if isinstance(self.plans, Store) else None
+        if self.is_matched:
+            self.own = self.own.replace(graph=None, ids=None)
+        if bookmark is not None:
+            self.own, self.plans = without_file(self.own, bookmark, needs, self.n_known), bookmark
+            self.close()
+
+    def without_annotations(self) -> Self:
+        """Just what it takes to read its plans, to be sent to another process."""
+        return replace(self, own=Annotations(), first_plan=None, files=contextlib.ExitStack())
+
+
+def _facts_of(location: Location | None, store: Store | None) -> FileFacts:
+    if location is None:
+        return FileFacts()
+    if store is None:
+        return FileFacts(is_file=True, ends=location.ends())
+    return FileFacts(
+        is_file=True,
+        ends=location.ends(),
+        path=store.location.path,
+        checksum=store.contents.checksum,
+        holds=store.container.holds,
+        encoding=store.encoding_options(),
+    )
+
+
+def _unassigned_in(own: Annotations, given: int | None) -> int | None:
+    if given is None:
+        return own.unassigned
+    if own.unassigned not in (None, given):
+        raise OptionError(
+            f"In {own.source} the label {own.unassigned} means no district, not {given}.",
+            remedy="Give that, or leave out `unassigned=`.",
+        )
+    own.require_no_district_at(given)
+    return given
+
+
+def _copy_of(
+    plans: Ensemble, new_file: Callable[[], IO[bytes]] | None
+) -> tuple[Store | Bookmark, int]:
+    """With its number of samples."""
+    with contextlib.ExitStack() as on_error:
+        spooled = functools.partial(tempfile.SpooledTemporaryFile, _IN_MEMORY_BYTES)
+        file: IO[bytes] = on_error.enter_context((new_file or spooled)())
+        with scratch_writer(file) as writer:
+            plans.write_to(writer)
+        if new_file:
+            file.close()
+            return Bookmark(FileVersion.of(file.name, plans.name), False), writer.n_samples
+        file.seek(0)
+        location = Location(file, plans.name)
+        weakref.finalize(location, on_error.pop_all().close)
+    return Store(location), writer.n_samples

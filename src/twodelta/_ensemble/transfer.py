@@ -1,0 +1,203 @@
+"""Plans on their way from runs to a file, through the stages that change them."""
+
+import contextlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import IO, Any, Self
+
+from numpy.typing import ArrayLike
+
+from twodelta._ensemble import relabelling
+from twodelta._ensemble.door import open_runs
+from twodelta._ensemble.references import as_references
+from twodelta._ensemble.reshape.reorder import reordered
+from twodelta._ensemble.runs import Runs
+from twodelta._ensemble.units import UnitOptions, on_other_units
+from twodelta._ensemble.writing import WriterOptions, additions
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.opening import is_file
+from twodelta._formats.options import ReadOptions
+from twodelta._formats.target import Target, target_of
+from twodelta._io import PathOrFile, is_same_file
+from twodelta._io.location import Location
+from twodelta._io.replace import write_whole
+from twodelta._matching.indexes import by_sample
+from twodelta._matching.labels import references_in
+from twodelta._matching.selection import Select, Selection, Thinning
+from twodelta._model.annotations import Annotations
+from twodelta._model.column_values import as_dict
+from twodelta._model.columns import columns_from
+from twodelta._model.weights import weights_from
+from twodelta._runtime.warn import warn
+from twodelta._store import containers
+from twodelta.errors import FormatError, OptionError, PlanError
+
+_MOST_LOSSES_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Reshaping:
+    """The options that change the plans, in the order in which they apply."""
+
+    thinning: Thinning
+    selection: Selection | None
+    units: UnitOptions | None
+    relabel: str | None
+    reorder: str | None
+
+    @classmethod
+    def parse(
+        cls,
+        burn_in: int | None,
+        thin: int | None,
+        select: Select,
+        onto: object,
+        by: str | None,
+        majority: str | None,
+        relabel: str | None,
+        reorder: str | None = None,
+    ) -> Self:
+        relabelling.check_method(relabel)
+        thinning, selection = Thinning.of(burn_in, thin), Selection.of_option(select)
+        return cls(thinning, selection, UnitOptions.parse(onto, by, majority), relabel, reorder)
+
+
+class Transfer:
+    """All that can be checked without the graph is, when it is made.
+
+    `option` is what the caller knows the target's format as.
+    """
+
+    def __init__(
+        self,
+        sources: list[Any],
+        file: PathOrFile,
+        writing: WriterOptions,
+        changes: Reshaping,
+        option: str,
+    ) -> None:
+        self._sources, self._file, self._writing, self._changes = sources, file, writing, changes
+        settings, threads = writing.settings, writing.encoding.threads
+        if threads is not None and any(map(_reads_with_threads, sources)):
+            settings = replace(settings, encoding=replace(settings.encoding, threads=None))
+            self.target = target_of(file, settings, option).with_threads_if_any_use(threads)
+        else:
+            self.target = target_of(file, settings, option)
+        if changes.reorder is not None:
+            self.require_place("graph", "a new node order")
+        for kind in sorted(writing.added_kinds):
+            self.require_place(kind)
+
+    def require_place(self, kind: str, what: str = "") -> None:
+        if kind not in self.target.holds:
+            problem = f"{self.target.name} has no place for {what or kind + '='}."
+            raise OptionError(problem, remedy=containers.advice_for(kind))
+
+    def run(
+        self,
+        reading: ReadOptions,
+        *,
+        overwrite: bool,
+        columns: Mapping[str, ArrayLike] | None = None,
+        weights: ArrayLike | None = None,
+    ) -> None:
+        """`columns` and `weights` are for all the samples of a lone source."""
+        if columns is not None:
+            self.require_place("columns")
+        if weights is not None:
+            self.require_place("weights")
+        # Once the target is locked, a source that is the same file would pass for a live run.
+        sources = [
+            Location(each) if is_same_file(each, self._file) else each for each in self._sources
+        ]
+
+        def write(file: IO[bytes]) -> dict[str, bool]:
+            with open_runs(sources, reading) as runs:
+                if columns is not None or weights is not None:
+                    runs = self._with_values(runs, as_dict(columns), weights)
+                return self._write(runs, reading, file)
+
+        warn_of_losses(write_whole(self._file, write, overwrite=overwrite), self.target.name)
+
+    def _with_values(
+        self, runs: Runs, columns: Mapping[str, ArrayLike], weights: ArrayLike | None
+    ) -> Runs:
+        runs.count_samples()
+        [source] = runs.sources
+        if self.target.container is not None:
+            self.target.container.check_room_for_columns(len(columns) + int(weights is not None))
+        columns = {name: by_sample(each, f"the column {name!r}") for name, each in columns.items()}
+        source.added = Annotations(columns=columns_from(columns, source.n_known))
+        if weights is not None:
+            column = weights_from(by_sample(weights, "the weights"), source.n_known)
+            source.added = source.added.replace(weights=column)
+        return replace(runs, header=runs.header.updated(source.added))
+
+    def _write(self, runs: Runs, reading: ReadOptions, file: IO[bytes]) -> dict[str, bool]:
+        """Returns what was left behind."""
+        changes, first = self._changes, runs.sources[0]
+        target = self.target.encoded_like(first.file.encoding)
+        chosen = runs.select(changes.thinning, changes.selection)
+        plans = chosen.ensemble(keeps_runs="runs" in target.holds)
+        is_named = isinstance(self._sources[0], str | os.PathLike)
+        if len(runs.sources) == 1 and is_named and "runs" not in first.file.holds:
+            # A file that keeps its own record of runs needs none to be begun for a mere copy.
+            plans = plans.changed(lambda own: own.with_source(first.name))
+        if changes.units is not None:
+            plans = on_other_units(plans, changes.units)
+        if self._writing.added_kinds:
+            added = self._additions(plans, reading)
+            plans = plans.changed(lambda own: own.updated(added))
+        if changes.relabel is not None:
+            plans = relabelling.relabelled(plans, changes.relabel, "label_names" in target.holds)
+        if changes.reorder is not None:
+            plans = reordered(plans, changes.reorder)
+        _refuse_text_labels(plans, target)
+        if is_file(self._sources[0]) and changes.relabel is None and target.has_deltas:
+            plans = relabelling.suggest_matching(plans)
+        format, plans = target.format_for(plans)
+        target.write(file, plans, format)
+        annotations = plans.finish()
+        if reading.graph is not None or changes.units is not None:  # so the caller has it still
+            annotations = annotations.replace(graph=None, ids=None)
+        return annotations.lost_in(format.holds, len(chosen.chosen().samples))
+
+    def _additions(self, plans: Ensemble, reading: ReadOptions) -> Annotations:
+        added = additions(self._writing, plans.header, reading)
+        if added.shapes is not None:
+            added.shapes.require_length(plans.n_nodes)
+        try:
+            Annotations(plans.name, references=added.references).references_for([plans.n_nodes])
+        except FormatError as error:
+            raise PlanError(error.problem) from None
+        return as_references(references_in(added, plans.header)).replace(shapes=added.shapes)
+
+
+def _reads_with_threads(source: object) -> bool:
+    """Whether it is a path whose container can be decoded on several."""
+    if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
+        return False
+    with contextlib.closing(Location(source)) as location:
+        return containers.by_content(location).reads_with_threads
+
+
+def _refuse_text_labels(plans: Ensemble, target: Target) -> None:
+    """As a writer does: a container is what gets kept, and the numbers alone would mislead."""
+    names = [name for name in plans.header.label_names or () if name is not None]
+    if names and target.container is not None and "label_names" not in target.holds:
+        raise PlanError(
+            f"{target.name} has no place for text labels such as {names[0]!r:.40}.",
+            remedy=f"{containers.advice_for('label_names')} Or number the districts with "
+            "`relabel='first-seen'`.",
+        )
+
+
+def warn_of_losses(losses: Mapping[str, bool], where: str) -> None:
+    """`losses` says of each whether the plans mislead without it. In a long list those lead."""
+    listed = sorted(losses)
+    if len(listed) > _MOST_LOSSES_LISTED:
+        listed.sort(key=lambda what: not losses[what])
+        listed = [*listed[:_MOST_LOSSES_LISTED], f"{len(listed) - _MOST_LOSSES_LISTED:,} more"]
+    if listed:
+        warn(f"Left behind on the way to {where}: {'; '.join(listed)}.")

@@ -1,0 +1,1 @@
+"""Delimited tables: block assignments and matrices."""

@@ -1,0 +1,418 @@
+"""A matrix of labels as CSV: redist's has a row for each node, and MGGG's SMC one for each plan."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from twodelta._formats import label_text
+from twodelta._formats.content import Content
+from twodelta._formats.csv import sheet_columns, sheets
+from twodelta._formats.csv.cells import R_NAME, SPREADSHEET_ERROR, TOTAL, unprotected
+from twodelta._formats.csv.sheet_columns import ROW_NAMES
+from twodelta._formats.csv.sheets import Sheet, counts
+from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.found_weights import is_of_weights, looks_like_weights
+from twodelta._formats.json.fields import Columns, Fields, is_counter, is_telling, naming_keys
+from twodelta._formats.options import ReadOptions
+from twodelta._formats.parsed import Findings, in_batches, parsed_ensemble
+from twodelta._formats.plan_names import refuse_data
+from twodelta._formats.spool import Spool
+from twodelta._formats.transposing import Transposed
+from twodelta._frames.batches import PlanBatch
+from twodelta._frames.memory import Labels
+from twodelta._graph.ids import ID_NAME
+from twodelta._matching.ids import columns_of_ids
+from twodelta._matching.nodes import are_ids
+from twodelta._runtime.forks import cached_property
+from twodelta.errors import FormatError, TruncatedError
+
+_PLAN_NAMES = {*ROW_NAMES, "id", "name", "plan", "draw"}  # what may stand above them
+_WHOLE_CELL = re.compile(r' *("[^"]+"|[^" ][^"]*) *')
+_PICK_PLANS = f"Remove it, or name it 'id' in a header. {sheet_columns.PICK_DISTRICTS}"
+
+
+def recognises(content: Content) -> bool:
+    sheet = Sheet.of_head(content)
+    if sheet is None:
+        return False
+    sheet.take_title_for_header()
+    return bool(sheet.header or not any(map(sheets.is_word, sheet.first)))
+
+
+def holds_no_plans(header: list[str]) -> str | None:
+    """Why not, for the tables that samplers write beside their plans."""
+    if {"draw", "district"} <= {name.lower() for name in header}:
+        return (
+            "is a table of draws and districts, and holds no plans. They are in the file whose "
+            "name ends in _assignments.csv."
+        )
+    return "is from frcw's tsv writer, which stores no first plan." if "a_nodes" in header else None
+
+
+def read_either(content: Content, options: ReadOptions) -> Ensemble:
+    """The header cannot tell the two apart, so the graph's size must."""
+    matrix, graph = _Matrix(content, options), options.graph
+    width = matrix.n_cells - len(_PlanRows.keys_beside_labels(matrix))
+    # A column that is headed just "id" may as well number the plans.
+    has_ids = any(ID_NAME.fullmatch(each) and each.lower() != "id" for each in matrix.header)
+    if has_ids or options.id_column is not None or (graph is not None and len(graph) != width):
+        return _NodeRows(matrix).plans()
+    if graph is not None:
+        spool = Spool(_PlanRows(matrix).batches())
+        if spool.n_samples + len(matrix.findings.references) != len(graph):
+            return parsed_ensemble(matrix.findings, spool, n_samples=spool.n_samples)
+    reason = "there is no graph to tell by" if graph is None else "it is square"
+    raise FormatError(
+        f"The rows of {content.name} may be nodes or plans, and {reason}.",
+        remedy="Use `format='redist'` if they are nodes, or `format='smc'` if they are plans.",
+    )
+
+
+def read_redist(content: Content, options: ReadOptions) -> Ensemble:
+    return _NodeRows(_Matrix(content, options)).plans()
+
+
+def read_smc(content: Content, options: ReadOptions) -> Ensemble:
+    matrix = _Matrix(content, options)
+    return parsed_ensemble(matrix.findings, _PlanRows(matrix).batches())
+
+
+class _Row(NamedTuple):
+    number: int  # of its line
+    beside: list[str]  # the cells that are no labels
+    districts: Labels | list[str]  # an array if they were just digits
+
+
+class _Matrix:
+    """What is the same either way round."""
+
+    def __init__(self, content: Content, options: ReadOptions) -> None:
+        self.sheet = sheet = Sheet.of(content)
+        sheet.take_title_for_header()
+        self.name, self.settings, self.findings = content.name, options, Findings(content.name)
+        self.labels = self.findings.label_parser(options.unassigned)
+        self.header = header = sheet.header or []
+        self.n_cells = max(len(header), len(sheet.first))
+        if reason := holds_no_plans(header):
+            raise FormatError(f"{content.name} {reason}")
+        if not self.n_cells:
+            raise FormatError(f"{content.name} is empty.")
+        if len(header) < 2 and len(sheet.first) > 1 and counts(sheet.first):
+            raise FormatError(
+                f"The first row of {content.name} counts up, so it may be a header or labels.",
+                remedy="Make the header V1,V2,...",
+            )
+
+    @cached_property
+    def known_ids(self) -> set[str]:
+        graph, key = self.settings.graph, self.settings.key
+        columns = () if graph is None else columns_of_ids(graph, key)
+        return {id_ for _, ids in columns for id_ in ids}
+
+    def require_order(self, *, may_start_again: bool) -> None:
+        numbers = [int(name[1:]) for name in self.header if R_NAME.fullmatch(name)]
+        if numbers != sorted(numbers) and not (may_start_again and numbers[0] in numbers[1:]):
+            raise FormatError(
+                f"The columns of {self.name} are out of order.", remedy="Sort them: V1,V2,..."
+            )
+
+    def rows(self, beside: Sequence[int], *, has_names: bool) -> Iterator[_Row]:
+        """`beside` lists the columns that hold no labels, from left to right."""
+        if len(beside) >= self.n_cells:
+            raise FormatError(f"{self.name} has no column of labels.")
+        are_first = list(beside) == list(range(len(beside)))
+        first = row = None
+        for number, text in self.sheet.rows():
+            row = self._plain_row(number, text, len(beside)) if are_first else None
+            row = row or self._row_of_cells(number, text, beside)
+            first = first or row
+            yield row
+        if has_names and first and row and first.beside[0]:
+            self._refuse_total(row.number, row.beside[0])
+
+    def _refuse_total(self, number: int, name: str) -> None:
+        """For the last row, whose sums would pass for labels."""
+        if not name or TOTAL.fullmatch(name):
+            what = "is a total" if name else "has no name, and may be a total"
+            raise FormatError(f"{self.sheet.where(number)} {what}.", remedy="Remove it.")
+
+    def _plain_row(self, number: int, text: str, n_beside: int) -> _Row | None:
+        """One whose labels are just digits, which suit the compiled reader."""
+        separator = self.sheet.separator
+        *beside, listed = text.rstrip("\n").split(separator, n_beside)
+        if len(beside) < n_beside or not all(map(_WHOLE_CELL.fullmatch, beside)):
+            return None
+        labels = np.empty(self.n_cells - n_beside, np.uint16)
+        has_commas = separator != "," and "," in listed
+        if has_commas or not label_text.read_list(listed.replace(separator, ",").encode(), labels):
+            return None
+        return _Row(number, [cell.strip('" ') for cell in beside], labels)
+
+    def _row_of_cells(self, number: int, text: str, beside: Sequence[int]) -> _Row:
+        cells, n_cells = self.sheet.cells(number, text), self.n_cells
+        if len(cells) < n_cells and not text.endswith("\n"):
+            raise TruncatedError(f"{self.name} ends inside line {number:,}.")
+        if len(cells) < n_cells or any(cells[n_cells:]):
+            raise FormatError(
+                f"{self.sheet.where(number)} has {len(cells):,} cells, but the first has "
+                f"{n_cells:,}."
+            )
+        del cells[n_cells:]
+        return _Row(number, [cells.pop(i) for i in reversed(beside)][::-1], cells)
+
+    def labels_in(self, row: _Row, beside: Sequence[int]) -> Labels:
+        """Those of samples, which are numbers."""
+        if isinstance(row.districts, np.ndarray):
+            self.labels.note_numbers(row.districts)
+            return row.districts
+        for cell in filter(sheets.is_word, dict.fromkeys(row.districts)):
+            raise FormatError(
+                f"{self.sheet.where(row.number)} has {cell!r:.40} in place of a label.",
+                remedy="Correct it, or remove its column if that holds no labels. If the file has "
+                "one plan, name its columns 'id' and 'district'.",
+            )
+        return self.labels.labels_of(row.districts, lambda i: self.where(row.number, i, beside))
+
+    def where(self, number: int, label: int, beside: Sequence[int]) -> str:
+        cell = np.setdiff1d(np.arange(self.n_cells), beside)[label] + 1
+        return f"{self.sheet.where(number)}, cell {cell:,},"
+
+    def add_reference(self, name: str, districts: Labels | list[str], where: str) -> None:
+        cells = list(map(str, districts))
+        refuse_data(cells, where, _PICK_PLANS)
+        if len(set(cells)) == 1 < len(cells):
+            raise FormatError(f"{where} has one value, so it is not a plan.", remedy="Remove it.")
+        for error in filter(SPREADSHEET_ERROR.fullmatch, cells):
+            raise FormatError(f"{where} has {error!r} in place of a label.", remedy="Correct it.")
+        self.findings.add_reference(name, cells, lambda i: f"{where}, node {i:,},")
+
+
+class _PlanRows:
+    def __init__(self, matrix: _Matrix) -> None:
+        self._matrix, self._fields = matrix, Fields(matrix.findings)
+        self._keys = self.keys_beside_labels(matrix)
+        keys = list(self._keys.values())
+        self._places_of_names = [keys.index(key) for key in naming_keys(keys)]
+        header = matrix.header
+        matrix.require_order(may_start_again=False)
+        if len(header) == 1 and self._keys and matrix.n_cells > 1:
+            raise FormatError(
+                f"{header[0]!r} in {matrix.name} may be a title or the first column's heading.",
+                remedy="Remove it if it is a title; if not, head the others V1,V2,...",
+            )
+        header = _with_heading_of_row_names(header, matrix.n_cells) if len(header) > 1 else []
+        self._has_header = bool(header)
+        ids = [heading for i, heading in enumerate(header) if i not in self._keys]
+        are_numbered = all(map(R_NAME.fullmatch, ids))
+        if not are_numbered and are_ids(matrix.settings.nodes, matrix.name, ids):
+            matrix.findings.ids = ids + [""] * (matrix.n_cells - len(header))
+
+    @staticmethod
+    def keys_beside_labels(matrix: _Matrix) -> dict[int, str]:
+        """By column: the plans' names, steps and weights."""
+        header = _with_heading_of_row_names(matrix.header, matrix.n_cells)
+        keys = {
+            index: heading
+            for index, heading in enumerate(header)
+            if is_telling(heading) and heading not in matrix.known_ids
+        }
+        has_names = header and (header[0].lower() in _PLAN_NAMES or header[1:2] == ["V1"])
+        if has_names and 0 not in keys:
+            keys[0] = "row" if "name" in map(str.lower, keys.values()) else "name"
+        return dict(sorted(keys.items()))
+
+    def batches(self) -> Iterator[PlanBatch]:
+        beside: list[list[str]] = []
+        for batch in in_batches(self._samples(beside)):
+            self._fields.add_samples(self._columns_of(beside), len(beside))
+            beside.clear()
+            yield batch
+
+    def _columns_of(self, beside: list[list[str]]) -> Columns:
+        return dict(zip(self._keys.values(), zip(*beside, strict=True), strict=True))
+
+    def _name_of(self, row: _Row) -> str:
+        for place in self._places_of_names:
+            if not row.beside[place].isdecimal():
+                return row.beside[place]
+        return row.beside[self._places_of_names[0]] if self._places_of_names else ""
+
+    def _samples(self, cells_beside: list[list[str]]) -> Iterator[Labels]:
+        matrix, fields, beside = self._matrix, self._fields, list(self._keys)
+        has_names = 0 in self._keys and not looks_like_weights(self._keys[0])
+        rows = matrix.rows(beside, has_names=has_names)
+        first_two: list[Labels] = []
+        for row in fields.look_ahead(rows, lambda row: [self._name_of(row)]):
+            name = self._name_of(row)
+            if not fields.is_sample(name):
+                where = matrix.sheet.where(row.number)
+                matrix.add_reference(fields.as_reference(name, where), row.districts, where)
+                continue
+            plan = matrix.labels_in(row, beside)
+            if len(first_two) < 2 and not self._has_header:
+                first_two.append(plan)
+                if _starts_with_ids(first_two):
+                    raise FormatError(
+                        f"The first row of {matrix.name} has no value twice, so it may be the "
+                        "nodes' ids.",
+                        remedy="If so, write the file with row names (pandas's index=True); "
+                        "if not, add the header V1,V2,...",
+                    )
+            cells_beside.append(row.beside)
+            yield plan
+        if fields.names.are_all_named:
+            matrix.findings.leave_behind("the plans' names")
+
+
+def _with_heading_of_row_names(header: list[str], n_cells: int) -> list[str]:
+    """R's write.table leaves it out."""
+    lacks_it = 1 < len(header) == n_cells - 1 and not _heads_row_names(header[0])
+    return ["", *header] if lacks_it else header
+
+
+def _heads_row_names(heading: str) -> bool:
+    return heading.lower() in ROW_NAMES or bool(ID_NAME.fullmatch(heading)) or is_counter(heading)
+
+
+class _NodeRows:
+    def __init__(self, matrix: _Matrix) -> None:
+        self._matrix, self._row_names = matrix, list[str]()
+        matrix.require_order(may_start_again=True)
+        sheet, header = matrix.sheet, matrix.header
+        lacks_heading = self._lacks_heading_of_row_names()
+        if sheet.title_line and not _heads_row_names(header[0]) and _is_title(sheet):
+            header = []
+        sheet.header = header = ["", *header] if lacks_heading else header
+        has_row_names = bool(header) and _heads_row_names(header[0])
+        may_have_ids = header or matrix.settings.id_column is not None
+        of_ids = sheet_columns.id_column(sheet, matrix.settings) if may_have_ids else None
+        self._has_ids = of_ids is not None
+        self._of_names = 0 if of_ids is None and has_row_names else of_ids
+        skipped = {0 if has_row_names else None, of_ids}
+        names = {i: sheet.heading(i) for i in range(matrix.n_cells) if i not in skipped}
+        self._fields = Fields(matrix.findings, list(names.values()))
+        self._references = {
+            i: list[str]() for i in names if self._fields.names.is_reference(names[i])
+        }
+        self._sample_names = [name for i, name in names.items() if i not in self._references]
+        self._beside = [i for i in range(matrix.n_cells) if i in skipped or i in self._references]
+        for name in filter(looks_like_weights, names.values()):
+            raise FormatError(
+                f"The column {name!r:.40} of {matrix.name} is no plan.",
+                remedy="Remove it. If each row is a plan, give `format='smc'`.",
+            )
+
+    def _lacks_heading_of_row_names(self) -> bool:
+        """A short header lacks that, or the last plans' names."""
+        header = self._matrix.header
+        n_missing = self._matrix.n_cells - len(header)
+        if not header or not n_missing or _heads_row_names(header[0]):
+            return False
+        if n_missing == 1 and all(map(R_NAME.fullmatch, header)):
+            return True
+        column = self._matrix.sheet.column(0)
+        if n_missing == 1 and len(header) > 1:
+            return len(set(column)) == len(column)
+        return len(column) > 2 and counts(column)
+
+    def plans(self) -> Ensemble:
+        matrix, findings, names = self._matrix, self._matrix.findings, self._sample_names
+        turned = Transposed(batch.rows for batch in in_batches(self._rows()))
+        self._take_ids(turned.n_rows)
+        for index, cells in self._references.items() if turned.n_rows else ():
+            name = matrix.sheet.heading(index)
+            matrix.add_reference(name, cells, f"The column {name!r:.40} of {matrix.name}")
+        self._refuse_other_data(turned)
+        if self._fields.names.are_all_named and names:
+            findings.leave_behind(f"the plans' names, such as {names[0]!r:.40}")
+        self._fields.add_samples({"name": names}, len(names))
+        return parsed_ensemble(findings, map(PlanBatch.of, turned), n_samples=turned.n_columns)
+
+    def _rows(self) -> Iterator[Labels]:
+        matrix, beside = self._matrix, self._beside
+        place = {index: place for place, index in enumerate(beside)}
+        for row in matrix.rows(beside, has_names=0 in place and 0 not in self._references):
+            if self._of_names is not None:
+                name = unprotected(row.beside[place[self._of_names]])
+                if self._is_water(name, row, place):
+                    continue
+                self._row_names.append(name)
+            for index, cells in self._references.items():
+                cells.append(row.beside[place[index]])
+            yield matrix.labels_in(row, beside)
+
+    def _is_water(self, id_: str, row: _Row, place: dict[int, int]) -> bool:
+        """Whether the graph has no such node, and no plan gives it a district."""
+        matrix = self._matrix
+        if not self._has_ids or matrix.settings.graph is None:
+            return False
+        if isinstance(row.districts, np.ndarray) and row.districts[0] != matrix.labels.unassigned:
+            return False
+        cells = chain(row.districts, (row.beside[place[index]] for index in self._references))
+        return all(map(matrix.labels.has_no_district, cells)) and id_ not in matrix.known_ids
+
+    def _take_ids(self, n_rows: int) -> None:
+        matrix, names, graph = self._matrix, self._row_names, self._matrix.settings.graph
+        if not self._has_ids and len(set(names)) < len(names):
+            raise FormatError(
+                f"The first column of {matrix.name} has a value twice, so it may be a plan and not "
+                "the rows' names.",
+                remedy="If it is a plan, head the columns V1,V2,...; if not, remove it.",
+            )
+        for name in filter(is_of_weights, names if graph is None else ()):
+            raise FormatError(f"The row {name!r} of {matrix.name} is no node.", remedy="Remove it.")
+        if not self._has_ids and not counts(names) and counts(names, in_any_order=True):
+            raise FormatError(
+                f"The rows of {matrix.name} are out of order.", remedy="Sort them by number."
+            )
+        if self._has_ids or are_ids(matrix.settings.nodes, matrix.name, names):
+            matrix.findings.ids = names
+            if graph is not None and n_rows < len(graph):
+                matrix.labels.note_gap()
+        elif graph is not None and n_rows not in (0, len(graph)):
+            raise FormatError(
+                f"{matrix.name} has {n_rows:,} rows of {len(self._sample_names):,} labels, but the "
+                f"graph has {len(graph):,} nodes."
+            )
+
+    def _refuse_other_data(self, turned: Transposed) -> None:
+        """Where a heading does not number a plan, the values have to look like one."""
+        names, name = self._sample_names, self._matrix.name
+        if not names or R_NAME.fullmatch(names[0]):
+            return
+        if not self._has_ids and _starts_with_ids(chain.from_iterable(turned)):
+            column = f"column {names[0]!r:.40}" if names[0] else "first column"
+            raise FormatError(
+                f"The {column} of {name} has no value twice, so it is not a plan.",
+                remedy=_PICK_PLANS,
+            )
+        if self._fields.names.are_all_named:
+            for heading, plan in zip(names, chain.from_iterable(turned), strict=False):
+                refuse_data(plan.tolist(), f"The column {heading!r:.40} of {name}", _PICK_PLANS)
+
+
+def _is_title(sheet: Sheet) -> bool:
+    """Of a lone word above bare numbers. If it names a reference, R spells the blanks after it."""
+    line, separator = sheet.title_line, sheet.separator
+    if line.endswith(2 * separator) or (line.endswith(separator) and sheet.width == 2):
+        raise FormatError(
+            f"{sheet.heading(0)!r:.40} in {sheet.name} may be a title or the first plan's name.",
+            remedy="Remove it if it is a title; if not, head the others V1,V2,...",
+        )
+    return not line.rstrip(separator).endswith(('""', "NA"))
+
+
+def _starts_with_ids(plans: Iterable[Labels]) -> bool:
+    """Whether the first has no value twice, unlike the second."""
+    first_two = list(islice(plans, 2))
+    if len(first_two) < 2:
+        return False
+    first, second = first_two
+    return len(first) > 2 and _has_no_value_twice(first) and not _has_no_value_twice(second)
+
+
+def _has_no_value_twice(plan: Labels) -> bool:
+    return len(np.unique(plan)) == len(plan)

@@ -1,0 +1,121 @@
+"""Which of a table's columns has the ids, and which the districts.
+
+The ids are the column that matches the graph, or else the first. The districts are the only other
+column, or the one headed district or assignment, or that of a Census layout.
+"""
+
+import re
+
+from twodelta._formats.csv.cells import DISTRICT, unprotected
+from twodelta._formats.csv.sheets import Sheet, counts
+from twodelta._formats.options import ReadOptions
+from twodelta._graph.ids import ID_NAME
+from twodelta._matching.ids import id_columns_of
+from twodelta._matching.nodes import Nodes
+from twodelta.errors import FormatError
+
+PICK_DISTRICTS = "Name the column of districts with `district_column=`."
+PICK_IDS = "Name the column of ids with `id_column=`."
+# What R, pandas and their users put above a table's row names.
+ROW_NAMES = {"", "x", "...1", "unnamed: 0", "index", "row"}
+
+_CENSUS_PLACE = re.compile(r"(statefp|countyfp|tractce|blockce)[0-9]*", re.IGNORECASE)
+_CENSUS_DISTRICT = re.compile(r"(cd[0-9]*fp|sld[ul]st)[0-9]*", re.IGNORECASE)
+_MOST_COLUMNS_TRIED = 64
+
+
+def listed(headings: list[str]) -> str:
+    """For a message."""
+    shown = [f"{heading!r:.40}" for heading in headings[:12]]
+    return ", ".join(shown) + (", ..." if len(headings) > len(shown) else "")
+
+
+def id_column(sheet: Sheet, options: ReadOptions) -> int | None:
+    """The one that the caller names, that matches the graph, or that is headed as ids are."""
+    if options.id_column is not None:
+        return _named(sheet, options.id_column)
+    headed = [i for i, heading in enumerate(sheet.header or ()) if ID_NAME.fullmatch(heading)]
+    headed.sort(key=lambda index: counts(sheet.column(index)))
+    found = [] if options.nodes is None else _matching(sheet, headed, options.nodes)
+    if sheet.n_columns == 2 and len(found) > 1:  # for a few districts may fit too
+        found = headed or [0]
+    if len({tuple(sheet.column(index)) for index in found}) > 1:
+        raise FormatError(
+            f"The ids of {sheet.name} could be in any of the columns "
+            f"{listed([sheet.heading(index) for index in sorted(found)])}.",
+            remedy=PICK_IDS,
+        )
+    return next(iter(found or headed), None)
+
+
+def _matching(sheet: Sheet, headed: list[int], nodes: Nodes) -> list[int]:
+    """Those that match the graph best, with their rivals if that may be by chance."""
+    indexes, table = {}, {}
+    for index in sorted({*range(min(sheet.n_columns, _MOST_COLUMNS_TRIED)), *headed}):
+        heading, cells = sheet.heading(index), list(map(unprotected, sheet.column(index)))
+        are_row_numbers = heading.lower() in ROW_NAMES and sheet.header and counts(cells)
+        all_differ = all(cells[:1]) and not _repeats(cells)
+        if all_differ and not (are_row_numbers or DISTRICT.fullmatch(heading)):
+            key = f"{heading} {index}" if heading in table else heading
+            indexes[key], table[key] = index, cells
+    found = id_columns_of(table, nodes.graph, nodes.key) if table else []
+    best = [indexes[each.heading] for each in found]
+    if found and found[0].are_row_numbers:  # which fit any graph whose ids count
+        if best[0] not in headed and counts(sheet.column(best[0])):
+            return list(indexes.values())
+        return sorted({*best, *headed})
+    return best
+
+
+def _named(sheet: Sheet, heading: str) -> int:
+    header = sheet.header or []
+    found = [i for i, each in enumerate(header) if each == heading]
+    found = found or [i for i, each in enumerate(header) if each.lower() == heading.strip().lower()]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise FormatError(f"{sheet.name} has {len(found)} columns called {heading!r:.40}.")
+    has = f"It has {listed(header)}." if header else "It has no header."
+    raise FormatError(f"{sheet.name} has no column {heading!r:.40}. {has}")
+
+
+def of_one_plan(sheet: Sheet, options: ReadOptions) -> tuple[int, int]:
+    """The column of ids and that of districts. Doubt is an error."""
+    if not sheet.header and sheet.width > 2:
+        raise FormatError(
+            f"{sheet.name} has more than two columns.",
+            remedy="Name the ones to read 'id' and 'district'.",
+        )
+    headings = {i: sheet.heading(i) for i in range(max(2, len(sheet.header or ())))}
+    if len(headings) > 2:
+        headings = {i: each for i, each in headings.items() if each or any(sheet.column(i))}
+    if options.district_column is not None:
+        stated = [_named(sheet, options.district_column)]
+    else:
+        stated = [i for i, heading in headings.items() if DISTRICT.fullmatch(heading)]
+    of_ids = id_column(sheet, options)
+    if len(headings) > 2 and sheet.heading(0).lower() in ROW_NAMES:
+        if of_ids is None and _repeats(sheet.column(1)):
+            of_ids = 0
+        headings.pop(0, None)
+    if of_ids is None:
+        of_ids = next((i for i in headings if i not in stated), 0)
+    others = [i for i in headings if i != of_ids]
+    census = [i for i in others if not _CENSUS_PLACE.fullmatch(headings[i])]
+    if len(census) == 1 and _CENSUS_DISTRICT.fullmatch(headings[census[0]]):
+        others = census
+    found = [i for i in stated if i != of_ids] or others
+    if options.district_column is not None and found != stated:
+        raise FormatError(f"{sheet.name} has ids under {options.district_column!r:.40}.")
+    if len(found) != 1:
+        raise FormatError(
+            f"The districts of {sheet.name} could be in any of the columns "
+            f"{listed([sheet.heading(i) for i in found])}.",
+            remedy=f"{PICK_DISTRICTS} If each is a plan, give `format='redist'`. If each is a "
+            "node, give `format='smc'`.",
+        )
+    return of_ids, found[0]
+
+
+def _repeats(cells: list[str]) -> bool:
+    return len(set(cells)) < len(cells)

@@ -1,0 +1,66 @@
+"""A graph from whatever a caller has."""
+
+import contextlib
+import copy
+import io
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import IO, Any
+
+from twodelta._formats.r import r_data
+from twodelta._formats.r.r_map import from_r
+from twodelta._graph import assembling
+from twodelta._graph.dual import DualGraph, HasGraph, graph_of
+from twodelta._graph.json_reading import graph_in
+from twodelta._io import compression
+from twodelta._io.location import Location
+from twodelta._model import assets
+from twodelta._store import containers
+from twodelta._store.store import Store
+from twodelta.errors import FormatError, TooLargeError
+
+_READ_BYTES = 1 << 18
+
+
+def load_graph(source: Any) -> DualGraph:
+    """From whatever `Graph.load` takes."""
+    if isinstance(source, DualGraph):
+        return source
+    if isinstance(source, HasGraph):
+        return graph_of(source)
+    if isinstance(source, str | os.PathLike) or hasattr(source, "read"):
+        with contextlib.closing(Location(source)) as location:
+            return _read(location)
+    if isinstance(source, Mapping):
+        return assembling.from_json(copy.deepcopy(dict(source)), "The mapping")
+    return assembling.from_live(source)
+
+
+def _read(location: Location) -> DualGraph:
+    name, container = location.name, containers.by_content(location)
+    if "graph" not in container.holds:
+        file = compression.as_file(compression.expand(location.chunks(0, location.size), name))
+        if r_data.recognises(file.peek(r_data.MAGIC_BYTES)):
+            return from_r(
+                r_data.read_objects(iter(partial(file.read, _READ_BYTES), b""), name), name
+            )
+        return graph_in(_read_text(file, name), name)
+    graph = Store(location).annotations.graph
+    if graph is None:
+        raise FormatError(f"{name} is {container.title} without a graph.")
+    return graph
+
+
+def _read_text(file: IO[bytes], name: str) -> bytes:
+    out = io.BytesIO()
+    try:
+        while piece := file.read(_READ_BYTES):
+            if not out.tell() and b"{" not in piece:
+                raise FormatError(f"{name} is not JSON of a graph: it starts with {piece[:20]!r}.")
+            if out.tell() + len(piece) > assets.MAX_BYTES:
+                raise FormatError(f"{name} is over the limit of 1 GiB of JSON for a graph.")
+            out.write(piece)
+    except MemoryError:
+        raise TooLargeError(f"{name} does not fit in memory.") from None
+    return out.getvalue()

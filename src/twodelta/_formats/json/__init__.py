@@ -1,0 +1,1 @@
+"""JSON and JSON Lines, in each tool's dialect."""

@@ -1,0 +1,1 @@
+"""R's files: plans and maps."""

@@ -1,0 +1,1 @@
+"""The dual graph, held by column, and its JSON."""

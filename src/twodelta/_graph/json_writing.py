@@ -1,0 +1,125 @@
+"""A graph as NetworkX adjacency JSON, which is how it is stored."""
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from twodelta._graph.attribute_table import Record
+from twodelta._graph.dual import DualGraph
+from twodelta._graph.text_tables import members_of
+from twodelta._io.json_text import dump_json, dump_json_with_nulls
+from twodelta.errors import FormatError
+
+_SLICE = 64  # nodes encoded at a time, so that Ctrl-C is heard
+
+
+def _is_storable(value: object) -> bool:
+    try:
+        dump_json(value)
+    except (TypeError, ValueError, RecursionError):
+        return False
+    return True
+
+
+def _refusals(kind: str, records: Iterable[Record]) -> Iterator[str]:
+    for record in records:
+        for column, value in record.items():
+            if not _is_storable({column: value}):
+                yield f"its {kind} {column!r} holds a {type(value).__name__}, which JSON cannot"
+
+
+def _reasons_against(graph: DualGraph) -> Iterator[str]:
+    yield from _refusals("graph attribute", [graph.attributes])
+    yield from _refusals("node column", graph.nodes.records())
+    yield from _refusals("edge column", graph.edge_data.records())
+    yield from _refusals("node column", ({"id": id_} for id_ in graph.ids))
+
+
+def _refuse(reason: str) -> FormatError:
+    return FormatError(
+        f"The graph cannot be stored: {reason}.", remedy="Remove or convert that first."
+    )
+
+
+def _array(items: Iterable[Any]) -> list[bytes]:
+    """Its JSON in pieces. Items that are made as they are needed stay in the processor's cache."""
+    pieces, rest = [b"["], iter(items)
+    while some := list(itertools.islice(rest, _SLICE)):
+        if len(pieces) > 1:
+            pieces.append(b",")
+        pieces.append(dump_json_with_nulls(some)[1:-1])  # without its brackets
+    return [*pieces, b"]"]
+
+
+def _mentions(graph: DualGraph) -> tuple[Iterator[tuple[int, int]], list[int]]:
+    """Node by node, each (edge, neighbour) in the order of the edges; and each node's number."""
+    # Mention 2i is edge i seen from its first end, and 2i + 1 from its second. A loop has one.
+    nodes, neighbours = graph.edges.ravel(), graph.edges[:, ::-1].ravel()
+    mentions = np.flatnonzero((nodes != neighbours) | (np.arange(len(nodes)) % 2 == 0))
+    mentions = mentions[np.argsort(nodes[mentions], kind="stable")]
+    pairs = zip((mentions // 2).tolist(), neighbours[mentions].tolist(), strict=True)
+    return pairs, np.bincount(nodes[mentions], minlength=len(graph)).tolist()
+
+
+def _adjacency(graph: DualGraph) -> Iterator[list[Record]]:
+    ids, edge_data = graph.ids, graph.edge_data.records()
+    pairs, degrees = _mentions(graph)
+    records = ({**edge_data[edge], "id": ids[neighbour]} for edge, neighbour in pairs)
+    for degree in degrees:
+        yield list(itertools.islice(records, degree))
+
+
+def _up_to_nodes(graph: DualGraph) -> bytes:
+    attributes = dump_json_with_nulls(list(graph.attributes.items()))
+    return b'{"directed":false,"multigraph":false,"graph":%s,"nodes":' % attributes
+
+
+def is_quick_to_dump(graph: DualGraph) -> bool:
+    """Whether its values are still the text that they were read from."""
+    return graph.nodes.spell is not None and graph.edge_data.spell is not None
+
+
+def _from_own_text(graph: DualGraph) -> bytes | None:
+    """It keeps the spelling of each value, and is several times as quick as parsing them."""
+    if graph.nodes.spell is None or graph.edge_data.spell is None:
+        return None
+    id_column = dump_json_with_nulls(graph.ids)[1:-1], b""
+    ids = members_of({b'"id"': id_column}, np.arange(len(graph)))
+    endings = [id_.removesuffix(b",") + b"}" for id_ in ids]
+    edges = [b"{" + members for members in graph.edge_data.spell()]
+    pairs, degrees = _mentions(graph)
+    neighbours = (edges[edge] + endings[neighbour] for edge, neighbour in pairs)
+    adjacency = b"],[".join([b",".join(itertools.islice(neighbours, n)) for n in degrees])
+    nodes = b",{".join(map(bytes.__add__, graph.nodes.spell(), endings))
+    text = b"".join([_up_to_nodes(graph), b"[{", nodes, b'],"adjacency":[[', adjacency, b"]]}"])
+    return None if b"NaN" in text else text  # there may be one inside a list
+
+
+@contextlib.contextmanager
+def storing(graph: DualGraph) -> Iterator[None]:
+    """Around the dumping of a graph's values, to refuse what this JSON could not hold."""
+    if "id" in graph.columns:
+        cells = zip(*graph.nodes.columns["id"].cells(), strict=True)
+        if any(value != graph.ids[node] for node, value in cells):
+            raise _refuse("its node column 'id' differs from the nodes' ids, which take that name")
+    if "id" in graph.edge_columns:
+        raise _refuse("its edge column 'id' has the name that the format gives to the neighbour")
+    try:
+        yield
+    except FormatError:
+        raise
+    except (TypeError, ValueError, RecursionError) as error:
+        raise _refuse(next(_reasons_against(graph), str(error))) from None
+
+
+def to_json(graph: DualGraph) -> bytes:
+    with storing(graph):
+        if text := _from_own_text(graph):
+            return text
+        nodes = zip(graph.ids, graph.nodes.records(), strict=True)
+        pieces = [_up_to_nodes(graph), *_array(node | {"id": id_} for id_, node in nodes)]
+        pieces += [b',"adjacency":', *_array(_adjacency(graph)), b"}"]
+    return b"".join(pieces)

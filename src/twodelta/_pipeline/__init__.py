@@ -1,1 +1,0 @@
-"""Whole-file tasks: convert, join, select, relabel, reorder, verify and repair."""

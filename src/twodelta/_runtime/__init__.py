@@ -1,0 +1,1 @@
+"""What calls need of Python itself: warnings, checks of options, signals and forks."""

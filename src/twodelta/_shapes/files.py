@@ -1,0 +1,168 @@
+"""Reading a file of shapes, and writing one."""
+
+import errno
+import io
+import os
+import tempfile
+import zipfile
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO, Any
+
+import geopandas
+import pyarrow
+import pyogrio
+import shapely
+
+from twodelta._io import PathLike, binary, name_of
+from twodelta._model.shapes import GeoDataFrame
+from twodelta._runtime.options import one_of
+from twodelta.errors import FormatError, OptionError
+
+_ZIPPED_SUFFIXES = ".shp", ".gpkg", ".geojson", ".json"
+_FORMS = {".geojson": "GeoJSON", ".json": "GeoJSON", ".gpkg": "GPKG", ".parquet": "Parquet"}
+_FAILURES = (
+    pyogrio.errors.DataSourceError,
+    pyogrio.errors.DataLayerError,
+    pyarrow.ArrowException,
+    shapely.errors.ShapelyError,
+    zipfile.BadZipFile,
+    RuntimeError,  # pyproj's, for a coordinate system that it cannot parse
+    ValueError,
+    KeyError,
+    TypeError,
+    AttributeError,  # these three from GeoParquet's metadata, which GeoPandas trusts
+    OSError,
+)
+
+
+def read_shapes(source: Any) -> tuple[GeoDataFrame, str]:
+    """From a GeoDataFrame, a GeoSeries, a path or a binary file. Also what to call it."""
+    if isinstance(source, geopandas.GeoSeries):
+        return source.to_frame("geometry"), "shapes="
+    if isinstance(source, geopandas.GeoDataFrame):
+        frame, name = source, "shapes="
+    elif isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        if not os.path.exists(name):  # GeoPandas would take it for a URL, or for GeoJSON itself
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+        frame = _read_path(name)
+    elif hasattr(source, "read"):
+        name = name_of(source)
+        frame = read_content(binary(source, "read").read(), name)
+    else:
+        raise TypeError(f"shapes is a GeoDataFrame or a file, not {type(source).__name__}.")
+    if not isinstance(frame, geopandas.GeoDataFrame) or frame.active_geometry_name not in frame:
+        raise FormatError(f"There is no column of geometry in {name}.")
+    return frame, name
+
+
+def _read_path(path: str) -> GeoDataFrame:
+    if os.path.isdir(path):
+        return _read(os.path.abspath(path), b"", path)
+    if not os.path.isfile(path):  # a pipe, which can be read only once
+        return read_content(Path(path).read_bytes(), path)
+    with open(path, "rb") as file:
+        head = file.read(4)
+    return _read(os.path.abspath(path), head, path)
+
+
+def read_content(content: bytes, name: str) -> GeoDataFrame:
+    return _read(io.BytesIO(content), content[:4], name)
+
+
+def _read(source: str | IO[bytes], head: bytes, name: str) -> GeoDataFrame:
+    try:
+        if head == b"PAR1":
+            return geopandas.read_parquet(source)
+        if head == b"PK\3\4" and isinstance(source, str):
+            source = _inside_zip(source)
+        layer = _layer_of_polygons(source, name)
+        return _with_any_numbers(geopandas.read_file(source, layer=layer, fid_as_index=True))
+    except FormatError:
+        raise
+    except _FAILURES as error:
+        reason = " ".join(str(error).split()).rstrip(".")
+        remedy = None
+        if name.lower().endswith((".shp", ".zip")):
+            remedy = "A shapefile needs its .shp, .shx, .dbf and .prj together."
+        problem = f"Shapes cannot be read from {name}: {reason:.300}."
+        raise FormatError(problem, remedy=remedy) from None
+
+
+def _with_any_numbers(frame: GeoDataFrame) -> GeoDataFrame:
+    """GDAL takes the ids of GeoJSON's features for its own, if they are integers."""
+    n_rows = len(frame)
+    are_gdals = frame.index.tolist() in (list(range(n_rows)), list(range(1, n_rows + 1)))
+    if not are_gdals:
+        return frame.rename_axis("the features' ids")
+    return frame.reset_index(drop=True)
+
+
+def _inside_zip(path: str) -> str:
+    """GDAL's name for the one file of shapes in it, which GDAL would not look for in a folder."""
+    with zipfile.ZipFile(path) as archive:
+        members = [PurePosixPath(name) for name in archive.namelist()]
+    members = [each for each in members if not each.name.startswith(".")]  # as macOS adds
+    for suffix in _ZIPPED_SUFFIXES:
+        found = [each for each in members if each.suffix.lower() == suffix]
+        if len(found) > 1:
+            raise FormatError(
+                f"{path} holds {len(found):,} files of shapes: {found[0]}, {found[1]}"
+                + (" and more." if len(found) > 2 else "."),
+                remedy="Unzip it, and give one.",
+            )
+        if found:
+            return f"/vsizip/{{{path}}}/{found[0]}"
+    return path
+
+
+def _layer_of_polygons(source: str | IO[bytes], name: str) -> str | None:
+    if PurePath(name).suffix.lower() in (".geojson", ".json"):
+        return None  # it has just one, and would be parsed an extra time
+    layers = pyogrio.list_layers(source).tolist()
+    found = [layer for layer, kind in layers if "Polygon" in str(kind) or kind == "Unknown"]
+    if len(found) > 1:
+        raise FormatError(
+            f"{name} has several layers of shapes: {found[:10]}.",
+            remedy="Save one as a file of its own, or give geopandas.read_file(path, layer=...).",
+        )
+    return found[0] if found else None
+
+
+def form_of(path: PathLike) -> str:
+    form = _FORMS.get(PurePath(path).suffix.lower())
+    if form is None:
+        raise OptionError(f"{os.fspath(path)} does not end in {one_of(_FORMS)}.")
+    return form
+
+
+def write_shapes(frame: GeoDataFrame, file: IO[bytes], form: str, layer: str) -> None:
+    if form == "Parquet":
+        frame.to_parquet(file)
+        return
+    options = {}
+    if form == "GeoJSON":  # which is in degrees by its standard
+        frame = frame.to_crs("OGC:CRS84")
+        frame = frame.set_geometry(frame.geometry.orient_polygons())
+    else:
+        _require_distinct_in_any_case(frame)
+        options = {"FID": _unused("fid", frame), "GEOMETRY_NAME": _unused("geom", frame)}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"{layer}.{form.lower()}")
+        frame.to_file(path, driver=form, layer=layer, layer_options=options)
+        file.write(path.read_bytes())
+
+
+def _unused(name: str, frame: GeoDataFrame) -> str:
+    while name in frame.columns.str.lower():
+        name += "_"
+    return name
+
+
+def _require_distinct_in_any_case(frame: GeoDataFrame) -> None:
+    repeated = frame.columns[frame.columns.str.lower().duplicated()]
+    if len(repeated):
+        raise OptionError(
+            f"A GeoPackage ignores letter case, so two columns would be {repeated[0]!r}. "
+            "Give that score another name."
+        )
