@@ -7,8 +7,6 @@ from pathlib import PurePath
 
 from twodelta._containers.encoding import EncodingOptions
 from twodelta._containers.stored_annotations import annotations_in
-from twodelta._ensemble.given_shapes import shapes_to_store
-from twodelta._ensemble.references import reference_plans
 from twodelta._formats.graphs import load_graph
 from twodelta._formats.options import ReadOptions
 from twodelta._matching.labels import parse_unassigned
@@ -87,8 +85,13 @@ def additions(
     they come from a source."""
     added, own = Annotations(), options.settings
     reading = reading or ReadOptions(key=own.key, node_order=own.node_order)
+    # The readers of other tools' files are imported only for a writer that has a use for them.
     if options.references:
+        from twodelta._ensemble.references import reference_plans
+
         added = reference_plans(options.references, reading, known)
     if options.shapes is not None:
+        from twodelta._ensemble.given_shapes import shapes_to_store
+
         added = added.updated(shapes_to_store(options.shapes, options.crs, reading, known))
     return added

@@ -28,9 +28,10 @@ else:
 
 
 def _finish_importing() -> None:
-    """The first use of a column imports this, and a child would wait for ever for that thread."""
-    if "twodelta.integers" in sys.modules:
-        importlib.import_module("twodelta.integers")
+    """Most modules load at first use, and a child would wait for ever for a thread doing that."""
+    for name in list(sys.modules):
+        if name.startswith("twodelta."):
+            importlib.import_module(name)
 
 
 at_fork(before=_finish_importing)
