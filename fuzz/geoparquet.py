@@ -15,8 +15,7 @@ import shapely
 import twodelta
 import twodelta._shapes.geoparquet
 import twodelta._shapes.tidying
-from twodelta._containers.stored_annotations import annotations_in
-from twodelta._containers.stored_shapes import shapes_in
+from twodelta._containers.stored_annotations import annotations_in, shapes_in
 from twodelta._formats.graphs import load_graph
 from twodelta._model.assets import SHAPES, Asset
 

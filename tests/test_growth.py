@@ -13,8 +13,8 @@ import pytest
 
 import twodelta
 from twodelta import scores
+from twodelta._containers.bare import XbenStream
 from twodelta._containers.bundle import recording
-from twodelta._containers.xben import XbenStream
 from twodelta._io import xz
 from twodelta._io.crc64 import crc64
 from twodelta._io.destination import Destination

@@ -15,7 +15,7 @@ import reference
 
 import twodelta
 from twodelta import FormatError
-from twodelta._containers import ben_index as index
+from twodelta._containers import ben as index
 from twodelta._frames import memory
 from twodelta._io.compression import as_file
 

@@ -11,7 +11,7 @@ import pytest
 from archive import maps
 
 import twodelta
-from twodelta._containers.archive import read_ahead
+from twodelta._containers.archive import stream as archive_stream
 from twodelta._containers.archive.stream import ArchiveStream
 
 
@@ -46,7 +46,7 @@ def test_len_decodes_no_block_and_a_lookup_one(long_archive, long_plans, decoded
 @pytest.mark.parametrize("threads", [1, 2, 16])
 @pytest.mark.parametrize("ahead_bytes", [1, 1 << 24])
 def test_any_threads_give_the_plans(long_archive, long_plans, monkeypatch, threads, ahead_bytes):
-    monkeypatch.setattr(read_ahead, "_AHEAD_BYTES", ahead_bytes)
+    monkeypatch.setattr(archive_stream, "_AHEAD_BYTES", ahead_bytes)
     with twodelta.open(io.BytesIO(long_archive), threads=threads) as reader:
         assert np.array_equal(list(reader), long_plans)
         for key in slice(1234, 9000), slice(None, None, -701), [11_999, 3, 5000]:

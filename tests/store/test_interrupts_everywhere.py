@@ -13,8 +13,8 @@ import pytest
 
 import twodelta
 from twodelta._containers import stored_annotations
-from twodelta._containers.archive import growing as growing_archive
-from twodelta._containers.bundle import growing
+from twodelta._containers.archive import recording as growing_archive
+from twodelta._containers.bundle import recording as growing
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::twodelta.TwoDeltaWarning", "ignore::ResourceWarning"

@@ -9,7 +9,7 @@ import pytest
 
 import twodelta
 from twodelta import PlanError, TruncatedError, TwoDeltaWarning
-from twodelta._containers.bundle import growing, journal
+from twodelta._containers.bundle import journal, recording
 from twodelta._io.destination import Destination
 
 pytestmark = pytest.mark.filterwarnings("ignore::twodelta.TwoDeltaWarning")
@@ -44,7 +44,7 @@ def n_sound_samples(source, **options):
 
 
 def test_a_kill_after_any_write_leaves_a_run_that_goes_on(tmp_path, monkeypatch, variant):
-    monkeypatch.setattr(growing, "_LEAST_GAP_BYTES", 1)
+    monkeypatch.setattr(recording, "_LEAST_GAP_BYTES", 1)
     monkeypatch.setattr(os, "fsync", lambda _: None)
     path, moments, write = tmp_path / "a.bendl", [], Destination.write
 

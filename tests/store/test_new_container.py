@@ -19,10 +19,9 @@ import pytest
 import twodelta
 from twodelta import FormatError, TruncatedError, TwoDeltaWarning, _cli, scores
 from twodelta._containers.container import Container, Contents, ContentsWriter
-from twodelta._containers.damage import DamageReporter
+from twodelta._containers.encoding import TWODELTA
 from twodelta._containers.stored_annotations import assets_of
-from twodelta._containers.stream import EntryPoint, Stream, StreamEnd
-from twodelta._containers.variants import TWODELTA
+from twodelta._containers.stream import DamageReporter, EntryPoint, Stream, StreamEnd
 from twodelta._core import Parser
 from twodelta._model.annotations import KINDS
 from twodelta._model.assets import Asset
@@ -79,6 +78,11 @@ class ToyContents(Contents):
 
     def open_stream(self):
         return ToyStream(self)
+
+    def resume(self, destination, encoding, added):
+        end = self.stream().end()
+        destination.cut_at(end.offset)
+        return ToyWriter(destination, self.annotations.graph, added, end.n_samples > 0)
 
 
 class ToyStream(Stream):
@@ -142,7 +146,7 @@ class ToyWriter(ContentsWriter):
         self.destination.write(asset_records(annotations))
         return True
 
-    def finalize(self, n_samples, annotations):
+    def finalize(self, annotations):
         self.store_now(annotations)
 
 
@@ -159,10 +163,6 @@ class Toy(Container):
     def create(self, destination, encoding, annotations):
         destination.write([MAGIC])
         return ToyWriter(destination, annotations.graph, annotations, has_frames=False)
-
-    def resume(self, destination, contents, end, encoding, annotations):
-        destination.cut_at(end.offset)
-        return ToyWriter(destination, contents.annotations.graph, annotations, end.n_samples > 0)
 
 
 pytestmark = pytest.mark.filterwarnings("error::twodelta.TwoDeltaWarning")

@@ -17,7 +17,7 @@ from twodelta._model import assets
 from twodelta._model.assets import Asset
 from twodelta._model.samples import ENDLESS
 from twodelta._store.editing import check_asset, editing
-from twodelta._store.preceding import check_what_precedes
+from twodelta._store.opening import check_what_precedes
 from twodelta._store.store import Store
 from twodelta.errors import FormatError, OptionError
 

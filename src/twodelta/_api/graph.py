@@ -39,7 +39,6 @@ class Graph(HasGraph):
 
     def __getstate__(self) -> dict[str, Any]:
         graph = self._graph
-        own = {name: value for name, value in vars(self).items() if name != "_graph"}
         return {
             "version": _PICKLE_VERSION,
             "ids": graph.ids,
@@ -48,22 +47,19 @@ class Graph(HasGraph):
             "edge_data": _plain_table(graph.edge_data),
             "attributes": graph.attributes,
             "renumbering": graph.renumbering,
-            "own": own,  # what a subclass or a user has added
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Releases 1.0 and 1.1 pickled an inner object, with a dict for each node and edge.
         if old_name := next((name for name in ("_parts", "_graph") if name in state), None):
-            own = {name: value for name, value in state.items() if not name.startswith("_")}
+            vars(self).update({name: state[name] for name in state if not name.startswith("_")})
             state = vars(state[old_name])
             nodes, edge_data = map(AttributeTable.of_records, (state["nodes"], state["edge_data"]))
         else:
             require_known_version("Graph", state["version"], _PICKLE_VERSION)
-            own = state["own"]
             nodes, edge_data = map(_table_from, (state["nodes"], state["edge_data"]))
         ids, edges, attributes = state["ids"], state["edges"], state["attributes"]
         edges.flags.writeable = False
-        vars(self).update(own)
         self._graph = DualGraph(ids, nodes, edges, edge_data, attributes, state.get("renumbering"))
 
     def __len__(self) -> int:

@@ -22,9 +22,8 @@ from twodelta._model import weights
 from twodelta._model.lazy import Lazy, LazyMapping
 from twodelta._runtime.forks import cached_property
 from twodelta._runtime.warn import warn
-from twodelta._store.lookup import Lookup, require_length
 from twodelta._store.pickling import PickledStore
-from twodelta._store.store import HasStore, Store
+from twodelta._store.store import HasStore, Store, require_length
 from twodelta.errors import FormatError, OptionError
 
 _LARGE_BATCH_LABELS = 1 << 27  # worth counting the samples for, in case there are fewer
@@ -50,7 +49,6 @@ class Reader(HasStore):
         self, file: PathOrFile, *, recover: bool = False, threads: int | None = None
     ) -> None:
         self._store = Store.open(file, recover=recover, threads=checked_threads(threads))
-        self._lookup = Lookup(self._store)
 
     def __enter__(self) -> Self:
         return self
@@ -61,7 +59,6 @@ class Reader(HasStore):
     def close(self) -> None:
         """Close the file. A file object that was passed in stays open."""
         self._store.close()
-        self._lookup.release_cursor()
 
     def __getstate__(self) -> dict[str, Any]:
         if self._pickled is None or self._pickled.is_worth_renewing():
@@ -76,8 +73,6 @@ class Reader(HasStore):
         except FormatError as error:
             self.__class__ = _ReaderOfChangedFile
             self._path, self._error = self._pickled.path, error
-        else:
-            self._lookup = Lookup(self._store)
 
     def __repr__(self) -> str:
         return f"<twodelta.Reader of {self._store.name!r}>"
@@ -162,8 +157,6 @@ class Reader(HasStore):
     @property
     def assets(self) -> Mapping[str, bytes]:
         """Every asset's content by name, read and checked when asked for."""
-        if not self._store.container.holds:
-            return {}
         names = self._store.contents.assets
         contents = {name: Lazy(partial(self._read_asset, name)) for name in names}
         return LazyMapping(contents, f"is not an asset of {self._store.name}.")
@@ -174,8 +167,6 @@ class Reader(HasStore):
     @property
     def columns(self) -> Mapping[str, NDArray[Any]]:
         """The columns by name: int64, or float64 for a saved score. Value i belongs to sample i."""
-        if not self._store.container.holds:
-            return {}
         missing = f"is not a column of {self._store.name}."
         names = self._store.annotations.columns
         return LazyMapping(
@@ -229,10 +220,10 @@ class Reader(HasStore):
 
     def __getitem__(self, key: slice | ArrayLike) -> Labels:
         if isinstance(key, int | np.integer) and not isinstance(key, bool):
-            return self._lookup.plan(int(key))  # the usual case, and worth a microsecond
+            return self._store.plan(int(key))  # the usual case, and worth a microsecond
         if isinstance(key, tuple):
             raise TypeError("Index the samples first, as in plans[i][node].")
-        return self._lookup.select(Selection.parse(key).by_sample())
+        return self._store.select(Selection.parse(key).by_sample())
 
 
 class _ReaderOfChangedFile(Reader):
@@ -242,7 +233,7 @@ class _ReaderOfChangedFile(Reader):
         raise self._error
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("_store", "_lookup"):
+        if name == "_store":
             raise self._error
         raise AttributeError(name)
 

@@ -69,15 +69,11 @@ class Writer(WriterCalls):
                 known = opening.look(options.settings, options.added_kinds)
                 self._store = opening.start(additions(options, known))
             super().__init__(self._store)
-            self._store.close_at_exit_by(self.close)
+            self._store.closes_if_dropped = True
         except BaseException as error:
             if hasattr(self, "_store"):  # an interrupt must not leave the file locked
                 self._store.close_after(type(error))
             raise
-
-    def __del__(self) -> None:
-        if hasattr(self, "_store"):  # or else opening failed
-            self._store.close_if_forgotten(self.close)
 
     def __bool__(self) -> bool:
         return True
@@ -149,12 +145,8 @@ class Writer(WriterCalls):
                 name: _value_at(f"The column {name!r}", column, n_plans)
                 for name, column in values.items()
             }
-            if checked is None:  # a subclass's `write` may not take a weight
-                self.write(plan, columns=own or None)
-            else:
-                self.write(
-                    plan, columns=own or None, weight=_value_at("weights=", checked, n_plans)
-                )
+            weight = None if checked is None else _value_at("weights=", checked, n_plans)
+            self._store.write(plan, own or None, weight)
             n_plans += 1
         for name, column in values.items():
             one_for_each(name, column, n_plans)  # which refuses values that are left over

@@ -17,7 +17,7 @@ from twodelta._cli.reading import (
 from twodelta._cli.score_syntax import fill_option, parse_fills
 from twodelta._cli.where import where_option
 from twodelta._cli.where_plans import with_conditions
-from twodelta._containers import variants
+from twodelta._containers.encoding import VARIANTS
 from twodelta._ensemble.relabelling import RELABELLERS
 from twodelta._formats.table import writable
 from twodelta._io.json_text import parse_json
@@ -59,7 +59,7 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
 )
 @click.option(
     "--variant",
-    metavar=f"[{'|'.join(variants.BY_NAME)}]",
+    metavar=f"[{'|'.join(VARIANTS)}]",
     help="Of a BEN target; by default a BEN source's, or else twodelta.",
 )
 @click.option("--stream", type=click.Choice(_STREAMS), help="Inside a bundle.")

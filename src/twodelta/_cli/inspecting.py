@@ -13,7 +13,6 @@ from twodelta._io.location import seekable
 from twodelta._matching.selection import Selection
 from twodelta._model.annotations import Annotations
 from twodelta._runtime.warn import warn
-from twodelta._store.lookup import Lookup
 from twodelta._store.store import Store
 from twodelta.errors import FormatError
 
@@ -82,9 +81,8 @@ def get(file: str, samples: tuple[str, ...], recover: bool) -> None:
     """
     selections = [Selection.parse(terminal.parse_selection(text)) for text in samples]
     with Store.open(seekable(terminal.source_of(file)), recover=recover) as store:
-        lookup = Lookup(store)
         for selection in selections:
-            for plan in lookup.one_by_one(selection):
+            for plan in store.one_by_one(selection):
                 click.echo(json.dumps(plan.tolist(), separators=(",", ":")))
 
 

@@ -2,13 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple, Protocol, TypeAlias
 
 from twodelta._containers import stored_annotations
-from twodelta._containers.damage import OnTear
-from twodelta._containers.encoding import Encoding, EncodingOptions
-from twodelta._containers.stream import Stream, StreamEnd
-from twodelta._frames.sink import Sink
+from twodelta._containers.encoding import EncodingOptions
+from twodelta._containers.stream import OnTear, Stream
+from twodelta._core import Frames
 from twodelta._graph.dual import DualGraph
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location
@@ -18,6 +17,36 @@ from twodelta._runtime.forks import cached_property
 from twodelta.errors import FormatError, OptionError, PlanError
 
 
+class Sink(Protocol):
+    """Stores one codec's frames.
+
+    Every call is given the encoder's own batch, whose last frame is open: its count rises if the
+    plan is repeated. A sink that has taken the frames calls `frames.keep_last()`, so the next batch
+    begins with that frame again. Signal handlers wait until a call is over, but an exception from a
+    user's file object may end one, and the next must then carry on.
+    """
+
+    # The writer calls `put` when the batch has more frames, or more 16-bit words, than these.
+    max_frames: ClassVar[int]
+    max_words: ClassVar[int]
+    # Whether runs are packed into as few bits as they need, which lets a larger snapshot fit.
+    packs_runs: ClassVar[bool]
+    # A sink may also set `takes_moves`, to get `write_moves` as frames of `_kernels/moves.pxd`;
+    # and `holds_back`, if a `put` stores so little that a timed `flush` is still needed.
+
+    def put(self, frames: Frames) -> None:
+        """Take a full batch."""
+
+    def flush(self, frames: Frames) -> None:
+        """Get as much as the codec allows to the operating system. The batch may be empty."""
+
+    def finish(self, frames: Frames) -> None:
+        """Take the last batch, its last frame too, and end the stream."""
+
+    def stop(self) -> None:
+        """Let go of threads and buffers. This comes last, whether or not the stream has ended."""
+
+
 class AssetInfo(NamedTuple):
     name: str
     n_stored_bytes: int
@@ -25,7 +54,7 @@ class AssetInfo(NamedTuple):
 
 
 class Contents(ABC):
-    """What a container finds in a file that is opened to be read."""
+    """What a container finds in a file that it opens."""
 
     n_samples: int | None = None  # where the file says so, apart from its frames
     checksum: int | None = None  # of all its plans, if the file has one
@@ -93,6 +122,22 @@ class Contents(ABC):
             return False
         return stored_annotations.is_stored_as(graph, self.assets[GRAPH], may_dump=may_dump)
 
+    def resume(
+        self, destination: Destination, encoding: EncodingOptions, added: Annotations
+    ) -> "ContentsWriter":
+        """Go on from its stream's `end`, but leave changing the file to the writer's `begin`.
+
+        What is `added` replaces any of the same name. The sink's first batch begins with a frame
+        that stands for the file's last, if it has any.
+        """
+        raise NotImplementedError
+
+    def change_assets(
+        self, destination: Destination, added: Sequence[Asset], removed: Collection[str]
+    ) -> None:
+        """Of a finalized file: add or replace some and remove others. A crash loses nothing."""
+        raise OptionError(f"The assets of {self.location.name} cannot be changed.")
+
 
 # Gives the annotations that have a value for each sample, from one sample up to another.
 ValuesBetween: TypeAlias = Callable[[int, int], Annotations]
@@ -123,7 +168,7 @@ class ContentsWriter:
     def commit(self, n_samples: int) -> None:
         """The sink has taken that many samples."""
 
-    def finalize(self, n_samples: int, annotations: Annotations) -> None:
+    def finalize(self, annotations: Annotations) -> None:
         """Add or replace these, and make the file whole. The sink has finished."""
         if annotations.kinds():
             raise NotImplementedError("A container that holds annotations has to store them.")
@@ -161,8 +206,6 @@ class Container(ABC):
         """Whether a file that starts so is one of these, or all that a cut has left of one."""
         return bool(head) and any(magic.startswith(head[: len(magic)]) for magic in self.magics)
 
-    # Reading
-
     @abstractmethod
     def open(self, location: Location, on_tear: OnTear) -> Contents: ...
 
@@ -170,17 +213,19 @@ class Container(ABC):
         """Like `open`, but get past as much damage as possible, reporting it."""
         return self.open(location, OnTear.REFUSE)
 
-    # Writing
+    def encoding(self, options: EncodingOptions) -> EncodingOptions:
+        """Check the values of those `options` that it takes, and fill in its own defaults."""
+        return options
 
-    def encoding(self, options: EncodingOptions) -> Encoding:
-        """Check the values of those `options` that it takes."""
-        return Encoding.of(options, stream=self.name)
-
-    def check_annotations(self, annotations: Annotations) -> None:
-        """Raise whatever storing these would, before a file is touched."""
+    def check_annotations(self, annotations: Annotations) -> int:
+        """Raise whatever storing these would, before a file is touched. Returns how many assets."""
         if annotations.graph is not None:
             self.check_graph(annotations.graph)
         n_assets = len(stored_annotations.asset_names(annotations))
+        self.check_room(n_assets)
+        return n_assets
+
+    def check_room(self, n_assets: int) -> None:
         if self.max_assets is not None and n_assets > self.max_assets:
             raise OptionError(
                 f"{self.title.capitalize()} holds at most {self.max_assets} assets, not {n_assets}."
@@ -199,34 +244,6 @@ class Container(ABC):
 
     @abstractmethod
     def create(
-        self, destination: Destination, encoding: Encoding, annotations: Annotations
+        self, destination: Destination, encoding: EncodingOptions, annotations: Annotations
     ) -> ContentsWriter:
         """Begin a file, with the annotations that are known before the first plan."""
-
-    def resume(
-        self,
-        destination: Destination,
-        contents: Contents,
-        end: StreamEnd,
-        encoding: Encoding,
-        annotations: Annotations,
-    ) -> ContentsWriter:
-        """Go on with a file that `open` has read, whose stream gave this `end`.
-
-        Leave changing it to the writer's `begin`. The annotations are added, or replace those of
-        the same name. The sink's first batch begins with a frame that stands for the file's last,
-        if it has any.
-        """
-        raise NotImplementedError
-
-    # Changing a finalized file
-
-    def change_assets(
-        self,
-        destination: Destination,
-        contents: Contents,
-        added: Sequence[Asset] = (),
-        removed: Collection[str] = (),
-    ) -> None:
-        """Add or replace some assets and remove others, so that a crash loses nothing."""
-        raise OptionError(f"The assets of {self.title} cannot be changed.")

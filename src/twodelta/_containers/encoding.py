@@ -1,12 +1,38 @@
-"""The options that say how frames are to be stored."""
+"""The variants of a BEN stream, and the options that say how frames are to be stored."""
 
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from twodelta._containers import variants
-from twodelta._containers.variants import Variant
 from twodelta._runtime.options import integer_within
+from twodelta.errors import OptionError
+
+BANNER_BYTES = 17
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    code: int  # the kernels' name for it
+    banner: bytes
+    has_counts: bool
+    has_deltas: bool
+
+
+STANDARD = Variant("standard", 0, b"STANDARD BEN FILE", has_counts=False, has_deltas=False)
+MKVCHAIN = Variant("mkvchain", 1, b"MKVCHAIN BEN FILE", has_counts=True, has_deltas=False)
+TWODELTA = Variant("twodelta", 2, b"TWODELTA BEN FILE", has_counts=True, has_deltas=True)
+
+VARIANTS = {variant.name: variant for variant in (TWODELTA, MKVCHAIN, STANDARD)}
+BY_BANNER = {variant.banner: variant for variant in VARIANTS.values()}
+
+
+def variant_named(name: str) -> Variant:
+    """Also takes binary-ensemble's spelling, "mkv_chain"."""
+    try:
+        return VARIANTS[str(name).lower().replace("_", "")]
+    except KeyError:
+        raise OptionError(f"variant must be one of {', '.join(VARIANTS)}, not {name!r}.") from None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +47,7 @@ class EncodingOptions:
 
     def __post_init__(self) -> None:
         if self.variant:
-            variants.named(self.variant)
+            variant_named(self.variant)
         if self.checkpoint_every is not None:
             integer_within("checkpoint_every", self.checkpoint_every, 1, sys.maxsize)
         if self.level is not None:
@@ -29,31 +55,11 @@ class EncodingOptions:
         checked_threads(self.threads)
 
     def given(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        return {name: value for name, value in vars(self).items() if value is not None}
 
-
-@dataclass(frozen=True)
-class Encoding:
-    """The same options, with a codec's defaults filled in."""
-
-    stream: str  # the codec's name
-    variant: Variant
-    checkpoint_every: int | None
-    level: int
-    threads: int
-
-    @classmethod
-    def of(
-        cls, options: EncodingOptions, stream: str, checkpoint_every: int | None = None
-    ) -> "Encoding":
-        """`checkpoint_every` is the codec's default."""
-        return cls(
-            stream=stream,
-            variant=variants.named(options.variant or "twodelta"),
-            checkpoint_every=options.checkpoint_every or checkpoint_every,
-            level=9 if options.level is None else int(options.level),
-            threads=checked_threads(options.threads),
-        )
+    @property
+    def chosen_variant(self) -> Variant:
+        return variant_named(self.variant) if self.variant else TWODELTA
 
 
 def checked_threads(threads: int | None) -> int:

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from typing_extensions import disjoint_base
 
-from twodelta._containers.variants import Variant
+from twodelta._containers.encoding import Variant
 from twodelta._core import Frames
 from twodelta._io.destination import Destination
 

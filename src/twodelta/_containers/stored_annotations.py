@@ -11,16 +11,18 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from twodelta._containers.stored_references import (
-    read_reference_names,
-    read_references,
-    references_asset,
-)
-from twodelta._containers.stored_shapes import shapes_asset, shapes_in
+import numpy as np
+from numpy.typing import NDArray
+
+from twodelta._frames.labels import to_labels
+from twodelta._frames.memory import Labels
 from twodelta._graph import json_writing
-from twodelta._graph.dual import DualGraph
+from twodelta._graph.dual import DualGraph, inverse_of
 from twodelta._graph.json_reading import graph_in
 from twodelta._io import xz
+from twodelta._io.json_text import dump_json
+from twodelta._kernels.crc32c import crc32c
+from twodelta._matching.nodes import Nodes
 from twodelta._model import weights
 from twodelta._model.annotations import AnnotationParts, Annotations
 from twodelta._model.assets import (
@@ -36,9 +38,10 @@ from twodelta._model.assets import (
 )
 from twodelta._model.columns import Column
 from twodelta._model.lazy import Lazy
-from twodelta._model.permutation import renumbering_of
+from twodelta._model.permutation import moved_positions, renumbering_of
 from twodelta._model.runs import Run, are_runs
-from twodelta.errors import FormatError
+from twodelta._model.shapes import GeoDataFrame, NodeShapes
+from twodelta.errors import FormatError, PlanError
 
 _COLUMN_PREFIX = "twodelta/columns/"
 _FLOAT_COLUMN_PREFIX = "twodelta/float_columns/"  # apart, or the first release would show the bits
@@ -71,8 +74,9 @@ def annotations_in(
         elif name == UNASSIGNED:
             parts["unassigned"] = Lazy(partial(_read_unassigned, assets, file_name))
         elif name == WEIGHTS:
-            read_weights = functools.cache(partial(_read_weights, assets, file_name, n_samples))
-            parts["weights"] = Column(read_weights, _weights_of(file_name), is_float=True)
+            what = f"The column of weights of {file_name}"
+            read_weights = partial(_read_floats, assets, name, file_name, n_samples, what)
+            parts["weights"] = Column(functools.cache(read_weights), what, is_float=True)
         elif name.startswith(_COLUMN_PREFIX):
             column = name.removeprefix(_COLUMN_PREFIX)
             read = partial(_read_column, assets, name, file_name)
@@ -80,7 +84,7 @@ def annotations_in(
         elif name.startswith(_FLOAT_COLUMN_PREFIX):
             column = name.removeprefix(_FLOAT_COLUMN_PREFIX)
             what = f"The column {column!r} of {file_name}"
-            read_floats = partial(_read_floats, assets, name, file_name, n_samples)
+            read_floats = partial(_read_floats, assets, name, file_name, n_samples, what)
             columns[column] = Column(read_floats, what, is_float=True)
         elif name not in (REFERENCES, SHAPES):
             others[name] = Lazy(partial(assets.__getitem__, name))
@@ -89,8 +93,9 @@ def annotations_in(
         found = found.replace(shapes=shapes_in(assets, found, file_name))
     if REFERENCES not in assets:
         return found
-    references = functools.cache(lambda: read_references(assets[REFERENCES], found, file_name))
-    names = Lazy(lambda: read_reference_names(assets[REFERENCES], file_name))
+    references = functools.cache(lambda: _read_references(assets[REFERENCES], found, file_name))
+    what = f"The references of {file_name}"
+    names = Lazy(lambda: _names_in(assets[REFERENCES].json(file_name), what))
     return found.replace(references=Lazy(references), reference_names=names)
 
 
@@ -207,32 +212,18 @@ def _read_unassigned(assets: Mapping[str, Asset], file_name: str) -> int:
     return label
 
 
-def _weights_of(file_name: str) -> str:
-    return f"The column of weights of {file_name}"
-
-
-def _read_weights(
-    assets: Mapping[str, Asset], file_name: str, n_samples: int | None
+def _read_floats(
+    assets: Mapping[str, Asset], name: str, file_name: str, n_samples: int | None, what: str
 ) -> list[memoryview]:
     """They are counted, since a program that selects samples may copy them as any other asset."""
-    pieces = list(_read_column(assets, WEIGHTS, file_name))
-    n_weights = len(Column(lambda: pieces, _weights_of(file_name)))
-    if n_samples is not None and n_weights != n_samples:
-        raise weights.miscounted(file_name, n_weights, n_samples)
-    return pieces
-
-
-def _read_floats(
-    assets: Mapping[str, Asset], name: str, file_name: str, n_samples: int | None
-) -> list[memoryview]:
-    """They are counted, as the weights are."""
     pieces = list(_read_column(assets, name, file_name))
-    what = f"The asset {name!r} of {file_name}"
     n_values = len(Column(lambda: pieces, what))
+    if n_samples is not None and n_values != n_samples and name == WEIGHTS:
+        raise weights.miscounted(file_name, n_values, n_samples)
     if n_samples is not None and n_values > n_samples:
         raise FormatError(
-            f"{what} has {n_values:,} values for {n_samples:,} samples, as when a program that "
-            "does not know such columns has changed its plans.",
+            f"The asset {name!r} of {file_name} has {n_values:,} values for {n_samples:,} samples, "
+            "as when a program that does not know such columns has changed its plans.",
             remedy="Save the score again, or drop it with twodelta bundle remove.",
         )
     return pieces
@@ -249,3 +240,111 @@ def _read_column(assets: Mapping[str, Asset], name: str, file_name: str) -> Iter
 def _column_asset(name: str, column: Column) -> Asset:
     content = b"".join(len(piece).to_bytes(4, "little") + piece for piece in column.encoded())
     return Asset.of(name, content, compress=False)
+
+
+def _marks_of_order(annotations: Annotations, file_name: str = "") -> dict[str, int | None]:
+    """What an asset with a value for each node notes of the graph and permutation map beside it.
+
+    A program that reorders a bundle copies the assets that it does not know as they are, and these
+    marks show that the nodes have been moved from under them. See docs/format.md.
+    """
+    try:
+        ids = annotations.ids
+    except FormatError:  # the graph is damaged, which whoever needs it is told
+        ids = None
+    positions = moved_positions(annotations.assets, file_name)
+    return {
+        "ids": None if ids is None else crc32c(dump_json(ids)),
+        "permutation": None if positions is None else crc32c(dump_json(positions)),
+    }
+
+
+def _order_since(
+    stored: Mapping[str, Any], n_nodes: int, others: Annotations, what: str, asset_name: str
+) -> NDArray[np.int64]:
+    """For values that were stored with these marks: where each node's is."""
+    file_name = others.source
+    marks = _marks_of_order(others, file_name)
+    has_same_ids = None in (marks["ids"], stored.get("ids")) or marks["ids"] == stored["ids"]
+    if has_same_ids and marks["permutation"] == stored.get("permutation"):
+        return np.arange(n_nodes)
+    positions = moved_positions(others.assets, file_name)
+    was_in_first_order = stored.get("permutation") is None
+    if was_in_first_order and positions is not None and len(positions) == n_nodes:
+        return inverse_of(positions)
+    raise FormatError(
+        f"{what} were stored for nodes with other ids or in another order.",
+        remedy=f"To do without them: twodelta bundle remove FILE {asset_name}",
+    )
+
+
+def references_asset(annotations: Annotations) -> Asset:
+    """The annotations have the graph and the permutation map that are stored with them."""
+    plans = {name: plan.tolist() for name, plan in annotations.references.items()}
+    stored: dict[str, Any] = {"plans": plans, **_marks_of_order(annotations)}
+    if annotations.reference_names:
+        stored["names"] = dict(annotations.reference_names)
+    return Asset.of_json(REFERENCES, stored)
+
+
+def _read_references(asset: Asset, others: Annotations, file_name: str) -> dict[str, Labels]:
+    """In the node order of the file, whose other annotations are given."""
+    what = f"The references of {file_name}"
+    stored = asset.json(file_name)
+    plans = _plans_in(stored, what)
+    _names_in(stored, what)
+    lengths = {len(plan) for plan in plans.values()}  # one, in a sound file
+    orders = {length: _order_since(stored, length, others, what, REFERENCES) for length in lengths}
+    return {name: plan[orders[len(plan)]] for name, plan in plans.items()}
+
+
+def _names_in(stored: Any, what: str) -> dict[str, list[Any]]:
+    names = stored.get("names", {}) if isinstance(stored, dict) else None
+    if not isinstance(names, dict) or not all(isinstance(each, list) for each in names.values()):
+        raise FormatError(f"{what} do not have lists for their districts' names.")
+    return names
+
+
+def _plans_in(stored: Any, what: str) -> dict[str, Labels]:
+    listed = stored.get("plans") if isinstance(stored, dict) else None
+    if not isinstance(listed, dict):
+        raise FormatError(f"{what} have no object of plans.")
+    plans = {}
+    for name, labels in listed.items():
+        try:
+            plans[name] = np.array(to_labels(labels))
+        except PlanError as error:
+            raise FormatError(f"{what} are damaged at {name!r:.60}. {error.problem}") from None
+    return plans
+
+
+def shapes_asset(annotations: Annotations) -> Asset:
+    """Copying it from file to file needs no extra, unless the nodes move."""
+    shapes, marks = annotations.shapes, _marks_of_order(annotations)
+    assert shapes is not None
+    if shapes.stored is None or shapes.stored[1] != marks:
+        from twodelta._shapes import geoparquet
+
+        content = geoparquet.encode(shapes.with_ids(annotations.ids), marks)
+        shapes.stored = Asset.of(SHAPES, content, compress=False), marks
+    return shapes.stored[0]
+
+
+def shapes_in(assets: Mapping[str, Asset], others: Annotations, file_name: str) -> NodeShapes:
+    """In the node order of the file, whose other annotations are given."""
+
+    def read_stored() -> tuple[Asset, object]:
+        return assets[SHAPES], _marks_of_order(others, file_name)
+
+    def load() -> GeoDataFrame:
+        from twodelta._shapes import geoparquet
+        from twodelta._shapes.tidying import shapes_of_nodes
+
+        frame, marks = geoparquet.decode(assets[SHAPES].content(file_name), file_name)
+        if not isinstance(marks, dict):  # another program's GeoParquet was added under this name
+            nodes = None if others.graph is None else Nodes(others.graph)
+            return shapes_of_nodes(frame, file_name, nodes).frame
+        order = _order_since(marks, len(frame), others, f"The shapes of {file_name}", SHAPES)
+        return shapes_of_nodes(frame.iloc[order], file_name, None).frame
+
+    return NodeShapes(file_name, load, read_stored=read_stored)

@@ -4,7 +4,7 @@ import contextlib
 import os
 from typing import Any
 
-from twodelta._containers.damage import OnTear
+from twodelta._containers.stream import OnTear
 from twodelta._formats.options import ReadOptions
 from twodelta._io.location import Location
 from twodelta._matching.nodes import match_nodes

@@ -30,9 +30,8 @@ from twodelta._model.assets import PERMUTATION
 from twodelta._model.permutation import moved_positions
 from twodelta._model.runs import extents_of
 from twodelta._model.samples import ENDLESS, Samples
-from twodelta._store.closed import without_file
 from twodelta._store.opening import scratch_writer
-from twodelta._store.store import Bookmark, Store
+from twodelta._store.store import Bookmark, Store, without_file
 from twodelta.errors import OptionError
 
 _IN_MEMORY_BYTES = 1 << 22

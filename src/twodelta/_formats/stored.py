@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import IO
 
 from twodelta._containers.container import Container
-from twodelta._containers.stored_references import references_asset
+from twodelta._containers.stored_annotations import references_asset
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble, look_ahead
 from twodelta._formats.options import ReadOptions
@@ -19,8 +19,7 @@ from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION, REFERENCES
 from twodelta._model.lazy import Lazy
 from twodelta._store import containers
-from twodelta._store.opening import open_writer
-from twodelta._store.preceding import check_what_precedes
+from twodelta._store.opening import check_what_precedes, open_writer
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
 
@@ -83,7 +82,7 @@ def _has_given_graph(store: Store, settings: ReadOptions) -> bool:
         return False
     # With a key, or after reordering, even an equal graph may stand for other nodes.
     is_plain = not settings.key and PERMUTATION not in store.annotations.assets
-    return store.holds_graph(graph, may_dump=is_plain and is_quick_to_dump(graph))
+    return store.contents.holds_graph(graph, may_dump=is_plain and is_quick_to_dump(graph))
 
 
 def _is_wrapped(content: Content) -> bool:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import IO, Self
 
-from twodelta._containers import variants
 from twodelta._containers.container import Container
 from twodelta._containers.encoding import EncodingOptions
 from twodelta._formats import table
@@ -41,8 +40,7 @@ class Target:
 
     @property
     def has_deltas(self) -> bool:
-        variant = variants.named(self.settings.encoding.variant or "twodelta")
-        return self.container is not None and variant.has_deltas
+        return self.container is not None and self.settings.encoding.chosen_variant.has_deltas
 
     def encoded_like(self, source: EncodingOptions) -> Self:
         """With the variant and stream of the source's container, where no option says otherwise."""

@@ -279,19 +279,12 @@ cdef class Cursor:
         if self.failure is not None:
             raise self.failure
 
-    def read(self, uint16_t[:, ::1] rows not None, int64_t[::1] counts=None):
-        """Fill `rows` with samples, stopping before a plan of another length.
-
-        With `counts`, a row stands for all the samples of a frame.
-        """
+    def read(self, uint16_t[:, ::1] rows not None):
+        """Fill `rows` with samples, stopping before a plan of another length."""
         cdef Request request = request_for(rows.shape[0], INT64_MAX)
         if rows.shape[0] == 0 or rows.shape[1] == 0:
             return 0
-        request.width, request.rows = rows.shape[1], &rows[0, 0]
-        if counts is None:
-            request.stride = 1
-        else:
-            request.max_steps, request.counts = min(rows.shape[0], counts.shape[0]), &counts[0]
+        request.width, request.rows, request.stride = rows.shape[1], &rows[0, 0], 1
         return self.serve(&request)
 
     def read_at(self, uint16_t[:, ::1] rows not None, const int64_t[::1] samples not None):

@@ -30,7 +30,6 @@ cdef class PlanEncoder:
     cdef size_t n_nodes(self) noexcept
     cdef bint is_full(self) noexcept nogil
     cdef int check(self, frames.Status status) except -1
-    cdef int check_length(self, size_t n, size_t expected) except -1
     cdef int prepare(self, size_t n, size_t n_before) except -1
     cdef int check_fits(self, const uint16_t* labels, size_t n) except -1
     cdef int check_payload(self, const frames.Frame* snapshot, const uint16_t* words) except -1

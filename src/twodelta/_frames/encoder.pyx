@@ -60,7 +60,9 @@ cdef class PlanEncoder:
             raise MemoryError()
         return 0
 
-    cdef int check_length(self, size_t n, size_t expected) except -1:
+    cdef int prepare(self, size_t n, size_t n_before) except -1:
+        """For a plan of length `n`. Those before it have `n_before`, which is 0 with none."""
+        cdef size_t expected = n_before or self.expected_nodes
         if n == 0:
             raise PlanError("The plan is empty.")
         if n > frames.MAX_NODES:
@@ -68,11 +70,6 @@ cdef class PlanEncoder:
         if expected and n != expected:
             other = self.expected_by if expected == self.expected_nodes else "earlier plans have"
             raise PlanError(f"The plan has {n:,} nodes, but {other} {expected:,}.")
-        return 0
-
-    cdef int prepare(self, size_t n, size_t n_before) except -1:
-        """For a plan of length `n`. Those before it have `n_before`, which is 0 with none."""
-        self.check_length(n, n_before or self.expected_nodes)
         if not plans.reserve(&self.state.plan, n):
             raise MemoryError()
         self.state.plan.n_nodes = n

@@ -11,9 +11,9 @@ from typing import IO
 
 from twodelta._io import PathLike, is_at, is_pipe, locks, unwrapped
 from twodelta._io.location import Location
-from twodelta._io.replace import TemporaryTarget, write_whole
-from twodelta._io.writing import write_all
+from twodelta._io.replace import TemporaryTarget, write_all, write_whole
 from twodelta._runtime.interrupts import to_the_end, with_cleanup
+from twodelta._runtime.warn import warn
 
 
 class Destination:
@@ -88,6 +88,12 @@ class Destination:
         with contextlib.suppress(io.UnsupportedOperation):
             os.fsync(self.file.fileno())
 
+    def set_header(self, header: bytes) -> None:
+        """What it points to reaches the disk before it does."""
+        self.sync()
+        self.write_at(0, header)
+        self.sync()
+
     def cut_at(self, offset: int) -> None:
         """Drop the bytes from there on, and go on writing there."""
         self.seek(offset)
@@ -124,16 +130,6 @@ class Destination:
 
         with_cleanup(write_and_switch_files, tidy_up)
 
-    def save_cut_bytes(self, pieces: Iterable[bytes]) -> str:
-        """Keep bytes that are about to be cut in a new file beside this one. Returns its name."""
-        suffix = ".cut"
-        for number in itertools.count(2):
-            if not os.path.lexists(f"{self.path}{suffix}"):
-                break
-            suffix = f".cut-{number}"
-        write_whole(f"{self.path}{suffix}", lambda file: file.writelines(pieces), overwrite=False)
-        return self.name + suffix
-
     def close(self) -> None:
         """A caller's file object stays open."""
         if self.path is not None:
@@ -168,3 +164,26 @@ def is_set_to_append(descriptor: int) -> bool:
     import fcntl
 
     return bool(fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND)
+
+
+class CutBytes:
+    """Bytes that a change to a file would destroy, which are first saved in a file beside it."""
+
+    def __init__(self, destination: Destination, location: Location, *parts: range) -> None:
+        self._destination, self._location = destination, location
+        self._parts = [part for part in parts if part]
+
+    def save(self) -> None:
+        """Only once, however often this is called."""
+        parts, name, path = self._parts, self._destination.name, self._destination.path
+        if not parts:
+            return
+        suffixes = itertools.chain([".cut"], (f".cut-{number}" for number in itertools.count(2)))
+        suffix = next(each for each in suffixes if not os.path.lexists(f"{path}{each}"))
+        chunks = (chunk for part in parts for chunk in self._location.chunks(part.start, part.stop))
+        write_whole(f"{path}{suffix}", lambda file: file.writelines(chunks), overwrite=False)
+        self._parts = []
+        warn(
+            f"The {sum(map(len, parts)):,} bytes cut from {name} at byte {parts[0].start:,} are "
+            f"saved in {name}{suffix}."
+        )

@@ -1,4 +1,4 @@
-"""A target that appears whole or not at all."""
+"""Writes that are whole, and a target that appears whole or not at all."""
 
 import errno
 import io
@@ -7,12 +7,11 @@ import secrets
 import shutil
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 from twodelta._io import PathLike, PathOrFile, locks, suppressing_failures
-from twodelta._io.writing import taking_whole_writes
 from twodelta._runtime.interrupts import is_failure, to_the_end, with_cleanup
 from twodelta.errors import ExistsError
 
@@ -22,6 +21,35 @@ if sys.platform == "win32":
 T = TypeVar("T")
 
 
+def write_all(file: IO[bytes], pieces: Iterable[bytes | memoryview]) -> None:
+    """An unbuffered file may take only a part of a write, and says so by nothing but a count."""
+    for piece in pieces:
+        rest = piece
+        while rest:
+            n_written: int | None = file.write(rest)
+            if n_written is None and isinstance(file, io.RawIOBase):
+                raise BlockingIOError(errno.EAGAIN, "The target must be in blocking mode")
+            rest = b"" if n_written is None else rest[n_written:]  # some objects give no count
+
+
+class _WholeWrites:
+    """A BufferedWriter would do, but that it closes the caller's file if a write has failed."""
+
+    def __init__(self, raw: IO[bytes]) -> None:
+        self.raw = raw
+
+    def write(self, data: Any) -> int:
+        view = memoryview(data).cast("B")
+        write_all(self.raw, [view])
+        return len(view)
+
+    def writelines(self, pieces: Iterable[bytes]) -> None:
+        write_all(self.raw, pieces)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.raw, name)
+
+
 def write_whole(target: PathOrFile, write: Callable[[IO[bytes]], T], *, overwrite: bool) -> T:
     """Give `write` a file, which becomes `target` if it returns.
 
@@ -29,7 +57,8 @@ def write_whole(target: PathOrFile, write: Callable[[IO[bytes]], T], *, overwrit
     context manager, since an interrupt could keep one from tidying up.
     """
     if not isinstance(target, str | os.PathLike):
-        return write(taking_whole_writes(target))
+        is_unbuffered = isinstance(target, io.RawIOBase)
+        return write(cast(IO[bytes], _WholeWrites(target)) if is_unbuffered else target)
     if os.path.exists(target) and not os.path.isfile(target):
         with open(target, "wb") as file:
             return write(file)

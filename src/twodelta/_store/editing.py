@@ -50,14 +50,14 @@ class AssetEditor:
                     f"{self.store.name} has an asset named {asset.name!r}.",
                     remedy="Replace it with `overwrite=True`.",
                 )
-        self.store.container.change_assets(self._destination, contents, assets, removed)
+        contents.change_assets(self._destination, assets, removed)
 
     def remove(self, names: Collection[str]) -> None:
         contents = self.store.contents
         missing = set(names) - contents.assets.keys()
         if missing:
             raise KeyError(f"{self.store.name} has no asset named {min(missing)!r}.")
-        self.store.container.change_assets(self._destination, contents, removed=names)
+        contents.change_assets(self._destination, (), names)
 
 
 @contextlib.contextmanager

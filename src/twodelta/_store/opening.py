@@ -1,23 +1,22 @@
 """Opening a file to be written: a new one, or one to resume. All is checked before it changes."""
 
 import contextlib
+import io
 import os
 from collections.abc import Set
 from typing import IO, Self
 
 from twodelta._containers.container import Container
-from twodelta._containers.cutting import CutBytes
-from twodelta._containers.damage import OnTear
-from twodelta._containers.stored_annotations import asset_names
+from twodelta._containers.stream import OnTear
 from twodelta._frames.memory import Labels
-from twodelta._io import PathOrFile, binary, name_of
-from twodelta._io.destination import Destination
+from twodelta._io import PathOrFile, binary, is_at, locks, name_of, suppressing_failures
+from twodelta._io.destination import CutBytes, Destination, can_patch, is_set_to_append, raw_file_of
 from twodelta._io.location import Location
 from twodelta._matching.labels import LabelNames
 from twodelta._model.annotations import Annotations
 from twodelta._runtime.options import one_of
+from twodelta._runtime.warn import warn
 from twodelta._store import containers
-from twodelta._store.preceding import check_what_precedes
 from twodelta._store.resuming import ResumedFile
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
@@ -113,7 +112,7 @@ class Opening:
         annotations = self._settings.annotations
         if self._resumed is None:
             annotations = annotations.updated(added)
-            self.container.check_annotations(annotations)
+            n_assets = self.container.check_annotations(annotations)
         if self._mode == "a" and self._destination is None:
             self._claim_and_read()  # another writer may have come and gone meanwhile
         if self._resumed is not None:
@@ -124,7 +123,7 @@ class Opening:
                 f"{container.title.capitalize()} needs a file that can seek, "
                 f"and {self.name} cannot."
             )
-        columns = WriterColumns(self.name, container, len(asset_names(annotations)))
+        columns = WriterColumns(self.name, container, n_assets)
         expected = expected_length(annotations)
         contents = container.create(destination, self._encoding, annotations)
         return StoreWriter(destination, contents, self._encoding, self.labels, columns, expected)
@@ -155,3 +154,58 @@ class Opening:
                 CutBytes(destination, destination.read_back(), range(size)).save()
             destination.cut_at(0)
         return destination
+
+
+def check_what_precedes(file: IO[bytes]) -> None:
+    """A second file after one of ours does not continue it, and makes it unreadable.
+
+    In append mode that is refused. A caller who has sought to a place may have a layout in mind.
+    """
+    raw = raw_file_of(file)
+    if not (isinstance(raw, io.BytesIO) or (isinstance(raw, io.FileIO) and locks.is_regular(raw))):
+        _check_wrapper(file)
+        return
+    file.flush()
+    is_appending = not can_patch(file)
+    n_bytes = os.fstat(raw.fileno()).st_size if is_appending else file.tell()
+    if n_bytes == 0:
+        return
+    head = _head_of(raw, min(n_bytes, containers.head_size()))
+    is_ours = head is not None and containers.by_head(head) is not None
+    problem = f"{name_of(file)} has {n_bytes:,} bytes already, which the new plans would follow"
+    if is_appending and (is_ours or head is None):
+        raise OptionError(
+            f"{problem} as a second file that no reader finds. To continue a file, open its path "
+            "with mode 'a', or join the runs with twodelta convert."
+        )
+    if is_appending or is_ours:
+        warn(f"{problem}. To read them, first seek to byte {n_bytes:,}.")
+
+
+def _check_wrapper(file: IO[bytes]) -> None:
+    """Such as `gzip.open(path, "ab")`, whose earlier content cannot be seen from here."""
+    if not isinstance(file, io.BufferedIOBase):
+        return
+    try:
+        descriptor = file.fileno()
+    except (AttributeError, io.UnsupportedOperation):
+        return
+    if is_set_to_append(descriptor) and os.fstat(descriptor).st_size:
+        warn(
+            f"{name_of(file)} is being appended to. The new plans make a second file after what it "
+            "holds, and no reader finds them there. Write a new file, and join the runs with "
+            "twodelta convert."
+        )
+
+
+def _head_of(raw: io.FileIO | io.BytesIO, size: int) -> bytes | None:
+    """None if it cannot be read."""
+    if isinstance(raw, io.BytesIO):
+        with raw.getbuffer() as content:
+            return bytes(content[:size])
+    for path in raw.name, f"/proc/self/fd/{raw.fileno()}":
+        with suppressing_failures():
+            if not isinstance(path, int) and is_at(path, raw.fileno()):
+                with open(path, "rb") as file:
+                    return file.read(size)
+    return None

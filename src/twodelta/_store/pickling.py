@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 from twodelta._io.location import Location, changed_error
 from twodelta._kernels.crc32c import crc32c
-from twodelta._store.lookup import Lookup
 from twodelta._store.store import Store
 from twodelta.errors import FormatError
 
@@ -77,13 +76,13 @@ class PickledStore:
         if self.size is None or self.size != location.size:
             return False
         is_untouched = self.stamp == _stamp(location, location.status())
-        return is_untouched or self.checksum == _whole_checksum(location)
+        return is_untouched or self.checksum == location.checksum(0, location.size)
 
 
 def _with_content(known: PickledStore, location: Location, opened: os.stat_result) -> PickledStore:
     settles_at_ns = opened.st_ctime_ns + _CLOCK_TICK_NS
     is_settled = time.time_ns() > settles_at_ns
-    known = replace(known, size=location.size, checksum=_whole_checksum(location))
+    known = replace(known, size=location.size, checksum=location.checksum(0, location.size))
     # The times of a file that has been replaced may be those of the one in its place.
     if sys.platform == "win32" or location.version() is None:
         return known
@@ -96,13 +95,5 @@ def _stamp(location: Location, status: os.stat_result) -> tuple[int, ...]:
     return status.st_mtime_ns, status.st_ctime_ns, *(location.ends() or ())
 
 
-def _whole_checksum(location: Location) -> int:
-    checksum = 0
-    for chunk in location.chunks(0, location.size):
-        checksum = crc32c(chunk, checksum)
-    return checksum
-
-
 def _plan_checksums(store: Store, samples: list[int]) -> dict[int, int]:
-    lookup = Lookup(store)
-    return {sample: crc32c(lookup.plan(sample).tobytes()) for sample in samples}
+    return {sample: crc32c(store.plan(sample).tobytes()) for sample in samples}

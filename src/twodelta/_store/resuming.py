@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._containers.damage import OnTear
-from twodelta._containers.encoding import Encoding, EncodingOptions
-from twodelta._containers.stored_annotations import annotations_in, asset_names, assets_of
-from twodelta._containers.stored_references import references_asset
-from twodelta._containers.stored_shapes import shapes_asset
-from twodelta._containers.stream import StreamEnd
+from twodelta._containers.encoding import EncodingOptions
+from twodelta._containers.stored_annotations import (
+    annotations_in,
+    asset_names,
+    assets_of,
+    references_asset,
+    shapes_asset,
+)
+from twodelta._containers.stream import OnTear, StreamEnd
 from twodelta._frames.labels import labels_in_frames
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph, differing_data, inverse_of
@@ -97,7 +100,7 @@ class ResumedFile:
         container, destination, encoding = store.container, self._destination, self._encoding
         values = WriterColumns(store.name, container, n_assets, end.n_samples, columns, weights)
         expected = expected_length(known)
-        contents = container.resume(destination, store.contents, end, encoding, added)
+        contents = store.contents.resume(destination, encoding, added)
         writer = StoreWriter(destination, contents, encoding, self.labels, values, expected)
         writer.resume(end, self.last_plan, runs)
         return writer
@@ -137,18 +140,21 @@ class _LabelsInUse:
         return label in self._labels
 
 
-def _encoding_for(store: Store, end: StreamEnd, settings: WriterSettings) -> Encoding:
+def _encoding_for(store: Store, end: StreamEnd, settings: WriterSettings) -> EncodingOptions:
     """The file's own container, stream and variant, which no option may change."""
     container, stream_name = store.container, store.contents.stream_name
     settings.check_suits(container)
     own = store.encoding_options().given()
     encoding = container.encoding(EncodingOptions(**own | settings.encoding.given()))
-    if settings.container not in (None, container.name) or encoding.stream != stream_name:
+    if settings.container not in (None, container.name) or encoding.stream not in (
+        None,
+        stream_name,
+    ):
         raise OptionError(
             f"{store.name} is a .{container.name} with a {stream_name.upper()} stream, "
             "and stays so."
         )
-    if end.variant is not None and encoding.variant is not end.variant:
+    if end.variant is not None and encoding.chosen_variant is not end.variant:
         raise OptionError(f"{store.name} is of the {end.variant.name} variant, and stays so.")
     return encoding
 
@@ -175,7 +181,7 @@ def _unassigned_for(store: Store, given: int | None) -> int | None:
 def _stored_graph(store: Store, given: DualGraph | None) -> tuple[DualGraph | None, Order | None]:
     """And where each of its nodes is in the one given, unless in the same place."""
     is_unsorted = PERMUTATION not in store.contents.assets
-    if given is not None and is_unsorted and store.holds_graph(given, may_dump=True):
+    if given is not None and is_unsorted and store.contents.holds_graph(given, may_dump=True):
         return given, None
     stored = store.annotations.graph_for([store.stream.n_nodes])
     if stored is None or given is None:

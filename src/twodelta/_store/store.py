@@ -1,26 +1,37 @@
 """An opened file. Whatever reads a container's plans or annotations does so through this."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._containers.container import Container
-from twodelta._containers.damage import OnTear, repair_command
 from twodelta._containers.encoding import EncodingOptions
-from twodelta._containers.stream import FrameCounts, Stream
+from twodelta._containers.stream import FrameCounts, OnTear, Stream, repair_command
 from twodelta._core import Frames
 from twodelta._frames.cursor import Cursor
-from twodelta._graph.dual import DualGraph
+from twodelta._frames.memory import Labels, empty_plans
 from twodelta._io import PathOrFile, progress
 from twodelta._io.location import FileVersion, Location
+from twodelta._matching.selection import Selection, no_such_sample
 from twodelta._model.annotations import Annotations
+from twodelta._model.columns import Column
+from twodelta._model.lazy import Lazy
+from twodelta._model.samples import ENDLESS
+from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.warn import warn
 from twodelta._store import containers
 from twodelta.errors import FormatError
 
 
 class Store:
-    """Owns its location, and closes it. Threads may share a store."""
+    """Owns its location, and closes it. Threads may share a store.
+
+    It keeps the cursor of the latest lookup, since the next is often just after it. A lookup takes
+    the cursor and puts it back once it has succeeded, so an interrupt loses it.
+    """
 
     def __init__(
         self,
@@ -34,6 +45,7 @@ class Store:
         self.location, self.name = location, location.name
         self.recovers = on_tear is not OnTear.REFUSE
         self._is_verified = is_verified
+        self._spare: Cursor | None = None
         try:
             self.container: Container = containers.by_content(location)
             self.contents = self.container.open(location, on_tear)
@@ -86,6 +98,7 @@ class Store:
 
     def close(self) -> None:
         self.location.close()
+        self._spare = None
 
     @property
     def stream(self) -> Stream:
@@ -135,10 +148,6 @@ class Store:
     def cursor(self) -> Cursor:
         return Cursor(self.stream.batches())
 
-    def holds_graph(self, graph: DualGraph, *, may_dump: bool = False) -> bool:
-        """Whether its graph is known to be this one, without being parsed."""
-        return self.contents.holds_graph(graph, may_dump=may_dump)
-
     def encoding_options(self) -> EncodingOptions:
         """Those that would write the plans as they are stored here."""
         stream = self.contents.stream_name if self.container.streams else None
@@ -176,6 +185,84 @@ class Store:
             counts.add(batch)
             yield batch
 
+    # Lookups
+
+    def _take_cursor(self) -> Cursor | None:
+        with self.location.lock:
+            spare, self._spare = self._spare, None
+        return spare
+
+    def plan(self, index: int) -> Labels:
+        """Only a negative index needs the samples to be counted."""
+        self.require_seekable()
+        sample = index + self.count() if index < 0 else index
+        if 0 <= sample <= ENDLESS:
+            with self.location.lock:  # so that threads share one pass over an XBEN stream
+                spare, self._spare = self._spare, None
+                plan, self._spare = self._plan_at(sample, spare)
+            if plan is not None:
+                return plan
+        raise no_such_sample(index, self.count(), self.name)
+
+    def _plan_at(self, sample: int, spare: Cursor | None) -> tuple[Labels | None, Cursor]:
+        """The plan, or None past the end; and a cursor that has just passed it."""
+        stream = self.stream
+        if spare is not None and spare.sample == sample + 1:
+            return spare.plan(), spare
+        cursor = stream.cursor_at(sample, spare)
+        plan = next(cursor, None)
+        return plan, Cursor([]) if plan is None else cursor
+
+    def select(self, selection: Selection) -> Labels:
+        """An array with one more dimension than the selection has."""
+        if selection.index is not None:
+            return self.plan(selection.index)
+        n_samples = self.count()
+        mask = selection.mask_of(n_samples)
+        if mask is not None and (n_chosen := int(np.count_nonzero(mask))):
+            empty_plans(n_chosen, self.n_nodes)  # refused before the samples take memory too
+        samples = selection.resolve(n_samples, self.name)
+        if isinstance(samples, range):
+            return self._in_range(samples)
+        rows = self._rows(samples.ravel())
+        return rows.reshape(*samples.shape, rows.shape[1])
+
+    def one_by_one(self, selection: Selection) -> Iterator[Labels]:
+        if selection.index is not None:
+            yield self.plan(selection.index)
+            return
+        for sample in selection.resolve(self.count(), self.name):
+            yield self.plan(int(sample))
+
+    def _in_range(self, samples: range) -> Labels:
+        if not samples or samples.step != 1:
+            return self._rows(samples)
+        first, cursor = self._plan_at(samples.start, self._take_cursor())
+        assert first is not None
+        out = empty_plans(len(samples), len(first))
+        out[0] = first
+        if 1 + cursor.read(out[1:]) < len(out):
+            require_length(self.name, cursor.sample, cursor.peek(), len(first))
+        self._spare = cursor
+        return out
+
+    def _rows(self, samples: range | NDArray[np.int64]) -> Labels:
+        """Row i is `samples[i]`. They are filled in the order in which the samples rise."""
+        if not len(samples):
+            return empty_plans(0, self.n_nodes)
+        lowest, order = _rising(samples)
+        first, cursor = self._plan_at(lowest, self._take_cursor())
+        assert first is not None
+        out = empty_plans(len(samples), len(first))
+        for row in order:
+            sample = int(samples[row])
+            plan, cursor = self._plan_at(sample, cursor)
+            assert plan is not None
+            require_length(self.name, sample, len(plan), len(first))
+            out[row] = plan
+        self._spare = cursor
+        return out
+
 
 @dataclass(frozen=True)
 class Bookmark:
@@ -200,3 +287,75 @@ class HasStore:
 def store_of(reader: HasStore) -> Store:
     """For a task that is given a reader in place of a file. The store stays the reader's."""
     return reader._store  # noqa: SLF001
+
+
+def _rising(samples: range | NDArray[np.int64]) -> tuple[int, Iterable[int]]:
+    """The lowest of some samples, and their positions from the lowest up."""
+    if not isinstance(samples, range):
+        return int(samples.min()), map(int, np.argsort(samples))
+    positions = range(len(samples))
+    return (samples[0], positions) if samples.step > 0 else (samples[-1], reversed(positions))
+
+
+def require_length(name: str, sample: int, length: int, expected: int) -> None:
+    """For a plan that is to go into a 2-D array."""
+    if length != expected:
+        raise FormatError(
+            f"Sample {sample:,} of {name} has {length:,} nodes and another has {expected:,}, "
+            "so they make no 2-D array.",
+            sample=sample,
+            remedy="Iterate, or index one at a time.",
+        )
+
+
+def without_file(
+    own: Annotations, bookmark: Bookmark, needs: Collection[str], n_samples: int
+) -> Annotations:
+    """The annotations of a file that is closed meanwhile, since a call may have thousands.
+
+    What is small, or is among the `needs`, is read now. The rest opens the file when used.
+    """
+
+    def later(get: Callable[..., Any], *arguments: str) -> Callable[[], Any]:
+        def load() -> Any:
+            with bookmark.open() as store:
+                return get(store.annotations, *arguments)
+
+        return load
+
+    kinds, name = own.kinds(), own.source
+    columns = {
+        key: Column(later(_pieces_of, key), f"A column of {name}", is_float=column.is_float)
+        for key, column in own.columns.items()
+    }
+    kept = Annotations(
+        name,
+        graph=own.graph,
+        ids=own.ids,
+        label_names=own.label_names,
+        unassigned=own.unassigned,
+        runs=own.runs,
+        columns=columns,
+        assets={key: Lazy(later(lambda again, key: again.assets[key], key)) for key in own.assets},
+    )
+    if "references" in needs:
+        kept = kept.replace(references=own.references, reference_names=own.reference_names)
+    elif "references" in kinds:
+        kept = kept.replace(
+            references=Lazy(later(lambda again: again.references)),
+            reference_names=Lazy(later(lambda again: again.reference_names)),
+        )
+    if "weights" in needs:
+        kept = kept.replace(weights=own.weights_for(n_samples))
+    elif "weights" in kinds:
+        weights = later(lambda again: list(again.weights.encoded()))
+        kept = kept.replace(weights=Column(weights, f"The weights of {name}", is_float=True))
+    if "shapes" in kinds:
+        frame = later(lambda again: again.shapes.frame)
+        stored = later(lambda again: again.shapes.stored)
+        kept = kept.replace(shapes=NodeShapes(name, frame, read_stored=stored))
+    return kept
+
+
+def _pieces_of(annotations: Annotations, column: str) -> list[bytes | memoryview]:
+    return list(annotations.columns[column].encoded())

@@ -1,13 +1,12 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self, SupportsIndex, TypeAlias, final
 
 from numpy.typing import ArrayLike
 from typing_extensions import disjoint_base
 
 from twodelta._containers.container import ContentsWriter
-from twodelta._containers.encoding import Encoding
+from twodelta._containers.encoding import EncodingOptions, Variant
 from twodelta._containers.stream import StreamEnd
-from twodelta._containers.variants import Variant
 from twodelta._frames.batches import Batch
 from twodelta._frames.memory import Labels
 from twodelta._io.destination import Destination
@@ -26,6 +25,7 @@ class StoreWriter:
     name: str
     variant: Variant
     is_disowned: bool
+    closes_if_dropped: bool
     n_samples: int
     n_snapshots: int
     n_nodes: int
@@ -34,7 +34,7 @@ class StoreWriter:
         self,
         destination: Destination,
         contents: ContentsWriter,
-        encoding: Encoding,
+        encoding: EncodingOptions,
         labels: WriterLabels,
         columns: WriterColumns,
         expected_length: tuple[int, str],
@@ -61,8 +61,6 @@ class StoreWriter:
     def close_after(self, error_type: type[BaseException]) -> None: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, error_type: object, *_: object) -> None: ...
-    def close_if_forgotten(self, close: Callable[[], None]) -> None: ...
-    def close_at_exit_by(self, close: Callable[[], None]) -> None: ...
     def close_at_exit(self) -> None: ...
     def __del__(self) -> None: ...
     def disown(self) -> None: ...

@@ -18,7 +18,6 @@ cimport twodelta._kernels.frames as frames
 from twodelta._frames.encoder cimport ALWAYS_FITS, WORK_PER_STRETCH, PlanEncoder, RowsDone
 
 import operator
-import weakref
 
 import numpy as np
 
@@ -56,8 +55,7 @@ cdef cnp.ndarray copy_of(const uint16_t* labels, cnp.npy_intp n):
     )
 
 
-cdef int require_named(const uint16_t* given, size_t n, labels) except -1:
-    cdef bytes named = labels.named
+cdef inline int require_named(const uint16_t* given, size_t n, bytes named, labels) except -1:
     if named is not None and not labels_in.are_among(given, n, named):
         labels.refuse_unnamed(copy_of(given, n))
     return 0
@@ -74,20 +72,22 @@ cdef class StoreWriter:
     the frames are whole, and never while the file is being changed.
 
     In a `with` block an error leaves the file unfinished, as suits a target that is thrown away.
-    So does dropping it, unless `close_at_exit_by` has been called.
+    So does dropping it, unless `closes_if_dropped` is set.
     """
 
     cdef readonly object name, variant
     cdef readonly bint is_disowned
+    cdef public bint closes_if_dropped
     cdef call_lock.CallLock lock
     cdef PlanEncoder encoder
-    cdef object destination, contents, sink, labels, columns, own_close
+    cdef object destination, contents, sink, labels, columns
     cdef object stored_names  # the label names that the file has, or will get as it closes
     cdef object runs  # those of a resumed file, until they are stored ahead of its first new plan
     cdef object late  # annotations for its closing
     cdef int64_t first_sample
     cdef double flush_time
-    cdef bint holds_back, has_values, takes_plans_as_they_are, is_resumed
+    cdef bytes named  # that of `labels`, at hand for every plan
+    cdef bint holds_back, has_values, keeps_order, is_resumed
     cdef bint has_begun, is_touched, is_sending, has_ended_stream, is_whole
     cdef bint has_failed, has_erred, is_hurried, is_close_wanted
     cdef object __weakref__
@@ -100,7 +100,8 @@ cdef class StoreWriter:
         call_lock.destroy(&self.lock)
 
     def __init__(self, destination, contents, encoding, labels, columns, expected_length):
-        self.name, self.variant, self.late = destination.name, encoding.variant, Annotations()
+        self.name, self.variant = destination.name, encoding.chosen_variant
+        self.late = Annotations()
         self.destination, self.contents, self.columns = destination, contents, columns
         self.accept(labels)
         self.stored_names = labels.names
@@ -195,16 +196,17 @@ cdef class StoreWriter:
         """The plan in the file's order, and `labels` as it is to be if that is accepted."""
         if not labels.knows_order or (not is_array_or_list(plan) and may_name_nodes(plan)):
             return labels.after_plan(plan)
-        if labels.takes_plans_as_they_are:
+        if labels.order is None and labels.named is None:
             return plan, labels
         cdef const uint16_t* given = self.encoder.labels_of(plan, n_before)
         cdef size_t n = self.encoder.state.plan.n_nodes
-        require_named(given, n, labels)
+        require_named(given, n, labels.named, labels)
         return plan if labels.order is None else copy_of(given, n).take(labels.order), labels
 
     cdef int accept(self, labels) except -1:
         """Nothing can refuse the plans now, so what they have taught it counts."""
-        self.takes_plans_as_they_are, self.labels = labels.takes_plans_as_they_are, labels
+        self.labels, self.named = labels, labels.named
+        self.keeps_order = labels.knows_order and labels.order is None
         return 0
 
     cpdef write(self, plan, columns=None, weight=None, labels=None):
@@ -214,9 +216,11 @@ cdef class StoreWriter:
         try:
             try:
                 self.stage(columns, weight, 1)
-                if labels is None and not (self.takes_plans_as_they_are and is_array_or_list(plan)):
+                if labels is None and not (self.keeps_order and is_array_or_list(plan)):
                     plan, labels = self.matched(plan, self.labels, self.encoder.n_nodes())
                 checked = self.encoder.labels_of(plan, self.encoder.n_nodes())
+                if labels is None:
+                    require_named(checked, self.encoder.state.plan.n_nodes, self.named, self.labels)
             except PlanError as error:
                 raise self.refusal(error, "this plan") from None
             if labels is not None:
@@ -237,8 +241,8 @@ cdef class StoreWriter:
                 raise PlanError("There is no previous plan to change.", remedy="Write one.")
             self.stage(columns, weight, 1)
             at, values = labels_in.checked_moves(nodes, new_labels, n_nodes)
-            if not self.takes_plans_as_they_are:
-                require_named(<uint16_t*>cnp.PyArray_DATA(values), len(values), labels)
+            require_named(<uint16_t*>cnp.PyArray_DATA(values), values.shape[0], self.named, labels)
+            if not self.keeps_order:
                 if not labels.knows_positions:
                     latest = copy_of(self.encoder.state.plan.labels, n_nodes)
                     labels = labels.after_moves(latest, at, values)
@@ -346,7 +350,7 @@ cdef class StoreWriter:
         for start in range(0, len(rows), slab):
             checked = part = to_labels(rows[start:start + slab], 2, start)
             if needs_names:
-                require_named(&checked[0, 0], part.size, labels)
+                require_named(&checked[0, 0], part.size, labels.named, labels)
             if is_large and labels is not None and labels.order is not None:
                 checked = part.take(labels.order, axis=1)
             for row in range(checked.shape[0]):
@@ -471,7 +475,7 @@ cdef class StoreWriter:
             if how == FINISH:
                 self.has_ended_stream = True
                 last = self.late.updated(self.columns.finished(n_samples))
-                self.contents.finalize(n_samples, last)
+                self.contents.finalize(last)
                 self.is_whole = True
         except BaseException as error:
             # A sink can go on after an interrupt, but not after a failed write.
@@ -583,25 +587,15 @@ cdef class StoreWriter:
                 if has_lock:
                     call_lock.release(&self.lock)
 
-    def close_if_forgotten(self, close):
-        """`close` is its own, or that of a public face, which a subclass may have extended."""
-        if self.sink is not None:
-            close()
-            give(ResourceWarning(f"The writer of {self.name} was dropped without close()."))
-
-    def close_at_exit_by(self, close):
-        """That method is held weakly, so that its object can still be dropped."""
-        self.own_close = weakref.WeakMethod(close)
+    def __del__(self):
+        self.close_at_exit()
 
     def close_at_exit(self):
-        if self.own_close is None:
+        if self.sink is not None and self.closes_if_dropped:
+            self.close()
+            give(ResourceWarning(f"The writer of {self.name} was dropped without close()."))
+        elif self.sink is not None:
             self.__exit__(GeneratorExit)
-        else:
-            self.close_if_forgotten(self.own_close() or self.close)
-
-    def __del__(self):
-        if self.sink is not None:
-            self.close_at_exit()
 
     def disown(self):
         """A forked child has copies of its parent's writers, and must leave their files alone."""

@@ -42,7 +42,7 @@ class WriterLabels:
     ) -> None:
         self._file_name, self._container, self._to_stored = file_name, container, to_stored
         self.matcher, self.label_names = matcher, names
-        self.knows_order = self.knows_positions = self.takes_plans_as_they_are = False
+        self.knows_order = self.knows_positions = False
         self.order: Order | None = None
         self.positions: Order | None = None
         self.names, self.named = names.names, _named_labels(names)
@@ -69,7 +69,6 @@ class WriterLabels:
             new.order = self._in_stored_order(matcher.order_of_bare_plans)
             new.positions = None if new.order is None else inverse_of(new.order)
             new.knows_order = new.knows_positions = True
-        new.takes_plans_as_they_are = is_known and new.order is None and new.named is None
         if self._to_stored is not None and plans.shape[-1] == len(self._to_stored):
             plans = plans.take(self._to_stored, axis=-1)
         return plans, new

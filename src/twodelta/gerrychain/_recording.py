@@ -39,7 +39,7 @@ class Recording:
     def __init__(self, _writer: StoreWriter, _stored: Iterator[Partition]) -> None:
         self._writer, self._stored = _writer, _stored
         self._was_used = False
-        _writer.close_at_exit_by(_writer.close)
+        _writer.closes_if_dropped = True
 
     def __iter__(self) -> Self:
         return self

@@ -1,20 +1,83 @@
 """.tda: plans coded against their graph, in blocks, with all that a bundle holds."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from twodelta._containers.archive import editing, layout, recording, stored_graph
+from twodelta._containers.archive import layout
+from twodelta._containers.archive.layout import State, Status, StoredBlock
 from twodelta._containers.archive.reading import Archive
+from twodelta._containers.archive.recording import (
+    ArchiveSink,
+    ArchiveWriter,
+    GrowingArchive,
+    ResumedArchiveWriter,
+)
 from twodelta._containers.archive.salvage import DamagedArchive
+from twodelta._containers.archive.stored_graph import EDGES, edges_in, parts_of
 from twodelta._containers.container import Container, Contents, ContentsWriter
-from twodelta._containers.damage import OnTear
-from twodelta._containers.encoding import Encoding
-from twodelta._containers.stream import StreamEnd
+from twodelta._containers.encoding import EncodingOptions
+from twodelta._containers.stored_annotations import annotations_in, assets_but_graph
+from twodelta._containers.stream import OnTear
 from twodelta._graph.dual import DualGraph
-from twodelta._io.destination import Destination
+from twodelta._io.destination import CutBytes, Destination
 from twodelta._io.location import Location
 from twodelta._model.annotations import KINDS, Annotations
-from twodelta._model.assets import Asset
-from twodelta.errors import FormatError
+from twodelta._model.assets import GRAPH, Asset
+from twodelta.errors import FormatError, OptionError
+
+
+class _ChangeableArchive(Archive):
+    def resume(
+        self, destination: Destination, encoding: EncodingOptions, added: Annotations
+    ) -> ContentsWriter:
+        return ResumedArchiveWriter(destination, self, encoding.threads or 1, added)
+
+    def change_assets(
+        self, destination: Destination, added: Sequence[Asset], removed: Collection[str]
+    ) -> None:
+        """The file is written anew, so that no old bytes stay in it."""
+        if GRAPH in removed:
+            raise OptionError(f"The plans of {destination.name} cannot be read without its graph.")
+        new = {asset.name: asset for asset in added}
+        parts = self.graph_parts
+        if GRAPH in new:
+            parts = self._parts_of_new_graph(new.pop(GRAPH))
+        kept = {name: self.assets[name] for name in self.asset_records if name not in removed}
+        late_names = {*self.late_names(), *new}
+        assets = kept | new
+        ARCHIVE.check_room(1 + len(assets))
+        early = [asset for name, asset in assets.items() if name not in late_names]
+        late = [asset for name, asset in assets.items() if name in late_names]
+        CutBytes(destination, self.location, self.stray).save()
+        destination.rewrite(self._rewritten(list(parts.values()), early, late))
+
+    def _parts_of_new_graph(self, asset: Asset) -> Mapping[str, Asset]:
+        name = self.location.name
+        graph = annotations_in({GRAPH: asset}, name).graph
+        assert graph is not None
+        parts = parts_of(graph)
+        if parts[EDGES].stored != self.graph_parts[EDGES].stored:
+            raise OptionError(
+                f"The plans of {name} are coded against its graph's edges, and this one's differ. "
+                "To change them, convert it to a new archive on the new graph."
+            )
+        return parts
+
+    def _rewritten(
+        self, graph_parts: list[Asset], early: list[Asset], late: list[Asset]
+    ) -> Iterator[bytes]:
+        front = layout.beginning(graph_parts, early)
+        shift = front.end - self.state.blocks_offset
+        blocks: list[StoredBlock] = [
+            each._replace(offset=each.offset + shift) for each in self.blocks
+        ]
+        state = State(Status.FINALIZED, front.end, blocks[-1] if blocks else None)
+        ending, directory = layout.ending(state.blocks_end, late, blocks, front.records)
+        yield state._replace(extra=directory).header()
+        yield from front.pieces
+        for old, block in zip(self.blocks, blocks, strict=True):
+            yield block.head()
+            yield from self.location.chunks(old.body_offset, old.end)
+        yield from ending.pieces
 
 
 class ArchiveContainer(Container):
@@ -27,39 +90,25 @@ class ArchiveContainer(Container):
     needs_graph = needs_seeking = reads_with_threads = outlasts_its_magic = True
 
     def open(self, location: Location, on_tear: OnTear) -> Contents:
-        return Archive(location, on_tear)
+        return _ChangeableArchive(location, on_tear)
 
     def salvage(self, location: Location, on_damage: Callable[[FormatError], None]) -> Contents:
         return DamagedArchive(location, on_damage)
 
     def check_graph(self, graph: DualGraph) -> None:
-        stored_graph.parts_of(graph)
+        parts_of(graph)
 
     def create(
-        self, destination: Destination, encoding: Encoding, annotations: Annotations
+        self, destination: Destination, encoding: EncodingOptions, annotations: Annotations
     ) -> ContentsWriter:
-        return recording.create(destination, encoding.threads, annotations)
-
-    def resume(
-        self,
-        destination: Destination,
-        contents: Contents,
-        end: StreamEnd,
-        encoding: Encoding,
-        annotations: Annotations,
-    ) -> ContentsWriter:
-        assert isinstance(contents, Archive)
-        return recording.ResumedArchiveWriter(destination, contents, encoding.threads, annotations)
-
-    def change_assets(
-        self,
-        destination: Destination,
-        contents: Contents,
-        added: Sequence[Asset] = (),
-        removed: Collection[str] = (),
-    ) -> None:
-        assert isinstance(contents, Archive)
-        editing.change_assets(destination, contents, added, removed)
+        assert annotations.graph is not None
+        parts = parts_of(annotations.graph)
+        front = layout.beginning(parts.values(), assets_but_graph(annotations).values())
+        state = State(Status.UNFINALIZED, front.end)
+        destination.write_at(0, state.header(), *front.pieces)
+        file = GrowingArchive(destination, state, front.records)
+        sink = ArchiveSink(file, edges_in(parts, destination.name), encoding.threads or 1)
+        return ArchiveWriter(destination, file, sink)
 
 
 ARCHIVE = ArchiveContainer()

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Iterator
 
 from twodelta._containers.archive import layout
-from twodelta._containers.archive.contents import ArchiveContents
 from twodelta._containers.archive.layout import (
     HEADER_BYTES,
     LayoutError,
@@ -13,10 +12,9 @@ from twodelta._containers.archive.layout import (
     Status,
     StoredBlock,
 )
-from twodelta._containers.archive.reading import Archive
+from twodelta._containers.archive.reading import Archive, ArchiveContents
 from twodelta._containers.archive.stored_graph import EDGES, GraphReader, edges_in, parts_of
-from twodelta._containers.damage import OnTear
-from twodelta._containers.stream import Stream
+from twodelta._containers.stream import OnTear, Stream
 from twodelta._graph.dual import DualGraph
 from twodelta._io.location import CHUNK_BYTES, Location
 from twodelta.errors import FormatError, OptionError

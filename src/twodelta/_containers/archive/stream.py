@@ -1,23 +1,98 @@
-"""An archive's blocks, read as frames."""
+"""An archive's blocks, read as frames. Other threads may decode ahead of whoever takes them."""
 
 import itertools
+import os
+import queue
+import time
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import TypeAlias
 
 from twodelta._containers.archive.decoding import StepDecoder
 from twodelta._containers.archive.edges import EdgeGraph
 from twodelta._containers.archive.layout import StoredBlock
-from twodelta._containers.archive.read_ahead import read_ahead
-from twodelta._containers.damage import repair_command
-from twodelta._containers.stream import START, EntryPoint, FrameCounts, Stream, StreamEnd
+from twodelta._containers.stream import (
+    START,
+    EntryPoint,
+    FrameCounts,
+    Stream,
+    StreamEnd,
+    repair_command,
+)
 from twodelta._core import Frames
 from twodelta._frames.cursor import Cursor
 from twodelta._io.location import Location
 from twodelta._kernels.crc32c import crc32c
 from twodelta.errors import FormatError
 
+# Gives the same batches each time.
+Decode: TypeAlias = Callable[[], Iterator[Frames]]
+
+_AHEAD_BYTES = 1 << 24  # for each block; whoever takes them decodes the rest of a larger one
 _MAX_ENTRY_POINTS = 4096
+
+
+class _BlockAhead:
+    """No thread ever waits for the taker, so one that is dropped half way holds nothing up."""
+
+    def __init__(self, decode: Decode, process: int) -> None:
+        self._decode, self._process = decode, process
+        self._rest: Iterator[Frames] = iter(())
+        self._ready: queue.SimpleQueue[Frames | BaseException | None] = queue.SimpleQueue()
+        self.is_wanted = True
+
+    def work(self) -> None:
+        n_bytes = 0
+        try:
+            self._rest = self._decode()
+            for batch in self._rest:
+                self._ready.put(batch)
+                n_bytes += batch.n_bytes
+                if n_bytes > _AHEAD_BYTES or not self.is_wanted:
+                    break
+        except BaseException as error:
+            self._ready.put(error)
+        self._ready.put(None)
+
+    def __iter__(self) -> Iterator[Frames]:
+        n_taken = 0
+        while os.getpid() == self._process:
+            time.sleep(0)  # a thread that has finished a batch needs the GIL to begin its next
+            ready = self._ready.get()
+            if isinstance(ready, BaseException):
+                raise ready
+            if ready is None:
+                yield from self._rest
+                return
+            yield ready
+            n_taken += 1
+        # A forked child has none of the threads, and cannot tell how far they had got.
+        yield from itertools.islice(self._decode(), n_taken, None)
+
+
+def _read_ahead(blocks: Iterable[Decode], threads: int) -> Iterator[Frames]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool, process = ThreadPoolExecutor(threads, "twodelta-decoder"), os.getpid()
+    ahead: deque[_BlockAhead] = deque()
+    try:
+        for decode in blocks:
+            ahead.append(_BlockAhead(decode, process))
+            if os.getpid() == process:
+                pool.submit(ahead[-1].work)
+            if len(ahead) >= 2 * threads:
+                yield from ahead[0]
+                ahead.popleft()
+        while ahead:
+            yield from ahead[0]
+            ahead.popleft()
+    finally:
+        for block in ahead:
+            block.is_wanted = False
+        if os.getpid() == process:
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 class ArchiveStream(Stream):
@@ -64,7 +139,7 @@ class ArchiveStream(Stream):
         if self._threads == 1:
             batches = itertools.chain.from_iterable(decode() for decode in decoders)
         else:
-            batches = read_ahead(decoders, self._threads)
+            batches = _read_ahead(decoders, self._threads)
         for batch in batches:
             self.location.require_open()
             yield batch

@@ -3,20 +3,62 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from twodelta._containers import bare
-from twodelta._containers.bundle import recording, resuming, writing
-from twodelta._containers.bundle.layout import MAGIC, MAX_ASSETS, Header
+from twodelta._containers.bundle.journal import StreamState
+from twodelta._containers.bundle.layout import (
+    HEADER_BYTES,
+    MAGIC,
+    MAX_ASSETS,
+    AssetBlock,
+    Header,
+    NewBundle,
+)
 from twodelta._containers.bundle.reading import Bundle
+from twodelta._containers.bundle.recording import BundleWriter, GrowingBundle, ResumedBundleWriter
 from twodelta._containers.bundle.salvage import DamagedBundle
 from twodelta._containers.container import Container, Contents, ContentsWriter
-from twodelta._containers.damage import OnTear
-from twodelta._containers.encoding import Encoding, EncodingOptions
-from twodelta._containers.stream import Stream, StreamEnd
-from twodelta._io.destination import Destination
+from twodelta._containers.encoding import EncodingOptions
+from twodelta._containers.sinks import FileOutput
+from twodelta._containers.stored_annotations import assets_of
+from twodelta._containers.stream import OnTear, Stream
+from twodelta._io.destination import CutBytes, Destination
 from twodelta._io.location import Location
 from twodelta._kernels.crc32c import crc32c
 from twodelta._model.annotations import KINDS, Annotations
-from twodelta._model.assets import Asset
+from twodelta._model.assets import GRAPH, Asset
+from twodelta._runtime.interrupts import to_the_end
 from twodelta.errors import FormatError, OptionError
+
+
+class _ChangeableBundle(Bundle):
+    def resume(
+        self, destination: Destination, encoding: EncodingOptions, added: Annotations
+    ) -> ContentsWriter:
+        return ResumedBundleWriter(destination, self, encoding, added)
+
+    def change_assets(
+        self, destination: Destination, added: Sequence[Asset], removed: Collection[str]
+    ) -> None:
+        if removed:  # the bundle is written anew, so that their bytes are really gone
+            kept = {name: self.assets[name] for name in self.entries if name not in removed}
+            kept |= {asset.name: asset for asset in added}
+            new = NewBundle(kept.values(), self.header)
+            CutBytes(destination, self.location, self.stray).save()
+            destination.rewrite(new.bytes_around(self.extent.chunks()))
+            return
+        block = AssetBlock(added, self.end, self.entries.values())
+        CutBytes(destination, self.location, self.stray).save()
+
+        def append() -> None:
+            destination.write_at(self.end, *block.pieces)
+            destination.cut_at(block.end)
+            destination.set_header(block.listed_in(self.header).pack())
+
+        try:
+            to_the_end(append)
+        except OSError:
+            if Header.unpack(self.location.head(HEADER_BYTES), destination.name) == self.header:
+                destination.cut_at(self.end)  # nothing points to what was written
+            raise
 
 
 class BundleContainer(Container):
@@ -25,47 +67,39 @@ class BundleContainer(Container):
     magics = (MAGIC[:6],)  # so that damage in the rest is a bundle's, which repair can get past
     holds = KINDS
     max_assets = MAX_ASSETS
-    options = bare.BareContainer.options | {"stream"}
+    options = bare.BEN.options | {"stream"}
     streams = tuple(bare.BY_NAME)
     needs_seeking = True
 
     def open(self, location: Location, on_tear: OnTear) -> Contents:
-        return Bundle(location, on_tear)
+        return _ChangeableBundle(location, on_tear)
 
     def salvage(self, location: Location, on_damage: Callable[[FormatError], None]) -> Contents:
         return DamagedBundle(location, on_damage)
 
-    def encoding(self, options: EncodingOptions) -> Encoding:
+    def encoding(self, options: EncodingOptions) -> EncodingOptions:
         stream = options.stream or "ben"
         if stream not in self.streams:
             raise OptionError(f"stream must be 'ben' or 'xben', not {stream!r}.")
         return bare.BY_NAME[stream].encoding(options)
 
     def create(
-        self, destination: Destination, encoding: Encoding, annotations: Annotations
+        self, destination: Destination, encoding: EncodingOptions, annotations: Annotations
     ) -> ContentsWriter:
-        return recording.create(destination, encoding, annotations)
-
-    def resume(
-        self,
-        destination: Destination,
-        contents: Contents,
-        end: StreamEnd,
-        encoding: Encoding,
-        annotations: Annotations,
-    ) -> ContentsWriter:
-        assert isinstance(contents, Bundle)
-        return resuming.ResumedBundleWriter(destination, contents, end, encoding, annotations)
-
-    def change_assets(
-        self,
-        destination: Destination,
-        contents: Contents,
-        added: Sequence[Asset] = (),
-        removed: Collection[str] = (),
-    ) -> None:
-        assert isinstance(contents, Bundle)
-        writing.change_assets(destination, contents, added, removed)
+        compresses_later = destination.can_rewrite
+        assets = assets_of(annotations, quickly=compresses_later)
+        assert encoding.stream is not None
+        new = NewBundle(assets.values(), Header(encoding.stream))
+        destination.write(new.bytes_around([]))
+        file = GrowingBundle(destination, new.header, new.front_entries, StreamState(0, b""), 0)
+        output = FileOutput(destination, file.write_stream, crc=0)
+        writer = BundleWriter(file, output, bare.new_sink(output, encoding))
+        output.send()  # the banner
+        writer.commit(0)
+        destination.file.flush()
+        if compresses_later:
+            writer.compress_graph(assets.get(GRAPH), annotations.graph)
+        return writer
 
     def around(
         self, stream_name: str, stream: Stream, n_samples: int, assets: Sequence[Asset]
@@ -76,7 +110,7 @@ class BundleContainer(Container):
             length += len(chunk)
             checksum = crc32c(chunk, checksum)
         header = Header(stream_name, stream_length=length, n_samples=n_samples, checksum=checksum)
-        return writing.NewBundle(assets, header).bytes_around(stream.stored_bytes())
+        return NewBundle(assets, header).bytes_around(stream.stored_bytes())
 
 
 BUNDLE = BundleContainer()

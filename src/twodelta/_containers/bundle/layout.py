@@ -1,11 +1,12 @@
-"""The bytes of a bundle's header and directory."""
+"""The bytes of a bundle's header and directory, and where its assets lie among them."""
 
 import contextlib
+import itertools
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from twodelta._containers.damage import repair_command
+from twodelta._containers.stream import repair_command
 from twodelta._io.location import Location
 from twodelta._kernels.crc32c import crc32c
 from twodelta._model import assets
@@ -26,13 +27,6 @@ _ENTRY = struct.Struct("<HHHHQQI")
 MAX_DIRECTORY_BYTES = 4 + MAX_ASSETS * (_ENTRY.size + 65535 + 4)
 # A directory whose first asset follows the header has these bytes, this far into it.
 _FIRST_OFFSET, _FIRST_OFFSET_AT = struct.pack("<HQ", 0, HEADER_BYTES), 10
-
-
-def crc_of(chunks: Iterable[bytes]) -> int:
-    crc = 0
-    for chunk in chunks:
-        crc = crc32c(chunk, crc)
-    return crc
 
 
 @dataclass(frozen=True)
@@ -208,3 +202,45 @@ class FrontDirectory:
                 if all(entry.offset + entry.length <= start + at for entry in entries.values()):
                     return cls(start + at, entries)
         return None
+
+
+class AssetBlock:
+    """Assets one after another from `offset`, and then a directory of them and `earlier` ones."""
+
+    def __init__(
+        self, assets: Iterable[Asset], offset: int, earlier: Iterable[DirectoryEntry] = ()
+    ) -> None:
+        self.pieces: list[bytes] = []
+        entries = {entry.name: entry for entry in earlier}
+        for asset in assets:
+            entries[asset.name] = DirectoryEntry.of(asset, offset)
+            self.pieces.append(asset.stored)
+            offset += len(asset.stored)
+        self.entries = list(entries.values())
+        self.pieces.append(pack_directory(self.entries))
+        self._directory_offset, self.end = offset, offset + len(self.pieces[-1])
+
+    def listed_in(self, header: Header) -> Header:
+        """That header, pointing to this directory."""
+        offset = self._directory_offset
+        return replace(header, directory_offset=offset, directory_length=self.end - offset)
+
+
+class NewBundle:
+    """A bundle laid out afresh. Header, assets and directory come first, so a crash loses none.
+
+    A finalized bundle has its `late` assets after the stream, and then the directory again, where
+    binary-ensemble takes it to be when it adds an asset.
+    """
+
+    def __init__(self, assets: Iterable[Asset], header: Header, late: Iterable[Asset] = ()) -> None:
+        front = AssetBlock(assets, HEADER_BYTES)
+        self.front_entries, self._before = front.entries, front.pieces
+        self.header = front.listed_in(replace(header, stream_offset=front.end))
+        self._after: list[bytes] = []
+        if header.is_finalized:
+            back = AssetBlock(late, front.end + header.stream_length, front.entries)
+            self.header, self._after = back.listed_in(self.header), back.pieces
+
+    def bytes_around(self, stream: Iterable[bytes]) -> Iterator[bytes]:
+        return itertools.chain([self.header.pack()], self._before, stream, self._after)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from twodelta._containers import bare
-from twodelta._containers.ben_family import Extent
+from twodelta._containers.ben import Extent
 from twodelta._containers.bundle.journal import Journal, end_before_zeros, find_hole, is_left_over
 from twodelta._containers.bundle.layout import (
     HEADER_BYTES,
@@ -13,13 +13,11 @@ from twodelta._containers.bundle.layout import (
     DirectoryEntry,
     FrontDirectory,
     Header,
-    crc_of,
     pack_directory,
     unpack_directory,
 )
 from twodelta._containers.container import AssetInfo, Contents
-from twodelta._containers.damage import DamageReporter, OnTear, repair_command
-from twodelta._containers.stream import Stream
+from twodelta._containers.stream import DamageReporter, OnTear, Stream, repair_command
 from twodelta._io.location import Location
 from twodelta._model.assets import IS_XZ, Asset
 from twodelta._model.lazy import Lazy, LazyMapping
@@ -49,15 +47,23 @@ class Bundle(Contents):
         self.location, self._name = location, location.name
         self._on_tear, self._on_damage = on_tear, on_damage
         location.make_seekable()
-        location.at_one_moment(HEADER_BYTES, self._read_layout)
+        while True:  # for as long as a writer changes the header meanwhile
+            header = location.fresh_head(HEADER_BYTES)
+            try:
+                self._read_layout(header)
+                if not location.has_other_head(header, HEADER_BYTES):
+                    break
+            except FormatError:
+                if not location.has_other_head(header, HEADER_BYTES):
+                    raise
         super().__init__(location, self.header.stream_name)
         self.n_samples, self.checksum = self.header.n_samples, self.header.checksum
         self.is_finalized = self.header.is_finalized
 
-    def _read_layout(self) -> None:
+    def _read_layout(self, header: bytes) -> None:
         self._size = self.location.size or 0
         self.is_cut = self.has_hole = self.has_bad_directory = False
-        self.header = Header.unpack(self.location.head(HEADER_BYTES), self._name)
+        self.header = Header.unpack(header, self._name)
         self.journal = self._read_journal()
         self.extent = self._find_stream()
         entries = self._read_directory()
@@ -198,18 +204,19 @@ class Bundle(Contents):
         }
 
     def open_stream(self) -> Stream:
-        return bare.BY_NAME[self.stream_name].stream_in(self.extent)
+        return bare.stream_in(self.extent, self.stream_name)
 
     def verify_checksum(self) -> None:
-        if self.checksum is not None and self.checksum != crc_of(self.extent.chunks()):
+        start, stop = self.extent.start, self.extent.stop
+        if self.checksum is not None and self.checksum != self.location.checksum(start, stop):
             command = repair_command(self._name)
             raise FormatError(
                 f"The stream of {self._name} fails its checksum, so some of its plans are wrong.",
-                offset=self.extent.start,
+                offset=start,
                 sample=0,
                 remedy=f"Restore it from a copy, or see what can be read with: {command}",
             )
-        self.location.furthest = self.extent.start  # the real work is still to come
+        self.location.furthest = start  # the real work is still to come
 
     @property
     def assets(self) -> Mapping[str, Asset]:

@@ -1,37 +1,105 @@
 """What can be found in a bundle whose header or directory is damaged or was never written."""
 
+import contextlib
 import json
 import lzma
-from collections.abc import Callable, Mapping
+import struct
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from twodelta._containers import bare, variants
-from twodelta._containers.ben_family import Extent
-from twodelta._containers.bundle.journal import Journal, end_before_zeros
+from twodelta._containers import bare
+from twodelta._containers.ben import Extent
+from twodelta._containers.bundle.journal import MAGIC, Journal, end_before_zeros
 from twodelta._containers.bundle.layout import (
     HEADER_BYTES,
+    MAX_ASSETS,
+    MAX_DIRECTORY_BYTES,
     STREAM_OFFSET_AT,
     DirectoryEntry,
     FrontDirectory,
+    unpack_leading_directory,
 )
 from twodelta._containers.bundle.reading import Bundle, assets_at
-from twodelta._containers.bundle.searching import (
-    FoundDirectory,
-    latest_journal,
-    passes_checksum,
-    sound_directories,
-)
 from twodelta._containers.container import Contents
-from twodelta._containers.damage import DamageReporter, OnTear
-from twodelta._containers.stream import Stream
+from twodelta._containers.encoding import BANNER_BYTES, BY_BANNER
+from twodelta._containers.stream import DamageReporter, OnTear, Stream
 from twodelta._io import xz
 from twodelta._io.location import Location
 from twodelta._model import assets
 from twodelta._model.assets import Asset
 from twodelta.errors import FormatError, TruncatedError
 
-_SEARCH_BYTES = 1 << 20
+_WINDOW_BYTES = 1 << 20
+# The top half of the first asset's length, and the length of its checksum.
+_MARK, _MARK_AT = struct.pack("<II", 0, 4), 24
+_MOST_TRIED = 64  # since trying one may mean reading much of the file
 _MAX_LOOSE_ASSETS = 200
+
+
+class _FoundDirectory(NamedTuple):
+    offset: int
+    entries: dict[str, DirectoryEntry]
+
+
+def _offsets_of(location: Location, mark: bytes) -> Iterator[int]:
+    """From the end backwards."""
+    size = location.size or 0
+    for start in reversed(range(HEADER_BYTES, size, _WINDOW_BYTES)):
+        window = location.read(start, min(_WINDOW_BYTES + len(mark) - 1, size - start))
+        stop = len(window)
+        while (found := window.rfind(mark, 0, stop)) >= 0:
+            yield start + found
+            stop = found + len(mark) - 1
+
+
+def _sound_directories(location: Location) -> list[_FoundDirectory]:
+    """The latest first."""
+    found, n_tried = [], 0
+    for offset in _offsets_of(location, _MARK):
+        start = offset - _MARK_AT
+        if start < HEADER_BYTES or not _may_be_directory(location.read(start, _MARK_AT), start):
+            continue
+        data = location.read(start, min(MAX_DIRECTORY_BYTES, (location.size or 0) - start))
+        with contextlib.suppress(ValueError, struct.error):
+            directory = _FoundDirectory(start, unpack_leading_directory(data)[0])
+            if _is_of_this_file(directory, location):
+                found.append(directory)
+        n_tried += 1
+        if n_tried == _MOST_TRIED:
+            break
+    return found
+
+
+def _may_be_directory(head: bytes, offset: int) -> bool:
+    count, _, _, n_name, zero, first_offset, _ = struct.unpack("<IHHHHQI", head)
+    return (
+        bool(0 < count <= MAX_ASSETS and n_name and not zero)
+        and HEADER_BYTES <= first_offset <= offset
+    )
+
+
+def _is_of_this_file(directory: _FoundDirectory, location: Location) -> bool:
+    """And not of another bundle that lies inside it or after it, whose offsets lead elsewhere."""
+    entries = directory.entries.values()
+    last = max(entries, key=lambda entry: entry.offset + entry.length)
+    end = last.offset + last.length
+    if end > directory.offset or any(entry.offset < HEADER_BYTES for entry in entries):
+        return False
+    return end == directory.offset or _passes_checksum(last, location)
+
+
+def _passes_checksum(entry: DirectoryEntry, location: Location) -> bool:
+    return entry.checksum == location.checksum(entry.offset, entry.offset + entry.length)
+
+
+def _latest_journal(location: Location, stream_start: int) -> Journal | None:
+    offsets = _offsets_of(location, MAGIC)
+    for _, offset in zip(range(_MOST_TRIED), offsets, strict=False):
+        with contextlib.suppress(FormatError):
+            found = Journal.read(location, offset)
+            if found is not None and stream_start + found.stream.n_bytes <= offset:
+                return found
+    return None
 
 
 class _Parts(NamedTuple):
@@ -42,7 +110,7 @@ class _Parts(NamedTuple):
 
 
 def _with_found_directories(location: Location, parts: _Parts) -> _Parts:
-    found = sound_directories(location)
+    found = _sound_directories(location)
     later = [each for each in reversed(found) if each.offset > parts.start]
     if later:
         return _with_later_directories(location, parts, later)
@@ -52,20 +120,20 @@ def _with_found_directories(location: Location, parts: _Parts) -> _Parts:
 
 
 def _with_later_directories(
-    location: Location, parts: _Parts, later: list[FoundDirectory]
+    location: Location, parts: _Parts, later: list[_FoundDirectory]
 ) -> _Parts:
     """Those after the stream, in order, show where it ends and were written after any journal."""
     entries, stop = dict(parts.entries or {}), min(parts.stop, later[0].offset)
     # They may be of a like bundle that follows this one, so each entry has to prove itself.
     for entry in dict.fromkeys(entry for each in later for entry in each.entries.values()):
         known = entries.get(entry.name)
-        if not passes_checksum(entry, location):
+        if not _passes_checksum(entry, location):
             entries.setdefault(entry.name, entry)  # to be reported as damaged
             continue
         if entry.offset >= parts.start:
             stop = min(stop, entry.offset)
         # An asset that replaces another is appended, and so lies after it.
-        if known is None or entry.offset >= known.offset or not passes_checksum(known, location):
+        if known is None or entry.offset >= known.offset or not _passes_checksum(known, location):
             entries[entry.name] = entry
     return _Parts(parts.start, stop, entries, None)
 
@@ -81,7 +149,7 @@ class DamagedBundle(Contents):
             on_damage(error)
             stream_name, start = _find_stream(location, error)
             front = FrontDirectory.find(location, start)
-            journal = latest_journal(location, start)
+            journal = _latest_journal(location, start)
             parts = _Parts(start, location.size or 0, front.entries if front else None, journal)
         else:
             stream_name, extent = bundle.stream_name, bundle.extent
@@ -125,7 +193,7 @@ class DamagedBundle(Contents):
         return Extent(self.location, parts.start, stop, damage, last_count=last_count)
 
     def open_stream(self) -> Stream:
-        return bare.BY_NAME[self.stream_name].stream_in(self._extent)
+        return bare.stream_in(self._extent, self.stream_name)
 
     def verify_checksum(self) -> None:
         if self._bundle is not None:
@@ -141,14 +209,14 @@ def _find_stream(location: Location, header_error: FormatError) -> tuple[str, in
     size = location.size or 0
     # The header's own word comes first, since an XBEN stream's banner cannot be searched for.
     claimed = int.from_bytes(location.read(STREAM_OFFSET_AT, 8), "little")
-    if HEADER_BYTES <= claimed <= size - variants.BANNER_BYTES:
-        head = location.read(claimed, variants.BANNER_BYTES)
+    if HEADER_BYTES <= claimed <= size - BANNER_BYTES:
+        head = location.read(claimed, BANNER_BYTES)
         for name, container in bare.BY_NAME.items():
             if container.matches(head):
                 return name, claimed
-    for start in range(HEADER_BYTES, size, _SEARCH_BYTES):
-        window = location.read(start, min(_SEARCH_BYTES + variants.BANNER_BYTES, size - start))
-        found = [window.index(banner) for banner in variants.BY_BANNER if banner in window]
+    for start in range(HEADER_BYTES, size, _WINDOW_BYTES):
+        window = location.read(start, min(_WINDOW_BYTES + BANNER_BYTES, size - start))
+        found = [window.index(banner) for banner in BY_BANNER if banner in window]
         if found:
             return "ben", start + min(found)
     raise FormatError(f"{header_error.problem} No stream was found in it.")

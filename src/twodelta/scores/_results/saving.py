@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twodelta._containers.damage import OnTear
 from twodelta._containers.stored_annotations import asset_name_of, assets_of
+from twodelta._containers.stream import OnTear
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import check_name
