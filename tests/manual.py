@@ -1,11 +1,12 @@
-"""The README and the pages of the manual."""
+"""The README, the changelog and the pages of the manual."""
 
 import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
-PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]}
+_FILES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
+PAGES = {page.stem: page for page in _FILES}
 
 
 def text_of(page):

@@ -27,7 +27,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_site_and_the_readme_list_every_page():
-    pages = PAGES.keys() - {"README"}
+    pages = PAGES.keys() - {"README", "CHANGELOG"}
     assert set(re.findall(r"([\w-]+)\.md$", (ROOT / "mkdocs.yml").read_text(), re.M)) == pages
     assert set(re.findall(r"^\| \[.*?\]\(docs/(.*?)\.md\)", text_of("README"), re.M)) == pages
 
