@@ -19,8 +19,8 @@ from twodelta._cli.score_syntax import EPILOG
 from twodelta._io.replace import write_whole
 from twodelta._runtime.options import one_of
 from twodelta.scores import ScoreSummary, Table
-from twodelta.scores._execution.streaming import stream
-from twodelta.scores._results import export, table_writing
+from twodelta.scores._execution.score import stream
+from twodelta.scores._results import table_writing
 from twodelta.scores._results.comparing import PercentileCounter
 from twodelta.scores._results.data import by_rank
 from twodelta.scores._results.saving import ColumnSaver
@@ -129,8 +129,7 @@ def _write_summary(summary: ScoreSummary, file: IO[bytes] | None, form: str) -> 
     if file is None:
         click.echo("\n".join(map(terminal.printable, repr(summary).split("\n"))))
     elif form == "parquet":
-        with export.parquet_writer(file) as write:
-            write(columns_of(summary))
+        table_writing.write_parquet(file, columns_of(summary))
     else:
         exports = {
             "csv": summary.to_csv,

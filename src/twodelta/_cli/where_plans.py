@@ -18,7 +18,7 @@ from twodelta.errors import FormatError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, runs_to_score
 from twodelta.scores._execution.job import Scoring, scoring_job
-from twodelta.scores._execution.streaming import stream
+from twodelta.scores._execution.score import stream
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.provenance import Provenance

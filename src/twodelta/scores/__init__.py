@@ -26,11 +26,14 @@ from twodelta.scores._elections import (
 )
 from twodelta.scores._engine.formulas import Score
 from twodelta.scores._execution.dissolving import dissolve
-from twodelta.scores._execution.distinct import DistinctCounts, count_distinct
 from twodelta.scores._execution.lazy import dask_array
-from twodelta.scores._execution.moves import count_moves
 from twodelta.scores._execution.score import score
-from twodelta.scores._execution.together import co_occurrence
+from twodelta.scores._execution.whole_ensembles import (
+    DistinctCounts,
+    co_occurrence,
+    count_distinct,
+    count_moves,
+)
 from twodelta.scores._outlines import (
     BoundingBox,
     ClippedConvexHull,

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,6 +25,7 @@ from twodelta._model.weights import Weights, as_weights
 from twodelta.errors import OptionError, PlanError
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._execution.cluster import Cluster, path_of
+from twodelta.scores._execution.tracking import Share
 
 _MAX_WORKERS = 1024
 
@@ -102,14 +103,6 @@ def runs_to_score(
         yield runs, cluster
 
 
-class Part(NamedTuple):
-    """Samples of one source that rise, and are read in one go."""
-
-    source: Source
-    wanted: Numbers
-    first_row: int  # among those of all the parts
-
-
 class ChosenSamples:
     """Until `survey`, the labels are taken to be those of each source's first plan."""
 
@@ -178,17 +171,17 @@ class ChosenSamples:
         by_run = np.split(self.places(), run_of.searchsorted(np.arange(1, len(runs))))
         return [own - run.offset - run.extent.start for run, own in zip(runs, by_run, strict=True)]
 
-    def parts(self) -> list[Part]:
-        """Runs that follow on in one source are one part, and empty ones are none."""
-        parts: list[Part] = []
-        row = 0
-        for source, _, _, wanted in self.chosen.runs:
-            if parts and parts[-1].source is source and _follows_on(wanted, parts[-1].wanted):
-                parts[-1] = parts[-1]._replace(wanted=range(parts[-1].wanted[0], wanted[-1] + 1))
-            elif len(wanted):
-                parts.append(Part(source, wanted, row))
-            row += len(wanted)
-        return parts
+    def shares(self) -> list[Share]:
+        """One for each source. Runs that follow on are one part, and empty ones are none."""
+        by_source: dict[Source, list[Numbers]] = {}
+        for run in self.chosen.runs:
+            if len(run.wanted):
+                parts = by_source.setdefault(run.source, [])
+                if parts and _follows_on(run.wanted, parts[-1]):
+                    parts[-1] = range(parts[-1][0], run.wanted[-1] + 1)
+                else:
+                    parts.append(run.wanted)
+        return [Share(source, parts) for source, parts in by_source.items()]
 
     def survey(self) -> bool:
         """Make the first pass. Returns whether it had still to be made."""
@@ -227,7 +220,7 @@ class ChosenSamples:
 
 def _follows_on(samples: Numbers, before: Numbers) -> bool:
     are_unbroken = all(isinstance(each, range) and each.step == 1 for each in (samples, before))
-    return are_unbroken and len(samples) > 0 and samples[0] == before[-1] + 1
+    return are_unbroken and samples[0] == before[-1] + 1
 
 
 def districts_among(labels: Labels, unassigned: int | None) -> Labels:

@@ -3,10 +3,7 @@
 import contextlib
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import NamedTuple, Self, TypeVar
-
-import numpy as np
 
 from twodelta._ensemble.given_shapes import given_shapes, measurable
 from twodelta._ensemble.references import (
@@ -20,32 +17,29 @@ from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph
 from twodelta._model.annotations import Annotations
-from twodelta._model.samples import count_before, indices
+from twodelta._model.samples import indices
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.options import as_mapping
 from twodelta._version import __version__
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment, check_scores, rows_of
+from twodelta.scores._engine.scorer import ScoreBatch, Scorer, check_scores, rows_of
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import (
     Choice,
     ChosenSamples,
-    Part,
-    districts_among,
     parse_districts,
     runs_to_score,
 )
 from twodelta.scores._execution.cluster import Cluster
-from twodelta.scores._execution.own_units import OwnUnits, check_comparable
 from twodelta.scores._execution.references import (
+    OwnUnits,
     ReferencePlan,
     check_reference,
     plan_to_compare_with,
-    score_one,
     to_score,
 )
-from twodelta.scores._execution.tracking import with_trackers
+from twodelta.scores._execution.tracking import score_shares
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.provenance import Provenance, options_for_the_record
@@ -193,17 +187,10 @@ class ScoringJob:
         return self._scorer.batch(engine, range(0))
 
     def references(self) -> dict[str, ScoreData]:
-        return {name: self._score_reference(each) for name, each in self._references.items()}
-
-    def _score_reference(self, reference: ReferencePlan) -> ScoreData:
-        # A user's function may rely on the ensemble's columns, so they are kept if they fit.
-        labels, label_names = self._labels(), reference.label_names
-        own = districts_among(np.unique(reference.plan), labels.unassigned)
-        if not np.isin(own, labels.districts).all():
-            labels = ScoredLabels(own, labels.unassigned, label_names)
-        elif label_names is not None:
-            labels = ScoredLabels(labels.districts, labels.unassigned, label_names)
-        return score_one(reference.scorer or self._scorer, reference.plan, labels)
+        return {
+            name: each.scored(self._scorer, self._labels())
+            for name, each in self._references.items()
+        }
 
     def results(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
         """What `deliver(first row, batch)` returns, in order. Workers may call it out of order."""
@@ -215,28 +202,14 @@ class ScoringJob:
             yield deliver(0, rows_of(batches, indices(order)))
 
     def _in_stored_order(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
-        labels, workers = self._labels(), self.samples.choice.workers
-        parts = [
-            (part.source, part.wanted, partial(_deliver_at_its_row, deliver, part))
-            for part in self.samples.parts()
-        ]
-        if self._cluster:
-            yield from self._cluster.spread(self._scorer, parts, labels)
-            return
-        scorer, n_nodes, tracked = self._scorer, self.samples.n_nodes, with_trackers(parts, labels)
+        scorer, labels, samples = self._scorer, self._labels(), self.samples
+        n_nodes, shares, workers = samples.n_nodes, samples.shares(), samples.choice.workers
         if workers > 1:
-            yield from threads.spread(scorer, n_nodes, labels, tracked, workers)
-            return
-        engine = scorer.engine(n_nodes, labels)
-        for tracker, wanted, deliver_batch in tracked:
-            for batch in scorer.batches(engine, Segment.of(tracker, wanted)):
-                yield deliver_batch(batch)
-
-
-def _deliver_at_its_row(
-    deliver: Callable[[int, ScoreBatch], T], part: Part, batch: ScoreBatch
-) -> T:
-    return deliver(part.first_row + count_before(part.wanted, int(batch.samples[0])), batch)
+            yield from threads.spread(scorer, n_nodes, labels, shares, deliver, workers)
+        elif self._cluster:
+            yield from threads.delivered(self._cluster.batches(scorer, shares, labels), deliver)
+        else:
+            yield from threads.delivered(score_shares(scorer, n_nodes, shares, labels), deliver)
 
 
 def _prepared(header: Annotations, scoring: Scoring, reading: ReadOptions) -> _Prepared:
@@ -266,11 +239,9 @@ def _prepared(header: Annotations, scoring: Scoring, reading: ReadOptions) -> _P
     measures = MeasureList(header.graph, fill, find_reference, find_shapes)
     scorer = Scorer(scoring.scores, measures)
     on_own_units = {
-        name: units.plan(scoring.scores, scoring.fill, header, measures)
+        name: units.plan(scoring.scores, scoring.fill, header, scorer, measures.shapes_in_use())
         for name, units in apart.items()
     }
-    for name, plan in on_own_units.items():
-        check_comparable(name, plan, scorer)
 
     def references(plans: Annotations) -> dict[str, ReferencePlan]:
         both = to_score(found, plans) | on_own_units

@@ -1,8 +1,8 @@
-"""twodelta.score."""
+"""twodelta.score, and a job's rows as a table or, so that memory stays flat, a batch at a time."""
 
 import contextlib
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from twodelta._formats.options import ReadOptions
 from twodelta._frames import memory
 from twodelta._io import progress
 from twodelta._matching.selection import Select
+from twodelta._model.samples import indices
 from twodelta._runtime.options import advising_own_options
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.changes import UnexpectedPlanError
@@ -18,7 +19,7 @@ from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._engine.scorer import ScoreBatch, require_alike
 from twodelta.scores._execution.chosen import Choice
 from twodelta.scores._execution.job import Scoring, ScoringJob, scoring_job
-from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.table import Table
 
 
@@ -141,3 +142,26 @@ class _ResultArrays:
         for name, values in batch.values.items():
             self.values[name][rows] = values
         return len(batch.samples)
+
+
+def stream(job: ScoringJob) -> Generator[ScoreRows, None, None]:
+    """At least one batch, if only of no rows. The job has surveyed, so its columns are final."""
+    samples, n_done = job.samples, 0
+    progress.follow(" samples", lambda: (n_done, samples.n_rows))
+    first_rows = np.cumsum([0, *map(len, samples.within_runs())])[:-1]
+    starts = np.array([run.extent.start for run in samples.chosen.runs])
+
+    def rows_of(first_row: int, batch: ScoreBatch) -> ScoreRows:
+        rows = np.arange(first_row, first_row + len(batch.samples))
+        runs = first_rows.searchsorted(rows, "right") - 1
+        weights = None if samples.weights is None else samples.weights[rows]
+        within_run = indices(batch.samples) - starts[runs]
+        return ScoreRows(runs, within_run, batch.values, batch.is_present, weights)
+
+    # Workers finish out of order, so they only hand their batches back.
+    with contextlib.closing(job.results(lambda row, batch: (row, batch))) as results:
+        for first_row, batch in results:
+            yield rows_of(first_row, batch)
+            n_done = first_row + len(batch.samples)
+    if samples.n_rows == 0:
+        yield rows_of(0, job.empty_batch())

@@ -1,6 +1,7 @@
 """One stream spread over threads. The caller's thread follows it and cuts it into segments."""
 
 import collections
+import contextlib
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -11,6 +12,7 @@ from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
+from twodelta.scores._execution.tracking import Share, with_trackers
 
 T = TypeVar("T")
 
@@ -46,57 +48,62 @@ def spread(
     scorer: Scorer,
     n_nodes: int,
     labels: ScoredLabels,
-    parts: Iterable[tuple[ChangeTracker, Numbers, Callable[[ScoreBatch], T]]],
+    shares: Iterable[Share],
+    deliver: Callable[[int, ScoreBatch], T],
     workers: int,
 ) -> Generator[T, None, None]:
-    """What each part's function makes of its batches, in order. It runs in a worker."""
+    """What `deliver(first row, batch)` returns, in order. It runs in a worker."""
     engines: dict[int, Engine] = {}
     is_over = threading.Event()
+    most_rows = rows_within(_RESULT_BYTES, scorer, labels)
+    n_bytes = max(_MIN_CHANGE_BYTES, _CHANGE_BYTES_PER_NODE * n_nodes)
 
-    def work(segment: Segment, deliver: Callable[[ScoreBatch], T]) -> list[T]:
+    def calls() -> Iterator[tuple[int, Segment]]:
+        row = 0
+        for tracker, wanted in with_trackers(shares, labels):
+            fair_share = len(wanted) // (_SEGMENTS_PER_WORKER * workers) + 1
+            for segment in _segments(tracker, wanted, n_bytes, min(most_rows, fair_share)):
+                yield row, segment
+                row += len(segment.wanted)
+
+    def work(row: int, segment: Segment) -> list[T]:
         thread = threading.get_ident()
         if thread not in engines:
             engines[thread] = scorer.engine(n_nodes, labels)
         if is_over.is_set():
             return []
-        return [deliver(batch) for batch in scorer.batches(engines[thread], segment)]
+        return list(delivered(scorer.batches(engines[thread], segment), deliver, row))
 
-    pending: collections.deque[Future[list[T]]] = collections.deque()
-    most_rows = rows_within(_RESULT_BYTES, scorer, labels)
-    n_bytes = max(_MIN_CHANGE_BYTES, _CHANGE_BYTES_PER_NODE * n_nodes)
-    pool = ThreadPoolExecutor(workers, "twodelta")
-    try:
-        for tracker, wanted, deliver in parts:
-            share = len(wanted) // (_SEGMENTS_PER_WORKER * workers) + 1
-            for segment in _segments(tracker, wanted, n_bytes, min(most_rows, share)):
-                pending.append(pool.submit(work, segment, deliver))
-                if len(pending) > 2 * workers:
-                    yield from _result(pending.popleft())
-        while pending:
-            yield from _result(pending.popleft())
-    finally:
+    def stop() -> None:
         is_over.set()
         for engine in list(engines.values()):
             engine.cancel()
-        pool.shutdown(cancel_futures=True)
+
+    with contextlib.closing(results_of(work, calls(), workers, 2 * workers + 1, stop)) as results:
+        for each in results:
+            yield from each
 
 
 def results_of(
-    function: Callable[..., T], calls: Iterable[tuple[Any, ...]], workers: int
+    function: Callable[..., T],
+    calls: Iterable[tuple[Any, ...]],
+    workers: int,
+    most_pending: int,
+    stop: Callable[[], None],
 ) -> Generator[T, None, None]:
-    """What it returns for each call's arguments, in order. It is also given `is_over`, an Event
-    that tells it to give up."""
+    """What it returns for each call's arguments, in order. `stop` tells those that are still
+    running to give up."""
     pending: collections.deque[Future[T]] = collections.deque()
-    is_over, pool = threading.Event(), ThreadPoolExecutor(workers, "twodelta")
+    pool = ThreadPoolExecutor(workers, "twodelta")
     try:
         for arguments in calls:
-            pending.append(pool.submit(function, *arguments, is_over=is_over))
-            if len(pending) >= workers:
+            pending.append(pool.submit(function, *arguments))
+            if len(pending) >= most_pending:
                 yield _result(pending.popleft())
         while pending:
             yield _result(pending.popleft())
     finally:
-        is_over.set()
+        stop()
         pool.shutdown(cancel_futures=True)
 
 
@@ -104,3 +111,11 @@ def _result(future: Future[T]) -> T:
     while not future.done():
         wait([future], 0.2)  # on Windows, Ctrl-C does not end a wait
     return future.result()
+
+
+def delivered(
+    batches: Iterable[ScoreBatch], deliver: Callable[[int, ScoreBatch], T], first_row: int = 0
+) -> Iterator[T]:
+    for batch in batches:
+        yield deliver(first_row, batch)
+        first_row += len(batch.samples)

@@ -2,8 +2,8 @@
 
 import contextlib
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Generator, Iterable, Iterator
+from typing import NamedTuple
 
 from twodelta._containers.stream import START, EntryPoint
 from twodelta._core import Frames
@@ -12,9 +12,14 @@ from twodelta._frames.cursor import Cursor
 from twodelta._model.samples import ENDLESS, Numbers
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._engine.scorer import Segment
+from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
 
-T = TypeVar("T")
+
+class Share(NamedTuple):
+    """Some samples of one source, which rise. Each part is read in one go."""
+
+    source: Source
+    parts: list[Numbers]
 
 
 def _entry_point_before(source: Source, sample: int) -> EntryPoint:
@@ -31,76 +36,53 @@ def cursor_at(source: Source, sample: int) -> Iterator[Cursor]:
         yield cursor
 
 
-def trackers_at(
-    source: Source, samples: Iterable[int], labels: ScoredLabels
-) -> Iterator[ChangeTracker]:
-    """For each of these samples, which rise, one whose latest or next frame holds it.
-
-    It is the one before, taken further, unless an entry point lies between them.
-    """
-    tracker: ChangeTracker | None = None
-    batches: Iterator[Frames] = iter(())
-    with source.store() as store:
-        for sample in samples:
-            entry = _entry_point_before(source, sample)
-            if tracker is None or tracker.sample < entry.sample:
-                batches = store.stream.batches(entry)
-                tracker = ChangeTracker(batches, entry.sample, source.n_nodes, labels.tracked())
-            while tracker.piece(sample):
-                pass
-            yield tracker
-        if not source.is_surveyed and not store.stream.checks_before_giving:
-            for _ in batches:  # checksums and counts are checked at the end
-                pass
-
-
-def segments(source: Source, wanted: Sequence[Numbers], labels: ScoredLabels) -> Iterator[Segment]:
-    """One for each of these ranges, which rise. Each has to be used up before the next."""
-    trackers = trackers_at(source, [int(each[0]) for each in wanted], labels)
-    for tracker, samples in zip(trackers, wanted, strict=True):
-        yield Segment.of(tracker, samples)
-
-
 def with_trackers(
-    parts: Iterable[tuple[Source, Numbers, T]], labels: ScoredLabels
-) -> Iterator[tuple[ChangeTracker, Numbers, T]]:
-    """Each part with a tracker at its first sample. It has to be used up before the next."""
-    for source, own_parts in by_source(parts):
-        trackers = trackers_at(source, [int(wanted[0]) for wanted, _ in own_parts], labels)
-        for tracker, (wanted, tag) in zip(trackers, own_parts, strict=True):
-            yield tracker, wanted, tag
+    shares: Iterable[Share], labels: ScoredLabels
+) -> Iterator[tuple[ChangeTracker, Numbers]]:
+    """Each part with a tracker whose latest or next frame holds its first sample.
 
-
-def by_source(
-    parts: Iterable[tuple[Source, Numbers, T]],
-) -> list[tuple[Source, list[tuple[Numbers, T]]]]:
-    """Those that follow one another in one source, together."""
-    groups: list[tuple[Source, list[tuple[Numbers, T]]]] = []
-    for source, wanted, tag in parts:
-        if not groups or groups[-1][0] is not source:
-            groups.append((source, []))
-        groups[-1][1].append((wanted, tag))
-    return groups
-
-
-def shares_of(
-    parts: Iterable[tuple[Source, Numbers, T]], n_rows: int
-) -> Iterator[tuple[Source, list[tuple[Numbers, T]]]]:
-    """Each source's parts, cut up or gathered so that a share has that many rows, but for its last.
-
-    A source that cannot be entered midway is one share.
+    That is the one before, taken further, unless an entry point lies between them. So each part
+    has to be used up before the next.
     """
-    for source, own_parts in by_source(parts):
+    for source, parts in shares:
+        tracker: ChangeTracker | None = None
+        batches: Iterator[Frames] = iter(())
+        with source.store() as store:
+            for wanted in parts:
+                sample = int(wanted[0])
+                entry = _entry_point_before(source, sample)
+                if tracker is None or tracker.sample < entry.sample:
+                    batches = store.stream.batches(entry)
+                    tracker = ChangeTracker(batches, entry.sample, source.n_nodes, labels.tracked())
+                while tracker.piece(sample):
+                    pass
+                yield tracker, wanted
+            if not source.is_surveyed and not store.stream.checks_before_giving:
+                for _ in batches:  # checksums and counts are checked at the end
+                    pass
+
+
+def score_shares(
+    scorer: Scorer, n_nodes: int, shares: Iterable[Share], labels: ScoredLabels
+) -> Generator[ScoreBatch, None, None]:
+    engine = scorer.engine(n_nodes, labels)
+    for tracker, wanted in with_trackers(shares, labels):
+        yield from scorer.batches(engine, Segment.of(tracker, wanted))
+
+
+def cut_up(shares: Iterable[Share], n_rows: int) -> Iterator[Share]:
+    """Each as shares of that many rows, but for its last; or whole, if its source cannot be
+    entered midway."""
+    for source, parts in shares:
         size = n_rows if source.entry_points and not source.is_mapped else ENDLESS
-        share: list[tuple[Numbers, T]] = []
-        room = size
-        for rest, tag in own_parts:
+        share, room = Share(source, []), size
+        for rest in parts:
             while len(rest):
                 taken, rest = rest[:room], rest[room:]
-                share.append((taken, tag))
+                share.parts.append(taken)
                 room -= len(taken)
                 if room == 0:
-                    yield source, share
-                    share, room = [], size
-        if share:
-            yield source, share
+                    yield share
+                    share, room = Share(source, []), size
+        if share.parts:
+            yield share

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -147,13 +147,6 @@ def plain(values: Values) -> Any:
     return values if values.ndim else values.item()
 
 
-class _Precision(NamedTuple):
-    """The variance of a mean, and the degrees of freedom of that estimate."""
-
-    variance: float
-    freedom: float
-
-
 def _percentile_interval(
     values: Values, reference: Values, weights: Weights | None, runs: Sequence[slice], level: float
 ) -> tuple[float, float, float]:
@@ -208,7 +201,10 @@ def _size_at_the_end(values: Values, weights: Weights) -> float:
     return float(weights.sum() / lowest.max())
 
 
-def _precision_of_mean(values: Values, weights: Weights, runs: Sequence[slice]) -> _Precision:
+def _precision_of_mean(
+    values: Values, weights: Weights, runs: Sequence[slice]
+) -> tuple[float, float]:
+    """Its variance, and the degrees of freedom of that estimate."""
     # They are taken from the mean of all runs, so that runs which disagree add to the variance.
     errors = weights * (values - np.average(values, weights=weights)) / weights.sum()
     block = -(-len(errors) // _MOST_BLOCKS)
@@ -236,7 +232,7 @@ def _precision_of_mean(values: Values, weights: Weights, runs: Sequence[slice]) 
     window = max(1, min(4 * len(pairs) - 1, max(lengths)))
     freedom = max(1, len(sums) / window)
     variance = max(2 * math.fsum(pairs) - products_at(0), np.square(errors).sum())
-    return _Precision(float(variance), freedom)
+    return float(variance), freedom
 
 
 def _student(level: float, freedom: float) -> float:

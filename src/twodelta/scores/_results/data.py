@@ -193,7 +193,7 @@ class ScoreData:
             self,
             values={**self.values, name: values},
             layout=replace(self.layout, regions=all_regions),
-            provenance=self.provenance.with_scores({name: definition}),
+            provenance=replace(self.provenance, scores=self.provenance.scores | {name: definition}),
         )
 
     def only(self, names: Sequence[str]) -> "ScoreData":

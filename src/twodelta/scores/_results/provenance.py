@@ -31,9 +31,6 @@ class Provenance:
     def with_options(self, options: Mapping[str, Any]) -> "Provenance":
         return replace(self, options={**self.options, **options})
 
-    def with_scores(self, scores: Mapping[str, str]) -> "Provenance":
-        return replace(self, scores={**self.scores, **scores})
-
     def of_run(self, index: int) -> "Provenance":
         one = slice(index, index + 1)
         own = replace(

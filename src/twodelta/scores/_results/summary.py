@@ -1,7 +1,6 @@
 """A table's scores and references as rows of statistics, and how those are printed and exported."""
 
 import html
-import io
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -12,11 +11,11 @@ from twodelta._graph.ids import as_text
 from twodelta._io import PathOrFile
 from twodelta._io.replace import write_whole
 from twodelta.scores._engine.formulas import Values
-from twodelta.scores._results import export
 from twodelta.scores._results.comparing import compare, counter_for
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.diagnostics import ChainDiagnostics
 from twodelta.scores._results.statistics import describe
+from twodelta.scores._results.table_writing import as_csv
 
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]{}|~$^@!]|:(?=//|\w+:)|(?<=www)\.")
 _LATEX = {
@@ -75,13 +74,10 @@ class ScoreSummary(dict[str, dict[str, float]]):
 
     def to_csv(self, path: PathOrFile | None = None) -> str:
         """Return CSV, with every digit of the numbers."""
-        text = io.BytesIO()
-        with export.csv_writer(text) as write:
-            write(columns_of(self))
-        return _written(text.getvalue().decode(), path)
+        return _written(as_csv(columns_of(self)), path)
 
 
-def columns_of(summary: ScoreSummary) -> export.Columns:
+def columns_of(summary: ScoreSummary) -> dict[str, Values]:
     rows = list(summary.values())
     statistics = rows[0] if rows else ()
     columns = {name: np.array([row[name] for row in rows]) for name in statistics}

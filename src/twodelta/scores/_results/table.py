@@ -13,6 +13,7 @@ from twodelta._io import PathOrFile
 from twodelta._io.replace import write_whole
 from twodelta._migrations import require_known_version
 from twodelta._runtime.extras import needing
+from twodelta._runtime.options import advising_own_options
 from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
 from twodelta.scores._results import comparing, deriving, table_writing
@@ -199,10 +200,14 @@ class Table(Mapping[str, NDArray[Any]]):
         """
         return comparing.compare(self._data, references_of(self), name, confidence)
 
+    @advising_own_options
     def comparisons(self, *names: str, confidence: float = 0.95) -> ScoreSummary:
         """Return what `compare` gives for these scores, or for all, as a `ScoreSummary`."""
         if not self.references:
-            raise OptionError("There is no plan to compare.", remedy="Score with `references=`.")
+            raise OptionError(
+                "There is no plan to compare.",
+                remedy="Score the plans with references. Give `references=`.",
+            )
         if not all(isinstance(name, str) for name in names):
             raise TypeError("Give the scores' names one by one: comparisons('gap', 'seats').")
         chosen = names or list(self)
@@ -252,6 +257,7 @@ class Table(Mapping[str, NDArray[Any]]):
             columns[weight_column(columns)] = rows.weights
         return pandas.DataFrame(columns, index=index)
 
+    @advising_own_options
     def save(self, path: PathOrFile, *, names: bool = False, overwrite: bool = True) -> None:
         """Write a .parquet, which `Table.load` reads back whole; or a .csv of only the rows.
 
@@ -270,10 +276,12 @@ class Table(Mapping[str, NDArray[Any]]):
         write_whole(path, write, overwrite=overwrite)
 
     @classmethod
+    @advising_own_options
     def load(cls, path: PathOrFile) -> "Table":
         """Return the table in a .parquet that `save` or `twodelta score -o` wrote."""
         return cls(*read_table(path))
 
+    @advising_own_options
     def save_columns(self, *names: str, overwrite: bool = False) -> list[str]:
         """Keep these scores, or all, as columns of the bundle or archive that was scored.
 

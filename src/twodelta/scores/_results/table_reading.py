@@ -26,13 +26,13 @@ from twodelta.errors import FormatError, TooLargeError, TwoDeltaError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.scorer import as_score_values
 from twodelta.scores._results.data import ScoreData, counted_within_runs
-from twodelta.scores._results.export import checksum_of
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.provenance import Provenance
 from twodelta.scores._results.table_writing import (
     CHECKSUM_KEY,
     FORMAT_VERSION,
     METADATA_KEY,
+    checksum_of,
 )
 
 _MAGIC = b"PAR1"

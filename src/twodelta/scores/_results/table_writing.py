@@ -5,8 +5,10 @@ docs/tables.md describes that metadata, and `table_reading` reads it.
 
 import base64
 import contextlib
+import csv
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+import io
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -14,8 +16,8 @@ import numpy as np
 from twodelta import integers
 from twodelta._io.json_text import dump_json_with_nulls
 from twodelta._kernels.crc32c import crc32c
+from twodelta._runtime.extras import needing
 from twodelta.scores._engine.formulas import Values
-from twodelta.scores._results import export
 from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.layout import ScoreLayout, distinct_columns, weight_column
 from twodelta.scores._results.provenance import Provenance
@@ -26,6 +28,8 @@ FORMAT_VERSION = 2
 _CHUNK_VALUES = 1 << 20
 _ROW_GROUP_VALUES = 1 << 22
 _ROW_GROUP_ROWS = 2048  # at least, since each column of each group has an entry in the footer
+
+_FORMULA_STARTS = "=", "+", "-", "@"
 
 
 class TableHeader(NamedTuple):
@@ -53,32 +57,19 @@ def writing(
 ) -> Iterator[Callable[[ScoreRows], None]]:
     """`form` is "csv" or "parquet". Write at least once, if only with no rows."""
     if form == "csv":
-        with export.csv_writer(file) as write_csv:
-            yield lambda rows: write_csv(columns_of(rows, header, by_name=by_name))
+        is_first = True
+
+        def write_csv(rows: ScoreRows) -> None:
+            nonlocal is_first
+            columns = columns_of(rows, header, by_name=by_name)
+            file.write(as_csv(columns, with_headings=is_first).encode())
+            is_first = False
+
+        yield write_csv
         return
-    metadata = _ParquetMetadata(header, by_name)
-    held: list[ScoreRows] = []
-    n_rows = n_values = 0
-    with export.parquet_writer(file, metadata.finish) as write_parquet:
-
-        def flush() -> None:
-            nonlocal n_rows, n_values
-            rows = ScoreRows.joined(held)
-            held.clear()
-            n_rows = n_values = 0
-            write_parquet(columns_of(rows, header, by_name=by_name))
-            metadata.follow(rows)
-
-        def write(rows: ScoreRows) -> None:
-            nonlocal n_rows, n_values
-            held.append(rows)
-            n_rows, n_values = n_rows + len(rows.samples), n_values + rows.n_values()
-            if n_values >= _ROW_GROUP_VALUES and n_rows >= _ROW_GROUP_ROWS:
-                flush()
-
-        yield write
-        if held:
-            flush()
+    with contextlib.closing(_ParquetWriter(file, header, by_name)) as writer:
+        yield writer.write
+        writer.finish()
 
 
 def write_table(
@@ -97,17 +88,43 @@ def write_table(
             write(rows.take(slice(start, start + size)))
 
 
-class _ParquetMetadata:
-    def __init__(self, header: TableHeader, by_name: bool) -> None:
-        self._header, self._by_name = header, by_name
+class _ParquetWriter:
+    def __init__(self, file: IO[bytes], header: TableHeader, by_name: bool) -> None:
+        with needing("tables", "Parquet"):
+            import pyarrow.parquet
+
+        self._arrow, self._file, self._header, self._by_name = pyarrow, file, header, by_name
+        self._writer: Any = None  # made once the first rows have shown their types
+        self._held: list[ScoreRows] = []
+        self._n_rows_held = self._n_values_held = 0
+        self._checksums: dict[str, int] = {}
         self._columns: dict[str, Any] = {}
         self._n_rows = 0
         self._was_present = np.ones((1, len(header.layout.districts)), bool)
         self._presence_changes = [np.empty(0, np.int64)]
 
-    def follow(self, rows: ScoreRows) -> None:
-        if not self._columns:
+    def write(self, rows: ScoreRows) -> None:
+        self._held.append(rows)
+        self._n_rows_held += len(rows.samples)
+        self._n_values_held += rows.n_values()
+        if self._n_values_held >= _ROW_GROUP_VALUES and self._n_rows_held >= _ROW_GROUP_ROWS:
+            self._write_row_group()
+
+    def _write_row_group(self) -> None:
+        rows = ScoreRows.joined(self._held)
+        self._held, self._n_rows_held, self._n_values_held = [], 0, 0
+        columns = columns_of(rows, self._header, by_name=self._by_name)
+        for name, values in columns.items():
+            columns[name] = np.ascontiguousarray(values)
+            self._checksums[name] = checksum_of(columns[name], self._checksums.get(name, 0))
+        table = self._arrow.table(columns)
+        if self._writer is None:
             self._columns = self._describe_columns(rows)
+            # Readers that find Arrow's own schema would pass over metadata that is added later.
+            self._writer = self._arrow.parquet.ParquetWriter(
+                self._file, table.schema, store_schema=False
+            )
+        self._writer.write_table(table)
         is_present = np.concatenate([self._was_present, rows.is_present])
         changes = np.flatnonzero(is_present[1:] != is_present[:-1])
         if len(changes):
@@ -129,7 +146,9 @@ class _ParquetMetadata:
         weights = None if rows.weights is None else weight_column(all_columns)
         return {"scores": scores, "weights": weights}
 
-    def finish(self, checksums: dict[str, int]) -> dict[str, bytes]:
+    def finish(self) -> None:
+        if self._held:
+            self._write_row_group()
         header = self._header
         changes = integers.encode(np.concatenate(self._presence_changes))
         text = dump_json_with_nulls(
@@ -137,7 +156,7 @@ class _ParquetMetadata:
                 "format": FORMAT_VERSION,
                 "provenance": dataclasses.asdict(header.provenance),
                 "rows": self._n_rows,
-                "checksums": checksums,
+                "checksums": self._checksums,
                 "runs": header.n_runs,
                 "districts": header.layout.districts,
                 "label_names": header.layout.label_names,
@@ -146,7 +165,12 @@ class _ParquetMetadata:
                 "presence_changes": base64.b64encode(changes).decode(),
             }
         )
-        return {METADATA_KEY: text, CHECKSUM_KEY: str(crc32c(text)).encode()}
+        metadata = {METADATA_KEY: text, CHECKSUM_KEY: str(crc32c(text)).encode()}
+        self._writer.add_key_value_metadata(metadata)
+
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
 
 
 def _describe(reference: ScoreData) -> dict[str, Any]:
@@ -159,3 +183,34 @@ def _describe(reference: ScoreData) -> dict[str, Any]:
             for name, values in reference.values.items()
         },
     }
+
+
+def _csv_cells(cells: Iterable[str]) -> str:
+    """Quoted as needed, and never what a spreadsheet would take for a formula."""
+    safe = ["'" + cell if cell.lstrip().startswith(_FORMULA_STARTS) else cell for cell in cells]
+    line = io.StringIO()
+    csv.writer(line).writerow(safe)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def as_csv(columns: Mapping[str, Values], *, with_headings: bool = True) -> str:
+    cells = [
+        [_csv_cells([cell]) for cell in values] if values.dtype.kind == "U" else values.tolist()
+        for values in columns.values()
+    ]
+    # Numbers need no quoting, and one format for a line is quicker than the csv module.
+    line_format = ",".join(["%s"] * len(columns)) + "\n"
+    lines = "".join([line_format % row for row in zip(*cells, strict=True)])
+    return f"{_csv_cells(columns)}\n{lines}" if with_headings else lines
+
+
+def checksum_of(values: Values, so_far: int = 0) -> int:
+    return crc32c(values.tobytes(), so_far)
+
+
+def write_parquet(file: IO[bytes], columns: Mapping[str, Values]) -> None:
+    """Columns that are no table of scores."""
+    with needing("tables", "Parquet"):
+        import pyarrow.parquet
+
+    pyarrow.parquet.write_table(pyarrow.table(columns), file, store_schema=False)
