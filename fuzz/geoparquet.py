@@ -13,8 +13,8 @@ import pyarrow.parquet
 import shapely
 
 import twodelta
-import twodelta._shapes.geoparquet
-import twodelta._shapes.tidying
+import twodelta._shapes.files
+import twodelta._shapes.joining
 from twodelta._containers.stored_annotations import annotations_in, shapes_in
 from twodelta._formats.graphs import load_graph
 from twodelta._model.assets import SHAPES, Asset

@@ -14,7 +14,7 @@ import pyproj
 import shapely
 
 import twodelta
-import twodelta._shapes.tidying
+import twodelta._shapes.joining
 import twodelta.scores._engine.shape_arrays
 from twodelta import _core, scores
 

@@ -6,7 +6,7 @@ from chains import chain
 
 import twodelta
 from twodelta import FormatError, scores
-from twodelta._formats import transposing
+from twodelta._formats import spool
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -168,7 +168,7 @@ def test_the_bytes_are_those_of_write_csv(tmp_path):
 
 
 def test_a_table_of_many_bands_is_turned_both_ways(tmp_path, monkeypatch):
-    monkeypatch.setattr(transposing, "_BAND_LABELS", 100_000)
+    monkeypatch.setattr(spool, "_BAND_LABELS", 100_000)
     plans = chain(700, 900)
     twodelta.save(
         path := tmp_path / "a.csv", iter(np.repeat(plans, 2, axis=0)), select=slice(0, None, 2)
@@ -216,10 +216,16 @@ def test_a_plan_is_not_taken_for_row_names(load, header):
         load(f"{header}\n2,1,1\n2,1,2\n1,2,2\n", format="redist")
 
 
-def test_a_padded_title_that_could_name_a_reference_is_refused(load):
-    assert load("Run 3,,\n1,1,2\n1,2,2\n", format="smc") == PLANS
-    with pytest.raises(FormatError, match=r"'Run 3' .* may be a title or the first plan's name"):
-        load("Run 3,\n1,1\n1,2\n2,2\n", format="redist")
+@pytest.mark.parametrize("title", ["Run 3", "Virginia ensemble", "100 plans"])
+def test_a_padded_title_may_stand_above_bare_labels(load, title):
+    assert load(f"{title},,\n1,1,2\n1,2,2\n", format="smc") == PLANS
+    assert load(f"{title},\n1,1\n1,2\n2,2\n", format="redist") == PLANS
+
+
+@pytest.mark.parametrize("name", ["cd_2020", "Enacted plan"])
+def test_a_padded_title_that_could_name_a_reference_is_refused(load, name):
+    with pytest.raises(FormatError, match=f"'{name}' .* may be a title or the first plan's name"):
+        load(f"{name},\n1,1\n1,2\n2,2\n", format="redist")
 
 
 def test_a_title_that_could_head_row_names_is_refused(load):

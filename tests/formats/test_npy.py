@@ -7,7 +7,7 @@ from chains import chain
 
 import twodelta
 from twodelta import FormatError, TruncatedError, TwoDeltaWarning
-from twodelta._formats import transposing
+from twodelta._formats import spool
 
 PLANS = chain()
 
@@ -26,7 +26,7 @@ def claiming(shape, fortran_order=False):
 @pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2", "i4", ">i8", "f4"])
 @pytest.mark.parametrize("order", "CF")
 def test_what_numpy_saves_is_read(load, monkeypatch, dtype, order):
-    monkeypatch.setattr(transposing, "_BAND_LABELS", 7000)
+    monkeypatch.setattr(spool, "_BAND_LABELS", 7000)
     assert load(saved(PLANS.astype(dtype, order=order))) == PLANS.tolist()
 
 

@@ -180,10 +180,16 @@ def test_our_own_file_reads_back_on_a_graph_in_any_order(tmp_path, graph_of, ids
     assert backwards[:, ::-1].tolist() == SAMPLES
 
 
-def test_row_names_that_may_be_ids_or_positions_are_refused(tmp_path, graph_of):
-    twodelta.save(tmp_path / "a.rds", SAMPLES, graph=graph_of([1, 2, 3, 4]))
+def test_row_names_that_may_be_ids_or_positions_are_refused(r, graph_of):
+    r("saveRDS(matrix(c(1L, 2L, 2L, 2L), dimnames = list(1:4, NULL)), 'a.rds', version = 2)")
     with pytest.raises(FormatError, match=r"ids or positions.*key='id'.*node_order='file'"):
-        twodelta.load(tmp_path / "a.rds", graph=graph_of([2, 1, 3, 4]))
+        twodelta.load("a.rds", graph=graph_of([2, 1, 3, 4]))
+
+
+@pytest.mark.parametrize("ids", [[0, 1, 2], [1, 2, 3]], ids=str)
+def test_the_row_names_that_we_wrote_are_ids(tmp_path, graph_of, ids):
+    twodelta.save(tmp_path / "a.rds", [[1, 2, 2]], graph=graph_of(ids))
+    assert twodelta.load(tmp_path / "a.rds", graph=graph_of(ids[::-1])).tolist() == [[2, 2, 1]]
 
 
 def test_a_plain_matrix_may_have_runs_and_weights(r):

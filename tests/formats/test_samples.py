@@ -7,7 +7,7 @@ import pytest
 
 import twodelta
 from twodelta import FormatError, scores
-from twodelta._formats.plan_names import PlanNames
+from twodelta._formats.fields import PlanNames
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left behind")
 
@@ -128,6 +128,23 @@ def test_our_own_json_lines_are_one_run(tmp_path):
 def test_a_named_plan_among_numbered_or_blank_ones_is_a_reference(names, expected):
     names = names.split(",")
     assert list(filter(PlanNames(names).is_reference, names)) == expected
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["7", "010"], "7,010"),
+        (["plan-1", "plan-20"], "1,20"),
+        (["V1", "plan2"], None),
+        (["1", "2,3"], None),
+        (["-1", "-2"], None),
+        (["1", None], None),
+        (["2020", "1"], None),
+        (["cd1", "cd2"], None),
+    ],
+)
+def test_only_names_that_are_plainly_numbered_are_read_all_at_once(names, expected):
+    assert PlanNames([*filter(None, names), "V1"]).joined_numbers(names) == expected
 
 
 @pytest.mark.parametrize("others", [[None] * 3, ["0", "1", "2"], ["m1", "m2", "m3"]], ids=str)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import twodelta
 from twodelta import FormatError, scores
 from twodelta._containers import stored_annotations
-from twodelta._graph import json_reading
+from twodelta._graph import assembling
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
@@ -55,7 +55,7 @@ def graphs(draw):
 @given(data=graphs(), indent=st.sampled_from([None, 1]), escaped=st.booleans())
 def test_a_file_gives_what_its_parsed_json_gives(data, indent, escaped):
     text = json.dumps(data, indent=indent, ensure_ascii=escaped)
-    assert json_reading.split_graph(text.encode()) is not None
+    assert assembling.split_graph(text.encode()) is not None
     assert from_text(text) == content_of(json.loads(text))
 
 

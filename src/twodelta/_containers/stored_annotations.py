@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
 from twodelta._graph import json_writing
+from twodelta._graph.assembling import graph_in
 from twodelta._graph.dual import DualGraph, inverse_of
-from twodelta._graph.json_reading import graph_in
 from twodelta._io import xz
 from twodelta._io.json_text import dump_json
 from twodelta._kernels.crc32c import crc32c
@@ -323,9 +323,9 @@ def shapes_asset(annotations: Annotations) -> Asset:
     shapes, marks = annotations.shapes, _marks_of_order(annotations)
     assert shapes is not None
     if shapes.stored is None or shapes.stored[1] != marks:
-        from twodelta._shapes import geoparquet
+        from twodelta._shapes import files
 
-        content = geoparquet.encode(shapes.with_ids(annotations.ids), marks)
+        content = files.encode(shapes.with_ids(annotations.ids), marks)
         shapes.stored = Asset.of(SHAPES, content, compress=False), marks
     return shapes.stored[0]
 
@@ -337,10 +337,10 @@ def shapes_in(assets: Mapping[str, Asset], others: Annotations, file_name: str) 
         return assets[SHAPES], _marks_of_order(others, file_name)
 
     def load() -> GeoDataFrame:
-        from twodelta._shapes import geoparquet
-        from twodelta._shapes.tidying import shapes_of_nodes
+        from twodelta._shapes import files
+        from twodelta._shapes.joining import shapes_of_nodes
 
-        frame, marks = geoparquet.decode(assets[SHAPES].content(file_name), file_name)
+        frame, marks = files.decode(assets[SHAPES].content(file_name), file_name)
         if not isinstance(marks, dict):  # another program's GeoParquet was added under this name
             nodes = None if others.graph is None else Nodes(others.graph)
             return shapes_of_nodes(frame, file_name, nodes).frame

@@ -41,9 +41,8 @@ def has_shapes(source: object) -> bool:
 def given_shapes(source: Any, options: ReadOptions, crs: object) -> NodeShapes:
     """In the order of the options' graph, if they have one."""
     from twodelta._shapes.files import read_shapes
-    from twodelta._shapes.joining import refuse_if_apart
+    from twodelta._shapes.joining import refuse_if_apart, shapes_of_nodes
     from twodelta._shapes.projection import parse_crs
-    from twodelta._shapes.tidying import shapes_of_nodes
 
     crs, nodes = parse_crs(crs), options.nodes
     if not is_container(source):

@@ -18,7 +18,7 @@ from twodelta._ensemble.writing import WriterOptions, additions
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.opening import is_file
 from twodelta._formats.options import ReadOptions
-from twodelta._formats.target import Target, target_of
+from twodelta._formats.table import Target, target_of
 from twodelta._io import PathOrFile, is_same_file
 from twodelta._io.location import Location
 from twodelta._io.replace import write_whole

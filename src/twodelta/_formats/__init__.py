@@ -1,1 +1,1 @@
-"""Every format that plans come in or go out in: one file each, and one row of `table`."""
+"""Every format that plans come in or go out in: each is one row of `table`."""

@@ -1,11 +1,17 @@
-"""A source's bytes, with any compression taken off."""
+"""A source's bytes, with any compression taken off, or out of a .zip that holds one file."""
 
 import codecs
 import contextlib
+import io
+import lzma
+import re
+import zipfile
+import zlib
 from collections.abc import Iterator
-from pathlib import PurePath
+from pathlib import PurePath, PurePosixPath
 
 from twodelta._io import compression
+from twodelta._io.compression import as_file
 from twodelta._io.location import Location
 from twodelta._runtime.forks import cached_property
 from twodelta.errors import FormatError, TruncatedError
@@ -14,6 +20,10 @@ HEAD_BYTES = 1 << 18
 
 _CHUNK_BYTES = 1 << 19
 _BZIP2_BLOCK_BYTES = 1 << 20  # nothing comes out until a whole block has gone in
+_NOT_PLANS = re.compile(
+    r"(read_?me|licen[cs]e|\.).*|thumbs\.db|.*\.(pdf|docx?|rtf|md|html?|xml|png|jpe?g)",
+    re.IGNORECASE,
+)
 
 
 class Content:
@@ -44,10 +54,6 @@ class Content:
         """How the text starts, past a byte-order mark and blank space."""
         return self.start(HEAD_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
 
-    def allow_passes(self) -> None:
-        """Let `chunks` be called more than once, even on a pipe."""
-        self.location.make_seekable()
-
     def chunks(self) -> Iterator[bytes]:
         self._latest_pass = compression.expand(self._stored_chunks(), self.name)
         # Not `yield from`, which would close what `verify_rest` still has to read.
@@ -75,3 +81,100 @@ class Content:
         except TruncatedError:
             if not recover:
                 raise
+
+
+def is_zip(content: Content) -> bool:
+    return content.location.head(4) in (b"PK\3\4", b"PK\5\6")
+
+
+class ZipMember:
+    """The one file of plans, as a stream whose checksum comes at its end."""
+
+    def __init__(self, content: Content) -> None:
+        content.location.make_seekable()
+        self._name = content.name
+        try:
+            self._archive = zipfile.ZipFile(_SeekableFile(content.location))
+        except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
+            raise FormatError(
+                f"{self._name} is a .zip that is cut short or damaged: {error}."
+            ) from None
+        self._entry = self._only_entry()
+        self._n_bytes_read = 0
+        self._chunks = self._read()
+        self.content = Content(
+            Location(as_file(self._chunks), f"{self._name}/{self._entry.filename}")
+        )
+
+    def _only_entry(self) -> zipfile.ZipInfo:
+        names = self._archive.namelist()
+        if "[Content_Types].xml" in names or "content.xml" in names:
+            raise FormatError(
+                f"{self._name} is a workbook or a document.", remedy="Save the sheet as CSV."
+            )
+        entries = [
+            entry
+            for entry in self._archive.infolist()
+            if not entry.filename.endswith("/")
+            and not _NOT_PLANS.fullmatch(PurePosixPath(entry.filename).name)
+        ]
+        if len(entries) == 1:
+            return entries[0]
+        listed = [entry.filename for entry in entries[:8]] or names[:8]
+        raise FormatError(
+            f"{self._name} holds {len(entries):,} files that may be plans, not one: "
+            f"{listed!r:.300}.",
+            remedy="Unzip it, and give the one to read." if entries else None,
+        )
+
+    def _read(self) -> Iterator[bytes]:
+        try:
+            if self._entry.flag_bits & 1:
+                raise NotImplementedError("it needs a password")
+            with self._archive.open(self._entry) as file:
+                while chunk := file.read(_CHUNK_BYTES):
+                    self._n_bytes_read += len(chunk)
+                    yield chunk
+        except (
+            zipfile.BadZipFile,
+            NotImplementedError,
+            EOFError,
+            OSError,
+            ValueError,
+            zlib.error,
+            lzma.LZMAError,
+        ) as error:
+            if getattr(error, "errno", None) or isinstance(error, TimeoutError):
+                raise
+            raise FormatError(
+                f"{self._name} cannot be unzipped: {str(error) or 'it is cut short'}."
+            ) from None
+
+    def progress(self) -> tuple[int, int | None]:
+        return self._n_bytes_read, self._entry.file_size
+
+    def verify_rest(self) -> None:
+        for _ in self._chunks:
+            pass
+
+
+class _SeekableFile(io.RawIOBase):
+    def __init__(self, location: Location) -> None:
+        self._location, self._offset = location, 0
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        starts = {io.SEEK_SET: 0, io.SEEK_CUR: self._offset, io.SEEK_END: self._location.size or 0}
+        if starts[whence] + offset < 0:
+            raise OSError("an offset lies before its start")
+        self._offset = starts[whence] + offset
+        return self._offset
+
+    def read(self, size: int = -1) -> bytes:
+        n_left = max(0, (self._location.size or 0) - self._offset)
+        size = n_left if size < 0 else min(size, n_left)
+        data = self._location.read(self._offset, size) if size else b""
+        self._offset += size
+        return data

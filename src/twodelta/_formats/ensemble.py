@@ -1,6 +1,6 @@
 """What every format is read into and written from: batches of plans, and their annotations."""
 
-import collections
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
@@ -82,15 +82,8 @@ def look_ahead(batches: Iterator[Batch], n_plans: int) -> tuple[list[Batch], Ite
     while n_plans > 0 and (batch := next(batches, None)) is not None:
         ahead.append(batch)
         n_plans -= len(batch.rows) if isinstance(batch, PlanBatch) else len(batch)
-    return ahead, _one_after_another(collections.deque(ahead), batches)
-
-
-def _one_after_another(first: collections.deque[Batch], rest: Iterator[Batch]) -> Iterator[Batch]:
-    while first:
-        yield first.popleft()
-    # Not `yield from`, which would close what `verify_rest` still has to read.
-    for batch in rest:  # noqa: UP028
-        yield batch
+    # An iterator lets go of the list at its end, and a chain never closes what is left to verify.
+    return ahead, itertools.chain(iter(ahead), batches)
 
 
 def of_length(n_nodes: int, batches: Iterable[B], name: str) -> Iterator[B]:

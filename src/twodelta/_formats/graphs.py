@@ -5,14 +5,11 @@ import copy
 import io
 import os
 from collections.abc import Mapping
-from functools import partial
 from typing import IO, Any
 
-from twodelta._formats.r import r_data
-from twodelta._formats.r.r_map import from_r
 from twodelta._graph import assembling
+from twodelta._graph.assembling import graph_in
 from twodelta._graph.dual import DualGraph, HasGraph, graph_of
-from twodelta._graph.json_reading import graph_in
 from twodelta._io import compression
 from twodelta._io.location import Location
 from twodelta._model import assets
@@ -41,10 +38,12 @@ def _read(location: Location) -> DualGraph:
     name, container = location.name, containers.by_content(location)
     if "graph" not in container.holds:
         file = compression.as_file(compression.expand(location.chunks(0, location.size), name))
-        if r_data.recognises(file.peek(r_data.MAGIC_BYTES)):
-            return from_r(
-                r_data.read_objects(iter(partial(file.read, _READ_BYTES), b""), name), name
-            )
+        head = file.peek()
+        if head[:1].isalpha():  # as R's files start, and a graph's JSON does not
+            from twodelta._formats.r import r_data, r_map
+
+            if r_data.recognises(head):
+                return r_map.from_r(r_data.read_objects(iter(file.read1, b""), name), name)
         return graph_in(_read_text(file, name), name)
     graph = Store(location).annotations.graph
     if graph is None:

@@ -12,15 +12,12 @@ from numpy.lib import format as npy_format
 from twodelta._core import MAX_NODES
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.options import ReadOptions
-from twodelta._formats.parsed import Findings, parsed_ensemble
-from twodelta._formats.spool import complete
-from twodelta._formats.transposing import Transposed
+from twodelta._formats.findings import Findings
+from twodelta._formats.spool import Transposed, complete
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._io.compression import as_file
-from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError, PlanError, TruncatedError
 
 _MAGIC = b"\x93NUMPY"
@@ -49,7 +46,7 @@ def _header(content: Content) -> tuple[tuple[int, ...], bool, np.dtype[Any], int
     return tuple(map(int, shape)), is_fortran and len(shape) == 2, dtype, head.tell()
 
 
-def read(content: Content, settings: ReadOptions) -> Ensemble:
+def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     shape, is_fortran, dtype, start = _header(content)
     n_samples, n_nodes = shape if len(shape) == 2 else (1, shape[0])
     is_too_long_to_turn = is_fortran and n_samples > MAX_NODES
@@ -59,19 +56,16 @@ def read(content: Content, settings: ReadOptions) -> Ensemble:
             "nodes, and an array in Fortran order has at most that many plans."
         )
     size = None if content.compression else content.location.size
-    is_whole = size == start + math.prod(shape) * dtype.itemsize
+    if size == start + math.prod(shape) * dtype.itemsize:
+        findings.stated_samples = n_samples
+    findings.stated_nodes = min(n_nodes, MAX_NODES)
     file = as_file(content.chunks())
     file.read(start)
     if is_fortran and n_samples:
         rows = iter(Transposed(_rows(file, content.name, dtype, n_nodes, n_samples)))
     else:
         rows = _rows(file, content.name, dtype, n_samples, n_nodes)
-    return parsed_ensemble(
-        Findings(content.name),
-        map(PlanBatch.of, rows),
-        n_samples=n_samples if is_whole else None,
-        n_nodes=min(n_nodes, MAX_NODES),
-    )
+    return map(PlanBatch.of, rows)
 
 
 def _rows(
@@ -97,7 +91,7 @@ def _rows(
         )
 
 
-def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
+def write(file: IO[bytes], plans: Ensemble) -> None:
     plans, n_samples = complete(plans)
     shape = n_samples, plans.n_nodes
     npy_format.write_array_header_1_0(

@@ -1,23 +1,33 @@
 """Any one source, opened as it is: a file in any format, a Reader, or plans in memory."""
 
 import contextlib
+import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from twodelta._formats import arrays, stored, table, zipped
-from twodelta._formats.content import Content
+import numpy as np
+from numpy.typing import NDArray
+
+from twodelta._formats import stored, table
+from twodelta._formats.content import Content, ZipMember, is_zip
 from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.findings import Findings, in_batches
 from twodelta._formats.graphs import load_graph
 from twodelta._formats.options import ReadOptions
-from twodelta._frames.batches import Batch
+from twodelta._frames.batches import Batch, PlanBatch
 from twodelta._frames.cursor import Cursor
+from twodelta._frames.labels import to_labels
+from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._io.location import Location
-from twodelta._matching.foreign import may_name_nodes
+from twodelta._matching.foreign import is_frame, is_series, may_name_nodes
+from twodelta._matching.labels import LabelNames
+from twodelta._matching.plans import PlanMatcher
 from twodelta._runtime.warn import warn
 from twodelta._store.store import HasStore, store_of
-from twodelta.errors import TruncatedError
+from twodelta.errors import PlanError, TruncatedError
 
 
 def is_file(source: object) -> bool:
@@ -40,13 +50,13 @@ def open_plans(
             annotations = annotations.replace(graph=None if graph is None else load_graph(graph))
         return stored.ensemble_in(store, annotations), store.location
     if not is_file(source):
-        return arrays.of_plans(source, options), None
+        return _of_plans(source, options), None
     location = source if isinstance(source, Location) else Location(source)
     files.callback(location.close)
     content = Content(location)
-    if not zipped.recognises(content):
+    if not is_zip(content):
         return _read(content, options), location
-    member = zipped.ZipMember(content)
+    member = ZipMember(content)
     files.callback(member.content.location.close)
     plans = _read(member.content, options)
 
@@ -66,21 +76,18 @@ def _and_then(batches: Iterator[Batch], check: Callable[[], None]) -> Iterator[B
 
 def _read(content: Content, options: ReadOptions) -> Ensemble:
     format = table.named(options.format) if options.format else table.of_content(content)
-    plans = format.read(content, options)
-    if format.container is not None:
-        return plans
-    first, plans = replace(
-        plans,
-        batches=_up_to_a_tear(plans.batches, options.recover),
-        bytes_read=content.progress,
-        verify_rest=lambda: content.verify_rest(recover=options.recover),
-    ).look_ahead(1)
+    if format.read is None:
+        return stored.read(content, options)
+    findings = Findings(content.name, options)
+    batches = _up_to_a_tear(format.read(content, findings), options.recover)
+    first, plans = findings.ensemble(batches).look_ahead(1)
     if not first:
         warn(f"{content.name} holds no plans.")
-    return plans
+    verify_rest = partial(content.verify_rest, recover=options.recover)
+    return replace(plans, bytes_read=content.progress, verify_rest=verify_rest)
 
 
-def _up_to_a_tear(batches: Iterator[Batch], recover: bool) -> Iterator[Batch]:
+def _up_to_a_tear(batches: Iterable[Batch], recover: bool) -> Iterator[Batch]:
     n_samples = 0
     try:
         for batch in batches:
@@ -94,3 +101,80 @@ def _up_to_a_tear(batches: Iterator[Batch], recover: bool) -> Iterator[Batch]:
                 problem, offset=error.offset, sample=n_samples, remedy=remedy
             ) from None
         warn(f"{problem} Only those are read.")
+
+
+def _of_plans(plans: Any, options: ReadOptions) -> Ensemble:
+    """Rows of plans, or one plan. All but a bare array are put in the graph's order here."""
+    findings = Findings("the plans given", options)
+    matcher = PlanMatcher(options.nodes, node_order=options.node_order)
+
+    def note_nodes() -> None:
+        findings.graph = options.graph
+        findings.ids = None if matcher.nodes is None else matcher.nodes.graph.ids
+
+    if is_frame(plans):
+        plans = matcher.rows_of(plans, findings.labels)
+        note_nodes()
+    elif _is_one_plan(plans):
+        plans = [plans]
+    elif is_series(plans):
+        plans = list(plans)
+    if hasattr(plans, "ndim") and hasattr(plans, "__array__"):
+        # An array on disk, such as h5py's or Dask's, is sliced and never loaded whole.
+        if plans.ndim != 2 or not hasattr(plans, "dtype"):
+            plans = np.asanyarray(plans)
+        if plans.ndim == 0:
+            raise PlanError("Expected rows of plans, not one number.")
+        if plans.ndim == 1 and _starts_with_label(plans):
+            plans = plans[np.newaxis]
+        if plans.ndim > 1:
+            findings.stated_samples, findings.stated_nodes = len(plans), plans.shape[-1]
+            return findings.ensemble(_slices(plans))
+    if not isinstance(plans, Iterable) or isinstance(plans, str | bytes):
+        raise PlanError(f"Expected rows of plans, not {type(plans).__name__}.")
+    matched = _matched(plans, matcher, findings.labels)
+    # A sampler makes just one plan before the caller's other arguments have been checked.
+    first = [PlanBatch.of(np.array([plan])) for plan in itertools.islice(matched, 1)]
+    note_nodes()
+    return findings.ensemble(itertools.chain(first, in_batches(matched)))
+
+
+def _is_one_plan(plans: Any) -> bool:
+    if is_series(plans):
+        return _starts_with_label(plans.iloc[:1].tolist())
+    return may_name_nodes(plans) or (isinstance(plans, list | tuple) and _starts_with_label(plans))
+
+
+def _starts_with_label(items: Any) -> bool:
+    return len(items) > 0 and _is_label(items[0])
+
+
+def _is_label(item: object) -> bool:
+    return isinstance(item, str) or not (isinstance(item, Sized) or may_name_nodes(item))
+
+
+def _slices(rows: NDArray[Any]) -> Iterator[PlanBatch]:
+    if rows.ndim != 2:
+        to_labels(rows, 2)  # which refuses them
+    if len(rows) and not rows.shape[1]:
+        raise PlanError("The plans are empty.")
+    size = rows_per_batch(rows.shape[1])
+    for start in range(0, len(rows), size):
+        yield PlanBatch.of(to_labels(rows[start : start + size], 2, start))
+
+
+def _matched(plans: Iterable[object], matcher: PlanMatcher, names: LabelNames) -> Iterator[Labels]:
+    n_nodes = 0
+    for index, plan in enumerate(plans):
+        try:
+            labels = matcher.labels_of(plan, names)
+        except PlanError as error:
+            raise PlanError(f"Plan {index}: {error.problem}", remedy=error.advice) from None
+        if not len(labels):
+            raise PlanError(f"Plan {index} is empty.")
+        n_nodes = n_nodes or len(labels)
+        if len(labels) != n_nodes:
+            raise PlanError(
+                f"Plan {index} has {len(labels):,} nodes, but earlier plans have {n_nodes:,}."
+            )
+        yield labels

@@ -7,8 +7,7 @@ import numpy as np
 
 from twodelta._formats.content import HEAD_BYTES, Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.options import ReadOptions
-from twodelta._formats.parsed import Findings, parsed_ensemble
+from twodelta._formats.findings import Findings
 from twodelta._formats.pcompress_words import (
     MAX_LABEL,
     MAX_NODES,
@@ -18,7 +17,6 @@ from twodelta._formats.pcompress_words import (
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import empty_plans, rows_per_batch
 from twodelta._io import compression
-from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError, PlanError, TruncatedError
 
 SUFFIXES = ".chain", ".pcompress"
@@ -35,11 +33,7 @@ def recognises(content: Content) -> bool:
     return decoder.n_nodes > 1
 
 
-def read(content: Content, settings: ReadOptions) -> Ensemble:
-    return parsed_ensemble(Findings(content.name), _batches(content))
-
-
-def _batches(content: Content) -> Iterator[PlanBatch]:
+def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     decoder, sample = PcompressDecoder(), 0
     where = " of its decompressed content" if content.compression else ""
     for chunk in content.chunks():
@@ -68,7 +62,7 @@ def _batches(content: Content) -> Iterator[PlanBatch]:
         )
 
 
-def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
+def write(file: IO[bytes], plans: Ensemble) -> None:
     encoder = None
     for rows in plans.rows():
         n_nodes, highest = rows.shape[1], int(rows.max())

@@ -56,33 +56,22 @@ def ensemble_in(store: Store, annotations: Annotations) -> Ensemble:
     )
 
 
-def recognises(container: Container, content: Content) -> bool:
-    """Also inside gzip, bzip2 or xz."""
-    return container.matches(content.start(containers.head_size()))
-
-
-def read(content: Content, settings: ReadOptions) -> Ensemble:
-    location, wrapper = content.location, None
-    if _is_wrapped(content):
-        location, wrapper = Location(compression.as_file(content.chunks()), content.name), content
-    store = Store.open(location, recover=settings.recover, threads=settings.threads)
-    annotations = store.annotations
-    if _has_given_graph(store, settings):
-        # Parsing it again would cost more than scoring a run.
-        annotations = annotations.replace(graph=settings.graph)
+def read(content: Content, options: ReadOptions) -> Ensemble:
+    location, is_wrapped = content.location, _is_wrapped(content)
+    if is_wrapped:
+        location = Location(compression.as_file(content.chunks()), content.name)
+    store = Store.open(location, recover=options.recover, threads=options.threads)
+    annotations, graph = store.annotations, options.graph
+    if graph is not None:
+        # With a key, or after reordering, even an equal graph may stand for other nodes.
+        is_plain = not options.key and PERMUTATION not in annotations.assets
+        if store.contents.holds_graph(graph, may_dump=is_plain and is_quick_to_dump(graph)):
+            # Parsing it again would cost more than scoring a run.
+            annotations = annotations.replace(graph=graph)
     plans = ensemble_in(store, annotations)
-    if wrapper is None:
+    if not is_wrapped:
         return plans
-    return replace(plans, bytes_read=wrapper.progress, verify_rest=wrapper.verify_rest)
-
-
-def _has_given_graph(store: Store, settings: ReadOptions) -> bool:
-    graph = settings.graph
-    if graph is None:
-        return False
-    # With a key, or after reordering, even an equal graph may stand for other nodes.
-    is_plain = not settings.key and PERMUTATION not in store.annotations.assets
-    return store.contents.holds_graph(graph, may_dump=is_plain and is_quick_to_dump(graph))
+    return replace(plans, bytes_read=content.progress, verify_rest=content.verify_rest)
 
 
 def _is_wrapped(content: Content) -> bool:

@@ -1,17 +1,23 @@
 """A graph, taken from NetworkX's JSON layouts, from lists of neighbours or from a live graph."""
 
 import contextlib
+import json
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._graph.attribute_table import AttributeTable, Record
+from twodelta._graph.attribute_table import AttributeTable, ColumnText, LazyColumn, Record
 from twodelta._graph.dual import DualGraph
-from twodelta.errors import FormatError
+from twodelta._graph.text_tables import TextTable, members_of, split_graph
+from twodelta._io.json_text import parse_json
+from twodelta.errors import FormatError, TooLargeError
 
 _BORDER = "OUT_OF_STATE"  # rdapy's stand-in for all that lies outside
+_BOTH_ENDS = [b'"source"', b'"target"']
+_EDGE_KEYS = {b'"adjacency"': [b'"id"'], b'"links"': _BOTH_ENDS, b'"edges"': _BOTH_ENDS}
 
 
 class _ListedEdges(NamedTuple):
@@ -63,7 +69,7 @@ def _ends(ids: list[Any], positions: dict[Hashable, int]) -> NDArray[np.int64]:
         raise ValueError(f"an edge ends at {error.args[0]!r}, which is no node's id") from None
 
 
-def ids_and_edges(
+def _ids_and_edges(
     ids: Iterable[Any], sources: list[Any], targets: list[Any], keys: list[Any]
 ) -> tuple[tuple[Hashable, ...], NDArray[np.int64], NDArray[np.intp]]:
     """As a DualGraph has them, and which of those edges each listed one is.
@@ -90,7 +96,7 @@ def _assemble(
 ) -> DualGraph:
     has_keys = any("key" in record for record in listed.data)
     keys = [record.get("key") for record in listed.data] if has_keys else []
-    ids, edges, numbers = ids_and_edges(given_ids, listed.sources, listed.targets, keys)
+    ids, edges, numbers = _ids_and_edges(given_ids, listed.sources, listed.targets, keys)
     # An edge may be listed from both its ends, and with different attributes at each.
     merged: dict[int, Record] = {}
     for number, record in zip(numbers.tolist(), listed.data, strict=True):
@@ -132,18 +138,17 @@ def _adjacent(ids: list[Any], adjacency: list[Any]) -> _ListedEdges:
 
 
 def _edges(data: Record, ids: list[Any]) -> _ListedEdges:
-    keys = [key for key in ("adjacency", "links", "edges") if key in data]
-    if not keys:
+    keys = [key for key in ("links", "edges") if key in data]
+    if not keys and "adjacency" not in data:
         raise ValueError("it has no 'adjacency', 'links' or 'edges'")
     sources, targets, records = _ListedEdges([], [], [])
-    if "adjacency" in data and (data["adjacency"] or keys == ["adjacency"]):
+    if data.get("adjacency") or not keys:
         sources, targets, records = _adjacent(ids, _listed(data, "adjacency"))
     for key in keys:
-        if key != "adjacency":
-            links = _listed(data, key)
-            sources += _take(links, "source", "an edge")
-            targets += _take(links, "target", "an edge")
-            records += links
+        links = _listed(data, key)
+        sources += _take(links, "source", "an edge")
+        targets += _take(links, "target", "an edge")
+        records += links
     return _ListedEdges(sources, targets, records)
 
 
@@ -154,10 +159,8 @@ def from_edges(
     attributes: Record,
     name: str,
 ) -> DualGraph:
-    try:
+    with _refusing(name, "dual graph"):
         return _assemble(ids, nodes, _ListedEdges.of([(u, v, {}) for u, v in edges]), attributes)
-    except ValueError as error:
-        raise FormatError(f"{name} is not a dual graph: {error}.") from None
 
 
 def _are_lists_of_neighbours(data: dict[Any, Any]) -> bool:
@@ -186,19 +189,19 @@ def _from_neighbours(data: dict[Any, list[Any]], name: str) -> DualGraph:
 
 
 @contextlib.contextmanager
-def as_networkx(name: str) -> Iterator[None]:
-    """Around the reading of NetworkX's JSON, to say whose fault any problem is."""
+def _refusing(name: str, what: str = "NetworkX dual graph") -> Iterator[None]:
+    """Around the reading of a file's graph, to say whose fault any problem is."""
     try:
         yield
     except (ValueError, TypeError, RecursionError) as error:
-        raise FormatError(f"{name} is not a NetworkX dual graph: {error}.") from None
+        raise FormatError(f"{name} is not a {what}: {error}.") from None
 
 
 def from_json(data: object, name: str) -> DualGraph:
     """`data` is taken apart in the process."""
     if isinstance(data, dict) and _are_lists_of_neighbours(data):
         return _from_neighbours(data, name)
-    with as_networkx(name):
+    with _refusing(name):
         if not isinstance(data, dict) or "nodes" not in data:
             is_geojson = isinstance(data, dict) and "features" in data
             raise ValueError("it is GeoJSON, with no edges" if is_geojson else "it has no 'nodes'")
@@ -250,3 +253,66 @@ def from_live(graph: Any) -> DualGraph:
         raise
     except ValueError as error:
         raise FormatError(f"The graph cannot be used: {error}.") from None
+
+
+def graph_in(text: bytes, name: str) -> DualGraph:
+    """`name` is what to call the text in a message. A column stays text until it is asked for."""
+    try:
+        parts: Mapping[bytes, Any] = split_graph(text) or {}
+        usual = _usual_tables(parts)
+        if usual is None:
+            return from_json(parse_json(text, name), name)
+        del text  # which may be the largest thing in memory
+        with _refusing(name):
+            return _from_tables(*usual, dict(json.loads(parts.get(b'"graph"', b"null")) or {}))
+    except MemoryError:
+        raise TooLargeError(f"{name} does not fit in memory.") from None
+
+
+def _usual_tables(parts: Mapping[bytes, Any]) -> tuple[TextTable, TextTable, list[bytes]] | None:
+    """The nodes, the edges, and the keys of an edge's ends. None if `json` has to parse it all."""
+    tables = {key: part for key, part in parts.items() if isinstance(part, TextTable)}
+    nodes = tables.pop(b'"nodes"', None)
+    in_use = [key for key, table in tables.items() if table.n_records or table.lengths]
+    if nodes is None or len(in_use) != 1:
+        return None
+    edges, ends = tables[in_use[0]], _EDGE_KEYS[in_use[0]]
+    if in_use == [b'"adjacency"'] and len(edges.lengths) != nodes.n_records:
+        return None
+    for table, required in (nodes, [b'"id"']), (edges, ends):
+        has_two_spellings = len({json.loads(key) for key in table.columns}) < len(table.columns)
+        if has_two_spellings or not table.in_every_record.issuperset(required):
+            return None
+    return nodes, edges, ends
+
+
+def _from_tables(
+    nodes: TextTable, listed: TextTable, keys_of_ends: list[bytes], attributes: Record
+) -> DualGraph:
+    given_ids = _take_column(nodes, b'"id"')
+    ends = [_take_column(listed, key) for key in keys_of_ends]
+    if len(ends) == 1:
+        as_objects = np.fromiter(given_ids, object, len(given_ids))
+        ends.insert(0, as_objects.repeat(listed.lengths).tolist())
+    unmerged = _table_of(listed, listed.n_records)
+    keys = unmerged.values("key") if "key" in unmerged.columns else []
+    ids, edges, numbers = _ids_and_edges(given_ids, ends[0], ends[1], keys)
+    edge_data = _table_of(listed, len(edges), numbers)
+    return DualGraph(ids, _table_of(nodes, len(ids)), edges, edge_data, attributes)
+
+
+def _take_column(table: TextTable, key: bytes) -> list[Any]:
+    return ColumnText(*table.columns.pop(key)).parse().values
+
+
+def _table_of(
+    table: TextTable, n_rows: int, rows: NDArray[np.intp] | None = None
+) -> AttributeTable:
+    """`rows` has the row of each record, unless each is a row of its own."""
+    packed_rows = b"" if rows is None else rows.tobytes()
+    columns = {}
+    for key, (values, at) in table.columns.items():
+        text = ColumnText(values, at, packed_rows)
+        columns[json.loads(key)] = LazyColumn(text.parse, text)
+    spell = partial(members_of, table.columns, np.arange(n_rows) if rows is None else rows)
+    return AttributeTable(n_rows, columns, spell=spell)

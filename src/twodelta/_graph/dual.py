@@ -185,10 +185,8 @@ def differing_data(other: DualGraph, kept: DualGraph) -> str | None:
 
 def _only_in(table: AttributeTable, other: AttributeTable) -> list[str]:
     """A column of nothing but gaps is as good as none."""
-    names, gaps = (
-        [name for name in table.columns if name not in other.columns],
-        [None] * table.n_rows,
-    )
+    names = [name for name in table.columns if name not in other.columns]
+    gaps = [None] * table.n_rows
     return [name for name in names if not _are_stored_alike(table.values(name), gaps)]
 
 

@@ -16,26 +16,18 @@ from twodelta.errors import FormatError
 _SLICE = 64  # nodes encoded at a time, so that Ctrl-C is heard
 
 
-def _is_storable(value: object) -> bool:
-    try:
-        dump_json(value)
-    except (TypeError, ValueError, RecursionError):
-        return False
-    return True
-
-
-def _refusals(kind: str, records: Iterable[Record]) -> Iterator[str]:
-    for record in records:
-        for column, value in record.items():
-            if not _is_storable({column: value}):
-                yield f"its {kind} {column!r} holds a {type(value).__name__}, which JSON cannot"
-
-
 def _reasons_against(graph: DualGraph) -> Iterator[str]:
-    yield from _refusals("graph attribute", [graph.attributes])
-    yield from _refusals("node column", graph.nodes.records())
-    yield from _refusals("edge column", graph.edge_data.records())
-    yield from _refusals("node column", ({"id": id_} for id_ in graph.ids))
+    for kind, records in (
+        ("graph attribute", [graph.attributes]),
+        ("node column", graph.nodes.records()),
+        ("edge column", graph.edge_data.records()),
+        ("node column", [{"id": id_} for id_ in graph.ids]),
+    ):
+        for column, value in itertools.chain.from_iterable(map(dict.items, records)):
+            try:
+                dump_json({column: value})
+            except (TypeError, ValueError, RecursionError):
+                yield f"its {kind} {column!r} holds a {type(value).__name__}, which JSON cannot"
 
 
 def _refuse(reason: str) -> FormatError:

@@ -1,7 +1,8 @@
-"""Reading a file of shapes, and writing one."""
+"""Reading a file of shapes, and writing one: a user's, or the asset of a container."""
 
 import errno
 import io
+import itertools
 import os
 import tempfile
 import zipfile
@@ -10,10 +11,13 @@ from typing import IO, Any
 
 import geopandas
 import pyarrow
+import pyarrow.parquet
 import pyogrio
 import shapely
 
 from twodelta._io import PathLike, binary, name_of
+from twodelta._io.json_text import dump_json, parse_json
+from twodelta._model.assets import MAX_BYTES
 from twodelta._model.shapes import GeoDataFrame
 from twodelta._runtime.options import one_of
 from twodelta.errors import FormatError, OptionError
@@ -33,6 +37,10 @@ _FAILURES = (
     AttributeError,  # these three from GeoParquet's metadata, which GeoPandas trusts
     OSError,
 )
+_KEY = b"twodelta"
+_PARQUET = b"PAR1"
+_MAX_ROWS = 1 << 24
+_ROWS_AT_ONCE = 1024
 
 
 def read_shapes(source: Any) -> tuple[GeoDataFrame, str]:
@@ -48,7 +56,7 @@ def read_shapes(source: Any) -> tuple[GeoDataFrame, str]:
         frame = _read_path(name)
     elif hasattr(source, "read"):
         name = name_of(source)
-        frame = read_content(binary(source, "read").read(), name)
+        frame = _read_content(binary(source, "read").read(), name)
     else:
         raise TypeError(f"shapes is a GeoDataFrame or a file, not {type(source).__name__}.")
     if not isinstance(frame, geopandas.GeoDataFrame) or frame.active_geometry_name not in frame:
@@ -60,19 +68,19 @@ def _read_path(path: str) -> GeoDataFrame:
     if os.path.isdir(path):
         return _read(os.path.abspath(path), b"", path)
     if not os.path.isfile(path):  # a pipe, which can be read only once
-        return read_content(Path(path).read_bytes(), path)
+        return _read_content(Path(path).read_bytes(), path)
     with open(path, "rb") as file:
         head = file.read(4)
     return _read(os.path.abspath(path), head, path)
 
 
-def read_content(content: bytes, name: str) -> GeoDataFrame:
+def _read_content(content: bytes, name: str) -> GeoDataFrame:
     return _read(io.BytesIO(content), content[:4], name)
 
 
 def _read(source: str | IO[bytes], head: bytes, name: str) -> GeoDataFrame:
     try:
-        if head == b"PAR1":
+        if head == _PARQUET:
             return geopandas.read_parquet(source)
         if head == b"PK\3\4" and isinstance(source, str):
             source = _inside_zip(source)
@@ -166,3 +174,45 @@ def _require_distinct_in_any_case(frame: GeoDataFrame) -> None:
             f"A GeoPackage ignores letter case, so two columns would be {repeated[0]!r}. "
             "Give that score another name."
         )
+
+
+def encode(frame: GeoDataFrame, record: object) -> bytes:
+    """The GeoParquet that a bundle or an archive holds, with a record of our own in it."""
+    plain, out = io.BytesIO(), io.BytesIO()
+    frame.to_parquet(plain, index=False, compression=None)  # which adds no record
+    if plain.tell() > MAX_BYTES or len(frame) > _MAX_ROWS:
+        raise OptionError("The shapes are over the limit of 1 GiB or 2^24 nodes. Simplify them.")
+    table = pyarrow.parquet.ParquetFile(plain).read()
+    table = table.replace_schema_metadata(
+        {b"geo": table.schema.metadata[b"geo"], _KEY: dump_json(record)}
+    )
+    pyarrow.parquet.write_table(
+        table, out, compression="zstd", use_dictionary=False, write_statistics=False
+    )
+    return out.getvalue()
+
+
+def decode(content: bytes, name: str) -> tuple[GeoDataFrame, Any]:
+    """The frame, and the record or None."""
+    if not content.startswith(_PARQUET):  # GDAL would get it, and open whatever it names
+        raise FormatError(f"The shapes of {name} are not GeoParquet.")
+    try:
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+        is_too_large = _is_too_large(file)
+    except (pyarrow.ArrowException, OSError, UnicodeError):
+        raise FormatError(f"The shapes of {name} are not GeoParquet.") from None
+    if is_too_large:
+        raise FormatError(f"The shapes of {name} expand past the limit of 1 GiB or 2^24 nodes.")
+    text = (file.metadata.metadata or {}).get(_KEY)
+    record = None if text is None else parse_json(text, f"The record in the shapes of {name}")
+    return _read_content(content, name), record
+
+
+def _is_too_large(file: Any) -> bool:
+    footer = file.metadata
+    claimed = sum(footer.row_group(i).total_byte_size for i in range(footer.num_row_groups))
+    if claimed > MAX_BYTES or footer.num_rows > _MAX_ROWS:
+        return True
+    # The footer counts a value of a dictionary once, however many rows have it.
+    sizes = (batch.nbytes for batch in file.iter_batches(_ROWS_AT_ONCE, use_threads=False))
+    return any(size > MAX_BYTES for size in itertools.accumulate(sizes))

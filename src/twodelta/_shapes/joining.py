@@ -1,10 +1,11 @@
-"""Which row of a table of shapes is which node.
+"""From a table of shapes as a user has it, to one shape for each node.
 
 Any of its columns may hold the ids, and rows that are no node are passed over.
 """
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import shapely
@@ -14,13 +15,39 @@ from twodelta._graph.ids import ID_NAME, as_text
 from twodelta._matching.ids import IdColumn, id_columns_of, texts_of, why_not_among
 from twodelta._matching.nodes import Nodes, Order, match_nodes
 from twodelta._matching.order import FEWEST_NODES_CHECKED
-from twodelta._model.shapes import GeoDataFrame
+from twodelta._model.shapes import GeoDataFrame, NodeShapes
+from twodelta._shapes import projection
+from twodelta._shapes.mending import mended
 from twodelta.errors import FormatError
 
 _INDEX = "the index"
 
 
-def rows_of_nodes(
+def shapes_of_nodes(
+    frame: GeoDataFrame,
+    name: str,
+    nodes: Nodes | None,
+    *,
+    id_column: str | None = None,
+    crs: Any = None,
+) -> NodeShapes:
+    """Without a graph, the rows are the nodes. `crs` is for a table that does not say its own."""
+    if not len(frame):
+        raise FormatError(f"There are no shapes in {name}.")
+    notes: list[str] = []
+    if nodes is not None:
+        rows, notes = _rows_of_nodes(frame, name, nodes, id_column)
+        frame = frame.iloc[rows]
+
+    def describe(position: int) -> str:
+        return f"row {position:,}" if nodes is None else f"node {nodes.graph.ids[position]!r:.60}"
+
+    frame, on_mending = mended(frame.reset_index(drop=True), name, describe)
+    frame, on_crs = projection.with_known_crs(frame, name, crs)
+    return NodeShapes(name, lambda: frame, notes + on_mending + on_crs)
+
+
+def _rows_of_nodes(
     frame: GeoDataFrame, name: str, nodes: Nodes, id_column: str | None
 ) -> tuple[Order, list[str]]:
     """The row of each node, and a note on any other rows.
@@ -121,8 +148,6 @@ def _rows_by(found: IdColumn, texts: list[str], name: str, nodes: Nodes) -> Orde
 
 
 def _no_ids_error(name: str, columns: dict[str, list[str]], graph: DualGraph) -> FormatError:
-    if not all(columns.values()):
-        return FormatError(f"There are no shapes in {name}.")
     headings = sorted(columns, key=lambda heading: not ID_NAME.fullmatch(heading))
     shown = ", ".join(f"{heading} ({columns[heading][0]!r:.30})" for heading in headings[:6])
     if len(headings) > 6:

@@ -1,29 +1,81 @@
 """Block-assignment CSV: one plan, as an id and a district for each node."""
 
+import re
+from collections.abc import Iterable
+from typing import IO
+
 import numpy as np
 
 from twodelta._formats.content import Content
-from twodelta._formats.csv import sheet_columns, sheets
-from twodelta._formats.csv.cells import (
+from twodelta._formats.csv import matrix_csv, sheet_columns, sheets
+from twodelta._formats.csv.sheets import (
     DISTRICT,
     LITERAL_NAMES,
+    R_NAME,
     SPREADSHEET_ERROR,
     TOTAL,
+    Sheet,
+    cell_for,
     unprotected,
 )
-from twodelta._formats.csv.sheets import Sheet
 from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.fields import PlanNames, refuse_data
+from twodelta._formats.findings import Findings
 from twodelta._formats.options import ReadOptions
-from twodelta._formats.parsed import Findings, parsed_ensemble
-from twodelta._formats.plan_names import refuse_data
 from twodelta._frames.batches import PlanBatch
-from twodelta._graph.ids import ID_NAME
+from twodelta._graph.ids import ID_NAME, as_text
+from twodelta._matching.ids import are_alike, columns_of_ids
+from twodelta._matching.labels import LabelNames, is_gap
 from twodelta._matching.nodes import are_ids, rows_of_nodes
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
+
+_LINE_OF_JSON = re.compile(rb'^(\{"|\[\d+, ?\d+,)', re.MULTILINE)
+_ROWS_AT_ONCE = 1 << 16
 
 
-def read(content: Content, options: ReadOptions) -> Ensemble:
-    sheet, findings = Sheet.of(content), Findings(content.name)
+def is_table(content: Content) -> bool:
+    if _LINE_OF_JSON.search(content.head):  # under a title or a comment, which is no header
+        return False
+    sheet = Sheet.of_head(content)
+    return sheet is not None and (sheet.n_columns == 2 or matrix_csv.recognises(content))
+
+
+def read_any(content: Content, findings: Findings) -> Iterable[PlanBatch]:
+    """A table that is no block assignment is a matrix."""
+    sheet = Sheet.of_head(content)
+    if (
+        sheet is None
+        or _holds_one_plan(sheet, findings.options)
+        or not matrix_csv.recognises(content)
+    ):
+        return read(content, findings)
+    return matrix_csv.read_either(content, findings)
+
+
+def _holds_one_plan(sheet: Sheet, options: ReadOptions) -> bool:
+    """A matrix has numbered or blank headings, or else the graph's ids."""
+    header = sheet.header or []
+    if options.district_column is not None:
+        return True
+    if sheet.n_columns == 2:
+        return not any(map(R_NAME.fullmatch, header))
+    if not header or matrix_csv.holds_no_plans(header) or PlanNames(header).has_usual_numbers:
+        return False
+    if any(map(DISTRICT.fullmatch, header)):
+        return True
+    blank = (i for i in range(1, len(header)) if is_gap(header[i]))
+    if len(header) < sheet.width or any(any(sheet.column(i)) for i in blank):
+        return False
+    graph = options.graph
+    if graph is None or len(header) < len(graph):
+        return True
+    return not any(
+        are_alike(set(header), set(ids)) for _, ids in columns_of_ids(graph, options.key)
+    )
+
+
+def read(content: Content, findings: Findings) -> list[PlanBatch]:
+    sheet, options, labels = Sheet.of(content), findings.options, findings.labels
     of_ids, of_districts = sheet_columns.of_one_plan(sheet, options)
     rows = _rows_by_id(sheet, of_ids, of_districts)
     if not rows:
@@ -37,7 +89,7 @@ def read(content: Content, options: ReadOptions) -> Ensemble:
         raise FormatError(
             f"{where(ids[0])} may be a heading or a node.", remedy="Make the header 'id,district'."
         )
-    heading, labels = sheet.heading(of_districts), findings.label_parser(options.unassigned)
+    heading = sheet.heading(of_districts)
     if heading == LITERAL_NAMES:
         labels.take_all_as_names(literally=True)
     elif failed := min(filter(SPREADSHEET_ERROR.fullmatch, set(districts)), default=None):
@@ -58,7 +110,8 @@ def read(content: Content, options: ReadOptions) -> Ensemble:
     for i, name in enumerate(sheet.header or ()):
         if name and i not in (of_ids, of_districts):
             findings.leave_behind(f"the column {name!r:.40}")
-    return parsed_ensemble(findings, [PlanBatch.of(plan[np.newaxis])], n_samples=1)
+    findings.stated_samples = 1
+    return [PlanBatch.of(plan[np.newaxis])]
 
 
 def _may_be_header(first_id: str, districts: list[str]) -> bool:
@@ -109,3 +162,41 @@ def _refuse_header(sheet: Sheet, number: int, cells: list[str], of_ids: int) -> 
         raise FormatError(
             f"{sheet.where(number)} is a header, but rows come before it.", remedy="Remove them."
         )
+
+
+def write(file: IO[bytes], plans: Ensemble) -> None:
+    node_ids = plans.header.ids
+    if node_ids is None:
+        raise OptionError("A block assignment needs the nodes' ids.", remedy="Give `graph=`.")
+    first, plans = plans.look_ahead(2)
+    if sum(batch.n_samples for batch in first) != 1:
+        raise OptionError("A block assignment holds one plan.", remedy="Choose it with `select=`.")
+    [rows] = plans.rows()
+    labels = rows[0].tolist()
+    names = plans.finish().label_names or []
+    used = {label: names[label] if label < len(names) else label for label in set(labels)}
+    # The label of unassigned nodes has None for a name, and gets an empty cell.
+    districts = {label: "" if name is None else cell_for(name) for label, name in used.items()}
+    texts = [as_text(name) for name in used.values() if name is not None]
+    is_literal = names and _would_be_misread(texts, plans.header.unassigned)
+    heading = LITERAL_NAMES if is_literal else "district"
+    file.write(f"id,{heading}\n".encode())
+    for start in range(0, len(labels), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        pairs = zip(node_ids[part], labels[part], strict=True)
+        file.write(
+            "".join(f"{cell_for(id_)},{districts[label]}\n" for id_, label in pairs).encode()
+        )
+
+
+def _would_be_misread(names: list[str], unassigned: int | None) -> bool:
+    """Whether any would be taken for a gap, for a number spelt otherwise, or for another."""
+    if any(map(SPREADSHEET_ERROR.fullmatch, names)):
+        return True
+    reader = LabelNames("the plan", unassigned)
+    try:
+        labels = reader.labels_of(names, str).tolist()
+    except FormatError:
+        return True
+    read_back = [str(label) if reader.names is None else reader.names[label] for label in labels]
+    return unassigned in labels or read_back != names

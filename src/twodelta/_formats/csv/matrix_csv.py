@@ -2,25 +2,35 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import IO
 
 import numpy as np
 
-from twodelta._formats import label_text
+from twodelta._formats import label_text, lines
 from twodelta._formats.content import Content
 from twodelta._formats.csv import sheet_columns, sheets
-from twodelta._formats.csv.cells import R_NAME, SPREADSHEET_ERROR, TOTAL, unprotected
 from twodelta._formats.csv.sheet_columns import ROW_NAMES
-from twodelta._formats.csv.sheets import Sheet, counts
+from twodelta._formats.csv.sheets import (
+    R_NAME,
+    SPREADSHEET_ERROR,
+    TOTAL,
+    Sheet,
+    cell_for,
+    counts,
+    unprotected,
+)
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.found_weights import is_of_weights, looks_like_weights
-from twodelta._formats.json.fields import Columns, Fields, is_counter, is_telling, naming_keys
-from twodelta._formats.options import ReadOptions
-from twodelta._formats.parsed import Findings, in_batches, parsed_ensemble
-from twodelta._formats.plan_names import refuse_data
-from twodelta._formats.spool import Spool
-from twodelta._formats.transposing import Transposed
+from twodelta._formats.fields import (
+    Fields,
+    is_counter,
+    is_telling,
+    naming_keys,
+    refuse_data,
+)
+from twodelta._formats.findings import Findings, in_batches, is_of_weights, looks_like_weights
+from twodelta._formats.spool import Spool, Transposed
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels
 from twodelta._graph.ids import ID_NAME
@@ -31,7 +41,10 @@ from twodelta.errors import FormatError, TruncatedError
 
 _PLAN_NAMES = {*ROW_NAMES, "id", "name", "plan", "draw"}  # what may stand above them
 _WHOLE_CELL = re.compile(r' *("[^"]+"|[^" ][^"]*) *')
+_OF_MANY_PLANS = re.compile(r"\b(run|chain|ensemble|plans|samples|draws|maps)\b", re.IGNORECASE)
 _PICK_PLANS = f"Remove it, or name it 'id' in a header. {sheet_columns.PICK_DISTRICTS}"
+_MAX_PLANS = 6_000_000  # whose names fit in the longest line that is read
+_NAMES_AT_ONCE = 1 << 16
 
 
 def recognises(content: Content) -> bool:
@@ -52,18 +65,19 @@ def holds_no_plans(header: list[str]) -> str | None:
     return "is from frcw's tsv writer, which stores no first plan." if "a_nodes" in header else None
 
 
-def read_either(content: Content, options: ReadOptions) -> Ensemble:
+def read_either(content: Content, findings: Findings) -> Iterable[PlanBatch]:
     """The header cannot tell the two apart, so the graph's size must."""
-    matrix, graph = _Matrix(content, options), options.graph
+    matrix, options, graph = _Matrix(content, findings), findings.options, findings.options.graph
     width = matrix.n_cells - len(_PlanRows.keys_beside_labels(matrix))
     # A column that is headed just "id" may as well number the plans.
     has_ids = any(ID_NAME.fullmatch(each) and each.lower() != "id" for each in matrix.header)
     if has_ids or options.id_column is not None or (graph is not None and len(graph) != width):
-        return _NodeRows(matrix).plans()
+        return _NodeRows(matrix).batches()
     if graph is not None:
         spool = Spool(_PlanRows(matrix).batches())
-        if spool.n_samples + len(matrix.findings.references) != len(graph):
-            return parsed_ensemble(matrix.findings, spool, n_samples=spool.n_samples)
+        if spool.n_samples + len(findings.references) != len(graph):
+            findings.stated_samples = spool.n_samples
+            return spool
     reason = "there is no graph to tell by" if graph is None else "it is square"
     raise FormatError(
         f"The rows of {content.name} may be nodes or plans, and {reason}.",
@@ -71,16 +85,16 @@ def read_either(content: Content, options: ReadOptions) -> Ensemble:
     )
 
 
-def read_redist(content: Content, options: ReadOptions) -> Ensemble:
-    return _NodeRows(_Matrix(content, options)).plans()
+def read_redist(content: Content, findings: Findings) -> Iterable[PlanBatch]:
+    return _NodeRows(_Matrix(content, findings)).batches()
 
 
-def read_smc(content: Content, options: ReadOptions) -> Ensemble:
-    matrix = _Matrix(content, options)
-    return parsed_ensemble(matrix.findings, _PlanRows(matrix).batches())
+def read_smc(content: Content, findings: Findings) -> Iterable[PlanBatch]:
+    return _PlanRows(_Matrix(content, findings)).batches()
 
 
-class _Row(NamedTuple):
+@dataclass(slots=True)
+class _Row:
     number: int  # of its line
     beside: list[str]  # the cells that are no labels
     districts: Labels | list[str]  # an array if they were just digits
@@ -89,11 +103,11 @@ class _Row(NamedTuple):
 class _Matrix:
     """What is the same either way round."""
 
-    def __init__(self, content: Content, options: ReadOptions) -> None:
+    def __init__(self, content: Content, findings: Findings) -> None:
         self.sheet = sheet = Sheet.of(content)
         sheet.take_title_for_header()
-        self.name, self.settings, self.findings = content.name, options, Findings(content.name)
-        self.labels = self.findings.label_parser(options.unassigned)
+        self.name, self.findings = content.name, findings
+        self.options, self.labels = findings.options, findings.labels
         self.header = header = sheet.header or []
         self.n_cells = max(len(header), len(sheet.first))
         if reason := holds_no_plans(header):
@@ -108,7 +122,7 @@ class _Matrix:
 
     @cached_property
     def known_ids(self) -> set[str]:
-        graph, key = self.settings.graph, self.settings.key
+        graph, key = self.options.graph, self.options.key
         columns = () if graph is None else columns_of_ids(graph, key)
         return {id_ for _, ids in columns for id_ in ids}
 
@@ -142,14 +156,19 @@ class _Matrix:
     def _plain_row(self, number: int, text: str, n_beside: int) -> _Row | None:
         """One whose labels are just digits, which suit the compiled reader."""
         separator = self.sheet.separator
-        *beside, listed = text.rstrip("\n").split(separator, n_beside)
-        if len(beside) < n_beside or not all(map(_WHOLE_CELL.fullmatch, beside)):
+        beside = text.rstrip("\n").split(separator, n_beside)
+        listed = beside.pop()
+        for index, cell in enumerate(beside):
+            if not _WHOLE_CELL.fullmatch(cell):
+                return None
+            beside[index] = cell.strip('" ')
+        if len(beside) < n_beside:
             return None
         labels = np.empty(self.n_cells - n_beside, np.uint16)
         has_commas = separator != "," and "," in listed
         if has_commas or not label_text.read_list(listed.replace(separator, ",").encode(), labels):
             return None
-        return _Row(number, [cell.strip('" ') for cell in beside], labels)
+        return _Row(number, beside, labels)
 
     def _row_of_cells(self, number: int, text: str, beside: Sequence[int]) -> _Row:
         cells, n_cells = self.sheet.cells(number, text), self.n_cells
@@ -207,7 +226,7 @@ class _PlanRows:
         self._has_header = bool(header)
         ids = [heading for i, heading in enumerate(header) if i not in self._keys]
         are_numbered = all(map(R_NAME.fullmatch, ids))
-        if not are_numbered and are_ids(matrix.settings.nodes, matrix.name, ids):
+        if not are_numbered and are_ids(matrix.options.nodes, matrix.name, ids):
             matrix.findings.ids = ids + [""] * (matrix.n_cells - len(header))
 
     @staticmethod
@@ -227,12 +246,10 @@ class _PlanRows:
     def batches(self) -> Iterator[PlanBatch]:
         beside: list[list[str]] = []
         for batch in in_batches(self._samples(beside)):
-            self._fields.add_samples(self._columns_of(beside), len(beside))
+            columns = dict(zip(self._keys.values(), zip(*beside, strict=True), strict=True))
+            self._fields.add_samples(columns, len(beside))
             beside.clear()
             yield batch
-
-    def _columns_of(self, beside: list[list[str]]) -> Columns:
-        return dict(zip(self._keys.values(), zip(*beside, strict=True), strict=True))
 
     def _name_of(self, row: _Row) -> str:
         for place in self._places_of_names:
@@ -252,7 +269,7 @@ class _PlanRows:
                 matrix.add_reference(fields.as_reference(name, where), row.districts, where)
                 continue
             plan = matrix.labels_in(row, beside)
-            if len(first_two) < 2 and not self._has_header:
+            if not self._has_header and len(first_two) < 2:
                 first_two.append(plan)
                 if _starts_with_ids(first_two):
                     raise FormatError(
@@ -287,8 +304,8 @@ class _NodeRows:
             header = []
         sheet.header = header = ["", *header] if lacks_heading else header
         has_row_names = bool(header) and _heads_row_names(header[0])
-        may_have_ids = header or matrix.settings.id_column is not None
-        of_ids = sheet_columns.id_column(sheet, matrix.settings) if may_have_ids else None
+        may_have_ids = header or matrix.options.id_column is not None
+        of_ids = sheet_columns.id_column(sheet, matrix.options) if may_have_ids else None
         self._has_ids = of_ids is not None
         self._of_names = 0 if of_ids is None and has_row_names else of_ids
         skipped = {0 if has_row_names else None, of_ids}
@@ -318,7 +335,7 @@ class _NodeRows:
             return len(set(column)) == len(column)
         return len(column) > 2 and counts(column)
 
-    def plans(self) -> Ensemble:
+    def batches(self) -> Iterator[PlanBatch]:
         matrix, findings, names = self._matrix, self._matrix.findings, self._sample_names
         turned = Transposed(batch.rows for batch in in_batches(self._rows()))
         self._take_ids(turned.n_rows)
@@ -329,7 +346,8 @@ class _NodeRows:
         if self._fields.names.are_all_named and names:
             findings.leave_behind(f"the plans' names, such as {names[0]!r:.40}")
         self._fields.add_samples({"name": names}, len(names))
-        return parsed_ensemble(findings, map(PlanBatch.of, turned), n_samples=turned.n_columns)
+        findings.stated_samples = turned.n_columns
+        return map(PlanBatch.of, turned)
 
     def _rows(self) -> Iterator[Labels]:
         matrix, beside = self._matrix, self._beside
@@ -347,7 +365,7 @@ class _NodeRows:
     def _is_water(self, id_: str, row: _Row, place: dict[int, int]) -> bool:
         """Whether the graph has no such node, and no plan gives it a district."""
         matrix = self._matrix
-        if not self._has_ids or matrix.settings.graph is None:
+        if not self._has_ids or matrix.options.graph is None:
             return False
         if isinstance(row.districts, np.ndarray) and row.districts[0] != matrix.labels.unassigned:
             return False
@@ -355,7 +373,7 @@ class _NodeRows:
         return all(map(matrix.labels.has_no_district, cells)) and id_ not in matrix.known_ids
 
     def _take_ids(self, n_rows: int) -> None:
-        matrix, names, graph = self._matrix, self._row_names, self._matrix.settings.graph
+        matrix, names, graph = self._matrix, self._row_names, self._matrix.options.graph
         if not self._has_ids and len(set(names)) < len(names):
             raise FormatError(
                 f"The first column of {matrix.name} has a value twice, so it may be a plan and not "
@@ -368,7 +386,7 @@ class _NodeRows:
             raise FormatError(
                 f"The rows of {matrix.name} are out of order.", remedy="Sort them by number."
             )
-        if self._has_ids or are_ids(matrix.settings.nodes, matrix.name, names):
+        if self._has_ids or are_ids(matrix.options.nodes, matrix.name, names):
             matrix.findings.ids = names
             if graph is not None and n_rows < len(graph):
                 matrix.labels.note_gap()
@@ -398,6 +416,8 @@ def _is_title(sheet: Sheet) -> bool:
     """Of a lone word above bare numbers. If it names a reference, R spells the blanks after it."""
     line, separator = sheet.title_line, sheet.separator
     if line.endswith(2 * separator) or (line.endswith(separator) and sheet.width == 2):
+        if _OF_MANY_PLANS.search(line):
+            return True
         raise FormatError(
             f"{sheet.heading(0)!r:.40} in {sheet.name} may be a title or the first plan's name.",
             remedy="Remove it if it is a title; if not, head the others V1,V2,...",
@@ -416,3 +436,34 @@ def _starts_with_ids(plans: Iterable[Labels]) -> bool:
 
 def _has_no_value_twice(plan: Labels) -> bool:
     return len(np.unique(plan)) == len(plan)
+
+
+def _rows_up_to_the_limit(plans: Ensemble) -> Iterator[Labels]:
+    n_rows = 0
+    for rows in plans.rows():
+        n_rows += len(rows)
+        if n_rows > _MAX_PLANS:
+            raise FormatError(
+                f"A redist CSV has room for {_MAX_PLANS:,} plans, and there are more in "
+                f"{plans.name}.",
+                remedy="Thin them with `select=`, or write an .npy.",
+            )
+        yield rows
+
+
+def write(file: IO[bytes], plans: Ensemble) -> None:
+    """As R's write.csv writes a matrix, with the nodes' ids for row names if they have any."""
+    turned = Transposed(_rows_up_to_the_limit(plans))
+    node_ids = plans.header.meaningful_ids
+    file.write(b'""' if node_ids is None else b'"node_id"')
+    for start in range(0, turned.n_rows, _NAMES_AT_ONCE):
+        numbers = range(start + 1, min(start + _NAMES_AT_ONCE, turned.n_rows) + 1)
+        file.write(b"".join(b',"V%d"' % number for number in numbers))
+    file.write(b"\n")
+    if node_ids is None:
+        lines.write(file, turned, b'"N",L\n')
+        return
+    names = (cell_for(id_).encode() for id_ in node_ids)
+    for text in lines.texts_of(turned, b"N,L\n"):
+        numbered = bytes(text).splitlines(keepends=True)
+        file.write(b"".join(next(names) + line[line.index(b",") :] for line in numbered))

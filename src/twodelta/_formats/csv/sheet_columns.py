@@ -6,8 +6,7 @@ column, or the one headed district or assignment, or that of a Census layout.
 
 import re
 
-from twodelta._formats.csv.cells import DISTRICT, unprotected
-from twodelta._formats.csv.sheets import Sheet, counts
+from twodelta._formats.csv.sheets import DISTRICT, Sheet, counts, unprotected
 from twodelta._formats.options import ReadOptions
 from twodelta._graph.ids import ID_NAME
 from twodelta._matching.ids import id_columns_of

@@ -10,8 +10,7 @@ from typing import IO, Self
 
 from twodelta._formats import lines
 from twodelta._formats.content import Content
-from twodelta._formats.csv.cells import DISTRICT, R_NAME
-from twodelta._graph.ids import ID_NAME
+from twodelta._graph.ids import ID_NAME, as_text
 from twodelta._io.compression import as_file
 from twodelta._matching.labels import is_gap, is_numeral, is_plain_numeral
 from twodelta.errors import FormatError
@@ -23,6 +22,16 @@ _SAMPLE_ROWS = 40
 _SAMPLE_CHARACTERS = 1 << 20
 _OPEN_CELL = re.compile(r'(^|[\t|;,]) *"[^"]*+(""[^"]*+)*+\Z')
 _MOST_CONTINUED_CHARACTERS = 1 << 20  # after the first line of a row
+# We write it above names of districts that would pass for numbers or for gaps.
+LITERAL_NAMES = "label_name"
+DISTRICT = re.compile(f"district|assignment|{LITERAL_NAMES}", re.IGNORECASE)
+R_NAME = re.compile(r"V[0-9]{1,10}", re.IGNORECASE)  # of a column that had none
+TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
+SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")  # as #REF! is
+
+_FORMULA = re.compile(r"[-=+@]")  # a spreadsheet would run it, unless an apostrophe came first
+_IN_FORMULA = re.compile(r'="(.*)"')
+_NEEDS_QUOTES = re.compile(r'[,"\t|;]')
 
 
 class Sheet:
@@ -149,9 +158,14 @@ def _numbered(file: IO[str]) -> Iterator[tuple[int, str]]:
     """Each row after the number of its first line. A cell in quotes may have line breaks."""
     number = 1
     while text := file.readline(lines.MAX_LINE_BYTES + 1):
-        later = _rest_of_row(file) if text.count('"') % 2 and _OPEN_CELL.search(text) else []
-        yield number, text + "".join(later)
-        number += 1 + len(later)
+        # Quotes are mostly at the start of a long row, and finding is quicker than counting.
+        if text.count('"', 0, text.rfind('"') + 1) % 2 and _OPEN_CELL.search(text):
+            later = _rest_of_row(file)
+            yield number, text + "".join(later)
+            number += len(later)
+        else:
+            yield number, text
+        number += 1
 
 
 def _rest_of_row(file: IO[str]) -> list[str]:
@@ -173,7 +187,7 @@ def _rows(content: Content) -> Iterator[tuple[int, str]]:
         for number, text in _numbered(file):
             # Each blank row counts for more than its size, or millions of them would be slow.
             blank = blank + len(text) + 64 if _is_blank(text) else 0
-            if max(blank, len(text)) > lines.MAX_LINE_BYTES:
+            if (blank or len(text)) > lines.MAX_LINE_BYTES:
                 raise lines.too_long(content.name)
             if not blank:
                 yield number, text
@@ -246,3 +260,34 @@ def _header_row(table: list[list[str]]) -> int | None:
         if _heads_numbers(table[index], table[index + 1 :]):
             return index
     return None
+
+
+def _could_be_misread(text: str) -> bool:
+    """As a formula, a row of totals or a second header, were it not for its apostrophes."""
+    bare = text.lstrip("'")
+    return bool(_FORMULA.match(bare) or TOTAL.fullmatch(bare) or ID_NAME.fullmatch(bare))
+
+
+def _is_protected(cell: str) -> bool:
+    return cell.startswith("'") and (cell.lstrip("'").isdigit() or _could_be_misread(cell))
+
+
+def unprotected(cell: str) -> str:
+    """As it was before someone kept a spreadsheet from changing it: '007 or ="007"."""
+    if not cell.startswith(("'", "=")):
+        return cell
+    if _is_protected(cell):
+        return cell[1:]
+    found = _IN_FORMULA.fullmatch(cell)
+    return found[1] if found else cell
+
+
+def cell_for(value: object) -> str:
+    text = as_text(value)
+    if "\n" in text or "\r" in text:
+        raise FormatError(f"{text!r:.60} has a line break, which a CSV of plans cannot hold.")
+    if _is_protected(text) or (_could_be_misread(text) and not is_numeral(text)):
+        text = "'" + text
+    if _NEEDS_QUOTES.search(text):
+        return '"' + text.replace('"', '""') + '"'
+    return text

@@ -12,18 +12,15 @@ import numpy as np
 
 from twodelta._formats import lines
 from twodelta._formats.content import Content
-from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.found_weights import looks_like_weights
-from twodelta._formats.json.fields import Columns, Fields, names_in
+from twodelta._formats.fields import Columns, Fields, names_in
+from twodelta._formats.findings import Findings, in_batches, looks_like_weights
 from twodelta._formats.json.keyed_text import KeyedReader
 from twodelta._formats.json.records import DECODER, ObjectWithRepeatedKey
-from twodelta._formats.options import ReadOptions
-from twodelta._formats.parsed import Findings, in_batches, parsed_ensemble
+from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph
 from twodelta._graph.ids import as_text
 from twodelta._matching.ids import texts_of
-from twodelta._matching.labels import LabelNames
 from twodelta.errors import FormatError, TruncatedError
 
 _Path: TypeAlias = tuple[str, ...]
@@ -43,10 +40,10 @@ def recognises(content: Content) -> bool:
     return bool(re.match(rb'"[^\n]*"\s*\n\s*\{', content.head))
 
 
-def read(content: Content, settings: ReadOptions) -> Ensemble:
-    findings, graph = Findings(content.name), settings.graph
+def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
+    graph = findings.options.graph
     if graph is None:
-        content.allow_passes()
+        content.location.make_seekable()  # since it is read twice
         paths = _finest_keys(_Atlas(content))
         atlas = _Atlas(content)
         map_lines = atlas.lines
@@ -60,23 +57,18 @@ def read(content: Content, settings: ReadOptions) -> Ensemble:
         first = list(itertools.islice(atlas.lines, 1))
         map_lines = itertools.chain(first, atlas.lines)
         first_keys = atlas.map_in(first[0]).keys if first else None
-        levels = _levels(atlas, first_keys, graph, settings.key)
+        levels = _levels(atlas, first_keys, graph, findings.options.key)
         paths = list(zip(*(texts_of(graph, level) for level in levels), strict=True))
         findings.graph = graph
     findings.metadata = atlas.metadata
-    plans = _samples(atlas, map_lines, paths, findings.label_parser(settings.unassigned), findings)
-    return parsed_ensemble(findings, in_batches(plans))
+    return in_batches(_samples(atlas, map_lines, paths, findings))
 
 
 def _samples(
-    atlas: "_Atlas",
-    map_lines: Iterator[lines.Line],
-    paths: list[_Path],
-    labels: LabelNames,
-    findings: Findings,
+    atlas: "_Atlas", map_lines: Iterator[lines.Line], paths: list[_Path], findings: Findings
 ) -> Iterator[Labels]:
-    nodes, fields = _AtlasNodes(paths), Fields(findings)
-    reader = atlas.quick_reader(len(paths), nodes.under)
+    nodes, fields, labels = _AtlasNodes(paths), Fields(findings), findings.labels
+    reader = atlas.quick_reader(len(paths), nodes.under.get)
     has_numbers = False  # as the first sample shows, for districts may have names instead
     for line in fields.look_ahead(map_lines, lambda line: _names_in(line.parsed())):
         found = atlas.quickly(line, reader) if has_numbers else None
@@ -256,17 +248,14 @@ class _AtlasNodes:
     def __init__(self, paths: list[_Path]) -> None:
         self._paths = paths
         self._numbers: dict[_Path, int] = {}
-        self._under: dict[_Path, list[int]] = {}
+        self.under: dict[_Path, list[int]] = {}
         # For each level, the number of the key above each node; -1 below a node's own level.
         self._above = np.full((max(map(len, paths), default=0), len(paths)), -1)
         for node, path in enumerate(paths):
             for level in range(len(path)):
                 key = path[: level + 1]
                 self._above[level, node] = self._numbers.setdefault(key, len(self._numbers))
-                self._under.setdefault(key, []).append(node)
-
-    def under(self, key: _Path) -> list[int] | None:
-        return self._under.get(key)
+                self.under.setdefault(key, []).append(node)
 
     def where(self, line: lines.Line, node: int) -> str:
         return f"{line}, node {list(self._paths[node])!r:.100},"

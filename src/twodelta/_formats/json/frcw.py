@@ -8,10 +8,8 @@ import numpy as np
 
 from twodelta._formats import label_text, lines
 from twodelta._formats.content import Content
-from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.findings import Findings
 from twodelta._formats.json.records import RecordParser
-from twodelta._formats.options import ReadOptions
-from twodelta._formats.parsed import Findings, parsed_ensemble
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta.errors import FormatError, TruncatedError
@@ -33,15 +31,9 @@ def recognises(content: Content) -> bool:
     return bool(_START.match(content.head))
 
 
-def read(content: Content, options: ReadOptions) -> Ensemble:
-    findings = Findings(content.name)
-    moves = _moves(content, RecordParser(findings, options))
-    return parsed_ensemble(findings, _batches(_stays(moves), findings))
-
-
-def _moves(content: Content, records: RecordParser) -> Iterator[tuple[Labels, int]]:
+def _moves(content: Content, findings: Findings) -> Iterator[tuple[Labels, int]]:
     """Each line's plan and step."""
-    last_step = None
+    records, last_step = RecordParser(findings), None
     for line in lines.numbered(content):
         start = _START.match(line.text)
         if not start:
@@ -64,8 +56,7 @@ def _plan_in(line: lines.Line, records: RecordParser) -> Labels:
     if records.is_plain and listed.endswith(b"]"):
         plan = np.empty(records.n_nodes, np.uint16)
         if label_text.read_list(listed[1:-1], plan):
-            records.note_numbers(plan)
-            return plan
+            return records.labels_of(plan, line.name)
     return records.labels_of(line.parsed(), str(line))
 
 
@@ -88,11 +79,11 @@ def _stays(moves: Iterator[tuple[Labels, int]]) -> Iterator[_Stay]:
     yield _Stay(plan, step, 1)
 
 
-def _batches(stays: Iterator[_Stay], findings: Findings) -> Iterator[PlanBatch]:
+def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     held: list[_Stay] = []
     n_samples = 0
     try:
-        for stay in stays:
+        for stay in _stays(_moves(content, findings)):
             held.append(stay)
             n_samples += stay.n_steps
             if len(held) >= rows_per_batch(len(stay.plan)) or n_samples >= _BATCH_SAMPLES:

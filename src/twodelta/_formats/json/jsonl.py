@@ -13,19 +13,18 @@ import numpy as np
 from twodelta._formats import label_text, lines
 from twodelta._formats.content import HEAD_BYTES, Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.json.fields import is_telling
+from twodelta._formats.fields import is_telling
+from twodelta._formats.findings import Findings
 from twodelta._formats.json.records import DECODER, RecordParser, fields_of, name_of
-from twodelta._formats.options import ReadOptions
-from twodelta._formats.parsed import Findings, parsed_ensemble
 from twodelta._formats.spool import complete
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels, empty_plans
 from twodelta._model.weights import are_all_one, pieces_of
-from twodelta._store.settings import WriterSettings
 from twodelta.errors import FormatError
 
 _LINE_FORM = b'{"assignment":[L],"sample":N}\n'
 _OBJECT_OR_FLAT_LIST = re.compile(rb"\{|\[\s*[^\s\[\]{]")
+_SMC_MARKER = b"Now printing the plans:"
 
 
 def recognises(content: Content) -> bool:
@@ -37,23 +36,16 @@ def recognises(content: Content) -> bool:
     return line.endswith(closing) or len(line) > HEAD_BYTES // 2
 
 
-def read(content: Content, settings: ReadOptions) -> Ensemble:
-    return of_pieces(content.name, lines.pieces(content), settings)
-
-
-def of_pieces(
-    name: str, pieces: Iterable[bytes], settings: ReadOptions, first_line: int = 1
-) -> Ensemble:
-    findings = Findings(name)
-    parser = _LinesParser(findings, RecordParser(findings, settings), first_line)
-    return parsed_ensemble(findings, parser.batches(pieces))
+def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
+    return _LinesParser(findings, 1).batches(lines.pieces(content))
 
 
 class _LinesParser:
     """Makes a batch of each piece of whole lines."""
 
-    def __init__(self, findings: Findings, records: RecordParser, line_number: int) -> None:
-        self._name, self._records, self._line_number = findings.name, records, line_number
+    def __init__(self, findings: Findings, line_number: int) -> None:
+        self._findings, self._line_number = findings, line_number
+        self._records = RecordParser(findings)
         self._rows, self._steps = empty_plans(0, 0), np.empty(0, np.int64)
         self._n_rows = 0
         # The compiled reader takes lines that have the telling keys of the latest sample.
@@ -104,7 +96,7 @@ class _LinesParser:
             n_samples = fields.n_leading_samples(columns, n_rows)
             if n_samples < n_rows:
                 return self._parse_quickly(piece, start, rows[:n_samples])
-            self._records.note_numbers(rows[:n_rows])
+            self._findings.labels.note_numbers(rows[:n_rows])
             fields.add_samples(columns, n_rows, self._steps[:n_rows] if self._step_key else None)
         self._n_rows += n_rows
         self._line_number += n_lines
@@ -114,7 +106,7 @@ class _LinesParser:
         """Returns where the next line starts."""
         newline = piece.find(b"\n", start)
         stop = len(piece) if newline < 0 else newline + 1
-        line = lines.Line(self._name, self._line_number, piece[start:stop])
+        line = lines.Line(self._findings.name, self._line_number, piece[start:stop])
         self._line_number += 1
         if line.text.isspace():
             return stop
@@ -153,7 +145,7 @@ def _spellings(key: str) -> bytes:
     return b"".join(each + b"\n" for each in {json.dumps(key).encode(), raw})
 
 
-def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
+def write(file: IO[bytes], plans: Ensemble) -> None:
     if plans.header.weights is None:
         lines.write(file, plans.rows(any_length=True), _LINE_FORM)
         plans.finish().weights_for(1)  # which refuses any that only later samples had
@@ -168,3 +160,23 @@ def write(file: IO[bytes], plans: Ensemble, settings: WriterSettings) -> None:
     for text in lines.texts_of(plans.rows(any_length=True), _LINE_FORM):
         unclosed = bytes(text).split(b"}\n")[:-1]
         file.write(b"".join(b'%s,"weight":%r}\n' % (line, next(weights)) for line in unclosed))
+
+
+def is_smc_log(content: Content) -> bool:
+    return bool(re.search(rb'(?m)^(\[1\] ")?' + _SMC_MARKER, content.head))
+
+
+def read_smc_log(content: Content, findings: Findings) -> Iterator[PlanBatch]:
+    """What MGGG's SMC script prints: a log, a marker, and then a JSON list a line."""
+    pieces = lines.pieces(content)
+    line_number, n_log_bytes = 1, 0
+    for piece in pieces:
+        log, marker, rest = piece.partition(_SMC_MARKER)
+        line_number += log.count(b"\n")
+        n_log_bytes += len(log)
+        if marker:
+            plans = itertools.chain([rest.partition(b"\n")[2]], pieces)
+            return _LinesParser(findings, line_number + 1).batches(plans)
+        if n_log_bytes > lines.MAX_LINE_BYTES:
+            break
+    raise FormatError(f"{content.name} has no line {_SMC_MARKER.decode()!r} in its first 64 MiB.")

@@ -3,6 +3,7 @@
 The plan is a list of labels or an object from ids to labels, bare or under the key "assignment".
 """
 
+import itertools
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._formats.found_weights import looks_like_weights
-from twodelta._formats.json.fields import Fields, columns_of, is_telling, names_in
+from twodelta._formats.fields import Fields, columns_of, is_telling, names_in
+from twodelta._formats.findings import Findings, in_batches, looks_like_weights
 from twodelta._formats.json.keyed_text import KeyedReader
-from twodelta._formats.options import ReadOptions
-from twodelta._formats.parsed import Findings
+from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels
 from twodelta._matching.nodes import rows_of_nodes
 from twodelta.errors import FormatError
@@ -57,13 +57,10 @@ class RecordParser:
     `plan_key` is what the file calls "assignment".
     """
 
-    def __init__(
-        self, findings: Findings, options: ReadOptions, plan_key: str = "assignment"
-    ) -> None:
-        self._findings, self._options, self._plan_key = findings, options, plan_key
+    def __init__(self, findings: Findings, plan_key: str = "assignment") -> None:
+        self._findings, self._labels, self._plan_key = findings, findings.labels, plan_key
         self._is_bare = False
         self._keyed: KeyedReader | None = None
-        self._labels = findings.label_parser(options.unassigned)
         self._ids: list[str] | None = None
         self.n_nodes = 0
         self.fields = Fields(findings)
@@ -72,12 +69,12 @@ class RecordParser:
     @property
     def is_plain(self) -> bool:
         """Whether plans have come, as lists of numbers."""
-        return self.n_nodes > 0 and self._ids is None and self._findings.label_names is None
+        return self.n_nodes > 0 and self._ids is None and self._labels.names is None
 
     @property
     def is_keyed(self) -> bool:
         """Whether plans have come, as objects from ids to numbers."""
-        return self._ids is not None and self._findings.label_names is None
+        return self._ids is not None and self._labels.names is None
 
     def decode_quickly(self, text: bytes | str, start: int = 0) -> tuple[Any, int] | None:
         """The record there and where it ends, if it is keyed as the first was, with plain labels.
@@ -98,12 +95,11 @@ class RecordParser:
         plan, fields, end = found
         return fields | {self._plan_key: plan}, end
 
-    def samples_in(self, found: Iterator[tuple[Any, str]]) -> Iterator[Labels]:
-        """Of records, each with what to call it."""
-        for record, where in self.fields.look_ahead(found, lambda each: [name_of(each[0])]):
-            plan = self.parse(record, where)
-            if plan is not None:
-                yield plan
+    def batches_of(self, found: Iterator[tuple[Any, str]]) -> Iterator[PlanBatch]:
+        """The samples among records, each of which comes with what to call it."""
+        records = self.fields.look_ahead(found, lambda each: [name_of(each[0])])
+        plans = itertools.starmap(self.parse, records)
+        return in_batches(plan for plan in plans if plan is not None)
 
     def parse(self, record: Any, where: str) -> Labels | None:
         """None for a reference, which goes to the findings."""
@@ -128,13 +124,9 @@ class RecordParser:
         if key not in (self.fields.counter, "sample") and not looks_like_weights(key):
             self._findings.leave_behind(f"the key {key!r:.40}")
 
-    def note_numbers(self, labels: Labels) -> None:
-        """For plans that a compiled reader has taken."""
-        self._labels.note_numbers(labels)
-
     def labels_of(self, plan: Any, where: str) -> Labels:
         if isinstance(plan, np.ndarray):
-            self.note_numbers(plan)
+            self._labels.note_numbers(plan)
             return plan
         return self._labels.labels_of(self._districts_in(plan, where), self._namer(where))
 
@@ -168,27 +160,20 @@ class RecordParser:
                     f"{where} has the key {min(stray)!r}, which would pass for a node's id.",
                     remedy='Put the plan, as a list or an object, under the key "assignment".',
                 )
-            self._findings.ids = self._ids = self._ids_of_nodes(plan)
+            ids, nodes = list(plan), self._findings.options.nodes
+            rows = rows_of_nodes(nodes, ids, list(plan.values()), self._labels)
+            self._findings.ids = self._ids = [ids[row] for row in rows]
         if isinstance(plan, ObjectWithRepeatedKey):
             raise FormatError(f"{where} has the id {plan.repeated!r:.60} twice.")
         try:
             values = [plan[id_] for id_ in self._ids]
         except KeyError as error:
             raise FormatError(f"{where} lacks the first plan's id {error!s:.60}.") from None
-        if len(plan) > len(values):
-            self._refuse_extra_ids(plan, plan.keys() - self._ids, where)
-        return values
-
-    def _ids_of_nodes(self, plan: dict[str, Any]) -> list[str]:
-        found = list(plan)
-        rows = rows_of_nodes(self._options.nodes, found, list(plan.values()), self._labels)
-        return [found[row] for row in rows]
-
-    def _refuse_extra_ids(self, plan: dict[str, Any], extra: set[str], where: str) -> None:
-        """One with no district says nothing, if a graph says what the nodes are."""
-        for id_ in sorted(extra):
-            if self._options.graph is None or not self._labels.has_no_district(plan[id_]):
+        for id_ in sorted(plan.keys() - self._ids) if len(plan) > len(values) else ():
+            # One with no district says nothing, if a graph says what the nodes are.
+            if self._findings.options.graph is None or not self._labels.has_no_district(plan[id_]):
                 raise FormatError(f"{where} has the id {id_!r:.60}, which the first plan lacks.")
+        return values
 
 
 def _not_a_plan(found: dict[str, Any], where: str) -> FormatError:

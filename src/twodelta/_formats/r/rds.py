@@ -1,42 +1,48 @@
 """R's .rds and .rda: a redist_plans, or a plain matrix with a row for each node."""
 
 import itertools
+import struct
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.found_weights import looks_like_weights
-from twodelta._formats.json.fields import Fields
-from twodelta._formats.options import ReadOptions
-from twodelta._formats.parsed import Findings, parsed_ensemble
-from twodelta._formats.plan_names import refuse_data
+from twodelta._formats.fields import Fields, refuse_data
+from twodelta._formats.findings import Findings, looks_like_weights
 from twodelta._formats.r import r_data
 from twodelta._formats.r.r_data import RValue
+from twodelta._formats.spool import complete
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
-from twodelta._frames.memory import Labels, rows_per_batch
+from twodelta._frames.memory import N_LABELS, Labels, rows_per_batch
 from twodelta._graph.ids import ID_NAME, as_text
 from twodelta._matching.nodes import are_ids, rows_of_nodes
+from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, PlanError
 
 _SETTINGS = "algorithm", "resampled", "ndists", "compactness", "n_eff", "version"
 _OWN_COLUMNS = {"draw", "district", "chain", "total_pop"}
+# Version 2 of R's serialization. Ours are told by it, since only R 3.5.0 itself starts a file so.
+_START = b"X\n" + struct.pack(">3i", 2, 0x030500, 0x020300)
+# Its types, and the flags that go with them.
+_SYMBOL, _PAIR, _STRING, _INTEGERS, _STRINGS, _LIST, _NULL = 1, 2, 9, 13, 16, 19, 254
+_HAS_ATTRIBUTES, _HAS_TAG, _IS_UTF8, _IS_ASCII = 1 << 9, 1 << 10, 8 << 12, 64 << 12
+_MAX_VALUES = 2**31 - 1
 
 
 def recognises(content: Content) -> bool:
     return r_data.recognises(content.start(r_data.MAGIC_BYTES))
 
 
-def read(content: Content, options: ReadOptions) -> Ensemble:
-    name, findings = content.name, Findings(content.name)
+def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
+    name = content.name
     objects = r_data.read_objects(content.chunks(), name)
     found = _plans_among(objects, name)
-    is_redist = found.inherits("redist_plans")
-    matrix = _RMatrix(found.attribute("plans") if is_redist else found, findings, options)
+    is_redist, is_ours = found.inherits("redist_plans"), content.start(len(_START)) == _START
+    matrix = _RMatrix(found.attribute("plans") if is_redist else found, findings, is_ours)
     draws, chains = _draws_of(found, matrix.n_plans, name) if is_redist else ([], [])
     names = matrix.plan_names or draws or [""] * matrix.n_plans
     if of_ids := next(filter(ID_NAME.fullmatch, names), None):
@@ -65,9 +71,8 @@ def read(content: Content, options: ReadOptions) -> Ensemble:
             findings.begin_run(findings.n_samples, {"chain": chain})
         values = {key: [column[i] for i in of_chain] for key, column in columns.items()}
         fields.add_samples(values, len(of_chain))
-    return parsed_ensemble(
-        findings, matrix.batches(samples), n_samples=len(samples), n_nodes=matrix.n_nodes
-    )
+    findings.stated_samples, findings.stated_nodes = len(samples), matrix.n_nodes
+    return matrix.batches(samples)
 
 
 def _plans_among(objects: dict[str, RValue], name: str) -> RValue:
@@ -86,21 +91,23 @@ def _plans_among(objects: dict[str, RValue], name: str) -> RValue:
 class _RMatrix:
     """R keeps a matrix column by column, and so plan by plan. A vector is one plan."""
 
-    def __init__(self, matrix: RValue | None, findings: Findings, options: ReadOptions) -> None:
-        self._name = findings.name
+    def __init__(self, matrix: RValue | None, findings: Findings, is_ours: bool) -> None:
+        self._name, self._labels, nodes = findings.name, findings.labels, findings.options.nodes
         if matrix is None or not matrix.is_numeric:
             raise FormatError(f"The redist_plans in {self._name} has lost its matrix of plans.")
         n_rows, self.n_plans = _shape_of(matrix, self._name)
         self._values = matrix.numbers().reshape(self.n_plans, n_rows)
-        self._unassigned = options.unassigned
-        self._labels = findings.label_parser(options.unassigned)
-        self._row_names, self.plan_names = _names_of(matrix, n_rows, self.n_plans)
+        row_names, self.plan_names = _names_of(matrix, n_rows, self.n_plans)
         self._rows: Sequence[int] = range(n_rows)
-        if are_ids(options.nodes, self._name, self._row_names):
-            self._rows = rows_of_nodes(
-                options.nodes, self._row_names, self._districts_of_rows(), self._labels
-            )
-            findings.ids = [self._row_names[row] for row in self._rows]
+        try:
+            has_ids = are_ids(nodes, self._name, row_names)
+        except FormatError:  # they may be ids or positions, but we only ever write ids
+            if not is_ours:
+                raise
+            has_ids = True
+        if has_ids:
+            self._rows = rows_of_nodes(nodes, row_names, self._districts_of_rows(), self._labels)
+            findings.ids = [row_names[row] for row in self._rows]
         self.n_nodes = len(self._rows)
 
     def _districts_of_rows(self) -> list[str | None]:
@@ -109,7 +116,7 @@ class _RMatrix:
         has_district = np.zeros(values.shape[1], bool)
         with np.errstate(invalid="ignore"):  # R's NA is a NaN that signals
             for plan in values:
-                has_district |= (plan >= 0) & (plan != self._unassigned)
+                has_district |= (plan >= 0) & (plan != self._labels.unassigned)
         return ["some district" if each else None for each in has_district]
 
     def plans(self, columns: NDArray[np.int64]) -> Labels:
@@ -234,3 +241,46 @@ def _weights_of(
             )
             return {}
     return found
+
+
+def write(file: IO[bytes], plans: Ensemble) -> None:
+    """An integer matrix, nodes by plans. It is streamed, where rdata would hold it whole."""
+    plans, n_samples = complete(plans)
+    n_nodes = plans.n_nodes
+    if n_samples * n_nodes > _MAX_VALUES:
+        raise FormatError(
+            f"An .rds has room for 2^31 labels, and {plans.name} has {n_samples * n_nodes:,}.",
+            remedy="Keep fewer plans with `thin=`.",
+        )
+    file.write(_START + _integers(_INTEGERS | _HAS_ATTRIBUTES, n_samples * n_nodes))
+    is_used = np.zeros(N_LABELS, bool)
+    for rows in plans.rows():
+        is_used[rows] = True
+        file.write(rows.astype(">i4").tobytes())
+    file.write(_attribute("dim") + _integers(_INTEGERS, 2, n_nodes, n_samples))
+    node_ids = plans.header.meaningful_ids
+    if node_ids is not None:
+        file.write(_attribute("dimnames") + _integers(_LIST, 2, _STRINGS, n_nodes))
+        file.write(b"".join(_string(as_text(id_)) for id_ in node_ids) + _integers(_NULL))
+    file.write(_integers(_NULL))
+    labels = np.flatnonzero(is_used)
+    labels = labels[labels != plans.header.unassigned]
+    if not np.array_equal(labels, np.arange(1, len(labels) + 1)):
+        warn(
+            f"redist expects the labels 1 to k, but {plans.name} has {len(labels):,} from "
+            f"{labels[0]} to {labels[-1]}.",
+            remedy="To number them so, give `relabel='first-seen'`.",
+        )
+
+
+def _integers(*values: int) -> bytes:
+    return struct.pack(f">{len(values)}i", *values)
+
+
+def _string(text: str) -> bytes:
+    encoded = text.encode()
+    return _integers(_STRING | (_IS_ASCII if text.isascii() else _IS_UTF8), len(encoded)) + encoded
+
+
+def _attribute(name: str) -> bytes:
+    return _integers(_PAIR | _HAS_TAG, _SYMBOL) + _string(name)
