@@ -9,7 +9,6 @@ import inspect
 import pkgutil
 import subprocess
 import sys
-import typing
 from pathlib import Path
 
 import pytest
@@ -22,14 +21,11 @@ PROTOCOLS = "array bool call contains enter getitem iter len next"
 
 
 def parameters(function):
-    signature = inspect.signature(function)
-    shown = []
-    for each in signature.parameters.values():
-        if typing.get_origin(each.annotation) is typing.Unpack:
-            names = sorted(typing.get_args(each.annotation)[0].__annotations__)
-            shown += [inspect.Parameter(name, each.KEYWORD_ONLY, default=None) for name in names]
-        elif not each.name.startswith("_") and each.name != "self":
-            shown.append(each.replace(annotation=each.empty))
+    shown = [
+        each.replace(annotation=each.empty)
+        for each in inspect.signature(function).parameters.values()
+        if not each.name.startswith("_") and each.name != "self"
+    ]
     return str(inspect.Signature(shown))
 
 

@@ -1,4 +1,4 @@
-"""Shows our signatures in the API reference as callers see them."""
+"""Shows our cached properties in the API reference as callers see them."""
 
 import griffe
 
@@ -8,9 +8,6 @@ class Signatures(griffe.Extension):
         self.fit(pkg)
 
     def fit(self, item: griffe.Object) -> None:
-        if isinstance(item, griffe.Function):
-            for function in [item, *(item.overloads or [])]:
-                spell_out_options(function)
         for name, member in list(item.members.items()):
             if member.is_alias:
                 continue
@@ -29,14 +26,3 @@ def as_property(method: griffe.Function) -> griffe.Attribute:
     attribute = griffe.Attribute(method.name, lineno=method.lineno, docstring=method.docstring)
     attribute.labels.add("property")
     return attribute
-
-
-def spell_out_options(function: griffe.Function) -> None:
-    """Shows `**options: Unpack[SomeOptions]` as the keyword-only options that it stands for."""
-    for parameter in list(function.parameters):
-        if str(parameter.annotation).startswith("Unpack["):
-            options = function.modules_collection[parameter.annotation.slice.canonical_path]
-            del function.parameters[parameter.name]
-            for name in sorted(options.attributes):
-                kind = griffe.ParameterKind.keyword_only
-                function.parameters.add(griffe.Parameter(name, kind=kind, default="None"))

@@ -172,7 +172,7 @@ def test_what_cannot_be_drawn_is_refused_before_anything_is(ax, bundle):
         ((bundle,), {"sample": 2}, IndexError, "no sample 2"),
         ((bundle,), {"sample": 0, "reference": "enacted"}, ValueError, "not both"),
         ((bundle,), {"counties": "County"}, KeyError, "Did you mean 'county'"),
-        ((bundle,), {"colors": ["reddish"]}, ValueError, "not a colour"),
+        ((bundle,), {"colors": ["reddish"]}, ValueError, "'reddish' is no colour"),
         ((bundle,), {"labels": {7: "x"}}, ValueError, "names none"),
         ((bundle,), {"save": "map.gif"}, ValueError, ".png"),
         ((bundle,), {"xlabel": "x"}, TypeError, "argument 'xlabel'"),

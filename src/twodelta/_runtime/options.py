@@ -42,13 +42,6 @@ def as_mapping(option: str, value: object) -> Mapping[str, object]:
     return value
 
 
-def refuse_unknown(whose: str, options: Mapping[str, object], known: type) -> None:
-    """`known` is the TypedDict that lists the options."""
-    unknown = options.keys() - known.__annotations__.keys()
-    if unknown:
-        raise TypeError(f"{whose} has no option {min(unknown)!r}.")
-
-
 def one_of(choices: Iterable[str]) -> str:
     """The choices as a message lists them: a, b or c."""
     *others, last = choices

@@ -12,11 +12,9 @@ weights. Each picture returns its matplotlib Axes. Charts take all these options
 - `size`, `dpi`: the figure's width and height in inches, and its dots to the inch.
 """
 
+from twodelta.plots._charts import histogram, scatter, seats_votes, trace
 from twodelta.plots._maps import node_map, plan_map
-from twodelta.plots._plans import histogram, trace
 from twodelta.plots._ranks import boxes, violins
-from twodelta.plots._scatter import scatter
-from twodelta.plots._seats_votes import seats_votes
 
 __all__ = [
     "boxes",

@@ -1,28 +1,71 @@
-"""Polygons on Axes, and the figure around a map."""
+"""How a map is drawn. Importing this takes the extra for shapes."""
 
+import colorsys
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._ensemble.on_map import NodeMap
+from twodelta._ensemble.on_map import MappedPlan, NodeMap
+from twodelta._graph.ids import as_text
 from twodelta._matching.graph_columns import GraphColumns
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.extras import needing
-from twodelta._shapes import outlines
-from twodelta.plots._figures import Legend
+from twodelta._runtime.warn import warn
+from twodelta._shapes import outlines, projection
+from twodelta.errors import OptionError
+from twodelta.plots._figures import FigureOptions, Legend, checked_colours
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.axes import Axes
     from matplotlib.collections import PathCollection
+    from matplotlib.colors import Normalize
     from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
     from matplotlib.path import Path
+    from matplotlib.patheffects import withStroke
 
 _BLANK: dict[str, Any] = {"facecolor": "#eeeeee", "edgecolor": "#b5b5b5", "hatch": "////"}
 _COUNTY_LINE: dict[str, Any] = {"linewidth": 0.45, "linestyle": (0, (3, 1.5))}
 _COUNTY_COLOUR = "#666666"
+_MOST_CATEGORIES = 24  # that a legend lists
+_SMALLEST_TEXT, _LARGEST_TEXT = 3.5, 11  # points
+
+# Light enough for black text and lines. None is grey, which stands for no district.
+_PALETTE = (
+    "#8fc1e3",
+    "#f5b971",
+    "#8ed1a8",
+    "#e99ab8",
+    "#f4e68a",
+    "#b7a4dd",
+    "#e58a72",
+    "#c4dc7e",
+    "#5fb5b5",
+    "#d2ae8e",
+    "#7f9cdb",
+    "#f6d3d9",
+)
+
+
+def flattened(on_map: NodeMap, crs: object) -> NodeShapes:
+    on_map.shapes.warn_of_notes()  # but not of the projection, since nothing is measured
+    return projection.flattened(on_map.shapes, projection.parse_crs(crs))
+
+
+def axes_around(flat: NodeShapes, figure: FigureOptions) -> Axes:
+    ax = figure.axes()
+    west, south, east, north = flat.frame.total_bounds
+    margin = 0.01 * max(east - west, north - south)
+    ax.set(xlim=(west - margin, east + margin), ylim=(south - margin, north + margin))
+    ax.set_aspect("equal")
+    ax.set_axis_off()
+    if figure.may_reshape:
+        height = 7 * (north - south) / (east - west)
+        ax.figure.figure.set_size_inches(7 * np.clip(7 / height, 0.65, 1), np.clip(height, 2, 7))
+    return ax
 
 
 def add_polygons(ax: Axes, polygons: NDArray[Any], **style: Any) -> PathCollection:
@@ -52,26 +95,124 @@ def add_blanks(ax: Axes, polygons: NDArray[Any], meaning: str) -> Legend:
     return [(Patch(linewidth=0.5, **_BLANK), meaning)]
 
 
-def counties_of(node_map: NodeMap, flat: NodeShapes, column: str) -> NDArray[Any]:
+def county_lines(node_map: NodeMap, flat: NodeShapes, column: str | None) -> list[Path]:
+    """Each border once, or the dashes of two counties would fill each other's gaps."""
+    if column is None:
+        return []
     graph = node_map.graph_with(column)
     fill = {column: None} if column in graph.columns else {}  # a node may be in no county
     codes, names = GraphColumns(graph, fill).groups(column)
     has_one = codes < len(names)
-    return outlines.dissolved(flat.polygons[has_one], codes[has_one])
+    counties = outlines.dissolved(flat.polygons[has_one], codes[has_one])
+    return [Path(line) for line in outlines.lines_between(counties)]
 
 
-def add_county_lines(ax: Axes, counties: NDArray[Any], column: str) -> Legend:
-    # Each border once, or the dashes of two counties would fill each other's gaps.
-    paths = [Path(line) for line in outlines.lines_between(counties)]
+def add_county_lines(ax: Axes, paths: list[Path], column: str | None) -> Legend:
+    if column is None:
+        return []
     lines = PathCollection(paths, facecolor="none", edgecolor=_COUNTY_COLOUR, **_COUNTY_LINE)
     lines.set_zorder(2)
     ax.add_collection(lines, autolim=False)
     return [(Line2D([], [], color=_COUNTY_COLOUR, **_COUNTY_LINE), column)]
 
 
-def frame_map(ax: Axes, flat: NodeShapes) -> None:
-    west, south, east, north = flat.frame.total_bounds
-    margin = 0.01 * max(east - west, north - south)
-    ax.set(xlim=(west - margin, east + margin), ylim=(south - margin, north + margin))
-    ax.set_aspect("equal")
-    ax.set_axis_off()
+def write_on(ax: Axes, districts: NDArray[Any], texts: list[str]) -> None:
+    """Each text lies where its district has most room, and is as large as fits there."""
+    ax.apply_aspect()
+    points_per_unit = ax.bbox.width * 72 / ax.figure.dpi / np.ptp(ax.get_xlim())
+    for (x, y, radius), text in zip(outlines.roomiest_spots(districts), texts, strict=True):
+        fitting = 2 * radius * points_per_unit / max(0.8, 0.55 * len(text))
+        size = float(np.clip(fitting, _SMALLEST_TEXT, _LARGEST_TEXT))
+        halo = withStroke(linewidth=size / 6, foreground="white")
+        style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "path_effects": [halo]}
+        ax.text(x, y, text, size=size, parse_math=False, zorder=4, in_layout=False, **style)
+
+
+def shade(
+    ax: Axes, polygons: NDArray[Any], values: NDArray[Any], label: str, cmap: Any, norm: Normalize
+) -> None:
+    if not len(values):
+        return
+    # An edge in the colour of its face covers the seam that would show between two shapes.
+    style = {"cmap": cmap, "norm": norm, "edgecolor": "face", "linewidth": 0.3}
+    shaded = add_polygons(ax, polygons, array=values, **style)
+    shaded.autoscale_None()
+    if values.min() < norm.vmin:
+        extend = "both" if values.max() > norm.vmax else "min"
+    else:
+        extend = "max" if values.max() > norm.vmax else "neither"
+    bar = ax.figure.colorbar(shaded, ax=ax, shrink=0.7, pad=0.02, extend=extend)
+    bar.set_label(label, parse_math=False)
+    bar.outline.set_visible(False)
+
+
+def colour_categories(ax: Axes, polygons: NDArray[Any], values: NDArray[Any]) -> Legend:
+    names, codes = np.unique(list(map(as_text, values.tolist())), return_inverse=True)
+    colours = [_colour(_PALETTE, index) for index in range(len(names))]
+    fills = [colours[code] for code in codes.tolist()]
+    add_polygons(ax, polygons, facecolor=fills, edgecolor="face", linewidth=0.3)
+    if len(names) > _MOST_CATEGORIES:
+        return []
+    return [(Patch(color=each), name) for name, each in zip(names.tolist(), colours, strict=True)]
+
+
+def _colour(palette: Sequence[Any], index: int) -> Any:
+    """After the palette comes an endless series, whose hues are spread by the golden ratio."""
+    if index < len(palette):
+        return palette[index]
+    return colorsys.hls_to_rgb(index * 0.618034 % 1, 0.55 + 0.1 * (index % 3), 0.55)
+
+
+def district_colours(plan: MappedPlan, districts: NDArray[Any], given: Any) -> list[Any]:
+    """`given` is a list to choose from, a dict by the districts' names, or None."""
+    names = plan.district_names()
+    if isinstance(given, Mapping):
+        by_name = {as_text(name): colour for name, colour in given.items()}
+        for name in names:
+            if name not in by_name:
+                raise OptionError(f"colors has none for the district {name!r:.60}.")
+        return checked_colours(by_name[name] for name in names)
+    palette = _PALETTE if given is None else given
+    palette = checked_colours([palette] if isinstance(palette, str) else palette)
+    neighbours = np.concatenate([outlines.touching(districts), _joined_by_edges(plan)])
+    chosen = _choose(len(names), neighbours, len(palette))
+    if given is not None and chosen.max() >= len(palette):
+        warn(f"Colours were added to the {len(palette):,} given, to keep neighbours apart.")
+    return [_colour(palette, each) for each in chosen.tolist()]
+
+
+def _joined_by_edges(mapped: MappedPlan) -> NDArray[np.int64]:
+    """Pairs of districts that the graph joins, as across a bay."""
+    graph = mapped.map.annotations.graph
+    if graph is None:
+        return np.empty((0, 2), np.int64)
+    edges = graph.edges[mapped.is_assigned[graph.edges].all(axis=1)]
+    pairs = mapped.districts.searchsorted(mapped.labels[edges])
+    return np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0)
+
+
+def _choose(n_districts: int, neighbours: NDArray[np.int64], n_colours: int) -> NDArray[np.int64]:
+    """Brélaz's DSATUR: the district with the most colours around it goes next.
+
+    It takes the free colour that has been used least, or a new one if none is free.
+    """
+    near: list[list[int]] = [[] for _ in range(n_districts)]
+    for one, other in neighbours.tolist():
+        near[one].append(other)
+        near[other].append(one)
+    around: list[set[int]] = [set() for _ in near]
+    urgency = np.array([len(each) / (n_districts + 1) for each in near])
+    chosen, uses = np.zeros(n_districts, np.int64), [0] * n_colours
+    for _ in near:
+        district = int(urgency.argmax())
+        free = [colour for colour in range(len(uses)) if colour not in around[district]]
+        if not free:
+            free = [len(uses)]
+            uses.append(0)
+        colour = min(free, key=uses.__getitem__)
+        chosen[district], urgency[district] = colour, -np.inf
+        uses[colour] += 1
+        for other in near[district]:
+            urgency[other] += colour not in around[other]
+            around[other].add(colour)
+    return chosen

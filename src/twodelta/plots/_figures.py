@@ -3,20 +3,22 @@
 import math
 import numbers
 import os
-from collections.abc import Mapping, Sequence
-from typing import IO, Any, TypeAlias, TypedDict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
 from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
 from twodelta._runtime.extras import needing
-from twodelta._runtime.options import refuse_unknown
 from twodelta.errors import OptionError
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.colors import is_color_like
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
@@ -30,16 +32,64 @@ _LETTERS_TO_THE_INCH = 14  # of a legend
 _HANDLE_LETTERS = 8
 
 
-class FigureOptions(TypedDict, total=False):
+@dataclass(frozen=True)
+class FigureOptions:
+    """As the package's docstring has them. Checked before anything is drawn."""
+
     ax: Axes | None
     save: PathLike | None
     title: str | None
-    xlabel: str | None
-    ylabel: str | None
-    labels: Mapping[str, str] | None
-    colors: Any
     size: tuple[float, float] | None
     dpi: float | None
+    xlabel: str | None = None
+    ylabel: str | None = None
+    labels: Mapping[str, str] | None = None
+    colors: Any = None
+
+    def __post_init__(self) -> None:
+        if self.save is not None:
+            format_of(self.save)
+        size = _SIZE if self.size is None else self.size
+        dpi = _DPI if self.dpi is None else self.dpi
+        is_pair = hasattr(size, "__len__") and len(size) == 2
+        if not is_pair or not all(_is_within(inches, 1, 200) for inches in size):
+            raise OptionError(f"size is a width and a height of 1 to 200 inches, not {size!r:.60}.")
+        if not _is_within(dpi, 10, 10_000):
+            raise OptionError(f"dpi is a number from 10 to 10,000, not {dpi!r:.60}.")
+        if math.prod(size) * dpi**2 > _MOST_PIXELS:
+            raise OptionError("That size and dpi make a picture of over 2^28 pixels.")
+
+    @property
+    def may_reshape(self) -> bool:
+        """Whether the figure is of our own making, and has been given no size."""
+        return self.size is None and (self.ax is None or self.ax.get_label() == _OUR_OWN)
+
+    def axes(self) -> Axes:
+        ax = self.ax
+        if ax is None and self.save is not None:
+            ax = new_axes()  # pyplot would keep the figure open, and may want a display
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.figure(figsize=_SIZE, layout="constrained").add_subplot()
+        if self.size is not None:
+            ax.figure.figure.set_size_inches(*self.size)
+        if self.dpi is not None:
+            ax.figure.figure.set_dpi(self.dpi)
+        return ax
+
+    def finish(self, ax: Axes, x: str, y: str, legend: Legend) -> Axes:
+        # Names are the user's text, in which $ is a dollar and a leading _ hides nothing.
+        ax.set_xlabel(x if self.xlabel is None else self.xlabel, parse_math=False)
+        ax.set_ylabel(y if self.ylabel is None else self.ylabel, parse_math=False)
+        ax.spines[["top", "right"]].set_visible(False)
+        legend_height = _add_legend(ax, legend) if legend else 0
+        if self.title:
+            ax.set_title(self.title, parse_math=False, pad=legend_height + 6)
+        if self.save is not None:
+            write = partial(write_figure, ax, format=format_of(self.save), dpi=self.dpi)
+            write_whole(self.save, write, overwrite=True)
+        return ax
 
 
 def format_of(path: PathLike) -> str:
@@ -49,50 +99,20 @@ def format_of(path: PathLike) -> str:
     return suffix
 
 
-def check_options(whose: str, options: FigureOptions) -> None:
-    refuse_unknown(whose, options, FigureOptions)
-    if (save := options.get("save")) is not None:
-        format_of(save)
-    size, dpi = options.get("size"), options.get("dpi")
-    if size is None:
-        size = _SIZE
-    if dpi is None:
-        dpi = _DPI
-    is_pair = hasattr(size, "__len__") and len(size) == 2
-    if not is_pair or not all(_is_within(inches, 1, 200) for inches in size):
-        raise OptionError(f"size is a width and a height of 1 to 200 inches, not {size!r:.60}.")
-    if not _is_within(dpi, 10, 10_000):
-        raise OptionError(f"dpi is a number from 10 to 10,000, not {dpi!r:.60}.")
-    if math.prod(size) * dpi**2 > _MOST_PIXELS:
-        raise OptionError("That size and dpi make a picture of over 2^28 pixels.")
-
-
 def _is_within(value: Any, low: float, high: float) -> bool:
     return isinstance(value, numbers.Real) and low <= float(value) <= high
-
-
-def axes_for(options: FigureOptions) -> Axes:
-    ax = options.get("ax")
-    if ax is None and options.get("save") is not None:
-        ax = new_axes()  # pyplot would keep the figure open, and may want a display
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.figure(figsize=_SIZE, layout="constrained").add_subplot()
-    if (size := options.get("size")) is not None:
-        ax.figure.figure.set_size_inches(*size)
-    if (dpi := options.get("dpi")) is not None:
-        ax.figure.figure.set_dpi(dpi)
-    return ax
 
 
 def new_axes() -> Axes:
     return Figure(figsize=_SIZE, layout="constrained").add_subplot(label=_OUR_OWN)
 
 
-def is_our_own(ax: Axes) -> bool:
-    """Whether `new_axes` made it, so that its figure may be given another shape."""
-    return ax.get_label() == _OUR_OWN
+def checked_colours(colours: Iterable[Any]) -> list[Any]:
+    listed = list(colours)
+    for colour in listed:
+        if not is_color_like(colour):
+            raise OptionError(f"{colour!r:.60} is no colour, such as 'teal' or '#0072b2'.")
+    return listed
 
 
 def whole_ticks(most: int) -> MaxNLocator:
@@ -102,21 +122,6 @@ def whole_ticks(most: int) -> MaxNLocator:
 def inches_across(ax: Axes) -> float:
     """About as wide as the Axes will be once the figure is laid out."""
     return ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / 0.775
-
-
-def finish(ax: Axes, x: str, y: str, legend: Legend, options: FigureOptions) -> Axes:
-    # Names are the user's text, in which $ is a dollar and a leading _ hides nothing.
-    xlabel, ylabel = options.get("xlabel"), options.get("ylabel")
-    ax.set_xlabel(x if xlabel is None else xlabel, parse_math=False)
-    ax.set_ylabel(y if ylabel is None else ylabel, parse_math=False)
-    ax.spines[["top", "right"]].set_visible(False)
-    legend_height = _add_legend(ax, legend) if legend else 0
-    if title := options.get("title"):
-        ax.set_title(title, parse_math=False, pad=legend_height + 6)
-    if (save := options.get("save")) is not None:
-        form, dpi = format_of(save), options.get("dpi")
-        write_whole(save, lambda file: write_figure(ax, file, form, dpi), overwrite=True)
-    return ax
 
 
 def _add_legend(ax: Axes, legend: Legend) -> float:

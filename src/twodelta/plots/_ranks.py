@@ -2,23 +2,17 @@
 
 import math
 import numbers
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias, Unpack
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._graph.ids import as_text
+from twodelta._io import PathLike
 from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
-from twodelta.plots._figures import (
-    FigureOptions,
-    Legend,
-    axes_for,
-    finish,
-    inches_across,
-    whole_ticks,
-)
+from twodelta.plots._figures import FigureOptions, Legend, inches_across, whole_ticks
 from twodelta.plots._series import (
     DrawnEnsemble,
     DrawnReference,
@@ -61,7 +55,15 @@ def boxes(
     ranks: Ranks | None = None,
     by_rank: bool | None = None,
     names: bool = False,
-    **options: Unpack[FigureOptions],
+    ax: Axes | None = None,
+    save: PathLike | None = None,
+    title: str | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    colors: Any = None,
+    size: tuple[float, float] | None = None,
+    dpi: float | None = None,
 ) -> Axes:
     """Draw a box for each sample's lowest district, one for its next, and so on.
 
@@ -75,11 +77,12 @@ def boxes(
 
     See `twodelta.plots` for `table` and the other options.
     """
-    ensembles, references = series_of("boxes", table, [name], options)
+    figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
+    ensembles, references = series_of(table, [name], figure)
     if any(each.table[name].ndim == 1 for each in ensembles):
         raise OptionError(f"{name!r} has one value per plan, not per district. Draw a histogram.")
     places = _Places(ensembles, references, name, by_rank, names)
-    return _side_by_side(places, ranks, _draw_boxes, "whiskers 1% to 99%", options)
+    return _side_by_side(places, ranks, _draw_boxes, "whiskers 1% to 99%", figure)
 
 
 def violins(
@@ -89,16 +92,25 @@ def violins(
     ranks: Ranks | None = None,
     by_rank: bool | None = None,
     names: bool = False,
-    **options: Unpack[FigureOptions],
+    ax: Axes | None = None,
+    save: PathLike | None = None,
+    title: str | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    colors: Any = None,
+    size: tuple[float, float] | None = None,
+    dpi: float | None = None,
 ) -> Axes:
     """Draw as `boxes` does, but with each whole distribution and a line at its median.
 
     It takes the same arguments, and returns the Axes. `name` may also be a plan-wide score, which
     gets one violin for each ensemble.
     """
-    ensembles, references = series_of("violins", table, [name], options)
+    figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
+    ensembles, references = series_of(table, [name], figure)
     places = _Places(ensembles, references, name, by_rank, names)
-    return _side_by_side(places, ranks, _draw_violins, "lines at the medians", options)
+    return _side_by_side(places, ranks, _draw_violins, "lines at the medians", figure)
 
 
 class _Places:
@@ -169,7 +181,7 @@ class _Places:
 
 
 def _side_by_side(
-    places: _Places, ranks: Ranks | None, draw: _Draw, remark: str, options: FigureOptions
+    places: _Places, ranks: Ranks | None, draw: _Draw, remark: str, figure: FigureOptions
 ) -> Axes:
     ensembles = places.ensembles
     columns = [places.columns_of(each.table) for each in ensembles]
@@ -181,7 +193,7 @@ def _side_by_side(
         if np.isfinite(values).any()
     ]
     shown = _shown(ranks, max(with_values))
-    ax = axes_for(options)
+    ax = figure.axes()
     inches = inches_across(ax) / (shown[-1] - shown[0] + 1)
     is_crowded = inches / len(ensembles) < _CROWDED_INCHES
     step = (0.6 if len(ensembles) == 1 else 0.8) / len(ensembles)
@@ -211,7 +223,7 @@ def _side_by_side(
     _set_ticks(ax, places.ticks, shown)
     if has_integers:
         ax.yaxis.set_major_locator(whole_ticks(9))
-    return finish(ax, places.title, places.name, legend, options)
+    return figure.finish(ax, places.title, places.name, legend)
 
 
 def _shown(ranks: Any, n_places: int) -> range:

@@ -1,7 +1,7 @@
 """The ensembles and reference plans of one picture, and how each looks, in print too."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from twodelta._runtime.extras import needing
 from twodelta._runtime.options import as_mapping
 from twodelta.errors import OptionError
-from twodelta.plots._figures import FigureOptions, Legend, check_options
+from twodelta.plots._figures import FigureOptions, Legend, checked_colours
 from twodelta.scores import Table
 from twodelta.scores._results.statistics import counting
 from twodelta.scores._results.summary import short, short_percentile
@@ -98,26 +98,22 @@ class DrawnReference(NamedTuple):
 
 
 def series_of(
-    whose: str, given: Tables, scores: Sequence[str], options: FigureOptions
+    given: Tables, scores: Sequence[str], figure: FigureOptions
 ) -> tuple[list[DrawnEnsemble], list[DrawnReference]]:
-    """Also checks the options of the function `whose`, and that there is something to draw."""
-    check_options(whose, options)
+    """Also checks that there is something to draw."""
     tables = _by_name(given)
     known = [*tables, *(name for table in tables.values() for name in table.references)]
-    labels = as_mapping("labels", options.get("labels"))
-    colors = _colors_by_name(options.get("colors"), list(tables))
+    labels = as_mapping("labels", figure.labels)
+    colors = _colors_by_name(figure.colors, list(tables))
     for option, mapping in ("labels", labels), ("colors", colors):
         for name in mapping:
             if name not in known:
                 raise OptionError(
                     f"{option} names {name!r:.60}, which is no ensemble or reference."
                 )
-
-    def label_of(name: str) -> str:
-        return str(labels.get(name, name))
-
+    label_of = {name: str(labels.get(name, name)) for name in known}
     ensembles = [
-        DrawnEnsemble(label_of(name), table, colors.get(name, color), *style)
+        DrawnEnsemble(label_of[name], table, colors.get(name, color), *style)
         for (name, table), (color, *style) in zip(tables.items(), cycle(_ENSEMBLE_STYLES))
     ]
     for ensemble in ensembles:
@@ -151,9 +147,7 @@ def _colors_by_name(given: Any, ensembles: list[str]) -> Mapping[str, Any]:
                 "references too, give a dict by name."
             )
         given = dict(zip(ensembles, listed, strict=True))
-    for color in given.values():
-        if not is_color_like(color):
-            raise OptionError(f"{color!r:.60} is no colour, such as 'teal' or '#0072b2'.")
+    checked_colours(given.values())
     return dict(given)
 
 
@@ -171,7 +165,7 @@ def _require_values(ensemble: DrawnEnsemble, score: str) -> None:
 def _references(
     ensembles: list[DrawnEnsemble],
     scores: Sequence[str],
-    label_of: Callable[[str], str],
+    label_of: Mapping[str, str],
     colors: Mapping[str, Any],
 ) -> list[DrawnReference]:
     """One that several tables have is drawn once, unless they score it differently."""
@@ -184,7 +178,7 @@ def _references(
             if same:
                 same[0].ensembles.append(ensemble)
                 continue
-            label = f"{label_of(name)} ({ensemble.label})" if namesakes else label_of(name)
+            label = f"{label_of[name]} ({ensemble.label})" if namesakes else label_of[name]
             color, dashes, marker = next(styles)
             found.append(
                 DrawnReference(

@@ -1,0 +1,379 @@
+"""The charts with a number on each axis: histograms, traces, scatters and seats against votes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twodelta._io import PathLike
+from twodelta._runtime.extras import needing
+from twodelta.errors import OptionError
+from twodelta.plots._figures import FigureOptions, Legend, whole_ticks
+from twodelta.plots._series import DrawnEnsemble, Tables, is_whole, reference_lines, series_of
+from twodelta.scores import Table, _rows
+from twodelta.scores._results.statistics import counting, quantiles, scaled
+from twodelta.scores._results.table import data_of
+
+with needing("plot", "twodelta.plots"):
+    from matplotlib.axes import Axes
+    from matplotlib.colors import to_rgba
+    from matplotlib.lines import Line2D
+
+_RUN_STYLES = (
+    ("#56b4e9", "-"),
+    ("#b8a43a", "--"),
+    ("#8e6bbf", ":"),
+    ("#7fb38a", "-."),
+    ("#b08968", (0, (5, 1))),
+)
+_MAX_BINS = 50
+_TRACE_POINTS = 2000
+_SCATTER_CELLS = 150  # along each axis
+_DOT_AREAS = 3, 70  # in square points
+_NEVER = 2.0  # a share of the vote that nobody reaches
+
+
+def histogram(
+    table: Tables,
+    name: str,
+    *,
+    bins: int | Sequence[float] | None = None,
+    ax: Axes | None = None,
+    save: PathLike | None = None,
+    title: str | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    colors: Any = None,
+    size: tuple[float, float] | None = None,
+    dpi: float | None = None,
+) -> Axes:
+    """Draw the distribution of the plan-wide score `name`, and return the Axes.
+
+    Each reference gets a line, with its percentile in the legend. `bins` is their number or their
+    edges. See `twodelta.plots` for `table` and the other options.
+    """
+    figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
+    ensembles, references = series_of(table, [name], figure)
+    counted = [each.counted(_plan_wide(each.table, name)) for each in ensembles]
+    pooled = np.concatenate([values for values, _ in counted])
+    has_integers = is_whole(ensembles, name)
+    edges = np.histogram_bin_edges(pooled, _bins(pooled, has_integers) if bins is None else bins)
+    ax = figure.axes()
+    legend: Legend = []
+    for ensemble, (values, weights) in zip(ensembles, counted, strict=True):
+        heights, _ = np.histogram(values, edges, weights=weights)
+        shares = heights / (len(values) if weights is None else weights.sum())
+        if len(ensembles) == 1:
+            ax.bar(
+                edges[:-1],
+                shares,
+                np.diff(edges),
+                align="edge",
+                fc=ensemble.tint,
+                ec="white",
+                lw=0.5,
+            )
+            continue
+        outline = ax.stairs(
+            shares,
+            edges,
+            fill=True,
+            facecolor=to_rgba(ensemble.color, 0 if ensemble.hatch else 0.35),
+            edgecolor=ensemble.color,
+            hatch=ensemble.hatch,
+            linewidth=1,
+        )
+        legend.append((outline, ensemble.describe()))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    if has_integers:
+        ax.xaxis.set_major_locator(whole_ticks(9))
+    legend += reference_lines(references, name, ax.axvline)
+    kind = "samples" if all(weights is None for _, weights in counted) else "weighted samples"
+    y = f"Share of {len(pooled):,} {kind}" if len(ensembles) == 1 else f"Share of {kind}"
+    return figure.finish(ax, name, y, legend)
+
+
+def _plan_wide(table: Table, name: str) -> NDArray[Any]:
+    if table[name].ndim != 1:
+        each = "region" if name in table.regions else "district"
+        raise OptionError(f"{name!r} has a value for each {each}. Draw it as boxes.")
+    return table[name]
+
+
+def _bins(values: NDArray[np.float64], has_integers: bool) -> Any:
+    """Every bin of an integer score holds as many integers, or the bars would form a comb."""
+    low, high = values.min(), values.max()
+    if has_integers:
+        width = math.ceil((high - low + 1) / _MAX_BINS)
+        return low - 0.5 + width * np.arange((high - low) // width + 2)
+    if math.isclose(low, high):
+        return low + np.array([-0.05, 0.05]) * (abs(low) or 1)
+    return min(_MAX_BINS, 5 + math.isqrt(len(values)))
+
+
+def trace(
+    table: Tables,
+    name: str,
+    *,
+    ax: Axes | None = None,
+    save: PathLike | None = None,
+    title: str | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    colors: Any = None,
+    size: tuple[float, float] | None = None,
+    dpi: float | None = None,
+) -> Axes:
+    """Draw the plan-wide score `name` against the sample, and return the Axes.
+
+    Each run and each reference gets a line, and a weighted run another for its weighted mean so
+    far. See `twodelta.plots` for `table` and the options.
+    """
+    figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
+    ensembles, references = series_of(table, [name], figure)
+    for ensemble in ensembles:
+        _plan_wide(ensemble.table, name)
+    ax = figure.axes()
+    legend: Legend = []
+    weighted: list[Table] = []
+    for ensemble in ensembles:
+        runs = ensemble.table.runs
+        weighted += [run for run in runs if run.weights is not None]
+        # Colours tell ensembles apart if there are several, and otherwise runs.
+        styles = [(ensemble.color, ensemble.dashes)]
+        if len(ensembles) == 1:
+            styles += _RUN_STYLES
+        lines = [_draw_run(ax, run, name, *style) for run, style in zip(runs, cycle(styles))]
+        if len(ensembles) > 1:
+            legend.append((lines[0], ensemble.describe()))
+        elif 1 < len(runs) <= len(styles):
+            legend += [(line, f"run {index}") for index, line in enumerate(lines)]
+    means = [_draw_weighted_mean(ax, run, name) for run in weighted]
+    if means:
+        legend.append((means[0], "weighted mean so far"))
+    ax.xaxis.set_major_locator(whole_ticks(6))
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    if is_whole(ensembles, name):
+        ax.yaxis.set_major_locator(whole_ticks(9))
+    legend += reference_lines(references, name, ax.axhline)
+    return figure.finish(ax, "Sample", name, legend)
+
+
+def _draw_run(ax: Axes, run: Table, name: str, color: Any, dashes: Any) -> Line2D:
+    samples, values = _outline(run.samples, run[name].astype(np.float64))
+    marker = "." if len(values) == 1 else ""
+    alpha = 0.65 if len(values) > _TRACE_POINTS else 0.9  # a dense line would hide the references
+    [line] = ax.plot(samples, values, color=color, ls=dashes, lw=0.7, alpha=alpha, marker=marker)
+    return line
+
+
+def _draw_weighted_mean(ax: Axes, run: Table, name: str) -> Line2D:
+    assert run.weights is not None
+    is_known = np.isfinite(run[name])
+    weights = is_known * scaled(run.weights)
+    with np.errstate(invalid="ignore"):  # until a sample has weight
+        means = np.cumsum(weights * np.where(is_known, run[name], 0)) / np.cumsum(weights)
+    [line] = ax.plot(*_outline(run.samples, means), color="black", lw=1.2, zorder=3)
+    return line
+
+
+def _outline(samples: NDArray[Any], values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A long run as the least and greatest value of each stretch, which draws the same."""
+    if len(values) <= 2 * _TRACE_POINTS:
+        return samples, values
+    starts = np.arange(_TRACE_POINTS) * len(values) // _TRACE_POINTS
+    extremes = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    return samples[starts].repeat(2), np.stack(extremes, axis=1).ravel()
+
+
+def scatter(
+    table: Tables,
+    x: str,
+    y: str,
+    *,
+    names: bool = False,
+    ax: Axes | None = None,
+    save: PathLike | None = None,
+    title: str | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    colors: Any = None,
+    size: tuple[float, float] | None = None,
+    dpi: float | None = None,
+) -> Axes:
+    """Draw the score `y` against the score `x`, and return the Axes.
+
+    There is a point for each sample or, if both are scores of districts, for each of its districts.
+    Points that nearly coincide make one dot, whose area grows with their weight. `names` writes
+    each reference's districts' names beside them. See `twodelta.plots` for `table` and the other
+    options.
+    """
+    figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
+    ensembles, references = series_of(table, [x, y], figure)
+    dots = [_dots(*_points(each.table, x, y)) for each in ensembles]
+    heaviest = max(shares.max(initial=0) for *_, shares in dots)
+    lightest = min(shares.min(initial=1) for *_, shares in dots)
+    if not heaviest:
+        raise OptionError(f"No sample has both {x!r} and {y!r}, so there is nothing to draw.")
+    ax = figure.axes()
+    legend: Legend = []
+    for ensemble, (xs, ys, shares) in zip(ensembles, dots, strict=True):
+        least, most = _DOT_AREAS
+        largest = min(most, 4 * least * heaviest / lightest)
+        style: dict[str, Any] = {"color": ensemble.color, "marker": ensemble.marker}
+        ax.scatter(
+            xs,
+            ys,
+            np.maximum(least, largest * shares / heaviest),
+            alpha=0.4 if ensemble.marker == "o" else 0.8,
+            linewidths=0 if ensemble.marker == "o" else 0.6,
+            rasterized=len(xs) > 5000,
+            **style,
+        )
+        legend.append((Line2D([], [], linestyle="", markersize=5, **style), ensemble.describe()))
+    for reference in references:
+        xs, ys = (data_of(reference.table).by_label(name)[0] for name in (x, y))
+        [points] = ax.plot(xs, ys, **reference.point_style(7))
+        legend.append((points, reference.label))
+        if names and reference.table[x].ndim == 2:
+            for text, *place in zip(reference.table.district_names, xs, ys, strict=True):
+                offset: dict[str, Any] = {"xytext": (5, 4), "textcoords": "offset points"}
+                ax.annotate(text, (place[0], place[1]), size="small", parse_math=False, **offset)
+    for axis, name in (ax.xaxis, x), (ax.yaxis, y):
+        if is_whole(ensembles, name):
+            axis.set_major_locator(whole_ticks(9))
+    return figure.finish(ax, x, y, legend)
+
+
+def _points(table: Table, x: str, y: str) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
+    if table[x].shape != table[y].shape or table.regions.keys() & {x, y}:
+        raise OptionError(
+            f"A scatter takes two scores of plans or two of districts, not {x!r} and {y!r}."
+        )
+    xs, ys = (data_of(table).by_label(name).ravel() for name in (x, y))
+    weights = table.weights
+    if weights is not None:
+        weights = weights.repeat(len(xs) // len(weights))
+    counts, weights = counting(np.isfinite(xs) & np.isfinite(ys), weights)
+    return xs[counts], ys[counts], weights
+
+
+def _dots(
+    xs: NDArray[Any], ys: NDArray[Any], weights: NDArray[Any] | None
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The mean place and the share of the weight in each cell of a grid that has a point.
+
+    Unlike a sample of the points, this keeps every outlier.
+    """
+    if not len(xs):
+        return xs, ys, np.empty(0)
+    cells = _cells(xs) * (_SCATTER_CELLS + 1) + _cells(ys)
+    counts = np.bincount(cells)
+    used = np.flatnonzero(counts)
+    totals = np.bincount(cells, weights)[used]
+    means = [np.bincount(cells, values)[used] / counts[used] for values in (xs, ys)]
+    return means[0], means[1], totals / totals.sum()
+
+
+def _cells(values: NDArray[Any]) -> NDArray[np.int64]:
+    shares = (values - values.min()) / (np.ptp(values) or 1)
+    return np.asarray(shares * _SCATTER_CELLS, np.int64)
+
+
+def seats_votes(
+    table: Tables,
+    name: str,
+    *,
+    band: float = 0.9,
+    votes: tuple[float, float] = (0.35, 0.65),
+    ax: Axes | None = None,
+    save: PathLike | None = None,
+    title: str | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    colors: Any = None,
+    size: tuple[float, float] | None = None,
+    dpi: float | None = None,
+) -> Axes:
+    """Draw seats against the mean of the districts' vote shares, if all swing alike.
+
+    An ensemble is its median and a band. A reference is a line, with a point at the election as it
+    was. Returns the Axes.
+
+    - `name`: that of a `VoteShare` in the table.
+    - `band`: the share of the samples that the band holds.
+    - `votes`: the least and the greatest share to show.
+
+    See `twodelta.plots` for `table` and the other options.
+    """
+    figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
+    ensembles, references = series_of(table, [name], figure)
+    if not 0 < band <= 1:
+        raise OptionError(f"band is a share of the samples, up to 1, not {band!r}.")
+    if len(votes) != 2 or not 0 <= votes[0] < votes[1] <= 1:
+        raise OptionError(f"votes is a range of shares, such as (0.4, 0.6), not {votes!r:.60}.")
+    bands = [_band(each, name, band) for each in ensembles]
+    ax = figure.axes()
+    ax.axvline(0.5, color="0.8", linewidth=0.6, zorder=0)
+    legend: Legend = []
+    for ensemble, (earliest, median, latest) in zip(ensembles, bands, strict=True):
+        xs, (most, fewest) = _steps(votes, earliest, latest)
+        area = ax.fill_between(
+            xs,
+            fewest,
+            most,
+            step="post",
+            facecolor=to_rgba(ensemble.color, 0 if ensemble.hatch else 0.3),
+            edgecolor=to_rgba(ensemble.color, 0.6),
+            hatch=ensemble.hatch,
+            linewidth=0,
+        )
+        xs, [seats] = _steps(votes, median)
+        [line] = ax.step(xs, seats, where="post", color=ensemble.color, ls=ensemble.dashes, lw=1)
+        remark = "" if legend else f" (median and middle {100 * band:g}%)"
+        legend.append(((area, line), ensemble.describe() + remark))
+    for reference in references:
+        [tipping], [mean] = _tipping_points(reference.table, name)
+        xs, [seats] = _steps(votes, tipping)
+        [line] = ax.step(xs, seats, where="post", **reference.line_style())
+        won = np.count_nonzero(reference.table[name] > 0.5)
+        [point] = ax.plot(mean, won, **reference.point_style(7))
+        legend.append(((line, point), reference.label))
+    ax.set_xlim(*votes)
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    ax.yaxis.set_major_locator(whole_ticks(11))
+    return figure.finish(ax, f"{name}, mean of the districts", "Seats", legend)
+
+
+def _tipping_points(table: Table, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    """For each sample, the mean share past which it has one seat, two, and so on; and its own."""
+    shares = table.ranked(name)
+    if shares.ndim != 2 or name in table.regions or (shares < 0).any() or (shares > 1).any():
+        raise OptionError(
+            f"{name!r} is not a share of the vote in each district, as a VoteShare is."
+        )
+    means = _rows.mean(shares)
+    return np.sort(np.nan_to_num(0.5 + means[:, np.newaxis] - shares, nan=_NEVER)), means
+
+
+def _band(ensemble: DrawnEnsemble, name: str, band: float) -> NDArray[Any]:
+    """A sample has j seats once past its jth tipping point, so their quantiles give the seats'."""
+    tipping, means = _tipping_points(ensemble.table, name)
+    counts, weights = counting(~np.isnan(means), ensemble.table.weights)
+    shares = [(1 - band) / 2, 0.5, (1 + band) / 2]
+    return np.array([quantiles(points[counts], weights, shares) for points in tipping.T]).T
+
+
+def _steps(
+    votes: tuple[float, float], *tipping: NDArray[Any]
+) -> tuple[NDArray[Any], list[NDArray[Any]]]:
+    """The shares at which any of the curves rises, and the seats of each from there on."""
+    xs = np.unique(np.concatenate([votes, *tipping]).clip(*votes))
+    return xs, [points.searchsorted(xs, "right") for points in tipping]
