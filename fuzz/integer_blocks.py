@@ -8,7 +8,7 @@ import numpy as np
 from twodelta import integers
 from twodelta.errors import FormatError
 from twodelta.integers import _codec
-from twodelta.integers._header import HEADER_SIZE, block_count
+from twodelta.integers._columns import HEADER_SIZE, block_count
 
 DTYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
 

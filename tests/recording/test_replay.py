@@ -2,6 +2,7 @@ import itertools
 import json
 
 import chains
+import networkx
 import numpy as np
 import pytest
 import runs
@@ -127,3 +128,23 @@ def test_a_real_chain_has_its_published_cut_edges(data):
     path, graph = data / "VA_congress_100k.xben", data / "VA_vtds_2465.json.xz"
     ends = replay(path, graph=twodelta.Graph.load(graph), select=[0, -1])
     assert [len(partition["cut_edges"]) for partition in ends] == [717, 520]
+
+
+@pytest.mark.parametrize("joined", [None, "joined.bendl"])
+def test_a_run_does_not_follow_from_the_run_before(tmp_path, joined):
+    sources = [tmp_path / "a.bendl", tmp_path / "b.bendl"]
+    twodelta.save(sources[0], [[0, 0, 1, 1], [0, 1, 1, 1]], graph=networkx.path_graph(4))
+    twodelta.save(sources[1], [[1, 0, 0, 0], [1, 1, 0, 0]], graph=networkx.path_graph(4))
+    if joined:
+        twodelta.convert(sources, tmp_path / joined)
+    replayed = replay(tmp_path / joined if joined else sources)
+    assert [each.flips for each in replayed] == [None, {1: 1}, None, {1: 1}]
+
+
+def test_a_late_fault_in_a_text_file_advises_no_option_that_replay_lacks(tmp_path):
+    plans = [[0, 0, 1, 1]] * 50_000 + [[-1, 0, 1, 1]]
+    lines = [json.dumps({"assignment": plan, "sample": i + 1}) for i, plan in enumerate(plans)]
+    (tmp_path / "a.jsonl").write_text("\n".join(lines))
+    with pytest.raises(FormatError, match="has no district") as caught:
+        list(replay(tmp_path / "a.jsonl", graph=networkx.path_graph(4)))
+    assert "unassigned=" not in str(caught.value)

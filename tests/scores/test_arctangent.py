@@ -5,7 +5,7 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 
-from twodelta.scores._arctangent import arctangent
+from twodelta.scores._rows import arctangent
 
 
 def to_fifty_digits(tangent):

@@ -182,3 +182,11 @@ def test_ess_allows_for_weights_and_warns_of_samples_left_out():
         series(values, values[:500]).ess("x")
     both = series(values, values)
     assert both.where(np.arange(4000) < 2000).ess("x") == table.ess("x")
+
+
+def test_a_table_advises_no_option_of_score():
+    table = twodelta.score([[0, 1]], {"x": scores.OfPlans(lambda plans: plans[:, 0])})
+    with pytest.raises(
+        ValueError, match=r"no plan to compare\. Score the plans with references\.$"
+    ):
+        table.comparisons()

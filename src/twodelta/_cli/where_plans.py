@@ -22,7 +22,7 @@ from twodelta.scores._execution.score import stream
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.provenance import Provenance
-from twodelta.scores._results.saving import Origin
+from twodelta.scores._results.saving import has_place_for_columns
 from twodelta.scores._results.table_reading import read_table
 
 
@@ -130,7 +130,7 @@ def _stored_columns(sources: list[str], names: list[str], recover: bool) -> dict
     """Those of these columns that any source stores, through all the sources."""
     found: dict[str, list[Values]] = {name: [] for name in names}
     for source in sources:
-        if Origin.of(source) is None:  # which has no place for columns
+        if not has_place_for_columns(source):
             continue
         with Reader(source, recover=recover) as plans:
             for name in found:

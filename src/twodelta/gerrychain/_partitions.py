@@ -3,7 +3,7 @@
 Position i of a plan is GerryChain's internal node i, which is its graph's i-th node.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any, TypeAlias
 
@@ -109,11 +109,13 @@ class PartitionBuilder:
         live = gerrychain.Graph.from_networkx(to_networkx(graph))
         self._graph = FrozenGraph(live.convert_from_nx_to_rx())
 
-    def partitions(self, samples: Iterable[tuple[int, Labels]]) -> Iterator[Partition]:
+    def partitions(
+        self, samples: Iterable[tuple[int, Labels]], run_starts: Container[int]
+    ) -> Iterator[Partition]:
         partition = None
         before, next_index = np.empty(0, np.uint16), 0
         for index, plan in samples:
-            if partition is None or index != next_index:
+            if partition is None or index != next_index or index in run_starts:
                 partition = self._whole(index, plan)
             else:
                 moved = np.flatnonzero(plan != before)

@@ -13,6 +13,8 @@ import numpy as np
 from twodelta._containers.encoding import EncodingOptions
 from twodelta._ensemble.writing import WriterOptions, additions
 from twodelta._formats.graphs import load_graph
+from twodelta._graph.attribute_table import AttributeTable, Record
+from twodelta._graph.dual import DualGraph
 from twodelta._io import PathOrFile
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import Asset
@@ -23,11 +25,12 @@ from twodelta._store.writer import StoreWriter
 from twodelta._store.writer_columns import WriterColumns
 from twodelta._version import __version__
 from twodelta.errors import OptionError
-from twodelta.gerrychain._graphs import fit_to_store
 from twodelta.gerrychain._partitions import Partition, PlanTracker, Updater
 
 _VERSIONS = "twodelta/versions.json"
 _PACKAGES = ("gerrychain", "networkx", "rustworkx", "numpy")
+
+_SCRATCH = "random_weight"
 
 
 class Recording:
@@ -207,7 +210,7 @@ def _with_chain(given: Annotations, first: Partition, holds: frozenset[str]) -> 
     annotations = given
     if "graph" in holds:
         graph = given.graph or load_graph(first.graph)
-        annotations = annotations.replace(graph=fit_to_store(graph))
+        annotations = annotations.replace(graph=_fit_to_store(graph))
     if "assets" in holds:
         versions = {"python": platform.python_version(), "twodelta": __version__}
         versions |= {name: version(name) for name in _PACKAGES}
@@ -230,3 +233,18 @@ def _storing(
         plan = tracker.plan_of(partition)
         writer.write(plan, _values(partition, getters), None, tracker.labels)
         yield partition
+
+
+def _fit_to_store(graph: DualGraph) -> DualGraph:
+    """A graph made from a shapefile has shapes, which JSON cannot hold. And ReCom leaves the
+    weights of its last spanning tree on the edges, which would set two runs' graphs apart."""
+    if "geometry" in graph.columns:
+        nodes = [_without_shape(node) for node in graph.nodes.records()]
+        graph = dataclasses.replace(graph, nodes=AttributeTable.of_records(nodes))
+    return graph.without_columns(edges=[_SCRATCH])
+
+
+def _without_shape(node: Record) -> Record:
+    if not hasattr(node.get("geometry"), "__geo_interface__"):
+        return node
+    return {name: value for name, value in node.items() if name != "geometry"}

@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Generator, Iterable, Iterator, Mapping
 
 from twodelta._ensemble.door import open_runs, sources_in
+from twodelta._ensemble.runs import Runs
+from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.options import ReadOptions
 from twodelta._io import PathOrFile
 from twodelta._matching.selection import Select, Selection, Thinning
@@ -45,9 +47,12 @@ def replay(
             problem = f"{runs.name} holds no graph, which a Partition needs."
             raise OptionError(problem, remedy="Give it as `graph=`.")
         numbers: Iterable[int] = itertools.count()
-        if not runs.keeps_all or runs.header.label_names is not None:
-            runs.count_samples()  # and a text file's names are then all known
-            numbers = map(int, runs.chosen().samples.numbers())
+        run_starts: set[int] = set()
+        if not runs.keeps_all or not _is_one_stored_run(runs):
+            runs.count_samples()  # and a text file's names and runs are then all known
+            chosen = runs.chosen()
+            numbers = map(int, chosen.samples.numbers())
+            run_starts = {run.offset + run.extent.start for run in chosen.runs}
         header = runs.latest_header()
         if header.unassigned is not None:
             warn(
@@ -65,7 +70,13 @@ def replay(
         plans = itertools.chain.from_iterable(runs.ensemble().rows())
         # The plans lead, so that they are read to their end, where a checksum may be.
         samples = ((number, plan) for plan, number in zip(plans, numbers, strict=False))
-        return _then_close(builder.partitions(samples), files.pop_all())
+        return _then_close(builder.partitions(samples, run_starts), files.pop_all())
+
+
+def _is_one_stored_run(runs: Runs) -> bool:
+    first, *others = runs.sources
+    is_parsed = isinstance(first.plans, Ensemble) and first.plans.store is None
+    return not others and not is_parsed and len(first.extents()) == 1
 
 
 def _then_close(

@@ -1,7 +1,6 @@
 """Delta codecs for columns of integers, and Parquet's DELTA_BINARY_PACKED."""
 
-from twodelta.integers._columns import METHODS, decode, encode, info
-from twodelta.integers._header import Info
+from twodelta.integers._columns import METHODS, Info, decode, encode, info
 from twodelta.integers._parquet import decode_parquet, encode_parquet
 from twodelta.integers._queries import intersect, max, min, search, sum
 

@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from twodelta.integers import _codec
 from twodelta.integers._arrays import Bytes, Integers, as_integers, pieces
-from twodelta.integers._columns import open_column, select
-from twodelta.integers._header import Info
+from twodelta.integers._columns import Info, open_column
 
 # Ctrl-C waits for a sort or a compiled call, in which each key may cost a block.
 _KEYS_PER_SORT = 2**21
@@ -26,7 +25,7 @@ def _key_of_zero(header: Info) -> int:
 def sum(data: Bytes, *, start: int = 0, stop: int | None = None) -> int:
     """The exact sum of `values[start:stop]`. It never wraps."""
     column, header = open_column(data)
-    wanted = select(header, start, stop)
+    wanted = range(header.count)[start:stop]
     keys = builtins.sum(column.sum_of_keys(*piece) for piece in pieces(wanted.start, wanted.stop))
     return keys - len(wanted) * _key_of_zero(header)
 
@@ -34,7 +33,7 @@ def sum(data: Bytes, *, start: int = 0, stop: int | None = None) -> int:
 def _extremes(data: Bytes, start: int, stop: int | None) -> list[int]:
     """Candidates for the least and the greatest value."""
     column, header = open_column(data)
-    wanted = select(header, start, stop)
+    wanted = range(header.count)[start:stop]
     if not wanted:
         raise ValueError(f"The range holds none of the column's {header.count:,} values.")
     return [

@@ -34,14 +34,6 @@ from twodelta.scores._execution.whole_ensembles import (
     count_distinct,
     count_moves,
 )
-from twodelta.scores._outlines import (
-    BoundingBox,
-    ClippedConvexHull,
-    ConvexHull,
-    LengthWidth,
-    PopulationPolygon,
-    Reock,
-)
 from twodelta.scores._population import (
     DeviationRange,
     DistrictsAbove,
@@ -65,11 +57,17 @@ from twodelta.scores._results.summary import ScoreSummary
 from twodelta.scores._results.table import Table
 from twodelta.scores._shapes import (
     Area,
+    BoundingBox,
+    ClippedConvexHull,
     Components,
     Contiguous,
+    ConvexHull,
     CutEdges,
+    LengthWidth,
     Perimeter,
     PolsbyPopper,
+    PopulationPolygon,
+    Reock,
     Schwartzberg,
 )
 

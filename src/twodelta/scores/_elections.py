@@ -1,6 +1,7 @@
 """Scores of two-party elections. A signed one is positive when it favours the first party."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,7 +12,6 @@ import numpy as np
 from twodelta._matching.graph_columns import Numeric
 from twodelta.errors import OptionError
 from twodelta.scores import _rows
-from twodelta.scores._arctangent import arctangent
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
 
 _TIE = 1e-12  # the mean of equal shares may be rounded away from them
@@ -24,6 +24,14 @@ class _OfElection(Score):
 
     def _votes(self, measures: MeasureList) -> tuple[int, int]:
         return measures.tally(self.party), measures.tally(self.opponent)
+
+
+class _OfVotes(_OfElection):
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(self._of_votes, *self._votes(measures), measures.presence())
+
+    @abstractmethod
+    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values: ...
 
 
 def _shares(ours: Values, theirs: Values) -> Values:
@@ -48,16 +56,8 @@ class Seats(_OfElection):
         return Formula(as_measured, measures.wins(self.party, self.opponent))
 
 
-def _efficiency_gap(whole_votes: bool, ours: Values, theirs: Values) -> Values:
-    cast = ours + theirs
-    needed = cast // 2 + 1 if whole_votes else cast / 2
-    # Each side wastes all its votes but those that a win needs.
-    saved = np.sign(ours - theirs) * needed
-    return _rows.ratio(_rows.total(theirs - ours + saved), _rows.total(cast))
-
-
 @dataclass(frozen=True)
-class EfficiencyGap(_OfElection):
+class EfficiencyGap(_OfVotes):
     """The votes that `opponent` wastes less those that `party` wastes, over all their votes.
 
     A win needs half of a district's votes or, with `whole_votes`, the next integer above that.
@@ -66,8 +66,12 @@ class EfficiencyGap(_OfElection):
 
     whole_votes: bool = field(default=False, kw_only=True)
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(partial(_efficiency_gap, self.whole_votes), *self._votes(measures))
+    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
+        cast = ours + theirs
+        needed = cast // 2 + 1 if self.whole_votes else cast / 2
+        # Each side wastes all its votes but those that a win needs.
+        saved = np.sign(ours - theirs) * needed
+        return _rows.ratio(_rows.total(theirs - ours + saved), _rows.total(cast))
 
 
 def _ranked_shares(ours: Values, theirs: Values, is_present: Values) -> tuple[Values, Values]:
@@ -77,46 +81,31 @@ def _ranked_shares(ours: Values, theirs: Values, is_present: Values) -> tuple[Va
     return np.sort(shares), _rows.count(is_present)[:, np.newaxis]
 
 
-def _mean_median(ours: Values, theirs: Values, is_present: Values) -> Values:
-    shares, n = _ranked_shares(ours, theirs, is_present)
-    middle = np.take_along_axis(shares, np.hstack([(n - 1) // 2, n // 2]), axis=1)
-    return np.asarray(middle.mean(axis=1) - _rows.mean(shares))
-
-
-class MeanMedian(_OfElection):
+class MeanMedian(_OfVotes):
     """The median of the districts' `VoteShare` less their mean. Positive favours `party`."""
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_mean_median, *self._votes(measures), measures.presence())
+    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
+        shares, n = _ranked_shares(ours, theirs, is_present)
+        middle = np.take_along_axis(shares, np.hstack([(n - 1) // 2, n // 2]), axis=1)
+        return np.asarray(middle.mean(axis=1) - _rows.mean(shares))
 
 
-def _partisan_bias(ours: Values, theirs: Values) -> Values:
-    shares = _shares(ours, theirs)
-    lead = shares - _rows.mean(shares)[:, np.newaxis]
-    surplus = _rows.count(lead > _TIE) - _rows.count(lead < -_TIE)
-    return _rows.ratio(surplus, 2 * _rows.count(~np.isnan(shares)))
-
-
-class PartisanBias(_OfElection):
+class PartisanBias(_OfVotes):
     """The share of seats that `party` would win with half of the vote, less a half.
 
     A uniform swing brings the mean of the districts' `VoteShare` to a half. Positive favours
     `party`.
     """
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_partisan_bias, *self._votes(measures))
-
-
-def _responsiveness(bandwidth: float, ours: Values, theirs: Values) -> Values:
-    shares = _shares(ours, theirs)
-    distance = np.abs(shares - _rows.mean(shares)[:, np.newaxis]) - bandwidth / 2
-    half_seats = _rows.count(distance < -_TIE) + _rows.count(distance <= _TIE)
-    return _rows.ratio(half_seats, 2 * _rows.count(~np.isnan(shares))) / bandwidth
+    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
+        shares = _shares(ours, theirs)
+        lead = shares - _rows.mean(shares)[:, np.newaxis]
+        surplus = _rows.count(lead > _TIE) - _rows.count(lead < -_TIE)
+        return _rows.ratio(surplus, 2 * _rows.count(~np.isnan(shares)))
 
 
 @dataclass(frozen=True)
-class Responsiveness(_OfElection):
+class Responsiveness(_OfVotes):
     """The slope of the seats-votes curve of `party` against `opponent`, at half of the vote.
 
     The curve is that of uniform swing, and the slope is taken across `bandwidth`, a share of the
@@ -129,41 +118,29 @@ class Responsiveness(_OfElection):
         if not 1e-9 <= self.bandwidth <= 1:
             raise OptionError(f"bandwidth is a share from 1e-9 to 1, not {self.bandwidth!r}.")
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(partial(_responsiveness, self.bandwidth), *self._votes(measures))
+    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
+        shares = _shares(ours, theirs)
+        distance = np.abs(shares - _rows.mean(shares)[:, np.newaxis]) - self.bandwidth / 2
+        half_seats = _rows.count(distance < -_TIE) + _rows.count(distance <= _TIE)
+        return _rows.ratio(half_seats, 2 * _rows.count(~np.isnan(shares))) / self.bandwidth
 
 
 def _mean_winning_share(ours: Values, theirs: Values) -> Values:
     return _rows.mean(np.where(ours > theirs, _shares(ours, theirs), np.nan))
 
 
-def _lopsided_wins(ours: Values, theirs: Values) -> Values:
-    return np.asarray(_mean_winning_share(theirs, ours) - _mean_winning_share(ours, theirs))
-
-
-class LopsidedWins(_OfElection):
+class LopsidedWins(_OfVotes):
     """The mean share of `opponent` where it wins, less that of `party` where it wins.
 
     Positive favours `party`. It is NaN if a side wins nothing.
     """
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_lopsided_wins, *self._votes(measures))
-
-
-def _angle_of_wins(warrington: bool, ours: Values, theirs: Values) -> Values:
-    rise = _mean_winning_share(ours, theirs) - 0.5
-    seat_share = _rows.ratio(_seats(ours, theirs), _rows.count(ours + theirs != 0))
-    return arctangent(_rows.ratio(rise, seat_share / 2 if warrington else seat_share))
-
-
-def _declination(warrington: bool, ours: Values, theirs: Values) -> Values:
-    angle = _angle_of_wins(warrington, theirs, ours) - _angle_of_wins(warrington, ours, theirs)
-    return np.asarray(angle * 2 / np.pi)
+    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
+        return np.asarray(_mean_winning_share(theirs, ours) - _mean_winning_share(ours, theirs))
 
 
 @dataclass(frozen=True)
-class Declination(_OfElection):
+class Declination(_OfVotes):
     """2 / pi times the angle of the wins of `opponent` less that of the wins of `party`.
 
     A side's angle has the tangent (its mean winning share - a half) / its share of the seats, as in
@@ -173,8 +150,16 @@ class Declination(_OfElection):
 
     warrington: bool = field(default=False, kw_only=True)
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(partial(_declination, self.warrington), *self._votes(measures))
+    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
+        angle = self._angle_of_wins(theirs, ours) - self._angle_of_wins(ours, theirs)
+        return np.asarray(angle * 2 / np.pi)
+
+    def _angle_of_wins(self, ours: Values, theirs: Values) -> Values:
+        rise = _mean_winning_share(ours, theirs) - 0.5
+        seat_share = _rows.ratio(_seats(ours, theirs), _rows.count(ours + theirs != 0))
+        return _rows.arctangent(
+            _rows.ratio(rise, seat_share / 2 if self.warrington else seat_share)
+        )
 
 
 def _disproportionality(seats: Values, n_districts: Values, ours: Values, theirs: Values) -> Values:
@@ -190,23 +175,19 @@ class Disproportionality(_OfElection):
         return Formula(_disproportionality, seats, measures.n_districts(), *votes)
 
 
-def _partisan_gini(ours: Values, theirs: Values, is_present: Values) -> Values:
-    shares, n = _ranked_shares(ours, theirs, is_present)
-    tipping = np.clip(_rows.mean(shares)[:, np.newaxis] + 0.5 - shares, 0, 1)
-    # Past the last district the index is negative, and finds NaN.
-    mirrored = np.take_along_axis(tipping, n - 1 - np.arange(shares.shape[1]), axis=1)
-    gaps = np.abs(tipping + mirrored - 1)
-    return _rows.mean(np.where(gaps < _TIE, 0, gaps))  # or symmetric plans would not tie
-
-
-class PartisanGini(_OfElection):
+class PartisanGini(_OfVotes):
     """The area between the seats-votes curves of `party` and `opponent`, under uniform swing.
 
     It has no sign, and is 0 for a plan that treats both alike.
     """
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_partisan_gini, *self._votes(measures), measures.presence())
+    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
+        shares, n = _ranked_shares(ours, theirs, is_present)
+        tipping = np.clip(_rows.mean(shares)[:, np.newaxis] + 0.5 - shares, 0, 1)
+        # Past the last district the index is negative, and finds NaN.
+        mirrored = np.take_along_axis(tipping, n - 1 - np.arange(shares.shape[1]), axis=1)
+        gaps = np.abs(tipping + mirrored - 1)
+        return _rows.mean(np.where(gaps < _TIE, 0, gaps))  # or symmetric plans would not tie
 
 
 def _eguia(benchmark: float, ours: Values, theirs: Values, is_present: Values) -> Values:

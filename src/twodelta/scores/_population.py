@@ -1,17 +1,78 @@
-"""Scores of who lives in each district."""
+"""Scores of who lives in each district, and of how many members it elects."""
 
-from collections.abc import Callable
+import numbers
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from twodelta._graph.ids import as_text
 from twodelta._matching.graph_columns import Numeric
+from twodelta._matching.labels import names_as_text
 from twodelta.errors import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
-from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._seat_counts import GivenSeats, checked_seats, seats_of
+from twodelta.scores._engine.scorer import ScoredLabels
+
+GivenSeats: TypeAlias = Mapping[Any, int] | Sequence[int]
+
+_MAX_SEATS = 1 << 20
+
+
+def _checked_seats(given: Any) -> GivenSeats | None:
+    """A dict or a tuple. A pandas Series goes by its index."""
+    if given is None:
+        return None
+    if hasattr(given, "items"):
+        return {district: _checked_count(count) for district, count in given.items()}
+    if isinstance(given, str | set | frozenset) or not isinstance(given, Collection):
+        raise OptionError(
+            f"seats gives each district's seats, as in {{1: 3, 2: 1}} or [3, 1], not {given!r:.60}."
+        )
+    return tuple(map(_checked_count, given))
+
+
+def _checked_count(count: Any) -> int:
+    is_number = isinstance(count, numbers.Real)
+    if not is_number or not 1 <= count <= _MAX_SEATS or count % 1:
+        raise OptionError(f"A district's seats are a whole number from 1, not {count!r:.60}.")
+    return int(count)
+
+
+def _seats_of(given: GivenSeats, labels: ScoredLabels, is_present: Values) -> Values:
+    """By sample and district, with 0 for the absent."""
+    if not len(is_present):
+        return np.zeros(is_present.shape, np.int64)
+    if not isinstance(given, Mapping):
+        if len(given) != len(labels.districts):
+            raise OptionError(
+                f"seats lists {len(given):,} districts, and the plans have "
+                f"{len(labels.districts):,}. If labels come and go, give a dict by label."
+            )
+        return np.asarray(np.array(given, np.int64) * is_present)
+    counts = {as_text(district): count for district, count in given.items()}
+    keys = _keys_of(labels, counts)
+    seats = np.array([counts.get(key, 0) for key in keys], np.int64)
+    is_lacking = (seats == 0) & is_present.any(axis=0)
+    if is_lacking.any():
+        raise OptionError(
+            f"seats has no count for the district {keys[is_lacking.argmax()]!r:.60}. It needs one "
+            "for each district of the ensemble and of every reference."
+        )
+    return np.asarray(seats * is_present)
+
+
+def _keys_of(labels: ScoredLabels, counts: Collection[str]) -> list[str]:
+    """Names come before labels, since a district called "1" may have the label 0."""
+    named = names_as_text(labels.names)
+    districts = labels.districts.tolist()
+    names = [named.get(label, "") for label in districts]
+    has_every_name = all(name in counts for name in names if name)
+    if any(names) and (has_every_name or not all(key.isdecimal() for key in counts)):
+        return names
+    return list(map(str, districts))
 
 
 @dataclass(frozen=True)
@@ -24,32 +85,28 @@ class Tally(Score):
         return Formula(as_measured, measures.tally(self.column))
 
 
-def _of_deviations(
-    function: Callable[[Values], Values],
-    given: GivenSeats | None,
-    labels: ScoredLabels,
-    people: Values,
-    is_present: Values,
-) -> Values:
-    if given is None:
-        ideal = _rows.ratio(_rows.total(people), _rows.count(is_present))[:, np.newaxis]
-    else:
-        seats = seats_of(given, labels, is_present)
-        ideal = seats * _rows.ratio(_rows.total(people), _rows.total(seats))[:, np.newaxis]
-    return function(np.where(is_present, _rows.ratio(people - ideal, ideal), np.nan))
-
-
 @dataclass(frozen=True)
 class _OfDeviations(Score):
     column: Numeric
     seats: GivenSeats | None = field(default=None, kw_only=True, hash=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "seats", checked_seats(self.seats))
+        object.__setattr__(self, "seats", _checked_seats(self.seats))
 
-    def _applying(self, function: Callable[[Values], Values], measures: MeasureList) -> Formula:
+    def _formula(self, measures: MeasureList) -> Formula:
         needed = measures.tally(self.column), measures.presence()
-        return Formula(partial(_of_deviations, function, self.seats), *needed, takes_labels=True)
+        return Formula(self._of_people, *needed, takes_labels=True)
+
+    def _of_people(self, labels: ScoredLabels, people: Values, is_present: Values) -> Values:
+        if self.seats is None:
+            ideal = _rows.ratio(_rows.total(people), _rows.count(is_present))[:, np.newaxis]
+        else:
+            seats = _seats_of(self.seats, labels, is_present)
+            ideal = seats * _rows.ratio(_rows.total(people), _rows.total(seats))[:, np.newaxis]
+        return self._of_deviations(np.where(is_present, _rows.ratio(people - ideal, ideal), np.nan))
+
+    def _of_deviations(self, deviations: Values) -> Values:
+        return deviations
 
 
 class PopulationDeviation(_OfDeviations):
@@ -60,17 +117,10 @@ class PopulationDeviation(_OfDeviations):
     its seats' share of the people. A dict may also list districts that a plan lacks.
     """
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return self._applying(as_measured, measures)
-
 
 def _largest(values: Values) -> Values:
     most: Values = np.fmax.reduce(values, axis=1, initial=np.nan)
     return most
-
-
-def _max_deviation(deviations: Values) -> Values:
-    return _largest(np.abs(deviations))
 
 
 class MaxDeviation(_OfDeviations):
@@ -79,13 +129,8 @@ class MaxDeviation(_OfDeviations):
     What courts call maximum deviation is not this, but `DeviationRange`.
     """
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return self._applying(_max_deviation, measures)
-
-
-def _deviation_range(deviations: Values) -> Values:
-    smallest = np.fmin.reduce(deviations, axis=1, initial=np.nan)
-    return np.asarray(_largest(deviations) - smallest)
+    def _of_deviations(self, deviations: Values) -> Values:
+        return _largest(np.abs(deviations))
 
 
 def _range_of_equals(extremes: Values, people: Values, n_districts: Values) -> Values:
@@ -100,9 +145,13 @@ class DeviationRange(_OfDeviations):
 
     def _formula(self, measures: MeasureList) -> Formula:
         if self.seats is not None:
-            return self._applying(_deviation_range, measures)
+            return super()._formula(measures)
         extremes, people = measures.extremes(self.column), measures.total(self.column)
         return Formula(_range_of_equals, extremes, people, measures.n_districts())
+
+    def _of_deviations(self, deviations: Values) -> Values:
+        smallest = np.fmin.reduce(deviations, axis=1, initial=np.nan)
+        return np.asarray(_largest(deviations) - smallest)
 
 
 @dataclass(frozen=True)

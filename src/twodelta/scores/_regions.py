@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,49 +15,37 @@ from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
 from twodelta.scores._engine.limbs import limbs_of
 
 
-def _n_splits(regions: Values) -> Values:
-    return regions[:, 0]
-
-
 @dataclass(frozen=True)
-class Splits(Score):
-    """How many regions meet two or more districts. `column` names each node's region."""
-
+class _RegionCount(Score):
+    _PLACE: ClassVar[int]  # in the measure's row
     column: str
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_n_splits, measures.regions(self.column))
+        return Formula(self._count, measures.regions(self.column))
+
+    def _count(self, regions: Values) -> Values:
+        return regions[:, self._PLACE]
 
 
-def _n_pieces(regions: Values) -> Values:
-    return regions[:, 1]
+class Splits(_RegionCount):
+    """How many regions meet two or more districts. `column` names each node's region."""
+
+    _PLACE = 0
 
 
-@dataclass(frozen=True)
-class Pieces(Score):
+class Pieces(_RegionCount):
     """How many (region, district) pairs share a node. `column` names each node's region.
 
     A whole region is one piece.
     """
 
-    column: str
-
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_n_pieces, measures.regions(self.column))
+    _PLACE = 1
 
 
-def _n_split_again(regions: Values) -> Values:
-    return regions[:, 2]
-
-
-@dataclass(frozen=True)
-class MultiSplits(Score):
+class MultiSplits(_RegionCount):
     """How many regions meet three or more districts. `column` names each node's region."""
 
-    column: str
-
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_n_split_again, measures.regions(self.column))
+    _PLACE = 2
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
-"""Scores of how districts lie on the map."""
+"""Scores of how districts lie on the map, and of the shapes that can be drawn around them."""
 
-from collections.abc import Callable
+from abc import abstractmethod
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +9,7 @@ from twodelta._matching.graph_columns import Numeric, names_in
 from twodelta._migrations import keep_old_names
 from twodelta.errors import OptionError
 from twodelta.scores import _rows
+from twodelta.scores._engine import shape_measures
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
 
 keep_old_names(__name__)  # Pieces and Splits were here
@@ -87,19 +88,16 @@ class _Compactness(Score):
     shared: Numeric = "shared_perim"
     from_shapes: bool = field(default=False, repr=False)
 
-    def _of_area_and_perimeter(
-        self, function: Callable[[Values, Values], Values], measures: MeasureList
-    ) -> Formula:
+    def _formula(self, measures: MeasureList) -> Formula:
         columns = {"area": self.area, "boundary": self.boundary, "shared": self.shared}
         if _uses_shapes(measures, self.from_shapes, **columns):
             indices = measures.shape_areas(), measures.shape_perimeters()
-            return Formula(function, *indices, note=measures.shapes_note())
+            return Formula(self._ratio, *indices, note=measures.shapes_note())
         areas = measures.tally(self.area)
-        return Formula(function, areas, measures.perimeters(self.boundary, self.shared))
+        return Formula(self._ratio, areas, measures.perimeters(self.boundary, self.shared))
 
-
-def _polsby_popper(area: Values, perimeter: Values) -> Values:
-    return _rows.ratio(4 * np.pi * area, np.square(perimeter, dtype=np.float64))
+    @abstractmethod
+    def _ratio(self, area: Values, perimeter: Values) -> Values: ...
 
 
 class PolsbyPopper(_Compactness):
@@ -108,12 +106,8 @@ class PolsbyPopper(_Compactness):
     The options are those of `Area` and `Perimeter`.
     """
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return self._of_area_and_perimeter(_polsby_popper, measures)
-
-
-def _schwartzberg(area: Values, perimeter: Values) -> Values:
-    return _rows.ratio(perimeter, np.sqrt(4 * np.pi * area))
+    def _ratio(self, area: Values, perimeter: Values) -> Values:
+        return _rows.ratio(4 * np.pi * area, np.square(perimeter, dtype=np.float64))
 
 
 class Schwartzberg(_Compactness):
@@ -122,8 +116,8 @@ class Schwartzberg(_Compactness):
     The options are those of `Area` and `Perimeter`.
     """
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return self._of_area_and_perimeter(_schwartzberg, measures)
+    def _ratio(self, area: Values, perimeter: Values) -> Values:
+        return _rows.ratio(perimeter, np.sqrt(4 * np.pi * area))
 
 
 @dataclass(frozen=True)
@@ -144,3 +138,69 @@ class Contiguous(Score):
 
     def _formula(self, measures: MeasureList) -> Formula:
         return Formula(_is_contiguous, measures.broken_districts())
+
+
+def _on_shapes(measures: MeasureList, index: int, basis: str = "") -> Formula:
+    return Formula(as_measured, index, note=measures.shapes_note(), basis=basis)
+
+
+@dataclass(frozen=True)
+class Reock(Score):
+    """Each district's area over that of the smallest circle around it. It needs shapes."""
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return _on_shapes(measures, measures.of_hulls(shape_measures.SharesOfCircle))
+
+
+@dataclass(frozen=True)
+class ConvexHull(Score):
+    """Each district's area over that of its convex hull. It needs shapes."""
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return _on_shapes(measures, measures.of_hulls(shape_measures.SharesOfHull))
+
+
+@dataclass(frozen=True)
+class ClippedConvexHull(Score):
+    """Each district's area over that of the part of its convex hull that lies in the state.
+
+    The state is all the graph's nodes, assigned or not. It needs shapes.
+    """
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return _on_shapes(measures, measures.shares_of_land())
+
+
+@dataclass(frozen=True)
+class BoundingBox(Score):
+    """Each district's area over that of the smallest upright rectangle around it.
+
+    It needs shapes, and depends on which way is up in their projection.
+    """
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return _on_shapes(measures, measures.of_hulls(shape_measures.SharesOfBox))
+
+
+@dataclass(frozen=True)
+class LengthWidth(Score):
+    """The short side over the long side of the smallest upright rectangle around each district.
+
+    It needs shapes, and depends on which way is up in their projection.
+    """
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return _on_shapes(measures, measures.of_hulls(shape_measures.SideRatios))
+
+
+@dataclass(frozen=True)
+class PopulationPolygon(Score):
+    """Each district's sum of the column `population`, over that of the nodes that meet its hull.
+
+    A node counts in full even if it only touches the convex hull. It needs shapes.
+    """
+
+    population: Numeric
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return _on_shapes(measures, measures.shares_of_people(self.population), measures.units)

@@ -5,8 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-from twodelta.scores._engine.labels import ScoredLabels
 from twodelta.scores._engine.measures import Measure
+from twodelta.scores._engine.scorer import ScoredLabels
 
 @disjoint_base
 class Engine:

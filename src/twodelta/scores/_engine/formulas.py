@@ -252,19 +252,17 @@ class MeasureList:
         maker = self._by_region(region_measures.Cores, codes, n_regions, limbs=limbs)
         return self._add(("own", len(self.makers)), lambda: maker, is_plan_wide=True)
 
-    def components(self) -> int:
-        def prepare() -> MeasureMaker:
-            slopes = connectivity.slopes(self._adjacent)
-            return partial(connectivity.ComponentCounts, slopes=slopes)
+    @cached_property
+    def _slopes(self) -> Any:
+        return connectivity.slopes(self._adjacent)
 
-        return self._add("components", prepare)
+    def components(self) -> int:
+        maker = partial(connectivity.ComponentCounts, slopes=self._slopes)
+        return self._add("components", lambda: maker)
 
     def broken_districts(self) -> int:
-        def prepare() -> MeasureMaker:
-            slopes = connectivity.slopes(self._adjacent)
-            return partial(connectivity.BrokenDistricts, slopes=slopes)
-
-        return self._add("broken districts", prepare, is_plan_wide=True)
+        maker = partial(connectivity.BrokenDistricts, slopes=self._slopes)
+        return self._add("broken districts", lambda: maker, is_plan_wide=True)
 
     @cached_property
     def _area_limbs(self) -> Limbs:

@@ -1,23 +1,39 @@
 """Named scores bound to a graph, which turn changes into batches of results."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from twodelta._frames.memory import Labels
 from twodelta._model.samples import Numbers, indices
 from twodelta._model.shapes import require_one_each
 from twodelta.errors import OptionError, TooLargeError
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.formulas import MeasureList, Score, Values, formula_of
-from twodelta.scores._engine.labels import ScoredLabels
 
 _BATCH_BYTES = 1 << 20  # of measures, so that formulas work in the processor's cache
 _MAX_DISTRICTS_BY_NODES = 1 << 33
 _MAX_DISTRICTS_BY_REGIONS = 1 << 28
 _TYPES = {"b": np.bool_, "i": np.int64, "u": np.int64, "f": np.float64}
+
+
+@dataclass(frozen=True)
+class ScoredLabels:
+    """Those of the districts, which get a column each, and the one that means no district."""
+
+    districts: Labels
+    unassigned: int | None
+    names: list[Any] | None = None  # what label i stands for
+
+    def tracked(self) -> Labels:
+        """Unassigned nodes are followed as one more district, which is shown nowhere."""
+        if self.unassigned is None:
+            return self.districts
+        return np.append(self.districts, np.uint16(self.unassigned))
 
 
 class Segment(NamedTuple):

@@ -23,7 +23,7 @@ from twodelta._matching.selection import Select, Selection, Thinning
 from twodelta._model.samples import Numbers, indices, shifted
 from twodelta._model.weights import Weights, as_weights
 from twodelta.errors import OptionError, PlanError
-from twodelta.scores._engine.labels import ScoredLabels
+from twodelta.scores._engine.scorer import ScoredLabels
 from twodelta.scores._execution.cluster import Cluster, path_of
 from twodelta.scores._execution.tracking import Share
 

@@ -15,8 +15,7 @@ from twodelta._io.location import FileVersion
 from twodelta._runtime.extras import needing
 from twodelta._runtime.warn import give, held_back
 from twodelta._store.store import Bookmark, HasStore, Store, store_of, without_file
-from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._engine.scorer import ScoreBatch, Scorer
+from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer
 from twodelta.scores._execution.threads import rows_within
 from twodelta.scores._execution.tracking import Share, cut_up, score_shares
 

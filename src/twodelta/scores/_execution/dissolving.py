@@ -14,8 +14,7 @@ from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
 from twodelta._runtime.options import advising_own_options, as_mapping
 from twodelta.scores._engine.formulas import MeasureList, Score, Values
-from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._engine.scorer import Scorer, check_scores
+from twodelta.scores._engine.scorer import ScoredLabels, Scorer, check_scores
 from twodelta.scores._execution.references import plan_to_compare_with, score_one
 from twodelta.scores._results.layout import distinct_columns
 

@@ -22,8 +22,7 @@ from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.options import as_mapping
 from twodelta._version import __version__
 from twodelta.scores._engine.formulas import MeasureList, Score
-from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._engine.scorer import ScoreBatch, Scorer, check_scores, rows_of
+from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, check_scores, rows_of
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import (
     Choice,

@@ -22,8 +22,7 @@ from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, OptionError, PlanError
 from twodelta.scores._engine.formulas import MeasureList, Score
-from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._engine.scorer import Scorer
+from twodelta.scores._engine.scorer import ScoredLabels, Scorer
 from twodelta.scores._execution.chosen import districts_among
 from twodelta.scores._execution.tracking import Share, score_shares
 from twodelta.scores._results.data import ScoreData

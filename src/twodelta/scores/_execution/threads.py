@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 from twodelta._model.samples import Numbers, count_before
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
-from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
+from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, Segment
 from twodelta.scores._execution.tracking import Share, with_trackers
 
 T = TypeVar("T")

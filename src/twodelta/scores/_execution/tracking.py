@@ -11,8 +11,7 @@ from twodelta._ensemble.source import Source
 from twodelta._frames.cursor import Cursor
 from twodelta._model.samples import ENDLESS, Numbers
 from twodelta.scores._engine.changes import ChangeTracker
-from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._engine.scorer import ScoreBatch, Scorer, Segment
+from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, Segment
 
 
 class Share(NamedTuple):

@@ -28,8 +28,7 @@ from twodelta.errors import OptionError, TooLargeError
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.ensemble_measures import TimeTogether
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
-from twodelta.scores._engine.labels import ScoredLabels
-from twodelta.scores._engine.scorer import ScoreBatch, Segment, check_size
+from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Segment, check_size
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, runs_to_score
 from twodelta.scores._execution.cluster import Cluster

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from twodelta._containers.stored_annotations import asset_name_of, assets_of
-from twodelta._containers.stream import OnTear
 from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import check_name
 from twodelta._model.columns import ColumnBuilder
 from twodelta._store import containers
 from twodelta._store.editing import editing
-from twodelta._store.store import HasStore, Store, store_of
+from twodelta._store.store import Store
 from twodelta.errors import ExistsError, FormatError, OptionError
 from twodelta.scores._engine.formulas import Values
 
@@ -29,28 +28,14 @@ class Origin(NamedTuple):
     n_samples: int | None
     checksum: int | None
 
-    @staticmethod
-    def of(source: object) -> "Origin | None":
-        if isinstance(source, HasStore):
-            return Origin.of_store(store_of(source))
-        if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
-            return None
-        # If it is damaged, whoever reads the plans says so.
-        with contextlib.closing(Location(source)) as location, contextlib.suppress(FormatError):
-            if "columns" in containers.by_content(location).holds:
-                return Origin.of_store(Store(location, OnTear.IGNORE))
-        return None
 
-    @staticmethod
-    def of_store(store: Store) -> "Origin | None":
-        path = store.location.path
-        if path is None or "columns" not in store.container.holds:
-            return None
-        return Origin(path, store.contents.n_samples, store.contents.checksum)
-
-    def has_plans_of(self, store: Store) -> bool:
-        contents = store.contents
-        return (self.n_samples, self.checksum) == (contents.n_samples, contents.checksum)
+def has_place_for_columns(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    # If it is damaged, whoever reads the plans says so.
+    with contextlib.closing(Location(path)) as location, contextlib.suppress(FormatError):
+        return "columns" in containers.by_content(location).holds
+    return False
 
 
 class ColumnSaver:
@@ -101,9 +86,10 @@ class ColumnSaver:
         columns = {name: builder.column() for name, builder in self._columns.items()}
         assets = assets_of(Annotations(columns=columns))
         with editing(self._origin.path) as editor:
-            if not self._origin.has_plans_of(editor.store):
+            origin, contents = self._origin, editor.store.contents
+            if (origin.n_samples, origin.checksum) != (contents.n_samples, contents.checksum):
                 raise FormatError(
-                    f"The plans of {self._origin.path} have changed since they were scored."
+                    f"The plans of {origin.path} have changed since they were scored."
                 )
             self._refuse_taken(columns, editor.store)
             # Floats and integers of one name are two assets, so neither replaces the other.
