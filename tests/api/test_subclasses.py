@@ -8,13 +8,19 @@ import pytest
 
 import twodelta
 
+FORGETTING = """
+import gc, sys, networkx, twodelta
+out = twodelta.Writer(sys.argv[1], graph=networkx.path_graph(2))
+out.write([1, 2])
+out.write([2, 2])
+"""
 
-@pytest.mark.parametrize("ending", ["del out", "out.cycle = out", "pass"])
-def test_a_forgotten_writer_is_closed(tmp_path, ending):
-    program = f"import twodelta; out = twodelta.Writer('a.bendl'); out.write([1, 2]); {ending}"
-    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
-    assert twodelta.verify(tmp_path / "a.bendl").n_samples == 1
-    assert chains.read(tmp_path / "a.bendl") == [[1, 2]]
+
+@pytest.mark.parametrize("name", ["a.bendl", "a.tda"])
+@pytest.mark.parametrize("ending", ["del out", "out.cycle = out; del out; gc.collect()", "pass"])
+def test_a_forgotten_writer_is_closed(tmp_path, name, ending):
+    subprocess.run([sys.executable, "-c", FORGETTING + ending, name], cwd=tmp_path, check=True)
+    assert chains.read(tmp_path / name) == [[1, 2], [2, 2]]
 
 
 def test_a_graph_that_was_set_on_a_reader_goes_with_its_plans(tmp_path):

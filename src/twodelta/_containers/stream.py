@@ -51,9 +51,10 @@ class DamageReporter:
         )
 
     def torn(self, inside: str, offset: int, sample: int) -> None:
-        problem = (
-            f"{self._name} ends inside {inside} at byte {offset:,}, after {sample:,} whole samples."
-        )
+        where = f"inside {inside} at byte {offset:,}, after {sample:,} whole samples"
+        self.cut_short(f"{self._name} ends {where}.", offset, sample)
+
+    def cut_short(self, problem: str, offset: int, sample: int) -> None:
         if self._on_tear is OnTear.REFUSE:
             remedy = f"Read them with `recover=True`. To save them: {repair_command(self._name)}"
             raise TruncatedError(problem, offset=offset, sample=sample, remedy=remedy)

@@ -105,14 +105,11 @@ class Store:
         """A checksum over all the plans is verified before the first of them is read."""
         self.location.require_open()
         if not self._is_verified:
-            self._verify_once()
+            with self.location.lock:
+                if not self._is_verified:
+                    self.contents.verify_checksum()
+                    self._is_verified = True
         return self.contents.stream()
-
-    def _verify_once(self) -> None:
-        with self.location.lock:
-            if not self._is_verified:
-                self.contents.verify_checksum()
-                self._is_verified = True
 
     @property
     def annotations(self) -> Annotations:
@@ -158,7 +155,7 @@ class Store:
         version = self.location.version()
         if version is None:
             return None
-        self._verify_once()  # so that no reopening has to
+        _ = self.stream  # which verifies it, so that no reopening has to
         return Bookmark(version, self.recovers, self.contents.threads)
 
     def count_frames(self) -> FrameCounts:
@@ -186,11 +183,6 @@ class Store:
             yield batch
 
     # Lookups
-
-    def _take_cursor(self) -> Cursor | None:
-        with self.location.lock:
-            spare, self._spare = self._spare, None
-        return spare
 
     def plan(self, index: int) -> Labels:
         """Only a negative index needs the samples to be counted."""
@@ -223,7 +215,7 @@ class Store:
             empty_plans(n_chosen, self.n_nodes)  # refused before the samples take memory too
         samples = selection.resolve(n_samples, self.name)
         if isinstance(samples, range):
-            return self._in_range(samples)
+            return self._rows(samples)
         rows = self._rows(samples.ravel())
         return rows.reshape(*samples.shape, rows.shape[1])
 
@@ -234,32 +226,27 @@ class Store:
         for sample in selection.resolve(self.count(), self.name):
             yield self.plan(int(sample))
 
-    def _in_range(self, samples: range) -> Labels:
-        if not samples or samples.step != 1:
-            return self._rows(samples)
-        first, cursor = self._plan_at(samples.start, self._take_cursor())
-        assert first is not None
-        out = empty_plans(len(samples), len(first))
-        out[0] = first
-        if 1 + cursor.read(out[1:]) < len(out):
-            require_length(self.name, cursor.sample, cursor.peek(), len(first))
-        self._spare = cursor
-        return out
-
     def _rows(self, samples: range | NDArray[np.int64]) -> Labels:
         """Row i is `samples[i]`. They are filled in the order in which the samples rise."""
         if not len(samples):
             return empty_plans(0, self.n_nodes)
         lowest, order = _rising(samples)
-        first, cursor = self._plan_at(lowest, self._take_cursor())
+        with self.location.lock:
+            spare, self._spare = self._spare, None
+        first, cursor = self._plan_at(lowest, spare)
         assert first is not None
         out = empty_plans(len(samples), len(first))
-        for row in order:
-            sample = int(samples[row])
-            plan, cursor = self._plan_at(sample, cursor)
-            assert plan is not None
-            require_length(self.name, sample, len(plan), len(first))
-            out[row] = plan
+        if isinstance(samples, range) and samples.step == 1:
+            out[0] = first
+            if 1 + cursor.read(out[1:]) < len(out):
+                require_length(self.name, cursor.sample, cursor.peek(), len(first))
+        else:
+            for row in order:
+                sample = int(samples[row])
+                plan, cursor = self._plan_at(sample, cursor)
+                assert plan is not None
+                require_length(self.name, sample, len(plan), len(first))
+                out[row] = plan
         self._spare = cursor
         return out
 

@@ -3,14 +3,9 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from twodelta._containers.archive import layout
-from twodelta._containers.archive.layout import State, Status, StoredBlock
+from twodelta._containers.archive.layout import State, Status
 from twodelta._containers.archive.reading import Archive
-from twodelta._containers.archive.recording import (
-    ArchiveSink,
-    ArchiveWriter,
-    GrowingArchive,
-    ResumedArchiveWriter,
-)
+from twodelta._containers.archive.recording import ArchiveWriter, ResumedArchiveWriter
 from twodelta._containers.archive.salvage import DamagedArchive
 from twodelta._containers.archive.stored_graph import EDGES, edges_in, parts_of
 from twodelta._containers.container import Container, Contents, ContentsWriter
@@ -67,9 +62,7 @@ class _ChangeableArchive(Archive):
     ) -> Iterator[bytes]:
         front = layout.beginning(graph_parts, early)
         shift = front.end - self.state.blocks_offset
-        blocks: list[StoredBlock] = [
-            each._replace(offset=each.offset + shift) for each in self.blocks
-        ]
+        blocks = [each._replace(offset=each.offset + shift) for each in self.blocks]
         state = State(Status.FINALIZED, front.end, blocks[-1] if blocks else None)
         ending, directory = layout.ending(state.blocks_end, late, blocks, front.records)
         yield state._replace(extra=directory).header()
@@ -106,9 +99,8 @@ class ArchiveContainer(Container):
         front = layout.beginning(parts.values(), assets_but_graph(annotations).values())
         state = State(Status.UNFINALIZED, front.end)
         destination.write_at(0, state.header(), *front.pieces)
-        file = GrowingArchive(destination, state, front.records)
-        sink = ArchiveSink(file, edges_in(parts, destination.name), encoding.threads or 1)
-        return ArchiveWriter(destination, file, sink)
+        edges = edges_in(parts, destination.name)
+        return ArchiveWriter(destination, state, front.records, edges, encoding.threads or 1)
 
 
 ARCHIVE = ArchiveContainer()

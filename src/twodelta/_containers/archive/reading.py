@@ -19,7 +19,7 @@ from twodelta._containers.archive.stored_graph import MAX_COLUMNS, GraphReader, 
 from twodelta._containers.archive.stream import ArchiveStream
 from twodelta._containers.container import AssetInfo, Contents
 from twodelta._containers.stored_annotations import annotations_in, graph_asset
-from twodelta._containers.stream import OnTear, Stream, repair_command
+from twodelta._containers.stream import DamageReporter, OnTear, Stream, repair_command
 from twodelta._graph.dual import DualGraph
 from twodelta._io.location import Location, changed_error
 from twodelta._kernels.crc32c import crc32c
@@ -27,7 +27,6 @@ from twodelta._model.annotations import Annotations
 from twodelta._model.assets import GRAPH, IS_XZ, MAX_BYTES, Asset
 from twodelta._model.lazy import Lazy, LazyMapping
 from twodelta._runtime.forks import cached_property
-from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, TruncatedError
 
 
@@ -210,15 +209,11 @@ class Archive(ArchiveContents):
     def _note_tear(self) -> None:
         n_samples = self.blocks[-1].stop_sample if self.blocks else 0
         problem = (
-            f"{self._name} ends at byte {self._size:,} of {self.end:,}, after {n_samples:,} whole "
-            f"samples of its {self.state.n_samples:,}. Assets past that, such as columns, weights "
-            "and names of labels that came late, are lost."
+            f"{self._name} ends at byte {self._size:,} of {self.end:,}. Assets past that, such as "
+            "columns, weights and names of labels that came late, are lost. The cut comes after "
+            f"{n_samples:,} whole samples of its {self.state.n_samples:,}."
         )
-        if self._on_tear is OnTear.REFUSE:
-            remedy = f"Read them with `recover=True`. To save them: {repair_command(self._name)}"
-            raise TruncatedError(problem, offset=self._size, sample=n_samples, remedy=remedy)
-        if self._on_tear is OnTear.WARN:
-            warn(f"{problem} Only those samples are read.")
+        DamageReporter(self._name, self._on_tear).cut_short(problem, self._size, n_samples)
 
     def _read_directory(self) -> None:
         extra = self.state.extra

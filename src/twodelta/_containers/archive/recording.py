@@ -36,17 +36,22 @@ class _Committed(NamedTuple):
     n_first_bytes: int = 0  # of the journal, before any additions
 
 
-class GrowingArchive:
+class ArchiveWriter(ContentsWriter):
     """Blocks count once `commit` has been called."""
+
+    sink: "ArchiveSink"
 
     def __init__(
         self,
         destination: Destination,
         state: State,
         front: Sequence[Record],
+        edges: EdgeGraph,
+        threads: int,
         blocks: Iterable[StoredBlock] = (),
         late: Mapping[str, Asset] | None = None,
     ) -> None:
+        super().__init__(ArchiveSink(self, edges, threads))
         self._destination = destination
         self._blocks = list(blocks)
         self._committed = _Committed(state, front, late or {})
@@ -70,18 +75,22 @@ class GrowingArchive:
         else:
             self._blocks.append(block)
 
-    def store(self, assets: Mapping[str, Asset]) -> None:
+    def store_now(self, annotations: Annotations) -> bool:
         """In front if there is no block yet, since no cut can then part them from the plans."""
-        old = self._committed
+        if self._blocks and not self._destination.can_cut:  # a journal would stay
+            return False
+        self.begin()
+        old, assets = self._committed, assets_but_graph(annotations)
         if self._blocks or old.state.extra:
             self._write_journal(old._replace(late={**old.late, **assets}))
-            return
+            return True
         added = Records(old.state.blocks_offset)
         added.add(layout.ASSET, assets.values())
         self._destination.write_at(old.state.blocks_offset, *added.pieces)
         state = old.state._replace(blocks_offset=added.end)
         self._destination.write_at(0, state.header())
         self._committed = old._replace(state=state, front=[*old.front, *added.records])
+        return True
 
     # The journal
 
@@ -121,11 +130,7 @@ class GrowingArchive:
             self._destination.write_at(0, state.header())
         self._committed = wanted._replace(state=state, n_first_bytes=len(extra))
 
-    def reopen(self) -> None:
-        """Of a file that is resumed: move the records after its blocks into a new journal."""
-        self._write_journal(self._committed)
-
-    def commit(self) -> None:
+    def commit(self, n_samples: int) -> None:
         old = self._committed
         state = old.state._replace(last=self.last_block)
         if state == old.state:
@@ -144,10 +149,10 @@ class GrowingArchive:
         self._destination.write_at(0, state.header())
         self._committed = old._replace(state=state)
 
-    def finalize(self, assets: Mapping[str, Asset]) -> None:
+    def finalize(self, annotations: Annotations) -> None:
         """At the latest commit. These are added to the late assets, or replace them."""
         destination = self._destination
-        late = {**self._committed.late, **assets}
+        late = {**self._committed.late, **assets_but_graph(annotations)}
         front = self._committed.front
         ending, directory = layout.ending(self.blocks_end, late.values(), self._blocks, front)
         state = self._committed.state._replace(status=Status.FINALIZED, extra=directory)
@@ -162,6 +167,9 @@ class GrowingArchive:
             destination.write_at(0, state.header())
         destination.seek(ending.end)
 
+    def stop(self) -> None:
+        vars(self).pop("sink", None)  # which refers back to this, and would keep both in memory
+
 
 class ArchiveSink:
     """With several threads, a block's steps wait until it is complete or the file is flushed."""
@@ -171,7 +179,7 @@ class ArchiveSink:
     packs_runs: ClassVar[bool] = True
     takes_moves: ClassVar[bool] = True
 
-    def __init__(self, file: GrowingArchive, edges: EdgeGraph, threads: int) -> None:
+    def __init__(self, file: ArchiveWriter, edges: EdgeGraph, threads: int) -> None:
         self._file, self._edges, self._threads = file, edges, threads
         self.holds_back = threads > 1
         self._splitter = BlockSplitter(edges)
@@ -248,28 +256,6 @@ class ArchiveSink:
         self._splitter.blocks.clear()
 
 
-class ArchiveWriter(ContentsWriter):
-    def __init__(self, destination: Destination, file: GrowingArchive, sink: ArchiveSink) -> None:
-        super().__init__(sink)
-        self._destination, self._file = destination, file
-
-    def store_now(self, annotations: Annotations) -> bool:
-        if self._file.last_block and not self._destination.can_cut:  # a journal would stay
-            return False
-        self.begin()
-        self._file.store(assets_but_graph(annotations))
-        return True
-
-    def keep_with_plans(self, values_between: ValuesBetween) -> None:
-        self._file.keep_with_plans(values_between)
-
-    def commit(self, n_samples: int) -> None:
-        self._file.commit()
-
-    def finalize(self, annotations: Annotations) -> None:
-        self._file.finalize(assets_but_graph(annotations))
-
-
 class ResumedArchiveWriter(ArchiveWriter):
     """All that can be refused is read here, and only `begin` changes the file."""
 
@@ -283,13 +269,12 @@ class ResumedArchiveWriter(ArchiveWriter):
         unread = range(state.blocks_end, size) if archive.is_cut else archive.stray
         self._cut_bytes = CutBytes(destination, archive.location, unread)
         self._present, self._is_ready = archive.state, False
-        file = GrowingArchive(destination, state, archive.front_records(), blocks, late)
-        sink, stream = ArchiveSink(file, archive.edges, threads), archive.stream()
+        front, stream = archive.front_records(), archive.stream()
+        super().__init__(destination, state, front, archive.edges, threads, blocks, late)
         assert isinstance(stream, ArchiveStream)
         if blocks:
             last = blocks[-1]
-            sink.resume(len(blocks) - 1, last, stream.body_of(last), stream.decode(last))
-        super().__init__(destination, file, sink)
+            self.sink.resume(len(blocks) - 1, last, stream.body_of(last), stream.decode(last))
 
     def begin(self) -> None:
         if not self._is_ready:
@@ -297,5 +282,5 @@ class ResumedArchiveWriter(ArchiveWriter):
             if self._present.status is Status.FINALIZED:  # or the journal would be stray bytes
                 leaving = self._present._replace(status=Status.FINALIZED_WITH_LEFTOVERS)
                 self._destination.write_at(0, leaving.header())
-            self._file.reopen()
+            self._write_journal(self._committed)  # which takes the records after its blocks
             self._is_ready = True
