@@ -41,9 +41,12 @@ def _uses_shapes(measures: MeasureList, is_asked_for: bool, **columns: Numeric) 
     return is_asked_for or (is_needed and measures.has_shapes())
 
 
-def _measured_on_shapes(measures: MeasureList, index: int) -> Formula:
-    basis = f"shapes in {measures.shapes.system}"
+def _on_shapes(measures: MeasureList, index: int, basis: str = "") -> Formula:
     return Formula(as_measured, index, note=measures.shapes_note(), basis=basis)
+
+
+def _measured_on_shapes(measures: MeasureList, index: int) -> Formula:
+    return _on_shapes(measures, index, f"shapes in {measures.shapes.system}")
 
 
 @dataclass(frozen=True)
@@ -128,20 +131,12 @@ class Components(Score):
         return Formula(as_measured, measures.components())
 
 
-def _is_contiguous(n_broken: Values) -> Values:
-    return np.asarray(n_broken == 0)
-
-
 @dataclass(frozen=True)
 class Contiguous(Score):
     """Whether every district of a plan is connected in the graph."""
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_is_contiguous, measures.broken_districts())
-
-
-def _on_shapes(measures: MeasureList, index: int, basis: str = "") -> Formula:
-    return Formula(as_measured, index, note=measures.shapes_note(), basis=basis)
+        return Formula(np.logical_not, measures.broken_districts())
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ class Scorer:
         shapes = measures.shapes_in_use()
         self._n_shapes = None if shapes is None else len(shapes)
         self._presence = measures.presence()
-        self._makers, self._most_regions = measures.makers, measures.most_regions
+        self._makers, self.most_regions = measures.makers, measures.most_regions
         self._plan_wide = measures.plan_wide
 
     def regions(self) -> dict[str, list[Any]]:
@@ -94,10 +94,8 @@ class Scorer:
         n_by_region = sum(map(len, self.regions().values()))
         return (1 + len(self._formulas) + n_by_region) * max(1, n_districts)
 
-    def check_size(self, n_nodes: int, n_districts: int) -> None:
-        check_size(n_nodes, n_districts, self._most_regions)
-
     def engine(self, n_nodes: int, labels: ScoredLabels) -> Engine:
+        check_size(n_nodes, len(labels.districts), self.most_regions)
         if self._n_shapes is not None:
             require_one_each(self._n_shapes, n_nodes)
         tracked = labels.tracked()
@@ -159,30 +157,6 @@ def as_score_values(name: str, result: Values) -> Values:
     if result.dtype == np.uint64 and (result >> 63).any():
         raise OptionError(f"The score {name!r} gave an integer that does not fit in int64.")
     return result.astype(_TYPES[result.dtype.kind], copy=False)
-
-
-def require_alike(first: Mapping[str, Values], batch: ScoreBatch) -> None:
-    """A user's function may change its mind, and a cast would then change its values."""
-    for name, values in batch.values.items():
-        if (values.dtype, values.ndim) != (first[name].dtype, first[name].ndim):
-            raise TypeError(
-                f"The score {name!r} gave {first[name].ndim}-D {first[name].dtype} for one batch "
-                f"and {values.ndim}-D {values.dtype} for another. Have it give one type, such as "
-                "with .astype(float)."
-            )
-
-
-def rows_of(batches: list[ScoreBatch], rows: Values) -> ScoreBatch:
-    """These rows, counted through all the batches, as one batch."""
-    for batch in batches:
-        require_alike(batches[0].values, batch)
-    values = {
-        name: np.concatenate([batch.values[name] for batch in batches])[rows]
-        for name in batches[0].values
-    }
-    samples = np.concatenate([indices(batch.samples) for batch in batches])
-    is_present = np.concatenate([batch.is_present for batch in batches])
-    return ScoreBatch(samples[rows], values, is_present[rows])
 
 
 def check_scores(scores: object) -> None:

@@ -17,12 +17,17 @@ from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph
 from twodelta._model.annotations import Annotations
-from twodelta._model.samples import indices
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.options import as_mapping
 from twodelta._version import __version__
 from twodelta.scores._engine.formulas import MeasureList, Score
-from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, check_scores, rows_of
+from twodelta.scores._engine.scorer import (
+    ScoreBatch,
+    ScoredLabels,
+    Scorer,
+    check_scores,
+    check_size,
+)
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import (
     Choice,
@@ -138,7 +143,7 @@ class ScoringJob:
 
     def _labels(self) -> ScoredLabels:
         labels = self.samples.labels()
-        self._scorer.check_size(self.samples.n_nodes, len(labels.districts))
+        check_size(self.samples.n_nodes, len(labels.districts), self._scorer.most_regions)
         return labels
 
     def layout(self) -> ScoreLayout:
@@ -192,15 +197,8 @@ class ScoringJob:
         }
 
     def results(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
-        """What `deliver(first row, batch)` returns, in order. Workers may call it out of order."""
-        order = self.samples.chosen.order
-        if order is None:
-            yield from self._in_stored_order(deliver)
-        else:
-            batches = list(self._in_stored_order(lambda _, batch: batch))
-            yield deliver(0, rows_of(batches, indices(order)))
-
-    def _in_stored_order(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
+        """What `deliver(first row, batch)` returns, for the samples once each and as they are
+        stored. Workers may call it out of order."""
         scorer, labels, samples = self._scorer, self._labels(), self.samples
         n_nodes, shares, workers = samples.n_nodes, samples.shares(), samples.choice.workers
         if workers > 1:

@@ -99,7 +99,6 @@ def check_reference(
 def score_one(scorer: Scorer, plan: Labels, labels: ScoredLabels) -> ScoreData:
     source = Source.open(plan, ReadOptions())
     source.put_aside()
-    scorer.check_size(len(plan), len(labels.districts))
     [batch] = score_shares(scorer, len(plan), [Share(source, [range(1)])], labels)
     layout = ScoreLayout(labels.districts, labels.names, scorer.regions())
     return ScoreData(batch.values, batch.is_present, layout)

@@ -16,7 +16,7 @@ from twodelta._runtime.options import advising_own_options
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.changes import UnexpectedPlanError
 from twodelta.scores._engine.formulas import Score, Values
-from twodelta.scores._engine.scorer import ScoreBatch, require_alike
+from twodelta.scores._engine.scorer import ScoreBatch
 from twodelta.scores._execution.chosen import Choice
 from twodelta.scores._execution.job import Scoring, ScoringJob, scoring_job
 from twodelta.scores._results.data import ScoreData, ScoreRows
@@ -82,28 +82,33 @@ def score(
 def table_of(job: ScoringJob) -> Table:
     # Most chains keep their first plan's labels, and then need no first pass.
     try:
-        return _score_all(job)
+        return _table_of(job)
     except UnexpectedPlanError:
         if not job.samples.survey():
             raise
-    return _score_all(job)
+    return _table_of(job)
 
 
-def _score_all(job: ScoringJob) -> Table:
+def _table_of(job: ScoringJob) -> Table:
     references = job.references()
-    arrays = _ResultArrays(job.samples.n_rows)
-    if arrays.n_rows == 0:
+    return Table(_score_all(job), references, job.origin)
+
+
+def _score_all(job: ScoringJob) -> ScoreData:
+    samples, n_done = job.samples, 0
+    arrays = _ResultArrays(samples.n_rows)
+    if samples.n_rows == 0:
         arrays.put(0, job.empty_batch())
-    n_done = 0
-    progress.follow(" samples", lambda: (n_done, arrays.n_rows))
+    progress.follow(" samples", lambda: (n_done, samples.n_rows))
     with contextlib.closing(job.results(arrays.put)) as sizes:
         for size in sizes:
             n_done += size
-    wanted, weights = job.samples.within_runs(), job.samples.weights
-    data = ScoreData(
-        arrays.values, arrays.is_present, job.layout(), wanted, weights, job.provenance()
+    rows = slice(None) if samples.chosen.order is None else indices(samples.chosen.order)
+    values = {name: each[rows] for name, each in arrays.values.items()}
+    wanted, layout = samples.within_runs(), job.layout()
+    return ScoreData(
+        values, arrays.is_present[rows], layout, wanted, samples.weights, job.provenance()
     )
-    return Table(data, references, job.origin)
 
 
 class _ResultArrays:
@@ -136,32 +141,37 @@ class _ResultArrays:
         with self._lock:
             if not self.values:
                 self._make_room(batch)
-        require_alike(self.values, batch)
         rows = slice(first_row, first_row + len(batch.samples))
         self.is_present[rows] = batch.is_present
         for name, values in batch.values.items():
-            self.values[name][rows] = values
+            first = self.values[name]
+            # A user's function may change its mind, and a cast would then change its values.
+            if (values.dtype, values.ndim) != (first.dtype, first.ndim):
+                raise TypeError(
+                    f"The score {name!r} gave {first.ndim}-D {first.dtype} for one batch and "
+                    f"{values.ndim}-D {values.dtype} for another. Have it give one type, such as "
+                    "with .astype(float)."
+                )
+            first[rows] = values
         return len(batch.samples)
 
 
 def stream(job: ScoringJob) -> Generator[ScoreRows, None, None]:
     """At least one batch, if only of no rows. The job has surveyed, so its columns are final."""
     samples, n_done = job.samples, 0
+    if samples.chosen.order is not None or samples.n_rows == 0:
+        yield _score_all(job).rows()
+        return
     progress.follow(" samples", lambda: (n_done, samples.n_rows))
     first_rows = np.cumsum([0, *map(len, samples.within_runs())])[:-1]
     starts = np.array([run.extent.start for run in samples.chosen.runs])
 
-    def rows_of(first_row: int, batch: ScoreBatch) -> ScoreRows:
-        rows = np.arange(first_row, first_row + len(batch.samples))
-        runs = first_rows.searchsorted(rows, "right") - 1
-        weights = None if samples.weights is None else samples.weights[rows]
-        within_run = indices(batch.samples) - starts[runs]
-        return ScoreRows(runs, within_run, batch.values, batch.is_present, weights)
-
     # Workers finish out of order, so they only hand their batches back.
-    with contextlib.closing(job.results(lambda row, batch: (row, batch))) as results:
-        for first_row, batch in results:
-            yield rows_of(first_row, batch)
-            n_done = first_row + len(batch.samples)
-    if samples.n_rows == 0:
-        yield rows_of(0, job.empty_batch())
+    with contextlib.closing(job.results(lambda _, batch: batch)) as batches:
+        for batch in batches:
+            rows = np.arange(n_done, n_done + len(batch.samples))
+            runs = first_rows.searchsorted(rows, "right") - 1
+            weights = None if samples.weights is None else samples.weights[rows]
+            within_run = indices(batch.samples) - starts[runs]
+            yield ScoreRows(runs, within_run, batch.values, batch.is_present, weights)
+            n_done += len(rows)

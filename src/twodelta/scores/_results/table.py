@@ -19,9 +19,9 @@ from twodelta.scores._custom import name_of_function
 from twodelta.scores._results import comparing, deriving, table_writing
 from twodelta.scores._results.comparing import Comparison
 from twodelta.scores._results.data import ScoreData, counted_within_runs
-from twodelta.scores._results.diagnostics import ChainDiagnostics
 from twodelta.scores._results.layout import ScoreLayout, weight_column
 from twodelta.scores._results.saving import ColumnSaver, Origin
+from twodelta.scores._results.statistics import ChainDiagnostics
 from twodelta.scores._results.summary import ScoreSummary, list_comparisons, summarize
 from twodelta.scores._results.table_reading import read_table
 
