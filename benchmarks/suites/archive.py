@@ -22,6 +22,7 @@ from workloads import State, write_chain
 
 import twodelta
 from twodelta._api import bundling
+from twodelta._formats.options import ReadOptions
 
 MEMORY_PRELUDE = """
 import itertools, sys, time, twodelta
@@ -78,7 +79,7 @@ def compare(workload, folder: Path) -> Iterator[Result]:
     twodelta.save(one := folder / "one.tda", plans[:1], graph=graph)
     if workload.given_xben is not None:
         shutil.copyfile(workload.given_xben, xben)
-    bundling.wrap(xben, bundle, [bundling.asset_from("graph.json", workload.graph)], overwrite=True)
+    bundling.wrap(xben, bundle, [("graph.json", workload.graph)], ReadOptions(), overwrite=True)
     size = archive.stat().st_size
     yield result("size", "B", size - one.stat().st_size, xben.stat().st_size, ".xben")
     yield result("size with the graph", "B", size, bundle.stat().st_size, "a bundle of XBEN")

@@ -278,3 +278,27 @@ def test_a_list_of_runs_and_their_join_number_their_samples_alike(run):
             run("convert", *sources, "kept.bendl", "--where", "sample == 1", "--force").status == 0
         )
         assert twodelta.load("kept.bendl").tolist() == [[1, 2, 2]] * 2
+
+
+def test_a_districts_stored_column_is_that_of_one_district_in_all_the_runs(run):
+    for name, first, rest in ("a.bendl", "N", "S"), ("b.bendl", "A", "N"):
+        twodelta.save(name, [{0: first, 1: rest, 2: rest}], graph=line(P=[1, 2, 4]))
+        assert run("score", name, "-s", "p=tally:P", "--save-columns").status == 0
+    assert run("convert", "a.bendl", "b.bendl", "both.bendl").status == 0
+    north = twodelta.open("both.bendl").label_names.index("N")
+    for condition in "p[N]>5", f"p[{north}]>5":
+        done = run("convert", "a.bendl", "b.bendl", "kept.bendl", "-f", "--where", condition)
+        assert done.status == 0, done.err
+        with twodelta.open("kept.bendl") as plans:
+            assert [[plans.label_names[label] for label in plan] for plan in plans] == [[*"ANN"]]
+    done = run("convert", "a.bendl", "b.bendl", "-", "--where", "p[S]>5")
+    assert (done.status, "Only some of the sources" in done.err) == (1, True)
+
+
+def test_a_column_that_stops_short_is_no_ground_for_choosing(run):
+    with twodelta.open("short.bendl", "w") as out:
+        out.write([1, 2], columns={"step": 1})
+    with twodelta.open("short.bendl", "a") as out, pytest.warns(twodelta.TwoDeltaWarning):
+        out.write([2, 1])
+    done = run("convert", "short.bendl", "-", "--where", "step > 0")
+    assert (done.status, done.out, "stops short" in done.err) == (1, b"", True)

@@ -8,7 +8,7 @@ import chains
 import pytest
 
 import twodelta
-from twodelta._cli import wildcards
+from twodelta._cli import arguments
 
 PLANS = {"a.bendl": [1, 1, 2], "B.bendl": [1, 2, 2], "c[1].bendl": [2, 1, 1], "c1.bendl": [3, 3, 1]}
 
@@ -16,7 +16,7 @@ PLANS = {"a.bendl": [1, 1, 2], "B.bendl": [1, 2, 2], "c[1].bendl": [2, 1, 1], "c
 @pytest.fixture(autouse=True)
 def _runs(tmp_path, monkeypatch):
     if sys.platform != "win32":
-        monkeypatch.setattr(wildcards, "_SHELL_EXPANDS_THEM", False)
+        monkeypatch.setattr(arguments, "_SHELL_EXPANDS_WILDCARDS", False)
     (folder := tmp_path / "runs [old]").mkdir()
     for name in reversed(PLANS):
         twodelta.save(folder / name, [PLANS[name]], graph=chains.path_graph(3))

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from twodelta._cli.terminal import parse_selection
+from twodelta._cli.arguments import parse_selection
 from twodelta._matching.selection import Selection
 from twodelta._model.columns import columns_from
 from twodelta._model.samples import Samples, count_wanted, spelt, wanted_between

@@ -1,22 +1,23 @@
 """Files into and out of bundles, as they are."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from twodelta._containers.bundle import BUNDLE
+from twodelta._containers.container import AssetInfo
 from twodelta._containers.stored_annotations import graph_asset
 from twodelta._formats.graphs import load_graph
 from twodelta._formats.options import ReadOptions
 from twodelta._io import PathLike, PathOrFile
 from twodelta._io.json_text import parse_json
-from twodelta._io.location import seekable
+from twodelta._io.location import Location, seekable
 from twodelta._io.replace import write_whole
 from twodelta._matching.nodes import Nodes, in_order_of_source
 from twodelta._model import assets
 from twodelta._model.assets import Asset
 from twodelta._model.samples import ENDLESS
-from twodelta._store.editing import check_asset, editing
+from twodelta._store.editing import check_asset, editing, open_for_assets
 from twodelta._store.opening import check_what_precedes
 from twodelta._store.store import Store
 from twodelta.errors import FormatError, OptionError
@@ -48,7 +49,7 @@ def _asset_from(name: str, path: PathLike) -> Asset:
 def wrap(
     source: PathOrFile,
     target: PathOrFile,
-    files: list[tuple[str, PathLike]],
+    files: Sequence[tuple[str, PathLike]],
     options: ReadOptions,
     *,
     overwrite: bool,
@@ -76,12 +77,25 @@ def add(
         editor.add([_asset_for(editor.store, name, path, options)], overwrite=overwrite)
 
 
-def content_of(store: Store, name: str) -> bytes:
-    if name not in store.contents.assets:
-        raise KeyError(f"{store.name} has no asset named {name!r}.")
-    return store.contents.assets[name].content(store.name)
+def remove(bundle: PathLike, names: Collection[str]) -> None:
+    with editing(bundle) as editor:
+        editor.remove(names)
 
 
-def stream_of(store: Store) -> Iterator[bytes]:
-    store.require_finalized("its stream may not be whole")
-    return store.stream.stored_bytes()
+def assets_in(bundle: PathOrFile) -> list[AssetInfo]:
+    with open_for_assets(Location(bundle)) as store:
+        return list(store.contents.list_assets())
+
+
+def extract(bundle: PathOrFile, name: str | None, target: PathOrFile, *, overwrite: bool) -> None:
+    """The asset of this name, or with none the stream."""
+    with open_for_assets(Location(bundle)) as store:
+        pieces: Iterable[bytes]
+        if name is None:
+            store.require_finalized("its stream may not be whole")
+            pieces = store.stream.stored_bytes()
+        elif name in store.contents.assets:
+            pieces = [store.contents.assets[name].content(store.name)]
+        else:
+            raise KeyError(f"{store.name} has no asset named {name!r}.")
+        write_whole(target, lambda file: file.writelines(pieces), overwrite=overwrite)

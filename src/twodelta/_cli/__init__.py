@@ -1,23 +1,28 @@
-"""The twodelta command."""
+"""The twodelta command: its subcommands, and how each way of ending is told."""
 
+import _thread
 import contextlib
 import os
 import re
 import signal
 import sys
+import threading
 import traceback
 import warnings
-from typing import NoReturn
+from collections.abc import Iterator
+from typing import Any, NoReturn
 
 import click
 
 from twodelta import __version__, _core
-from twodelta._cli import bundle, convert, inspecting, maps, plot, repair, score, signals, terminal
+from twodelta._cli import bundle, convert, inspecting, plot, score, terminal
 from twodelta._io import windows
 from twodelta.errors import ExistsError, Explained, OptionError, TwoDeltaError
 
 _STANDARD_OUTPUT = 1
 _OPTIONS_RENAMED = {"overwrite": "force", "client": "scheduler"}
+_SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+_SIGNALS = [getattr(signal, name) for name in _SIGNAL_NAMES if hasattr(signal, name)]
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -33,11 +38,56 @@ twodelta.add_command(convert.convert)
 twodelta.add_command(inspecting.info)
 twodelta.add_command(inspecting.get)
 twodelta.add_command(inspecting.verify)
-twodelta.add_command(repair.repair)
+twodelta.add_command(convert.repair)
 twodelta.add_command(bundle.bundle)
 twodelta.add_command(score.score)
 twodelta.add_command(plot.plot)
-twodelta.add_command(maps.districts)
+twodelta.add_command(score.districts)
+
+
+class _Stopped(KeyboardInterrupt):
+    """Ctrl-C, Ctrl-Break, SIGTERM and SIGHUP as one exception, so that the command tidies up."""
+
+    def __init__(self, number: int) -> None:
+        self.signal = signal.Signals(number)
+
+    def __del__(self) -> None:
+        """Send the signal again if the command is still at work, for then this was swallowed.
+
+        Python drops an exception that comes inside a finalizer, and so does any module made by
+        Cython, ours or not, at one moment of its import.
+        """
+        if signal.getsignal(self.signal) is _stop:
+            threading.Timer(0.01, _thread.interrupt_main, [self.signal]).start()
+
+
+def _stop(number: int, _frame: object) -> None:
+    raise _Stopped(number)
+
+
+@contextlib.contextmanager
+def _signals_as_exceptions() -> Iterator[None]:
+    """A signal that is ignored, as under nohup, stays so."""
+    replaced = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in _SIGNALS:
+            if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+                replaced[number] = signal.getsignal(number)
+    report = sys.unraisablehook
+
+    def report_all_but_signals(dropped: Any) -> None:
+        if not isinstance(dropped.exc_value, _Stopped):
+            report(dropped)
+
+    try:
+        sys.unraisablehook = report_all_but_signals
+        for number in replaced:
+            signal.signal(number, _stop)
+        yield
+    finally:
+        sys.unraisablehook = report
+        for number, handler in replaced.items():
+            signal.signal(number, handler)
 
 
 def _flag_for(name: str, value: str) -> str | None:
@@ -73,10 +123,6 @@ def _drop_unwritten_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _describe(error: OSError) -> str:
-    return f"{error.filename}: {error.strerror}." if error.filename else str(error)
-
-
 def main() -> None:
     """Exit statuses: 1 for bad data or a failed file, 2 for bad usage, 70 for a bug, and 128 more
     than its number for a signal."""
@@ -84,7 +130,7 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: _say(message, "warning: ")
     try:
         # Not click's own main, whose messages take several lines.
-        with signals.as_exceptions(), twodelta.make_context("twodelta", sys.argv[1:]) as context:
+        with _signals_as_exceptions(), twodelta.make_context("twodelta", sys.argv[1:]) as context:
             twodelta.invoke(context)
         sys.stdout.flush()
     except click.exceptions.Exit as done:
@@ -100,7 +146,7 @@ def main() -> None:
     except BrokenPipeError:
         _drop_unwritten_output()  # the reader has what it wanted
     except KeyboardInterrupt as stop:
-        if isinstance(stop, signals.Stopped) and stop.signal != signal.SIGINT:
+        if isinstance(stop, _Stopped) and stop.signal != signal.SIGINT:
             _drop_unwritten_output()
             _fail(f"stopped by {stop.signal.name}.", 128 + stop.signal)
         _fail("interrupted.", 130)
@@ -114,7 +160,7 @@ def main() -> None:
         if sys.platform == "win32" and windows.is_broken_pipe(error, _STANDARD_OUTPUT):
             _drop_unwritten_output()
         else:
-            _fail(_describe(error), 1)
+            _fail(f"{error.filename}: {error.strerror}." if error.filename else error, 1)
     except OptionError as error:
         _fail(error, 2)
     except Exception:

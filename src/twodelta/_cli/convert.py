@@ -1,44 +1,43 @@
-"""The convert command."""
+"""The commands that write plans: convert and repair."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import click
 
 import twodelta
-from twodelta._cli import terminal, wildcards
-from twodelta._cli.reading import (
-    parse_references,
-    reading_options,
-    reference_option,
-    shapes_options,
-    thinning_options,
-)
-from twodelta._cli.score_syntax import fill_option, parse_fills
-from twodelta._cli.where import where_option
-from twodelta._cli.where_plans import with_conditions
+from twodelta._cli import arguments, terminal
+from twodelta._cli.score_syntax import fill_option, where_option
 from twodelta._containers.encoding import VARIANTS
 from twodelta._ensemble.relabelling import RELABELLERS
 from twodelta._formats.table import writable
 from twodelta._io.json_text import parse_json
 from twodelta._store.containers import CONTAINERS
+from twodelta.scores._execution.chosen import Choice
+from twodelta.scores._execution.filtering import samples_in_table, samples_meeting
+from twodelta.scores._execution.job import Scoring
+from twodelta.scores._results.conditions import Conditions
 
 _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in container.streams))
 
 
 @click.command()
-@click.argument(
-    "sources", metavar="SOURCE...", nargs=-1, required=True, callback=wildcards.expand_all
-)
+@arguments.sources_argument
 @click.argument("target")
-@reading_options
+@arguments.reading_options
 @click.option(
     "--to",
     metavar="FORMAT",
     help=f"The target's, where its suffix does not tell: {', '.join(writable())}.",
 )
-@thinning_options
-@click.option("--select", metavar="SAMPLES", help="Those to keep, such as 1000::100, or 3,7,20:30.")
+@arguments.thinning_options
+@click.option(
+    "--select",
+    metavar="SAMPLES",
+    callback=arguments.parsed_by(arguments.parse_selection),
+    help="Those to keep, such as 1000::100, or 3,7,20:30.",
+)
 @where_option
 @click.option(
     "--table", metavar="FILE", help="Saved scores of the sources: keep its rows, or ask it --where."
@@ -64,33 +63,31 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
 )
 @click.option("--stream", type=click.Choice(_STREAMS), help="Inside a bundle.")
 @click.option("--metadata", metavar="FILE", help="JSON to store in a bundle or archive.")
-@reference_option
-@shapes_options
+@arguments.reference_option
+@arguments.shapes_options
 @click.option("--checkpoint-every", type=int, metavar="N", help="Deltas between snapshots.")
 @click.option("--level", type=int, metavar="N", help="Of compression: .xben, .gz, .bz2 or .xz.")
 @click.option("--threads", type=int, metavar="N", help="To read .tda, or write .tda, .xben, .bz2.")
-@terminal.force_option
+@arguments.force_option
 def convert(
-    sources: tuple[str, ...],
+    sources: list[str],
     target: str,
     to: str | None,
     force: bool,
-    where: tuple[str, ...],
+    where: Conditions,
     table: str | None,
-    fill: tuple[str, ...],
+    fill: dict[str, object],
     **options: Any,
 ) -> None:
     """Convert plans from any format to another. Several sources are joined.
 
     A TARGET of - gets JSON Lines, unless --to says otherwise.
     """
-    files = terminal.sources_of(sources)
-    if options["select"] is not None:
-        options["select"] = terminal.parse_selection(options["select"])
-    options["references"] = parse_references(options["references"])
-    if where or table:
+    files = list(map(arguments.source_of, sources))
+    options["references"] = arguments.parse_references(options["references"])
+    if where.each or table:
         with terminal.progress_bar():
-            options = with_conditions(sources, where, table, parse_fills(fill), options)
+            options |= _selecting(sources, where, table, fill, options)
     elif fill:
         raise click.UsageError("--fill is for the scores of --where.")
     if options["metadata"] is not None:
@@ -99,4 +96,45 @@ def convert(
     if not to and target == "-":
         to = "jsonl"
     with terminal.progress_bar():
-        twodelta.convert(files, terminal.target_of(target), to=to, overwrite=force, **options)
+        twodelta.convert(files, arguments.target_of(target), to=to, overwrite=force, **options)
+
+
+def _selecting(
+    sources: list[str],
+    where: Conditions,
+    table: str | None,
+    fill: dict[str, object],
+    options: dict[str, Any],
+) -> dict[str, object]:
+    """The options that keep just the samples wanted."""
+    for source in sources:
+        if source == "-" or (os.path.exists(source) and not os.path.isfile(source)):
+            raise click.UsageError("--where and --table read the sources twice, so not a pipe.")
+    choice = Choice.parse(options["burn_in"], options["thin"], options["select"], weights=True)
+    reading = arguments.reading_of(options)
+    if table is not None:
+        select = samples_in_table(sources, table, where, choice, reading)
+        return {"select": select, "burn_in": None, "thin": None}
+    # With --onto these are of the target's units, and not the sources'.
+    own = () if options["onto"] else ("references", "shapes", "crs")
+    scoring = Scoring(scores={}, fill=fill, **arguments.among(options, *own))
+    return {"select": samples_meeting(sources, scoring, where, choice, reading)}
+
+
+@click.command()
+@click.argument("source", callback=arguments.file_to_read)
+@click.argument("target")
+@click.option("--graph", metavar="FILE", help="A sound copy of the graph, in place of its own.")
+@arguments.matching_options
+@arguments.force_option
+def repair(source: str, target: str, force: bool, **options: Any) -> None:
+    """Save what a torn or damaged file still holds. SOURCE is never changed."""
+    with terminal.progress_bar():
+        files = arguments.source_of(source), arguments.target_of(target)
+        saved = twodelta.repair(*files, overwrite=force, **options)
+    for problem in saved.problems:
+        terminal.say(problem)
+    assets = f", with {', '.join(saved.assets)}," if saved.assets else ""
+    terminal.say(f"saved {saved.n_samples:,} samples{assets} in {target}.")
+    if saved.suspect:
+        terminal.say("warning: the damage may lie among the saved plans, so some may be wrong.")

@@ -2,32 +2,33 @@
 
 import dataclasses
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
 
+import twodelta
 from twodelta._api.verify import summary_of
-from twodelta._cli import provenance, terminal, wildcards
+from twodelta._cli import arguments, terminal
 from twodelta._io.location import seekable
 from twodelta._matching.selection import Selection
-from twodelta._model.annotations import Annotations
-from twodelta._runtime.warn import warn
 from twodelta._store.store import Store
 from twodelta.errors import FormatError
 
+_LONGEST_VALUE = 200
+
 
 @click.command()
-@click.argument("file", callback=wildcards.expand_one)
+@click.argument("file", callback=arguments.file_to_read)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@terminal.recover_option
+@arguments.recover_option
 def info(file: str, as_json: bool, recover: bool) -> None:
     """Describe a .ben, .xben, .bendl or .tda, and where its samples came from."""
-    with Store.open(terminal.source_of(file), recover=recover) as store:
+    with Store.open(arguments.source_of(file), recover=recover) as store:
         with terminal.progress_bar():
             summary = summary_of(store, store.count_frames())
         size = store.location.size
-        meaning = _meaning_of(store.annotations)
+        meaning = _meaning_of(store)
     if as_json:
         click.echo(json.dumps(dataclasses.asdict(summary) | {"n_bytes": size} | meaning))
         return
@@ -49,12 +50,13 @@ def info(file: str, as_json: bool, recover: bool) -> None:
     for name, value in rows.items():
         if value is not None:
             click.echo(f"{name + ':':<10} {terminal.printable(str(value))}")
-    for line in provenance.lines_for(meaning.get("runs", []), summary.n_samples):
+    for line in _history_of(meaning.get("runs", []), summary.n_samples):
         click.echo(terminal.printable(line))
 
 
-def _meaning_of(annotations: Annotations) -> dict[str, Any]:
+def _meaning_of(store: Store) -> dict[str, Any]:
     """Those parts that there are. A damaged one does not keep the rest from being shown."""
+    annotations = store.annotations
     readers: dict[str, Callable[[], object]] = {
         "weighted": lambda: annotations.weights is not None or None,
         "unassigned": lambda: annotations.unassigned,
@@ -66,36 +68,72 @@ def _meaning_of(annotations: Annotations) -> dict[str, Any]:
         try:
             meaning[name] = read()
         except FormatError as error:
-            warn(str(error))
+            terminal.say(f"warning: {error}")
     return {name: value for name, value in meaning.items() if value is not None}
 
 
+def _history_of(runs: list[dict[str, Any]], n_samples: int) -> Iterator[str]:
+    stops = [*(min(run["start"], n_samples) for run in runs[1:]), n_samples]
+    for index, (run, stop) in enumerate(zip(runs, stops, strict=False)):
+        start, source = run["start"], run.get("source")
+        samples = f"samples {start} to {stop - 1}" if stop > start else "no samples"
+        yield f"{f'run {index}:':<11}{samples}" + (f", from {source}" if source else "")
+        if run.get("metadata") is not None:
+            yield f"  metadata {_brief(json.dumps(run['metadata']))}"
+        for event in run.get("history", ()):
+            yield f"  {_describe(event)}"
+
+
+def _describe(event: dict[str, Any]) -> str:
+    if "select" in event:
+        text = f"kept its samples {_brief(str(event['select']))}"
+        options = [f"{name} {event[name]}" for name in ("burn_in", "thin") if name in event]
+        if "of" in event:
+            return f"{text}, out of several runs and in mixed order"
+        return f"{text} ({', '.join(options)})" if options else text
+    if "relabel" in event:
+        return f"relabelled by {event['relabel']}"
+    if "onto" in event:
+        text = f"moved from {event.get('from')} nodes to {event['onto']} by {event.get('by')}"
+        if "majority" not in event:
+            return text
+        moved = f"which moved {event.get('moved')}"
+        return f"{text}; {event.get('split')} split units went by {event['majority']}, {moved}"
+    if "resume" in event:
+        text = f"resumed at its sample {event['resume']}"
+        if event.get("metadata") is None:
+            return text
+        return f"{text}, with metadata {_brief(json.dumps(event['metadata']))}"
+    return _brief(json.dumps(event))
+
+
+def _brief(text: str) -> str:
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}... (see --json)"
+
+
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("file", callback=wildcards.expand_one)
+@click.argument("file", callback=arguments.file_to_read)
 @click.argument("samples", nargs=-1, required=True)
-@terminal.recover_option
+@arguments.recover_option
 def get(file: str, samples: tuple[str, ...], recover: bool) -> None:
     """Print plans, one JSON list a line.
 
     SAMPLES are indices from 0, such as 7 or -1, or slices such as 1000::100.
     """
-    selections = [Selection.parse(terminal.parse_selection(text)) for text in samples]
-    with Store.open(seekable(terminal.source_of(file)), recover=recover) as store:
+    selections = [Selection.parse(arguments.parse_selection(text)) for text in samples]
+    with Store.open(seekable(arguments.source_of(file)), recover=recover) as store:
         for selection in selections:
             for plan in store.one_by_one(selection):
                 click.echo(json.dumps(plan.tolist(), separators=(",", ":")))
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, callback=wildcards.expand_all)
-def verify(files: tuple[str, ...]) -> None:
+@click.argument("files", nargs=-1, required=True, callback=arguments.files_to_read)
+def verify(files: list[str]) -> None:
     """Check every frame, checksum and asset; stop at the first fault."""
     for file in files:
-        with (
-            Store.open(terminal.source_of(file), is_strict=True) as store,
-            terminal.progress_bar(),
-        ):
-            summary = summary_of(store, store.check())
+        with terminal.progress_bar():
+            summary = twodelta.verify(arguments.source_of(file))
         covered = "checksums match" if summary.checksummed else "no checksum covers the plans"
         click.echo(
             f"{terminal.printable(file)}: OK, {summary.n_samples} samples of {summary.n_nodes} "

@@ -8,23 +8,19 @@ from typing import IO, Any
 
 import click
 
-from twodelta._cli import terminal
-from twodelta._cli.maps import ONLY_FOR_MAPS, draw_map, map_options
-from twodelta._cli.reading import by_name
-from twodelta._cli.score_options import (
-    are_saved_tables,
-    refuse_overwriting,
-    request_of,
-    saved_table,
-    scoring_options,
-)
+from twodelta._cli import arguments
+from twodelta._cli.score import CHOOSING, are_saved_tables, job_for, saved_table, scoring_options
 from twodelta._cli.score_syntax import EPILOG
+from twodelta._ensemble.on_map import plan_on_map
 from twodelta._io.replace import write_whole
-from twodelta.scores import Table
+from twodelta.scores import Table, co_occurrence, count_moves
 
 _KINDS = "histogram", "boxes", "violins", "trace", "scatter", "seats-votes", "map"
 _OF_EVERY_KIND = "title", "xlabel", "ylabel", "labels", "colors", "size", "dpi"
 _OF_SOME_KINDS = "bins", "ranks", "by_rank", "names", "band", "votes"
+_ONLY_FOR_MAPS = "sample", "has_labels", "counties", "shade", "cmap", "vmin", "vmax"
+_OF_EVERY_MAP = *arguments.READING, "counties", "crs", "title", "size", "dpi"
+_OF_SCALES = "cmap", "vmin", "vmax"
 
 
 def _pair_of(number: type, example: str) -> Callable[[str], tuple[Any, Any]]:
@@ -36,6 +32,21 @@ def _pair_of(number: type, example: str) -> Callable[[str], tuple[Any, Any]]:
         return first, second
 
     return parse
+
+
+def _parse_label(text: str) -> tuple[str, str]:
+    name, has_text, label = text.partition("=")
+    if not has_text:
+        raise click.UsageError(f"Write --label {text!r} as NAME=TEXT.")
+    return name, label
+
+
+def _parse_colors(texts: tuple[str, ...]) -> object:
+    if not any("=" in text for text in texts):
+        return list(texts) or None
+    # A colour without a name is that of a lone ensemble, whose name is empty.
+    pairs = (text.rpartition("=") for text in texts)
+    return arguments.by_name("colors", ((name, color) for name, _, color in pairs))
 
 
 @click.command(epilog=EPILOG)
@@ -60,8 +71,18 @@ def _pair_of(number: type, example: str) -> Callable[[str], tuple[Any, Any]]:
 @click.option("--names", is_flag=True, default=None, help="Show the districts' names.")
 @click.option("--band", type=float, metavar="SHARE", help="Of seats-votes. Default: 0.9.")
 @click.option("--votes", type=_pair_of(float, "0.4-0.6"), metavar="FROM-TO", help="Of seats-votes.")
-@map_options
-@terminal.force_option
+@arguments.sample_option
+@click.option("--labels", "has_labels", is_flag=True, help="Name each district on a map.")
+@click.option("--counties", metavar="COLUMN", help="Draw lines between these regions.")
+@click.option(
+    "--shade",
+    metavar="COLUMN|moves|with:ID",
+    help="Shade a map's nodes by a column, their moves, or their share of samples with a node.",
+)
+@click.option("--cmap", metavar="NAME", help="A matplotlib colour map for --shade.")
+@click.option("--vmin", type=float, metavar="N", help="The value at its low end.")
+@click.option("--vmax", type=float, metavar="N", help="The value at its high end.")
+@arguments.force_option
 def plot(kind: str, output: str, overlay: bool, force: bool, **options: Any) -> None:
     """Draw a score of some runs, or of saved .parquet tables, with the reference plans marked.
 
@@ -73,15 +94,15 @@ def plot(kind: str, output: str, overlay: bool, force: bool, **options: Any) -> 
     """
     from twodelta.plots._figures import format_of, new_axes, write_figure
 
-    options["labels"] = by_name("labels", map(_parse_label, options["labels"]))
+    options["labels"] = arguments.by_name("labels", map(_parse_label, options["labels"]))
     options["colors"] = _parse_colors(options["colors"])
     form, dpi = format_of(output), options["dpi"]
-    refuse_overwriting(output, options)
+    arguments.refuse_overwriting(output, options)
 
     def draw(file: IO[bytes]) -> None:
         ax = new_axes()
         if kind == "map":
-            draw_map(ax, options)
+            _draw_map(ax, options)
         else:
             _draw_chart(ax, kind, overlay, options)
         write_figure(ax, file, form, dpi)
@@ -92,25 +113,19 @@ def plot(kind: str, output: str, overlay: bool, force: bool, **options: Any) -> 
 def _draw_chart(ax: Any, kind: str, overlay: bool, options: dict[str, Any]) -> None:
     from twodelta import plots
 
-    for option in terminal.options_given():
-        if option.name in ONLY_FOR_MAPS:
-            raise click.UsageError(f"{option.opts[-1]} does not apply to {kind}.")
-    options = {name: value for name, value in options.items() if name not in ONLY_FOR_MAPS}
-    function, n_scores = getattr(plots, kind.replace("-", "_")), 2 if kind == "scatter" else 1
-    style = {name: options.pop(name) for name in _OF_EVERY_KIND}
-    for name in _OF_SOME_KINDS:
-        if (value := options.pop(name)) is not None:
-            if name not in inspect.signature(function).parameters:
-                raise click.UsageError(f"--{name.replace('_', '-')} does not apply to {kind}.")
-            style[name] = value
+    function = getattr(plots, kind.replace("-", "_"))
+    not_taken = _OF_SOME_KINDS - inspect.signature(function).parameters.keys()
+    arguments.refuse_given({*_ONLY_FOR_MAPS, *not_taken}, kind)
+    style = arguments.among(options, *_OF_EVERY_KIND, *_OF_SOME_KINDS)
+    n_scores = 2 if kind == "scatter" else 1
     how_many = f"A {kind} shows two scores." if n_scores == 2 else "A picture shows one score."
     if len(options["chosen"]) not in (0, n_scores):
         raise click.UsageError(how_many)
-    tables = _tables(options, overlay)
+    tables = _tables({name: options[name] for name in options.keys() - style.keys()}, overlay)
     first = next(iter(tables.values()))
     if len(first) != n_scores:
         raise click.UsageError(f"{how_many} Choose with -s among {list(first)}.")
-    is_named = any(name in style["labels"] or name in (style["colors"] or ()) for name in tables)
+    is_named = any(name in style["labels"] or name in style.get("colors", ()) for name in tables)
     function(tables if len(tables) > 1 or is_named else first, *first, ax=ax, **style)
 
 
@@ -121,25 +136,64 @@ def _tables(options: dict[str, Any], overlay: bool) -> dict[str, Table]:
         names = list(sources)
     if are_saved_tables(sources):
         return {name: saved_table(path, options) for name, path in zip(names, sources, strict=True)}
-    terminal.sources_of(sources)  # which refuses standard input twice
     groups = [(source,) for source in sources] if overlay else [sources]
     tables = {}
     for name, group in zip(names, groups, strict=False):
-        with request_of(**{**options, "sources": group}) as request:
-            tables[name] = request.table()
+        with job_for(group, options) as job:
+            tables[name] = job.table()
     return tables
 
 
-def _parse_label(text: str) -> tuple[str, str]:
-    name, has_text, label = text.partition("=")
-    if not has_text:
-        raise click.UsageError(f"Write --label {text!r} as NAME=TEXT.")
-    return name, label
+def _draw_map(ax: Any, options: dict[str, Any]) -> None:
+    from twodelta import plots
+
+    shade = options["shade"]
+    suitable = {*_OF_EVERY_MAP, "sources", "references", "sample", "shapes", "labels"}
+    suitable |= {"has_labels", "colors"} if shade is None else {"shade", *_OF_SCALES}
+    if shade is not None and shade.startswith("with:"):
+        suitable |= {*CHOOSING}
+    kind = "a map of a plan" if shade is None else "a shaded map"
+    arguments.refuse_given(options.keys() - suitable, kind)
+    if len(options["sources"]) > 1 or len(options["references"]) > 1:
+        raise click.UsageError("A map shows one source, and one sample or reference of it.")
+    [source], reference = options["sources"], next(iter(options["references"]), None)
+    if shade is not None:
+        _draw_shaded(ax, source, reference, options)
+        return
+    plots.plan_map(
+        arguments.source_of(source),
+        ax=ax,
+        reference=reference,
+        labels=options["labels"] or options["has_labels"],
+        **arguments.among(options, *_OF_EVERY_MAP, "shapes", "sample", "colors"),
+    )
 
 
-def _parse_colors(texts: tuple[str, ...]) -> object:
-    if not any("=" in text for text in texts):
-        return list(texts) or None
-    # A colour without a name is that of a lone ensemble, whose name is empty.
-    pairs = (text.rpartition("=") for text in texts)
-    return by_name("colors", ((name, color) for name, _, color in pairs))
+def _draw_shaded(ax: Any, source: str, reference: str | None, options: dict[str, Any]) -> None:
+    from twodelta import plots
+
+    shade, sample = options["shade"], options["sample"]
+    if source == "-":
+        raise click.UsageError("--shade reads the source twice, so not a pipe.")
+    if options["labels"].keys() - {shade}:
+        raise click.UsageError(f"Name a shaded map's colour bar as in --label '{shade}=TEXT'.")
+    shapes, reading = options["shapes"], arguments.among(options, *arguments.READING)
+    mapped = plan_on_map(
+        source, shapes, arguments.reading_of(options), options["crs"], sample, reference
+    )
+    values, label = shade, shade
+    if not mapped.map.has_column(shade):
+        if shade == "moves":
+            values, label = count_moves(source, **reading), "Moves"
+        elif shade.startswith("with:"):
+            node = shade.removeprefix("with:")
+            values = co_occurrence(source, [node], **arguments.among(options, *CHOOSING), **reading)
+            label = f"Share of samples with {node}"
+    plots.node_map(
+        values,
+        mapped.map,
+        ax=ax,
+        plan=None if sample is None and reference is None else mapped,
+        label=options["labels"].get(shade, label),
+        **arguments.among(options, *_OF_EVERY_MAP, *_OF_SCALES),
+    )

@@ -1,34 +1,172 @@
-"""The score command."""
+"""The score and districts commands, and the options that plot shares with them."""
 
 import contextlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import IO, Any
 
 import click
 
-from twodelta._cli import terminal
-from twodelta._cli.score_options import (
-    ScoringRequest,
-    are_saved_tables,
-    refuse_overwriting,
-    request_of,
-    saved_table,
-    scoring_options,
-)
-from twodelta._cli.score_syntax import EPILOG
+from twodelta._cli import arguments, terminal
+from twodelta._cli.score_syntax import EPILOG, fill_option, parse_score, where_option
 from twodelta._io.replace import write_whole
+from twodelta._runtime.extras import needing
 from twodelta._runtime.options import one_of
-from twodelta.scores import ScoreSummary, Table
-from twodelta.scores._execution.score import stream
-from twodelta.scores._results import table_writing
-from twodelta.scores._results.comparing import PercentileCounter
-from twodelta.scores._results.data import by_rank
-from twodelta.scores._results.saving import ColumnSaver
-from twodelta.scores._results.summary import columns_of, short, short_percentile
+from twodelta.scores import Reference, ScoreSummary, Table, dissolve
+from twodelta.scores._execution.chosen import Choice
+from twodelta.scores._execution.filtering import FilteredJob, filtered_job
+from twodelta.scores._execution.job import Scoring
+from twodelta.scores._results import conditions, table_writing
+from twodelta.scores._results.summary import columns_of
 from twodelta.scores._results.table import data_of, references_of
+from twodelta.scores._results.table_reading import is_table
 
 _FORMS = {".csv": "csv", ".parquet": "parquet", ".md": "markdown", ".tex": "latex"}
 _FORMS_OF_ROWS = "csv", "parquet"
+CHOOSING = "burn_in", "thin", "select", "weights", "workers"
+# The other options are about plans, which a saved table has left behind.
+_FOR_SAVED_TABLES = {"sources", "chosen", "where", "no_references", "weights", "burn_in", "thin"}
+
+
+def _parse_districts(text: str) -> list[int]:
+    labels: list[int] = []
+    for part in text.replace(",", " ").split():
+        span = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", part)
+        if not span or int(span[1]) > int(span[2] or span[1]):
+            raise click.UsageError(f"Write --districts {text!r} as labels, such as 1-13 or 0,2,5.")
+        labels += range(int(span[1]), int(span[2] or span[1]) + 1)
+    return labels
+
+
+scoring_options = arguments.together(
+    arguments.sources_argument,
+    click.option(
+        "-s",
+        "--score",
+        "chosen",
+        metavar="[NAME=]SCORE",
+        multiple=True,
+        help="One of the scores listed below, or the name of one in a saved table.",
+    ),
+    arguments.reference_option,
+    click.option(
+        "--reference-graph",
+        "reference_graphs",
+        metavar="[NAME=]FILE",
+        multiple=True,
+        help="The graph to score a reference on, such as that of blocks. With no NAME, for all.",
+    ),
+    click.option("--reference-shapes", metavar="[NAME=]FILE", multiple=True, help="Its shapes."),
+    click.option("--no-references", is_flag=True, help="Leave out those that the sources store."),
+    click.option("--weights/--no-weights", default=True, help="Use those stored, as by default."),
+    fill_option,
+    click.option(
+        "--districts",
+        metavar="LABELS",
+        callback=arguments.parsed_by(_parse_districts),
+        help="Such as 1-13. Default: all that occur.",
+    ),
+    arguments.thinning_options,
+    click.option(
+        "--select",
+        metavar="SAMPLES",
+        callback=arguments.parsed_by(arguments.parse_selection),
+        help="A list such as 3,7,20:30; or, of one run, a slice such as 1000::10.",
+    ),
+    where_option,
+    click.option("--workers", type=int, default=1, metavar="N", help="Threads to score with."),
+    click.option("--scheduler", metavar="ADDRESS", help="Of a Dask cluster to score on."),
+    arguments.shapes_options,
+    arguments.reading_options,
+)
+
+
+def _on_own_units(
+    plans: dict[str, str], graphs: Sequence[str], shapes: Sequence[str]
+) -> dict[str, object]:
+    graph_of = _files_for(plans, graphs, "--reference-graph")
+    shapes_of = _files_for(plans, shapes, "--reference-shapes")
+    found: dict[str, object] = dict(plans)
+    for name in graph_of.keys() | shapes_of.keys():
+        found[name] = Reference(plans[name], graph=graph_of.get(name), shapes=shapes_of.get(name))
+    return found
+
+
+def _files_for(plans: dict[str, str], texts: Sequence[str], flag: str) -> dict[str, str]:
+    """By the name of a reference. A file that is given no name is for all the others."""
+    pairs = (text.partition("=")[::2] if "=" in text else ("", text) for text in texts)
+    files = arguments.by_name(f"files of {flag}", pairs)
+    if files and (not plans or files.keys() - plans.keys() - {""}):
+        raise click.UsageError(f"{flag} is for a plan that is given with -r. There are {[*plans]}.")
+    for_all = dict.fromkeys(plans, files.pop("")) if "" in files else {}
+    return for_all | files
+
+
+def _connect(scheduler: str) -> Any:
+    with needing("dask", "--scheduler"):
+        from distributed import Client
+
+    try:
+        return Client(scheduler)
+    except ValueError as error:
+        raise click.UsageError(f"{scheduler!r} is no scheduler's address: {error}.") from None
+
+
+@contextlib.contextmanager
+def job_for(sources: Sequence[str], options: Mapping[str, Any]) -> Iterator[FilteredJob]:
+    """With the values of `scoring_options`."""
+    if not options["chosen"]:
+        raise click.UsageError("Give a score with -s. Only a saved .parquet table needs none.")
+    plans = _on_own_units(
+        arguments.parse_references(options["references"]),
+        options["reference_graphs"],
+        options["reference_shapes"],
+    )
+    scoring = Scoring.parse(
+        arguments.by_name("scores", map(parse_score, options["chosen"])),
+        options["districts"],
+        plans if plans or options["no_references"] else None,
+        options["fill"],
+        options["shapes"],
+        options["crs"],
+    )
+    files, scheduler = list(map(arguments.source_of, sources)), options["scheduler"]
+    if scheduler is not None and "-" in sources:
+        raise click.UsageError("A cluster's workers cannot read standard input.")
+    with contextlib.nullcontext() if scheduler is None else _connect(scheduler) as client:
+        choice = Choice.parse(**arguments.among(options, *CHOOSING), client=client)
+        reading = arguments.reading_of(options)
+        with (
+            terminal.progress_bar(),
+            filtered_job(files, scoring, options["where"], choice, reading) as job,
+        ):
+            yield job
+
+
+def are_saved_tables(sources: Sequence[str]) -> bool:
+    tables = [source for source in sources if is_table(source)]
+    if 0 < len(tables) < len(sources):
+        raise click.UsageError(
+            f"{tables[0]} is a table of scores, and the other sources are plans."
+        )
+    return bool(tables)
+
+
+def saved_table(path: str, options: Mapping[str, Any]) -> Table:
+    """With those of `scoring_options` that apply to scores which are already known."""
+    arguments.refuse_given(
+        options.keys() - _FOR_SAVED_TABLES,
+        f"{path}, a table of scores. Score the plans again, or choose rows with --where",
+    )
+    return conditions.saved_table(
+        path,
+        options["chosen"],
+        Choice.parse(options["burn_in"], options["thin"]).thinning,
+        options["where"],
+        weights=options["weights"],
+        references=not options["no_references"],
+    )
 
 
 @click.command(epilog=EPILOG)
@@ -72,7 +210,7 @@ def score(
         raise click.UsageError("A summary and --compare are two tables. Ask for one at a time.")
     if is_saved and len(options["sources"]) > 1:
         raise click.UsageError("Give one saved table. Runs of one ensemble are scored together.")
-    if save_columns and (is_saved or options["where"]):
+    if save_columns and (is_saved or options["where"].each):
         raise click.UsageError("--save-columns takes every sample of a .bendl or .tda.")
     wants_rows = not (summary or compare)
     has_output = bool(output or to) or (wants_rows and not save_columns)
@@ -92,23 +230,23 @@ def score(
         if is_saved:
             report(saved_table(options["sources"][0], options), file)
             return
-        with request_of(**options) as request:
-            saver = ColumnSaver(request.job.origin, overwrite=force) if save_columns else None
+        with job_for(options["sources"], options) as job:
+            saver = job.saver(overwrite=force) if save_columns else None
             if wants_rows:
-                _stream_rows(request, file, form, saver, by_name=names)
+                places = job.write_rows(file, form, saver, by_name=names)
+                for (reference, name), place in places.items():
+                    place = place or "--compare gives its percentile for each region"
+                    terminal.say(f"{reference}, {name}: {place}")
             else:
-                table = request.table()
-                if saver:
-                    saver.add(data_of(table).layout.columns(table))
-                report(table, file)
+                report(job.table(saver), file)
             if saver:
                 n_columns = len(saver.finish())
                 noun = "column" if n_columns == 1 else "columns"
                 terminal.say(f"saved {n_columns:,} {noun} in the source.")
 
     if has_output:
-        refuse_overwriting(output or "-", options)
-        write_whole(terminal.target_of(output or "-"), run, overwrite=force)
+        arguments.refuse_overwriting(output or "-", options)
+        write_whole(arguments.target_of(output or "-"), run, overwrite=force)
     else:
         run(None)
 
@@ -139,49 +277,25 @@ def _write_summary(summary: ScoreSummary, file: IO[bytes] | None, form: str) -> 
         exports[form](file)
 
 
-def _stream_rows(
-    request: ScoringRequest,
-    file: IO[bytes] | None,
-    form: str,
-    saver: ColumnSaver | None,
-    *,
-    by_name: bool,
-) -> None:
-    job, shown, conditions = request
-    layout, provenance, all_weights = job.layout(), job.provenance(), job.samples.weights
-    if conditions.each:
-        provenance = provenance.with_selection(conditions.for_the_record())
-    references = {name: each.only(shown) for name, each in job.references().items()}
-    header = table_writing.TableHeader(layout, len(job.samples.chosen.runs), provenance, references)
-    counters = {
-        (key, name): PercentileCounter(reference, name, all_weights)
-        for key, reference in references.items()
-        for name in shown
-    }
-    with contextlib.ExitStack() as stack:
-        if file:
-            write = stack.enter_context(table_writing.writing(file, form, header, by_name=by_name))
-        for rows in stack.enter_context(contextlib.closing(stream(job))):
-            if conditions.each:
-                rows = rows.take(conditions.mask_of(rows, layout))
-                rows = rows._replace(values={name: rows.values[name] for name in shown})
-            if saver:
-                saver.add(layout.columns(rows.values))
-            if file:
-                write(rows)
-            for (_, name), counter in counters.items():
-                values = rows.values[name]
-                ranked = by_rank(values, rows.is_present) if counter.is_by_rank else values
-                counter.add(ranked, rows.weights)
-    for (reference, name), counter in counters.items():
-        terminal.say(f"{reference}, {name}: {_describe(counter, name in layout.regions)}")
+@click.command(epilog=EPILOG)
+@click.argument("source", callback=arguments.file_to_read)
+@click.option("-o", "--output", metavar="FILE", required=True, help="A .geojson, .gpkg, .parquet.")
+@arguments.sample_option
+@click.option("-r", "--reference", metavar="PLAN", help="Or a stored reference, column or file.")
+@click.option("-s", "--score", "chosen", metavar="[NAME=]SCORE", multiple=True, help="As below.")
+@fill_option
+@arguments.shapes_options
+@arguments.reading_options
+@arguments.force_option
+def districts(output: str, chosen: tuple[str, ...], force: bool, **options: Any) -> None:
+    """Write one plan's districts as shapes, each with its scores."""
+    from twodelta._shapes.files import form_of, write_shapes
 
+    form, named = form_of(output), arguments.by_name("scores", map(parse_score, chosen))
+    arguments.refuse_overwriting(output, options)
+    plan = arguments.source_of(options.pop("source"))
 
-def _describe(counter: PercentileCounter, has_regions: bool) -> str:
-    if has_regions:
-        return "--compare gives its percentile for each region"
-    pairs = zip(counter.value.ravel().tolist(), counter.percentile.ravel().tolist(), strict=True)
-    text = ", ".join(
-        f"{short(value)} (percentile {short_percentile(rank)})" for value, rank in pairs
-    )
-    return f"from the lowest district up, {text}" if counter.is_by_rank else text
+    def write(file: IO[bytes]) -> None:
+        write_shapes(dissolve(plan, scores=named, **options), file, form, "districts")
+
+    write_whole(output, write, overwrite=force)

@@ -1,17 +1,17 @@
-"""How a score, and a value to fill a gap with, are written on the command line."""
+"""How scores, conditions on them and values to fill gaps with are written on the command line."""
 
 import contextlib
 import csv
 import dataclasses
 import difflib
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import click
 
 from twodelta import scores
-from twodelta._cli.reading import by_name
+from twodelta._cli.arguments import by_name, parsed_by
+from twodelta.scores._results.conditions import Conditions
 
 # Every score that is a dataclass, by its name on the command line: CutEdges is cut-edges.
 _KINDS: dict[str, Any] = {
@@ -104,15 +104,6 @@ def parse_score(text: str) -> tuple[str, scores.Score]:
     return name.strip() or text.lstrip("="), _KINDS[kind](*columns, **options)
 
 
-fill_option = click.option(
-    "--fill", metavar="COLUMN=VALUE", multiple=True, help="To score nodes or edges without one."
-)
-
-
-def parse_fills(texts: Iterable[str]) -> dict[str, object]:
-    return by_name("fills", map(_parse_fill, texts))
-
-
 def _parse_fill(text: str) -> tuple[str, object]:
     column, has_value, value = text.rpartition("=")
     if not has_value:
@@ -122,3 +113,19 @@ def _parse_fill(text: str) -> tuple[str, object]:
             with contextlib.suppress(ValueError):
                 return column, number(value)
     return column, value or None
+
+
+fill_option = click.option(
+    "--fill",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=parsed_by(lambda texts: by_name("fills", map(_parse_fill, texts))),
+    help="To score nodes or edges without one.",
+)
+where_option = click.option(
+    "--where",
+    metavar="'SCORE<NUMBER'",
+    multiple=True,
+    callback=parsed_by(lambda texts: Conditions(texts, lambda text: parse_score(text)[1])),
+    help="Keep the samples for which this is so, as in 'cut-edges<=600'. Repeat it for more.",
+)

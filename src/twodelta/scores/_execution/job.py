@@ -95,10 +95,10 @@ def scoring_job(
     if isinstance(source, Iterator) and not is_file(source) and reading.graph is not None:
         # A sampler is not started until the scores are known to be sound.
         header = Annotations(graph=reading.graph, unassigned=reading.unassigned)
-        prepared = _prepared(header, scoring, reading)
+        prepared = prepare(header, scoring, reading)
     with runs_to_score(source, reading, choice, needs) as (runs, cluster):
         # Nor is a long text file read to its end.
-        prepared = prepared or _prepared(runs.header, scoring, reading)
+        prepared = prepared or prepare(runs.header, scoring, reading)
         samples = ChosenSamples(runs, choice, scoring.districts)
         job = ScoringJob(samples, prepared, cluster, scoring, reading)
         if surveys:
@@ -209,7 +209,7 @@ class ScoringJob:
             yield from threads.delivered(score_shares(scorer, n_nodes, shares, labels), deliver)
 
 
-def _prepared(header: Annotations, scoring: Scoring, reading: ReadOptions) -> _Prepared:
+def prepare(header: Annotations, scoring: Scoring, reading: ReadOptions) -> _Prepared:
     given, crs = scoring.references or {}, scoring.crs
     apart = {
         name: OwnUnits(name, each, reading, crs)

@@ -1,7 +1,5 @@
 """Scores kept as columns of the file that they came from."""
 
-import contextlib
-import os
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -12,7 +10,6 @@ from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import check_name
 from twodelta._model.columns import ColumnBuilder
-from twodelta._store import containers
 from twodelta._store.editing import editing
 from twodelta._store.store import Store
 from twodelta.errors import ExistsError, FormatError, OptionError
@@ -27,15 +24,6 @@ class Origin(NamedTuple):
     path: str
     n_samples: int | None
     checksum: int | None
-
-
-def has_place_for_columns(path: str) -> bool:
-    if not os.path.isfile(path):
-        return False
-    # If it is damaged, whoever reads the plans says so.
-    with contextlib.closing(Location(path)) as location, contextlib.suppress(FormatError):
-        return "columns" in containers.by_content(location).holds
-    return False
 
 
 class ColumnSaver:

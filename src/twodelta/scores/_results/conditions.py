@@ -1,22 +1,25 @@
-"""--where: conditions on a sample's scores."""
+"""Conditions on a sample's scores, written as in "cuts < 600", and the rows that meet them."""
 
 import contextlib
 import math
 import operator
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-import click
 import numpy as np
 
-from twodelta._cli.score_syntax import parse_score
+from twodelta._io import PathOrFile
 from twodelta._matching.labels import names_as_text
+from twodelta._matching.selection import Thinning
 from twodelta._model.columns import district_column
-from twodelta.scores import Score
-from twodelta.scores._engine.formulas import Values
+from twodelta.errors import OptionError
+from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.layout import ScoreLayout
+from twodelta.scores._results.table import Table
+from twodelta.scores._results.table_reading import read_table
 
 _COMPARISONS: dict[str, Any] = {
     "<=": operator.le,
@@ -33,13 +36,6 @@ _CONDITION = re.compile(rf"(.+?)({'|'.join(_COMPARISONS)})([^<>=≤≥]+)")
 _PART_OF_SCORE = re.compile(r"(\(.*\))?(\[[^\[]*\])?$")  # its region and its district
 _NUMBERINGS = "sample", "run", "weight"
 
-where_option = click.option(
-    "--where",
-    metavar="'SCORE<NUMBER'",
-    multiple=True,
-    help="Keep the samples for which this is so, as in 'cut-edges<=600'. Repeat it for more.",
-)
-
 
 class Condition(NamedTuple):
     text: str
@@ -55,15 +51,15 @@ class Condition(NamedTuple):
 def _parse(text: str) -> Condition:
     match = _CONDITION.fullmatch(text.strip())
     if not match:
-        raise click.UsageError(
-            f"Write --where {text!r} as a score, a comparison and a number, all in quotes: "
-            "--where 'cut-edges < 600'."
+        raise OptionError(
+            f"Write the condition {text!r} as a score, a comparison and a number, all in quotes: "
+            "'cut-edges < 600'."
         )
     # A score's own name may have such a sign, as in "Share > half", but not beside a number.
     if re.search(r"[<>=≤≥]\s*$|^[-+\d.]+\s*[<>]|[<>=]\s*[-+\d.]+\s*(and|or|&|\|)", match[1]):
-        raise click.UsageError(
-            f"--where {text!r} is not one comparison by <, <=, ==, !=, >= or >. For two, give "
-            "--where twice."
+        raise OptionError(
+            f"{text!r} is not one comparison by <, <=, ==, !=, >= or >.",
+            remedy="For two, give `where=` twice.",
         )
     return Condition(text.strip(), match[1].strip(), match[2], _parse_number(match[3].strip()))
 
@@ -77,16 +73,16 @@ def _parse_number(text: str) -> float:
     with contextlib.suppress(ValueError):
         if not math.isnan(float(text)):
             return float(text)
-    raise click.UsageError(
-        f"--where compares with {text!r}, which is not a plain number such as 1500 or 0.05."
+    raise OptionError(
+        f"A condition compares with {text!r}, not a plain number such as 1500 or 0.05."
     )
 
 
 class Conditions:
-    """A sample has to meet them all."""
+    """A sample has to meet them all. `score_spelt` gives the score that a text spells out."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        self.each = list(map(_parse, texts))
+    def __init__(self, texts: Iterable[str], score_spelt: Callable[[str], Score]) -> None:
+        self.each, self._score_spelt = list(map(_parse, texts)), score_spelt
 
     def scores_beyond(self, known: Collection[str]) -> dict[str, Score]:
         """Those that the conditions spell out, as they are none of these."""
@@ -95,7 +91,7 @@ class Conditions:
             name = _PART_OF_SCORE.sub("", condition.column, count=1)
             is_known = any(_is_column_of(condition.column, score) for score in known)
             if not is_known and condition.column not in _NUMBERINGS:
-                _, found[name] = parse_score(name)
+                found[name] = self._score_spelt(name)
         return found
 
     def mask_of(self, rows: ScoreRows, layout: ScoreLayout) -> Values:
@@ -107,10 +103,32 @@ class Conditions:
     def for_the_record(self) -> dict[str, str]:
         return {"where": " and ".join(condition.text for condition in self.each)}
 
-    def applied_to(self, data: ScoreData) -> ScoreData:
-        if not self.each:
-            return data
-        return data.where(self.mask_of(data.rows(), data.layout), self.for_the_record())
+    def table_of(
+        self, data: ScoreData, references: dict[str, ScoreData], shown: Sequence[str]
+    ) -> Table:
+        """Of the rows that meet them, with just these scores."""
+        if self.each:
+            data = data.where(self.mask_of(data.rows(), data.layout), self.for_the_record())
+        kept = {name: each.only(shown) for name, each in references.items()}
+        return Table(data.only(shown), kept)
+
+
+def saved_table(
+    path: PathOrFile,
+    shown: Sequence[str],
+    thinning: Thinning,
+    conditions: Conditions,
+    *,
+    weights: bool,
+    references: bool,
+) -> Table:
+    """What scoring again would give. With none `shown`, it has all the scores."""
+    data, stored = read_table(path)
+    if not weights:
+        record = data.provenance.with_options({"weights": "ignored"})
+        data = replace(data, weights=None, provenance=record)
+    shown = shown or list(data.values)
+    return conditions.table_of(data.thinned(thinning), stored if references else {}, shown)
 
 
 def _is_column_of(column: str, score: str) -> bool:
@@ -125,8 +143,8 @@ def by_label(column: str, label_names: list[Any] | None) -> str:
         return column
     score, quote, name = match.groups()
     if not quote and name.isdecimal() and int(name) in set(labels.values()) - {labels[name]}:
-        raise click.UsageError(
-            f"In --where, {column} could mean the district called {name} or the label {name}, "
+        raise OptionError(
+            f"In a condition, {column} could mean the district called {name} or the label {name}, "
             f'which is another. Put a name in double quotes: {score}["{name}"].'
         )
     return district_column(score, labels[name])
@@ -140,9 +158,9 @@ def _column(name: str, rows: ScoreRows, layout: ScoreLayout) -> Values:
     if name in columns:
         return columns[name]
     if columns:
-        raise click.UsageError(
-            f"--where needs one value for each sample, and {name!r} is none. Name a district or "
-            f"a region that there is, as in {next(iter(columns))!r}."
+        raise OptionError(
+            f"A condition needs one value for each sample, and {name!r} is none. Name a district "
+            f"or a region that there is, as in {next(iter(columns))!r}."
         )
     weights = np.ones(len(rows.samples)) if rows.weights is None else rows.weights
     numberings = dict(zip(_NUMBERINGS, [rows.samples, rows.runs, weights], strict=True))

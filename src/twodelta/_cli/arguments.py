@@ -1,0 +1,251 @@
+"""The arguments and options that several commands take, and how each is read."""
+
+import contextlib
+import glob
+import os
+import re
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import PurePath
+from typing import Any, TypeVar
+
+import click
+import numpy as np
+from click.core import ParameterSource
+from numpy.typing import NDArray
+
+from twodelta._formats.options import ReadOptions
+from twodelta._formats.table import readable
+from twodelta._io import PathOrFile, is_same_file
+from twodelta._matching.nodes import NODE_ORDERS
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+_SHELL_EXPANDS_WILDCARDS = sys.platform != "win32"
+_MOST_LISTED = 100_000_000
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    """One decorator for several, which --help lists in this order."""
+
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def parsed_by(parse: Callable[[Any], object]) -> Callable[[object, object, Any], object]:
+    """A parameter's callback. One that is left out stays None."""
+    return lambda _context, _parameter, given: None if given is None else parse(given)
+
+
+def by_name(what: str, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    named = {}
+    for name, value in pairs:
+        if name in named:
+            raise click.UsageError(f"Two {what} are called {name!r}.")
+        named[name] = value
+    return named
+
+
+def among(options: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    """Those of these that have a value, to pass on to a call."""
+    return {name: options[name] for name in names if options[name] is not None}
+
+
+def refuse_given(names: Collection[str], what: str) -> None:
+    """None of these options of the present command may be on the command line."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        name = option.name or ""
+        if name in names and context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{option.opts[-1]} does not apply to {what}.")
+
+
+# Files
+
+
+def _files_matching(pattern: str) -> list[str]:
+    """In the order of their names. A Windows shell leaves wildcards to the command.
+
+    Only * and ? are wildcards. No name on Windows has those, whereas many have brackets.
+    """
+    _, path = os.path.splitdrive(pattern)  # the drive of a long path has a question mark
+    if _SHELL_EXPANDS_WILDCARDS or ("*" not in path and "?" not in path):
+        return [pattern]
+    matches = glob.glob(pattern.replace("[", "[[]"))
+    if not matches:
+        raise click.ClickException(f"No file matches {pattern}.")
+    return sorted(matches, key=str.lower)
+
+
+@parsed_by
+def files_to_read(patterns: tuple[str, ...]) -> list[str]:
+    if patterns.count("-") > 1:
+        raise click.UsageError("Standard input can be only one of the sources.")
+    return [path for pattern in patterns for path in _files_matching(pattern)]
+
+
+@parsed_by
+def file_to_read(pattern: str) -> str:
+    matches = _files_matching(pattern)
+    if len(matches) > 1:
+        raise click.BadParameter(f"{pattern} matches {len(matches):,} files. Give one.")
+    return matches[0]
+
+
+def source_of(argument: str) -> PathOrFile:
+    return sys.stdin.buffer if argument == "-" else argument
+
+
+def target_of(argument: str) -> PathOrFile:
+    return sys.stdout.buffer if argument == "-" else argument
+
+
+def refuse_overwriting(output: str, options: Mapping[str, Any]) -> None:
+    read = [options.get(name) for name in ("source", "reference", "graph", "shapes")]
+    for option in "sources", "references", "reference_graphs", "reference_shapes":
+        for text in options.get(option, ()):
+            read += [text, text.partition("=")[2]]
+    for each in read:
+        if is_same_file(each, output):
+            raise click.UsageError(f"The output would replace {each}, which is being read.")
+
+
+# Samples
+
+
+def parse_selection(text: str) -> int | slice | NDArray[np.int64]:
+    """An index, a slice as Python writes it, or a list of both. Raises click.BadParameter."""
+    if "," not in text:
+        return _parse_index_or_slice(text)
+    if re.search(r",0[0-9]", text):  # as in 10,000
+        raise click.BadParameter(f"Commas separate samples, so write {text!r} without them.")
+    ranges = []
+    for part in map(_parse_index_or_slice, text.removesuffix(",").split(",")):
+        if isinstance(part, int):
+            ranges.append(range(part, part + 1))
+        elif part.stop is None or min(part.start or 0, part.stop) < 0:
+            raise click.BadParameter(
+                f"In a list such as {text!r:.60}, give each slice a START and a STOP from 0."
+            )
+        else:
+            ranges.append(range(part.start or 0, part.stop, part.step or 1))
+    if (
+        any(max(abs(each.start), abs(each.stop)) > _MOST_LISTED**2 for each in ranges)
+        or sum(map(len, ranges)) > _MOST_LISTED
+    ):
+        raise click.BadParameter(f"A list has at most {_MOST_LISTED:,} samples.")
+    return np.concatenate([np.arange(each.start, each.stop, each.step) for each in ranges])
+
+
+def _parse_index_or_slice(text: str) -> int | slice:
+    with contextlib.suppress(ValueError):
+        parts = [int(part) if part.strip() else None for part in text.split(":")]
+        if len(parts) == 1 and parts[0] is not None:
+            return parts[0]
+        if len(parts) == 2 or (len(parts) == 3 and parts[2] != 0):
+            return slice(*parts)
+    raise click.BadParameter(f"{text!r} is neither an index nor START:STOP:STEP.")
+
+
+# Options
+
+sources_argument = click.argument(
+    "sources", metavar="SOURCE...", nargs=-1, required=True, callback=files_to_read
+)
+force_option = click.option("-f", "--force", is_flag=True, help="Replace an existing target.")
+sample_option = click.option(
+    "--sample", type=int, metavar="N", help="The plan to map, from 0 or as in -1. Default: 0."
+)
+
+matching_options = together(
+    click.option(
+        "--node-order",
+        type=click.Choice(NODE_ORDERS, case_sensitive=False),
+        help="Whether the source has the graph's nodes in file order or by sorted id.",
+    ),
+    click.option(
+        "--key",
+        metavar="COLUMN",
+        multiple=True,
+        help="The graph's column that holds the source's ids; repeat it for an Atlas's levels.",
+    ),
+)
+
+recover_option = click.option(
+    "--recover", is_flag=True, help="Read the whole plans of a torn file."
+)
+
+READING = (
+    "format",
+    "graph",
+    "node_order",
+    "key",
+    "id_column",
+    "district_column",
+    "unassigned",
+    "recover",
+)
+reading_options = together(
+    click.option(
+        "--format",
+        type=click.Choice(list(readable()), case_sensitive=False),
+        metavar="FORMAT",
+        help=f"The source's, where its content does not tell: {', '.join(readable())}.",
+    ),
+    click.option(
+        "--graph", metavar="FILE", help="The dual graph: JSON, an R map, a .bendl or .tda."
+    ),
+    matching_options,
+    click.option("--id-column", metavar="HEADING", help="A table's column of ids, if in doubt."),
+    click.option(
+        "--district-column", metavar="HEADING", help="A table's column of districts, if in doubt."
+    ),
+    click.option(
+        "--unassigned",
+        type=click.IntRange(0, 65535),
+        metavar="LABEL",
+        help="The label that means no district, for nodes that the source leaves without one.",
+    ),
+    recover_option,
+)
+
+shapes_options = together(
+    click.option(
+        "--shapes", metavar="FILE", help="A shapefile or its .zip, GeoPackage, GeoJSON, GeoParquet."
+    ),
+    click.option(
+        "--crs", metavar="CRS", help="The projection to use, such as EPSG:5070; or their own."
+    ),
+)
+
+thinning_options = together(
+    click.option("--burn-in", type=int, metavar="N", help="Samples to drop from each run's start."),
+    click.option("--thin", type=int, metavar="N", help="Keep every Nth of the rest of each run."),
+)
+
+reference_option = click.option(
+    "-r",
+    "--reference",
+    "references",
+    metavar="[NAME=]PLAN",
+    multiple=True,
+    help="A plan to compare: a column of the graph, or a file such as an assignment CSV.",
+)
+
+
+def reading_of(options: Mapping[str, Any]) -> ReadOptions:
+    given: list[Any] = [options.get(name) for name in READING]
+    return ReadOptions.parse(*given)
+
+
+def parse_references(texts: Iterable[str]) -> dict[str, str]:
+    return by_name("references", map(_parse_reference, texts))
+
+
+def _parse_reference(text: str) -> tuple[str, str]:
+    name, has_name, plan = text.partition("=")
+    return (name, plan) if has_name else (PurePath(text).stem, text)
