@@ -80,6 +80,11 @@ def path_graph(n_nodes=150):
     }
 
 
+def needed_by(container, n_nodes=150):
+    """The options without which it cannot be written: an archive needs a graph."""
+    return {"graph": path_graph(n_nodes), "node_order": "file"} if container == "tda" else {}
+
+
 def stream_end(data):
     """Where the stream of a finished file ends; a bundle's directory follows it."""
     return sum(struct.unpack_from("<QQ", data, 40)) if data.startswith(b"BENDL") else len(data)

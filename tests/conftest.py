@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import pytest
@@ -31,6 +31,7 @@ if sys.platform == "win32":
 
 # How `importorskip`, and a test that needs a program, give their reasons.
 MISSING = re.compile("could not import|is not installed")
+VARIANTS = ["twodelta", "mkvchain", "standard"]
 
 
 def failed_if_something_is_missing(report):
@@ -68,14 +69,22 @@ def simd(request):
     _core.use_simd(before)
 
 
-@pytest.fixture(params=["twodelta", "mkvchain", "standard"])
+@pytest.fixture(params=VARIANTS)
 def variant(request):
     return request.param
 
 
-@pytest.fixture(params=["ben", "xben", "bendl"])
+@pytest.fixture(params=["ben", "xben", "bendl", "tda"])
 def container(request):
     return request.param
+
+
+@pytest.fixture(
+    params=[*product(["ben", "xben", "bendl"], VARIANTS), ("tda", None)], ids="{0[0]}-{0[1]}".format
+)
+def encoding(request):
+    """The options for each container in each of its variants. An archive has none."""
+    return dict(zip(["container", "variant"], request.param, strict=True))
 
 
 @pytest.fixture(scope="session")

@@ -24,9 +24,10 @@ RAGGED = [[1, 2, 3], [1, 2, 3], [4, 4], [5] * 300]
 
 
 @pytest.fixture
-def reader(variant, container):
+def reader(encoding):
+    container = encoding["container"]
     level = {"level": 0} if container == "xben" else {}
-    data = chains.encoded(PLANS, variant=variant, container=container, **level)
+    data = chains.encoded(PLANS, **encoding, **level, **chains.needed_by(container))
     with twodelta.open(io.BytesIO(data)) as opened:
         yield opened
 
@@ -42,11 +43,13 @@ def piped(data):
     return open(reading, "rb")
 
 
-def test_a_reader_describes_its_file(reader, variant, container):
+def test_a_reader_describes_its_file(reader, encoding):
     assert (len(reader), reader.n_nodes) == PLANS.shape
-    assert (reader.variant, reader.container) == (variant, container)
-    assert (reader.graph, reader.metadata, reader.label_names) == (None, None, None)
-    assert not reader.assets
+    assert reader.container == encoding["container"]
+    assert reader.variant == (encoding["variant"] or "twodelta")
+    assert (reader.metadata, reader.label_names) == (None, None)
+    assert (reader.graph is None) == (reader.container != "tda")
+    assert list(reader.assets) == (["graph.json"] if reader.container == "tda" else [])
     assert not reader.columns
 
 
@@ -133,8 +136,10 @@ def test_repeats_count_as_samples(tmp_path):
 
 
 def test_a_file_with_no_plans(container):
-    with twodelta.open(io.BytesIO(chains.encoded([], container=container))) as reader:
-        assert (len(reader), reader.n_nodes, reader[:].shape, bool(reader)) == (0, 0, (0, 0), False)
+    data = chains.encoded([], container=container, **chains.needed_by(container))
+    n = 150 if container == "tda" else 0  # which its graph gives
+    with twodelta.open(io.BytesIO(data)) as reader:
+        assert (len(reader), reader.n_nodes, reader[:].shape, bool(reader)) == (0, n, (0, n), False)
         assert list(reader) == list(reader.batches()) == list(reader.steps()) == []
         with pytest.raises(IndexError):
             reader[0]
@@ -177,7 +182,9 @@ def test_content_and_not_suffix_tells_the_container(tmp_path):
 
 def test_a_reader_of_a_path_goes_to_another_process(tmp_path, container, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with twodelta.open(chains.write(f"a.{container}", PLANS)) as reader:
+    with twodelta.open(
+        chains.write(f"a.{container}", PLANS, **chains.needed_by(container))
+    ) as reader:
         sent = pickle.dumps(reader)
     code = "import pickle, sys; print(pickle.load(sys.stdin.buffer)[-1].tolist())"
     shown = subprocess.check_output([sys.executable, "-c", code], input=sent, cwd=tmp_path.parent)
@@ -223,8 +230,9 @@ def test_import_loads_nothing_heavy():
 
 
 def test_a_pipe_without_plans_can_be_verified(container):
-    summary = twodelta.verify(as_file([chains.encoded([], container=container)]))
-    assert (summary.n_samples, summary.n_nodes) == (0, 0)
+    data = chains.encoded([], container=container, **chains.needed_by(container))
+    summary = twodelta.verify(as_file([data]))
+    assert (summary.n_samples, summary.n_nodes) == (0, 150 if container == "tda" else 0)
 
 
 def test_progress_starts_at_the_start(tmp_path):

@@ -210,12 +210,16 @@ def test_an_error_in_the_body_leaves_a_valid_file(tmp_path, container):
         raise KeyError
 
     with pytest.raises(KeyError):
-        chains.write(tmp_path / f"a.{container}", failing())
+        chains.write(
+            tmp_path / f"a.{container}", failing(), **chains.needed_by(container, PLANS.shape[1])
+        )
     assert chains.read(tmp_path / f"a.{container}") == PLANS.tolist()
 
 
 def test_a_dropped_writer_is_finished_with_a_warning(tmp_path, container):
-    out = twodelta.open(tmp_path / f"a.{container}", "w")
+    out = twodelta.open(
+        tmp_path / f"a.{container}", "w", **chains.needed_by(container, PLANS.shape[1])
+    )
     out.write_many(PLANS)
     out.cycle = out
     del out
@@ -226,7 +230,9 @@ def test_a_dropped_writer_is_finished_with_a_warning(tmp_path, container):
 
 def test_a_writer_left_open_at_exit_is_finished(tmp_path, container):
     path = tmp_path / f"a.{container}"
-    code = "import sys, twodelta; w = twodelta.open(sys.argv[1], 'w'); w.write([1]); w.repeat(2)"
+    code = f"""import sys, twodelta
+w = twodelta.open(sys.argv[1], 'w', **{chains.needed_by(container, 1)})
+w.write([1]); w.repeat(2)"""
     done = subprocess.run([sys.executable, "-c", code, path], capture_output=True, check=True)
     assert (chains.read(path), done.stderr) == ([[1]] * 3, b"")
 
@@ -280,10 +286,13 @@ def test_files_that_only_seem_to_seek_get_the_same_bytes(tmp_path, opener, mode)
 
 
 def test_a_file_object_is_used_from_where_it_stands_and_left_open(container):
-    file = io.BytesIO()
+    file, options = (
+        io.BytesIO(),
+        {"container": container} | chains.needed_by(container, PLANS.shape[1]),
+    )
     file.write(b"prefix")
-    chains.write(file, PLANS, container=container)
-    assert file.getvalue() == b"prefix" + chains.encoded(PLANS, container=container)
+    chains.write(file, PLANS, **options)
+    assert file.getvalue() == b"prefix" + chains.encoded(PLANS, **options)
     file.seek(6)
     assert chains.read(file) == PLANS.tolist()
     assert not file.closed
@@ -312,7 +321,7 @@ def test_two_threads_on_one_writer_lose_nothing(tmp_path, container):
             out.write(plans[start])
             out.flush()
 
-    with twodelta.open(path, "w") as out:
+    with twodelta.open(path, "w", **chains.needed_by(container, 3000)) as out:
         threads = [threading.Thread(target=work, args=[out]) for _ in range(3)]
         for thread in threads:
             thread.start()

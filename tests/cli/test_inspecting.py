@@ -6,6 +6,7 @@ import pytest
 PLANS = [[1, 1, 2, 2], [1, 2, 2, 2], [1, 2, 2, 2], [3, 4, 5, 5]]
 
 
+@pytest.mark.parametrize("container", ["ben", "xben", "bendl"])
 def test_info_counts_samples_and_frames(run, tmp_path, container):
     path = chains.write(tmp_path / f"a.{container}", PLANS)
     found = json.loads(run("info", path, "--json").out)
@@ -29,7 +30,8 @@ def test_info_counts_samples_and_frames(run, tmp_path, container):
     [(["0"], [0]), (["-1", "1"], [3, 1]), (["::-2"], [3, 1]), (["-3:"], [1, 2, 3]), (["9:"], [])],
 )
 def test_get_prints_the_chosen_plans(run, container, samples, indices):
-    done = run("get", "-", *samples, stdin=chains.encoded(PLANS, container=container))
+    data = chains.encoded(PLANS, container=container, **chains.needed_by(container, 4))
+    done = run("get", "-", *samples, stdin=data)
     assert list(map(json.loads, done.out.splitlines())) == [PLANS[i] for i in indices]
 
 

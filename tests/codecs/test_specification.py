@@ -96,6 +96,7 @@ def test_a_full_count_repeats_the_snapshot_in_mkvchain():
 
 
 @pytest.mark.parametrize(("run", "tag"), [(65535, 1), (65536, 0)])
+@pytest.mark.parametrize("container", ["ben", "xben", "bendl"])
 def test_a_run_too_long_for_a_delta_makes_a_snapshot(container, run, tag):
     plans = [[1] * (run - 1) + [2] * 3, [1] * run + [2] * 2]
     assert frames(chains.encoded(plans))[1] == (tag, 1)

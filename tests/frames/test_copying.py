@@ -62,6 +62,7 @@ def test_any_sound_stream_gives_the_reference_bytes(simd, variant, stream):
 
 @pytest.mark.parametrize("before", [3, 50, None])
 @pytest.mark.parametrize("after", [1, 7, None])
+@pytest.mark.parametrize("container", ["ben", "xben", "bendl"])
 def test_checkpoints_are_the_targets(container, before, after):
     plans = chains.chain()
     source = chains.encoded(plans, checkpoint_every=before)
@@ -80,7 +81,7 @@ def test_a_delta_that_does_not_fit_its_plan_is_refused_with_its_place(container,
     data = sound + delta([1] * n_nodes, [1] + [2] * (n_nodes - 1), (1, 2))
     for sources in io.BytesIO(data), [np.ones((9, 4), int), io.BytesIO(data)]:
         with pytest.raises(twodelta.FormatError, match="the delta's runs") as raised:
-            twodelta.convert(sources, io.BytesIO(), to=container)
+            twodelta.convert(sources, io.BytesIO(), to=container, **chains.needed_by(container, 4))
         assert (raised.value.offset, raised.value.sample) == (len(sound), 3)
 
 

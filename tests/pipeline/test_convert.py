@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 import pytest
-from chains import chain, encoded, path_graph, read, write
+from chains import chain, encoded, needed_by, path_graph, read, write
 
 import twodelta
 from twodelta import FormatError, PlanError, TruncatedError, TwoDeltaWarning
@@ -28,6 +28,7 @@ def bundle(tmp_path):
 
 
 @pytest.mark.parametrize("before", VARIANTS)
+@pytest.mark.parametrize("container", ["ben", "xben", "bendl"])
 def test_every_variant_and_container_gives_the_bytes_of_writing_anew(before, variant, container):
     for kind in "ben", "xben", "bendl":
         source = io.BytesIO(encoded(PLANS, variant=before, container=kind))
@@ -88,7 +89,7 @@ def test_an_existing_target_needs_overwrite(bundle):
 
 
 def test_a_file_can_be_converted_onto_itself(tmp_path, container):
-    path = write(tmp_path / f"a.{container}", PLANS)
+    path = write(tmp_path / f"a.{container}", PLANS, **needed_by(container, PLANS.shape[1]))
     with warnings.catch_warnings(action="ignore"):
         twodelta.convert([path, path], path, overwrite=True, select=slice(None, None, -2))
     assert read(path) == (2 * PLANS.tolist())[::-2]
@@ -119,6 +120,7 @@ def test_the_checksum_of_an_xben_is_checked_before_any_result(tmp_path, select):
     assert os.listdir(tmp_path) == ["a.xben"]
 
 
+@pytest.mark.parametrize("container", ["ben", "xben", "bendl"])
 def test_the_variant_is_the_sources_unless_another_is_asked_for(variant, container):
     source = encoded(PLANS, variant=variant)
     twodelta.convert(io.BytesIO(source), target := io.BytesIO(), to=container)

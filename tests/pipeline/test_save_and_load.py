@@ -3,7 +3,7 @@ import os
 
 import numpy as np
 import pytest
-from chains import chain, encoded, path_graph, read
+from chains import chain, encoded, needed_by, path_graph, read
 
 import twodelta
 
@@ -16,8 +16,14 @@ def test_delta_matches_the_bytes_in_the_specification(tmp_path):
     assert (tmp_path / "a.ben").read_bytes().endswith(expected)
 
 
-def test_load_gives_what_was_saved(tmp_path, container, variant):
-    twodelta.save(path := tmp_path / f"a.{container}", PLANS, variant=variant)
+def test_load_gives_what_was_saved(tmp_path, encoding):
+    container = encoding["container"]
+    twodelta.save(
+        path := tmp_path / f"a.{container}",
+        PLANS,
+        **encoding,
+        **needed_by(container, PLANS.shape[1]),
+    )
     loaded = twodelta.load(path)
     assert loaded.dtype == np.uint16
     assert loaded.tolist() == read(path) == PLANS.tolist()
@@ -78,7 +84,9 @@ def test_an_interrupted_save_leaves_nothing(tmp_path, container):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        twodelta.save(tmp_path / f"a.{container}", interrupted())
+        twodelta.save(
+            tmp_path / f"a.{container}", interrupted(), **needed_by(container, PLANS.shape[1])
+        )
     assert os.listdir(tmp_path) == []
 
 
@@ -113,7 +121,9 @@ def test_bad_options_touch_no_file(tmp_path, name, options, error, message):
 
 
 def test_file_objects_stay_open(container):
-    twodelta.save(file := io.BytesIO(), PLANS, container=container)
+    twodelta.save(
+        file := io.BytesIO(), PLANS, container=container, **needed_by(container, PLANS.shape[1])
+    )
     file.seek(0)
     assert np.array_equal(twodelta.load(file), PLANS)
     assert not file.closed

@@ -56,12 +56,13 @@ def test_what_recom_leaves_on_the_edges_is_not_stored(path):
     assert "random_weight" not in columns
 
 
-def test_any_container_and_variant(tmp_path, container, variant):
-    path = tmp_path / f"run.{container}"
-    live = [by_id(p) for p in record(chain(steps=10), path, variant=variant)]
+def test_any_container_and_variant(tmp_path, encoding):
+    path = tmp_path / f"run.{encoding['container']}"
+    live = [by_id(p) for p in record(chain(steps=10), path, variant=encoding["variant"])]
     assert stored(path, list(grid())) == live
     with twodelta.open(path) as plans:
-        assert (plans.container, plans.variant) == (container, variant)
+        assert plans.container == encoding["container"]
+        assert plans.variant == (encoding["variant"] or "twodelta")
 
 
 def test_a_file_object_takes_text_labels_too():

@@ -21,11 +21,10 @@ def test_every_score_of_a_chain_matches_the_oracle(network):
     assert_matches_oracle(twodelta.score(plans, EVERY, graph=network), network, plans)
 
 
-def test_every_instruction_set_variant_and_container_agree(
-    graph, simd, variant, container, tmp_path
-):
+def test_every_instruction_set_variant_and_container_agree(graph, simd, encoding, tmp_path):
     plans = chain(200, seed=1)
-    twodelta.save(path := tmp_path / f"run.{container}", plans, variant=variant)
+    stored = {"graph": graph, "node_order": "file"} if encoding["container"] == "tda" else {}
+    twodelta.save(path := tmp_path / f"run.{encoding['container']}", plans, **stored, **encoding)
     # A plan by itself is measured from nothing.
     alone = [
         twodelta.score(plan, EVERY, graph=graph, districts=range(6), node_order="file")

@@ -95,6 +95,9 @@ def test_districts_may_add_labels_but_not_drop_them(graph, long_file):
 @pytest.mark.parametrize("workers", [1, 2])
 def test_damage_anywhere_gives_no_result(graph, container, tmp_path, workers):
     options = {"level": 0} if container == "xben" else {}  # a small dictionary is quick to set up
+    if container == "tda":  # with no columns, which nothing here would read
+        links = [{"source": graph.ids[u], "target": graph.ids[v]} for u, v in graph.edges]
+        options = {"graph": {"nodes": [{"id": id_} for id_ in graph.ids], "links": links}}
     data = write(path := tmp_path / f"a.{container}", PLANS[:30], **options).read_bytes()
     whole = twodelta.score(path, CUTS, graph=graph)["cuts"].tolist()
     n_refused = 0

@@ -150,11 +150,11 @@ def test_appending_keeps_the_stored_metadata_and_adds_what_is_new(tmp_path):
 @pytest.mark.parametrize("mode", ["w", "a"])
 def test_a_second_writer_is_refused_before_anything_is_cut(tmp_path, container, mode):
     path = tmp_path / f"a.{container}"
-    with twodelta.open(path, "w") as out:
+    with twodelta.open(path, "w", **chains.needed_by(container, PLANS.shape[1])) as out:
         out.write_many(PLANS)
         out.flush()
         with pytest.raises(FileInUseError, match="another writer"):
-            twodelta.open(path, mode)
+            twodelta.open(path, mode, **chains.needed_by(container, PLANS.shape[1]))
     assert chains.read(path) == PLANS.tolist()
 
 

@@ -106,7 +106,8 @@ def test_ctrl_c_at_any_moment_leaves_a_whole_file(tmp_path, container):
                 signal.setitimer(signal.ITIMER_REAL, seconds)
         for trial in range(6):
             try:
-                with twodelta.open(f"{path}{trial}", "w", container=path.split(".")[-1]) as out:
+                container = path.split(".")[-1]
+                with twodelta.open(f"{path}{trial}", "w", container=container, **options) as out:
                     interrupt_after(0.002 * 2**trial)
                     for row in itertools.cycle(rows):
                         out.write(row)

@@ -55,10 +55,11 @@ def test_a_change_saves_them_beside_the_bundle(file_of, tail, change, tmp_path):
 @pytest.mark.parametrize("mode", ["ab", "a+b"])
 @pytest.mark.parametrize("route", ["open", "save"])
 def test_a_file_object_in_append_mode_cannot_spoil_a_file(tmp_path, container, mode, route):
-    path = chains.write(tmp_path / f"a.{container}", PLANS)
+    needed = chains.needed_by(container, PLANS.shape[1])
+    path = chains.write(tmp_path / f"a.{container}", PLANS, **needed)
     before, write = path.read_bytes(), chains.write if route == "open" else twodelta.save
     with open(path, mode) as file, pytest.raises(ValueError, match="mode 'a'"):
-        write(file, PLANS)
+        write(file, PLANS, **needed)
     assert path.read_bytes() == before
 
 

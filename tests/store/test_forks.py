@@ -185,15 +185,20 @@ def test_a_pickled_reader_notices_a_change_that_keeps_size_time_and_ends(tmp_pat
 
 
 def test_a_reader_whose_file_was_replaced_before_it_was_pickled_says_so(tmp_path, container):
-    with twodelta.open(path := chains.write(tmp_path / f"a.{container}", [[1, 2]])) as reader:
-        twodelta.save(path, [[2, 1]])
+    needed = chains.needed_by(container, 2)
+    with twodelta.open(
+        path := chains.write(tmp_path / f"a.{container}", [[1, 2]], **needed)
+    ) as reader:
+        twodelta.save(path, [[2, 1]], **needed)
         with pytest.raises(FormatError, match="has changed"):
             len(pickle.loads(pickle.dumps(reader)))
 
 
 @pytest.mark.usefixtures("_any_age")
 def test_a_copy_of_the_file_will_do_for_a_pickled_reader(tmp_path, container):
-    path = chains.write(tmp_path / f"a.{container}", PLANS[:9])
+    path = chains.write(
+        tmp_path / f"a.{container}", PLANS[:9], **chains.needed_by(container, PLANS.shape[1])
+    )
     pickled = pickle.dumps(twodelta.open(path))
     assert pickle.loads(pickle.dumps(pickle.loads(pickled)))[:].tolist() == PLANS[:9].tolist()
     os.replace(shutil.copy(path, tmp_path / "copy"), path)

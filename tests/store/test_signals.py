@@ -92,7 +92,7 @@ def test_one_that_cannot_tell_what_it_took_gets_no_more(share):
 @pytest.mark.parametrize("method", ["write", "seek", "flush", "truncate"])
 @pytest.mark.parametrize("does_its_work", [False, True])
 def test_any_call_to_a_seekable_file_object_may_raise(container, method, does_its_work):
-    columns = {"step": 7} if container == "bendl" else None
+    columns = {"step": 7} if container in ("bendl", "tda") else None
 
     def call(self, *arguments):
         self.n_calls_left -= 1
@@ -105,7 +105,9 @@ def test_any_call_to_a_seekable_file_object_may_raise(container, method, does_it
     def record(plans, n_calls):
         file = type("File", (io.BytesIO,), {method: call, "n_calls_left": -1})()
         level = 0 if container == "xben" else None
-        out = twodelta.open(file, "w", container=container, level=level)
+        out = twodelta.open(
+            file, "w", container=container, level=level, **chains.needed_by(container)
+        )
         file.n_calls_left = n_calls
         with contextlib.suppress(KeyboardInterrupt), out:
             for plan in plans:
