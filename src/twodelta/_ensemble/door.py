@@ -21,6 +21,7 @@ from twodelta._formats.opening import is_file
 from twodelta._formats.options import ReadOptions
 from twodelta._matching.foreign import may_name_nodes
 from twodelta._model.annotations import Annotations
+from twodelta._model.assets import PERMUTATION, Asset
 from twodelta._store.store import HasStore
 from twodelta.errors import FormatError, OptionError
 
@@ -36,13 +37,13 @@ def sources_in(given: object) -> list[Any]:
     if not given:
         raise OptionError("The list of sources is empty.")
     first = given[0]
+    ends = [] if np.isscalar(first) else [given[-1]]  # one plan may come before the runs
+    if any(is_file(each) or isinstance(each, HasStore | Iterator) for each in [first, *ends]):
+        return list(given)
     if may_name_nodes(first):
         return [given]
     is_named_plans = isinstance(first, list | tuple) and first and may_name_nodes(first[0])
-    holds_runs = (
-        is_file(first) or isinstance(first, HasStore) or is_named_plans or np.ndim(first) == 2
-    )
-    return list(given) if holds_runs else [given]
+    return list(given) if is_named_plans or np.ndim(first) == 2 else [given]
 
 
 @contextlib.contextmanager
@@ -65,11 +66,12 @@ def open_runs(
         if elsewhere is not None:
             if options.graph is None:
                 with contextlib.closing(Source.open(given[0], options)) as first:
-                    gathered.take_nodes_of(first)
+                    if first.own.graph is not None:  # mere ids would yield to a later graph
+                        gathered.take_nodes_of(first)
             for source in elsewhere(given, gathered.options, gathered.is_graph_given):
                 gathered.add(source, is_alone=False)
         for index, each in enumerate(() if elsewhere else given):
-            source = source_of(each, gathered.options, gathered.is_graph_given)
+            source = Source.open(each, gathered.options)
             stack.callback(source.close)
             if len(given) == len(sizes) > 1:
                 source.bytes_among_all = sum(sizes[:index]), sum(sizes)
@@ -106,8 +108,8 @@ def _match(source: Source, options: ReadOptions, is_graph_given: bool) -> None:
         except FormatError as error:
             remedy = "Choose one graph for all the runs, with `graph=`."
             raise FormatError(error.problem, remedy=remedy) from None
-    elif source.own.ids is not None or len(nodes.graph.edges):
-        source.match(nodes)  # bare positions wait, since a later source may have a graph
+    elif source.own.ids is not None:  # bare positions wait until every graph has been seen
+        source.match(nodes)
 
 
 def _new_files(stack: contextlib.ExitStack) -> Callable[[int], Callable[[], IO[bytes]] | None]:
@@ -121,33 +123,41 @@ def _new_files(stack: contextlib.ExitStack) -> Callable[[int], Callable[[], IO[b
 
 
 class _Gathered:
-    """The sources so far. Without a graph from the caller, the first that names its nodes gives
-    their order, and the first that has a graph gives that."""
+    """The sources so far. Without a graph from the caller, the first that has one gives the
+    nodes and their order, or else the first that has ids."""
 
     def __init__(self, options: ReadOptions) -> None:
         self.options, self.is_graph_given = options, options.graph is not None
         self.sources: list[Source] = []
         self._shared: SharedGraph | None = None
+        self._permutation: Asset | None = None  # of the source that gave the graph
 
     def take_nodes_of(self, source: Source) -> None:
-        self.options = self.options.beside(source.own)
-        if source.own.graph is not None:
-            self._shared = SharedGraph(source.own.graph, source.name)
+        before, own = self.options.graph, source.own.graph
+        if before is not None and (own is None or own is before):
+            return
+        self.options = replace(self.options, graph=None).beside(source.own)
+        if own is not None:
+            self._shared = SharedGraph(own, source.name)
+            self._permutation = source.own.assets.get(PERMUTATION)
+        for earlier in self.sources:
+            if earlier.is_matched and before is not None and self.options.nodes is not None:
+                earlier.match_again(self.options.nodes, before.ids)
 
     def add(self, source: Source, *, is_alone: bool) -> None:
-        self.sources.append(source)
-        if self.options.graph is None and not is_alone:  # or else its graph may never be parsed
+        # A lone source's graph may never have to be parsed.
+        if not (is_alone or self.is_graph_given or self._shared):
             self.take_nodes_of(source)
+        self.sources.append(source)
         _match(source, self.options, self.is_graph_given)
         rival, source.rival = source.rival, None
         if rival is not None and self._shared is not None:
             self._shared.compare(rival, source.name)
-        elif rival is not None:
-            self._shared = SharedGraph(rival, source.name)
-            self.options = replace(self.options, graph=rival)
+            if source.order is not None and self.options.reordered_in is None:
+                self.options = replace(self.options, reordered_in=source.name)
 
     def match_the_rest(self) -> None:
-        """The bare positions that came before any graph."""
+        """The bare positions."""
         options, nodes = self.options, self.options.nodes
         has_graph = self.is_graph_given or self._shared is not None
         needs_graph = "key" if options.key else options.node_order == "sorted" and "node_order"
@@ -167,6 +177,8 @@ class _Gathered:
         sources = self.sources
         header = sources[0].annotations if len(sources) == 1 else agreed(sources)
         graph = self.options.graph
+        if self._permutation is not None:
+            header = header.replace(assets={**header.assets, PERMUTATION: self._permutation})
         if self._shared is not None:
             return header.replace(graph=self._shared.graph())
         if self.is_graph_given:

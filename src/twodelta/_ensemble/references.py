@@ -18,6 +18,8 @@ from twodelta._matching.order import is_scattered, ranks_of_ids
 from twodelta._model.annotations import Annotations
 from twodelta.errors import FormatError, OptionError, PlanError
 
+_SORTED = "`node_order='sorted'`"
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Reference:
@@ -128,7 +130,11 @@ def _in_the_order_that_fits(
 def _from_source(name: str, source: object, options: ReadOptions) -> NamedPlan:
     try:
         return _only_plan(name, source, dataclasses.replace(options, key=()))
-    except (FormatError, PlanError):
+    except (FormatError, PlanError) as error:
+        if error.advice and _SORTED in error.advice:  # which would scramble plans in file order
+            remedy = error.advice.replace(_SORTED, "scores.Reference(plan, node_order='sorted')")
+            remedy += f" If the ensemble has ids, or is in that order too, give {_SORTED}."
+            raise PlanError(f"In the reference {name!r}: {error.problem}", remedy=remedy) from None
         # The key is first the ensemble's, whose ids may be of another kind.
         if len(options.key) != 1:
             raise

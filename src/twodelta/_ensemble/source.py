@@ -4,7 +4,7 @@ import contextlib
 import functools
 import tempfile
 import weakref
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import IO, Self
 
@@ -115,6 +115,14 @@ class Source:
             self.rival = (
                 own if self.order is None or len(own) != len(order) else own.reordered(order)
             )
+
+    def match_again(self, nodes: Nodes, ids: Sequence[Hashable]) -> None:
+        """To a later source's graph, when it has been matched to just these ids."""
+        plan = None if self.first_plan is None else self.mapped(self.first_plan)
+        order = match_nodes(nodes, self.name, ids, plan, unassigned=self.unassigned)
+        if self.order is not None:
+            order = np.where(order < 0, order, self.order[order])
+        self.order = None if is_unmoved(order) else order
 
     @property
     def n_nodes(self) -> int:

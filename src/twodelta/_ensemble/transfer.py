@@ -147,7 +147,7 @@ class Transfer:
         if changes.units is not None:
             plans = on_other_units(plans, changes.units)
         if self._writing.added_kinds:
-            added = self._additions(plans, reading)
+            added = self._additions(plans, runs.options if changes.units is None else reading)
             plans = plans.changed(lambda own: own.updated(added))
         if changes.relabel is not None:
             plans = relabelling.relabelled(plans, changes.relabel, "label_names" in target.holds)

@@ -109,8 +109,8 @@ def _of_plans(plans: Any, options: ReadOptions) -> Ensemble:
     matcher = PlanMatcher(options.nodes, node_order=options.node_order)
 
     def note_nodes() -> None:
-        findings.graph = options.graph
-        findings.ids = None if matcher.nodes is None else matcher.nodes.graph.ids
+        if matcher.nodes is not None and not matcher.takes_bare_plans_as_they_are:
+            findings.graph, findings.ids = options.graph, matcher.nodes.graph.ids
 
     if is_frame(plans):
         plans = matcher.rows_of(plans, findings.labels)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from twodelta._graph.dual import DualGraph
 from twodelta._graph.ids import ID_NAME, as_text
+from twodelta.errors import FormatError
 
 _NODES_TRIED = 1000
 
@@ -23,7 +24,10 @@ def columns_of_ids(graph: DualGraph, key: Sequence[str] = ()) -> Iterator[tuple[
     first = key[0] if key else "id"
     yield first, texts_of(graph, first)
     for name in () if key else graph.columns:
-        early = list(map(as_text, graph.first_values(name, _NODES_TRIED)))
+        try:
+            early = list(map(as_text, graph.first_values(name, _NODES_TRIED)))
+        except FormatError:  # runs disagree on it, which matters only to whoever names it
+            continue
         if name != "id" and len(set(early)) == len(early):
             texts = texts_of(graph, name)
             if len(set(texts)) == len(graph):

@@ -35,8 +35,8 @@ _KEYS_AS_POSITIONS = (
 class Nodes:
     """The graph that plans are matched to, and what the caller has said of how.
 
-    `reordered_in` names the file that the graph came from, if that moved its nodes. Which order
-    bare positions have is then unknown. It is None for a graph that the caller gave.
+    `reordered_in` names a file that moved its nodes, or has them in another order than the other
+    runs. That of bare positions is then unknown. It is None for a graph that the caller gave.
     """
 
     graph: DualGraph
@@ -183,10 +183,10 @@ def _of_positions(nodes: Nodes, name: str, first_plan: Labels | None) -> Order:
         return ranks_of_ids(nodes.graph)
     if nodes.reordered_in is not None and nodes.node_order is None:
         raise FormatError(
-            f"The nodes of {nodes.reordered_in} were reordered, so the bare positions of {name} "
-            "may be in their first order or in the new one.",
-            remedy="Give the graph whose order they have as `graph=`. The file itself has the one "
-            "for the new order.",
+            f"The nodes of {nodes.reordered_in} were reordered, or are not in the other runs' "
+            f"order, so the bare positions of {name} may be in either order.",
+            remedy="Give the graph whose order they have as `graph=`. That file has the one for "
+            "its own order.",
         )
     return np.arange(len(nodes.graph))
 

@@ -98,7 +98,7 @@ def scoring_job(
         prepared = prepare(header, scoring, reading)
     with runs_to_score(source, reading, choice, needs) as (runs, cluster):
         # Nor is a long text file read to its end.
-        prepared = prepared or prepare(runs.header, scoring, reading)
+        prepared = prepared or prepare(runs.header, scoring, runs.options)
         samples = ChosenSamples(runs, choice, scoring.districts)
         job = ScoringJob(samples, prepared, cluster, scoring, reading)
         if surveys:

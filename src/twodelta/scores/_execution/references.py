@@ -114,8 +114,9 @@ class OwnUnits:
                 f"The reference {name!r} needs a graph of its own, unless it is a bundle with one."
             )
         self.graph: DualGraph = load_graph(given.plan if given.graph is None else given.graph)
+        order = parse_node_order(given.node_order)
         self._settings = dataclasses.replace(
-            settings, graph=self.graph, node_order=parse_node_order(given.node_order)
+            settings, graph=self.graph, node_order=order, reordered_in=None
         )
 
     def plan(

@@ -42,8 +42,8 @@ _VALUES_AT_ONCE = 1 << 22
 
 
 def is_table(path: str) -> bool:
-    if not os.path.isfile(path):
-        return False
+    if path.endswith((".ben", ".xben", ".bendl", ".tda")) or not os.path.isfile(path):
+        return False  # and a run is spared an opening
     with open(path, "rb") as file:
         return file.read(len(_MAGIC)) == _MAGIC
 
