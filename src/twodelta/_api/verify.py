@@ -1,11 +1,18 @@
-"""twodelta.verify, and the description of a file that it gives."""
+"""twodelta.verify, and the lighter looks at a file that the command takes."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from twodelta._containers.stream import FrameCounts
+from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile
+from twodelta._io.location import seekable
+from twodelta._matching.selection import Select, Selection
 from twodelta._runtime.options import advising_own_options
+from twodelta._runtime.warn import warn
 from twodelta._store.store import Store
+from twodelta.errors import FormatError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,10 +51,10 @@ def verify(file: PathOrFile) -> Summary:
     unseen.
     """
     with Store.open(file, is_strict=True) as store:
-        return summary_of(store, store.check())
+        return _summary_of(store, store.check())
 
 
-def summary_of(store: Store, counts: FrameCounts) -> Summary:
+def _summary_of(store: Store, counts: FrameCounts) -> Summary:
     return Summary(
         container=store.container.name,
         stream=store.contents.stream_name,
@@ -59,3 +66,34 @@ def summary_of(store: Store, counts: FrameCounts) -> Summary:
         checksummed=store.contents.checksum is not None or store.stream.has_checksum,
         assets=tuple(store.contents.assets),
     )
+
+
+def describe(file: PathOrFile, *, recover: bool) -> tuple[Summary, int | None, dict[str, Any]]:
+    """Without playing a frame. Also its size, and what its plans mean."""
+    with Store.open(file, recover=recover) as store:
+        return _summary_of(store, store.count_frames()), store.location.size, _meaning_of(store)
+
+
+def _meaning_of(store: Store) -> dict[str, Any]:
+    """Those parts that there are. A damaged one does not keep the rest from being shown."""
+    annotations = store.annotations
+    readers: dict[str, Callable[[], object]] = {
+        "weighted": lambda: annotations.weights is not None or None,
+        "unassigned": lambda: annotations.unassigned,
+        "references": lambda: list(annotations.references) or None,
+        "runs": lambda: annotations.runs or None,
+    }
+    meaning = {}
+    for name, read in readers.items():
+        try:
+            meaning[name] = read()
+        except FormatError as error:
+            warn(str(error))
+    return {name: value for name, value in meaning.items() if value is not None}
+
+
+def plans_at(file: PathOrFile, selections: Iterable[Select], *, recover: bool) -> Iterator[Labels]:
+    """One at a time, and from a pipe too."""
+    with Store.open(seekable(file), recover=recover) as store:
+        for selection in selections:
+            yield from store.one_by_one(Selection.parse(selection))

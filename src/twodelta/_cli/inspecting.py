@@ -2,18 +2,14 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 import twodelta
-from twodelta._api.verify import summary_of
+from twodelta._api.verify import describe, plans_at
 from twodelta._cli import arguments, terminal
-from twodelta._io.location import seekable
-from twodelta._matching.selection import Selection
-from twodelta._store.store import Store
-from twodelta.errors import FormatError
 
 _LONGEST_VALUE = 200
 
@@ -24,11 +20,8 @@ _LONGEST_VALUE = 200
 @arguments.recover_option
 def info(file: str, as_json: bool, recover: bool) -> None:
     """Describe a .ben, .xben, .bendl or .tda, and where its samples came from."""
-    with Store.open(arguments.source_of(file), recover=recover) as store:
-        with terminal.progress_bar():
-            summary = summary_of(store, store.count_frames())
-        size = store.location.size
-        meaning = _meaning_of(store)
+    with terminal.progress_bar():
+        summary, size, meaning = describe(arguments.source_of(file), recover=recover)
     if as_json:
         click.echo(json.dumps(dataclasses.asdict(summary) | {"n_bytes": size} | meaning))
         return
@@ -52,24 +45,6 @@ def info(file: str, as_json: bool, recover: bool) -> None:
             click.echo(f"{name + ':':<10} {terminal.printable(str(value))}")
     for line in _history_of(meaning.get("runs", []), summary.n_samples):
         click.echo(terminal.printable(line))
-
-
-def _meaning_of(store: Store) -> dict[str, Any]:
-    """Those parts that there are. A damaged one does not keep the rest from being shown."""
-    annotations = store.annotations
-    readers: dict[str, Callable[[], object]] = {
-        "weighted": lambda: annotations.weights is not None or None,
-        "unassigned": lambda: annotations.unassigned,
-        "references": lambda: list(annotations.references) or None,
-        "runs": lambda: annotations.runs or None,
-    }
-    meaning = {}
-    for name, read in readers.items():
-        try:
-            meaning[name] = read()
-        except FormatError as error:
-            terminal.say(f"warning: {error}")
-    return {name: value for name, value in meaning.items() if value is not None}
 
 
 def _history_of(runs: list[dict[str, Any]], n_samples: int) -> Iterator[str]:
@@ -120,11 +95,9 @@ def get(file: str, samples: tuple[str, ...], recover: bool) -> None:
 
     SAMPLES are indices from 0, such as 7 or -1, or slices such as 1000::100.
     """
-    selections = [Selection.parse(arguments.parse_selection(text)) for text in samples]
-    with Store.open(seekable(arguments.source_of(file)), recover=recover) as store:
-        for selection in selections:
-            for plan in store.one_by_one(selection):
-                click.echo(json.dumps(plan.tolist(), separators=(",", ":")))
+    selections = list(map(arguments.parse_selection, samples))
+    for plan in plans_at(arguments.source_of(file), selections, recover=recover):
+        click.echo(json.dumps(plan.tolist(), separators=(",", ":")))
 
 
 @click.command()

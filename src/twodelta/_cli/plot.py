@@ -9,11 +9,12 @@ from typing import IO, Any
 import click
 
 from twodelta._cli import arguments
-from twodelta._cli.score import CHOOSING, are_saved_tables, job_for, saved_table, scoring_options
+from twodelta._cli.score import CHOOSING, job_for, saved_table, scoring_options
 from twodelta._cli.score_syntax import EPILOG
 from twodelta._ensemble.on_map import plan_on_map
 from twodelta._io.replace import write_whole
 from twodelta.scores import Table, co_occurrence, count_moves
+from twodelta.scores._results.reports import are_saved_tables
 
 _KINDS = "histogram", "boxes", "violins", "trace", "scatter", "seats-votes", "map"
 _OF_EVERY_KIND = "title", "xlabel", "ylabel", "labels", "colors", "size", "dpi"

@@ -13,14 +13,11 @@ from twodelta._cli.score_syntax import EPILOG, fill_option, parse_score, where_o
 from twodelta._io.replace import write_whole
 from twodelta._runtime.extras import needing
 from twodelta._runtime.options import one_of
-from twodelta.scores import Reference, ScoreSummary, Table, dissolve
+from twodelta.scores import Reference, Table, dissolve
 from twodelta.scores._execution.chosen import Choice
 from twodelta.scores._execution.filtering import FilteredJob, filtered_job
 from twodelta.scores._execution.job import Scoring
-from twodelta.scores._results import conditions, table_writing
-from twodelta.scores._results.summary import columns_of
-from twodelta.scores._results.table import data_of, references_of
-from twodelta.scores._results.table_reading import is_table
+from twodelta.scores._results import reports
 
 _FORMS = {".csv": "csv", ".parquet": "parquet", ".md": "markdown", ".tex": "latex"}
 _FORMS_OF_ROWS = "csv", "parquet"
@@ -144,26 +141,18 @@ def job_for(sources: Sequence[str], options: Mapping[str, Any]) -> Iterator[Filt
             yield job
 
 
-def are_saved_tables(sources: Sequence[str]) -> bool:
-    tables = [source for source in sources if is_table(source)]
-    if 0 < len(tables) < len(sources):
-        raise click.UsageError(
-            f"{tables[0]} is a table of scores, and the other sources are plans."
-        )
-    return bool(tables)
-
-
 def saved_table(path: str, options: Mapping[str, Any]) -> Table:
     """With those of `scoring_options` that apply to scores which are already known."""
     arguments.refuse_given(
         options.keys() - _FOR_SAVED_TABLES,
         f"{path}, a table of scores. Score the plans again, or choose rows with --where",
     )
-    return conditions.saved_table(
+    return reports.saved_table(
         path,
         options["chosen"],
-        Choice.parse(options["burn_in"], options["thin"]).thinning,
         options["where"],
+        burn_in=options["burn_in"],
+        thin=options["thin"],
         weights=options["weights"],
         references=not options["no_references"],
     )
@@ -205,7 +194,7 @@ def score(
     Reference plans and their percentiles are in a summary, or else go to standard error.
     """
     summary = summary or diagnostics
-    is_saved = are_saved_tables(options["sources"])
+    is_saved = reports.are_saved_tables(options["sources"])
     if summary and compare:
         raise click.UsageError("A summary and --compare are two tables. Ask for one at a time.")
     if is_saved and len(options["sources"]) > 1:
@@ -218,17 +207,21 @@ def score(
 
     def report(table: Table, file: IO[bytes] | None) -> None:
         if compare:
-            _write_summary(table.comparisons(confidence=confidence), file, form)
-        elif summary:
-            _write_summary(table.summary(diagnostics=diagnostics), file, form)
-        elif file:
-            table_writing.write_table(
-                file, form, data_of(table), references_of(table), by_name=names
-            )
+            found = table.comparisons(confidence=confidence)
+        else:
+            found = table.summary(diagnostics=diagnostics)
+        if file is None:
+            click.echo("\n".join(map(terminal.printable, repr(found).split("\n"))))
+        else:
+            reports.write_summary(found, file, form)
 
     def run(file: IO[bytes] | None) -> None:
         if is_saved:
-            report(saved_table(options["sources"][0], options), file)
+            table = saved_table(options["sources"][0], options)
+            if wants_rows and file:
+                reports.write_rows(table, file, form, by_name=names)
+            else:
+                report(table, file)
             return
         with job_for(options["sources"], options) as job:
             saver = job.saver(overwrite=force) if save_columns else None
@@ -261,20 +254,6 @@ def _form_of(output: str, to: str | None, wants_rows: bool) -> str:
     if wants_rows and form not in _FORMS_OF_ROWS:
         raise click.UsageError("Markdown and LaTeX are for --summary or --compare, not for rows.")
     return form
-
-
-def _write_summary(summary: ScoreSummary, file: IO[bytes] | None, form: str) -> None:
-    if file is None:
-        click.echo("\n".join(map(terminal.printable, repr(summary).split("\n"))))
-    elif form == "parquet":
-        table_writing.write_parquet(file, columns_of(summary))
-    else:
-        exports = {
-            "csv": summary.to_csv,
-            "markdown": summary.to_markdown,
-            "latex": summary.to_latex,
-        }
-        exports[form](file)
 
 
 @click.command(epilog=EPILOG)

@@ -5,21 +5,17 @@ import math
 import operator
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from twodelta._io import PathOrFile
 from twodelta._matching.labels import names_as_text
-from twodelta._matching.selection import Thinning
 from twodelta._model.columns import district_column
 from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.table import Table
-from twodelta.scores._results.table_reading import read_table
 
 _COMPARISONS: dict[str, Any] = {
     "<=": operator.le,
@@ -111,24 +107,6 @@ class Conditions:
             data = data.where(self.mask_of(data.rows(), data.layout), self.for_the_record())
         kept = {name: each.only(shown) for name, each in references.items()}
         return Table(data.only(shown), kept)
-
-
-def saved_table(
-    path: PathOrFile,
-    shown: Sequence[str],
-    thinning: Thinning,
-    conditions: Conditions,
-    *,
-    weights: bool,
-    references: bool,
-) -> Table:
-    """What scoring again would give. With none `shown`, it has all the scores."""
-    data, stored = read_table(path)
-    if not weights:
-        record = data.provenance.with_options({"weights": "ignored"})
-        data = replace(data, weights=None, provenance=record)
-    shown = shown or list(data.values)
-    return conditions.table_of(data.thinned(thinning), stored if references else {}, shown)
 
 
 def _is_column_of(column: str, score: str) -> bool:
