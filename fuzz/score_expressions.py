@@ -10,9 +10,9 @@ import click
 
 import twodelta
 from twodelta import scores
-from twodelta._cli.score_syntax import _KINDS, parse_fills, parse_score
-from twodelta._cli.where import Conditions
-from twodelta._runtime.options import OptionError
+from twodelta._cli.score_syntax import _KINDS, _parse_fill, parse_score
+from twodelta.errors import OptionError
+from twodelta.scores._results.conditions import Conditions
 from twodelta.scores._results.table import data_of
 
 # Those that the command reports as the user's mistake.
@@ -32,14 +32,16 @@ def check_score(text: str) -> None:
 
 
 def check_where(text: str) -> None:
-    conditions, known = Conditions([text]), {"pop": scores.Tally("D")}
+    conditions = Conditions([text], lambda spelt: parse_score(spelt)[1])
+    known = {"pop": scores.Tally("D")}
     table = twodelta.score(PLANS, known | conditions.scores_beyond(known), graph=GRAPH)
-    assert conditions.applied_to(data_of(table)).n_samples <= len(PLANS)
+    assert conditions.table_of(data_of(table), {}, ["pop"]).n_samples <= len(PLANS)
 
 
 def check_fill(text: str) -> None:
     wanted = {"sum": scores.Tally("G"), "splits": scores.Splits("G")}
-    assert twodelta.score(PLANS, wanted, graph=GRAPH, fill=parse_fills([text])).n_samples == 3
+    fill = dict([_parse_fill(text)])
+    assert twodelta.score(PLANS, wanted, graph=GRAPH, fill=fill).n_samples == 3
 
 
 CHECKS = check_score, check_where, check_fill

@@ -15,7 +15,7 @@ import pyarrow.parquet
 import twodelta
 from twodelta import scores
 from twodelta._kernels.crc32c import crc32c
-from twodelta._runtime.options import OptionError
+from twodelta.errors import OptionError
 from twodelta.scores._results.table_writing import CHECKSUM_KEY, METADATA_KEY
 
 READS_JSON = True

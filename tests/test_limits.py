@@ -26,10 +26,11 @@ resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 if resource.getrlimit(resource.RLIMIT_AS)[0] != 2 << 30:
     print("no cap")
     sys.exit()
-import twodelta
+from twodelta import Graph, TwoDeltaError, load, open, verify
+path = sys.argv[2]
 try:
-    eval(sys.argv[1], vars(twodelta) | {"path": sys.argv[2]})
-except twodelta.TwoDeltaError as error:
+    eval(sys.argv[1])
+except TwoDeltaError as error:
     print(error)
 """
 

@@ -25,7 +25,7 @@ from twodelta._model.weights import Weights, as_weights
 from twodelta.errors import OptionError, PlanError
 from twodelta.scores._engine.scorer import ScoredLabels
 from twodelta.scores._execution.cluster import Cluster, path_of
-from twodelta.scores._execution.tracking import Share
+from twodelta.scores._execution.tracking import Portion
 
 _MAX_WORKERS = 1024
 
@@ -171,7 +171,7 @@ class ChosenSamples:
         by_run = np.split(self.places(), run_of.searchsorted(np.arange(1, len(runs))))
         return [own - run.offset - run.extent.start for run, own in zip(runs, by_run, strict=True)]
 
-    def shares(self) -> list[Share]:
+    def portions(self) -> list[Portion]:
         """One for each source. Runs that follow on are one part, and empty ones are none."""
         by_source: dict[Source, list[Numbers]] = {}
         for run in self.chosen.runs:
@@ -181,7 +181,7 @@ class ChosenSamples:
                     parts[-1] = range(parts[-1][0], run.wanted[-1] + 1)
                 else:
                     parts.append(run.wanted)
-        return [Share(source, parts) for source, parts in by_source.items()]
+        return [Portion(source, parts) for source, parts in by_source.items()]
 
     def survey(self) -> bool:
         """Make the first pass. Returns whether it had still to be made."""

@@ -17,7 +17,7 @@ from twodelta._runtime.warn import give, held_back
 from twodelta._store.store import Bookmark, HasStore, Store, store_of, without_file
 from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer
 from twodelta.scores._execution.threads import rows_within
-from twodelta.scores._execution.tracking import Share, cut_up, score_shares
+from twodelta.scores._execution.tracking import Portion, cut_up, score_portions
 
 T = TypeVar("T")
 
@@ -46,14 +46,14 @@ def _open(options: ReadOptions, path: str, is_graph_given: bool, needs: set[str]
     return bytes(cloudpickle.dumps(source))
 
 
-def _apply(options: ReadOptions, function: Callable[..., T], share: Share, *more: Any) -> T:
-    with contextlib.closing(share.source):
-        share.source.apply_map(options, None)
-        return function(share, *more)
+def _apply(options: ReadOptions, function: Callable[..., T], portion: Portion, *more: Any) -> T:
+    with contextlib.closing(portion.source):
+        portion.source.apply_map(options, None)
+        return function(portion, *more)
 
 
-def _score(share: Share, labels: ScoredLabels, scorer: Scorer) -> list[ScoreBatch]:
-    return list(score_shares(scorer, share.source.n_nodes, [share], labels))
+def _score(portion: Portion, labels: ScoredLabels, scorer: Scorer) -> list[ScoreBatch]:
+    return list(score_portions(scorer, portion.source.n_nodes, [portion], labels))
 
 
 def path_of(source: object) -> str:
@@ -118,20 +118,20 @@ class Cluster:
             yield pickle.loads(pickled)
 
     def batches(
-        self, scorer: Scorer, shares: list[Share], labels: ScoredLabels
+        self, scorer: Scorer, portions: list[Portion], labels: ScoredLabels
     ) -> Generator[ScoreBatch, None, None]:
-        n_rows = sum(len(part) for share in shares for part in share.parts)
+        n_rows = sum(len(part) for portion in portions for part in portion.parts)
         most_rows = min(math.ceil(n_rows / self.n_tasks), rows_within(_TASK_BYTES, scorer, labels))
-        calls = ((share, labels) for share in cut_up(shares, most_rows))
+        calls = ((portion, labels) for portion in cut_up(portions, most_rows))
         for batches in self.results_of(_score, calls, self._shared(scorer)):
             yield from batches
 
     def results_of(
         self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]], *shared: object
     ) -> Generator[T, None, None]:
-        """What it returns for each call's arguments, of which the first is a share, in order."""
+        """What it returns for each call's arguments, of which the first is a portion, in order."""
         sent = (
-            (function, Share(source.without_annotations(), parts), *more)
+            (function, Portion(source.without_annotations(), parts), *more)
             for (source, parts), *more in calls
         )
         for result, _ in self._results(_apply, sent, *shared):

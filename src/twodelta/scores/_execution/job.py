@@ -43,7 +43,7 @@ from twodelta.scores._execution.references import (
     plan_to_compare_with,
     to_score,
 )
-from twodelta.scores._execution.tracking import score_shares
+from twodelta.scores._execution.tracking import score_portions
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.provenance import Provenance, options_for_the_record
@@ -200,13 +200,13 @@ class ScoringJob:
         """What `deliver(first row, batch)` returns, for the samples once each and as they are
         stored. Workers may call it out of order."""
         scorer, labels, samples = self._scorer, self._labels(), self.samples
-        n_nodes, shares, workers = samples.n_nodes, samples.shares(), samples.choice.workers
+        n_nodes, portions, workers = samples.n_nodes, samples.portions(), samples.choice.workers
         if workers > 1:
-            yield from threads.spread(scorer, n_nodes, labels, shares, deliver, workers)
+            yield from threads.spread(scorer, n_nodes, labels, portions, deliver, workers)
         elif self._cluster:
-            yield from threads.delivered(self._cluster.batches(scorer, shares, labels), deliver)
+            yield from threads.delivered(self._cluster.batches(scorer, portions, labels), deliver)
         else:
-            yield from threads.delivered(score_shares(scorer, n_nodes, shares, labels), deliver)
+            yield from threads.delivered(score_portions(scorer, n_nodes, portions, labels), deliver)
 
 
 def prepare(header: Annotations, scoring: Scoring, reading: ReadOptions) -> _Prepared:

@@ -24,7 +24,7 @@ from twodelta.errors import FormatError, OptionError, PlanError
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.scorer import ScoredLabels, Scorer
 from twodelta.scores._execution.chosen import districts_among
-from twodelta.scores._execution.tracking import Share, score_shares
+from twodelta.scores._execution.tracking import Portion, score_portions
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
 
@@ -99,7 +99,7 @@ def check_reference(
 def score_one(scorer: Scorer, plan: Labels, labels: ScoredLabels) -> ScoreData:
     source = Source.open(plan, ReadOptions())
     source.put_aside()
-    [batch] = score_shares(scorer, len(plan), [Share(source, [range(1)])], labels)
+    [batch] = score_portions(scorer, len(plan), [Portion(source, [range(1)])], labels)
     layout = ScoreLayout(labels.districts, labels.names, scorer.regions())
     return ScoreData(batch.values, batch.is_present, layout)
 

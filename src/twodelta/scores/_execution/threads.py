@@ -11,7 +11,7 @@ from twodelta._model.samples import Numbers, count_before
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, Segment
-from twodelta.scores._execution.tracking import Share, with_trackers
+from twodelta.scores._execution.tracking import Portion, with_trackers
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ def spread(
     scorer: Scorer,
     n_nodes: int,
     labels: ScoredLabels,
-    shares: Iterable[Share],
+    portions: Iterable[Portion],
     deliver: Callable[[int, ScoreBatch], T],
     workers: int,
 ) -> Generator[T, None, None]:
@@ -59,7 +59,7 @@ def spread(
 
     def calls() -> Iterator[tuple[int, Segment]]:
         row = 0
-        for tracker, wanted in with_trackers(shares, labels):
+        for tracker, wanted in with_trackers(portions, labels):
             fair_share = len(wanted) // (_SEGMENTS_PER_WORKER * workers) + 1
             for segment in _segments(tracker, wanted, n_bytes, min(most_rows, fair_share)):
                 yield row, segment

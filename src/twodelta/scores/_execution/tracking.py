@@ -14,7 +14,7 @@ from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, Segment
 
 
-class Share(NamedTuple):
+class Portion(NamedTuple):
     """Some samples of one source, which rise. Each part is read in one go."""
 
     source: Source
@@ -36,14 +36,14 @@ def cursor_at(source: Source, sample: int) -> Iterator[Cursor]:
 
 
 def with_trackers(
-    shares: Iterable[Share], labels: ScoredLabels
+    portions: Iterable[Portion], labels: ScoredLabels
 ) -> Iterator[tuple[ChangeTracker, Numbers]]:
     """Each part with a tracker whose latest or next frame holds its first sample.
 
     That is the one before, taken further, unless an entry point lies between them. So each part
     has to be used up before the next.
     """
-    for source, parts in shares:
+    for source, parts in portions:
         tracker: ChangeTracker | None = None
         batches: Iterator[Frames] = iter(())
         with source.store() as store:
@@ -61,27 +61,27 @@ def with_trackers(
                     pass
 
 
-def score_shares(
-    scorer: Scorer, n_nodes: int, shares: Iterable[Share], labels: ScoredLabels
+def score_portions(
+    scorer: Scorer, n_nodes: int, portions: Iterable[Portion], labels: ScoredLabels
 ) -> Generator[ScoreBatch, None, None]:
     engine = scorer.engine(n_nodes, labels)
-    for tracker, wanted in with_trackers(shares, labels):
+    for tracker, wanted in with_trackers(portions, labels):
         yield from scorer.batches(engine, Segment.of(tracker, wanted))
 
 
-def cut_up(shares: Iterable[Share], n_rows: int) -> Iterator[Share]:
-    """Each as shares of that many rows, but for its last; or whole, if its source cannot be
+def cut_up(portions: Iterable[Portion], n_rows: int) -> Iterator[Portion]:
+    """Each as portions of that many rows, but for its last; or whole, if its source cannot be
     entered midway."""
-    for source, parts in shares:
+    for source, parts in portions:
         size = n_rows if source.entry_points and not source.is_mapped else ENDLESS
-        share, room = Share(source, []), size
+        portion, room = Portion(source, []), size
         for rest in parts:
             while len(rest):
                 taken, rest = rest[:room], rest[room:]
-                share.parts.append(taken)
+                portion.parts.append(taken)
                 room -= len(taken)
                 if room == 0:
-                    yield share
-                    share, room = Share(source, []), size
-        if share.parts:
-            yield share
+                    yield portion
+                    portion, room = Portion(source, []), size
+        if portion.parts:
+            yield portion

@@ -33,7 +33,7 @@ from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, runs_to_score
 from twodelta.scores._execution.cluster import Cluster
 from twodelta.scores._execution.job import Scoring, scoring_job
-from twodelta.scores._execution.tracking import Share, cursor_at, cut_up, with_trackers
+from twodelta.scores._execution.tracking import Portion, cursor_at, cut_up, with_trackers
 from twodelta.scores._results.statistics import scaled
 
 _FEWEST_TO_SORT = 1 << 20
@@ -133,7 +133,7 @@ def count_distinct(
     districts, whatever the labels. They are told apart by fingerprints of 128 bits, and each
     different one is held in memory. `source` and the options are as for `score`.
     """
-    scoring = Scoring(scores={"fingerprints": _Fingerprints()}, references={})
+    scoring = Scoring(scores={"fingerprints": _FingerprintScore()}, references={})
     choice = Choice.parse(burn_in, thin, select, False, workers, client)
     reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
@@ -149,7 +149,7 @@ def count_distinct(
     return DistinctCounts(job.samples.n_rows, plans.count(), districts.count())
 
 
-class _Fingerprints(Score):
+class _FingerprintScore(Score):
     """By sample and half, that of the plan and then of each district."""
 
     def _formula(self, measures: MeasureList) -> Formula:
@@ -263,8 +263,8 @@ def _shares_together(
     labels = samples.labels()
     check_size(samples.n_nodes, len(labels.districts))
 
-    shares = _timed_shares(samples, workers if cluster is None else cluster.n_tasks)
-    calls = ((share, durations, labels, chosen) for share, durations in shares)
+    portions = _timed_portions(samples, workers if cluster is None else cluster.n_tasks)
+    calls = ((portion, durations, labels, chosen) for portion, durations in portions)
     if cluster is not None:
         results = cluster.results_of(_time_together, calls)
     elif workers > 1:
@@ -303,9 +303,9 @@ def _positions(given: list[Hashable], options: ReadOptions, n_nodes: int) -> NDA
     return np.array([position_of[text] for text in texts], np.int64)
 
 
-def _timed_shares(
-    samples: ChosenSamples, n_shares: int
-) -> Iterator[tuple[Share, NDArray[np.int64] | None]]:
+def _timed_portions(
+    samples: ChosenSamples, n_portions: int
+) -> Iterator[tuple[Portion, NDArray[np.int64] | None]]:
     """The samples in stored order, each of which lasts as long as it weighs."""
     places = samples.chosen.order
     weights = None if samples.weights is None else scaled(samples.weights)
@@ -313,23 +313,23 @@ def _timed_shares(
         weights = np.bincount(indices(places), weights).astype(np.float64)
     durations = None if weights is None else _as_ticks(weights)
     row = 0
-    for share in cut_up(samples.shares(), samples.n_rows // n_shares + 1):
-        start, row = row, row + sum(map(len, share.parts))
-        yield share, None if durations is None else durations[start:row]
+    for portion in cut_up(samples.portions(), samples.n_rows // n_portions + 1):
+        start, row = row, row + sum(map(len, portion.parts))
+        yield portion, None if durations is None else durations[start:row]
 
 
 def _time_together(
-    share: Share,
+    portion: Portion,
     durations: NDArray[np.int64] | None,
     labels: ScoredLabels,
     chosen: NDArray[np.int64],
     is_over: threading.Event | None = None,
 ) -> tuple[NDArray[np.int64], int]:
     """That of each pair, and the time in all."""
-    measure = TimeTogether(share.source.n_nodes, len(labels.tracked()), chosen)
-    engine = Engine(share.source.n_nodes, labels, [measure])
+    measure = TimeTogether(portion.source.n_nodes, len(labels.tracked()), chosen)
+    engine = Engine(portion.source.n_nodes, labels, [measure])
     now = row = 0
-    for tracker, wanted in with_trackers([share], labels):
+    for tracker, wanted in with_trackers([portion], labels):
         segment = Segment.of(tracker, wanted)
         engine.start(segment.pieces, segment.sample)
         for start in range(0, len(wanted), _BATCH_ROWS):
