@@ -174,6 +174,13 @@ def test_a_reference_after_many_batches_is_scored_and_stored(read, file_of, grap
     assert references_of(read(text)) == {"enacted": PLANS[1]}
 
 
+def test_a_reference_after_the_selected_samples_is_stored(file_of, tmp_path):
+    text = json_lines([(PLANS[0], {})] * 30_000 + [(PLANS[1], {"name": "enacted"})])
+    twodelta.convert(file_of(text), tmp_path / "two.bendl", select=slice(2))
+    with twodelta.open(tmp_path / "two.bendl") as plans:
+        assert (len(plans), references_of(plans)) == (2, {"enacted": PLANS[1]})
+
+
 def test_a_references_names_do_not_make_names_of_the_samples_labels(file_of, graph_of, text_of):
     text = text_of([["N", "S", "S", "S"], *PLANS], name=["enacted", *[None] * 5])
     graph = graph_of(IDS, pop=[1, 10, 100, 1000])

@@ -143,6 +143,16 @@ def test_a_reference_states_its_own_order(reference_pops):
     assert reference_pops(path, stated, graph=graph()) == pops(PLANS[4])
 
 
+def test_the_command_states_the_order_of_a_reference(command):
+    saved("run.bendl", PLANS, graph=graph())
+    saved("old.ben", PLANS[4:, BY_SORTED_ID])
+    for call in "convert run.bendl new.bendl", "score run.bendl -s pop=tally:pop -o new.parquet":
+        assert "--reference-order sorted" in command(f"{call} -r old.ben").err
+        assert command(f"{call} -r old.ben --reference-order sorted").status == 0
+    for table in twodelta.score("new.bendl", SCORES), scores.Table.load("new.parquet"):
+        assert table.references["old"]["pop"].tolist() == pops(PLANS[4])
+
+
 def test_a_reference_beside_a_chain_by_sorted_id_may_be_in_the_graphs_order(reference_pops):
     path = saved("sorted.ben", PLANS[:, BY_SORTED_ID])
     assert reference_pops(path, PLANS[4], graph=graph(), node_order="sorted") == pops(PLANS[4])

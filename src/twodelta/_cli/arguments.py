@@ -5,7 +5,7 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ import numpy as np
 from click.core import ParameterSource
 from numpy.typing import NDArray
 
+from twodelta._ensemble.references import Reference
 from twodelta._formats.options import ReadOptions
 from twodelta._formats.table import readable
 from twodelta._io import PathOrFile, is_same_file
@@ -227,13 +228,21 @@ thinning_options = together(
     click.option("--thin", type=int, metavar="N", help="Keep every Nth of the rest of each run."),
 )
 
-reference_option = click.option(
-    "-r",
-    "--reference",
-    "references",
-    metavar="[NAME=]PLAN",
-    multiple=True,
-    help="A plan to compare: a column of the graph, or a file such as an assignment CSV.",
+reference_options = together(
+    click.option(
+        "-r",
+        "--reference",
+        "references",
+        metavar="[NAME=]PLAN",
+        multiple=True,
+        help="A plan to compare: a column of the graph, or a file such as an assignment CSV.",
+    ),
+    click.option(
+        "--reference-order",
+        metavar="[NAME=]ORDER",
+        multiple=True,
+        help="Its --node-order, where that is not the sources'.",
+    ),
 )
 
 
@@ -242,8 +251,30 @@ def reading_of(options: Mapping[str, Any]) -> ReadOptions:
     return ReadOptions.parse(*given)
 
 
-def parse_references(texts: Iterable[str]) -> dict[str, str]:
-    return by_name("references", map(_parse_reference, texts))
+def parse_references(texts: Iterable[str], **flags: Sequence[str]) -> dict[str, object]:
+    """`flags` has the values of --reference-order and its like, by their last word."""
+    plans = by_name("references", map(_parse_reference, texts))
+    order, graph, shapes = (
+        _for_each(plans, flags.get(word, ()), f"--reference-{word}")
+        for word in ("order", "graph", "shapes")
+    )
+    stated = {
+        name: Reference(
+            plans[name], graph=graph.get(name), shapes=shapes.get(name), node_order=order.get(name)
+        )
+        for name in order | graph | shapes
+    }
+    return plans | stated
+
+
+def _for_each(plans: dict[str, str], texts: Sequence[str], flag: str) -> dict[str, str]:
+    """By the name of a reference. A value that is given no name is for all the others."""
+    pairs = (text.partition("=")[::2] if "=" in text else ("", text) for text in texts)
+    values = by_name(f"values of {flag}", pairs)
+    if values and (not plans or values.keys() - plans.keys() - {""}):
+        raise click.UsageError(f"{flag} is for a plan that is given with -r. There are {[*plans]}.")
+    for_all = dict.fromkeys(plans, values.pop("")) if "" in values else {}
+    return for_all | values
 
 
 def _parse_reference(text: str) -> tuple[str, str]:

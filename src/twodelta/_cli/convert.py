@@ -63,7 +63,7 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
 )
 @click.option("--stream", type=click.Choice(_STREAMS), help="Inside a bundle.")
 @click.option("--metadata", metavar="FILE", help="JSON to store in a bundle or archive.")
-@arguments.reference_option
+@arguments.reference_options
 @arguments.shapes_options
 @click.option("--checkpoint-every", type=int, metavar="N", help="Deltas between snapshots.")
 @click.option("--level", type=int, metavar="N", help="Of compression: .xben, .gz, .bz2 or .xz.")
@@ -84,7 +84,8 @@ def convert(
     A TARGET of - gets JSON Lines, unless --to says otherwise.
     """
     files = list(map(arguments.source_of, sources))
-    options["references"] = arguments.parse_references(options["references"])
+    order = options.pop("reference_order")
+    options["references"] = arguments.parse_references(options["references"], order=order)
     if where.each or table:
         with terminal.progress_bar():
             options |= _selecting(sources, where, table, fill, options)

@@ -13,7 +13,7 @@ from twodelta._cli.score_syntax import EPILOG, fill_option, parse_score, where_o
 from twodelta._io.replace import write_whole
 from twodelta._runtime.extras import needing
 from twodelta._runtime.options import one_of
-from twodelta.scores import Reference, Table, dissolve
+from twodelta.scores import Table, dissolve
 from twodelta.scores._execution.chosen import Choice
 from twodelta.scores._execution.filtering import FilteredJob, filtered_job
 from twodelta.scores._execution.job import Scoring
@@ -46,7 +46,7 @@ scoring_options = arguments.together(
         multiple=True,
         help="One of the scores listed below, or the name of one in a saved table.",
     ),
-    arguments.reference_option,
+    arguments.reference_options,
     click.option(
         "--reference-graph",
         "reference_graphs",
@@ -79,27 +79,6 @@ scoring_options = arguments.together(
 )
 
 
-def _on_own_units(
-    plans: dict[str, str], graphs: Sequence[str], shapes: Sequence[str]
-) -> dict[str, object]:
-    graph_of = _files_for(plans, graphs, "--reference-graph")
-    shapes_of = _files_for(plans, shapes, "--reference-shapes")
-    found: dict[str, object] = dict(plans)
-    for name in graph_of.keys() | shapes_of.keys():
-        found[name] = Reference(plans[name], graph=graph_of.get(name), shapes=shapes_of.get(name))
-    return found
-
-
-def _files_for(plans: dict[str, str], texts: Sequence[str], flag: str) -> dict[str, str]:
-    """By the name of a reference. A file that is given no name is for all the others."""
-    pairs = (text.partition("=")[::2] if "=" in text else ("", text) for text in texts)
-    files = arguments.by_name(f"files of {flag}", pairs)
-    if files and (not plans or files.keys() - plans.keys() - {""}):
-        raise click.UsageError(f"{flag} is for a plan that is given with -r. There are {[*plans]}.")
-    for_all = dict.fromkeys(plans, files.pop("")) if "" in files else {}
-    return for_all | files
-
-
 def _connect(scheduler: str) -> Any:
     with needing("dask", "--scheduler"):
         from distributed import Client
@@ -115,10 +94,11 @@ def job_for(sources: Sequence[str], options: Mapping[str, Any]) -> Iterator[Filt
     """With the values of `scoring_options`."""
     if not options["chosen"]:
         raise click.UsageError("Give a score with -s. Only a saved .parquet table needs none.")
-    plans = _on_own_units(
-        arguments.parse_references(options["references"]),
-        options["reference_graphs"],
-        options["reference_shapes"],
+    plans = arguments.parse_references(
+        options["references"],
+        order=options["reference_order"],
+        graph=options["reference_graphs"],
+        shapes=options["reference_shapes"],
     )
     scoring = Scoring.parse(
         arguments.by_name("scores", map(parse_score, options["chosen"])),

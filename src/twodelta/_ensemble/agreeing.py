@@ -87,7 +87,9 @@ def agreed(sources: Sequence[Source]) -> Annotations:
         if source.unassigned != first.unassigned:
             raise FormatError(
                 f"{source.name} and {first.name} differ in which label, if any, means no district.",
-                remedy="If it is one for all, give `unassigned=`.",
+                remedy="If it is one for all, give `unassigned=`."
+                if None in (source.unassigned, first.unassigned)
+                else "Load one, give those nodes the other's label, and save it with that.",
             )
     names = _shared_names(with_plans, first.unassigned)
     parts = [source.annotations for source in sources]

@@ -133,6 +133,7 @@ def _from_source(name: str, source: object, options: ReadOptions) -> NamedPlan:
     except (FormatError, PlanError) as error:
         if error.advice and _SORTED in error.advice:  # which would scramble plans in file order
             remedy = error.advice.replace(_SORTED, "scores.Reference(plan, node_order='sorted')")
+            remedy += " That is `reference_order='sorted'`."  # which only the command has
             remedy += f" If the ensemble has ids, or is in that order too, give {_SORTED}."
             raise PlanError(f"In the reference {name!r}: {error.problem}", remedy=remedy) from None
         # The key is first the ensemble's, whose ids may be of another kind.

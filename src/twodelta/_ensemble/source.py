@@ -196,6 +196,14 @@ class Source:
             for batch in expanded(of_length(self.n_own_nodes, batches, self.name)):
                 yield PlanBatch(self.mapped(batch.rows), batch.counts)
 
+    def read_to_its_end(self) -> None:
+        """Whatever is selected, since a text file may have a reference after its samples."""
+        plans = self.plans
+        if not isinstance(plans, Ensemble) or self.file.ends is None:  # a pipe may be endless
+            return
+        if plans.store is None and plans.count() is None:
+            self.plans = replace(plans, verify_rest=lambda: _use_up(plans.batches))
+
     def _note_position(self, n_read: int, has_ended: bool) -> None:
         self.n_read = n_read
         if has_ended:
@@ -324,6 +332,11 @@ def _facts_of(location: Location | None, store: Store | None) -> FileFacts:
         holds=store.container.holds,
         encoding=store.encoding_options(),
     )
+
+
+def _use_up(batches: Iterator[Batch]) -> None:
+    for _ in batches:
+        pass
 
 
 def _unassigned_in(own: Annotations, given: int | None) -> int | None:

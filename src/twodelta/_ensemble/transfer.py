@@ -138,6 +138,8 @@ class Transfer:
         """Returns what was left behind."""
         changes, first = self._changes, runs.sources[0]
         target = self.target.encoded_like(first.file.encoding)
+        if "references" in target.holds:
+            first.read_to_its_end()
         chosen = runs.select(changes.thinning, changes.selection)
         plans = chosen.ensemble(keeps_runs="runs" in target.holds)
         is_named = isinstance(self._sources[0], str | os.PathLike)
