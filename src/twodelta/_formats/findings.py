@@ -64,7 +64,7 @@ class Findings:
             return
         if self._first_number is None:
             self._first_number = self._last_number = int(steps[0])
-        if len(steps) > 1 or steps[0] < self._last_number:
+        if steps[0] < self._last_number or (len(steps) > 1 and (steps[1:] < steps[:-1]).any()):
             goes_back = steps < np.append(self._last_number, steps[:-1])
             if are_names:
                 goes_back &= steps == self._first_number

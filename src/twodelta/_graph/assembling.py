@@ -221,7 +221,8 @@ def _from_gerrychain(graph: Any) -> DualGraph:
         return from_live(graph.get_nx_graph())
     # Internal node i is the graph's i-th node, and remembers the id that it had.
     inner = graph.get_rx_graph()
-    ids = {i: graph.original_nx_node_id_for_internal_node_id(i) for i in inner.node_indices()}
+    original = graph.original_nx_node_id_for_internal_node_id
+    ids = {i: original(i) for i in inner.node_indices()}
     nodes = _live_nodes(inner[i] for i in ids)
     edges = [
         (ids[u], ids[v], dict(data) if isinstance(data, Mapping) else {})

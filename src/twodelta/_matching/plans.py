@@ -50,12 +50,26 @@ class PlanMatcher:
         node_order: str | None = None,
     ) -> None:
         self._node_order = node_order
-        self.nodes, self._name, self._follows_bare_plans = nodes, name, follows_bare_plans
+        self._nodes, self._name, self._follows_bare_plans = nodes, name, follows_bare_plans
+        self._first_graph: object = None  # a Partition's, which gave the order
         self._latest: _Join | None = None
         self._latest_index: tuple[object, list[Hashable] | None] = None, None
         self._has_checked_ids = False
         self.takes_bare_plans_as_they_are = False  # known once the first has been matched
         self.order_of_bare_plans: Order | None = None  # likewise; None while they need no moving
+
+    @property
+    def nodes(self) -> Nodes | None:
+        if self._nodes is None and self._first_graph is not None:
+            # Copying it is slow, and most chains never bring another to be joined to it.
+            graph = assembling.from_live(self._first_graph)
+            self._nodes = Nodes(graph, node_order=self._node_order)
+        return self._nodes
+
+    def take_order_of(self, partition: Any) -> None:
+        """For one whose graph is the one here, or is to be."""
+        self._first_graph = partition.graph
+        self._latest = _Join(partition.graph, np.arange(len(partition.graph)))
 
     def labels_of(self, plan: Any, labels: LabelNames) -> Labels:
         try:
@@ -114,12 +128,15 @@ class PlanMatcher:
 
     def order_of_partition(self, partition: Any, plan: Labels, unassigned: int | None) -> Order:
         """`plan` has its labels, in the order of its own graph."""
-        if self._latest is None or self._latest.of is not partition.graph:
-            own = assembling.from_live(partition.graph)
-            self.nodes = self.nodes or Nodes(own, node_order=self._node_order)
-            order = match_nodes(self.nodes, "the Partition", own, plan, unassigned=unassigned)
-            self._latest = _Join(partition.graph, order)
-        return self._latest.order
+        if self._latest is not None and self._latest.of is partition.graph:
+            return self._latest.order
+        if self.nodes is None:
+            self.take_order_of(partition)
+            return np.arange(len(plan))
+        own = assembling.from_live(partition.graph)
+        order = match_nodes(self.nodes, "the Partition", own, plan, unassigned=unassigned)
+        self._latest = _Join(partition.graph, order)
+        return order
 
     def _of_partition(self, partition: Any, labels: LabelNames) -> Labels:
         plan = _labels(districts_of(partition), labels, None, "Node")
@@ -168,7 +185,7 @@ class PlanMatcher:
                 remedy = f"Its index holds ids. {BY_POSITION} {error.advice or ''}".strip()
                 raise FormatError(error.problem, remedy=remedy) from None
             raise
-        self.nodes, self._has_checked_ids = nodes, True
+        self._nodes, self._has_checked_ids = nodes, True
         if len(kept) == len(ids):  # or else it depends on the districts, and holds for no other
             self._latest = _Join(ids, order)
         return _placed(plan, order, labels)

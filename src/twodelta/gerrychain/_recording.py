@@ -147,6 +147,8 @@ def record(
         with opening:
             known = opening.look(settings, options.added_kinds)
             added = additions(options, known)
+            if graph is None and key is None and annotations.graph is not None:
+                opening.labels.matcher.take_order_of(first)
             # Bad labels and columns are refused before the file is touched.
             tracker = PlanTracker(opening.labels)
             plan = tracker.plan_of(first)

@@ -24,6 +24,7 @@ from twodelta.errors import FormatError
 
 _LINE_FORM = b'{"assignment":[L],"sample":N}\n'
 _OBJECT_OR_FLAT_LIST = re.compile(rb"\{|\[\s*[^\s\[\]{]")
+_LABELS = re.compile(rb'(?<="assignment"): ?\[[0-9, ]*\]')  # which take long to parse
 _SMC_MARKER = b"Now printing the plans:"
 
 
@@ -136,7 +137,7 @@ def _names_in(piece: bytes) -> Iterator[str]:
     with contextlib.suppress(FormatError):
         for text in () if piece.isspace() else io.BytesIO(piece):
             if not text.isspace():
-                yield name_of(lines.Line("", 0, text).parsed())
+                yield name_of(lines.Line("", 0, _LABELS.sub(b":[]", text)).parsed())
 
 
 def _spellings(key: str) -> bytes:
