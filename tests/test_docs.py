@@ -32,6 +32,15 @@ def test_the_site_and_the_readme_list_every_page():
     assert set(re.findall(r"^\| \[.*?\]\(docs/(.*?)\.md\)", text_of("README"), re.M)) == pages
 
 
+def test_the_files_that_the_architecture_names_exist():
+    files = {path.as_posix() for path in (ROOT / "src").rglob("*")}
+    files |= {path.as_posix() for path in [*ROOT.glob("*"), *(ROOT / "tests").rglob("*")]}
+    named = re.findall(r"`(\w[\w/]*(?:/|\.(?:py|pyx|pxd|h|txt|toml)))`", text_of("architecture"))
+    assert len(named) > 50
+    for name in named:
+        assert any(path.endswith("/" + name.removesuffix("/")) for path in files), name
+
+
 def test_every_public_name_is_in_the_reference():
     """A class brings its members with it, and a name that is in two modules has one entry."""
     lines = [line for line in SURFACE if not line.startswith("$")]
