@@ -69,7 +69,7 @@ def selection(folder: Path, workload) -> Iterator[Result]:
     graph, chosen = {"nodes": nodes, "links": []}, {"pop": scores.Tally("pop")}
     twodelta.convert([run] * 300, path, graph=graph, stream="xben", level=0, overwrite=True)
     times = best_times(
-        lambda: twodelta.score(path, chosen, select=slice(30, None)),
+        lambda: twodelta.score(path, chosen, burn_in=30),
         lambda: twodelta.score(path, chosen),
     )
     measure = "score 300 joined runs, less burn-in"
