@@ -26,6 +26,7 @@ from twodelta._formats.options import ReadOptions
 
 MEMORY_PRELUDE = """
 import itertools, sys, time, twodelta
+twodelta.open, twodelta.convert  # so that importing them is not timed
 short, graph, path, n = *sys.argv[1:4], int(sys.argv[4])
 start = time.perf_counter()
 """

@@ -17,7 +17,7 @@ from workloads import State, write_chain
 REPORT = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], seconds)"
 PRELUDE = """
 import itertools, random, sys, time, twodelta
-from twodelta import convert, load, open  # so that importing them is not timed
+twodelta.open, twodelta.convert  # so that importing them is not timed
 short, path, n = sys.argv[1], sys.argv[2], int(sys.argv[3])
 start = time.perf_counter()
 """
