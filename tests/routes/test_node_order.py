@@ -81,6 +81,53 @@ def test_a_scattered_chain_is_refused_unless_its_order_is_stated(route):
     assert route(path, graph="graph.json", node_order="file") == pops(scattered)
 
 
+NEARLY = np.array([*range(3), 60, *range(4, 60), 3, *range(61, N)])  # two far nodes trade places
+
+
+@pytest.mark.parametrize("route", ROUTES[:-1])
+def test_an_order_that_moves_too_few_nodes_to_scatter_a_plan_is_refused_too(route):
+    path, board = saved("sorted.ben", PLANS[:, NEARLY]), graph(ids=NEARLY.tolist())
+    with pytest.raises(ValueError, match=f"It cuts {cuts(PLANS)[0]} with node_order='sorted'"):
+        route(path, graph=board)
+    assert route(path, graph=board, node_order="sorted") == pops(PLANS)
+    assert loaded(saved("listed.ben", PLANS), graph=board) == pops(PLANS)
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_keys_and_indexes_that_could_be_ids_or_positions_are_right_or_refused(kind):
+    pandas = pytest.importorskip("pandas")
+    ids = list(map(kind, NEARLY.tolist()))
+    board, series = graph(ids=ids), pandas.Series(PLANS[0, NEARLY])
+    with pytest.raises(ValueError, match="if its keys are positions"):
+        scored_pops(by_id(PLANS[0], range(N)), graph=board)
+    with pytest.raises(ValueError, match="rename_axis" if kind is str else "'sorted'"):
+        scored_pops(series, graph=board)
+    for plan in by_id(PLANS[0], ids), series.rename_axis("id"):
+        assert scored_pops(plan, graph=board) == pops(PLANS[0])
+
+
+@pytest.mark.parametrize("node_order", [None, "file", "sorted"])
+def test_runs_in_two_orders_are_refused_as_a_list_and_as_their_join(node_order, command):
+    runs = [saved("listed.ben", PLANS), saved("sorted.ben", PLANS[:, BY_SORTED_ID])]
+    twodelta.convert(runs, "both.bendl")
+    for source in runs, "both.bendl":
+        with pytest.raises(twodelta.FormatError, match=r"(sorted.ben|run 1 of both.bendl) seem"):
+            twodelta.load(source, graph=graph(), node_order=node_order)
+    flag = f"--node-order {node_order}" if node_order else ""
+    done = command(f"bundle add both.bendl graph.json --name graph.json {flag}")
+    assert "run 1 of both.bendl seem" in done.err
+
+
+@pytest.mark.parametrize("node_order", [None, "sorted"])
+def test_a_reader_that_is_written_is_joined_on_id(backwards, node_order):
+    with (
+        twodelta.open(backwards) as plans,
+        twodelta.open("new.bendl", "w", graph=graph(), node_order=node_order) as out,
+    ):
+        out.write_many(plans)
+    assert twodelta.load("new.bendl").tolist() == PLANS.tolist()
+
+
 def test_a_cluster_checks_the_order_too(client_in_process):
     path = saved("sorted.ben", PLANS[:, BY_SORTED_ID])
     options = {"graph": graph(), "client": client_in_process}
@@ -151,6 +198,13 @@ def test_the_command_states_the_order_of_a_reference(command):
         assert command(f"{call} -r old.ben --reference-order sorted").status == 0
     for table in twodelta.score("new.bendl", SCORES), scores.Table.load("new.parquet"):
         assert table.references["old"]["pop"].tolist() == pops(PLANS[4])
+
+
+@pytest.mark.parametrize("node_order", [None, "sorted"])
+def test_a_reference_with_wrong_ids_is_named_and_never_read_by_position(reference_pops, node_order):
+    path = saved("run.ben", PLANS[:, BY_SORTED_ID] if node_order else PLANS)
+    with pytest.raises(twodelta.PlanError, match="reference 'old'"):
+        reference_pops(path, by_id(PLANS[4], sorted(IDS)), graph=graph(), node_order=node_order)
 
 
 def test_a_reference_beside_a_chain_by_sorted_id_may_be_in_the_graphs_order(reference_pops):

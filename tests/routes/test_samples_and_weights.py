@@ -159,3 +159,30 @@ def test_a_list_of_runs_may_start_with_a_sampler_or_one_plan():
     assert scored_pops([iter(PLANS), iter(PLANS)], graph=graph()) == pops(PLANS) * 2
     for first in PLANS[0], by_id(PLANS[0]):
         assert scored_pops([first, path]) == pops([PLANS[0], *PLANS])
+
+
+def weighted_by_score(rows, weights):
+    table = twodelta.score(rows, SCORES, graph=graph(), weights=weights)
+    return table["pop"].tolist(), table.weights.tolist()
+
+
+def weighted_by_save(rows, weights):
+    return weighted_by_score(saved("new.bendl", rows, graph=graph(), weights=weights), True)
+
+
+def weighted_by_writer(rows, weights):
+    with twodelta.open("new.bendl", "w", graph=graph()) as out:
+        out.write_many(rows, weights=weights)
+    return weighted_by_score("new.bendl", True)
+
+
+@pytest.mark.parametrize("weighted", [weighted_by_score, weighted_by_save, weighted_by_writer])
+@pytest.mark.parametrize("rows", [[5, 3, 4, 0, 2, 1], [1, 4, 5]], ids=["sorted", "filtered"])
+def test_a_data_frames_weights_stay_with_its_rows(weighted, rows):
+    pandas = pytest.importorskip("pandas")
+    frame, weights = pandas.DataFrame(PLANS).iloc[rows], pandas.Series(WEIGHTS).iloc[rows]
+    assert weighted(frame, weights) == (pops(PLANS[rows]), WEIGHTS[rows].tolist())
+    with pytest.raises(twodelta.PlanError, match="not that of the plans"):
+        weighted(frame, weights[::-1])
+    mask = weights > 1
+    assert twodelta.load(frame, select=mask).tolist() == frame[mask].to_numpy().tolist()

@@ -13,7 +13,7 @@ from twodelta._io import PathLike, PathOrFile
 from twodelta._io.json_text import parse_json
 from twodelta._io.location import Location, seekable
 from twodelta._io.replace import write_whole
-from twodelta._matching.nodes import Nodes, in_order_of_source
+from twodelta._matching.nodes import Nodes, in_order_of_source, require_one_order
 from twodelta._model import assets
 from twodelta._model.assets import Asset
 from twodelta._model.samples import ENDLESS
@@ -31,9 +31,13 @@ def _asset_for(store: Store, name: str, path: PathLike, options: ReadOptions) ->
 
 
 def _graph_for(store: Store, path: PathLike, options: ReadOptions) -> Asset:
-    sound = store.annotations.only(["graph", "unassigned"]).salvage(ENDLESS, (), lambda _: None)
+    own = store.annotations.only(["graph", "unassigned", "runs"])
+    sound = own.salvage(ENDLESS, (), lambda _: None)
     nodes = Nodes(load_graph(path), options.key, options.node_order)
     plan = next(store.cursor(), None)
+    if sound.graph is None and len(sound.runs) > 1:
+        first_plans = store.first_plans_of_runs(sound.runs, store.name)
+        require_one_order(nodes, first_plans, sound.unassigned)
     return graph_asset(in_order_of_source(nodes, store.name, sound.graph, plan, sound.unassigned))
 
 

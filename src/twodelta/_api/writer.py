@@ -8,13 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from twodelta._containers.encoding import EncodingOptions
 from twodelta._ensemble.writing import WriterOptions, additions
+from twodelta._graph.dual import inverse_of
 from twodelta._io import PathOrFile
 from twodelta._matching.foreign import is_series
-from twodelta._matching.indexes import by_sample
+from twodelta._matching.indexes import beside_rows, by_sample, index_of_rows
+from twodelta._matching.nodes import Nodes, is_unmoved, match_nodes
+from twodelta._matching.order import ranks_of_ids
 from twodelta._model.column_values import as_dict, as_integers, one_for_each
 from twodelta._model.weights import as_weights
 from twodelta._runtime.options import advising_own_options
 from twodelta._store.opening import Opening
+from twodelta._store.store import HasStore, store_of
 from twodelta._store.writer import WriterCalls
 from twodelta.errors import PlanError
 
@@ -67,6 +71,7 @@ class Writer(WriterCalls):
         try:
             with Opening(file, mode, container, recover=recover) as opening:
                 known = opening.look(options.settings, options.added_kinds)
+                self._nodes = opening.labels.matcher.nodes
                 self._store = opening.start(additions(options, known))
             super().__init__(self._store)
             self._store.closes_if_dropped = True
@@ -112,6 +117,12 @@ class Writer(WriterCalls):
         plans before it are. `columns` maps names to one integer per plan, and `weights` has one
         number per plan.
         """
+        if (index := index_of_rows(plans)) is not None:
+            weights = beside_rows(weights, "weights=", index)
+            named = as_dict(columns).items()
+            columns = {name: beside_rows(each, "columns=", index) for name, each in named} or None
+        if isinstance(plans, HasStore) and self._nodes is not None:
+            plans = _joined_on_id(plans, self._nodes)
         if hasattr(plans, "ndim") and hasattr(plans, "__array__"):
             rows: Any = plans if plans.ndim == 2 else np.asanyarray(plans)
             if isinstance(rows, np.ndarray) and _holds_plans_or_nothing(rows):
@@ -156,6 +167,18 @@ class Writer(WriterCalls):
     def flush(self) -> None:
         """Hand the plans so far to the operating system, as far as the container allows."""
         self._store.flush()
+
+
+def _joined_on_id(reader: Any, nodes: Nodes) -> Any:
+    """Its plans, in the order that the writer takes bare ones in."""
+    store = store_of(reader)
+    own, first = store.annotations, next(store.cursor(), None) if store.is_seekable else None
+    if own.graph is None:
+        return reader
+    order = match_nodes(nodes, store.name, own.graph, first)
+    if nodes.node_order == "sorted":
+        order = order[inverse_of(ranks_of_ids(nodes.graph))]
+    return reader if is_unmoved(order) else (plan[order] for plan in reader)
 
 
 def _holds_plans_or_nothing(rows: NDArray[Any]) -> bool:

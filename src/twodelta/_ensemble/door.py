@@ -20,6 +20,7 @@ from twodelta._ensemble.source import Source
 from twodelta._formats.opening import is_file
 from twodelta._formats.options import ReadOptions
 from twodelta._matching.foreign import may_name_nodes
+from twodelta._matching.nodes import require_one_order
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION, Asset
 from twodelta._store.store import HasStore
@@ -172,6 +173,9 @@ class _Gathered:
                     remedy="Give the graph whose order it has as `graph=`.",
                 )
             source.match(nodes)
+        bare_plans = [each for source in self.sources for each in source.bare_plans]
+        if nodes is not None and len(bare_plans) > 1:
+            require_one_order(nodes, bare_plans, self.sources[0].unassigned)
 
     def header(self) -> Annotations:
         sources = self.sources

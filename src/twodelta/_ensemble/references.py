@@ -9,12 +9,12 @@ from twodelta._formats.opening import is_file
 from twodelta._formats.options import ReadOptions
 from twodelta._frames.batches import first_plan_of
 from twodelta._frames.memory import Labels
-from twodelta._graph.dual import DualGraph, inverse_of
+from twodelta._graph.dual import DualGraph
 from twodelta._graph.ids import as_text
 from twodelta._matching.foreign import may_name_nodes
 from twodelta._matching.labels import LabelNames, NamedPlan, is_gap, numbers_as_names
 from twodelta._matching.nodes import parse_node_order
-from twodelta._matching.order import is_scattered, ranks_of_ids
+from twodelta._matching.order import is_scattered
 from twodelta._model.annotations import Annotations
 from twodelta.errors import FormatError, OptionError, PlanError
 
@@ -104,42 +104,39 @@ def _one(name: str, given: object, options: ReadOptions, fill: Mapping[str, obje
         raise KeyError(f"The reference {given!r} is neither a file nor a column of the graph.")
     else:
         plan, names = _from_source(name, given, options)
-        if graph is not None and options.node_order == "sorted" and not has_own_order:
-            plan = _in_the_order_that_fits(name, plan, graph, options.unassigned)
+        if options.node_order == "sorted" and not has_own_order and _is_scattered(plan, options):
+            # Beside a chain by sorted id, a reference is often a column taken from the graph.
+            plan, names = _from_source(name, given, dataclasses.replace(options, node_order="file"))
+            if _is_scattered(plan, options):
+                raise PlanError(
+                    f"The reference {name!r} lies in many pieces, in either order of the nodes.",
+                    remedy="If it is right, state its order in a scores.Reference.",
+                )
     has_districts = is_file(given) or may_name_nodes(given)  # whereas an array has labels
     if names is None and has_districts:
         names = numbers_as_names(plan, options.unassigned)
     return NamedPlan(plan, names)
 
 
-def _in_the_order_that_fits(
-    name: str, plan: Labels, graph: DualGraph, unassigned: int | None
-) -> Labels:
-    """Beside a chain by sorted id, a reference is often a column that was taken from the graph."""
-    if not is_scattered(plan, graph, unassigned):
-        return plan
-    as_given = plan[inverse_of(ranks_of_ids(graph))]
-    if is_scattered(as_given, graph, unassigned):
-        raise PlanError(
-            f"The reference {name!r} lies in many pieces, by sorted id and in the graph's order.",
-            remedy="If it is right, state its order in a scores.Reference.",
-        )
-    return as_given
+def _is_scattered(plan: Labels, options: ReadOptions) -> bool:
+    return options.graph is not None and is_scattered(plan, options.graph, options.unassigned)
 
 
 def _from_source(name: str, source: object, options: ReadOptions) -> NamedPlan:
     try:
         return _only_plan(name, source, dataclasses.replace(options, key=()))
     except (FormatError, PlanError) as error:
-        if error.advice and _SORTED in error.advice:  # which would scramble plans in file order
-            remedy = error.advice.replace(_SORTED, "scores.Reference(plan, node_order='sorted')")
+        remedy = error.advice
+        if remedy and _SORTED in remedy:  # which would scramble plans in file order
+            remedy = remedy.replace(_SORTED, "scores.Reference(plan, node_order='sorted')")
             remedy += " That is `reference_order='sorted'`."  # which only the command has
             remedy += f" If the ensemble has ids, or is in that order too, give {_SORTED}."
-            raise PlanError(f"In the reference {name!r}: {error.problem}", remedy=remedy) from None
-        # The key is first the ensemble's, whose ids may be of another kind.
-        if len(options.key) != 1:
+        elif len(options.key) == 1:  # it is first the ensemble's, whose ids may be of another kind
+            return _only_plan(name, source, options)
+        elif is_file(source) or repr(name) in error.problem:
             raise
-        return _only_plan(name, source, options)
+        problem = error.problem.removeprefix("Plan 0: ")
+        raise type(error)(f"In the reference {name!r}: {problem}", remedy=remedy) from None
 
 
 def _only_plan(name: str, source: object, options: ReadOptions) -> NamedPlan:

@@ -7,7 +7,7 @@ each run, and a selection through all that are left.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import IO, NamedTuple, Self
+from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from twodelta._ensemble.source import Source
 from twodelta._formats.ensemble import Ensemble, look_ahead, of_length
 from twodelta._formats.options import ReadOptions
 from twodelta._frames.batches import Batch
+from twodelta._matching.indexes import beside_rows
 from twodelta._matching.selection import Selection, Thinning
 from twodelta._model.annotations import Annotations
 from twodelta._model.samples import ENDLESS, Numbers, Samples, at, indices, shifted, wanted_between
@@ -78,7 +79,15 @@ class Runs:
         return self.selection is None and self.thinning.keeps_all
 
     def select(self, thinning: Thinning, selection: Selection | None) -> Self:
+        if selection is not None and selection.series is not None:
+            selection = replace(selection, series=self.beside_rows(selection.series, "the mask"))
         return replace(self, thinning=thinning, selection=selection)
+
+    def beside_rows(self, given: Any, what: str) -> Any:
+        """A value for each sample, where some sources may be data frames."""
+        for source in self.sources:
+            given = beside_rows(given, what, source.index)
+        return given
 
     def count_samples(self) -> None:
         """Find each source's number, which may take copying a lone one."""

@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import IO, Self
+from typing import IO, Any, Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph
 from twodelta._io import progress
 from twodelta._io.location import FileVersion, Location
+from twodelta._matching.indexes import index_of_rows
 from twodelta._matching.nodes import Nodes, Order, in_order, is_unmoved, match_nodes, require_length
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION
@@ -64,11 +65,13 @@ class Source:
     first_plan: Labels | None  # likewise
     n_own_nodes: int
     unassigned: int | None
+    index: Any = None  # see index_of_rows
 
     is_matched: bool = False
     order: Order | None = None  # where each of the graph's nodes is; None if they need no moving
     labels: Labels | None = None  # the shared label of each of its own; likewise
     rival: DualGraph | None = None  # its own graph in the matched order, until that is compared
+    bare_plans: Sequence[tuple[str, Labels]] = ()  # each run's first, if it has no ids; likewise
     added: Annotations = field(default_factory=Annotations)  # by the caller
 
     n_samples: int | None = None  # once known
@@ -91,6 +94,7 @@ class Source:
                 first_plan=first_plan_of(first[0]).copy() if first else None,
                 n_own_nodes=plans.n_nodes,
                 unassigned=_unassigned_in(plans.header, options.unassigned),
+                index=index_of_rows(given),
                 files=files.pop_all(),
             )
 
@@ -111,10 +115,19 @@ class Source:
             nodes, found = Nodes(own, ("id",), nodes.node_order), own.ids
         order = match_nodes(nodes, self.name, found, self.first_plan, unassigned=self.unassigned)
         self.order = None if is_unmoved(order) else order
+        if found is None and self.first_plan is not None:
+            self.bare_plans = self._first_plans_of_runs(self.first_plan)
         if own is not None and own is not nodes.graph:
             self.rival = (
                 own if self.order is None or len(own) != len(order) else own.reordered(order)
             )
+
+    def _first_plans_of_runs(self, first: Labels) -> list[tuple[str, Labels]]:
+        """As far as they can be had without reading it through."""
+        store = self.plans.store if isinstance(self.plans, Ensemble) else self.plans
+        if isinstance(store, Store) and store.is_seekable and len(self.own.runs) > 1:
+            return store.first_plans_of_runs(self.own.runs, self.name)
+        return [(self.name, first)]
 
     def match_again(self, nodes: Nodes, ids: Sequence[Hashable]) -> None:
         """To a later source's graph, when it has been matched to just these ids."""
@@ -316,7 +329,9 @@ class Source:
 
     def without_annotations(self) -> Self:
         """Just what it takes to read its plans, to be sent to another process."""
-        return replace(self, own=Annotations(), first_plan=None, files=contextlib.ExitStack())
+        return replace(
+            self, own=Annotations(), first_plan=None, bare_plans=(), files=contextlib.ExitStack()
+        )
 
 
 def _facts_of(location: Location | None, store: Store | None) -> FileFacts:

@@ -127,10 +127,14 @@ class Transfer:
         [source] = runs.sources
         if self.target.container is not None:
             self.target.container.check_room_for_columns(len(columns) + int(weights is not None))
-        columns = {name: by_sample(each, f"the column {name!r}") for name, each in columns.items()}
+
+        def in_order(given: Any, what: str) -> Any:
+            return by_sample(runs.beside_rows(given, what), what)
+
+        columns = {name: in_order(each, f"the column {name!r}") for name, each in columns.items()}
         source.added = Annotations(columns=columns_from(columns, source.n_known))
         if weights is not None:
-            column = weights_from(by_sample(weights, "the weights"), source.n_known)
+            column = weights_from(in_order(weights, "the weights"), source.n_known)
             source.added = source.added.replace(weights=column)
         return replace(runs, header=runs.header.updated(source.added))
 

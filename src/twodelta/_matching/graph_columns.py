@@ -145,7 +145,7 @@ class GraphColumns:
         if filler is not None:
             plain.setdefault(filler, plain_name(filler))
         shown = {text: each for each, text in reversed(plain.items())}  # as each is first spelt
-        refuse_lookalikes(sorted(shown), {}, f"The column {name!r}")
+        refuse_lookalikes(sorted(shown), {}, f"the column {name!r}")
         regions = sorted(shown.values(), key=_sort_key)
         if chosen is not None:
             regions = _among(regions, chosen, name)

@@ -41,6 +41,8 @@ def are_alike(some: set[str], others: set[str]) -> bool:
 
 def are_positions(found: Sequence[Hashable], first: int = 0) -> bool:
     """Whether they are the integers from `first` on, in any order."""
+    if len(found) and len(as_text(found[0])) > len(str(first + len(found))):
+        return False  # at a glance, for a GEOID
     return set(map(as_text, found)) == set(map(str, range(first, first + len(found))))
 
 

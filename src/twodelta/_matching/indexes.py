@@ -44,3 +44,19 @@ def by_sample(given: Any, what: str, *numberings: Sequence[Numbers]) -> Any:
         "... in order nor the numbers of the samples.",
         remedy=BY_POSITION,
     )
+
+
+def index_of_rows(plans: object) -> Any:
+    """That of a data frame or a Series of plans, if it says more than their positions."""
+    rows: Any = plans
+    has_rows = is_frame(rows) or (is_series(rows) and len(rows) and np.ndim(rows.iloc[0]))
+    return rows.index if has_rows and not counts_from_zero(rows.index) else None
+
+
+def beside_rows(given: Any, what: str, index: Any) -> Any:
+    """Plans are taken in the order of their rows, so what goes with them must have their index."""
+    if index is None or not (is_series(given) or is_frame(given)):
+        return given
+    if not given.index.equals(index):
+        raise PlanError(f"The index of {what} is not that of the plans.", remedy=BY_POSITION)
+    return given.reset_index(drop=True)

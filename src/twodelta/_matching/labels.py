@@ -59,7 +59,7 @@ def refuse_lookalikes(names: Iterable[str], known: dict[str, str], where: str) -
         other = known.setdefault(name.casefold().removesuffix("."), name)
         if other != name:
             raise FormatError(
-                f"{where} has both {other!r:.40} and {name!r:.40}, which may be one or two.",
+                f"There are both {other!r:.40} and {name!r:.40} in {where}: one, or two?",
                 remedy="Spell them alike, or further apart.",
             )
 
@@ -202,7 +202,7 @@ class LabelNames:
     def _add_names(self, spellings: dict[str, str]) -> None:
         lookalikes = dict(self._lookalikes)
         if self._name_of is plain_name:
-            refuse_lookalikes(spellings, lookalikes, self._source[:1].upper() + self._source[1:])
+            refuse_lookalikes(spellings, lookalikes, self._source)
         later = range(self._next_label, N_LABELS)
         free = (label for label in later if label != self.unassigned and label not in self._taken)
         added = dict(zip(spellings, free, strict=False))
@@ -288,7 +288,7 @@ def _as_label(value: object, has: Callable[[Any], str]) -> int:
     if not _is_label(number):
         raise FormatError(
             f"{has(value)} label {value!r:.60}; labels must be whole numbers from 0 to 65535, or "
-            "be text from the first plan on."
+            "be text from the first plan on, with a letter in some."
         )
     return int(number)
 

@@ -1,7 +1,9 @@
 """Which node is which. Whatever has ids is joined on them, and nothing falls back on position."""
 
+import contextlib
+import itertools
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -19,7 +21,13 @@ from twodelta._matching.ids import (
     why_not_among,
 )
 from twodelta._matching.labels import LabelNames, is_gap, is_plain_numeral, plain_name
-from twodelta._matching.order import count_cut_edges, is_scattered, ranks_of_ids
+from twodelta._matching.order import (
+    FEWEST_NODES_CHECKED,
+    count_cut_edges,
+    fits_better,
+    is_scattered,
+    ranks_of_ids,
+)
 from twodelta._model.permutation import fits_first_order
 from twodelta.errors import FormatError, OptionError
 
@@ -275,25 +283,70 @@ def _refuse_scattered(
     unassigned: int | None,
 ) -> None:
     placed = in_order(plan, order, unassigned)
-    if not is_scattered(placed, graph, unassigned):
-        return
+    seems_scattered = is_scattered(placed, graph, unassigned)
     remedy = (
         "Check that it was made on this graph. If its districts do lie in many pieces, state its "
         "order with `node_order='file'`."
     )
-    other, how = None, ""
-    if own is None and len(set(map(type, graph.ids))) == 1 and isinstance(graph.ids[0], int | str):
-        other, how = plan[ranks_of_ids(graph)], "with `node_order='sorted'`."
-    elif isinstance(own, Sequence) and len(own) == len(graph):
-        if are_positions(own):
-            other = plan[np.argsort([int(as_text(each)) for each in own])]
-            how = f"if its keys are positions. {_KEYS_AS_POSITIONS}"
-        else:
-            other, how = plan, "by position. Check its ids, or give it without them."
-    if other is not None and not is_scattered(other, graph, unassigned):
-        remedy = f"It cuts {count_cut_edges(other, graph):,} {how}"
+    for other, how in _other_readings(graph, own, plan):
+        if fits_better(other, placed, graph) and not is_scattered(other, graph, unassigned):
+            remedy = f"It cuts {count_cut_edges(other, graph):,} {how}"
+            break
+    else:
+        if not seems_scattered:
+            return
     raise FormatError(
         f"The nodes of {name} seem to be in another order than the graph's: its first plan has "
         f"{count_cut_edges(placed, graph):,} cut edges out of {len(graph.edges):,}.",
         remedy=remedy,
     )
+
+
+def _other_readings(
+    graph: DualGraph, own: DualGraph | Sequence[Hashable] | None, plan: Labels
+) -> Iterator[tuple[Labels, str]]:
+    """The plan in the graph's order, were it meant in another usual way; and how to say so."""
+    if len(graph) < FEWEST_NODES_CHECKED or len(plan) != len(graph):
+        return
+    if own is None:
+        with contextlib.suppress(FormatError):  # from ids that cannot be sorted
+            yield plan[ranks_of_ids(graph)], "with `node_order='sorted'`."
+        if isinstance(graph.ids[0], str) and are_positions(graph.ids):
+            how = "if its positions are ids. Give a dict, or a Series with .rename_axis('id')."
+            yield plan[_as_integers(graph.ids)], how
+    elif isinstance(own, Sequence) and are_positions(own):
+        yield (
+            plan[np.argsort(_as_integers(own))],
+            f"if its keys are positions. {_KEYS_AS_POSITIONS}",
+        )
+    elif isinstance(own, Sequence):
+        yield plan, "by position. Check its ids, or give it without them."
+
+
+def _as_integers(positions: Sequence[Hashable]) -> Order:
+    return np.array([int(as_text(each)) for each in positions])
+
+
+def require_one_order(
+    nodes: Nodes, first_plans: Sequence[tuple[str, Labels]], unassigned: int | None
+) -> None:
+    """Of several runs with bare positions, each named with its first plan.
+
+    A stated order is for them all, so it is refused if it suits only some.
+    """
+    graph = nodes.graph
+    if nodes.node_order is None:
+        for name, plan in first_plans:
+            match_nodes(nodes, name, None, plan, unassigned=unassigned)
+        return
+    by_id, as_listed = [], []
+    for name, plan in first_plans:
+        for other, _ in itertools.islice(_other_readings(graph, None, plan), 1):
+            by_id += [name] * fits_better(other, plan, graph)
+            as_listed += [name] * fits_better(plan, other, graph)
+    if by_id and as_listed:
+        raise FormatError(
+            f"The nodes of {by_id[0]} seem to be by sorted id, and those of {as_listed[0]} in the "
+            "graph's order.",
+            remedy="Convert each to a bundle, with the graph and its own order, and join those.",
+        )

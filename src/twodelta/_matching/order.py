@@ -1,12 +1,13 @@
 """Asking a graph whether a plan's nodes are in its order. A wrong order scatters the districts."""
 
+import operator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._frames.memory import Labels
-from twodelta._graph.dual import DualGraph
+from twodelta._graph.dual import DualGraph, inverse_of
 from twodelta.errors import FormatError
 
 FEWEST_NODES_CHECKED = 50
@@ -16,7 +17,9 @@ def ranks_of_ids(graph: DualGraph) -> NDArray[np.int64]:
     """Each node's place among the sorted ids."""
     ids: Any = graph.ids
     try:
-        return np.argsort(sorted(range(len(graph)), key=lambda node: ids[node]))
+        if all(map(operator.lt, ids, ids[1:])):  # as most are, and sorting is slow
+            return np.arange(len(graph))
+        return inverse_of(np.array(sorted(range(len(graph)), key=ids.__getitem__)))
     except TypeError:
         raise FormatError("The graph's ids are of mixed types, so they cannot be sorted.") from None
 
@@ -42,6 +45,19 @@ def is_scattered(plan: Labels, graph: DualGraph, unassigned: int | None) -> bool
         return False
     made_by_cuts = _n_pieces(len(plan), edges[~is_cut]) - _n_pieces(len(plan), edges)
     return made_by_cuts >= 2 * int(np.count_nonzero(shares))
+
+
+def fits_better(one: Labels, other: Labels, graph: DualGraph) -> bool:
+    """Whether one reading of a plan cuts fewer edges and lies in fewer pieces than another.
+
+    That tells an order that moves too few nodes to scatter it.
+    """
+    if len(graph) < FEWEST_NODES_CHECKED:
+        return False
+    if count_cut_edges(one, graph) >= count_cut_edges(other, graph):
+        return False
+    uncut = (graph.edges[np.equal(*plan[graph.edges.T])] for plan in (one, other))
+    return bool(operator.lt(*(_n_pieces(len(graph), edges) for edges in uncut)))
 
 
 def _n_pieces(n_nodes: int, edges: NDArray[np.int64]) -> int:

@@ -224,9 +224,12 @@ def _require_fit(
     """Of a file's plans to a graph that it is only now to get. They stay in their order."""
     nodes = Nodes(graph, node_order="file" if node_order == "file" else None)
     try:
-        match_nodes(nodes, name, None, plan, unassigned=unassigned)
+        match_nodes(nodes, f"the end of {name}", None, plan, unassigned=unassigned)
     except FormatError as error:
-        remedy = "Give the graph that they were made on, with its nodes in their order."
+        remedy = (
+            "Give the graph that they were made on, with its nodes in their order. Or first "
+            "convert the file, with that graph and their order."
+        )
         raise PlanError(error.problem, remedy=remedy) from None
 
 

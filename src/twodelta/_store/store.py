@@ -19,6 +19,7 @@ from twodelta._matching.selection import Selection, no_such_sample
 from twodelta._model.annotations import Annotations
 from twodelta._model.columns import Column
 from twodelta._model.lazy import Lazy
+from twodelta._model.runs import Run, extents_of
 from twodelta._model.samples import ENDLESS
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.warn import warn
@@ -195,6 +196,11 @@ class Store:
             if plan is not None:
                 return plan
         raise no_such_sample(index, self.count(), self.name)
+
+    def first_plans_of_runs(self, runs: list[Run], name: str) -> list[tuple[str, Labels]]:
+        """Each with what to call its run, given what to call the file."""
+        extents = [each for each in extents_of(runs, self.count()) if each]
+        return [(f"run {i} of {name}", self.plan(each.start)) for i, each in enumerate(extents)]
 
     def _plan_at(self, sample: int, spare: Cursor | None) -> tuple[Labels | None, Cursor]:
         """The plan, or None past the end; and a cursor that has just passed it."""

@@ -140,6 +140,7 @@ class ChosenSamples:
         n_samples = sum(source.n_known for source in self.sources)
         whole = [range(len(run.extent)) for run in self.chosen.runs]
         numberings = [range(n_samples)], whole, [self.places()], self.within_runs()
+        given = self.runs.beside_rows(given, "the weights")
         weights = as_weights(by_sample(given, "the weights", *numberings))
         if len(weights) == n_samples:
             return weights[self.places()]
