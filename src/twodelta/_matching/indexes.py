@@ -7,7 +7,7 @@ import numpy as np
 
 from twodelta._matching.foreign import is_frame, is_series
 from twodelta._model.samples import Numbers, indices
-from twodelta.errors import PlanError
+from twodelta.errors import OptionError, PlanError
 
 BY_POSITION = "If it is right by position, give its .to_numpy()."
 
@@ -31,11 +31,8 @@ def by_sample(given: Any, what: str, *numberings: Sequence[Numbers]) -> Any:
     for runs in numberings or [[range(len(given))]]:
         if sum(map(len, runs)) != len(given) or not given.index.is_unique:
             continue
-        samples = np.concatenate([indices(run) for run in runs])
-        wanted: Any = samples
-        if given.index.nlevels == 2:
-            of_run = np.repeat(np.arange(len(runs)), list(map(len, runs)))
-            wanted = type(given.index).from_arrays([of_run, samples])
+        both = _runs_and_samples(runs)
+        wanted = type(given.index).from_arrays(both) if given.index.nlevels == 2 else both[1]
         rows = given.index.get_indexer(wanted)
         if np.array_equal(np.sort(rows), np.arange(len(given))):
             return given.iloc[rows]
@@ -44,6 +41,29 @@ def by_sample(given: Any, what: str, *numberings: Sequence[Numbers]) -> Any:
         "... in order nor the numbers of the samples.",
         remedy=BY_POSITION,
     )
+
+
+def require_same_samples(given: Any, runs: Sequence[Numbers]) -> None:
+    """For a table with these samples of each run. It may have one twice, so nothing is moved."""
+    if not (is_series(given) or is_frame(given)):
+        return
+    index = given.index
+    # One that to_pandas made holds sample numbers, even if they count from 0.
+    if index.name != "sample" and counts_from_zero(index):
+        return
+    own = _runs_and_samples(runs)[0 if len(runs) > 1 or index.nlevels > 1 else 1 :]
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    if len(levels) != len(own) or not all(map(np.array_equal, levels, own)):
+        raise OptionError(
+            "That pandas object's index is not the table's rows in their order.",
+            remedy="Use .reindex(table.to_pandas().index) if it holds sample numbers, or "
+            ".to_numpy() if the values are right by position.",
+        )
+
+
+def _runs_and_samples(runs: Sequence[Numbers]) -> list[Any]:
+    of_run = np.repeat(np.arange(len(runs)), list(map(len, runs)))
+    return [of_run, np.concatenate([np.empty(0, np.int64), *map(indices, runs)])]
 
 
 def index_of_rows(plans: object) -> Any:

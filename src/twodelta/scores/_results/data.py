@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._matching.indexes import require_same_samples
 from twodelta._matching.selection import Thinning
 from twodelta._model.runs import extents_of
 from twodelta._model.samples import Numbers, indices, places_of, spelt
 from twodelta._model.weights import Weights
-from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.provenance import Provenance
@@ -149,27 +149,12 @@ class ScoreData:
             return self
         is_kept = np.zeros(self.n_samples, bool)
         for rows in self.rows_of_runs():
-            is_kept[rows][thinning.burn_in :: thinning.thin] = True
+            is_kept[indices(thinning.within(range(rows.start, rows.stop)))] = True
         return self.where(is_kept, thinning.as_given())
 
     def require_own_order(self, given: Any) -> None:
-        """A pandas index of 0, 1, 2, ... is positions. Any other has to name just these rows."""
-        if not hasattr(given, "iloc"):
-            return
-        index = given.index
-        # One that to_pandas made holds sample numbers, even if they count from 0.
-        if index.name != "sample" and np.array_equal(index, np.arange(len(index))):
-            return
-        rows = self.rows()
-        is_by_run = len(self.wanted) > 1 or index.nlevels > 1
-        own = [rows.runs, rows.samples] if is_by_run else [rows.samples]
-        levels = [index.get_level_values(level) for level in range(index.nlevels)]
-        if len(levels) != len(own) or not all(map(np.array_equal, levels, own)):
-            raise OptionError(
-                "That pandas object's index is not the table's rows in their order.",
-                remedy="Use .reindex(table.to_pandas().index) if it holds sample numbers, or "
-                ".to_numpy() if the values are right by position.",
-            )
+        """Of a value for each row."""
+        require_same_samples(given, self.wanted)
 
     def _part(
         self, rows: Values | slice, wanted: Sequence[Numbers], provenance: Provenance
