@@ -94,7 +94,7 @@ def test_colours_are_added_when_every_district_meets_every_other(ax):
     polygons = [
         each for i in range(len(pairs)) for each in squares(30, 14)[i // 15 * 60 + i % 15 * 2 :][:2]
     ]
-    plots.plan_map(np.ravel(pairs), frame_of(polygons), ax=ax)
+    plots.plan_map(np.ravel(pairs), frame_of(polygons), ax=ax, node_order="file")
     assert len(set(colours(ax, polygons))) == 15
     with pytest.warns(TwoDeltaWarning, match="added to the 2 given"):
         plots.plan_map(PLAN, frame_of(POLYGONS), colors=["red", "blue"], ax=ax)
@@ -219,3 +219,21 @@ def test_columns_that_would_collide(bundle):
         with pytest.raises(ValueError, match="another name"):
             scores.dissolve(bundle, scores={name: scores.Reock()}, save=save)
     assert os.listdir() == [bundle]
+
+
+def test_a_named_index_of_values_is_joined_on_id_as_that_of_a_plan_is():
+    pandas, polygons = pytest.importorskip("pandas"), squares(4, 1)
+    graph, frame = graph_of(polygons, [3, 2, 1, 0]), frame_of(polygons, [3, 2, 1, 0])
+    values = pandas.Series([10.0, 11, 12, 13])
+    for given, expected in (values, [10, 11, 12, 13]), (values.rename_axis("id"), [13, 12, 11, 10]):
+        ax = plots.node_map(given, frame.rename(columns={"GEOID20": "id"}), graph=graph)
+        assert ax.collections[0].get_array().tolist() == expected
+
+
+def test_the_plan_over_values_is_one_that_fits_the_shapes():
+    frame, strips = frame_of(squares(12, 12)), np.arange(144) // 36
+    twodelta.save("two.ben", [strips, strips])
+    with pytest.raises(twodelta.PlanError, match="The plan to map must be one plan"):
+        plots.node_map(strips, frame, plan="two.ben")
+    with pytest.raises(twodelta.FormatError, match="than the shapes"):
+        plots.node_map(strips, frame.sample(frac=1, random_state=0), plan=strips)

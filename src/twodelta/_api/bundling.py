@@ -6,7 +6,7 @@ from pathlib import Path
 
 from twodelta._containers.bundle import BUNDLE
 from twodelta._containers.container import AssetInfo
-from twodelta._containers.stored_annotations import graph_asset
+from twodelta._containers.stored_annotations import check_shapes_against, graph_asset
 from twodelta._formats.graphs import load_graph
 from twodelta._formats.options import ReadOptions
 from twodelta._io import PathLike, PathOrFile
@@ -38,7 +38,10 @@ def _graph_for(store: Store, path: PathLike, options: ReadOptions) -> Asset:
     if sound.graph is None and len(sound.runs) > 1:
         first_plans = store.first_plans_of_runs(sound.runs, store.name)
         require_one_order(nodes, first_plans, sound.unassigned)
-    return graph_asset(in_order_of_source(nodes, store.name, sound.graph, plan, sound.unassigned))
+    graph = in_order_of_source(nodes, store.name, sound.graph, plan, sound.unassigned)
+    own = store.annotations.replace(graph=sound.graph)
+    check_shapes_against(Nodes(graph, node_order=nodes.node_order), store.contents.assets, own)
+    return graph_asset(graph)
 
 
 def _asset_from(name: str, path: PathLike) -> Asset:

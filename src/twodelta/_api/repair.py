@@ -16,6 +16,7 @@ from twodelta._io import PathOrFile, is_same_file, name_of, progress
 from twodelta._io.location import Location
 from twodelta._io.replace import write_whole
 from twodelta._matching.nodes import Nodes, in_order_of_source
+from twodelta._matching.shape_order import lacks_edges, refuse_stored_if_apart
 from twodelta._model.annotations import KINDS, Annotations
 from twodelta._model.samples import ENDLESS, Samples
 from twodelta._runtime.options import advising_own_options
@@ -64,6 +65,9 @@ class _DamagedFile:
             with contextlib.suppress(FormatError):  # copying will meet it again
                 n_nodes = self._stream.n_nodes
         self.annotations = annotations.salvage(ENDLESS, {n_nodes}, self._note)
+        shapes = self.annotations.shapes
+        if nodes is not None and shapes is not None and lacks_edges(sound.graph):
+            refuse_stored_if_apart(shapes, Nodes(graph, node_order=nodes.node_order))
 
     def _first_plan(self) -> Labels | None:
         try:

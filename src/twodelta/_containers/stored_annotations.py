@@ -23,6 +23,7 @@ from twodelta._io import xz
 from twodelta._io.json_text import dump_json
 from twodelta._kernels.crc32c import crc32c
 from twodelta._matching.nodes import Nodes
+from twodelta._matching.shape_order import lacks_edges, refuse_stored_if_apart
 from twodelta._model import weights
 from twodelta._model.annotations import AnnotationParts, Annotations
 from twodelta._model.assets import (
@@ -328,6 +329,13 @@ def shapes_asset(annotations: Annotations) -> Asset:
         content = files.encode(shapes.with_ids(annotations.ids), marks)
         shapes.stored = Asset.of(SHAPES, content, compress=False), marks
     return shapes.stored[0]
+
+
+def check_shapes_against(nodes: Nodes, assets: Mapping[str, Asset], own: Annotations) -> None:
+    """Before a file with these assets and sound annotations is given that graph, in its order."""
+    if own.shapes is not None and lacks_edges(own.graph):
+        # They are taken as they will then be read, since another program's are joined on id.
+        refuse_stored_if_apart(shapes_in(assets, own.replace(graph=nodes.graph), own.source), nodes)
 
 
 def shapes_in(assets: Mapping[str, Asset], others: Annotations, file_name: str) -> NodeShapes:

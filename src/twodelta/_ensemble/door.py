@@ -21,6 +21,7 @@ from twodelta._formats.opening import is_file
 from twodelta._formats.options import ReadOptions
 from twodelta._matching.foreign import may_name_nodes
 from twodelta._matching.nodes import require_one_order
+from twodelta._matching.shape_order import checked_on_use
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION, Asset
 from twodelta._store.store import HasStore
@@ -180,7 +181,9 @@ class _Gathered:
     def header(self) -> Annotations:
         sources = self.sources
         header = sources[0].annotations if len(sources) == 1 else agreed(sources)
-        graph = self.options.graph
+        graph, nodes = self.options.graph, self.options.nodes
+        if nodes and header.shapes is not None and any(s.has_unchecked_shapes for s in sources):
+            header = header.replace(shapes=checked_on_use(header.shapes, nodes))
         if self._permutation is not None:
             header = header.replace(assets={**header.assets, PERMUTATION: self._permutation})
         if self._shared is not None:

@@ -8,6 +8,7 @@ from twodelta._containers.stream import OnTear
 from twodelta._formats.options import ReadOptions
 from twodelta._io.location import Location
 from twodelta._matching.nodes import match_nodes
+from twodelta._matching.shape_order import refuse_stored_if_apart
 from twodelta._model.annotations import Annotations
 from twodelta._model.shapes import NodeShapes
 from twodelta._store import containers
@@ -41,7 +42,7 @@ def has_shapes(source: object) -> bool:
 def given_shapes(source: Any, options: ReadOptions, crs: object) -> NodeShapes:
     """In the order of the options' graph, if they have one."""
     from twodelta._shapes.files import read_shapes
-    from twodelta._shapes.joining import refuse_if_apart, shapes_of_nodes
+    from twodelta._shapes.joining import shapes_of_nodes
     from twodelta._shapes.projection import parse_crs
 
     crs, nodes = parse_crs(crs), options.nodes
@@ -57,7 +58,7 @@ def given_shapes(source: Any, options: ReadOptions, crs: object) -> NodeShapes:
             return shapes_of_nodes(frame, name, None, crs=crs)
         if own.graph is None:
             own.shapes.require_length(len(nodes.graph))
-            refuse_if_apart(frame, name, nodes, "by position")
+            refuse_stored_if_apart(own.shapes, nodes)
             return shapes_of_nodes(frame, name, None, crs=crs)
         if own.graph.renumbering is not None or nodes.graph.renumbering is not None:
             # Equal ids then prove nothing, so the two graphs have to settle it.

@@ -13,15 +13,16 @@ from numpy.typing import NDArray
 
 from twodelta._ensemble.door import open_runs, sources_in
 from twodelta._ensemble.given_shapes import given_shapes, is_container, kinds_stored_in
-from twodelta._ensemble.references import as_references, reference_plans
+from twodelta._ensemble.references import TO_MAP, Reference, as_references, reference_plans
 from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph, as_array
 from twodelta._matching.foreign import is_keyed_by_position, is_series
-from twodelta._matching.indexes import counts_from_zero
+from twodelta._matching.indexes import holds_ids
 from twodelta._matching.labels import names_as_text, references_in
-from twodelta._matching.nodes import match_nodes
+from twodelta._matching.nodes import Nodes, match_nodes
 from twodelta._matching.selection import Selection, Thinning
+from twodelta._matching.shape_order import refuse_scattered_on
 from twodelta._model.annotations import Annotations
 from twodelta._model.shapes import NodeShapes
 from twodelta._store.store import Store
@@ -110,7 +111,9 @@ def plan_on_map(
         plans = runs.select(Thinning(), Selection.parse(operator.index(sample or 0))).ensemble()
         labels = np.concatenate(list(plans.rows()))[0]
         header = runs.latest_header()
-        return _checked(_map_of(header, shapes, options, crs), labels, header.label_names)
+        node_map = _map_of(header, shapes, options, crs)
+        runs.check_order_on(node_map.shapes)
+        return _checked(node_map, labels, header.label_names)
 
 
 def values_on_map(
@@ -118,7 +121,7 @@ def values_on_map(
 ) -> tuple[NodeMap, NDArray[Any]]:
     """They come in node order, typed as the columns of a graph are."""
     is_own_column = _is_column_of(shapes, values)
-    keys = list(values.keys()) if not is_own_column and _has_keys(values) else None
+    keys = None if is_own_column else _keys_of(values, None)
     if keys is not None and options.graph is None and not is_container(shapes):
         # Whatever names its nodes can be joined to the shapes with no graph between them.
         options = dataclasses.replace(options, graph=DualGraph.of_ids(keys))
@@ -128,6 +131,7 @@ def values_on_map(
     if isinstance(values, str):
         return node_map, node_map.graph_with(values).column(values)
     nodes = node_map.settings.nodes
+    keys = _keys_of(values, nodes)
     if keys is not None and nodes is None:
         raise OptionError("The values have ids, and the shapes have none.", remedy="Give `graph=`.")
     if keys is not None and nodes is not None:
@@ -163,10 +167,11 @@ def _is_column_of(shapes: Any, values: Any) -> bool:
     return bool(values.equals(shapes[values.name]))
 
 
-def _has_keys(values: Any) -> bool:
+def _keys_of(values: Any, nodes: Nodes | None) -> list[Any] | None:
     if is_series(values):
-        return not counts_from_zero(values.index)
-    return isinstance(values, Mapping) and not is_keyed_by_position(values)
+        return values.index.tolist() if holds_ids(values.index, nodes) else None
+    has_keys = isinstance(values, Mapping) and not is_keyed_by_position(values)
+    return list(values) if has_keys else None
 
 
 def _with_lent_graph(plan: Any, shapes: Any, options: ReadOptions) -> ReadOptions:
@@ -224,8 +229,12 @@ def other_plan_on(node_map: NodeMap, given: object) -> MappedPlan:
             f"The plan {given!r} is not a file, a column of the graph or the shapes, or a stored "
             f"reference{f' (those are {stored})' if stored else ''}."
         )
-    found = reference_plans({"to map": given}, node_map.settings, annotations)
-    return _of_reference(node_map, found, "to map")
+    found = reference_plans({TO_MAP: given}, node_map.settings, annotations)
+    mapped = _of_reference(node_map, found, TO_MAP)
+    order = given.node_order if isinstance(given, Reference) else node_map.settings.node_order
+    unassigned, graph = annotations.unassigned, annotations.graph
+    refuse_scattered_on(node_map.shapes, "the plan", mapped.labels, unassigned, graph, order)
+    return mapped
 
 
 def _of_column(node_map: NodeMap, name: str, graph: DualGraph) -> MappedPlan:

@@ -18,6 +18,7 @@ from twodelta._matching.order import is_scattered
 from twodelta._model.annotations import Annotations
 from twodelta.errors import FormatError, OptionError, PlanError
 
+TO_MAP = "the plan to map"  # the name of one that a map reads as it would a reference
 _SORTED = "`node_order='sorted'`"
 
 
@@ -52,6 +53,10 @@ def is_on_own_units(given: object) -> bool:
     return given.graph is not None or given.shapes is not None or given.node_order is None
 
 
+def _title(name: str) -> str:
+    return "plan to map" if name == TO_MAP else f"reference {name!r}"
+
+
 def _brief(given: object) -> str:
     if isinstance(given, str | os.PathLike):
         return repr(os.fspath(given))
@@ -60,8 +65,7 @@ def _brief(given: object) -> str:
 
 def on_other_units_error(name: str) -> OptionError:
     return OptionError(
-        f"The reference {name!r} is on units of its own, and here it has to be on those of the "
-        "plans.",
+        f"The {_title(name)} is on units of its own, and here it has to be on those of the plans.",
         remedy="First move it to their graph: twodelta convert --onto",
     )
 
@@ -109,7 +113,7 @@ def _one(name: str, given: object, options: ReadOptions, fill: Mapping[str, obje
             plan, names = _from_source(name, given, dataclasses.replace(options, node_order="file"))
             if _is_scattered(plan, options):
                 raise PlanError(
-                    f"The reference {name!r} lies in many pieces, in either order of the nodes.",
+                    f"The {_title(name)} lies in many pieces, in either order of the nodes.",
                     remedy="If it is right, state its order in a scores.Reference.",
                 )
     has_districts = is_file(given) or may_name_nodes(given)  # whereas an array has labels
@@ -133,10 +137,10 @@ def _from_source(name: str, source: object, options: ReadOptions) -> NamedPlan:
             remedy += f" If the ensemble has ids, or is in that order too, give {_SORTED}."
         elif len(options.key) == 1:  # it is first the ensemble's, whose ids may be of another kind
             return _only_plan(name, source, options)
-        elif is_file(source) or repr(name) in error.problem:
+        elif is_file(source) or _title(name) in error.problem:
             raise
         problem = error.problem.removeprefix("Plan 0: ")
-        raise type(error)(f"In the reference {name!r}: {problem}", remedy=remedy) from None
+        raise type(error)(f"In the {_title(name)}: {problem}", remedy=remedy) from None
 
 
 def _only_plan(name: str, source: object, options: ReadOptions) -> NamedPlan:
@@ -144,12 +148,15 @@ def _only_plan(name: str, source: object, options: ReadOptions) -> NamedPlan:
         first, plans = runs.ensemble().look_ahead(2)
         if sum(batch.n_samples for batch in first) != 1:
             held = "more" if first else "none"
-            raise PlanError(f"The reference {name!r} must be one plan, and it holds {held}.")
+            raise PlanError(
+                f"The {_title(name)} must be one plan, and it holds {held}.",
+                remedy="Take one out: twodelta convert --select 0" if first else None,
+            )
         plan, annotations = first_plan_of(first[0]).copy(), plans.finish()
         own = annotations.unassigned
         if options.unassigned is None and own is not None and own in plan:
             raise PlanError(
-                f"In the reference {name!r} the label {own} means no district, and the ensemble "
+                f"In the {_title(name)} the label {own} means no district, and the ensemble "
                 "has no such label.",
                 remedy=f"If no district is {own}, give `unassigned={own}`.",
             )
@@ -167,7 +174,7 @@ def _from_column(
     if unassigned is None and None in texts:
         node = graph.ids[texts.index(None)]
         raise PlanError(
-            f"The reference {name!r} leaves nodes in no district: the column {column!r} has no "
+            f"The {_title(name)} leaves nodes in no district: the column {column!r} has no "
             f"value for {texts.count(None):,} of {len(texts):,} nodes, such as node {node!r:.60}.",
             remedy="To give them a label, use `unassigned=`. To put them in a district, use "
             "`fill=`.",

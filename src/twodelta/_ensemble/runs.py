@@ -19,8 +19,10 @@ from twodelta._formats.options import ReadOptions
 from twodelta._frames.batches import Batch
 from twodelta._matching.indexes import beside_rows
 from twodelta._matching.selection import Selection, Thinning
+from twodelta._matching.shape_order import refuse_scattered_on
 from twodelta._model.annotations import Annotations
 from twodelta._model.samples import ENDLESS, Numbers, Samples, at, indices, shifted, wanted_between
+from twodelta._model.shapes import NodeShapes
 from twodelta._model.weights import Weights, array_of, pooled, weights_from
 from twodelta._runtime.warn import warn
 
@@ -107,6 +109,14 @@ class Runs:
         if len(self.sources) > 1:
             return self.header
         return self.sources[0].finish().with_nodes_of(self.header)
+
+    def check_order_on(self, shapes: NodeShapes | None) -> None:
+        """That of each source's first plan, if there is no graph to have checked it."""
+        for source in self.sources:
+            if shapes is not None and source.first_plan is not None:
+                plan, graph = source.mapped(source.first_plan), self.header.graph
+                order = self.options.node_order
+                refuse_scattered_on(shapes, source.name, plan, self.header.unassigned, graph, order)
 
     # Which samples. These go by the samples that are known: all, or those that have been read.
 

@@ -26,6 +26,7 @@ from twodelta._io import progress
 from twodelta._io.location import FileVersion, Location
 from twodelta._matching.indexes import index_of_rows
 from twodelta._matching.nodes import Nodes, Order, in_order, is_unmoved, match_nodes, require_length
+from twodelta._matching.shape_order import lacks_edges
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION
 from twodelta._model.permutation import moved_positions
@@ -68,6 +69,7 @@ class Source:
     index: Any = None  # see index_of_rows
 
     is_matched: bool = False
+    has_unchecked_shapes: bool = False  # it had no edges for them, and has now been matched
     order: Order | None = None  # where each of the graph's nodes is; None if they need no moving
     labels: Labels | None = None  # the shared label of each of its own; likewise
     rival: DualGraph | None = None  # its own graph in the matched order, until that is compared
@@ -110,6 +112,7 @@ class Source:
             if self.first_plan is not None:
                 require_length(self.name, self.n_own_nodes, nodes.graph)
             return
+        self.has_unchecked_shapes = self.own.shapes is not None and lacks_edges(own)
         found = own or self.own.ids
         if own is nodes.graph:  # a parser has joined them, and the graph has yet to be asked
             nodes, found = Nodes(own, ("id",), nodes.node_order), own.ids

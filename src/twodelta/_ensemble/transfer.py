@@ -154,6 +154,7 @@ class Transfer:
             plans = on_other_units(plans, changes.units)
         if self._writing.added_kinds:
             added = self._additions(plans, runs.options if changes.units is None else reading)
+            runs.check_order_on(added.shapes if changes.units is None else None)
             plans = plans.changed(lambda own: own.updated(added))
         if changes.relabel is not None:
             plans = relabelling.relabelled(plans, changes.relabel, "label_names" in target.holds)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from twodelta._matching.foreign import is_frame, is_series
+from twodelta._matching.ids import are_positions, texts_of
+from twodelta._matching.nodes import Nodes
 from twodelta._model.samples import Numbers, indices
 from twodelta.errors import OptionError, PlanError
 
@@ -17,6 +19,16 @@ def counts_from_zero(index: Any) -> bool:
     if type(index).__name__ == "RangeIndex" and len(index) > 1:
         return bool(index.start == 0 and index.step == 1)
     return all(str(each) == str(position) for position, each in enumerate(index))
+
+
+def holds_ids(index: Any, nodes: Nodes | None) -> bool:
+    """Whether an index of nodes does, and not positions."""
+    if not counts_from_zero(index):
+        return True
+    if nodes is None or not (index.name or nodes.key):
+        return False
+    # Whoever names it, beside a graph with those very ids, means the ids.
+    return are_positions(texts_of(nodes.graph, nodes.key[0] if nodes.key else "id"))
 
 
 def by_sample(given: Any, what: str, *numberings: Sequence[Numbers]) -> Any:

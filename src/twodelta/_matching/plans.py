@@ -18,10 +18,11 @@ from twodelta._matching.foreign import (
     plain_values,
     values_of,
 )
-from twodelta._matching.ids import are_positions, texts_of
-from twodelta._matching.indexes import BY_POSITION, counts_from_zero
+from twodelta._matching.indexes import BY_POSITION, holds_ids
 from twodelta._matching.labels import LabelNames
 from twodelta._matching.nodes import Nodes, Order, in_order, is_unmoved, match_nodes, rows_of_nodes
+from twodelta._matching.shape_order import refuse_scattered_on
+from twodelta._model.shapes import NodeShapes
 from twodelta.errors import FormatError, PlanError
 
 
@@ -55,6 +56,7 @@ class PlanMatcher:
         self._latest: _Join | None = None
         self._latest_index: tuple[object, list[Hashable] | None] = None, None
         self._has_checked_ids = False
+        self.shapes: NodeShapes | None = None  # which stand in for a graph, if there is none
         self.takes_bare_plans_as_they_are = False  # known once the first has been matched
         self.order_of_bare_plans: Order | None = None  # likewise; None while they need no moving
 
@@ -112,6 +114,8 @@ class PlanMatcher:
     def in_graph_order(self, plans: Labels, unassigned: int | None) -> Labels:
         """One bare plan, or rows of them. Any of another length are the caller's to refuse."""
         if self.nodes is None:
+            if plans.size and not self.takes_bare_plans_as_they_are:
+                self.check_on_shapes(self._name, np.atleast_2d(plans)[0], unassigned)
             self._follows_bare_plans = self.takes_bare_plans_as_they_are = True
         if self.nodes is None or not plans.size or plans.shape[-1] != len(self.nodes.graph):
             return plans
@@ -125,6 +129,13 @@ class PlanMatcher:
             self.order_of_bare_plans = None if self.takes_bare_plans_as_they_are else order
         order_of_all = self.order_of_bare_plans
         return plans if order_of_all is None else in_order(plans, order_of_all, None)
+
+    def check_on_shapes(self, name: str, plan: Labels | None, unassigned: int | None) -> None:
+        try:
+            if self.shapes is not None and self.nodes is None:
+                refuse_scattered_on(self.shapes, name, plan, unassigned, None, self._node_order)
+        except FormatError as error:
+            raise PlanError(error.problem, remedy=error.advice) from None
 
     def order_of_partition(self, partition: Any, plan: Labels, unassigned: int | None) -> Order:
         """`plan` has its labels, in the order of its own graph."""
@@ -146,12 +157,7 @@ class PlanMatcher:
     def _ids_in(self, index: Any) -> list[Hashable] | None:
         """None if it has positions."""
         if index is not self._latest_index[0]:  # which pandas never changes, and often shares
-            has_ids = not counts_from_zero(index)
-            if not has_ids and self.nodes is not None and (index.name or self.nodes.key):
-                # Whoever names it, beside a graph with those very ids, means the ids.
-                column = self.nodes.key[0] if self.nodes.key else "id"
-                has_ids = are_positions(texts_of(self.nodes.graph, column))
-            self._latest_index = index, index.tolist() if has_ids else None
+            self._latest_index = index, index.tolist() if holds_ids(index, self.nodes) else None
         return self._latest_index[1]
 
     def _of_values(

@@ -45,6 +45,12 @@ class NodeShapes:
     def polygons(self) -> NDArray[Any]:
         return np.asarray(self.frame.geometry)
 
+    @cached_property
+    def near_pairs(self) -> NDArray[np.int64]:
+        """As a graph's edges: the nodes whose bounding boxes meet, which is quick to find."""
+        pairs = self.frame.sindex.query(self.polygons).T
+        return np.asarray(pairs[pairs[:, 0] < pairs[:, 1]], np.int64)
+
     def __len__(self) -> int:
         return len(self.frame)
 

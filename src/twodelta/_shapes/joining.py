@@ -8,13 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import shapely
 
 from twodelta._graph.dual import DualGraph
 from twodelta._graph.ids import ID_NAME, as_text
 from twodelta._matching.ids import IdColumn, id_columns_of, texts_of, why_not_among
 from twodelta._matching.nodes import Nodes, Order, match_nodes
-from twodelta._matching.order import FEWEST_NODES_CHECKED
+from twodelta._matching.shape_order import refuse_if_apart
 from twodelta._model.shapes import GeoDataFrame, NodeShapes
 from twodelta._shapes import projection
 from twodelta._shapes.mending import mended
@@ -84,25 +83,6 @@ def _rows_of_nodes(
         f"{len(extra):,} of the {len(frame):,} rows were passed over as no node of the graph, "
         f"such as {columns[chosen.heading][extra[0]]!r:.60}"
     ]
-
-
-def refuse_if_apart(frame: GeoDataFrame, name: str, nodes: Nodes, how: str) -> None:
-    """The check of order, for a row for each node: neighbours' shapes lie together."""
-    graph = nodes.graph
-    if len(graph) < FEWEST_NODES_CHECKED or not len(graph.edges) or nodes.node_order is not None:
-        return
-    one, other = shapely.bounds(np.asarray(frame.geometry))[graph.edges.T]
-    # A gap between shapes that are drawn a little small is far less than their size.
-    margin = np.minimum(one[:, 2:] - one[:, :2], other[:, 2:] - other[:, :2]) / 2
-    gaps = np.maximum(one[:, :2] - other[:, 2:], other[:, :2] - one[:, 2:])
-    share_apart = (gaps > margin).any(axis=1).mean()
-    if share_apart > 0.5:
-        raise FormatError(
-            f"The rows of {name} seem not to be the graph's nodes: {how}, {share_apart:.0%} of "
-            "its edges join shapes that lie apart.",
-            remedy="Give the shapes a column with the graph's ids. If they are right as they are, "
-            "state that with `node_order='file'`.",
-        )
 
 
 def _describe(found: IdColumn) -> str:

@@ -115,6 +115,7 @@ class Opening:
             n_assets = self.container.check_annotations(annotations)
         if self._mode == "a" and self._destination is None:
             self._claim_and_read()  # another writer may have come and gone meanwhile
+        self.labels.matcher.shapes = added.shapes
         if self._resumed is not None:
             return self._resumed.start(added, begins_run=begins_run)
         destination, container = self._emptied_destination(), self.container

@@ -11,6 +11,7 @@ from twodelta._containers.stored_annotations import (
     annotations_in,
     asset_names,
     assets_of,
+    check_shapes_against,
     references_asset,
     shapes_asset,
 )
@@ -56,6 +57,10 @@ class ResumedFile:
         if self._graph is None and self._given.graph is not None:
             self._graph = self._given.graph
             _require_fit(store.name, self.last_plan, self._graph, unassigned, settings.node_order)
+            order = "file" if settings.node_order == "file" else None  # the file's nodes stay put
+            check_shapes_against(
+                Nodes(self._graph, node_order=order), store.contents.assets, store.annotations
+            )
         self._new = _not_yet_stored(store, self._given)
         names = store.annotations.updated(self._new.only(["label_names"])).label_names
         graph = self._given.graph or self._graph
@@ -78,6 +83,7 @@ class ResumedFile:
             additions = additions.permute(self._to_stored, None, None)
         added = self._new.with_assets(_new_references(store, self._graph, additions))
         added = added.with_assets(_new_shapes(store, self._graph, additions))
+        self.labels.matcher.check_on_shapes(store.name, self.last_plan, known.unassigned)
         if known.graph is None and self.last_plan is None:  # the plans to come have to fit them
             known = known.replace(shapes=store.annotations.shapes or additions.shapes)
 

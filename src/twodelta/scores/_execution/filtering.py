@@ -118,7 +118,7 @@ def samples_meeting(
         stored = _stored_columns(runs, [each.column for each in conditions.each])
         scoring = replace(scoring, scores=conditions.scores_beyond(stored))
         # The scores are checked before a long text file is read to its end.
-        prepared = prepare(runs.header, scoring, reading) if scoring.scores else None
+        prepared = prepare(runs.header, scoring, reading, runs) if scoring.scores else None
         samples = ChosenSamples(runs, thinned)
         columns = {name: _values_of(name, each)[samples.places()] for name, each in stored.items()}
         batches: Iterable[ScoreRows]

@@ -12,10 +12,12 @@ from twodelta._ensemble.references import (
     on_other_units_error,
     reference_plans,
 )
+from twodelta._ensemble.runs import Runs
 from twodelta._formats.opening import is_file
 from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph
+from twodelta._matching.shape_order import refuse_scattered_on
 from twodelta._model.annotations import Annotations
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.options import as_mapping
@@ -98,7 +100,7 @@ def scoring_job(
         prepared = prepare(header, scoring, reading)
     with runs_to_score(source, reading, choice, needs) as (runs, cluster):
         # Nor is a long text file read to its end.
-        prepared = prepared or prepare(runs.header, scoring, runs.options)
+        prepared = prepared or prepare(runs.header, scoring, runs.options, runs)
         samples = ChosenSamples(runs, choice, scoring.districts)
         job = ScoringJob(samples, prepared, cluster, scoring, reading)
         if surveys:
@@ -209,7 +211,9 @@ class ScoringJob:
             yield from threads.delivered(score_portions(scorer, n_nodes, portions, labels), deliver)
 
 
-def prepare(header: Annotations, scoring: Scoring, reading: ReadOptions) -> _Prepared:
+def prepare(
+    header: Annotations, scoring: Scoring, reading: ReadOptions, runs: Runs | None = None
+) -> _Prepared:
     given, crs = scoring.references or {}, scoring.crs
     apart = {
         name: OwnUnits(name, each, reading, crs)
@@ -231,7 +235,16 @@ def prepare(header: Annotations, scoring: Scoring, reading: ReadOptions) -> _Pre
         shapes = header.shapes
         if scoring.shapes is not None:
             shapes = given_shapes(scoring.shapes, reading.beside(header), crs)
-        return None if shapes is None else measurable(shapes, crs)
+        if shapes is None:
+            return None
+        if runs is not None:
+            runs.check_order_on(shapes)
+        for name, plan in found.references.items():
+            own = alike[name]
+            order = own.node_order if isinstance(own, Reference) else reading.node_order
+            what = f"the reference {name!r}"
+            refuse_scattered_on(shapes, what, plan, header.unassigned, header.graph, order)
+        return measurable(shapes, crs)
 
     measures = MeasureList(header.graph, fill, find_reference, find_shapes)
     scorer = Scorer(scoring.scores, measures)
