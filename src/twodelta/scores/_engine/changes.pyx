@@ -6,7 +6,7 @@ This is the part of scoring that must go in order. Engines can then share the ch
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 
 cimport twodelta._core as core
 cimport twodelta._kernels.frames as frames
