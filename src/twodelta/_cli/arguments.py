@@ -37,7 +37,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     return decorate
 
 
-def parsed_by(parse: Callable[[Any], object]) -> Callable[[object, object, Any], object]:
+def parsed_by(parse: Callable[[Any], object]) -> Callable[..., object]:
     """A parameter's callback. One that is left out stays None."""
     return lambda _context, _parameter, given: None if given is None else parse(given)
 
