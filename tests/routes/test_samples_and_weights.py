@@ -186,3 +186,9 @@ def test_a_data_frames_weights_stay_with_its_rows(weighted, rows):
         weighted(frame, weights[::-1])
     mask = weights > 1
     assert twodelta.load(frame, select=mask).tolist() == frame[mask].to_numpy().tolist()
+
+
+def test_a_warning_about_a_selection_points_at_the_callers_line():
+    with pytest.warns(twodelta.TwoDeltaWarning, match="leaves no sample") as heard:
+        twodelta.score([PLANS[:1], PLANS], SCORES, graph=graph(), burn_in=1)
+    assert [each.filename for each in heard] == [__file__]

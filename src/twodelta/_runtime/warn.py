@@ -8,6 +8,7 @@ from contextvars import ContextVar
 
 from twodelta.errors import TwoDeltaWarning
 
+_OURS = "twodelta.", "contextlib"  # through which our context managers are entered
 _held: ContextVar[list[Warning]] = ContextVar("held")
 
 
@@ -31,6 +32,6 @@ def give(warning: Warning) -> None:
         held.append(warning)
         return
     frame, level = inspect.currentframe(), 1
-    while frame and str(frame.f_globals.get("__name__")).startswith("twodelta."):
+    while frame and str(frame.f_globals.get("__name__")).startswith(_OURS):
         frame, level = frame.f_back, level + 1
     warnings.warn(warning, stacklevel=level)
