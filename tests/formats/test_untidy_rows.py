@@ -45,3 +45,9 @@ def test_the_totals_under_a_matrix_are_no_node_and_no_plan(load, format, start, 
     assert load(start, format=format) == [[1, 1], [1, 2]]
     with pytest.raises(FormatError, match=r"Line 4 .* a total\. Remove it"):
         load(f"{start}{name},2,3\n", format=format)
+
+
+@pytest.mark.parametrize("row", ["-,,-", "---,---,:--"])
+def test_a_row_of_dashes_is_no_node(load, row):
+    with pytest.raises(FormatError, match=r"Line 2 .* only dashes"):
+        load(f"GEOID20,NAME,district\n{row}\n51001,Elm,1\n51002,Ash,2\n")

@@ -158,6 +158,8 @@ def _refuse_header(sheet: Sheet, number: int, cells: list[str], of_ids: int) -> 
         raise FormatError(
             f"{sheet.where(number)} repeats the header.", remedy="Give each plan a file of its own."
         )
+    if not "".join(cells).strip("-: "):  # as under a header, for its units or as a rule
+        raise FormatError(f"{sheet.where(number)} has only dashes.", remedy="Remove it.")
     if ID_NAME.fullmatch(cells[of_ids]):
         raise FormatError(
             f"{sheet.where(number)} is a header, but rows come before it.", remedy="Remove them."
