@@ -15,7 +15,7 @@ from twodelta._formats.options import ReadOptions
 from twodelta._frames.batches import Batch, PlanBatch
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._graph.dual import DualGraph
-from twodelta._matching.labels import LabelNames, is_gap, is_plain_numeral
+from twodelta._matching.labels import LabelNames, is_gap, is_plain_numeral, numbers_as_names
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import METADATA, Asset
 from twodelta._model.columns import STEP, Column, ColumnBuilder
@@ -115,10 +115,8 @@ class Findings:
 
     def _names_of_references(self) -> dict[str, list[Any]]:
         """Beside plans with names, a reference's numbers must not pass for their labels."""
-        names = {}
-        for key, plan in self.references.items() if self.labels.names else ():
-            used = set(np.unique(plan).tolist()) - {self.labels.unassigned}
-            names[key] = [each if each in used else None for each in range(int(plan.max()) + 1)]
+        plans = self.references if self.labels.names else {}
+        names = {key: numbers_as_names(plan, self.labels.unassigned) for key, plan in plans.items()}
         return names | self.reference_names
 
     def annotations(self) -> Annotations:
