@@ -13,7 +13,6 @@ from twodelta._io import PathOrFile
 from twodelta._matching.foreign import is_series
 from twodelta._matching.indexes import beside_rows, by_sample, index_of_rows
 from twodelta._matching.nodes import Nodes, is_unmoved, match_nodes
-from twodelta._matching.order import ranks_of_ids
 from twodelta._model.column_values import as_dict, as_integers, one_for_each
 from twodelta._model.weights import as_weights
 from twodelta._runtime.options import advising_own_options
@@ -172,12 +171,13 @@ class Writer(WriterCalls):
 def _joined_on_id(reader: Any, nodes: Nodes) -> Any:
     """Its plans, in the order that the writer takes bare ones in."""
     store = store_of(reader)
-    own, first = store.annotations, next(store.cursor(), None) if store.is_seekable else None
-    if own.graph is None:
+    own = store.annotations.graph
+    if own is None:
         return reader
-    order = match_nodes(nodes, store.name, own.graph, first)
+    first = next(store.cursor(), None) if store.is_seekable else None
+    order = match_nodes(nodes, store.name, own, first)
     if nodes.node_order == "sorted":
-        order = order[inverse_of(ranks_of_ids(nodes.graph))]
+        order = order[inverse_of(nodes.graph.ranks_of_ids)]
     return reader if is_unmoved(order) else (plan[order] for plan in reader)
 
 

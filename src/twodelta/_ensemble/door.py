@@ -6,6 +6,7 @@ sees a plan.
 
 import contextlib
 import functools
+import itertools
 import os
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -62,6 +63,7 @@ def open_runs(
     so that all their names and references are known. For `needs` see `Source.let_go`.
     """
     sizes = [os.path.getsize(each) for each in given if isinstance(each, str | os.PathLike)]
+    offsets = list(itertools.accumulate(sizes, initial=0))
     with contextlib.ExitStack() as stack:
         new_file = _new_files(stack)
         gathered = _Gathered(options)
@@ -76,7 +78,7 @@ def open_runs(
             source = Source.open(each, gathered.options)
             stack.callback(source.close)
             if len(given) == len(sizes) > 1:
-                source.bytes_among_all = sum(sizes[:index]), sum(sizes)
+                source.bytes_among_all = offsets[index], offsets[-1]
             gathered.add(source, is_alone=len(given) == 1)
             if len(given) > 1:
                 source.put_aside(new_file(index))

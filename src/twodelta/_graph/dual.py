@@ -5,6 +5,7 @@ import dataclasses
 import difflib
 import json
 import numbers
+import operator
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from twodelta._graph.attribute_table import AttributeTable, Record
 from twodelta._io.json_text import dump_json_with_nulls
 from twodelta._runtime.extras import needing
 from twodelta._runtime.forks import cached_property
+from twodelta.errors import FormatError
 
 _NAMES_SHOWN = 4
 
@@ -53,6 +55,18 @@ class DualGraph:
     @cached_property
     def edge_columns(self) -> tuple[str, ...]:
         return tuple(self.edge_data.columns)
+
+    @cached_property
+    def ranks_of_ids(self) -> NDArray[np.int64]:
+        """Each node's place among the sorted ids. It is shared, so never change it."""
+        ids: Any = self.ids
+        try:
+            if all(map(operator.lt, ids, ids[1:])):  # as most are, and sorting is slow
+                return np.arange(len(ids))
+            return inverse_of(np.array(sorted(range(len(ids)), key=ids.__getitem__)))
+        except TypeError:
+            problem = "The graph's ids are of mixed types, so they cannot be sorted."
+            raise FormatError(problem) from None
 
     def values(self, name: str) -> list[Any]:
         """A node column as it was given, with None for a gap."""

@@ -1,7 +1,6 @@
 """Which node is which. Whatever has ids is joined on them, and nothing falls back on position."""
 
 import contextlib
-import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +25,6 @@ from twodelta._matching.order import (
     count_cut_edges,
     fits_better,
     is_scattered,
-    ranks_of_ids,
 )
 from twodelta._model.permutation import fits_first_order
 from twodelta.errors import FormatError, OptionError
@@ -93,7 +91,7 @@ def match_nodes(
         return np.arange(len(graph))
     else:
         column, order = _of_ids(nodes, name, own.ids, may_lack)
-        has_same_edges = len(own) == len(graph) and graph.has_edges(np.argsort(order)[own.edges])
+        has_same_edges = len(own) == len(graph) and graph.has_edges(inverse_of(order)[own.edges])
         if column == "id" and not nodes.key:
             _require_same_numbering(name, own, graph, order, has_same_edges)
         if has_same_edges:
@@ -188,7 +186,7 @@ def _of_positions(nodes: Nodes, name: str, first_plan: Labels | None) -> Order:
         return np.arange(len(nodes.graph))
     require_length(name, len(first_plan), nodes.graph)
     if nodes.node_order == "sorted":
-        return ranks_of_ids(nodes.graph)
+        return nodes.graph.ranks_of_ids
     if nodes.reordered_in is not None and nodes.node_order is None:
         raise FormatError(
             f"The nodes of {nodes.reordered_in} were reordered, or are not in the other runs' "
@@ -310,15 +308,13 @@ def _other_readings(
         return
     if own is None:
         with contextlib.suppress(FormatError):  # from ids that cannot be sorted
-            yield plan[ranks_of_ids(graph)], "with `node_order='sorted'`."
+            yield plan[graph.ranks_of_ids], "with `node_order='sorted'`."
         if isinstance(graph.ids[0], str) and are_positions(graph.ids):
             how = "if its positions are ids. Give a dict, or a Series with .rename_axis('id')."
             yield plan[_as_integers(graph.ids)], how
     elif isinstance(own, Sequence) and are_positions(own):
-        yield (
-            plan[np.argsort(_as_integers(own))],
-            f"if its keys are positions. {_KEYS_AS_POSITIONS}",
-        )
+        how = f"if its keys are positions. {_KEYS_AS_POSITIONS}"
+        yield plan[inverse_of(_as_integers(own))], how
     elif isinstance(own, Sequence):
         yield plan, "by position. Check its ids, or give it without them."
 
@@ -341,9 +337,11 @@ def require_one_order(
         return
     by_id, as_listed = [], []
     for name, plan in first_plans:
-        for other, _ in itertools.islice(_other_readings(graph, None, plan), 1):
-            by_id += [name] * fits_better(other, plan, graph)
-            as_listed += [name] * fits_better(plan, other, graph)
+        other, _ = next(_other_readings(graph, None, plan), (plan, ""))
+        if fits_better(other, plan, graph):
+            by_id.append(name)
+        elif fits_better(plan, other, graph):
+            as_listed.append(name)
     if by_id and as_listed:
         raise FormatError(
             f"The nodes of {by_id[0]} seem to be by sorted id, and those of {as_listed[0]} in the "

@@ -1,27 +1,12 @@
 """Asking a graph whether a plan's nodes are in its order. A wrong order scatters the districts."""
 
-import operator
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._frames.memory import Labels
-from twodelta._graph.dual import DualGraph, inverse_of
-from twodelta.errors import FormatError
+from twodelta._graph.dual import DualGraph
 
 FEWEST_NODES_CHECKED = 50
-
-
-def ranks_of_ids(graph: DualGraph) -> NDArray[np.int64]:
-    """Each node's place among the sorted ids."""
-    ids: Any = graph.ids
-    try:
-        if all(map(operator.lt, ids, ids[1:])):  # as most are, and sorting is slow
-            return np.arange(len(graph))
-        return inverse_of(np.array(sorted(range(len(graph)), key=ids.__getitem__)))
-    except TypeError:
-        raise FormatError("The graph's ids are of mixed types, so they cannot be sorted.") from None
 
 
 def count_cut_edges(plan: Labels, graph: DualGraph) -> int:
@@ -56,8 +41,12 @@ def fits_better(one: Labels, other: Labels, graph: DualGraph) -> bool:
         return False
     if count_cut_edges(one, graph) >= count_cut_edges(other, graph):
         return False
-    uncut = (graph.edges[np.equal(*plan[graph.edges.T])] for plan in (one, other))
-    return bool(operator.lt(*(_n_pieces(len(graph), edges) for edges in uncut)))
+    return _n_pieces_of(one, graph) < _n_pieces_of(other, graph)
+
+
+def _n_pieces_of(plan: Labels, graph: DualGraph) -> int:
+    edges = graph.edges
+    return _n_pieces(len(plan), edges[plan[edges[:, 0]] == plan[edges[:, 1]]])
 
 
 def _n_pieces(n_nodes: int, edges: NDArray[np.int64]) -> int:
