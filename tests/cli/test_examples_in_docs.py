@@ -94,7 +94,7 @@ def files_of(script, steps, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tutorial_files(tmp_path_factory):
-    require("gerrychain", "matplotlib", "arviz_stats", "pyarrow")
+    require("gerrychain", "matplotlib", "pyarrow")
     return files_of("outliers.py", 50, tmp_path_factory)
 
 

@@ -83,7 +83,6 @@ def test_references_get_their_percentiles_streamed_or_summarized(run):
 
 
 def test_diagnostics_of_two_runs(run):
-    pytest.importorskip("arviz_stats")
     done = run("score", "run.bendl", "run.bendl", "-s", "cut-edges", "--diagnostics", "--to", "csv")
     table, [row] = twodelta.score(["run.bendl"] * 2, CHOSEN), rows_of(done.out)
     assert (float(row["ess"]), float(row["rhat"])) == (table.ess("cuts"), table.rhat("cuts"))

@@ -125,18 +125,6 @@ def test_a_bad_choice_is_refused(source, tmp_path, options, error, message):
         twodelta.score(source, CODE, **options)
 
 
-def test_diagnostics_say_when_they_leave_samples_out():
-    pytest.importorskip("arviz_stats")
-    table = twodelta.score(RUNS, CODE)
-    for call in (
-        lambda: table.ess("code"),
-        lambda: table.rhat("code"),
-        lambda: table.summary(diagnostics=True),
-    ):
-        with pytest.warns(TwoDeltaWarning, match="last 25 samples of each: 75 of 515"):
-            call()
-
-
 def test_a_run_records_all_that_was_done_to_it(tmp_path):
     first, second, third = (tmp_path / f"{name}.bendl" for name in "abc")
     chains.write(first, RUNS[0][:100], metadata={"seed": 1})

@@ -1,7 +1,7 @@
 """Scores, and the statistics of a table, have the same bits on every platform.
 
-`Table.ess` and `Table.rhat` are left out, since ArviZ computes them. So are projections, for which
-PROJ uses the C library's sines and logarithms.
+`Table.ess` and `Table.rhat` are left out, and so are projections, since they use the C library's
+sines and logarithms.
 """
 
 import dataclasses

@@ -9,6 +9,7 @@ from scoring import line, series
 
 import twodelta
 from twodelta import PlanError, scores
+from twodelta.scores._results.intervals import student
 
 pytestmark = pytest.mark.filterwarnings("error")
 FIRST = {"x": scores.OfPlans(lambda plans: plans[:, 0])}
@@ -169,3 +170,97 @@ def test_more_confidence_takes_a_wider_interval():
     assert widths[1] == pytest.approx(2 * widths[0], rel=0.02)
     with pytest.raises(ValueError, match="confidence is a share"):
         table.compare("x", confidence=95)
+
+
+@pytest.mark.parametrize(
+    ("freedom", "row"),
+    [
+        (1, [1.000, 6.314, 12.706, 63.657, 636.619]),
+        (2, [0.816, 2.920, 4.303, 9.925, 31.599]),
+        (3, [0.765, 2.353, 3.182, 5.841, 12.924]),
+        (4, [0.741, 2.132, 2.776, 4.604, 8.610]),
+        (5, [0.727, 2.015, 2.571, 4.032, 6.869]),
+        (10, [0.700, 1.812, 2.228, 3.169, 4.587]),
+        (29, [0.683, 1.699, 2.045, 2.756, 3.659]),
+        (120, [0.677, 1.658, 1.980, 2.617, 3.373]),
+        (math.inf, [0.674, 1.645, 1.960, 2.576, 3.291]),
+    ],
+)
+def test_students_t_is_that_of_the_printed_tables(freedom, row):
+    assert [round(student(level, freedom), 3) for level in (0.5, 0.9, 0.95, 0.99, 0.999)] == row
+
+
+def with_percentiles(*percentiles, length=2500):
+    """Independent samples, of which these percentages lie below the reference."""
+    rng = np.random.default_rng(0)
+    runs = [rng.permutation(2 * (np.arange(length) >= length * each / 100)) for each in percentiles]
+    return series(*runs, references={"map": [1]})
+
+
+def test_two_runs_that_disagree_are_two_observations():
+    found = with_percentiles(30, 42).compare("x")["map"]
+    # Their mean has the standard error 0.06, and so is worth 0.36 * 0.64 / 0.06^2 samples.
+    assert (found.percentile, found.ess) == (36, pytest.approx(64))
+    for end in np.divide(found.interval, 100):
+        assert abs(end - 0.36) / math.sqrt(end * (1 - end) / 64) == pytest.approx(12.706, abs=1e-3)
+
+
+@pytest.mark.parametrize("confidence", [0.5, 0.95])
+def test_the_interval_reaches_a_stray_run_among_many(confidence):
+    table = with_percentiles(*[30] * 20, 60, *[30] * 20, length=500)
+    low, high = table.compare("x", confidence=confidence)["map"].interval
+    assert (25 < low <= 30, high) == (True, pytest.approx(60))
+
+
+def test_many_runs_that_agree_are_as_sure_as_one_long_one():
+    values = np.random.default_rng(0).integers(0, 1000, (100, 200))
+    apart, whole = (series(*runs, references={"map": [300]}) for runs in (values, [values.ravel()]))
+    widths = [np.ptp(table.compare("x")["map"].interval) for table in (apart, whole)]
+    assert widths[0] == pytest.approx(widths[1], rel=0.15)
+
+
+def coverage_of_the_median(draw_run, lengths):
+    """Over 300 tables of runs whose values are as likely to be negative as positive."""
+    rng, n_covered = np.random.default_rng(2), 0
+    for _ in range(300):
+        runs = [2 * (draw_run(rng, length) > 0) for length in lengths]
+        low, high = series(*runs, references={"map": [1]}).compare("x")["map"].interval
+        n_covered += low <= 50 <= high
+    return n_covered / 300
+
+
+def with_an_offset(rng, length):
+    return rng.normal(size=length) + 0.3 * rng.normal()
+
+
+def resampled(rng, length):
+    """As in SMC: each of eight stages draws ancestors by weight, and adds a part of the score."""
+    values = np.zeros(length)
+    for _ in range(8):
+        weights = np.exp(rng.normal(size=length))
+        values = rng.choice(values + rng.normal(size=length), length, p=weights / weights.sum())
+    return values
+
+
+@pytest.mark.parametrize("draw_run", [with_an_offset, resampled])
+@pytest.mark.parametrize(
+    ("lengths", "least"),
+    [([1000] * 2, 0.72), ([1000] * 4, 0.87), ([2000, 1000, 500, 500], 0.85), ([500] * 8, 0.92)],
+    ids=["two", "four", "unequal", "eight"],
+)
+def test_several_runs_show_an_error_that_none_shows_alone(draw_run, lengths, least):
+    assert coverage_of_the_median(draw_run, lengths) >= least
+
+
+@pytest.mark.parametrize("n_apart", [1, 50, 400])
+def test_ties_and_weights_make_no_more_samples_than_there_are(n_apart):
+    rng = np.random.default_rng(0)
+    values = rng.permutation([0] * n_apart + [1] * (1000 - 2 * n_apart) + [2] * n_apart)
+    assert 700 < series(values, references={"map": [1]}).compare("x")["map"].ess <= 1000
+    light_tail = series(values, references={"map": [0]}, weights=np.where(values, 1, 0.01))
+    assert light_tail.compare("x")["map"].ess <= 1000
+
+
+def test_a_chain_that_once_leaves_the_references_value_is_not_sure_of_it():
+    found = series([5] * 4900 + [6] * 100, references={"map": [5]}).compare("x")["map"]
+    assert found.interval[0] < 40 < found.percentile < 60 < found.interval[1]

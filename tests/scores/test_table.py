@@ -1,7 +1,6 @@
 """References, percentiles, diagnostics, data frames and saved columns."""
 
 import math
-import sys
 
 import networkx as nx
 import numpy as np
@@ -92,7 +91,6 @@ def autoregressive(n, memory, seed):
 
 
 def test_ess_and_rhat_are_what_theory_says():
-    pytest.importorskip("arviz_stats")
     runs = [autoregressive(20_000 + seed, 0.8, seed) for seed in range(2)]
     table = series(*runs)
     assert table.runs[0].ess("x") == pytest.approx(20_000 * 0.2 / 1.8, rel=0.15)
@@ -107,10 +105,27 @@ def test_ess_and_rhat_are_what_theory_says():
         table.runs[0].rhat("x")
 
 
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "arviz_stats.base", None)
-    with pytest.raises(ImportError, match=r"twodelta\[diagnostics\]"):
-        series(range(9)).ess("x")
+@pytest.mark.parametrize("memory", [-0.5, 0, 0.95])
+@pytest.mark.parametrize(("n_runs", "length"), [(1, 300), (2, 1001), (5, 200)])
+def test_runs_of_one_length_get_what_arviz_gives(memory, n_runs, length):
+    arviz = pytest.importorskip("arviz_stats.base").array_stats
+    runs = np.array([autoregressive(length, memory, seed) for seed in range(n_runs)])
+    runs[0] = (runs[0] + 40) // 30 * 30  # with an offset, and many ties
+    assert series(*runs).ess("x") == pytest.approx(arviz.ess(runs), rel=1e-9)
+    if n_runs > 1:
+        assert series(*runs).rhat("x") == pytest.approx(arviz.rhat(runs), rel=1e-9)
+
+
+@pytest.mark.filterwarnings("error")
+def test_runs_of_other_lengths_count_in_full():
+    long, short = autoregressive(30_000, 0.8, 0), autoregressive(1500, 0.8, 1)
+    assert series(long, short).ess("x") == pytest.approx(31_500 * 0.2 / 1.8, rel=0.15)
+    assert series(long, short).rhat("x") < 1.02
+    late = series(np.add(long, 1000 * (np.arange(30_000) < 28_000)), short)
+    assert late.rhat("x") > 1.3
+    assert late.ess("x") < 100
+    assert series(long, np.add(short, 1000)).rhat("x") > 1.3
+    assert math.isnan(series(long, short[:3]).rhat("x"))
 
 
 def test_to_pandas(graph):
@@ -170,7 +185,6 @@ def test_scores_that_do_not_all_fit_are_refused_until_fewer_are_named(bundle):
 
 @pytest.mark.filterwarnings("error")
 def test_ess_allows_for_weights_and_warns_of_samples_left_out():
-    pytest.importorskip("arviz_stats")
     values = autoregressive(2000, 0.5, 0)
     table = series(values)
     halved = series(values, weights=np.arange(2000) % 2)
@@ -178,8 +192,6 @@ def test_ess_allows_for_weights_and_warns_of_samples_left_out():
     assert series(values, thin=3).ess("x") > 400
     with pytest.warns(twodelta.TwoDeltaWarning, match="leaves out some of a run's samples"):
         table.where(table["x"] > 3000).ess("x")
-    with pytest.warns(twodelta.TwoDeltaWarning, match="last 500 samples of each: 1,000 of 2,500"):
-        series(values, values[:500]).ess("x")
     both = series(values, values)
     assert both.where(np.arange(4000) < 2000).ess("x") == table.ess("x")
 

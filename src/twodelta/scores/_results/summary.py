@@ -13,8 +13,9 @@ from twodelta._io.replace import write_whole
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.comparing import compare, counter_for
 from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.diagnostics import ChainDiagnostics
 from twodelta.scores._results.replacing import require_summary
-from twodelta.scores._results.statistics import ChainDiagnostics, describe
+from twodelta.scores._results.statistics import describe
 from twodelta.scores._results.table_writing import as_csv
 
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]{}|~$^@!]|:(?=//|\w+:)|(?<=www)\.")

@@ -20,10 +20,10 @@ from twodelta.scores._custom import name_of_function
 from twodelta.scores._results import comparing, deriving, replacing, table_writing
 from twodelta.scores._results.comparing import Comparison
 from twodelta.scores._results.data import ScoreData, counted_within_runs
+from twodelta.scores._results.diagnostics import ChainDiagnostics
 from twodelta.scores._results.layout import ScoreLayout, weight_column
 from twodelta.scores._results.origin import Origin
 from twodelta.scores._results.saving import ColumnSaver
-from twodelta.scores._results.statistics import ChainDiagnostics
 from twodelta.scores._results.summary import ScoreSummary, list_comparisons, summarize
 from twodelta.scores._results.table_reading import read_table
 
@@ -235,14 +235,14 @@ class Table(Mapping[str, NDArray[Any]]):
     def ess(self, name: str) -> Any:
         """The bulk effective sample size of the score `name`, in all runs together.
 
-        A score of districts gives an array, by rank. This needs the `diagnostics` extra.
+        A score of districts gives an array, by rank.
         """
         return comparing.plain(ChainDiagnostics(self._data).ess(self.ranked(name)))
 
     def rhat(self, name: str) -> Any:
         """The rank-normalised split R-hat of the score `name`, across two or more runs.
 
-        A score of districts gives an array, by rank. This needs the `diagnostics` extra.
+        A score of districts gives an array, by rank.
         """
         if len(self._data.wanted) < 2:
             raise OptionError("R-hat compares runs: score a list of two or more.")
