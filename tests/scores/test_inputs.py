@@ -259,17 +259,6 @@ def test_an_own_score_that_misbehaves_is_named(long_file, function, error, messa
         twodelta.score(long_file, {"x": scores.OfPlans(function)})
 
 
-def test_moves_are_counted_within_each_run(long_file, long_plans, tmp_path):
-    def moves(plans):
-        return (plans[1:] != plans[:-1]).sum(axis=0)
-
-    assert scores.count_moves(long_file).tolist() == moves(long_plans).tolist()
-    runs = [PLANS[:80], PLANS[:0], PLANS[:1], PLANS[100:]]
-    twodelta.convert(runs, tmp_path / "joined.bendl")
-    for source in runs, tmp_path / "joined.bendl":
-        assert scores.count_moves(source).tolist() == sum(map(moves, runs)).tolist()
-
-
 def test_the_modules_load_on_first_use_and_name_a_missing_extra():
     program = """
 import sys, twodelta

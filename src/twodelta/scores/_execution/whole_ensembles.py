@@ -28,6 +28,7 @@ from twodelta.errors import OptionError, TooLargeError
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.ensemble_measures import TimeTogether
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
+from twodelta.scores._engine.moves import MoveCounter
 from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Segment, check_size
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, runs_to_score
@@ -59,10 +60,11 @@ def count_moves(
     unassigned: int | None = None,
     recover: bool = False,
 ) -> NDArray[np.int64]:
-    """For each node, how many samples give it another label than the sample before.
+    """For each node, how many samples put it in another district than the sample before.
 
-    Returns int64 of (nodes,). Nothing moves between one run and the next. `source` and the options
-    are as for `score`.
+    Returns int64 of (nodes,). Labels play no part: districts are paired with those of the sample
+    before so that the fewest nodes move. Nothing moves between one run and the next. `source` and
+    the options are as for `score`.
     """
     choice = Choice.parse(burn_in, thin)
     reading = ReadOptions.parse(
@@ -72,28 +74,31 @@ def count_moves(
         samples = ChosenSamples(runs, choice)
         samples.survey()  # which checks every frame's length, and the checksum
         warn_of_losses(samples.header.misleading_losses(["label_names"]), "the result")
-        counts = np.zeros(samples.n_nodes, np.int64)
+        counter = MoveCounter(samples.n_nodes, samples.header.unassigned)
         for each, its_runs in itertools.groupby(samples.chosen.runs, lambda run: run.source):
             with cursor_at(each, 0) as cursor:
                 for run in its_runs:
                     if len(run.wanted):
-                        _add_moves(counts, cursor, run.wanted)
-    return counts
+                        _add_moves(counter, cursor, run.wanted)
+    return counter.counts
 
 
-def _add_moves(counts: NDArray[np.int64], cursor: Cursor, wanted: Numbers) -> None:
+def _add_moves(counter: MoveCounter, cursor: Cursor, wanted: Numbers) -> None:
     cursor.skip(int(wanted[0]) + 1 - cursor.sample)
+    counter.start(cursor.plan())
     if wanted[-1] - wanted[0] < len(wanted):
         for moves in moves_of(cursor, int(wanted[-1]) + 1):
-            counts += np.bincount(moves.nodes, minlength=len(counts))
+            counter.add(moves.nodes, moves.labels, moves.ends)
         return
-    before, size = cursor.plan(), rows_per_batch(len(counts))
+    n_nodes = len(counter.counts)
+    every_node, end = np.arange(n_nodes, dtype=np.uint32), np.array([n_nodes], np.int64)
+    size = rows_per_batch(n_nodes)
     for start in range(1, len(wanted), size):
         samples = indices(wanted[start : start + size])
-        rows = empty_plans(len(samples), len(counts))
+        rows = empty_plans(len(samples), n_nodes)
         cursor.read_at(rows, samples)
-        counts += (rows[0] != before) + (rows[1:] != rows[:-1]).sum(axis=0)
-        before = rows[-1]
+        for plan in rows:
+            counter.add(every_node, plan, end)
 
 
 @dataclass(frozen=True)

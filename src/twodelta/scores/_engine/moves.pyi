@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+@disjoint_base
+class MoveCounter:
+    def __init__(self, n_nodes: int, unassigned: int | None) -> None: ...
+    @property
+    def counts(self) -> NDArray[np.int64]: ...
+    def start(self, plan: NDArray[np.uint16]) -> None: ...
+    def add(
+        self, nodes: NDArray[np.uint32], labels: NDArray[np.uint16], ends: NDArray[np.int64]
+    ) -> None: ...
