@@ -302,3 +302,16 @@ def test_a_column_that_stops_short_is_no_ground_for_choosing(run):
         twodelta.convert(["first.bendl", np.array([[2, 1]])], "short.bendl")
     done = run("convert", "short.bendl", "-", "--where", "step > 0")
     assert (done.status, done.out, "stops short" in done.err) == (1, b"", True)
+
+
+def test_every_output_says_why_a_reference_has_no_percentile(run):
+    twodelta.save("two.bendl", [[1, 1, 2], [1, 2, 2]], graph=line(CD=[1, 2, 3]))
+    scoring, reason = ["two.bendl", "-s", "cut-edges", "-r", "CD"], b"it has 3 districts, and the"
+    done = run("score", *scoring, "-o", "unlike.parquet")
+    assert f"CD, cut-edges: 2; no percentile: {reason.decode()}" in done.err
+    for report in "--summary", "--compare":
+        assert reason in run("score", *scoring, report).out
+        assert reason in run("score", "unlike.parquet", report, "--to", "latex").out
+    assert run("score", *scoring, "--compare", "-o", "compared.parquet").status == 0
+    saved = pytest.importorskip("pandas").read_parquet("compared.parquet")
+    assert reason.decode() in saved["note"][0]

@@ -11,7 +11,7 @@ import towns
 from towns import NAMES, PLAN, POP
 
 import twodelta
-from twodelta import FormatError, PlanError, TwoDeltaWarning, scores
+from twodelta import FormatError, PlanError, scores
 
 WET = [1, 1, 0, 2, 2, 3, 0]
 WET_POPS = [11, 11_000, 100_000]
@@ -141,12 +141,6 @@ def test_a_column_of_the_graph_has_labels_as_a_file_does(gap):
     assert table.references["map"]["pop"].tolist() == [[11_000, 100_000, 11]]
     with pytest.raises(PlanError, match=r"2 of 7 nodes, such as node 'oak'.*unassigned="):
         twodelta.score([PLAN], POP, graph=graph, references={"map": "drawn"})
-
-
-def test_a_reference_with_more_gaps_than_the_ensemble_warns():
-    twodelta.save("a.bendl", [PLAN], graph=towns.graph(), unassigned=0)
-    with pytest.warns(TwoDeltaWarning, match="leaves 2 nodes in no district"):
-        twodelta.score("a.bendl", POP, references={"map": WET})
 
 
 def test_it_cannot_be_the_label_of_a_named_district():

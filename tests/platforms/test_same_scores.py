@@ -150,7 +150,7 @@ def test_a_summary(table, weighting):
 @pytest.mark.parametrize("name", COMPARED)
 def test_a_comparison(table, weighting, name):
     found = [*table.compare(name).values(), *table.compare(name, confidence=0.99).values()]
-    fields = [field for each in found for field in dataclasses.astuple(each)]
+    fields = [field for each in found for field in dataclasses.astuple(each)[:-1]]
     content = b"".join(of_numbers(np.array(field, np.float64)) for field in fields)
     DIGESTS.check(f"comparison of {name}, {weighting}", content)
 

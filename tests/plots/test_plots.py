@@ -199,7 +199,10 @@ def test_districts_and_regions_appear_by_name():
     table = twodelta.score(plans, chosen, graph=graph, references={"map": "CD"})
     assert ticks(plots.boxes(table, "p", names=True, ax=Figure().add_subplot())) == ["$y", "x"]
     alone = twodelta.score(plans, chosen, graph=graph)
-    ax = plots.boxes(alone, "p", names=True, ax=Figure().add_subplot())
+    for draw in plots.boxes, plots.violins:
+        with pytest.raises(ValueError, match=r"Only a reference.*by_rank=False"):
+            draw(alone, "p", names=True, ax=Figure().add_subplot())
+    ax = plots.boxes(alone, "p", names=True, by_rank=False, ax=Figure().add_subplot())
     assert (ticks(ax), [box.get_path().get_extents().y0 for box in ax.patches]) == (
         ["North", "South"],
         [6, 1],
@@ -209,6 +212,44 @@ def test_districts_and_regions_appear_by_name():
     regions = twodelta.score(PLANS, BY_REGION, graph=state())
     ax = plots.violins(regions, "districts", ax=Figure().add_subplot())
     assert ticks(ax) == [f"c{number}" for number in range(9)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("histogram", ["cuts"]),
+        ("trace", ["cuts"]),
+        ("violins", ["cuts"]),
+        ("violins", ["votes"]),
+        ("boxes", ["votes"]),
+        ("scatter", ["seats", "cuts"]),
+        ("seats_votes", ["votes"]),
+    ],
+)
+def test_a_legend_says_why_a_reference_has_no_percentile(kind, names):
+    references = {"old": "OLD", "like": PLANS[9]}
+    table = twodelta.score(PLANS, EVERY, graph=state(), references=references, node_order="file")
+    ax = getattr(plots, kind)(
+        table, *names, ax=Figure(layout="constrained").add_subplot(), size=(4, 3)
+    )
+    *_, old, like = [" ".join(text.split()) for text in legend(ax)]
+    assert old.endswith("(no percentile: it has 5 districts, and the samples have 6)")
+    assert "no percentile" not in like
+    ax.figure.draw_without_rendering()
+    assert ax.get_position().width > 0.7
+
+
+def test_a_legend_says_how_many_samples_have_no_value(ax):
+    table = series([1, 2, 3, 9], references={"map": [2]})
+    table = table.assign(x=lambda t: np.where(t["x"] < 9, t["x"], np.nan))
+    plots.histogram(table, "x", ax=ax)
+    assert legend(ax) == ["map: 2 (percentile 50.0; 1 of 4 samples have no value)"]
+    whole = series([1, 3], references={"map": [2]})
+    for other, remark in (table, "; 1 of 4"), (whole, "; in A, 1 of 4"):
+        ax = plots.histogram({"A": table, "B": other}, "x", ax=Figure().add_subplot())
+        assert legend(ax)[-1].split() == (
+            f"map: 2 (percentile 50.0 in A, 50.0 in B{remark} samples have no value)".split()
+        )
 
 
 def test_a_violin_is_as_wide_as_its_weight(ax):

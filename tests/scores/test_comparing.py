@@ -110,7 +110,6 @@ def chains_of(rng, n_runs, length, memory):
     return values.T
 
 
-@pytest.mark.filterwarnings("ignore:The reference .* districts")
 @pytest.mark.parametrize(
     ("memory", "tilt"),
     [(0, 0), (0.9, 0), (0, 1), (0.9, 0.5)],
@@ -201,6 +200,8 @@ def test_two_runs_that_disagree_are_two_observations():
     found = with_percentiles(30, 42).compare("x")["map"]
     # Their mean has the standard error 0.06, and so is worth 0.36 * 0.64 / 0.06^2 samples.
     assert (found.percentile, found.ess) == (36, pytest.approx(64))
+    assert found.note.startswith("the runs disagree")
+    assert with_percentiles(30, 31).compare("x")["map"].note == ""
     for end in np.divide(found.interval, 100):
         assert abs(end - 0.36) / math.sqrt(end * (1 - end) / 64) == pytest.approx(12.706, abs=1e-3)
 
@@ -250,6 +251,11 @@ def resampled(rng, length):
 )
 def test_several_runs_show_an_error_that_none_shows_alone(draw_run, lengths, least):
     assert coverage_of_the_median(draw_run, lengths) >= least
+
+
+@pytest.mark.parametrize("draw_run", [with_an_offset, resampled])
+def test_those_runs_have_such_an_error(draw_run):
+    assert coverage_of_the_median(draw_run, [1000]) < 0.6
 
 
 @pytest.mark.parametrize("n_apart", [1, 50, 400])

@@ -219,9 +219,7 @@ def test_a_column_with_a_plus_in_its_name_is_that_column():
         one_per_district(scores.Tally(["a", "b"]), a=[2**59], b=[2**59])
 
 
-@pytest.mark.parametrize(
-    "seats", [[3, 1, 2], {2: 2, 0: 3, 1: 1.0}, {"0": 3, "1": 1, "2": 2, "9": 5}]
-)
+@pytest.mark.parametrize("seats", [[3, 1, 2], {2: 2, 0: 3, 1: 1.0}, {"0": 3, "1": 1, "02": 2}])
 def test_a_district_with_more_seats_has_a_larger_ideal(seats):
     people = {"P": [330, 90, 180]}  # 100 for each seat
     found = one_per_district(scores.PopulationDeviation("P", seats=seats), **people)

@@ -61,8 +61,7 @@ def test_districts_are_compared_by_rank_among_plans_with_as_many():
     nx.set_node_attributes(graph, {0: 1, 1: 2, 2: 4, 3: 8}, "x")
     plans = [[0, 0, 0, 1], [5, 0, 0, 0], [1, 1, 0, 0], [5, 5, 5, 1], [0, 1, 5, 5]]
     references = {"two": [7, 7, 3, 3], "four": [0, 1, 2, 3]}
-    with pytest.warns(twodelta.TwoDeltaWarning, match="'four' has 4 districts and the first plan"):
-        table = twodelta.score(plans, {"x": scores.Tally("x")}, graph=graph, references=references)
+    table = twodelta.score(plans, {"x": scores.Tally("x")}, graph=graph, references=references)
     np.testing.assert_array_equal(table.ranked("x")[[1, 4]], [[1, 14, np.nan], [1, 2, 12]])
     # The lowest districts hold 7, 1, 3 and 7, and the reference's 3.
     assert table.percentiles("x")["two"].tolist() == [37.5, 62.5]

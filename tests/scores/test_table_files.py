@@ -32,10 +32,9 @@ def in_own_folder(tmp_path, monkeypatch):
 def table(graph):
     twodelta.save("a.bendl", PLANS, graph=graph, weights=np.arange(100) / 7)
     references = {"map": PLANS[3], "other": PLANS[41] + 20}
-    with pytest.warns(TwoDeltaWarning, match="'other' has 7 districts"):
-        whole = twodelta.score(
-            ["a.bendl"] * 3, EVERY | BY_REGION, references=references, burn_in=2, node_order="file"
-        )
+    whole = twodelta.score(
+        ["a.bendl"] * 3, EVERY | BY_REGION, references=references, burn_in=2, node_order="file"
+    )
     chosen = whole.where((whole.samples % 3 > 0) & (np.arange(294) < 196))  # which empties a run
     return chosen.assign(
         **{"a.b": lambda t: np.where(t["contiguous"], np.nan, -np.inf)}, a=chosen["cuts"]

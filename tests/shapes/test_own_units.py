@@ -60,14 +60,20 @@ def test_a_bundle_brings_its_graph_and_shapes():
     check(beside(scores.Reference("enacted.csv", graph="enacted.bendl")))
 
 
-def test_one_warning_lists_the_scores_that_depend_on_the_units():
+def test_the_scores_that_depend_on_the_units_get_no_percentile():
     chosen = CHOSEN | {"cuts": scores.CutEdges(), "polygon": scores.PopulationPolygon("pop")}
-    with pytest.warns(TwoDeltaWarning, match=r"not comparable: 'cuts' \(16 .*'polygon'") as heard:
-        table = beside(chosen=chosen)
-    assert (len(heard), table.references["enacted"]["cuts"].tolist()) == (1, [6])
-    acres = scores.Reference(ENACTED, graph=graph_of(BLOCKS, area=[247] * 16))
-    with pytest.warns(TwoDeltaWarning, match="'area' .the graph's columns against shapes"):
-        beside(acres, {"area": scores.Area()})
+    table = beside(chosen=chosen | {"length": scores.Perimeter()})
+    assert table.references["enacted"]["cuts"].tolist() == [6]
+    without = [name for name in table if np.isnan(table.percentiles(name)["enacted"]).any()]
+    assert without == ["cuts", "polygon"]
+
+
+@pytest.mark.parametrize(("area", "is_alike"), [(1e6, True), (247, False)], ids=["metres", "acres"])
+def test_areas_from_a_graph_are_compared_with_shapes_only_in_one_unit(area, is_alike):
+    reference = scores.Reference(ENACTED, graph=graph_of(BLOCKS, area=[area] * 16))
+    found = beside(reference, {"area": scores.Area()}).compare("area")["enacted"]
+    note = "no percentile: it is on other units, where the whole map has 3952 and not 1.6e+07"
+    assert found.note.tolist() == ["" if is_alike else note] * 2
 
 
 def test_regions_and_a_fill_that_only_its_graph_needs():

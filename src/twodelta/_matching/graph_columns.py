@@ -17,6 +17,7 @@ from twodelta.errors import FormatError, OptionError
 Numeric: TypeAlias = str | Sequence[str]  # a column of numbers, or several to be added up
 
 _BOUNDARY_FLAG = "boundary_node"  # GerryChain gives other nodes no boundary length
+_POPULATION = re.compile(r"pop|^P00?100?01$", re.IGNORECASE)  # the latter as the Census heads it
 _GAP_WORDS = {"", "na", "n/a", "nan", "null", "none"}
 _MAX_TOTAL = 2.0**60  # edges count twice, and sums are added to one another
 
@@ -153,6 +154,20 @@ class GraphColumns:
         places = {each: place_of.get(text, len(regions)) for each, text in plain.items()}
         places |= dict.fromkeys(gaps, places.get(filler, len(regions)))
         return np.fromiter(map(places.__getitem__, values), np.uint32, len(values)), regions
+
+
+def populations(graph: DualGraph) -> dict[str, NDArray[np.float64]]:
+    """The columns that are named for people and have some, with 0 for what is no count."""
+    found = {}
+    for name in graph.columns:
+        if _POPULATION.search(str(name)):
+            values = _text_as_numbers(graph.column(name))
+            if values.dtype.kind not in "bif":
+                values = np.array([_is_number_or_gap(each) and each for each in values], float)
+            is_counted = np.isfinite(values) & (values > 0)
+            if is_counted.any():
+                found[name] = np.where(is_counted, values, 0).astype(np.float64)
+    return found
 
 
 def names_in(given: Numeric) -> tuple[str, ...]:

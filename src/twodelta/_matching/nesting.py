@@ -1,27 +1,21 @@
 """How the nodes of a fine graph, such as blocks, make up the units of a coarse one."""
 
-import re
 from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._graph.dual import DualGraph
+from twodelta._matching.graph_columns import populations
 from twodelta._matching.ids import are_alike, columns_of_ids, texts_of, why_not_among
 from twodelta._matching.labels import is_gap
 from twodelta.errors import FormatError
 
-_POPULATION = re.compile(r"pop|^P00?100?01$", re.IGNORECASE)  # the latter as the Census heads it
-
 
 def people_in(graph: DualGraph, nodes: NDArray[np.int64]) -> str | None:
     """A sentence on those who live at these nodes, if a column of population has any."""
-    for name in filter(_POPULATION.search, map(str, graph.columns)):
-        values = graph.values(name)
-        found = (values[node] for node in nodes.tolist())
-        if total := sum(
-            each for each in found if isinstance(each, int | float | np.number) and each > 0
-        ):
+    for name, people in populations(graph).items():
+        if total := people[nodes].sum():
             return f"They have {total:,.0f} people, by the column {name!r:.40}."
     return None
 

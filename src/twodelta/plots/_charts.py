@@ -240,7 +240,7 @@ def scatter(
     for reference in references:
         xs, ys = (data_of(reference.table).by_label(name)[0] for name in (x, y))
         [points] = ax.plot(xs, ys, **reference.point_style(7))
-        legend.append((points, reference.label))
+        legend.append((points, reference.describe(x, y)))
         if names and reference.table[x].ndim == 2:
             for text, *place in zip(reference.table.district_names, xs, ys, strict=True):
                 offset: dict[str, Any] = {"xytext": (5, 4), "textcoords": "offset points"}
@@ -345,7 +345,7 @@ def seats_votes(
         [line] = ax.step(xs, seats, where="post", **reference.line_style())
         won = np.count_nonzero(reference.table[name] > 0.5)
         [point] = ax.plot(mean, won, **reference.point_style(7))
-        legend.append(((line, point), reference.label))
+        legend.append(((line, point), reference.describe(name)))
     ax.set_xlim(*votes)
     ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.yaxis.set_major_locator(whole_ticks(11))

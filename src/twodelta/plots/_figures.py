@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -31,6 +32,7 @@ _OUR_OWN = "twodelta"
 _MOST_PIXELS = 1 << 28
 _LETTERS_TO_THE_INCH = 14  # of a legend
 _HANDLE_LETTERS = 8
+_SHORTEST_LINE = 30
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,8 @@ def inches_across(ax: Axes) -> float:
 def _add_legend(ax: Axes, legend: Legend) -> float:
     """Above the Axes, where it hides nothing. Returns its height in points."""
     handles, labels = zip(*legend, strict=True)
-    n_columns = _columns_that_fit(labels, int(_LETTERS_TO_THE_INCH * inches_across(ax)))
+    n_letters = int(_LETTERS_TO_THE_INCH * inches_across(ax))
+    n_columns = _columns_that_fit(labels, n_letters)
     box = ax.legend(
         handles,
         ["-"] * len(labels),
@@ -141,7 +144,8 @@ def _add_legend(ax: Axes, legend: Legend) -> float:
         borderaxespad=0.2,
     )
     for text, label in zip(box.get_texts(), labels, strict=True):
-        text.set(text=label, parse_math=False)
+        lines = textwrap.wrap(label, max(_SHORTEST_LINE, n_letters - _HANDLE_LETTERS))
+        text.set(text="\n".join(lines) if len(lines) > 1 else label, parse_math=False)
     return box.get_window_extent().height * 72 / ax.figure.dpi
 
 

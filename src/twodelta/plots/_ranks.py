@@ -72,8 +72,8 @@ def boxes(
 
     - `ranks`: the first and the last to show, counted from 1; or a range of them, or a slice.
     - `by_rank`: False for a box for each label instead.
-    - `names`: call each rank by the first reference's district there. With no reference, or with
-      `by_rank=False`, each district has a box and its name.
+    - `names`: call each rank by the first reference's district there; or with `by_rank=False`, each
+      box by its district's name.
 
     See `twodelta.plots` for `table` and the other options.
     """
@@ -135,9 +135,7 @@ class _Places:
                 f"{name!r} has a value for each region and district. Draw one region's, as from "
                 f"table.assign(part=lambda t: t[{name!r}][:, 0])."
             )
-        if by_rank is None:
-            by_rank = bool(references) or not names
-        self.is_ranked = by_rank and data_of(first).has_districts(name)
+        self.is_ranked = (by_rank is None or by_rank) and data_of(first).has_districts(name)
         self.title = ""
         self.ticks: list[str] | None = None  # without them, the places are numbered
         if self.is_ranked:
@@ -154,7 +152,11 @@ class _Places:
         if not self._names:
             return
         if not self.references:
-            raise OptionError("Only a reference can give ranks names, and there is none.")
+            raise OptionError(
+                "Only a reference can give ranks names, and there is none. A name need not mean "
+                "the same district from one sample to the next.",
+                remedy="If it does here, give `by_rank=False` for a box for each.",
+            )
         reference = self.references[0]
         values = data_of(reference.table).by_label(self.name)[0]
         names = reference.table.district_names
@@ -219,7 +221,7 @@ def _side_by_side(
             at = [place for place in shown if place in own]
             style = reference.point_style(2.5 if inches < _CROWDED_INCHES else 5.5)
             [marks] = ax.plot(at, [own[place][0] for place in at], **style)
-            legend.append((marks, reference.label))
+            legend.append((marks, reference.describe(places.name)))
     _set_ticks(ax, places.ticks, shown)
     if has_integers:
         ax.yaxis.set_major_locator(whole_ticks(9))

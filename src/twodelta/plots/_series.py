@@ -13,8 +13,10 @@ from twodelta._runtime.options import as_mapping
 from twodelta.errors import OptionError
 from twodelta.plots._figures import FigureOptions, Legend, checked_colours
 from twodelta.scores import Table
+from twodelta.scores._results.comparing import PercentileCounter, counter_for
 from twodelta.scores._results.statistics import counting
 from twodelta.scores._results.summary import short, short_percentile
+from twodelta.scores._results.table import data_of
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.colors import is_color_like, to_rgb
@@ -72,6 +74,29 @@ class DrawnReference(NamedTuple):
     color: Any
     dashes: Any
     marker: str
+
+    def describe(self, *scores: str) -> str:
+        """With any notes on its percentiles, since the picture invites the same comparison."""
+        notes = []
+        for score in scores:
+            notes += self.notes_of([self.place_in(each, score) for each in self.ensembles])
+        return f"{self.label} ({'; '.join(dict.fromkeys(notes))})" if notes else self.label
+
+    def notes_of(self, places: list[PercentileCounter]) -> list[str]:
+        """Given its place in each of its ensembles. One that holds for all is said once."""
+        notes = []
+        for place in places:
+            each = place.notes.ravel().tolist()
+            first = next(filter(None, each), "")
+            notes.append(first if len(set(each)) <= 1 else f"in part, {first}")
+        if len(set(notes)) == 1:
+            return list(filter(None, notes[:1]))
+        by_ensemble = zip(self.ensembles, notes, strict=True)
+        return [f"in {ensemble.label}, {note}" for ensemble, note in by_ensemble if note]
+
+    def place_in(self, ensemble: DrawnEnsemble, score: str) -> PercentileCounter:
+        own, data = data_of(ensemble.table.references[self.name]), data_of(ensemble.table)
+        return counter_for(own, data, score, data.ranked(score))
 
     # In grey, only their edges set these apart from an ensemble.
 
@@ -204,12 +229,15 @@ def reference_lines(references: list[DrawnReference], name: str, draw: Any) -> L
     for reference in references:
         value = float(reference.table[name][0])
         line = draw(value, **reference.line_style())
-        places = []
-        for ensemble in reference.ensembles:
-            percentile = short_percentile(ensemble.table.percentiles(name)[reference.name])
-            places.append(f"{percentile} in {ensemble.label}" if ensemble.label else percentile)
-        text = (
-            "no value" if math.isnan(value) else f"{short(value)} (percentile {', '.join(places)})"
-        )
+        places = [reference.place_in(each, name) for each in reference.ensembles]
+        percentiles = [
+            short_percentile(float(place.percentile)) + f" in {each.label}" * bool(each.label)
+            for each, place in zip(reference.ensembles, places, strict=True)
+            if not math.isnan(place.percentile)
+        ]
+        remarks = reference.notes_of(places)
+        if percentiles:
+            remarks.insert(0, f"percentile {', '.join(percentiles)}")
+        text = "no value" if math.isnan(value) else f"{short(value)} ({'; '.join(remarks)})"
         legend.append((line, f"{reference.label}: {text}"))
     return legend

@@ -1,16 +1,15 @@
 """Scores of who lives in each district, and of how many members it elects."""
 
 import numbers
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from twodelta._graph.ids import as_text
 from twodelta._matching.graph_columns import Numeric
-from twodelta._matching.labels import names_as_text
+from twodelta._matching.labels import names_as_text, plain_name
 from twodelta.errors import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
@@ -26,6 +25,12 @@ def _checked_seats(given: Any) -> GivenSeats | None:
     if given is None:
         return None
     if hasattr(given, "items"):
+        spellings: dict[str, object] = {}
+        for district, _ in given.items():
+            if (name := plain_name(district)) in spellings:
+                both = f"{spellings[name]!r:.60} and {district!r:.60}"
+                raise OptionError(f"seats has one district twice, as {both}.")
+            spellings[name] = district
         return {district: _checked_count(count) for district, count in given.items()}
     if isinstance(given, str | set | frozenset) or not isinstance(given, Collection):
         raise OptionError(
@@ -52,7 +57,7 @@ def _seats_of(given: GivenSeats, labels: ScoredLabels, is_present: Values) -> Va
                 f"{len(labels.districts):,}. If labels come and go, give a dict by label."
             )
         return np.asarray(np.array(given, np.int64) * is_present)
-    counts = {as_text(district): count for district, count in given.items()}
+    counts = _by_plain_name(given)
     keys = _keys_of(labels, counts)
     seats = np.array([counts.get(key, 0) for key in keys], np.int64)
     is_lacking = (seats == 0) & is_present.any(axis=0)
@@ -64,11 +69,39 @@ def _seats_of(given: GivenSeats, labels: ScoredLabels, is_present: Values) -> Va
     return np.asarray(seats * is_present)
 
 
+def _by_plain_name(given: Mapping[Any, int]) -> dict[str, int]:
+    return {plain_name(district): count for district, count in given.items()}
+
+
+def refuse_unused_seats(
+    scores: Mapping[str, Score], find_labels: Callable[[], Iterable[ScoredLabels]]
+) -> None:
+    """The labels are those of all the plans that get these scores."""
+    for score in scores.values():
+        if isinstance(score, _OfDeviations) and isinstance(score.seats, Mapping):
+            _require_all_used(_by_plain_name(score.seats), find_labels())
+
+
+def _require_all_used(counts: Mapping[str, int], all_labels: Iterable[ScoredLabels]) -> None:
+    districts: dict[str, None] = {}
+    for labels in all_labels:
+        districts |= dict.fromkeys(filter(None, _keys_of(labels, counts)))
+        if counts.keys() <= districts.keys():
+            return
+    if not districts:  # there are no plans
+        return
+    unused = next(key for key in counts if key not in districts)
+    problem = f"seats has a count for {unused!r:.60}, which is no district of any plan or reference"
+    if lacking := [key for key in districts if key not in counts]:
+        problem += f", and no count for the district {lacking[0]!r:.60}"
+    raise OptionError(f"{problem}.", remedy="Correct that key, or leave it out.")
+
+
 def _keys_of(labels: ScoredLabels, counts: Collection[str]) -> list[str]:
     """Names come before labels, since a district called "1" may have the label 0."""
     named = names_as_text(labels.names)
     districts = labels.districts.tolist()
-    names = [named.get(label, "") for label in districts]
+    names = [plain_name(named.get(label, "")) for label in districts]
     has_every_name = all(name in counts for name in names if name)
     if any(names) and (has_every_name or not all(key.isdecimal() for key in counts)):
         return names
@@ -114,7 +147,8 @@ class PopulationDeviation(_OfDeviations):
 
     `column` has each node's people. Where districts elect several members, `seats` says how many,
     as a dict by label or name or as a list in the order of the labels. A district's ideal is then
-    its seats' share of the people. A dict may also list districts that a plan lacks.
+    its seats' share of the people. A dict has a key for each district of the samples and the
+    references, and no other.
     """
 
 

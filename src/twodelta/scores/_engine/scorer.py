@@ -71,7 +71,9 @@ class Scorer:
         self.definitions = {
             name: repr(score) + self._formulas[name].note for name, score in scores.items()
         }
-        self.bases = {name: formula.basis for name, formula in self._formulas.items()}
+        self.depend_on_units = [
+            name for name, formula in self._formulas.items() if formula.basis == measures.units
+        ]
         shapes = measures.shapes_in_use()
         self._n_shapes = None if shapes is None else len(shapes)
         self._presence = measures.presence()

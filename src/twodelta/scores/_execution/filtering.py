@@ -1,6 +1,7 @@
 """The samples that meet some conditions: as rows of scores, or as a selection of the plans."""
 
 import contextlib
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import IO, NamedTuple
@@ -80,7 +81,7 @@ class FilteredJob(NamedTuple):
                 for (_, name), counter in counters.items():
                     values = rows.values[name]
                     ranked = by_rank(values, rows.is_present) if counter.is_by_rank else values
-                    counter.add(ranked, rows.weights)
+                    counter.add(ranked, rows.is_present, rows.weights)
         return {
             (key, name): None if name in layout.regions else _describe(counter)
             for (key, name), counter in counters.items()
@@ -90,9 +91,12 @@ class FilteredJob(NamedTuple):
 def _describe(counter: PercentileCounter) -> str:
     pairs = zip(counter.value.ravel().tolist(), counter.percentile.ravel().tolist(), strict=True)
     text = ", ".join(
-        f"{short(value)} (percentile {short_percentile(rank)})" for value, rank in pairs
+        short(value) + ("" if math.isnan(rank) else f" (percentile {short_percentile(rank)})")
+        for value, rank in pairs
     )
-    return f"from the lowest district up, {text}" if counter.is_by_rank else text
+    if counter.is_by_rank:
+        text = f"from the lowest district up, {text}"
+    return "; ".join([text, *filter(None, np.unique(counter.notes).tolist())])
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple, Self, TypeVar
 
 from twodelta._ensemble.given_shapes import given_shapes, measurable
@@ -39,6 +40,7 @@ from twodelta.scores._execution.chosen import (
     runs_to_score,
 )
 from twodelta.scores._execution.cluster import Cluster
+from twodelta.scores._execution.likeness import OnUnits, PeopleOfSamples
 from twodelta.scores._execution.references import (
     OwnUnits,
     ReferencePlan,
@@ -47,6 +49,7 @@ from twodelta.scores._execution.references import (
     to_score,
 )
 from twodelta.scores._execution.tracking import score_portions
+from twodelta.scores._population import refuse_unused_seats
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.origin import Origin, is_own_graph
@@ -160,8 +163,16 @@ class ScoringJob:
         header, is_stored = self.samples.header, scoring.references is None
         self._references = to_score(header, header) if is_stored else prepared.references(header)
         for name, reference in self._references.items():
-            expects_gaps = reading.unassigned is not None or is_stored
-            check_reference(name, reference, samples.sources, expects_gaps=expects_gaps)
+            check_reference(name, reference, samples.sources)
+        refuse_unused_seats(scoring.scores, self._labels_of_all_plans)
+
+    def _labels_of_all_plans(self) -> Iterator[ScoredLabels]:
+        """First those that need no survey."""
+        labels = self._labels()
+        yield labels
+        yield from (each.labels_beside(labels) for each in self._references.values())
+        if self.samples.survey():
+            yield self._labels()
 
     def _labels(self) -> ScoredLabels:
         labels = self.samples.labels()
@@ -204,15 +215,24 @@ class ScoringJob:
         return self._scorer.batch(engine, range(0))
 
     def references(self) -> dict[str, ScoreData]:
+        header = self.samples.header
+        batches = partial(self._results, deliver=lambda _, batch: batch)
+        has_gaps = header.unassigned is not None
+        people = PeopleOfSamples(header.graph, self.samples.n_nodes, batches if has_gaps else None)
         return {
-            name: each.scored(self._scorer, self._labels())
+            name: each.scored(self._scorer, self._labels(), people)
             for name, each in self._references.items()
         }
 
     def results(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
         """What `deliver(first row, batch)` returns, for the samples once each and as they are
         stored. Workers may call it out of order."""
-        scorer, labels, samples = self._scorer, self._labels(), self.samples
+        return self._results(self._scorer, deliver)
+
+    def _results(
+        self, scorer: Scorer, deliver: Callable[[int, ScoreBatch], T]
+    ) -> Generator[T, None, None]:
+        labels, samples = self._labels(), self.samples
         n_nodes, portions, workers = samples.n_nodes, samples.portions(), samples.choice.workers
         if workers > 1:
             yield from threads.spread(scorer, n_nodes, labels, portions, deliver, workers)
@@ -262,8 +282,9 @@ def prepare(
 
     measures = MeasureList(header.graph, fill, find_reference, find_shapes)
     scorer = Scorer(scoring.scores, measures)
+    theirs = OnUnits(header.graph, measures, scorer)
     on_own_units = {
-        name: units.plan(scoring.scores, scoring.fill, header, scorer, measures.shapes_in_use())
+        name: units.plan(scoring.scores, scoring.fill, header, theirs)
         for name, units in apart.items()
     }
 

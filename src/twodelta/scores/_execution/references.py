@@ -1,9 +1,10 @@
-"""Reference plans beside an ensemble, on its units or on their own, and whether they suit it."""
+"""Reference plans beside an ensemble, on its units or on their own."""
 
 import dataclasses
 import os
 from collections.abc import Mapping
 from functools import partial
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +20,12 @@ from twodelta._matching.labels import references_in
 from twodelta._matching.nodes import parse_node_order
 from twodelta._model.annotations import Annotations
 from twodelta._model.shapes import NodeShapes
-from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, OptionError, PlanError
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.scorer import ScoredLabels, Scorer
 from twodelta.scores._execution.chosen import districts_among
-from twodelta.scores._execution.tracking import Portion, score_portions
+from twodelta.scores._execution.likeness import OnUnits, PeopleOfSamples, unlike_by_units
+from twodelta.scores._execution.tracking import score_plan
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
 
@@ -32,16 +33,25 @@ from twodelta.scores._results.layout import ScoreLayout
 class ReferencePlan(NamedTuple):
     plan: Labels
     label_names: list[Any] | None  # if it has its own
-    scorer: Scorer | None = None  # if it is on units of its own
+    # If it is on units of its own. `unlike` says, by score, why those rule out a percentile.
+    graph: DualGraph | None = None
+    scorer: Scorer | None = None
+    unlike: Mapping[str, str] = MappingProxyType({})
 
-    def scored(self, theirs: Scorer, labels: ScoredLabels) -> ScoreData:
+    def labels_beside(self, theirs: ScoredLabels) -> ScoredLabels:
         # A user's function may rely on the ensemble's columns, so they are kept if they fit.
-        own = districts_among(np.unique(self.plan), labels.unassigned)
-        if not np.isin(own, labels.districts).all():
-            labels = ScoredLabels(own, labels.unassigned, self.label_names)
-        elif self.label_names is not None:
-            labels = ScoredLabels(labels.districts, labels.unassigned, self.label_names)
-        return score_one(self.scorer or theirs, self.plan, labels)
+        own = districts_among(np.unique(self.plan), theirs.unassigned)
+        if not np.isin(own, theirs.districts).all():
+            return ScoredLabels(own, theirs.unassigned, self.label_names)
+        if self.label_names is not None:
+            return ScoredLabels(theirs.districts, theirs.unassigned, self.label_names)
+        return theirs
+
+    def scored(self, theirs: Scorer, labels: ScoredLabels, people: PeopleOfSamples) -> ScoreData:
+        data = score_one(self.scorer or theirs, self.plan, self.labels_beside(labels))
+        why = people.why_unlike(self.plan == labels.unassigned, self.graph)
+        unlike = dict.fromkeys(data.values, why) if why else self.unlike
+        return dataclasses.replace(data, unlike=dict(unlike))
 
 
 def to_score(holder: Annotations, plans: Annotations) -> dict[str, ReferencePlan]:
@@ -59,47 +69,24 @@ def plan_to_compare_with(
     return plan, ensemble.unassigned
 
 
-def check_reference(
-    name: str, reference: ReferencePlan, sources: list[Source], *, expects_gaps: bool
-) -> None:
-    """Object if the reference is not of a kind with the sources' plans.
-
-    `expects_gaps` is whether the caller has said that nodes may be unassigned.
-    """
-    with_plans = [
-        (each, each.mapped(each.first_plan)) for each in sources if each.first_plan is not None
-    ]
-    if not with_plans:
+def check_reference(name: str, reference: ReferencePlan, sources: list[Source]) -> None:
+    """Refuse one that cannot be scored beside the sources' plans."""
+    first = next((each for each in sources if each.first_plan is not None), None)
+    if first is None:
         return
-    (first, first_plan), plan = with_plans[0], reference.plan
-    is_on_their_units, unassigned = reference.scorer is None, first.unassigned
-    if is_on_their_units and len(plan) != first.n_nodes:
+    plan = reference.plan
+    if reference.scorer is None and len(plan) != first.n_nodes:
         raise PlanError(
             f"The reference {name!r} has {len(plan):,} nodes, but the plans have "
             f"{first.n_nodes:,}.",
             remedy="If it is on other units, make it a scores.Reference. Give `reference_graphs=`.",
         )
-    n_districts = len(districts_among(np.unique(plan), unassigned))
-    if n_districts == 0:
+    if (plan == first.unassigned).all():
         raise PlanError(f"The reference {name!r} has no district: all its nodes are unassigned.")
-    theirs = [len(districts_among(np.unique(each), unassigned)) for _, each in with_plans]
-    if n_districts not in theirs:
-        warn(
-            f"The reference {name!r} has {n_districts:,} districts and the first plan of "
-            f"{first.name} has {theirs[0]:,}, so its percentiles may mean little."
-        )
-    n_gaps, n_theirs = (np.count_nonzero(each == unassigned) for each in (plan, first_plan))
-    if is_on_their_units and n_gaps > n_theirs and not expects_gaps:
-        warn(
-            f"The reference {name!r} leaves {n_gaps:,} nodes in no district, and the first "
-            f"plan of {first.name} leaves {n_theirs:,}."
-        )
 
 
 def score_one(scorer: Scorer, plan: Labels, labels: ScoredLabels) -> ScoreData:
-    source = Source.open(plan, ReadOptions())
-    source.put_aside()
-    [batch] = score_portions(scorer, len(plan), [Portion(source, [range(1)])], labels)
+    batch = score_plan(scorer, plan, labels)
     layout = ScoreLayout(labels.districts, labels.names, scorer.regions())
     return ScoreData(batch.values, batch.is_present, layout)
 
@@ -124,8 +111,7 @@ class OwnUnits:
         scores: Mapping[str, Score],
         fill: Mapping[str, object],
         ensemble: Annotations,
-        theirs: Scorer,
-        their_shapes: NodeShapes | None,
+        theirs: OnUnits,
     ) -> ReferencePlan:
         """With a scorer for it. `ensemble` and `theirs` are of the plans that it is set beside."""
         own = ensemble.only(["label_names", "unassigned"]).replace(graph=self.graph)
@@ -138,16 +124,19 @@ class OwnUnits:
                 raise OptionError("CoreRetention needs its plan as a column of both graphs.")
             return plan_to_compare_with(given, self._settings, own, fill)
 
-        find_shapes = partial(self._shapes, their_shapes)
+        find_shapes = partial(self._shapes, theirs.measures.shapes_in_use())
         problem = f"The reference {self._name!r} cannot be scored on its own units."
         try:
-            scorer = Scorer(scores, MeasureList(self.graph, fill, find_reference, find_shapes))
+            measures = MeasureList(self.graph, fill, find_reference, find_shapes)
+            scorer = Scorer(scores, measures)
         except KeyError as error:
             raise KeyError(f"{problem} {error.args[0]}") from None
         except (FormatError, PlanError, OptionError) as error:
             raise type(error)(f"{problem} {error.problem}", remedy=error.advice) from None
-        _check_comparable(self._name, scorer, theirs)
-        return to_score(found, own)[self._name]._replace(scorer=scorer)
+        _require_same_regions(self._name, scorer, theirs.scorer)
+        unlike = unlike_by_units(scores, OnUnits(self.graph, measures, scorer), theirs)
+        reference = to_score(found, own)[self._name]
+        return reference._replace(graph=self.graph, scorer=scorer, unlike=unlike)
 
     def has_column(self, name: str) -> bool:
         return name in self.graph.columns + self.graph.edge_columns
@@ -168,8 +157,7 @@ class OwnUnits:
         return measurable(shapes, self._crs if theirs is None else theirs.frame.crs)
 
 
-def _check_comparable(name: str, own: Scorer, theirs: Scorer) -> None:
-    """Object to the scores of a reference that mean something else on its units."""
+def _require_same_regions(name: str, own: Scorer, theirs: Scorer) -> None:
     for score, regions in own.regions().items():
         expected = theirs.regions()[score]
         if list(map(str, regions)) != list(map(str, expected)):
@@ -178,13 +166,3 @@ def _check_comparable(name: str, own: Scorer, theirs: Scorer) -> None:
                 f"For the score {score!r}, the graph of the reference {name!r} and that of the "
                 f"plans differ in their regions, such as {other!r:.60}."
             )
-    differing = [
-        f"{score!r} ({own.bases[score]} against {basis})"
-        for score, basis in theirs.bases.items()
-        if own.bases[score] != basis
-    ]
-    if differing:
-        warn(
-            f"The reference {name!r} is on other units than the plans, so these scores are not "
-            f"comparable: {', '.join(differing)}."
-        )

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from twodelta._containers.stream import START, EntryPoint
 from twodelta._core import Frames
 from twodelta._ensemble.source import Source
+from twodelta._formats.options import ReadOptions
 from twodelta._frames.cursor import Cursor
+from twodelta._frames.memory import Labels
 from twodelta._model.samples import ENDLESS, Numbers
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, Segment
@@ -67,6 +69,13 @@ def score_portions(
     engine = scorer.engine(n_nodes, labels)
     for tracker, wanted in with_trackers(portions, labels):
         yield from scorer.batches(engine, Segment.of(tracker, wanted))
+
+
+def score_plan(scorer: Scorer, plan: Labels, labels: ScoredLabels) -> ScoreBatch:
+    source = Source.open(plan, ReadOptions())
+    source.put_aside()
+    [batch] = score_portions(scorer, len(plan), [Portion(source, [range(1)])], labels)
+    return batch
 
 
 def cut_up(portions: Iterable[Portion], n_rows: int) -> Iterator[Portion]:

@@ -1,7 +1,6 @@
 """A table's arrays, and what can be done to them without regard to references or statistics."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 
 from twodelta._matching.indexes import require_same_samples
 from twodelta._matching.selection import Thinning
-from twodelta._model.runs import extents_of
 from twodelta._model.samples import Numbers, indices, places_of, spelt
 from twodelta._model.weights import Weights
 from twodelta.scores._engine.formulas import Values
@@ -20,6 +18,8 @@ from twodelta.scores._results.provenance import Provenance
 
 _CHUNK_VALUES = 1 << 20  # to work on between looks at Ctrl-C
 _MOST_STRETCHES = 100  # of samples, for the record to list them
+
+OTHER_UNITS = "it is on other units, and this score depends on the units"
 
 
 class ScoreRows(NamedTuple):
@@ -67,6 +67,8 @@ class ScoreData:
     wanted: Sequence[Numbers] = (range(1),)  # each run's samples, counted from its own start
     weights: Weights | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    # Of a reference: by score, why it does not measure what the samples' does.
+    unlike: Mapping[str, str] = field(default_factory=dict)
 
     def as_plain(self) -> dict[str, Any]:
         """With none of our classes in it, for a pickle. Its keys are stored data."""
@@ -74,6 +76,7 @@ class ScoreData:
             "values": dict(self.values),
             "layout": dict(vars(self.layout)),
             "provenance": dict(vars(self.provenance)),
+            "unlike": dict(self.unlike),
         }
 
     @staticmethod
@@ -85,6 +88,7 @@ class ScoreData:
             plain["wanted"],
             plain["weights"],
             Provenance(**plain["provenance"]).without_folders(),
+            plain.get("unlike", {}),
         )
 
     @property
@@ -166,11 +170,21 @@ class ScoreData:
             wanted,
             None if self.weights is None else self.weights[rows],
             provenance,
+            self.unlike,
         )
 
     def with_score(
-        self, name: str, values: Values, regions: list[object] | None, definition: str
+        self,
+        name: str,
+        values: Values,
+        regions: list[object] | None,
+        definition: str,
+        made_of: Iterable[str] = (),
     ) -> "ScoreData":
+        """A score is as unlike the samples' as those that it is `made_of`."""
+        unlike = {key: each for key, each in self.unlike.items() if key != name}
+        if reasons := [self.unlike[each] for each in made_of if each in self.unlike]:
+            unlike[name] = reasons[0]
         all_regions = {key: each for key, each in self.layout.regions.items() if key != name}
         if regions is not None:
             all_regions[name] = regions
@@ -179,6 +193,7 @@ class ScoreData:
             values={**self.values, name: values},
             layout=replace(self.layout, regions=all_regions),
             provenance=replace(self.provenance, scores=self.provenance.scores | {name: definition}),
+            unlike=unlike,
         )
 
     def only(self, names: Sequence[str]) -> "ScoreData":
@@ -198,29 +213,6 @@ class ScoreData:
         mask = np.zeros(sum(each["samples"] for each in self.provenance.require_sources()), bool)
         mask[self.places()] = True
         return mask
-
-
-def counted_within_runs(old: ScoreData) -> ScoreData:
-    """From a table that release 1.1.0 stored, whose samples count through each source."""
-    record = old.provenance
-    if not record.sources:
-        return old
-    starts = [
-        run.start for each in record.sources for run in extents_of(each["runs"], each["samples"])
-    ]
-    selection = [dict(step) for step in record.selection]
-    for step in selection:
-        if "run" in step:
-            starts = [starts[step["run"]]]
-        if "samples" in step:
-            step["samples"] = list(map(_spelt_from, starts, step["samples"]))
-    wanted = [indices(each) - start for start, each in zip(starts, old.wanted, strict=True)]
-    record = replace(record, start_of_run=starts, selection=selection)
-    return replace(old, wanted=wanted, provenance=record)
-
-
-def _spelt_from(start: int, stretches: str) -> str:
-    return re.sub(r"\d+", lambda number: str(int(number[0]) - start), stretches)
 
 
 def by_rank(values: Values, is_present: Values) -> Values:

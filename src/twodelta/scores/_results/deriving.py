@@ -61,7 +61,8 @@ def with_score(
     if name in names_read:
         definition += f", where {name!r} was {data.provenance.scores.get(name)}"
     definition = f"assigned: {definition}"
-    made_of = data if function is None else data.only(sorted(names_read))
+    inputs = sorted(names_read)
+    made_of = data if function is None else data.only(inputs)
     regions, has_districts = _axes_of(name, values, made_of, is_array=function is None)
     if has_districts and regions is None:
         _refuse_rank_order(name, values, data.is_present)
@@ -85,7 +86,7 @@ def with_score(
                 f"reference {key!r} gets NaN. Work out any mean or median of the table beforehand."
             )
             own = np.full(shape, np.nan)
-        new_references[key] = reference.with_score(name, own, regions, definition)
+        new_references[key] = reference.with_score(name, own, regions, definition, inputs)
     return data.with_score(name, values, regions, definition), new_references
 
 

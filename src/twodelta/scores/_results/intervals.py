@@ -21,7 +21,7 @@ from twodelta.scores._results.statistics import (
 )
 
 _MOST_BLOCKS = 4096  # a longer table is summed in blocks first, which keeps its mean's variance
-_FEW = 20  # effective samples beyond the reference, which cannot show how long such visits last
+_FEW = 20  # effective samples off the commonest side, too few to show how long such visits last
 _MOST_RUNS_ASKED = 8  # on each side, whether they disagree
 
 
@@ -29,15 +29,18 @@ class Interval(NamedTuple):
     low: float
     high: float
     ess: float
+    runs_disagree: bool
 
 
-class _Samples(NamedTuple):
+class _Sides(NamedTuple):
+    """Some samples, and which side of the reference each lies on."""
+
     values: Values
     is_below: Values  # 1, or a half for a tie, or 0
     weights: Weights  # scaled, and 0 for one that is left out
 
-    def take(self, rows: slice) -> "_Samples":
-        return _Samples(self.values[rows], self.is_below[rows], scaled(self.weights[rows]))
+    def take(self, rows: slice) -> "_Sides":
+        return _Sides(self.values[rows], self.is_below[rows], scaled(self.weights[rows]))
 
 
 class _Estimate(NamedTuple):
@@ -64,34 +67,36 @@ def percentile_interval(
     is_below = (values < reference) + 0.5 * (values == reference)
     values, is_missing = values.astype(np.float64), np.isnan(values)
     weights = scaled(np.ones(len(values)) if weights is None else weights)
-    found = _interval(_Samples(values, is_below, weights * ~is_missing), runs, level)
+    found = _interval(_Sides(values, is_below, weights * ~is_missing), runs, level)
     if not weights[is_missing].any():
         return found
-    all_above = _Samples(np.where(is_missing, np.inf, values), is_below, weights)
-    all_below = _Samples(np.where(is_missing, -np.inf, values), is_below + is_missing, weights)
-    low = min(found.low, _interval(all_above, runs, level).low)
-    return Interval(low, max(found.high, _interval(all_below, runs, level).high), found.ess)
+    all_above = _Sides(np.where(is_missing, np.inf, values), is_below, weights)
+    all_below = _Sides(np.where(is_missing, -np.inf, values), is_below + is_missing, weights)
+    return found._replace(
+        low=min(found.low, _interval(all_above, runs, level).low),
+        high=max(found.high, _interval(all_below, runs, level).high),
+    )
 
 
-def _interval(samples: _Samples, runs: Sequence[slice], level: float) -> Interval:
+def _interval(samples: _Sides, runs: Sequence[slice], level: float) -> Interval:
     _, is_below, weights = samples
     runs = [run for run in runs if weights[run].any()]
     estimate, ess = _along_runs(samples, runs)
     share, size, freedom = estimate
-    to_reach = [share]
+    to_reach, disagree = [share], False
     if len(runs) > 1:
         totals = np.array([weights[run].sum() for run in runs])
         of_runs = np.array([(weights[run] * is_below[run]).sum() for run in runs]) / totals
         excess = max(0, _spread_of_runs(share, of_runs, totals) - 1 / size)
-        if _disagree(samples, runs, (of_runs - share) * np.sqrt(totals)):
+        if disagree := _disagree(samples, runs, (of_runs - share) * np.sqrt(totals)):
             freedom, to_reach = min(freedom, len(runs) - 1), of_runs.tolist()
         else:  # the fewer the runs, the more of it may be chance
             excess *= (len(runs) - 1) / len(runs)
         growth = 1 + excess * size  # of the variance
         size, ess = size / growth, ess / growth
     low, high = _Estimate(share, size, freedom).ends(level)
-    n_counted = float(np.count_nonzero(weights))
-    return Interval(100 * min(low, *to_reach), 100 * max(high, *to_reach), min(ess, n_counted))
+    ess = min(ess, float(np.count_nonzero(weights)))
+    return Interval(100 * min(low, *to_reach), 100 * max(high, *to_reach), ess, disagree)
 
 
 def _spread_of_runs(share: float, of_runs: Values, totals: Weights) -> float:
@@ -102,7 +107,7 @@ def _spread_of_runs(share: float, of_runs: Values, totals: Weights) -> float:
     return float((np.square(parts * (of_runs - share)) / (1 - parts)).sum()) / share / (1 - share)
 
 
-def _disagree(samples: _Samples, runs: Sequence[slice], errors: Values) -> bool:
+def _disagree(samples: _Sides, runs: Sequence[slice], errors: Values) -> bool:
     """Whether no value lies in every run's own interval. `errors` are how far out each lies."""
     order = np.argsort(errors, kind="stable").tolist()
     # Among many runs, some pair of 95% intervals would always lie apart.
@@ -114,17 +119,18 @@ def _disagree(samples: _Samples, runs: Sequence[slice], errors: Values) -> bool:
     return max(low for low, _ in own) > min(high for _, high in own)
 
 
-def _along_runs(samples: _Samples, runs: Sequence[slice]) -> tuple[_Estimate, float]:
+def _along_runs(samples: _Sides, runs: Sequence[slice]) -> tuple[_Estimate, float]:
     """From how each sample resembles the next. Also the effective number of samples."""
     values, is_below, weights = samples
     share, spread = mean_and_variance(is_below, weights)
     size = ess = freedom = math.inf
-    if _varies(is_below, weights):
+    if spread:
         variance, freedom = _precision_of_mean(is_below, weights, runs)
         if variance:  # ties vary less than tosses do, so then the size is more than the samples'
             size, ess = share * (1 - share) / variance, spread / variance
-    commonest = max(float(weights[is_below == side].sum()) for side in (0, 0.5, 1))
-    if math.isinf(ess) or ess * (1 - commonest / weights.sum()) < _FEW:
+    tied = 4 * (share * (1 - share) - spread)
+    commonest = max(share - tied / 2, tied, 1 - share - tied / 2)
+    if math.isinf(ess) or ess * (1 - commonest) < _FEW:
         ess, freedom = min((ess, freedom), _size_of_score(values, weights, runs))
         size = ess = min(ess, _size_at_the_end(values if share < 0.5 else -values, weights))
     return _Estimate(share, size, freedom), ess

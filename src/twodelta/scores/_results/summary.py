@@ -3,7 +3,8 @@
 import html
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from twodelta._graph.ids import as_text
 from twodelta._io import PathOrFile
 from twodelta._io.replace import write_whole
 from twodelta.scores._engine.formulas import Values
-from twodelta.scores._results.comparing import compare, counter_for
+from twodelta.scores._results.comparing import NO_PERCENTILE, compare, counter_for
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.diagnostics import ChainDiagnostics
 from twodelta.scores._results.replacing import require_summary
@@ -34,22 +35,37 @@ _LATEX = {
 }
 
 
-class ScoreSummary(dict[str, dict[str, float]]):
+class ScoreSummary(dict[str, dict[str, Any]]):
     """A small table of statistics, as `Table.summary` and `Table.comparisons` give it.
 
-    It is a dict of rows, each a dict of numbers, and prints as a table. Each export returns its
-    text, and also writes it to any `path`, where it replaces only another summary.
+    It is a dict of rows, each a dict of numbers and any notes on its percentiles. It prints as a
+    table, with the notes below. Each export returns its text, and also writes it to any `path`,
+    where it replaces only another summary.
     """
+
+    def _marks(self) -> dict[str, str]:
+        """What stands in the table for each different note."""
+        cells = (cell for row in self.values() for cell in row.values())
+        notes = dict.fromkeys(cell for cell in cells if isinstance(cell, str) and cell)
+        return {note: f"({number})" for number, note in enumerate(notes, 1)}
+
+    def _footnotes(self) -> list[str]:
+        return [f"{mark} {note[0].upper()}{note[1:]}." for note, mark in self._marks().items()]
 
     def _cells(self) -> list[list[str]]:
         """The header, and then each row with its name first."""
-        table = [["", *next(iter(self.values()), ())]]
+        table, marks = [["", *next(iter(self.values()), ())]], self._marks()
         for name, row in self.items():
-            table.append([name, *(_cell(statistic, value) for statistic, value in row.items())])
+            cells = [
+                marks.get(value, "") if isinstance(value, str) else _cell(statistic, value)
+                for statistic, value in row.items()
+            ]
+            table.append([name, *cells])
         return table
 
     def __repr__(self) -> str:
-        return "\n".join("  ".join(row) for row in _aligned(self._cells()))
+        lines = ["  ".join(row).rstrip() for row in _aligned(self._cells())]
+        return "\n".join(lines + self._footnotes())
 
     def to_markdown(self, path: PathOrFile | None = None) -> str:
         """Return a table with pipes, as GitHub and Pandoc read it. The numbers are rounded."""
@@ -60,7 +76,9 @@ class ScoreSummary(dict[str, dict[str, float]]):
             ":" + "-" * (len(header[0]) - 1),
             *("-" * (len(each) - 1) + ":" for each in header[1:]),
         ]
-        return _written("".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows]), path)
+        lines = [f"| {' | '.join(row)} |\n" for row in [header, rule, *rows]]
+        lines += [f"\n{_as_markdown(note)}\n" for note in self._footnotes()]
+        return _written("".join(lines), path)
 
     def to_latex(self, path: PathOrFile | None = None) -> str:
         """Return a LaTeX tabular, which needs no package. The numbers are rounded."""
@@ -71,6 +89,7 @@ class ScoreSummary(dict[str, dict[str, float]]):
         first, *others = [" & ".join(row) + r" \\" for row in _aligned(cells)]
         opening = rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}"
         lines = [opening, r"\hline", first, r"\hline", *others, r"\hline", r"\end{tabular}"]
+        lines += [rf"\par\noindent {_as_latex(note)}" for note in self._footnotes()]
         return _written("\n".join(lines) + "\n", path)
 
     def to_csv(self, path: PathOrFile | None = None) -> str:
@@ -146,27 +165,50 @@ def summarize(
     summary = ScoreSummary()
     for name in data.values:
         ranked = data.ranked(name)
-        places = {}
-        for reference_name, reference in references.items():
-            counter = counter_for(reference, name, ranked, data.weights)
-            places[f"{reference_name} value"] = counter.value
-            places[f"{reference_name} percentile"] = counter.percentile
+        places = {key: _places(each, data, name, ranked) for key, each in references.items()}
         for title, index in _titles(data, name, ranked.shape[1:]):
             values = np.ascontiguousarray(np.moveaxis(ranked, 0, -1)[index])
             if data.has_districts(name) and np.isnan(values).all():
                 continue  # no sample has this many districts
-            row = describe(values, data.weights)
+            row: dict[str, Any] = describe(values, data.weights)
             if diagnostics:
                 row["ess"] = float(diagnostics.ess(values))
                 if len(data.wanted) > 1:
                     row["rhat"] = float(diagnostics.rhat(values))
-            summary[title] = row | {key: _at(each, index) for key, each in places.items()}
+            for key, place_at in places.items():
+                row |= {f"{key} {what}": each for what, each in place_at(index).items()}
+            summary[title] = row
+    return _without_blank(summary, [f"{key} note" for key in references])
+
+
+def _places(
+    reference: ScoreData, data: ScoreData, name: str, ranked: Values
+) -> Callable[[tuple[int, ...]], dict[str, Any]]:
+    """Gives a reference's part of the row with some index."""
+    counter = counter_for(reference, data, name, ranked)
+    values, percentiles, notes = counter.value, counter.percentile, counter.notes
+
+    def place_at(index: tuple[int, ...]) -> dict[str, Any]:
+        if index and index[-1] >= values.shape[-1]:  # a sample has more districts
+            note = NO_PERCENTILE + (counter.why_unlike or "it has no value")
+            return {"value": math.nan, "percentile": math.nan, "note": note}
+        # Two summaries are equal only if their NaN is one object.
+        value, percentile = (
+            math.nan if np.isnan(each[index]) else float(each[index])
+            for each in (values, percentiles)
+        )
+        return {"value": value, "percentile": percentile, "note": str(notes[index])}
+
+    return place_at
+
+
+def _without_blank(summary: ScoreSummary, columns: Sequence[str]) -> ScoreSummary:
+    """Of these columns, only those stay that some row has something in."""
+    for column in columns:
+        if not any(row[column] for row in summary.values()):
+            for row in summary.values():
+                del row[column]
     return summary
-
-
-def _at(values: Values, index: tuple[int, ...]) -> float:
-    """A reference may have fewer districts than a sample."""
-    return math.nan if index and index[-1] >= values.shape[-1] else float(values[index])
 
 
 def list_comparisons(
@@ -184,8 +226,10 @@ def list_comparisons(
                 "percentile": found.percentile,
                 f"{level} low": found.interval[0],
                 f"{level} high": found.interval[1],
+                "missing": found.missing,
+                "note": found.note,
             }
             for title, index in _titles(data, name, np.shape(found.value)):
                 row = {key: np.asarray(values)[index].item() for key, values in columns.items()}
                 summary[f"{title}: {reference}"] = row | {"value": float(row["value"])}
-    return summary
+    return _without_blank(summary, ["missing", "note"])

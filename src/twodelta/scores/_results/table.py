@@ -19,9 +19,10 @@ from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
 from twodelta.scores._results import comparing, deriving, replacing, table_writing
 from twodelta.scores._results.comparing import Comparison
-from twodelta.scores._results.data import ScoreData, counted_within_runs
+from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.diagnostics import ChainDiagnostics
 from twodelta.scores._results.layout import ScoreLayout, weight_column
+from twodelta.scores._results.migrating import counted_within_runs, with_units_noted
 from twodelta.scores._results.origin import Origin
 from twodelta.scores._results.saving import ColumnSaver
 from twodelta.scores._results.summary import ScoreSummary, list_comparisons, summarize
@@ -204,11 +205,11 @@ class Table(Mapping[str, NDArray[Any]]):
         """By reference, the percentage of the samples' weight that has a lower score `name`.
 
         Ties count as half. A score of districts gives an array: the lowest district among the
-        samples' lowest, and so on.
+        samples' lowest, and so on. Where it is NaN, `compare` says why.
         """
         ranked = self.ranked(name)
         return {
-            key: comparing.plain(comparing.counter_for(each, name, ranked, self.weights).percentile)
+            key: comparing.plain(comparing.counter_for(each, self._data, name, ranked).percentile)
             for key, each in references_of(self).items()
         }
 
@@ -323,6 +324,10 @@ def _from_unversioned(state: dict[str, Any]) -> dict[str, Any]:
         old = vars(state.pop("_data"))
         plain = old | {"layout": vars(old["layout"]), "provenance": vars(old["provenance"])}
         data = counted_within_runs(ScoreData.from_plain(plain))
+        state["references"] = {
+            name: Table(with_units_noted(name, data_of(each), data))
+            for name, each in state["references"].items()
+        }
     else:
         values, is_present, wanted = map(state.pop, ["_values", "_is_present", "_wanted"])
         data = ScoreData(values, is_present, ScoreLayout(state.pop("districts")), wanted)

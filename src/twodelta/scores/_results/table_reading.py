@@ -25,8 +25,9 @@ from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, TooLargeError, TwoDeltaError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.scorer import as_score_values
-from twodelta.scores._results.data import ScoreData, counted_within_runs
+from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.layout import ScoreLayout
+from twodelta.scores._results.migrating import counted_within_runs, with_units_noted
 from twodelta.scores._results.provenance import Provenance
 from twodelta.scores._results.table_writing import (
     CHECKSUM_KEY,
@@ -57,10 +58,15 @@ def read_table(source: PathOrFile) -> tuple[ScoreData, dict[str, ScoreData]]:
         if description is None:
             return _from_columns_alone(reader), {}
         data = _described(reader, description)
+        references = {
+            key: _reference(each, data) for key, each in description["references"].items()
+        }
         if description["format"] == 1:
             data = counted_within_runs(data)
-        references = description["references"].items()
-        return data, {key: _reference(each, data) for key, each in references}
+            references = {
+                key: with_units_noted(key, each, data) for key, each in references.items()
+            }
+        return data, references
 
 
 @contextlib.contextmanager
@@ -259,7 +265,10 @@ def _reference(description: Any, ensemble: ScoreData) -> ScoreData:
         shape = _shape_of(layout, name, by_district=ensemble.has_districts(name))
         values[name] = np.array(score["value"], _TYPES[score["type"]]).reshape(1, *shape)
     is_present = np.array(description["is_present"], bool).reshape(1, len(layout.districts))
-    return ScoreData(values, is_present, layout)
+    unlike = description.get("unlike", {})
+    for reason in unlike.values():
+        _require(str, reason, "its references")
+    return ScoreData(values, is_present, layout, unlike=unlike)
 
 
 def _from_columns_alone(reader: _ParquetReader) -> ScoreData:

@@ -188,6 +188,7 @@ def _describe(reference: ScoreData) -> dict[str, Any]:
         "districts": reference.layout.districts,
         "label_names": reference.layout.label_names,
         "is_present": reference.is_present[0],
+        "unlike": {name: why for name, why in reference.unlike.items() if name in reference.values},
         "scores": {
             name: {"type": values.dtype.name, "value": values[0]}
             for name, values in reference.values.items()
