@@ -15,12 +15,13 @@ import shapely
 
 import twodelta
 import twodelta._shapes.joining
+import twodelta._shapes.placing
 import twodelta.scores._engine.shape_arrays
 from twodelta import _core, scores
 
 MOST_NODES = 5
 SCALES = [1, 0.1, 1e-9, 1e-160, 5e-324, 1e13, 1e160, 1e307, math.inf]
-CORNERS = [0, 4e6, -1e14, -1.7e308]
+CORNERS = [0, 2e6, -1e14, -1.7e308]
 CRS = pyproj.CRS("EPSG:5070")
 WANTED = {
     "reock": scores.Reock(),
@@ -72,11 +73,12 @@ def check_polygons(data: bytes) -> None:
     plans = np.array(list(itertools.product([0, 1], repeat=len(polygons)))[:-1])
     choices = _core.simd_choices()
     try:
-        table = scored(polygons, plans, choices[len(data) % len(choices)])
+        with warnings.catch_warnings(record=True, action="always") as heard:
+            table = scored(polygons, plans, choices[len(data) % len(choices)])
     except twodelta.FormatError:
         return
     assert not any((table[name] > 1).any() for name in WANTED)
-    if scale != 1 or abs(corner) > 1e7 or not shapely.is_valid(polygons).all():
+    if scale != 1 or abs(corner) > 1e7 or heard:  # they were mended, cleaned or projected
         return
     for sample, plan in enumerate(plans):
         for name, expected in by_shapely(polygons, plan == 0).items():
@@ -91,6 +93,7 @@ def check(data: bytes) -> None:
 def seeds() -> list[bytes]:
     squares = bytes.fromhex("00101101ff 10202111ff 01111202ff 11212212ff 33535535")
     ragged = bytes.fromhex("05234062875a2aff 808ae4a4ff 0c0e7eff 99e9ee9ebb")
+    apart = bytes.fromhex("05234062875a2aff 0c0e7eff 99e9ee9ebb")
     crossed = bytes.fromhex("00444004ff 5566775565ff 0a1a2a0b")
     return [
         bytes([scale, corner]) + points
@@ -105,5 +108,5 @@ def seeds() -> list[bytes]:
             (6, 0),
             (8, 3),
         ]
-        for points in (squares, ragged, crossed)
+        for points in (squares, ragged, apart, crossed)
     ]

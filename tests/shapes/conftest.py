@@ -11,3 +11,8 @@ def no_other_warning(tmp_path, monkeypatch):
     with warnings.catch_warnings():
         warnings.simplefilter("error", TwoDeltaWarning)
         yield
+
+
+@pytest.fixture
+def untidy_is_no_news(no_other_warning):
+    warnings.filterwarnings("ignore", ".*(was mended|were mended|equal-area)", TwoDeltaWarning)

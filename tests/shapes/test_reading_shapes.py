@@ -163,8 +163,10 @@ def test_shapes_that_name_no_projection():
     degrees = FRAME.to_crs(4269).set_crs(None, allow_override=True)
     with pytest.warns(TwoDeltaWarning, match="equal-area"):
         assert widths(degrees, crs=4269) == [1, 2, 3, 4]
-    with pytest.warns(TwoDeltaWarning, match="could be degrees"):
+    with pytest.raises(FormatError, match=r"look like degrees.*EPSG:4269"):
         widths(degrees, crs=CRS)
+    with pytest.raises(FormatError, match="look like degrees"):
+        twodelta.save("a.bendl", [[1, 1, 2, 2]], graph=GRAPH, shapes=degrees, crs=CRS)
 
 
 @pytest.mark.parametrize(

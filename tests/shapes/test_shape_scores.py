@@ -69,7 +69,7 @@ def test_ragged_cells_score_as_shapely_says(seed):
 def test_small_cells_are_not_culled_on_a_map_far_larger_than_they_are(simd):
     cells = parcels.cells(70, seed=1)
     specks = shapely.transform(cells, lambda points: (points - CORNER) / 1e4)
-    polygons = [*specks, shapely.box(9e6, 9e6, 9.1e6, 9.1e6)]
+    polygons = [*specks, shapely.box(9e5, 9e6, 1e6, 9.1e6)]
     plans = np.pad(walk(cells, 6, seed=1), [(0, 0), (0, 1)], constant_values=9)
     check(polygons, plans, ("reock", "hull", "box"))
 
@@ -111,13 +111,10 @@ def test_holes_islands_repeated_points_and_districts_of_one_node():
     check(polygons, plans)
 
 
-def test_shapes_that_overlap_or_have_heights():
-    big, small, other = squares(1, 1, 9000)[0], squares(3, 3)[4], squares(1, 1, 2000)[0]
-    polygons = [big, shapely.force_3d(small, 7), shapely.affinity.translate(other, 8000, 100)]
-    table = check(polygons, [[0, 1, 2]], ["reock", "hull", "people", "perimeter"])
-    assert table["people"][0, 1] == 8 / 9  # the small one lies wholly within the big one
-    joined = table_of(polygons, [[0, 1, 0]], {"length": scores.Perimeter()})
-    assert joined["length"][0, 0] == pytest.approx(shapely.union(big, polygons[2]).length)
+def test_an_enclave_that_has_heights():
+    big, small = squares(1, 1, 9000)[0], squares(3, 3)[4]
+    table = check([big - small, shapely.force_3d(small, 7)], [[0, 1], [0, 0]])
+    assert table["people"][0, 1] == 8 / 9  # the big one touches the hull of the small one
 
 
 def test_absent_districts_and_unassigned_nodes():

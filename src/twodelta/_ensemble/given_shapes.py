@@ -55,18 +55,18 @@ def given_shapes(source: Any, options: ReadOptions, crs: object) -> NodeShapes:
             raise FormatError(f"{name} is {store.container.title} without shapes.")
         frame = own.shapes.with_ids(own.ids)
         if nodes is None:
-            return shapes_of_nodes(frame, name, None, crs=crs)
+            return shapes_of_nodes(frame, name, None, crs=crs, ids=own.ids)
         if own.ids is None:
             own.shapes.require_length(len(nodes.graph))
             refuse_stored_if_apart(own.shapes, nodes)
-            return shapes_of_nodes(frame, name, None, crs=crs)
+            return shapes_of_nodes(frame, name, None, crs=crs, ids=own.ids)
         if own.graph is None:
             return shapes_of_nodes(frame, name, nodes, id_column="id", crs=crs)
         if own.graph.renumbering is not None or nodes.graph.renumbering is not None:
             # Equal ids then prove nothing, so the two graphs have to settle it.
             return own.shapes.reordered(match_nodes(nodes, name, own.graph))
         if own.graph.has_shape_of(nodes.graph):
-            return shapes_of_nodes(frame, name, None, crs=crs)
+            return shapes_of_nodes(frame, name, None, crs=crs, ids=own.ids)
     return shapes_of_nodes(frame, name, nodes, id_column=options.id_column, crs=crs)
 
 
@@ -74,19 +74,22 @@ def shapes_to_store(
     source: Any, crs: object, options: ReadOptions, ensemble: Annotations
 ) -> Annotations:
     """They keep their own coordinates, unless `crs` is a projection."""
-    from twodelta._shapes.projection import in_chosen_projection
+    from twodelta._shapes.placing import to_store
+    from twodelta._shapes.projection import parse_crs
 
     shapes = given_shapes(source, options.beside(ensemble), crs)
     shapes.require_length(len(ensemble.ids or ()))
-    shapes = in_chosen_projection(shapes, crs)
+    shapes = to_store(shapes, parse_crs(crs))
     shapes.warn_of_notes()
     return Annotations(shapes=shapes)
 
 
 def measurable(shapes: NodeShapes, crs: object) -> NodeShapes:
-    """Not in degrees. One warning says all that has been done to them."""
-    from twodelta._shapes.projection import flattened, parse_crs
+    """They tile, on a plane that is true to the map. One warning says all that was done to them."""
+    from twodelta._shapes.placing import to_measure
+    from twodelta._shapes.projection import parse_crs
+    from twodelta._shapes.tiling import tiled
 
-    flat = flattened(shapes, parse_crs(crs))
+    flat = to_measure(tiled(shapes), parse_crs(crs))
     flat.warn_of_notes()
     return flat

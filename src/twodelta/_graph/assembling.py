@@ -229,6 +229,10 @@ def _from_gerrychain(graph: Any) -> DualGraph:
         for u, v, data in inner.weighted_edge_list()
     ]
     attributes = dict(inner.attrs) if isinstance(inner.attrs, Mapping) else {}
+    # A Partition's graph has lost its attributes, but not the shapes that it was measured on.
+    crs = getattr(getattr(graph, "geometry", None), "crs", None)
+    if crs is not None:
+        attributes.setdefault("crs", crs.to_json())
     return _assemble(ids.values(), nodes, _ListedEdges.of(edges), attributes)
 
 

@@ -33,7 +33,8 @@ class NodeShapes:
 
     @cached_property
     def frame(self) -> GeoDataFrame:
-        """It has a row for each node, and perhaps columns that are not stored."""
+        """It has a row for each node, and perhaps columns that are not stored. Its index has the
+        nodes' ids if it is named "node", and otherwise the numbers of the rows as given."""
         return self._load()
 
     @cached_property
@@ -54,12 +55,19 @@ class NodeShapes:
     def __len__(self) -> int:
         return len(self.frame)
 
+    def describe(self, position: int) -> str:
+        return describe_row(self.frame, position)
+
+    def changed(self, frame: GeoDataFrame, *notes: str) -> "NodeShapes":
+        """`notes` say what was done to make `frame` of these."""
+        return NodeShapes(self.name, lambda: frame, [*self.notes, *notes])
+
     def reordered(self, order: NDArray[np.int64]) -> "NodeShapes":
         """Position i has the shape that was at `order[i]`."""
 
         def load() -> GeoDataFrame:
             self.require_length(len(order))
-            return self.frame.iloc[order].reset_index(drop=True)
+            return self.frame.iloc[order]
 
         return NodeShapes(self.name, load)
 
@@ -74,7 +82,7 @@ class NodeShapes:
 
     def with_ids(self, ids: Sequence[Hashable] | None) -> GeoDataFrame:
         """A new frame of the columns "id", if the nodes have ids, and "geometry"."""
-        frame = self.frame.geometry.copy().to_frame("geometry")
+        frame = self.frame.geometry.reset_index(drop=True).to_frame("geometry")
         if ids is not None:
             are_integers = all(type(each) is int and abs(each) < 2**63 for each in ids)
             frame.insert(0, "id", list(ids if are_integers else map(as_text, ids)))
@@ -83,6 +91,12 @@ class NodeShapes:
     def warn_of_notes(self) -> None:
         if self.notes:
             warn(f"In {self.name}, {'; '.join(self.notes)}.")
+
+
+def describe_row(frame: GeoDataFrame, position: int) -> str:
+    """For a frame that is indexed as that of NodeShapes is."""
+    [label] = frame.index[position : position + 1].tolist()
+    return f"node {label!r:.60}" if frame.index.name == "node" else f"row {label:,}"
 
 
 def require_one_each(n_shapes: int, n_nodes: int) -> None:

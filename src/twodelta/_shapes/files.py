@@ -10,6 +10,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Any
 
 import geopandas
+import numpy as np
 import pyarrow
 import pyarrow.parquet
 import pyogrio
@@ -21,6 +22,9 @@ from twodelta._io.json_text import dump_json, parse_json
 from twodelta._model import assets
 from twodelta._model.shapes import GeoDataFrame
 from twodelta._runtime.options import one_of
+from twodelta._shapes import antimeridian
+from twodelta._shapes.mending import with_polygons
+from twodelta._shapes.projection import parse_crs, projected
 from twodelta.errors import FormatError, OptionError
 
 _ZIPPED_SUFFIXES = ".shp", ".gpkg", ".geojson", ".json"
@@ -151,9 +155,10 @@ def write_shapes(frame: GeoDataFrame, file: IO[bytes], form: str, layer: str) ->
         frame.to_parquet(file)
         return
     options = {}
-    if form == "GeoJSON":  # which is in degrees by its standard
-        frame = frame.to_crs("OGC:CRS84")
-        frame = frame.set_geometry(frame.geometry.orient_polygons())
+    if form == "GeoJSON":  # which RFC 7946 has in degrees, and cut at the 180th meridian
+        frame = projected(frame, parse_crs("OGC:CRS84"), layer)
+        polygons = antimeridian.cut(np.asarray(frame.geometry))
+        frame = with_polygons(frame, shapely.orient_polygons(polygons), frame.crs)
     else:
         _require_distinct_in_any_case(frame)
         options = {"FID": _unused("fid", frame), "GEOMETRY_NAME": _unused("geom", frame)}

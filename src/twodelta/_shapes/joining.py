@@ -4,10 +4,12 @@ Any of its columns may hold the ids, and rows that are no node are passed over.
 """
 
 from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas
 
 from twodelta._graph.dual import DualGraph
 from twodelta._graph.ids import ID_NAME, as_text
@@ -29,21 +31,24 @@ def shapes_of_nodes(
     *,
     id_column: str | None = None,
     crs: Any = None,
+    ids: Sequence[Hashable] | None = None,
 ) -> NodeShapes:
-    """Without a graph, the rows are the nodes. `crs` is for a table that does not say its own."""
+    """Without a graph, the rows are the nodes, and messages call them by any `ids`.
+
+    `crs` is for a table that does not say its own.
+    """
     if not len(frame):
         raise FormatError(f"There are no shapes in {name}.")
     notes: list[str] = []
     if nodes is not None:
         rows, notes = _rows_of_nodes(frame, name, nodes, id_column)
-        frame = frame.iloc[rows]
-
-    def describe(position: int) -> str:
-        return f"row {position:,}" if nodes is None else f"node {nodes.graph.ids[position]!r:.60}"
-
-    frame, on_mending = mended(frame.reset_index(drop=True), name, describe)
-    frame, on_crs = projection.with_known_crs(frame, name, crs)
-    return NodeShapes(name, lambda: frame, notes + on_mending + on_crs)
+        frame, ids = frame.iloc[rows], nodes.graph.ids
+    frame = frame.reset_index(drop=True)
+    if ids is not None and len(ids) == len(frame):
+        frame.index = pandas.Index(ids, object, name="node", tupleize_cols=False)
+    frame, on_mending = mended(frame, name)
+    frame = projection.with_known_crs(frame, name, crs)
+    return NodeShapes(name, lambda: frame, notes + on_mending)
 
 
 def _rows_of_nodes(

@@ -1,16 +1,17 @@
 """Making each shape a valid polygon or multipolygon, or saying why it cannot be."""
 
 import re
-from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import geopandas
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from twodelta._model.shapes import GeoDataFrame
+from twodelta._model.shapes import GeoDataFrame, describe_row
 from twodelta.errors import FormatError
+
+Polygons: TypeAlias = NDArray[Any]
 
 _POLYGONS = shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON
 # Far past the Earth in any unit, and far short of where areas would overflow.
@@ -18,16 +19,14 @@ _LARGEST_COORDINATE = 1e15
 _CURVED = re.compile("CURVE|CIRCULAR|SURFACE")
 
 
-def mended(
-    frame: GeoDataFrame, name: str, describe: Callable[[int], str]
-) -> tuple[GeoDataFrame, list[str]]:
-    """Also gives notes for the user. `describe` says which node a row is."""
+def mended(frame: GeoDataFrame, name: str) -> tuple[GeoDataFrame, list[str]]:
+    """Also gives notes for the user."""
 
     def refuse(is_bad: NDArray[np.bool_], what: str) -> None:
         if is_bad.any():
             raise FormatError(
                 f"In {name}, the shape {what} for {is_bad.sum():,} of the {len(frame):,} nodes, "
-                f"such as {describe(int(is_bad.argmax()))}."
+                f"such as {describe_row(frame, int(is_bad.argmax()))}."
             )
 
     polygons = np.array(frame.geometry)
@@ -45,7 +44,7 @@ def mended(
     refuse(shapely.is_empty(polygons), "is empty of any area")
     notes = []
     if is_invalid.any():
-        first = describe(int(is_invalid.argmax()))
+        first = describe_row(frame, int(is_invalid.argmax()))
         were = "shape was" if is_invalid.sum() == 1 else "shapes were"
         notes.append(f"{is_invalid.sum():,} invalid {were} mended, such as that of {first}")
     return with_polygons(frame, polygons, frame.crs), notes

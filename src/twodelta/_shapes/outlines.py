@@ -1,6 +1,6 @@
 """What scores and maps need of the nodes' polygons: as arrays, or joined into larger ones."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import geopandas
 import numpy as np
@@ -8,11 +8,7 @@ import shapely
 from numpy.typing import NDArray
 
 from twodelta._model.shapes import GeoDataFrame
-from twodelta._shapes.mending import all_valid
-
-Polygons: TypeAlias = NDArray[Any]
-
-_PAIRS_AT_ONCE = 10_000
+from twodelta._shapes.mending import Polygons, all_valid
 
 
 def areas_of(polygons: Polygons) -> NDArray[np.float64]:
@@ -41,30 +37,6 @@ def ring_points(polygons: Polygons) -> tuple[NDArray[Any], ...]:
     starts = np.concatenate([[0], counts.cumsum(dtype=np.int64)])
     first_rings = owners.searchsorted(np.arange(len(polygons) + 1)).astype(np.int64)
     return shapely.get_coordinates(rings), starts, first_rings
-
-
-def borders(
-    polygons: Polygons,
-) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]]:
-    """Each one's length of outline that it shares with none; the pairs that share some; how much.
-
-    Where two overlap, each is taken to share half the outline of the overlap, since their union
-    loses all of that.
-    """
-    polygons = all_valid(polygons)
-    pairs = shapely.STRtree(polygons).query(polygons).T
-    pairs = pairs[pairs[:, 0] < pairs[:, 1]]
-    # GEOS promises no order, and the last bit of the sums below depends on it.
-    pairs = pairs[np.lexsort((pairs[:, 1], pairs[:, 0]))]
-    shared = np.zeros(len(pairs))
-    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
-        one, other = polygons[pairs[start : start + _PAIRS_AT_ONCE].T]
-        parts, owners = shapely.get_parts(shapely.intersection(one, other), return_index=True)
-        lengths = shapely.length(parts) / np.where(shapely.get_dimensions(parts) == 2, 2, 1)
-        np.add.at(shared, start + owners, lengths)
-    pairs, shared = pairs[shared > 0], shared[shared > 0]
-    all_shared = np.bincount(pairs.ravel(), shared.repeat(2), minlength=len(polygons))
-    return shapely.length(polygons) - all_shared, pairs.astype(np.int64), shared
 
 
 def dissolved(polygons: Polygons, groups: NDArray[Any]) -> Polygons:

@@ -1,4 +1,4 @@
-"""Coordinate systems: knowing that of some shapes, and finding one to measure them in."""
+"""Coordinate systems: knowing that of some shapes, how true it is, and moving to another."""
 
 from typing import Any
 
@@ -6,9 +6,13 @@ import numpy as np
 import pyproj
 import shapely
 
-from twodelta._model.shapes import GeoDataFrame, NodeShapes
+from twodelta._model.shapes import GeoDataFrame
+from twodelta._shapes import antimeridian
 from twodelta._shapes.mending import with_polygons
 from twodelta.errors import FormatError, OptionError
+
+_CELLS = 64  # across the map, in each of which its scale is measured
+_STEP = 100  # metres
 
 
 def parse_crs(given: object) -> Any:
@@ -16,11 +20,17 @@ def parse_crs(given: object) -> Any:
     if given is None:
         return None
     try:
-        return pyproj.CRS.from_user_input(given)
+        crs = pyproj.CRS.from_user_input(given)
     except pyproj.exceptions.CRSError:
         raise OptionError(
             f"crs is a coordinate system such as 'EPSG:5070', not {given!r:.100}."
         ) from None
+    if not crs.is_geographic and not crs.is_projected:
+        raise OptionError(
+            f"crs is {crs.name!r} ({crs.type_name}), which is neither degrees nor a projection "
+            "such as 'EPSG:5070'."
+        )
+    return crs
 
 
 def name_of_crs(crs: Any) -> str:
@@ -36,9 +46,8 @@ def _could_be_degrees(frame: GeoDataFrame) -> bool:
     return bool(west >= -360 and east <= 360 and south >= -90 and north <= 90)
 
 
-def with_known_crs(frame: GeoDataFrame, name: str, crs: Any) -> tuple[GeoDataFrame, list[str]]:
-    """Shapes that do not say theirs are taken to be in `crs`. Also gives notes for the user."""
-    notes = []
+def with_known_crs(frame: GeoDataFrame, name: str, crs: Any) -> GeoDataFrame:
+    """Shapes that do not say theirs are taken to be in `crs`."""
     if frame.crs is None or frame.crs.name.startswith("Undefined "):  # as a GeoPackage has it
         if crs is None:
             hint = "; these look like degrees, as in EPSG:4269" if _could_be_degrees(frame) else ""
@@ -47,9 +56,11 @@ def with_known_crs(frame: GeoDataFrame, name: str, crs: Any) -> tuple[GeoDataFra
                 remedy=f"Say which the coordinates are in with `crs=`{hint}.",
             )
         if not crs.is_geographic and _could_be_degrees(frame):
-            notes.append(
-                f"the coordinates name no system and were taken to be in {name_of_crs(crs)}, "
-                "though they could be degrees (if they are, give crs='EPSG:4269')"
+            raise FormatError(
+                f"There is no known projection (CRS) for {name}, and its coordinates look like "
+                f"degrees, not like those of {name_of_crs(crs)}.",
+                remedy="If they are degrees, say so with `crs='EPSG:4269'`. Or give the shapes "
+                "their system, with set_crs in GeoPandas.",
             )
         frame = frame.set_crs(crs, allow_override=True)
     if frame.crs.is_geographic and not _could_be_degrees(frame):
@@ -58,25 +69,7 @@ def with_known_crs(frame: GeoDataFrame, name: str, crs: Any) -> tuple[GeoDataFra
             f"{frame.crs.name}, as GeoJSON's is by default.",
             remedy="Give it the right one, with set_crs(..., allow_override=True) in GeoPandas.",
         )
-    return frame, notes
-
-
-def flattened(shapes: NodeShapes, crs: Any) -> NodeShapes:
-    """In `crs` if that is a projection; or else as they are, unless that is in degrees."""
-    notes = list(shapes.notes)
-    if crs is None or crs.is_geographic:
-        if not shapes.frame.crs.is_geographic:
-            return shapes
-        crs = _equal_area_for(shapes.frame)
-        notes.append(f"degrees were projected to the equal-area system '{name_of_crs(crs)}'")
-    frame = projected(shapes.frame, crs, shapes.name)
-    return NodeShapes(shapes.name, lambda: frame, notes)
-
-
-def in_chosen_projection(shapes: NodeShapes, given: object) -> NodeShapes:
-    """As they are, unless crs= is a projection."""
-    crs = parse_crs(given)
-    return shapes if crs is None or crs.is_geographic else flattened(shapes, crs)
+    return frame
 
 
 def projected(frame: GeoDataFrame, crs: Any, name: str) -> GeoDataFrame:
@@ -98,12 +91,49 @@ def projected(frame: GeoDataFrame, crs: Any, name: str) -> GeoDataFrame:
     return with_polygons(frame, polygons, crs)
 
 
-def _equal_area_for(frame: GeoDataFrame) -> Any:
-    """Lambert's azimuthal one about the map's middle, which also bends shapes very little."""
-    bounds = shapely.bounds(np.asarray(frame.geometry))
-    longitudes, latitudes = bounds[:, 0::2], bounds[:, 1::2]
-    if np.ptp(longitudes % 360) < np.ptp(longitudes) - 1:  # the map spans 180°, as Alaska's does
-        longitudes = longitudes % 360
-    longitude = ((longitudes.min() + longitudes.max()) / 2 + 180) % 360 - 180
-    latitude = (latitudes.min() + latitudes.max()) / 2
+def equal_area_for(frame: GeoDataFrame) -> Any:
+    """Lambert's azimuthal one about the middle of a map in degrees. It bends shapes very little."""
+    polygons = antimeridian.joined(np.asarray(frame.geometry))
+    west, south, east, north = _as_degrees(frame.crs, shapely.total_bounds(polygons))
+    longitude, latitude = ((west + east) / 2 + 180) % 360 - 180, (south + north) / 2
     return pyproj.CRS(f"+proj=laea +lat_0={latitude:.1f} +lon_0={longitude:.1f} +ellps=GRS80")
+
+
+def _as_degrees(geographic: Any, angles: Any) -> Any:
+    """A few systems count in grads."""
+    return np.asarray(angles) * round(np.degrees(geographic.axis_info[0].unit_conversion_factor), 9)
+
+
+def distortion(frame: GeoDataFrame) -> float:
+    """The most that a length on a projected map differs from that on the ground, as a share of it.
+
+    A point that is nowhere on the globe has no length on the ground to differ from.
+    """
+    crs, (x, y) = frame.crs, _spots_on(frame)
+    step = _STEP / crs.axis_info[0].unit_conversion_factor
+    inverse = pyproj.Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True)
+    here, *ends = (
+        _as_degrees(crs.geodetic_crs, inverse.transform(x + across, y + up))
+        for across, up in [(0, 0), (step, 0), (0, step)]
+    )
+    on_ground = []
+    for end in ends:
+        bearing, _, length = crs.get_geod().inv(*here, *end)
+        on_ground.append(
+            [length * np.sin(np.radians(bearing)), length * np.cos(np.radians(bearing))]
+        )
+    steps = np.transpose(on_ground)
+    steps = steps[np.isfinite(steps).all(axis=(1, 2)) & steps.any(axis=(1, 2))]
+    with np.errstate(divide="ignore"):
+        scales = _STEP / np.linalg.svd(steps, compute_uv=False)  # the axes of Tissot's ellipse
+    return float(np.abs(scales - 1).max(initial=0))
+
+
+def _spots_on(frame: GeoDataFrame) -> Any:
+    """The x and the y of each crossing of a grid that is the nearest to some shape's point."""
+    points = shapely.get_coordinates(np.asarray(frame.geometry))
+    bounds = frame.total_bounds
+    corner, extent = bounds[:2], (bounds[2:] - bounds[:2]).max()
+    is_used = np.zeros((_CELLS + 1, _CELLS + 1), bool)
+    is_used[*np.rint((points - corner) / extent * _CELLS).astype(np.intp).T] = True
+    return (corner + np.argwhere(is_used) / _CELLS * extent).T

@@ -106,7 +106,9 @@ class PartitionBuilder:
         self._names = names and [i if name is None else name for i, name in enumerate(names)]
         self._class, self._updaters = partition_class, updaters
         live = gerrychain.Graph.from_networkx(to_networkx(graph))
-        self._graph = FrozenGraph(live.convert_from_nx_to_rx())
+        converted = live.convert_from_nx_to_rx()
+        converted.get_rx_graph().attrs = dict(graph.attributes)  # which converting drops
+        self._graph = FrozenGraph(converted)
 
     def partitions(
         self, samples: Iterable[tuple[int, Labels]], run_starts: Container[int]

@@ -15,6 +15,7 @@ from twodelta._ensemble.writing import WriterOptions, additions
 from twodelta._formats.graphs import load_graph
 from twodelta._graph.attribute_table import AttributeTable, Record
 from twodelta._graph.dual import DualGraph
+from twodelta._graph.system import MAY_BE_DEGREES, could_be_degrees
 from twodelta._io import PathOrFile
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import VERSIONS, Asset
@@ -211,13 +212,21 @@ def _with_chain(given: Annotations, first: Partition, holds: frozenset[str]) -> 
     """With the chain's graph and the package versions, where the file has a place for them."""
     annotations = given
     if "graph" in holds:
-        graph = given.graph or load_graph(first.graph)
+        graph = given.graph or _graph_of(first)
         annotations = annotations.replace(graph=_fit_to_store(graph))
     if "assets" in holds:
         versions = {"python": platform.python_version(), "twodelta": __version__}
         versions |= {name: version(name) for name in _PACKAGES}
         annotations = annotations.with_assets({VERSIONS: Asset.of_json(VERSIONS, versions)})
     return annotations
+
+
+def _graph_of(partition: Partition) -> DualGraph:
+    """GerryChain drops the crs of a graph that came from JSON. Degrees must not pass unseen."""
+    graph = load_graph(partition.graph)
+    if "crs" in graph.attributes or not could_be_degrees(graph):
+        return graph
+    return dataclasses.replace(graph, attributes=graph.attributes | {MAY_BE_DEGREES: True})
 
 
 def _values(partition: Partition, getters: dict[str, Updater]) -> dict[str, Any] | None:

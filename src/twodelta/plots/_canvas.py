@@ -14,7 +14,7 @@ from twodelta._matching.graph_columns import GraphColumns
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.extras import needing
 from twodelta._runtime.warn import warn
-from twodelta._shapes import outlines, projection
+from twodelta._shapes import outlines, placing, projection
 from twodelta.errors import OptionError
 from twodelta.plots._figures import FigureOptions, Legend, checked_colours
 
@@ -51,8 +51,8 @@ _PALETTE = (
 
 
 def flattened(on_map: NodeMap, crs: object) -> NodeShapes:
-    on_map.shapes.warn_of_notes()  # but not of the projection, since nothing is measured
-    return projection.flattened(on_map.shapes, projection.parse_crs(crs))
+    on_map.shapes.warn_of_notes()  # but not of what follows, since nothing is measured
+    return placing.to_draw(on_map.shapes, projection.parse_crs(crs))
 
 
 def axes_around(flat: NodeShapes, figure: FigureOptions) -> Axes:

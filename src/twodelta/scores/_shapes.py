@@ -1,13 +1,14 @@
 """Scores of how districts lie on the map, and of the shapes that can be drawn around them."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from twodelta._matching.graph_columns import Numeric, names_in
 from twodelta._migrations import keep_old_names
-from twodelta.errors import OptionError
+from twodelta.errors import FormatError, OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine import shape_measures
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
@@ -17,28 +18,84 @@ keep_old_names(__name__)  # Pieces and Splits were here
 
 @dataclass(frozen=True, kw_only=True)
 class CutEdges(Score):
-    """How many edges join two districts; or their sum of the edge column `weight`."""
+    """How many edges join two districts; or their sum of the edge column `weight`.
+
+    The weight "shared_perim" comes from the shapes instead if the graph's system distorts it.
+    """
 
     weight: Numeric | None = None
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(as_measured, measures.cuts(self.weight), basis=measures.units)
+        if self.weight is None:
+            return Formula(as_measured, measures.cuts(None), basis=measures.units)
+        if _is_distorted(measures, shared=self.weight):
+            basis = f"{measures.units}, {_shapes_basis(measures)}"
+            return _on_shapes(measures, measures.shape_cuts(), basis)
+        note, unit = _graph_system(measures, self.weight)
+        cuts = measures.cuts(self.weight)
+        return Formula(as_measured, cuts, note=note, basis=measures.units + unit)
 
 
+# GerryChain's, which are in the system that the graph names. Nothing is known of any other column.
 _DEFAULTS = {"area": "area", "boundary": "boundary_perim", "shared": "shared_perim"}
-_GRAPH_BASIS = "the graph's columns"
+
+
+def _are_defaults(columns: Mapping[str, Numeric]) -> bool:
+    return all(names_in(column) == (_DEFAULTS[option],) for option, column in columns.items())
+
+
+def _defaults_among(*columns: Numeric) -> list[str]:
+    terms = {
+        term.strip() for each in columns for name in names_in(each) for term in str(name).split("+")
+    }
+    return [name for name in _DEFAULTS.values() if name in terms]
 
 
 def _uses_shapes(measures: MeasureList, is_asked_for: bool, **columns: Numeric) -> bool:
     """A score takes all of its columns from the graph or none, since their units must agree."""
-    names = {option: names_in(column) for option, column in columns.items()}
-    are_defaults = all(names[option] == (_DEFAULTS[option],) for option in names)
+    are_defaults = _are_defaults(columns)
     if is_asked_for and not are_defaults:
         raise OptionError("With from_shapes, a score takes no columns.")
-    of_edges = names.pop("shared", ())
-    of_nodes = [name for each in names.values() for name in each]
+    of_nodes = [_DEFAULTS[option] for option in columns if option != "shared"]
+    of_edges = [_DEFAULTS[option] for option in columns if option == "shared"]
     is_needed = are_defaults and measures.lacks(of_nodes, of_edges)
-    return is_asked_for or (is_needed and measures.has_shapes())
+    if is_asked_for or (is_needed and measures.has_shapes()):
+        return True
+    return _is_distorted(measures, **columns)
+
+
+def _is_distorted(measures: MeasureList, **columns: Numeric) -> bool:
+    """Whether shapes must stand in for these columns. If none can, that is refused."""
+    defaults = _defaults_among(*columns.values())
+    objection = measures.why_not_graph_lengths() if defaults else None
+    if objection is None:
+        return False
+    are_defaults = _are_defaults(columns)
+    if are_defaults and measures.has_shapes():
+        return True
+    cause, remedy = objection
+    shapes = "Give `shapes=`" if are_defaults else "Give `shapes=` and name no other columns"
+    raise FormatError(
+        f"The graph's {' and '.join(map(repr, defaults))} cannot be used, since {cause}.",
+        remedy=f"{shapes}. Or {remedy}.",
+    )
+
+
+def _graph_system(measures: MeasureList, *columns: Numeric) -> tuple[str, str]:
+    """What is known of these columns' system: for a formula's note, and for its basis."""
+    system = measures.graph_system if _defaults_among(*columns) else None
+    if system is None:
+        return "", ""
+    return f", on the graph's columns in {system.name}", f" in {system.unit}"
+
+
+def _measured_on_graph(measures: MeasureList, index: int, *columns: Numeric) -> Formula:
+    note, unit = _graph_system(measures, *columns)
+    return Formula(as_measured, index, note=note, basis=f"the graph's columns{unit}")
+
+
+def _shapes_basis(measures: MeasureList) -> str:
+    return f"shapes in {measures.shapes.system}"
 
 
 def _on_shapes(measures: MeasureList, index: int, basis: str = "") -> Formula:
@@ -46,14 +103,15 @@ def _on_shapes(measures: MeasureList, index: int, basis: str = "") -> Formula:
 
 
 def _measured_on_shapes(measures: MeasureList, index: int) -> Formula:
-    return _on_shapes(measures, index, f"shapes in {measures.shapes.system}")
+    return _on_shapes(measures, index, _shapes_basis(measures))
 
 
 @dataclass(frozen=True)
 class Area(Score):
     """Each district's sum of the node column `area`.
 
-    It comes from the shapes instead with `from_shapes`, or if the graph lacks the default column.
+    It comes from the shapes instead with `from_shapes`, or if the graph lacks the default column
+    or has it in a system that distorts it, such as degrees.
     """
 
     area: Numeric = field(default="area", kw_only=True)
@@ -62,7 +120,7 @@ class Area(Score):
     def _formula(self, measures: MeasureList) -> Formula:
         if _uses_shapes(measures, self.from_shapes, area=self.area):
             return _measured_on_shapes(measures, measures.shape_areas())
-        return Formula(as_measured, measures.tally(self.area), basis=_GRAPH_BASIS)
+        return _measured_on_graph(measures, measures.tally(self.area), self.area)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +128,8 @@ class Perimeter(Score):
     """Each district's length along the state's edge and along other districts.
 
     `boundary` is the node column of the first, and `shared` the edge column of the second. It comes
-    from the shapes instead with `from_shapes`, or if the graph lacks the default columns.
+    from the shapes instead with `from_shapes`, or if the graph lacks the default columns or has
+    them in a system that distorts them, such as degrees.
     """
 
     boundary: Numeric = "boundary_perim"
@@ -81,7 +140,7 @@ class Perimeter(Score):
         if _uses_shapes(measures, self.from_shapes, boundary=self.boundary, shared=self.shared):
             return _measured_on_shapes(measures, measures.shape_perimeters())
         perimeters = measures.perimeters(self.boundary, self.shared)
-        return Formula(as_measured, perimeters, basis=_GRAPH_BASIS)
+        return _measured_on_graph(measures, perimeters, self.boundary, self.shared)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,8 +155,9 @@ class _Compactness(Score):
         if _uses_shapes(measures, self.from_shapes, **columns):
             indices = measures.shape_areas(), measures.shape_perimeters()
             return Formula(self._ratio, *indices, note=measures.shapes_note())
-        areas = measures.tally(self.area)
-        return Formula(self._ratio, areas, measures.perimeters(self.boundary, self.shared))
+        indices = measures.tally(self.area), measures.perimeters(self.boundary, self.shared)
+        note, _ = _graph_system(measures, *columns.values())
+        return Formula(self._ratio, *indices, note=note)
 
     @abstractmethod
     def _ratio(self, area: Values, perimeter: Values) -> Values: ...

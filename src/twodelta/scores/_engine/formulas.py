@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph
+from twodelta._graph.system import GraphSystem, system_of
 from twodelta._matching.graph_columns import GraphColumns, Numeric, names_in
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.forks import cached_property
@@ -82,9 +83,10 @@ class MeasureList:
         fill: Mapping[str, object],
         find_reference: FindReference,
         find_shapes: FindShapes = lambda: None,
+        crs: object = None,
     ) -> None:
         self._graph, self._fill, self.find_reference = graph, fill, find_reference
-        self._find_shapes = find_shapes
+        self._find_shapes, self._crs = find_shapes, crs
         self._shapes: ShapeArrays | None = None
         self._indices: dict[Hashable, int] = {}
         self.makers: list[MeasureMaker] = []
@@ -109,6 +111,33 @@ class MeasureList:
         if graph is None or not set(graph.columns).issuperset(node_columns):
             return True
         return len(graph.edges) > 0 and not set(graph.edge_columns).issuperset(edge_columns)
+
+    @cached_property
+    def graph_system(self) -> GraphSystem | None:
+        """That of GerryChain's columns of area and length, if the graph tells."""
+        return None if self._graph is None else system_of(self._graph)
+
+    def why_not_graph_lengths(self) -> tuple[str, str] | None:
+        """What is wrong with those columns, if anything, and how they could be put right."""
+        system = self.graph_system
+        if system is not None and system.fault is not None:
+            return (
+                f"the graph {system.fault}",
+                "give a graph that was made from shapes in a projection for their region, such as "
+                "a UTM zone, as `graph=`",
+            )
+        if self._graph is None or self._crs is None:
+            return None
+        from twodelta._shapes.projection import name_of_crs, parse_crs
+
+        crs = parse_crs(self._crs)
+        if system is not None and (crs.is_geographic or crs == self._graph.attributes["crs"]):
+            return None
+        return (
+            f"{name_of_crs(crs)} was asked for, and the graph "
+            + ("names no system" if system is None else f"is in {system.name}"),
+            "leave out `crs=`, to use them as they are",
+        )
 
     def has_shapes(self) -> bool:
         if self._shapes is None and (found := self._find_shapes()) is not None:
@@ -271,15 +300,25 @@ class MeasureList:
     def shape_areas(self) -> int:
         return self._add("shape areas", lambda: partial(measures.Tallies, limbs=self._area_limbs))
 
-    def shape_perimeters(self) -> int:
-        """The pairs that share a border are found from the shapes too, whatever the graph says."""
+    @cached_property
+    def _shape_borders(self) -> tuple[Values, Any]:
+        """Their lengths at both ends, and the neighbours, whatever the graph's edges are."""
+        own, pairs, shared = self.shapes.borders
+        adjacent = measures.adjacency(pairs, len(own))
+        return shared[np.newaxis, adjacent[2]], adjacent
 
+    def shape_perimeters(self) -> int:
         def prepare() -> MeasureMaker:
-            own, pairs, shared = self.shapes.borders()
-            adjacent = measures.adjacency(pairs, len(own))
-            return _perimeters(own[np.newaxis], shared[np.newaxis, adjacent[2]], adjacent)
+            own, _, _ = self.shapes.borders
+            return _perimeters(own[np.newaxis], *self._shape_borders)
 
         return self._add("shape perimeters", prepare)
+
+    def shape_cuts(self) -> int:
+        """The length of the borders between districts."""
+        at_both_ends, adjacent = self._shape_borders
+        maker = partial(measures.CutWeight, limbs=limbs_of(at_both_ends), adjacent=adjacent)
+        return self._add("shape cuts", lambda: maker, is_plan_wide=True)
 
     def of_hulls(self, measure: type[shape_measures.OfShapes]) -> int:
         maker = partial(measure, limbs=self._area_limbs, hulls=self.shapes.hulls)

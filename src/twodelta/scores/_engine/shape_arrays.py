@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.forks import cached_property
 from twodelta._shapes import outlines
+from twodelta._shapes.borders import borders
 from twodelta._shapes.projection import name_of_crs
 from twodelta.scores._engine.shape_measures import hull_arrays
 
 
 class ShapeArrays:
-    """Of shapes that are not in degrees."""
+    """Of shapes that tile, on a plane."""
 
     def __init__(self, shapes: NodeShapes) -> None:
         self.shapes, self._polygons = shapes, shapes.polygons
@@ -31,5 +32,6 @@ class ShapeArrays:
     def rings(self) -> tuple[NDArray[Any], ...]:
         return outlines.ring_points(self._polygons)
 
+    @cached_property
     def borders(self) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]]:
-        return outlines.borders(self._polygons)
+        return borders(self._polygons)

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._ensemble.given_shapes import measurable
 from twodelta._ensemble.on_map import MappedPlan, plan_on_map
 from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
 from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
 from twodelta._runtime.options import advising_own_options, as_mapping
-from twodelta.scores._engine.formulas import MeasureList, Score, Values
+from twodelta.scores._engine.formulas import FindShapes, MeasureList, Score, Values
 from twodelta.scores._engine.scorer import ScoredLabels, Scorer, check_scores
 from twodelta.scores._execution.references import plan_to_compare_with, score_one
 from twodelta.scores._results.layout import distinct_columns
@@ -46,12 +45,13 @@ def dissolve(
 
     - `plan`, `shapes`, `sample`, `reference`: as for `plots.plan_map`.
     - `scores`, `fill`: as for `score`. A score of the whole plan is the same in every row.
-    - `crs`: a projection for the result, which otherwise keeps the shapes' own coordinates.
+    - `crs`: a projection for the result, which otherwise keeps the shapes' own coordinates, and
+      for the scores.
     - `save`: a .geojson, .gpkg or .parquet, where only another such result is replaced.
 
     The other options say how to read the plan, as for `twodelta.load`.
     """
-    from twodelta._shapes import files, outlines, projection
+    from twodelta._shapes import antimeridian, files, outlines, placing, projection, tiling
 
     form = None if save is None else files.form_of(save)
     if save is not None:
@@ -66,29 +66,38 @@ def dissolve(
     columns: list[tuple[str, Any]] = [("district", mapped.districts.astype(np.int64))]
     if mapped.label_names:
         columns.append(("name", mapped.district_names()))
-    columns += _score_columns(mapped, scores or {}, as_mapping("fill", fill), crs)
-    # They keep their own coordinates, unless a projection was asked for.
-    placed = projection.in_chosen_projection(mapped.map.shapes, crs)
-    columns.append(("geometry", mapped.dissolved(placed)))
-    frame = outlines.frame_of(distinct_columns(columns), placed.frame.crs)
+    tiles, chosen = tiling.tiled(mapped.map.shapes), projection.parse_crs(crs)
+    measures = _measures(
+        mapped, as_mapping("fill", fill), crs, partial(placing.to_measure, tiles, chosen)
+    )
+    columns += _score_columns(mapped, Scorer(scores or {}, measures))
+    (measures.shapes_in_use() or tiles).warn_of_notes()
+    placed = placing.in_chosen_projection(tiles, chosen)
+    districts = mapped.dissolved(placed)
+    if placed.frame.crs.is_geographic and mapped.map.shapes.frame.total_bounds[2] <= 180:
+        districts = antimeridian.cut(districts)  # as the shapes were, before they were made to tile
+    frame = outlines.frame_of(
+        distinct_columns([*columns, ("geometry", districts)]), placed.frame.crs
+    )
     if save is not None and form is not None:
         write = partial(files.write_shapes, frame, form=form, layer="districts")
         write_whole(save, write, overwrite=True)
     return frame
 
 
-def _score_columns(
-    mapped: MappedPlan, scores: Mapping[str, Score], fill: Mapping[str, object], crs: object
-) -> list[tuple[str, Values]]:
-    annotations, shapes = mapped.map.annotations, mapped.map.shapes
+def _measures(
+    mapped: MappedPlan, fill: Mapping[str, object], crs: object, find_shapes: FindShapes
+) -> MeasureList:
+    annotations = mapped.map.annotations
 
     def find_reference(given: object) -> tuple[Labels, int | None]:
         return plan_to_compare_with(given, ReadOptions(), annotations, fill)
 
-    measures = MeasureList(annotations.graph, fill, find_reference, lambda: measurable(shapes, crs))
-    scorer = Scorer(scores, measures)
-    if measures.shapes_in_use() is None:  # or else `measurable` has given them
-        shapes.warn_of_notes()
+    return MeasureList(annotations.graph, fill, find_reference, find_shapes, crs)
+
+
+def _score_columns(mapped: MappedPlan, scorer: Scorer) -> list[tuple[str, Values]]:
+    annotations = mapped.map.annotations
     labels = ScoredLabels(mapped.districts, annotations.unassigned, mapped.label_names)
     data = score_one(scorer, mapped.labels, labels)
     return [

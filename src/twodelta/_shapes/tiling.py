@@ -1,0 +1,165 @@
+"""Making shapes tile: no two overlap, and neighbours have the very same points along a border.
+
+This is done in their own coordinates. A projection bends a straight side, and so would part it from
+a neighbour's corner that lay on it.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from twodelta._model.shapes import NodeShapes
+from twodelta._shapes import antimeridian
+from twodelta._shapes.borders import borders, sides_of
+from twodelta._shapes.mending import Polygons, with_polygons
+from twodelta.errors import FormatError
+
+_EARTH_RADIUS = 6_371_000
+_MOST_OVERLAP = 0.01  # of the smaller shape's area
+_MOST_CRACKS = 0.05  # of the outline of the map
+_ROUNDING = 1e-9  # of a shape's area
+_PAIRS_AT_ONCE = 1000
+_REMEDY = "Mend the file, as with maup.smart_repair."
+
+
+@dataclass(frozen=True)
+class _Widths:
+    """In the shapes' own unit. A degree counts as one of latitude."""
+
+    metre: float
+    hairline: float  # outlines that are closer are one line
+    sliver: float  # nor is this, if neighbours were drawn each by itself
+
+    @classmethod
+    def of(cls, shapes: NodeShapes) -> Self:
+        crs = shapes.frame.crs
+        unit = crs.axis_info[0].unit_conversion_factor * (_EARTH_RADIUS if crs.is_geographic else 1)
+        metre, side = 1 / unit, float(np.sqrt(np.median(shapely.area(shapes.polygons))))
+        return cls(metre, min(metre, side / 100), min(50 * metre, side / 20))
+
+
+def tiled(shapes: NodeShapes) -> NodeShapes:
+    """Shapes that tile already are not changed. Those that really overlap are refused."""
+    if shapes.frame.crs.is_geographic and antimeridian.is_split(shapes.polygons):
+        shapes = _with(shapes, antimeridian.joined(shapes.polygons))
+    widths = _Widths.of(shapes)
+    untidy = _untidy(shapes.polygons, widths.hairline)
+    if not len(untidy):
+        return shapes
+    has_slivers = _check_overlaps(shapes, untidy, widths)
+    gap = widths.sliver if has_slivers else widths.hairline
+    try:
+        polygons = _cleaned(shapes, widths.hairline, gap)
+    except shapely.errors.GEOSException as error:
+        problem = f"The gaps and overlaps in {shapes.name} cannot be closed: {error}"
+        raise FormatError(problem, remedy=_REMEDY) from None
+    if has_slivers:
+        _refuse_cracks(shapes, polygons, widths)
+    before, after = shapely.area(shapes.polygons), shapely.area(polygons)
+    n_changed = np.count_nonzero(abs(after - before) > _ROUNDING * before)
+    note = (
+        f"gaps and overlaps under {gap / widths.metre:.2g} m wide were closed, which changed "
+        f"{n_changed:,} of the {len(shapes):,} shapes"
+    )
+    return _with(shapes, polygons, note) if n_changed else _with(shapes, polygons)
+
+
+def _with(shapes: NodeShapes, polygons: Polygons, *notes: str) -> NodeShapes:
+    return shapes.changed(with_polygons(shapes.frame, polygons, shapes.frame.crs), *notes)
+
+
+def _untidy(polygons: Polygons, gap: float) -> NDArray[np.intp]:
+    """Those with a side that is near or in another shape, and is not one of its sides."""
+    # Sides that match cannot be at fault. In a tidy map that leaves GEOS only those at its edge.
+    sides = sides_of(polygons)
+    middles = shapely.points((sides.points[sides.own] + sides.points[sides.own + 1]) / 2)
+    tree = shapely.STRtree(polygons)
+    suspects = np.unique(tree.query(middles)[1])
+    suspects = suspects[_stray_lengths(polygons[suspects], gap) > 0]
+    # What looked like a gap may be a thin shape that was left out.
+    around = np.unique(tree.query(polygons[suspects])[1])
+    return np.intersect1d(suspects, around[_stray_lengths(polygons[around], gap) > 0])
+
+
+def _stray_lengths(polygons: Polygons, gap: float) -> NDArray[Any]:
+    """How much of each one's outline is in another shape, or within `gap` of one and not on it."""
+    parts, owners = shapely.get_parts(polygons, return_index=True)  # a seam may lie within one
+    strays = shapely.coverage_invalid_edges(parts, gap_width=gap)
+    return np.bincount(owners, shapely.length(strays), minlength=len(polygons))
+
+
+def _check_overlaps(shapes: NodeShapes, untidy: NDArray[np.intp], widths: _Widths) -> bool:
+    """Refuse one that is no sliver, and say whether any is more than a hairline."""
+    polygons, areas = shapes.polygons, shapely.area(shapes.polygons)
+    ones, others = shapely.STRtree(polygons).query(polygons[untidy])
+    pairs = np.unique(np.sort(np.column_stack([untidy[ones], others])), axis=0)
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    has_slivers = False
+    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+        batch = pairs[start : start + _PAIRS_AT_ONCE]
+        overlaps = shapely.intersection(*polygons[batch.T])
+        is_wide = _are_wider(overlaps, widths.hairline)
+        shares = shapely.area(overlaps) / areas[batch].min(axis=1)
+        is_real = is_wide & ((shares > _MOST_OVERLAP) | _are_wider(overlaps, widths.sliver))
+        if is_real.any():
+            worst = int(np.where(is_real, shares, 0).argmax())
+            one, other = map(shapes.describe, batch[worst].tolist())
+            raise FormatError(
+                f"In {shapes.name}, the shapes of {one} and {other} overlap by more than a sliver: "
+                f"{100 * shares[worst]:.3g}% of the smaller one would count twice.",
+                remedy=_REMEDY,
+            )
+        has_slivers |= bool(is_wide.any())
+    return has_slivers
+
+
+def _are_wider(overlaps: Polygons, width: float) -> NDArray[np.bool_]:
+    """Whether a circle of that diameter fits in each."""
+    is_wider: NDArray[np.bool_] = shapely.area(overlaps) > np.pi / 4 * width**2
+    is_wider[is_wider] = ~shapely.is_empty(shapely.buffer(overlaps[is_wider], -width / 2))
+    return is_wider
+
+
+def _cleaned(shapes: NodeShapes, snap: float, gap: float) -> Polygons:
+    # The smaller shape keeps an overlap, and nothing depends on the order of the rows.
+    given, areas = shapes.polygons, shapely.area(shapes.polygons)
+    keys = shapely.to_wkb(given), areas
+    cleaned = _cleaned_in_order(given, np.lexsort(keys), snap, gap)
+    is_kept = shapely.area(cleaned) > areas / 2
+    if not is_kept.all():  # snapping flattens a shape that is itself a hairline, so it is put back
+        restored = np.where(is_kept, cleaned, given)
+        cleaned = _cleaned_in_order(restored, np.lexsort((*keys, is_kept)), snap / 1e4, gap)
+    lost = np.flatnonzero(shapely.area(cleaned) <= areas / 2)
+    if len(lost):
+        raise FormatError(
+            f"In {shapes.name}, the shape of {shapes.describe(int(lost[0]))} is so thin that it "
+            "would vanish as gaps and overlaps are closed.",
+            remedy=_REMEDY,
+        )
+    return cleaned
+
+
+def _cleaned_in_order(
+    polygons: Polygons, order: NDArray[np.intp], snap: float, gap: float
+) -> Polygons:
+    """Of two that overlap, the one that comes first in `order` keeps its area."""
+    cleaned = shapely.coverage_clean(
+        polygons[order], gap_width=gap, snapping_distance=snap, merge_strategy="min_index"
+    )
+    return np.asarray(cleaned[np.argsort(order)])
+
+
+def _refuse_cracks(shapes: NodeShapes, cleaned: Polygons, widths: _Widths) -> None:
+    """GEOS closes only a gap that shapes enclose, and none that runs out to the edge of the map."""
+    # It also sees a gap only along sides that are longer than the width that it looks for.
+    lengths = np.maximum(*(_stray_lengths(cleaned, widths.sliver / n) for n in (1, 10)))
+    share = lengths.sum() / borders(cleaned)[0].sum()
+    if share > _MOST_CRACKS:
+        raise FormatError(
+            f"In {shapes.name}, thin gaps that run out to the edge of the map would be {share:.0%} "
+            f"of its outline, such as one beside {shapes.describe(int(lengths.argmax()))}.",
+            remedy=_REMEDY,
+        )
