@@ -12,6 +12,7 @@ from parcels import CORNER, SCORES, frame_of, geopandas, graph_of, ids_for, shap
 import twodelta
 from twodelta import FormatError, TwoDeltaWarning, scores
 
+borders = pytest.importorskip("twodelta._shapes.borders")
 pyproj = pytest.importorskip("pyproj")
 
 SIZES = {"area": scores.Area(), "length": scores.Perimeter()}
@@ -126,6 +127,21 @@ def test_a_thin_node_within_a_tidy_map_is_no_gap():
         shapely.affinity.translate(south, 0, 2000),
     ]
     assert scored(polygons, plan=[1, 1, 1, 2, 1])["area"][0].tolist() == [6e6 - 250, 250]
+
+
+def test_zero_is_one_coordinate_whatever_its_sign():
+    halves = [shapely.box(-1000, 2e6, -0.0, 2.001e6), shapely.box(0.0, 2e6, 1000, 2.001e6)]
+    assert scored(halves, own=5070)["length"][0, 0] == 6000
+
+
+def test_sides_whose_hashes_collide_are_not_matched(monkeypatch):
+    real = borders._keys_of_sides
+
+    def colliding(points, salt):
+        return real(points, salt) & np.uint64(2**64 - 1 if salt else 7)
+
+    monkeypatch.setattr(borders, "_keys_of_sides", colliding)
+    assert scored(squares(3, 3), plan=[1, 1, 1] + [2] * 6)["length"].tolist() == [[8000, 10_000]]
 
 
 def test_no_bit_depends_on_the_order_of_the_nodes():

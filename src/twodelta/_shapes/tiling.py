@@ -73,9 +73,12 @@ def _with(shapes: NodeShapes, polygons: Polygons, *notes: str) -> NodeShapes:
 
 def _untidy(polygons: Polygons, gap: float) -> NDArray[np.intp]:
     """Those with a side that is near or in another shape, and is not one of its sides."""
-    # Sides that match cannot be at fault. In a tidy map that leaves GEOS only those at its edge.
+    # Sides that match cannot be at fault. That leaves GEOS the shapes with a stretch of other
+    # sides, and any that could hold such a stretch whole: in a tidy map, only those at its edge.
     sides = sides_of(polygons)
-    middles = shapely.points((sides.points[sides.own] + sides.points[sides.own + 1]) / 2)
+    own = np.sort(sides.own)
+    starts = own[np.diff(own, prepend=-2) > 1]
+    middles = shapely.points((sides.points[starts] + sides.points[starts + 1]) / 2)
     tree = shapely.STRtree(polygons)
     suspects = np.unique(tree.query(middles)[1])
     suspects = suspects[_stray_lengths(polygons[suspects], gap) > 0]
