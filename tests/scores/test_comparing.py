@@ -213,6 +213,13 @@ def test_the_interval_reaches_a_stray_run_among_many(confidence):
     assert (25 < low <= 30, high) == (True, pytest.approx(60))
 
 
+def test_runs_that_are_stuck_on_either_side_disagree_but_single_plans_do_not():
+    found = series(*[[5] * 100] * 7, [7] * 100, references={"map": [6]}).compare("x")["map"]
+    assert (found.interval, found.note[:17]) == ((0, 100), "the runs disagree")
+    low, high = series(*[[5], [7]] * 50, references={"map": [6]}).compare("x")["map"].interval
+    assert (low, high) == pytest.approx((40, 60), abs=0.5)
+
+
 def test_many_runs_that_agree_are_as_sure_as_one_long_one():
     values = np.random.default_rng(0).integers(0, 1000, (100, 200))
     apart, whole = (series(*runs, references={"map": [300]}) for runs in (values, [values.ravel()]))

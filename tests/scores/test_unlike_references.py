@@ -90,11 +90,28 @@ def test_other_people(reference, gaps, note, options):
     assert found == (note and f"{note}, by the column 'TOTPOP'")
 
 
-def test_it_may_leave_out_those_whom_a_chosen_sample_does():
+def test_it_is_the_people_of_most_chosen_samples_that_count():
     plans = [[1, 0, 2, 2, 2], *PLANS]
-    assert note_of(beside(plans[0], plans, unassigned=0)) == ""
-    assert "10 people" in note_of(beside(plans[0], plans, unassigned=0, burn_in=1))
-    assert note_of(beside(plans[0], plans[::-1], unassigned=0)) == ""
+    assert "10 people" in note_of(beside(plans[0], plans, unassigned=0))
+    assert note_of(beside(plans[0], plans, unassigned=0, select=[0, 2])) == ""
+    assert note_of(beside(plans[1], plans, unassigned=0)) == ""
+
+
+@pytest.mark.parametrize(
+    ("columns", "fill", "note"),
+    [
+        ({"pop_density": [5000, 1, 1, 7, 1], "POP20": [1, 1, 1, 9, 1]}, {}, "9 people"),
+        ({"POP10": [1, 1, 1, 1, 1], "POP20": [2, 2, 2, 0, 2]}, {}, "1 of the nodes"),
+        ({"pop": ["1", "1", "1", "9", "1"]}, {}, "9 people"),
+        ({"pop": [1, 1, 1, None, 1]}, {}, "1 of the nodes"),
+        ({"pop": [1, 1, 1, None, 1]}, {"pop": 9}, "9 people"),
+        ({"pop": [1, 1, 1, None, 1]}, {"pop": 0}, ""),
+    ],
+)
+def test_a_node_is_empty_only_if_every_column_says_so(columns, fill, note):
+    chosen, graph = {"cuts": CHOSEN["cuts"]}, line(**columns)
+    found = note_of(beside([1, 1, 2, 0, 2], PLANS, chosen, graph, unassigned=0, fill=fill))
+    assert found.startswith(f"it leaves out {note}") if note else not found
 
 
 @pytest.mark.parametrize("graph", [None, line(D=range(5))])
@@ -118,6 +135,8 @@ def test_a_stored_reference_that_lacks_rows():
         (on_blocks(plan=[1, 1, 1, 2, 2, 0]), ""),
         (on_blocks(plan=[1, 0, 1, 2, 2, 2]), "it leaves out 4 people"),
         (on_blocks([1, 4, 6, 1000], [1, 1, 1, 2]), "it leaves out 100 people"),
+        (on_blocks([1, 4, 6, 100, 1000, 5000], [1, 1, 1, 2, 2, 0]), ""),
+        (on_blocks([1, 4, 6, 100, 1000, 5000], [1, 1, 1, 0, 2, 0]), "it leaves out 100 people"),
         (on_blocks([1, 4, 6, 1000], [1, 1, 1, 2], "POP10"), ""),
         (on_blocks([1, 4, 6, 1000], [1, 1, 0, 2], "POP10"), "it leaves out 6 people"),
     ],
@@ -168,7 +187,8 @@ def test_a_table_of_the_last_release_has_no_percentile_on_other_units():
     pytest.importorskip("pyarrow")
     saved = scores.Table.load(FIXTURES / "good-other-units.parquet")
     for table in saved, pickle.loads((FIXTURES / "good-other-units.pickle").read_bytes()):
-        assert notes_of(table) == {"cuts": OTHER_UNITS, "pop": "", "twice": OTHER_UNITS}
+        note = OTHER_UNITS.replace("it is", "it may be")
+        assert notes_of(table) == {"cuts": note, "pop": "", "twice": note}
         assert table.percentiles("cuts")["alike"] == 50
 
 

@@ -156,17 +156,18 @@ class GraphColumns:
         return np.fromiter(map(places.__getitem__, values), np.uint32, len(values)), regions
 
 
-def populations(graph: DualGraph) -> dict[str, NDArray[np.float64]]:
-    """The columns that are named for people and have some, with 0 for what is no count."""
+def populations(graph: DualGraph, fill: Mapping[str, object]) -> dict[str, NDArray[np.float64]]:
+    """The columns that are named for people and have some, with NaN for what is no number."""
     found = {}
     for name in graph.columns:
         if _POPULATION.search(str(name)):
             values = _text_as_numbers(graph.column(name))
             if values.dtype.kind not in "bif":
-                values = np.array([_is_number_or_gap(each) and each for each in values], float)
-            is_counted = np.isfinite(values) & (values > 0)
-            if is_counted.any():
-                found[name] = np.where(is_counted, values, 0).astype(np.float64)
+                values = np.array([x if _is_number_or_gap(x) else None for x in values], float)
+            filler = fill[name] if isinstance(fill.get(name), numbers.Real) else None
+            values = np.where(np.isfinite(values), values, np.array(filler, float)).clip(min=0)
+            if (values > 0).any():
+                found[name] = values
     return found
 
 

@@ -14,8 +14,8 @@ from twodelta.errors import FormatError
 
 def people_in(graph: DualGraph, nodes: NDArray[np.int64]) -> str | None:
     """A sentence on those who live at these nodes, if a column of population has any."""
-    for name, people in populations(graph).items():
-        if total := people[nodes].sum():
+    for name, people in populations(graph, {}).items():
+        if total := np.nansum(people[nodes]):
             return f"They have {total:,.0f} people, by the column {name!r:.40}."
     return None
 

@@ -54,7 +54,8 @@ def _seats_of(given: GivenSeats, labels: ScoredLabels, is_present: Values) -> Va
         if len(given) != len(labels.districts):
             raise OptionError(
                 f"seats lists {len(given):,} districts, and the plans have "
-                f"{len(labels.districts):,}. If labels come and go, give a dict by label."
+                f"{len(labels.districts):,}, or a reference does. If labels come and go, give a "
+                "dict by label."
             )
         return np.asarray(np.array(given, np.int64) * is_present)
     counts = _by_plain_name(given)

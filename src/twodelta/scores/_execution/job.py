@@ -215,10 +215,10 @@ class ScoringJob:
         return self._scorer.batch(engine, range(0))
 
     def references(self) -> dict[str, ScoreData]:
-        header = self.samples.header
+        header, shape = self.samples.header, (self.samples.n_rows, self.samples.n_nodes)
         batches = partial(self._results, deliver=lambda _, batch: batch)
-        has_gaps = header.unassigned is not None
-        people = PeopleOfSamples(header.graph, self.samples.n_nodes, batches if has_gaps else None)
+        with_gaps = None if header.unassigned is None else batches
+        people = PeopleOfSamples(header.graph, self._scoring.fill, shape, with_gaps)
         return {
             name: each.scored(self._scorer, self._labels(), people)
             for name, each in self._references.items()

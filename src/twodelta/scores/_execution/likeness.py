@@ -5,6 +5,7 @@ Each reason goes into a table, to stand where a percentile would.
 
 import contextlib
 import math
+import re
 from collections.abc import Callable, Generator, Mapping
 from typing import NamedTuple, NoReturn, TypeAlias
 
@@ -20,7 +21,6 @@ from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
 from twodelta.scores._engine.limbs import limbs_of
 from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer
 from twodelta.scores._execution.tracking import score_plan
-from twodelta.scores._results.data import OTHER_UNITS
 from twodelta.scores._shapes import Area, Perimeter
 
 ScoreSamples: TypeAlias = Callable[[Scorer], Generator[ScoreBatch, None, None]]
@@ -28,6 +28,7 @@ ScoreSamples: TypeAlias = Callable[[Scorer], Generator[ScoreBatch, None, None]]
 _SAME_MAP = 0.01  # two outlines of one map differ by no more, in area or in length
 _SAME_PEOPLE = 0.001  # nor do its people, once shared out among other units and rounded
 _ROUNDING = 1e-12
+_TOTAL = re.compile(r"tot|^(pop|population|P)[_\d]*$", re.IGNORECASE)
 
 
 class OnUnits(NamedTuple):
@@ -44,7 +45,7 @@ def unlike_by_units(scores: Mapping[str, Score], own: OnUnits, theirs: OnUnits) 
     for name in own.scorer.depend_on_units:
         # A function of whole plans finds nodes by position.
         if not _are_same_units(own.graph, theirs.graph, isinstance(scores[name], OfPlans)):
-            reasons[name] = OTHER_UNITS
+            reasons[name] = "it is on other units, and this score depends on the units"
     sizes = {name: each for name, each in scores.items() if isinstance(each, Area | Perimeter)}
     if sizes:
         ours, others = _of_whole_map(sizes, own), _of_whole_map(sizes, theirs)
@@ -72,18 +73,40 @@ def _of_whole_map(scores: Mapping[str, Score], units: OnUnits) -> dict[str, floa
     return {name: values.item() for name, values in found.values.items()}
 
 
+class _Census(NamedTuple):
+    """Who lives at each node of a graph."""
+
+    column: str  # that counts them all, if there is one
+    people: Values
+    is_in_doubt: Values  # it has nobody by that column, and yet may have somebody
+
+    @staticmethod
+    def of(columns: Mapping[str, Values], n_nodes: int) -> "_Census":
+        if not columns:
+            return _Census("", np.zeros(n_nodes), np.ones(n_nodes, bool))
+        name = max(columns, key=lambda key: (bool(_TOTAL.search(key)), np.nansum(columns[key])))
+        in_any = np.any([each > 0 for each in columns.values()], axis=0)
+        people = np.nan_to_num(columns[name])
+        return _Census(name, people, (people == 0) & (in_any | np.isnan(columns[name])))
+
+
 class PeopleOfSamples:
     """Whom the samples have in their districts. With no `score_samples`, that is everyone."""
 
     def __init__(
-        self, graph: DualGraph | None, n_nodes: int, score_samples: ScoreSamples | None
+        self,
+        graph: DualGraph | None,
+        fill: Mapping[str, object],
+        shape: tuple[int, int],
+        score_samples: ScoreSamples | None,
     ) -> None:
-        self._graph, self._n_nodes, self._score_samples = graph, n_nodes, score_samples
+        self._graph, self._fill, self._score_samples = graph, fill, score_samples
+        self._n_samples, self._n_nodes = shape
         self._known: dict[bytes, str] = {}
 
     @cached_property
-    def _populations(self) -> dict[str, Values]:
-        return {} if self._graph is None else populations(self._graph)
+    def _columns(self) -> dict[str, Values]:
+        return {} if self._graph is None else populations(self._graph, self._fill)
 
     def why_unlike(self, is_left_out: NDArray[np.bool_], own_graph: DualGraph | None) -> str:
         """Of a reference that leaves out these nodes: of its own graph, or else of the samples'."""
@@ -93,55 +116,63 @@ class PeopleOfSamples:
             return ""
         key = np.packbits(is_left_out).tobytes()
         if key not in self._known:
-            column, people = _most_people(self._populations, self._n_nodes)
-            lacked, had = people * is_left_out, people * ~is_left_out
-            self._known[key] = self._reason(column, (lacked, 0), (-had, had.sum()))
+            column, people, is_in_doubt = _Census.of(self._columns, self._n_nodes)
+            had = people * ~is_left_out
+            self._known[key] = (
+                _lacks(self._in_most(people * is_left_out), column)
+                or _may_lack(self._in_most(1.0 * (is_in_doubt & is_left_out)))
+                or _has(self._in_most(-had, had.sum()), column)
+            )
         return self._known[key]
 
     def _on_other_units(self, is_left_out: NDArray[np.bool_], graph: DualGraph) -> str:
         """Only their numbers can be compared."""
-        ours, theirs = populations(graph), self._populations
-        if shared := [name for name in theirs if name in ours]:
-            ours, theirs = ({name: each[name] for name in shared} for each in (ours, theirs))
-        their_column, their_people = _most_people(theirs, self._n_nodes)
-        column, people = _most_people(ours, len(graph))
-        n_covered = their_people.sum() - people[is_left_out].sum()
-        if column and column == their_column:
-            not_in_graph = their_people.sum() - people.sum()
-            if not_in_graph > _SAME_PEOPLE * their_people.sum():
-                n_covered -= not_in_graph
-        more = (-their_people, n_covered) if their_column else (0 * their_people, 0)
-        return self._reason(column, (their_people, -n_covered), more)
+        ours, others = populations(graph, self._fill), self._columns
+        if shared := [name for name in others if name in ours]:
+            ours, others = ({name: each[name] for name in shared} for each in (ours, others))
+        own, theirs = _Census.of(ours, len(graph)), _Census.of(others, self._n_nodes)
+        n_all, n_own = theirs.people.sum(), own.people.sum()
+        n_covered = n_all - own.people[is_left_out].sum()
+        if own.column == theirs.column and not math.isclose(n_own, n_all, rel_tol=_SAME_PEOPLE):
+            n_covered = own.people[~is_left_out].sum()
+            if n_covered > (1 - _SAME_PEOPLE) * n_all:  # its graph may take in a wider area
+                n_covered = n_all
+        in_doubt = np.sum(own.is_in_doubt & is_left_out) - theirs.is_in_doubt.sum()
+        return (
+            _lacks(self._in_most(theirs.people, -n_covered), own.column)
+            or _may_lack(self._in_most(1.0 * theirs.is_in_doubt, in_doubt))
+            or _has(self._in_most(-theirs.people, n_covered), theirs.column)
+        )
 
-    def _reason(self, column: str, lacks: tuple[Values, float], has: tuple[Values, float]) -> str:
-        """Those whom the reference lacks, and those whom it alone has, as `_fewest` counts them."""
-        if n := self._fewest(*lacks):
-            if not column:
-                return f"it leaves out {n:,.0f} of the nodes, where the samples may have people"
-            return f"it leaves out {_people(n)} whom the samples have, by the column {column!r}"
-        if column and (n := self._fewest(*has)):
-            return f"it has {_people(n)} whom the samples leave out, by the column {column!r}"
-        return ""
-
-    def _fewest(self, per_node: Values, more: float) -> float:
-        """Over the samples, the least sum at the nodes that have a district, with some more."""
-        nothing, fewest = _ROUNDING * np.abs(per_node).sum(), per_node.sum() + more
-        if self._score_samples is not None and per_node.any():
-            scorer = Scorer({"sum": _OfAssigned(per_node)}, MeasureList(None, {}, _no_reference))
-            fewest = math.inf
-            with contextlib.closing(self._score_samples(scorer)) as batches:
-                for batch in batches:
-                    fewest = min(fewest, batch.values["sum"].min() + more)
-                    if fewest <= nothing:
-                        break
-        return float(fewest) if nothing < fewest < math.inf else 0
+    def _in_most(self, per_node: Values, more: float = 0) -> float:
+        """Each sample has the sum at its nodes that have a district, and some more. If that is
+        positive for over half of them, this is the least such; and otherwise 0."""
+        nothing = _ROUNDING * np.abs(per_node).sum()
+        if self._score_samples is None or per_node.clip(min=0).sum() + more <= nothing:
+            in_all = per_node.sum() + more
+            return float(in_all) if in_all > nothing else 0
+        scorer = Scorer({"sum": _OfAssigned(per_node)}, MeasureList(None, {}, _no_reference))
+        least, n_without = math.inf, 0
+        with contextlib.closing(self._score_samples(scorer)) as batches:
+            for batch in batches:
+                sums = batch.values["sum"] + more
+                least = sums.min(initial=least, where=sums > nothing)
+                n_without += np.sum(sums <= nothing)
+                if 2 * n_without >= self._n_samples:
+                    return 0
+        return float(least) if self._n_samples else 0
 
 
-def _most_people(columns: Mapping[str, Values], n_nodes: int) -> tuple[str, Values]:
-    """The others count parts of them. With no column, any node may have people."""
-    if not columns:
-        return "", np.ones(n_nodes)
-    return max(columns.items(), key=lambda column: column[1].sum())
+def _lacks(n: float, column: str) -> str:
+    return f"it leaves out {_people(n)} whom the samples have, by the column {column!r}" * (n > 0)
+
+
+def _may_lack(n: float) -> str:
+    return f"it leaves out {n:,.0f} of the nodes, where the samples may have people" * (n > 0)
+
+
+def _has(n: float, column: str) -> str:
+    return f"it has {_people(n)} whom the samples leave out, by the column {column!r}" * (n > 0)
 
 
 def _people(n: float) -> str:

@@ -19,8 +19,6 @@ from twodelta.scores._results.provenance import Provenance
 _CHUNK_VALUES = 1 << 20  # to work on between looks at Ctrl-C
 _MOST_STRETCHES = 100  # of samples, for the record to list them
 
-OTHER_UNITS = "it is on other units, and this score depends on the units"
-
 
 class ScoreRows(NamedTuple):
     """Some rows of a table that need not be in memory as a whole."""

@@ -88,7 +88,8 @@ def _interval(samples: _Sides, runs: Sequence[slice], level: float) -> Interval:
         totals = np.array([weights[run].sum() for run in runs])
         of_runs = np.array([(weights[run] * is_below[run]).sum() for run in runs]) / totals
         excess = max(0, _spread_of_runs(share, of_runs, totals) - 1 / size)
-        if disagree := _disagree(samples, runs, (of_runs - share) * np.sqrt(totals)):
+        errors = (of_runs - share) * np.sqrt(totals)
+        if disagree := _are_stuck_apart(runs, of_runs) or _disagree(samples, runs, errors):
             freedom, to_reach = min(freedom, len(runs) - 1), of_runs.tolist()
         else:  # the fewer the runs, the more of it may be chance
             excess *= (len(runs) - 1) / len(runs)
@@ -105,6 +106,12 @@ def _spread_of_runs(share: float, of_runs: Values, totals: Weights) -> float:
     if parts.max() == 1 or not 0 < share < 1:
         return 0
     return float((np.square(parts * (of_runs - share)) / (1 - parts)).sum()) / share / (1 - share)
+
+
+def _are_stuck_apart(runs: Sequence[slice], of_runs: Values) -> bool:
+    """Runs that never move have intervals so wide that they cannot lie apart."""
+    shares = of_runs[[run.stop - run.start >= _FEW for run in runs]]
+    return 0 in shares and 1 in shares
 
 
 def _disagree(samples: _Sides, runs: Sequence[slice], errors: Values) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from twodelta._model.runs import extents_of
 from twodelta._model.samples import indices
-from twodelta.scores._results.data import OTHER_UNITS, ScoreData
+from twodelta.scores._results.data import ScoreData
 
 _DEPEND_ON_UNITS = re.compile(r"\b(CutEdges|PopulationPolygon|OfPlans)\(")
 
@@ -34,7 +34,7 @@ def _spelt_from(start: int, stretches: str) -> str:
 
 
 def with_units_noted(name: str, reference: ScoreData, table: ScoreData) -> ScoreData:
-    """Only the record shows that a reference was on other units. Each Reference then was."""
+    """Only the record shows that a reference had a graph of its own. Each Reference then did."""
     given = table.provenance.options.get("references", {}).get(name)
     if not str(given).startswith("Reference("):
         return reference
@@ -44,5 +44,5 @@ def with_units_noted(name: str, reference: ScoreData, table: ScoreData) -> Score
             repr(each) in definition for each in unlike
         )
         if is_made_of_one or _DEPEND_ON_UNITS.search(definition):
-            unlike[score] = OTHER_UNITS
+            unlike[score] = "it may be on other units, and this score depends on the units"
     return replace(reference, unlike=unlike)
