@@ -76,7 +76,7 @@ def _is_distorted(measures: MeasureList, **columns: Numeric) -> bool:
     cause, remedy = objection
     shapes = "Give `shapes=`" if are_defaults else "Give `shapes=` and name no other columns"
     raise FormatError(
-        f"The graph's {' and '.join(map(repr, defaults))} cannot be used, since {cause}.",
+        f"The graph's {', '.join(map(repr, defaults))} cannot be used, since {cause}.",
         remedy=f"{shapes}. Or {remedy}.",
     )
 
