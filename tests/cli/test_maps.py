@@ -41,7 +41,7 @@ def test_scores_with_a_reference_on_blocks(run):
     )
     first, _ = csv.DictReader(io.StringIO(done.out.decode()))
     assert float(first["r[1]"]) == pytest.approx(2 / math.pi)
-    assert "not comparable: 'cut-edges'" in done.err
+    assert "cut-edges: 4; no percentile: it is on other units" in done.err
     assert f"{16 / (13 * math.pi):.3f}"[:4] in done.err
     assert run("score", "run.bendl", "-s", "reock", *own_units).status == 2
 

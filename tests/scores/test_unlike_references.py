@@ -162,6 +162,15 @@ def test_other_units_count_only_for_the_scores_that_depend_on_them():
         assert (notes["cuts"], notes["own"]) == (expected, OTHER_UNITS)
 
 
+def test_weighted_cut_edges_depend_on_the_units_too():
+    graph, blocks = line(pop=[1] * 5), line(pop=[1] * 6)
+    for each in graph, blocks:
+        each.add_edges_from(each.edges, lanes=2)
+    chosen = {"x": scores.CutEdges(weight="lanes")}
+    table = beside(scores.Reference(IN_BLOCKS, graph=blocks), PLANS, chosen, graph)
+    assert notes_of(table) == {"x": OTHER_UNITS}
+
+
 @pytest.mark.parametrize(("block", "is_alike"), [(2, True), (2.01, True), (21.5, False)])
 def test_areas_have_to_be_in_one_unit(block, is_alike):
     reference = scores.Reference(IN_BLOCKS, graph=line(area=[block] * 6))

@@ -132,6 +132,17 @@ def test_a_system_that_is_asked_for_is_not_passed_over_for_the_graphs():
     assert area_in_districts(stating("EPSG:2264"), 2264)[0] == 2e6  # its own columns
 
 
+@pytest.mark.parametrize("stated", [CRS, None])
+def test_score_takes_shapes_for_a_system_that_the_graph_is_not_in(stated):
+    graph, in_feet = stating(stated), SHAPES.to_crs(2264).area[:2].sum()
+    with pytest.raises(FormatError, match=r"EPSG:2264 was asked for.*leave out crs="):
+        value_of(scores.Area(), graph=graph, crs=2264)
+    enacted = scores.Reference(PLAN[0], graph=stating(stated), shapes=SHAPES)
+    options = {"graph": graph, "shapes": SHAPES, "crs": 2264, "references": {"enacted": enacted}}
+    table = twodelta.score(PLAN, {"x": scores.Area()}, **options)
+    assert table["x"][0, 0] == table.references["enacted"]["x"][0, 0] == pytest.approx(in_feet)
+
+
 @pytest.mark.parametrize("name", ["run.bendl", "run.tda"])
 def test_the_system_survives_recording_and_all_that_follows(name):
     first = gerrychain.Partition(graph_in(4269), "plan")

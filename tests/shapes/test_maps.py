@@ -237,3 +237,9 @@ def test_the_plan_over_values_is_one_that_fits_the_shapes():
         plots.node_map(strips, frame, plan="two.ben")
     with pytest.raises(twodelta.FormatError, match="than the shapes"):
         plots.node_map(strips, frame.sample(frac=1, random_state=0), plan=strips)
+
+
+def test_dissolving_passes_over_no_count_of_seats():
+    wanted = {"off": scores.MaxDeviation("pop", seats={1: 1, 2: 1, 3: 1, 4: 2})}
+    with pytest.raises(ValueError, match="count for '4', which is no district"):
+        scores.dissolve(PLAN, frame_of(POLYGONS), graph=graph_of(POLYGONS), scores=wanted)

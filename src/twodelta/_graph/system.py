@@ -26,7 +26,6 @@ class GraphSystem:
     """`fault` says why lengths in it are not those on the ground, if they are not."""
 
     name: str = ""
-    unit: str = ""
     fault: str | None = None
 
 
@@ -82,14 +81,7 @@ def _described(crs: Any, graph: DualGraph) -> GraphSystem | None:
         return None if is_stale else GraphSystem(fault=f"is in degrees ({name})")
     if crs["type"] != "ProjectedCRS":
         return GraphSystem(fault=f"is in {name}, which is no projection")
-    method, unit = crs["conversion"]["method"]["name"], crs["coordinate_system"]["axis"][0]["unit"]
+    method = crs["conversion"]["method"]["name"]
     if not _REGIONAL.search(method):
         return GraphSystem(fault=f"is in a projection that distorts areas or lengths ({method})")
-    return GraphSystem(method if name == "unknown" else name, _name_of_unit(unit))
-
-
-def _name_of_unit(unit: Any) -> str:
-    """By its length, since files spell one unit in several ways."""
-    metres = 1 if unit == "metre" else unit["conversion_factor"]
-    names = {"1": "metres", "0.3048": "feet", "0.30480061": "US survey feet"}
-    return names.get(f"{metres:.8g}", f"units of {metres:.8g} m")
+    return GraphSystem(method if name == "unknown" else name)

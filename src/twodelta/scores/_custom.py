@@ -49,7 +49,7 @@ class OfPlans(_Custom):
         return f"{type(self).__name__}({name_of_function(self.function)})"
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(partial(_call, self.function), measures.plans(), basis=measures.units)
+        return Formula(partial(_call, self.function), measures.plans(), depends_on_units=True)
 
 
 class OfTallies(_Custom):

@@ -27,13 +27,11 @@ class CutEdges(Score):
 
     def _formula(self, measures: MeasureList) -> Formula:
         if self.weight is None:
-            return Formula(as_measured, measures.cuts(None), basis=measures.units)
+            return Formula(as_measured, measures.cuts(None), depends_on_units=True)
         if _is_distorted(measures, shared=self.weight):
-            basis = f"{measures.units}, {_shapes_basis(measures)}"
-            return _on_shapes(measures, measures.shape_cuts(), basis)
-        note, unit = _graph_system(measures, self.weight)
-        cuts = measures.cuts(self.weight)
-        return Formula(as_measured, cuts, note=note, basis=measures.units + unit)
+            return _on_shapes(measures, measures.shape_cuts(), depends_on_units=True)
+        note = _system_note(measures, self.weight)
+        return Formula(as_measured, measures.cuts(self.weight), note=note, depends_on_units=True)
 
 
 # GerryChain's, which are in the system that the graph names. Nothing is known of any other column.
@@ -81,29 +79,18 @@ def _is_distorted(measures: MeasureList, **columns: Numeric) -> bool:
     )
 
 
-def _graph_system(measures: MeasureList, *columns: Numeric) -> tuple[str, str]:
-    """What is known of these columns' system: for a formula's note, and for its basis."""
+def _system_note(measures: MeasureList, *columns: Numeric) -> str:
     system = measures.graph_system if _defaults_among(*columns) else None
-    if system is None:
-        return "", ""
-    return f", on the graph's columns in {system.name}", f" in {system.unit}"
+    return "" if system is None else f", on the graph's columns in {system.name}"
 
 
-def _measured_on_graph(measures: MeasureList, index: int, *columns: Numeric) -> Formula:
-    note, unit = _graph_system(measures, *columns)
-    return Formula(as_measured, index, note=note, basis=f"the graph's columns{unit}")
+def _on_graph(measures: MeasureList, index: int, *columns: Numeric) -> Formula:
+    return Formula(as_measured, index, note=_system_note(measures, *columns))
 
 
-def _shapes_basis(measures: MeasureList) -> str:
-    return f"shapes in {measures.shapes.system}"
-
-
-def _on_shapes(measures: MeasureList, index: int, basis: str = "") -> Formula:
-    return Formula(as_measured, index, note=measures.shapes_note(), basis=basis)
-
-
-def _measured_on_shapes(measures: MeasureList, index: int) -> Formula:
-    return _on_shapes(measures, index, _shapes_basis(measures))
+def _on_shapes(measures: MeasureList, index: int, *, depends_on_units: bool = False) -> Formula:
+    note = measures.shapes_note()
+    return Formula(as_measured, index, note=note, depends_on_units=depends_on_units)
 
 
 @dataclass(frozen=True)
@@ -119,8 +106,8 @@ class Area(Score):
 
     def _formula(self, measures: MeasureList) -> Formula:
         if _uses_shapes(measures, self.from_shapes, area=self.area):
-            return _measured_on_shapes(measures, measures.shape_areas())
-        return _measured_on_graph(measures, measures.tally(self.area), self.area)
+            return _on_shapes(measures, measures.shape_areas())
+        return _on_graph(measures, measures.tally(self.area), self.area)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,9 +125,9 @@ class Perimeter(Score):
 
     def _formula(self, measures: MeasureList) -> Formula:
         if _uses_shapes(measures, self.from_shapes, boundary=self.boundary, shared=self.shared):
-            return _measured_on_shapes(measures, measures.shape_perimeters())
+            return _on_shapes(measures, measures.shape_perimeters())
         perimeters = measures.perimeters(self.boundary, self.shared)
-        return _measured_on_graph(measures, perimeters, self.boundary, self.shared)
+        return _on_graph(measures, perimeters, self.boundary, self.shared)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,8 +143,7 @@ class _Compactness(Score):
             indices = measures.shape_areas(), measures.shape_perimeters()
             return Formula(self._ratio, *indices, note=measures.shapes_note())
         indices = measures.tally(self.area), measures.perimeters(self.boundary, self.shared)
-        note, _ = _graph_system(measures, *columns.values())
-        return Formula(self._ratio, *indices, note=note)
+        return Formula(self._ratio, *indices, note=_system_note(measures, *columns.values()))
 
     @abstractmethod
     def _ratio(self, area: Values, perimeter: Values) -> Values: ...
@@ -258,4 +244,5 @@ class PopulationPolygon(Score):
     population: Numeric
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return _on_shapes(measures, measures.shares_of_people(self.population), measures.units)
+        shares = measures.shares_of_people(self.population)
+        return _on_shapes(measures, shares, depends_on_units=True)

@@ -42,7 +42,7 @@ class Formula:
 
     With `regions`, the second axis of its result has a value for each of them. `note` says what
     the score's own arguments do not, for the record. If it `takes_labels`, the ScoredLabels come
-    before the rows. `basis` says what its values count, if that differs from one graph to another.
+    before the rows. One that `depends_on_units` changes with how finely the map is cut up.
     """
 
     def __init__(
@@ -52,10 +52,10 @@ class Formula:
         regions: list[Any] | None = None,
         note: str = "",
         takes_labels: bool = False,
-        basis: str = "",
+        depends_on_units: bool = False,
     ) -> None:
         self.function, self.indices, self.regions, self.note = function, indices, regions, note
-        self.takes_labels, self.basis = takes_labels, basis
+        self.takes_labels, self.depends_on_units = takes_labels, depends_on_units
 
 
 class Score(ABC):
@@ -99,11 +99,6 @@ class MeasureList:
         if self._graph is None:
             raise OptionError("These scores need a graph.", remedy="Give one with `graph=`.")
         return GraphColumns(self._graph, self._fill)
-
-    @property
-    def units(self) -> str:
-        """The basis of a score that depends on how finely the map is cut up."""
-        return "no graph" if self._graph is None else f"{len(self._graph):,} nodes"
 
     def lacks(self, node_columns: Collection[str], edge_columns: Collection[str] = ()) -> bool:
         """Whether the graph is without some of these, or there is none."""

@@ -72,7 +72,7 @@ class Scorer:
             name: repr(score) + self._formulas[name].note for name, score in scores.items()
         }
         self.depend_on_units = [
-            name for name, formula in self._formulas.items() if formula.basis == measures.units
+            name for name, formula in self._formulas.items() if formula.depends_on_units
         ]
         shapes = measures.shapes_in_use()
         self._n_shapes = None if shapes is None else len(shapes)

@@ -15,6 +15,7 @@ from twodelta._runtime.options import advising_own_options, as_mapping
 from twodelta.scores._engine.formulas import FindShapes, MeasureList, Score, Values
 from twodelta.scores._engine.scorer import ScoredLabels, Scorer, check_scores
 from twodelta.scores._execution.references import plan_to_compare_with, score_one
+from twodelta.scores._population import refuse_unused_seats
 from twodelta.scores._results.layout import distinct_columns
 from twodelta.scores._results.replacing import refuse_inputs, require_districts
 
@@ -70,7 +71,7 @@ def dissolve(
     measures = _measures(
         mapped, as_mapping("fill", fill), crs, partial(placing.to_measure, tiles, chosen)
     )
-    columns += _score_columns(mapped, Scorer(scores or {}, measures))
+    columns += _score_columns(mapped, scores or {}, measures)
     (measures.shapes_in_use() or tiles).warn_of_notes()
     placed = placing.in_chosen_projection(tiles, chosen)
     districts = mapped.dissolved(placed)
@@ -96,10 +97,13 @@ def _measures(
     return MeasureList(annotations.graph, fill, find_reference, find_shapes, crs)
 
 
-def _score_columns(mapped: MappedPlan, scorer: Scorer) -> list[tuple[str, Values]]:
+def _score_columns(
+    mapped: MappedPlan, scores: Mapping[str, Score], measures: MeasureList
+) -> list[tuple[str, Values]]:
     annotations = mapped.map.annotations
     labels = ScoredLabels(mapped.districts, annotations.unassigned, mapped.label_names)
-    data = score_one(scorer, mapped.labels, labels)
+    refuse_unused_seats(scores, lambda: [labels])
+    data = score_one(Scorer(scores, measures), mapped.labels, labels)
     return [
         (heading, np.broadcast_to(part[0], len(mapped.districts)).copy())
         for name, values in data.values.items()

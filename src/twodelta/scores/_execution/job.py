@@ -280,7 +280,7 @@ def prepare(
             refuse_scattered_on(shapes, what, plan, header.unassigned, header.graph, order)
         return measurable(shapes, crs)
 
-    measures = MeasureList(header.graph, fill, find_reference, find_shapes)
+    measures = MeasureList(header.graph, fill, find_reference, find_shapes, crs)
     scorer = Scorer(scoring.scores, measures)
     theirs = OnUnits(header.graph, measures, scorer)
     on_own_units = {

@@ -127,7 +127,7 @@ class OwnUnits:
         find_shapes = partial(self._shapes, theirs.measures.shapes_in_use())
         problem = f"The reference {self._name!r} cannot be scored on its own units."
         try:
-            measures = MeasureList(self.graph, fill, find_reference, find_shapes)
+            measures = MeasureList(self.graph, fill, find_reference, find_shapes, self._crs)
             scorer = Scorer(scores, measures)
         except KeyError as error:
             raise KeyError(f"{problem} {error.args[0]}") from None
