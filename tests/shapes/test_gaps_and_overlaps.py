@@ -55,24 +55,45 @@ def test_a_hairline_is_a_metre_in_any_unit():
         return [shapely.box(2e6, 7e5, 2.01e6, 7.1e5), shapely.box(2.01e6 + gap, 7e5, 2.02e6, 7.1e5)]
 
     assert cleaned(feet(3), own=2264)["length"][0, 0] == 60_000
-    assert scored(feet(4), own=2264)["length"][0, 0] == 80_000 - 8
+    assert scored(feet(20), own=2264)["length"][0, 0] == 80_000 - 40
+    with pytest.raises(FormatError, match="thin gaps"):
+        scored(feet(4), own=2264)
 
 
-def test_a_river_a_pond_and_an_island_stay_in_a_map_without_overlaps():
-    assert scored([box(0, 0, 1000, 1000), box(1005, 0, 2005, 1000)])["length"][0, 0] == 8000
-    pond = 2000 + 2 * np.hypot(1000, 20)
-    assert scored(beside_a_lens(20))["length"][0, 0] == pytest.approx(12_000 + pond)
-    hairline = box(0, 2000.001, 2000, 4000)  # which is no sign that the rest is rough
-    assert cleaned([*beside_a_lens(20), hairline])["length"][0, 0] == pytest.approx(16_000 + pond)
+def test_a_river_a_lake_and_a_small_island_stay():
+    assert scored([box(0, 0, 1000, 1000), box(1010, 0, 2010, 1000)])["length"][0, 0] == 8000
+    shore = 2000 + 2 * np.hypot(1000, 80)
+    assert scored(beside_a_lens(80))["length"][0, 0] == pytest.approx(12_000 + shore)
+    assert scored([*squares(2, 1), box(0, 2000, 10, 2010)])["length"][0, 0] == 6040
+
+
+@pytest.mark.parametrize("step", [2000, 3], ids=["long sides", "short sides"])
+def test_an_enclosed_sliver_is_closed_though_nothing_overlaps(step):
+    table = cleaned(list(shapely.segmentize(beside_a_lens(20), step)))
+    assert (table["area"][0, 0], table["length"][0, 0]) == pytest.approx((8e6, 12_000))
+
+
+@pytest.mark.parametrize("step", [1000, 0.5], ids=["long sides", "short sides"])
+def test_a_crack_that_is_too_thin_for_a_river_is_refused_where_it_would_count(step):
+    polygons = list(shapely.segmentize([box(0, 0, 1000, 1000), box(1002, 0, 2000, 1000)], step))
+    with pytest.raises(FormatError, match=r"thin gaps .* edge .* would be 25%"):
+        scored(polygons)
+    assert scored(polygons, chosen={"area": scores.Area()})["area"][0, 0] == 1_998_000
 
 
 def test_a_map_whose_shapes_overlap_loses_its_slivers_and_keeps_its_lakes():
     north = polygon((0, 2000), (1000, 1995), (2000, 2000), (2000, 4000), (0, 4000))
     table = cleaned([*beside_a_lens(20), north])
     assert (table["area"][0, 0], table["length"][0, 0]) == pytest.approx((12e6, 16_000))
-    table, shore = cleaned([*beside_a_lens(80), north]), 2000 + 2 * np.hypot(1000, 80)
-    assert table["area"][0, 0] == pytest.approx(12e6 - 80_000)
+    table, shore = cleaned([*beside_a_lens(400), north]), 2000 + 2 * np.hypot(1000, 400)
+    assert table["area"][0, 0] == pytest.approx(12e6 - 400_000)
     assert table["length"][0, 0] == pytest.approx(16_000 + shore)
+
+
+def test_slivers_that_run_out_to_a_pond_are_refused():
+    north = polygon((0, 2000), (1000, 1995), (2000, 2000), (2000, 4000), (0, 4000))
+    with pytest.raises(FormatError, match="thin gaps that run out to a lake"):
+        scored([*beside_a_lens(60), north])
 
 
 def test_slivers_that_run_out_to_the_edge_are_refused():
@@ -214,6 +235,18 @@ def test_a_real_map_has_the_outline_of_shapelys_cleaned_union(data, name, within
     valid = frame.make_valid(method="structure", keep_collapsed=False).to_crs(5070)
     union = shapely.union_all(shapely.coverage_clean(np.asarray(valid), gap_width=50))
     assert outline_of(frame) == pytest.approx(union.length, rel=within)
+
+
+@pytest.mark.usefixtures("untidy_is_no_news")
+def test_a_real_map_with_only_its_overlaps_removed_loses_its_gaps_too(data):
+    frame = geopandas.read_file(data / "OH_muskingum_precincts.zip").to_crs(5070)
+    valid = frame.make_valid(method="structure", keep_collapsed=False)
+    gappy = shapely.coverage_clean(np.asarray(valid), gap_width=1)
+    gappy = gappy[~shapely.is_empty(gappy)]
+    whole = outline_of(frame)
+    assert shapely.union_all(gappy).length > 1.3 * whole
+    with pytest.warns(TwoDeltaWarning, match="gaps and overlaps under 50 m wide were closed"):
+        assert outline_of(frame_of(list(gappy), crs=5070)) == pytest.approx(whole, rel=1e-3)
 
 
 @pytest.mark.usefixtures("untidy_is_no_news")

@@ -70,13 +70,12 @@ def _mixed(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 
 def borders(
-    polygons: Polygons,
+    sides: Sides, n: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]]:
     """Each one's length of outline that it shares with none; the pairs that share some; how much.
 
-    The shapes must tile.
+    The `n` shapes must tile.
     """
-    sides, n = sides_of(polygons), len(polygons)
     own = np.bincount(sides.owners[sides.own], sides.lengths(sides.own), minlength=n)
     ones, others = sides.owners[sides.shared]
     is_border = ones != others

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from twodelta._model.shapes import NodeShapes
 from twodelta._shapes import antimeridian
-from twodelta._shapes.borders import borders, sides_of
+from twodelta._shapes.borders import Sides, sides_of
 from twodelta._shapes.mending import Polygons, with_polygons
 from twodelta.errors import FormatError
 
@@ -22,6 +22,7 @@ _MOST_OVERLAP = 0.01  # of the smaller shape's area
 _MOST_CRACKS = 0.05  # of the outline of the map
 _ROUNDING = 1e-9  # of a shape's area
 _PAIRS_AT_ONCE = 1000
+_N_STEPS = 1000  # the places on the outline where cracks are looked for
 _REMEDY = "Mend the file, as with maup.smart_repair."
 
 
@@ -31,7 +32,7 @@ class _Widths:
 
     metre: float
     hairline: float  # outlines that are closer are one line
-    sliver: float  # nor is this, if neighbours were drawn each by itself
+    sliver: float  # a gap or an overlap that comes of drawing neighbours each by itself
 
     @classmethod
     def of(cls, shapes: NodeShapes) -> Self:
@@ -46,23 +47,23 @@ def tiled(shapes: NodeShapes) -> NodeShapes:
     if shapes.frame.crs.is_geographic and antimeridian.is_split(shapes.polygons):
         shapes = _with(shapes, antimeridian.joined(shapes.polygons))
     widths = _Widths.of(shapes)
-    untidy = _untidy(shapes.polygons, widths.hairline)
-    if not len(untidy):
+    tree, stretches = shapely.STRtree(shapes.polygons), _unshared_stretches(shapes.polygons)
+    untidy = _untidy(tree, stretches, widths.hairline)
+    if not len(untidy) and not _encloses_sliver(tree, stretches, widths.sliver):
         return shapes
-    has_slivers = _check_overlaps(shapes, untidy, widths)
-    gap = widths.sliver if has_slivers else widths.hairline
+    is_rough = _check_overlaps(shapes, untidy, widths)
     try:
-        polygons = _cleaned(shapes, widths.hairline, gap)
+        polygons = _cleaned(shapes, widths.hairline, widths.sliver)
     except shapely.errors.GEOSException as error:
         problem = f"The gaps and overlaps in {shapes.name} cannot be closed: {error}"
         raise FormatError(problem, remedy=_REMEDY) from None
-    if has_slivers:
-        _refuse_cracks(shapes, polygons, widths)
+    if is_rough:
+        refuse_cracks(_with(shapes, polygons), sides_of(polygons), is_rough=True)
     before, after = shapely.area(shapes.polygons), shapely.area(polygons)
     n_changed = np.count_nonzero(abs(after - before) > _ROUNDING * before)
     note = (
-        f"gaps and overlaps under {gap / widths.metre:.2g} m wide were closed, which changed "
-        f"{n_changed:,} of the {len(shapes):,} shapes"
+        f"gaps and overlaps under {widths.sliver / widths.metre:.2g} m wide were closed, "
+        f"which changed {n_changed:,} of the {len(shapes):,} shapes"
     )
     return _with(shapes, polygons, note) if n_changed else _with(shapes, polygons)
 
@@ -71,16 +72,32 @@ def _with(shapes: NodeShapes, polygons: Polygons, *notes: str) -> NodeShapes:
     return shapes.changed(with_polygons(shapes.frame, polygons, shapes.frame.crs), *notes)
 
 
-def _untidy(polygons: Polygons, gap: float) -> NDArray[np.intp]:
+def _unshared_stretches(polygons: Polygons) -> NDArray[Any]:
+    """As lines, the sides that no other shape has. In a tidy map they are its shores and edge."""
+    sides = sides_of(polygons)
+    own = np.sort(sides.own)
+    ends = own[np.diff(own, append=-1) != 1] + 1
+    points = np.sort(np.concatenate([own, ends]))
+    return np.asarray(shapely.linestrings(sides.points[points], indices=ends.searchsorted(points)))
+
+
+def _encloses_sliver(tree: Any, stretches: NDArray[Any], width: float) -> bool:
+    """Of shapes that are otherwise tidy."""
+    faces = shapely.get_parts(
+        shapely.polygonize([shapely.node(shapely.multilinestrings(stretches))])
+    )
+    faces = faces[shapely.area(faces) < shapely.length(faces) * width / 2]
+    islands, _ = tree.query(shapely.point_on_surface(faces), "intersects")
+    return not _are_wider(np.delete(faces, islands), width).all()
+
+
+def _untidy(tree: Any, stretches: NDArray[Any], gap: float) -> NDArray[np.intp]:
     """Those with a side that is near or in another shape, and is not one of its sides."""
     # Sides that match cannot be at fault. That leaves GEOS the shapes with a stretch of other
     # sides, and any that could hold such a stretch whole: in a tidy map, only those at its edge.
-    sides = sides_of(polygons)
-    own = np.sort(sides.own)
-    starts = own[np.diff(own, prepend=-2) > 1]
-    middles = shapely.points((sides.points[starts] + sides.points[starts + 1]) / 2)
-    tree = shapely.STRtree(polygons)
-    suspects = np.unique(tree.query(middles)[1])
+    polygons = tree.geometries
+    ends = [shapely.get_coordinates(shapely.get_point(stretches, index)) for index in (0, 1)]
+    suspects = np.unique(tree.query(shapely.points((ends[0] + ends[1]) / 2))[1])
     suspects = suspects[_stray_lengths(polygons[suspects], gap) > 0]
     # What looked like a gap may be a thin shape that was left out.
     around = np.unique(tree.query(polygons[suspects])[1])
@@ -155,14 +172,36 @@ def _cleaned_in_order(
     return np.asarray(cleaned[np.argsort(order)])
 
 
-def _refuse_cracks(shapes: NodeShapes, cleaned: Polygons, widths: _Widths) -> None:
-    """GEOS closes only a gap that shapes enclose, and none that runs out to the edge of the map."""
-    # It also sees a gap only along sides that are longer than the width that it looks for.
-    lengths = np.maximum(*(_stray_lengths(cleaned, widths.sliver / n) for n in (1, 10)))
-    share = lengths.sum() / borders(cleaned)[0].sum()
+def refuse_cracks(tiles: NodeShapes, sides: Sides, *, is_rough: bool = False) -> None:
+    """GEOS closes only a gap that shapes enclose, and none that runs out to a lake or the edge.
+
+    Unless neighbours overlapped by slivers, only the thinnest gaps cannot be rivers.
+    """
+    width = _Widths.of(tiles).sliver / (1 if is_rough else 10)
+    steps, owners = _steps_off_the_outline(sides, width)
+    reached, taken = shapely.STRtree(steps).query(tiles.polygons, "intersects")
+    walls = owners[np.unique(taken[reached != owners[taken]])]
+    share = len(walls) / len(steps)
     if share > _MOST_CRACKS:
+        beside = tiles.describe(int(np.bincount(walls).argmax()))
         raise FormatError(
-            f"In {shapes.name}, thin gaps that run out to the edge of the map would be {share:.0%} "
-            f"of its outline, such as one beside {shapes.describe(int(lengths.argmax()))}.",
+            f"In {tiles.name}, thin gaps that run out to a lake or to the edge of the map would be "
+            f"{share:.0%} of its outline, such as one beside {beside}.",
             remedy=_REMEDY,
         )
+
+
+def _steps_off_the_outline(sides: Sides, length: float) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """Lines that lead straight out from evenly spaced places, and the shape that each leaves."""
+    own = sides.own[np.lexsort(sides.points[sides.own].T)]  # whatever the order of the rows
+    lengths = sides.lengths(own)
+    ends = lengths.cumsum()
+    along = (np.arange(_N_STEPS) + 0.5) * ends[-1] / _N_STEPS
+    found = ends.searchsorted(along)
+    chosen = own[found]
+    heads = sides.points[chosen + 1]
+    ahead = (heads - sides.points[chosen]) / lengths[found, None]
+    places = heads - ahead * (ends[found] - along)[:, None]
+    outward = ahead[:, ::-1] * [length, -length]  # a shape lies to the left of its sides
+    steps = shapely.linestrings(np.stack([places + outward / 1000, places + outward], axis=1))
+    return np.asarray(steps), sides.owners[chosen]

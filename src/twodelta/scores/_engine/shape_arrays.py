@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.forks import cached_property
 from twodelta._shapes import outlines
-from twodelta._shapes.borders import borders
+from twodelta._shapes.borders import borders, sides_of
 from twodelta._shapes.projection import name_of_crs
+from twodelta._shapes.tiling import refuse_cracks
 from twodelta.scores._engine.shape_measures import hull_arrays
 
 
@@ -34,4 +35,6 @@ class ShapeArrays:
 
     @cached_property
     def borders(self) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]]:
-        return borders(self._polygons)
+        sides = sides_of(self._polygons)
+        refuse_cracks(self.shapes, sides)
+        return borders(sides, len(self._polygons))
