@@ -413,6 +413,9 @@ def shapes_in(assets: Mapping[str, Asset], others: Annotations, file_name: str) 
             nodes = None if others.graph is None else Nodes(others.graph)
             return shapes_of_nodes(frame, file_name, nodes).frame
         order = _order_since(marks, len(frame), others, f"The shapes of {file_name}", SHAPES)
-        return shapes_of_nodes(frame.iloc[order], file_name, None, ids=others.ids).frame
+        frame = frame.iloc[order]
+        # Their own ids serve for messages, so that a damaged graph does not take the shapes too.
+        ids = frame["id"].tolist() if "id" in frame else None
+        return shapes_of_nodes(frame, file_name, None, ids=ids).frame
 
     return NodeShapes(file_name, load, read_stored=read_stored)
