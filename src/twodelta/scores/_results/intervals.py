@@ -32,15 +32,15 @@ class Interval(NamedTuple):
     runs_disagree: bool
 
 
-class _Sides(NamedTuple):
+class _Compared(NamedTuple):
     """Some samples, and which side of the reference each lies on."""
 
     values: Values
     is_below: Values  # 1, or a half for a tie, or 0
     weights: Weights  # scaled, and 0 for one that is left out
 
-    def take(self, rows: slice) -> "_Sides":
-        return _Sides(self.values[rows], self.is_below[rows], scaled(self.weights[rows]))
+    def take(self, rows: slice) -> "_Compared":
+        return _Compared(self.values[rows], self.is_below[rows], scaled(self.weights[rows]))
 
 
 class _Estimate(NamedTuple):
@@ -67,18 +67,18 @@ def percentile_interval(
     is_below = (values < reference) + 0.5 * (values == reference)
     values, is_missing = values.astype(np.float64), np.isnan(values)
     weights = scaled(np.ones(len(values)) if weights is None else weights)
-    found = _interval(_Sides(values, is_below, weights * ~is_missing), runs, level)
+    found = _interval(_Compared(values, is_below, weights * ~is_missing), runs, level)
     if not weights[is_missing].any():
         return found
-    all_above = _Sides(np.where(is_missing, np.inf, values), is_below, weights)
-    all_below = _Sides(np.where(is_missing, -np.inf, values), is_below + is_missing, weights)
+    all_above = _Compared(np.where(is_missing, np.inf, values), is_below, weights)
+    all_below = _Compared(np.where(is_missing, -np.inf, values), is_below + is_missing, weights)
     return found._replace(
         low=min(found.low, _interval(all_above, runs, level).low),
         high=max(found.high, _interval(all_below, runs, level).high),
     )
 
 
-def _interval(samples: _Sides, runs: Sequence[slice], level: float) -> Interval:
+def _interval(samples: _Compared, runs: Sequence[slice], level: float) -> Interval:
     _, is_below, weights = samples
     runs = [run for run in runs if weights[run].any()]
     estimate, ess = _along_runs(samples, runs)
@@ -114,7 +114,7 @@ def _are_stuck_apart(runs: Sequence[slice], of_runs: Values) -> bool:
     return 0 in shares and 1 in shares
 
 
-def _disagree(samples: _Sides, runs: Sequence[slice], errors: Values) -> bool:
+def _disagree(samples: _Compared, runs: Sequence[slice], errors: Values) -> bool:
     """Whether no value lies in every run's own interval. `errors` are how far out each lies."""
     order = np.argsort(errors, kind="stable").tolist()
     # Among many runs, some pair of 95% intervals would always lie apart.
@@ -126,7 +126,7 @@ def _disagree(samples: _Sides, runs: Sequence[slice], errors: Values) -> bool:
     return max(low for low, _ in own) > min(high for _, high in own)
 
 
-def _along_runs(samples: _Sides, runs: Sequence[slice]) -> tuple[_Estimate, float]:
+def _along_runs(samples: _Compared, runs: Sequence[slice]) -> tuple[_Estimate, float]:
     """From how each sample resembles the next. Also the effective number of samples."""
     values, is_below, weights = samples
     share, spread = mean_and_variance(is_below, weights)
