@@ -47,9 +47,9 @@ def tiled(shapes: NodeShapes) -> NodeShapes:
     if shapes.frame.crs.is_geographic and antimeridian.is_split(shapes.polygons):
         shapes = _with(shapes, antimeridian.joined(shapes.polygons))
     widths = _Widths.of(shapes)
-    tree, stretches = shapely.STRtree(shapes.polygons), _unshared_stretches(shapes.polygons)
-    untidy = _untidy(tree, stretches, widths.hairline)
-    if not len(untidy) and not _encloses_sliver(tree, stretches, widths.sliver):
+    stretches = _unshared_stretches(shapes.polygons)
+    untidy = _untidy(shapes, stretches, widths.hairline)
+    if not len(untidy) and not _encloses_sliver(shapes, stretches, widths.sliver):
         return shapes
     is_rough = _check_overlaps(shapes, untidy, widths)
     try:
@@ -57,19 +57,20 @@ def tiled(shapes: NodeShapes) -> NodeShapes:
     except shapely.errors.GEOSException as error:
         problem = f"The gaps and overlaps in {shapes.name} cannot be closed: {error}"
         raise FormatError(problem, remedy=_REMEDY) from None
+    tiles = _with(shapes, polygons)
     if is_rough:
-        refuse_cracks(_with(shapes, polygons), sides_of(polygons), is_rough=True)
+        refuse_cracks(tiles, sides_of(polygons), is_rough=True)
     before, after = shapely.area(shapes.polygons), shapely.area(polygons)
     n_changed = np.count_nonzero(abs(after - before) > _ROUNDING * before)
     note = (
         f"gaps and overlaps under {widths.sliver / widths.metre:.2g} m wide were closed, "
         f"which changed {n_changed:,} of the {len(shapes):,} shapes"
     )
-    return _with(shapes, polygons, note) if n_changed else _with(shapes, polygons)
+    return tiles.changed(tiles.frame, note) if n_changed else tiles
 
 
-def _with(shapes: NodeShapes, polygons: Polygons, *notes: str) -> NodeShapes:
-    return shapes.changed(with_polygons(shapes.frame, polygons, shapes.frame.crs), *notes)
+def _with(shapes: NodeShapes, polygons: Polygons) -> NodeShapes:
+    return shapes.changed(with_polygons(shapes.frame, polygons, shapes.frame.crs))
 
 
 def _unshared_stretches(polygons: Polygons) -> NDArray[Any]:
@@ -81,21 +82,21 @@ def _unshared_stretches(polygons: Polygons) -> NDArray[Any]:
     return np.asarray(shapely.linestrings(sides.points[points], indices=ends.searchsorted(points)))
 
 
-def _encloses_sliver(tree: Any, stretches: NDArray[Any], width: float) -> bool:
+def _encloses_sliver(shapes: NodeShapes, stretches: NDArray[Any], width: float) -> bool:
     """Of shapes that are otherwise tidy."""
     faces = shapely.get_parts(
         shapely.polygonize([shapely.node(shapely.multilinestrings(stretches))])
     )
     faces = faces[shapely.area(faces) < shapely.length(faces) * width / 2]
-    islands, _ = tree.query(shapely.point_on_surface(faces), "intersects")
+    islands, _ = shapes.frame.sindex.query(shapely.point_on_surface(faces), "intersects")
     return not _are_wider(np.delete(faces, islands), width).all()
 
 
-def _untidy(tree: Any, stretches: NDArray[Any], gap: float) -> NDArray[np.intp]:
+def _untidy(shapes: NodeShapes, stretches: NDArray[Any], gap: float) -> NDArray[np.intp]:
     """Those with a side that is near or in another shape, and is not one of its sides."""
     # Sides that match cannot be at fault. That leaves GEOS the shapes with a stretch of other
     # sides, and any that could hold such a stretch whole: in a tidy map, only those at its edge.
-    polygons = tree.geometries
+    polygons, tree = shapes.polygons, shapes.frame.sindex
     ends = [shapely.get_coordinates(shapely.get_point(stretches, index)) for index in (0, 1)]
     suspects = np.unique(tree.query(shapely.points((ends[0] + ends[1]) / 2))[1])
     suspects = suspects[_stray_lengths(polygons[suspects], gap) > 0]
@@ -114,7 +115,7 @@ def _stray_lengths(polygons: Polygons, gap: float) -> NDArray[Any]:
 def _check_overlaps(shapes: NodeShapes, untidy: NDArray[np.intp], widths: _Widths) -> bool:
     """Refuse one that is no sliver, and say whether any is more than a hairline."""
     polygons, areas = shapes.polygons, shapely.area(shapes.polygons)
-    ones, others = shapely.STRtree(polygons).query(polygons[untidy])
+    ones, others = shapes.frame.sindex.query(polygons[untidy])
     pairs = np.unique(np.sort(np.column_stack([untidy[ones], others])), axis=0)
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]
     has_slivers = False
@@ -136,10 +137,10 @@ def _check_overlaps(shapes: NodeShapes, untidy: NDArray[np.intp], widths: _Width
     return has_slivers
 
 
-def _are_wider(overlaps: Polygons, width: float) -> NDArray[np.bool_]:
+def _are_wider(pieces: Polygons, width: float) -> NDArray[np.bool_]:
     """Whether a circle of that diameter fits in each."""
-    is_wider: NDArray[np.bool_] = shapely.area(overlaps) > np.pi / 4 * width**2
-    is_wider[is_wider] = ~shapely.is_empty(shapely.buffer(overlaps[is_wider], -width / 2))
+    is_wider: NDArray[np.bool_] = shapely.area(pieces) > np.pi / 4 * width**2
+    is_wider[is_wider] = ~shapely.is_empty(shapely.buffer(pieces[is_wider], -width / 2))
     return is_wider
 
 
@@ -193,7 +194,7 @@ def refuse_cracks(tiles: NodeShapes, sides: Sides, *, is_rough: bool = False) ->
 
 def _steps_off_the_outline(sides: Sides, length: float) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """Lines that lead straight out from evenly spaced places, and the shape that each leaves."""
-    own = sides.own[np.lexsort(sides.points[sides.own].T)]  # whatever the order of the rows
+    own = sides.own[np.lexsort(sides.points[sides.own].T)]  # in hashed order they would bunch
     lengths = sides.lengths(own)
     ends = lengths.cumsum()
     along = (np.arange(_N_STEPS) + 0.5) * ends[-1] / _N_STEPS
