@@ -31,6 +31,7 @@ from twodelta._model.assets import METADATA
 from twodelta._model.column_values import as_dict
 from twodelta._model.columns import columns_from
 from twodelta._model.lazy import Lazy
+from twodelta._model.permutation import record_of_moves
 from twodelta._model.runs import without_metadata
 from twodelta._model.weights import weights_from
 from twodelta._runtime.warn import warn
@@ -203,8 +204,12 @@ class Transfer:
             plans = relabelling.relabelled(plans, changes.relabel, would_store_names)
         if changes.reorder is not None:
             plans = reordered(plans, changes.reorder)
-        if len(runs.sources) == 1 and METADATA in self._writing.settings.annotations.assets:
-            plans = plans.changed(_without_copies_of_metadata)
+        if METADATA in self._writing.settings.annotations.assets:
+            plans = plans.changed(
+                lambda own: own.with_assets(record_of_moves(own.assets, own.source))
+            )
+            if len(runs.sources) == 1:
+                plans = plans.changed(_without_copies_of_metadata)
         if "ids" in drop and "graph" not in holds:  # or a table would get the graph's
             plans = plans.changed(lambda own: own.replace(graph=None))
         return plans.changed(lambda own: dropping.without(own, drop))

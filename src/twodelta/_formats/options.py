@@ -11,7 +11,7 @@ from twodelta._graph.dual import DualGraph
 from twodelta._matching.labels import parse_unassigned
 from twodelta._matching.nodes import Nodes, parse_key, parse_node_order
 from twodelta._model.annotations import Annotations
-from twodelta._model.permutation import moved_positions
+from twodelta._model.permutation import have_moved
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +46,7 @@ class ReadOptions:
             if not isinstance(heading, str | None):
                 raise TypeError(f"A column is named by its heading, not by {heading!r:.60}.")
         return cls(
-            format=format,
+            format=str(format).lower() if format else None,
             node_order=parse_node_order(node_order),
             key=parse_key(key),
             id_column=id_column,
@@ -70,7 +70,7 @@ class ReadOptions:
         if graph is None and plans.ids is not None:
             graph = DualGraph.of_ids(plans.ids)
         # A graph that the caller gave says which order bare positions have.
-        is_moved = self.graph is None and moved_positions(plans.assets, plans.source) is not None
+        is_moved = self.graph is None and have_moved(plans.assets, plans.source)
         return replace(
             self, graph=graph, reordered_in=plans.source if is_moved else self.reordered_in
         )

@@ -32,6 +32,7 @@ class DualGraph:
     edge_data: AttributeTable
     attributes: Record
     # If the nodes were numbered anew as they were reordered: the position of each, by its first.
+    # It is empty if that was not recorded.
     renumbering: NDArray[np.int64] | None = None
 
     @classmethod

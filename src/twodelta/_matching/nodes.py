@@ -26,7 +26,7 @@ from twodelta._matching.order import (
     fits_better,
     is_scattered,
 )
-from twodelta._model.permutation import fits_first_order
+from twodelta._model.permutation import may_have_first_ids
 from twodelta.errors import FormatError, OptionError
 
 NODE_ORDERS = "file", "sorted"
@@ -90,7 +90,7 @@ def match_nodes(
     elif own is graph and not nodes.key:
         return np.arange(len(graph))
     else:
-        column, order = _of_ids(nodes, name, own.ids, may_lack)
+        column, order = _of_ids(nodes, name, _ids_to_join(own, nodes.key), may_lack)
         has_same_edges = len(own) == len(graph) and graph.has_edges(inverse_of(order)[own.edges])
         if column == "id" and not nodes.key:
             _require_same_numbering(name, own, graph, order, has_same_edges)
@@ -197,6 +197,13 @@ def _of_positions(nodes: Nodes, name: str, first_plan: Labels | None) -> Order:
     return np.arange(len(nodes.graph))
 
 
+def _ids_to_join(own: DualGraph, key: Sequence[str]) -> Sequence[Hashable]:
+    """New numbers are in no other graph, but the column that the key names may be in both."""
+    if own.renumbering is not None and key and key[0] != "id" and key[0] in own.columns:
+        return own.values(key[0])
+    return own.ids
+
+
 def _of_ids(nodes: Nodes, name: str, ids: Sequence[Hashable], may_lack: bool) -> tuple[str, Order]:
     """The graph's column that they match, and the order."""
     if len(nodes.key) > 1:
@@ -258,9 +265,8 @@ def _require_same_numbering(
 ) -> None:
     """Equal ids prove nothing if either graph was renumbered, or if they upset the edges."""
     problem = f"The graph of {name} has the ids of the other graph, but"
-    remedy = (
-        "Name the column that holds its ids with `key=`, where 'id' joins on them all the same."
-    )
+    column = "holds its ids" if own.renumbering is None else "both have, such as a GEOID,"
+    remedy = f"Name the column that {column} with `key=`, where 'id' joins on the ids all the same."
     renumbered = [each for each in (own, graph) if each.renumbering is not None]
     cause = " One of the two was reordered and numbered anew." if renumbered else ""
     is_moved = len(own) == len(graph) and not is_unmoved(order) and len(graph.edges) > 0
@@ -268,7 +274,7 @@ def _require_same_numbering(
         raise FormatError(f"{problem} other edges.{cause}", remedy=remedy)
     if len(renumbered) == 1:
         other = graph if renumbered[0] is own else own
-        if fits_first_order(other, renumbered[0]):
+        if may_have_first_ids(other, renumbered[0]):
             raise FormatError(f"{problem} they may be the first numbers.{cause}", remedy=remedy)
 
 

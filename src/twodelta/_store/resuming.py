@@ -24,9 +24,9 @@ from twodelta._io.location import Location
 from twodelta._matching.labels import LabelNames, names_as_text, plain_name
 from twodelta._matching.nodes import Nodes, Order, is_unmoved, match_nodes
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import GRAPH, METADATA, PERMUTATION, REFERENCES, SHAPES, VERSIONS, Asset
+from twodelta._model.assets import GRAPH, METADATA, REFERENCES, SHAPES, VERSIONS, Asset
 from twodelta._model.columns import ColumnBuilder
-from twodelta._model.permutation import fits_first_order, moved_positions
+from twodelta._model.permutation import fits_first_order, have_moved, record_of_moves
 from twodelta._model.runs import Run, new_run, with_event
 from twodelta._runtime.warn import warn
 from twodelta._store import containers, doubts
@@ -76,9 +76,9 @@ class ResumedFile:
         )
 
         reordered_in = None
-        if not self._given.graph and moved_positions(store.contents.assets, store.name) is not None:
+        if not self._given.graph and have_moved(store.contents.assets, store.name):
             reordered_in = store.name
-            self.known = self.known.with_assets({PERMUTATION: store.contents.assets[PERMUTATION]})
+            self.known = self.known.with_assets(record_of_moves(store.contents.assets, store.name))
         has_plans = self.last_plan is not None
         if graph is None and ids is not None:
             graph = DualGraph.of_ids(ids)
@@ -216,7 +216,7 @@ def _unassigned_for(store: Store, given: int | None) -> int | None:
 
 def _stored_graph(store: Store, given: DualGraph | None) -> tuple[DualGraph | None, Order | None]:
     """And where each of its nodes is in the one given, unless in the same place."""
-    is_unsorted = PERMUTATION not in store.contents.assets
+    is_unsorted = not have_moved(store.contents.assets, store.name)
     if given is not None and is_unsorted and store.contents.holds_graph(given, may_dump=True):
         return given, None
     stored = store.annotations.graph_for([store.stream.n_nodes])

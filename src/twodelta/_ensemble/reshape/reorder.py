@@ -17,7 +17,7 @@ from twodelta._graph.dual import DualGraph, inverse_of
 from twodelta._io.json_text import parse_json
 from twodelta._model import assets
 from twodelta._model.assets import Asset
-from twodelta._model.permutation import MAP_KEY, positions_in
+from twodelta._model.permutation import MAP_KEY, RENUMBERED, positions_in
 from twodelta.errors import FormatError, OptionError
 
 _METHOD_NAMES = {"cluster": "multi-level-cluster", "rcm": "reverse-cuthill-mckee"}
@@ -29,7 +29,8 @@ def reordered(plans: Ensemble, how: str) -> Ensemble:
     if graph is None:
         raise OptionError(f"reorder needs a graph, and {plans.name} has none. Give one.")
     order = order_of(graph, how)
-    record = permutation_asset(order, how, None if earlier is None else earlier.content(plans.name))
+    previous = None if earlier is None else earlier.content(plans.name)
+    record = permutation_asset(order, how, previous, is_renumbered=graph.renumbering is not None)
     moved = graph.reordered(order)
     batches = (
         PlanBatch(batch.rows.take(order, axis=1, mode="clip"), batch.counts)
@@ -79,10 +80,13 @@ def _sort_key(value: object) -> tuple[int, object]:
     return (0 if isinstance(value, numbers.Real) else 1), value
 
 
-def permutation_asset(order: NDArray[np.int64], how: str, previous: object) -> Asset:
+def permutation_asset(
+    order: NDArray[np.int64], how: str, previous: object, *, is_renumbered: bool = False
+) -> Asset:
     """The map from the first positions that the nodes ever had to their new ones.
 
-    `previous` is the source's own map, as parsed JSON or its bytes, or None if it has none.
+    `previous` is the source's own map, as parsed JSON or its bytes, or None if it has none. Ids
+    that another program made up no longer count in order, and so have to be marked as such.
     """
     positions = inverse_of(order)
     if previous is not None:
@@ -92,13 +96,13 @@ def permutation_asset(order: NDArray[np.int64], how: str, previous: object) -> A
         MAP_KEY: dict(enumerate(positions.tolist())),
         "ordering_method": _METHOD_NAMES.get(how),
     }
-    return Asset.of_json(assets.PERMUTATION, record)
+    return Asset.of_json(assets.PERMUTATION, record | ({RENUMBERED: True} if is_renumbered else {}))
 
 
 def _positions_in(record: object, n_nodes: int) -> NDArray[np.int64]:
     if isinstance(record, bytes):
         record = parse_json(record, assets.PERMUTATION)
-    positions = positions_in(record)
+    positions = np.arange(n_nodes) if record == {RENUMBERED: True} else positions_in(record)
     if positions is not None and len(positions) == n_nodes:
         return positions
     raise FormatError(
