@@ -216,6 +216,8 @@ class Reader(HasStore):
         return steps_of(self._store.cursor())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("A Reader's plans have to be decoded, so copy=False cannot be met.")
         return np.asarray(self[:], dtype)
 
     def __getitem__(self, key: slice | ArrayLike) -> Labels:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from twodelta._containers.encoding import EncodingOptions
 from twodelta._ensemble.writing import WriterOptions, additions
 from twodelta._io import PathOrFile
-from twodelta._matching.foreign import is_series
+from twodelta._matching.foreign import as_rows, is_array, is_frame, is_series
 from twodelta._matching.indexes import beside_rows, by_sample, index_of_rows
 from twodelta._matching.stored_plans import StoredPlans
 from twodelta._model.annotations import Annotations
@@ -129,8 +129,8 @@ class Writer(WriterCalls):
             columns = {name: beside_rows(each, "columns=", index) for name, each in named} or None
         if isinstance(plans, HasStore):
             self._copy(store_of(plans), columns, weights)
-        elif hasattr(plans, "ndim") and hasattr(plans, "__array__"):
-            rows: Any = plans if plans.ndim == 2 else np.asanyarray(plans)
+        elif is_array(plans):
+            rows: Any = plans if is_frame(plans) else as_rows(plans)
             if isinstance(rows, np.ndarray) and _holds_plans_or_nothing(rows):
                 self._store.write_sequence(list(rows), columns, weights)
             else:

@@ -23,7 +23,7 @@ from twodelta._frames.cursor import Cursor
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._io.location import Location
-from twodelta._matching.foreign import is_frame, is_series, may_name_nodes
+from twodelta._matching.foreign import as_rows, is_array, is_frame, is_series, may_name_nodes
 from twodelta._matching.labels import LabelNames
 from twodelta._matching.plans import PlanMatcher
 from twodelta._model.runs import new_run, with_last_unfinished
@@ -35,7 +35,7 @@ from twodelta.errors import PlanError, TruncatedError
 def is_file(source: object) -> bool:
     if isinstance(source, Cursor):  # a reader's iterator, whose `read` gives plans
         return False
-    if may_name_nodes(source):  # which may take any attribute for an id or an updater
+    if may_name_nodes(source) or is_frame(source):  # which may have any id as an attribute
         return False
     return isinstance(source, str | os.PathLike | Location) or hasattr(source, "read")
 
@@ -125,10 +125,8 @@ def _of_plans(plans: Any, options: ReadOptions) -> Ensemble:
         plans = [plans]
     elif is_series(plans):
         plans = list(plans)
-    if hasattr(plans, "ndim") and hasattr(plans, "__array__"):
-        # An array on disk, such as h5py's or Dask's, is sliced and never loaded whole.
-        if plans.ndim != 2 or not hasattr(plans, "dtype"):
-            plans = np.asanyarray(plans)
+    if is_array(plans):
+        plans = as_rows(plans)
         if plans.ndim == 0:
             raise PlanError("Expected rows of plans, not one number.")
         if plans.ndim == 1 and _starts_with_label(plans):

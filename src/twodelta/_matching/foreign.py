@@ -1,4 +1,4 @@
-"""Telling pandas's and GerryChain's objects, and taking their values, with neither imported."""
+"""Telling other libraries' objects, and taking their values, with none of them imported."""
 
 import sys
 from collections.abc import Mapping
@@ -13,15 +13,48 @@ _PLAIN_TYPES = {int, float, str, type(None)}
 
 
 def is_series(value: object) -> bool:
-    return _is_of_pandas(value) and getattr(value, "ndim", None) == 1
+    return is_of_pandas(value) and getattr(value, "ndim", None) == 1
+
+
+def is_of_pandas(value: object) -> bool:
+    """A Series or a DataFrame, and so with an index."""
+    return hasattr(type(value), "iloc") and hasattr(type(value), "to_numpy")
+
+
+def is_array(value: object) -> bool:
+    """Whether it has NumPy's array protocol."""
+    if may_name_nodes(value) and not is_series(value):  # which may take any attribute for an id
+        return False
+    if type(getattr(value, "dtype", None)).__name__ == "Struct":  # Polars' dicts, by id
+        return False
+    return hasattr(value, "__array__") or hasattr(value, "__array_interface__")
 
 
 def is_frame(value: object) -> bool:
-    return _is_of_pandas(value) and getattr(value, "ndim", None) == 2
+    """A table with named columns, as pandas, Polars, Arrow and Dask have."""
+    if not is_array(value) or is_series(value):
+        return False
+    return hasattr(value, "column_names") or hasattr(value, "columns")
 
 
-def _is_of_pandas(value: object) -> bool:
-    return hasattr(type(value), "iloc") and hasattr(type(value), "to_numpy")
+def as_rows(plans: Any) -> Any:
+    """An array. One on disk, such as h5py's or Dask's, stays there to be read in slices."""
+    is_sliceable = all(hasattr(plans, name) for name in ("dtype", "shape", "__getitem__"))
+    return plans if is_sliceable and getattr(plans, "ndim", None) == 2 else np.asanyarray(plans)
+
+
+def columns_and_values(frame: Any) -> tuple[Any, NDArray[Any]]:
+    """The names of its columns, as an index or a sequence; and its rows. A gap is None or NaN."""
+    if is_of_pandas(frame):
+        return frame.columns, values_of(frame)
+    if hasattr(frame, "column_names"):  # Arrow's, which stores pandas's index as more columns
+        of_index = (frame.schema.pandas_metadata or {}).get("index_columns", ())
+        names = [name for name in frame.column_names if name not in of_index]
+        frame = frame.select(names)
+    else:
+        names = list(frame.columns)
+    are_unnamed = all(name == f"column_{i}" for i, name in enumerate(names))  # by Polars
+    return range(len(names)) if are_unnamed else names, np.asarray(frame)
 
 
 def is_partition(value: object) -> bool:

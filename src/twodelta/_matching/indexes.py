@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._matching.foreign import is_frame, is_series
+from twodelta._matching.foreign import is_of_pandas
 from twodelta._matching.ids import are_positions, texts_of
 from twodelta._matching.nodes import Nodes
 from twodelta._model.samples import Numbers, indices
@@ -25,7 +25,7 @@ def holds_ids(index: Any, nodes: Nodes | None) -> bool:
     """Whether an index of nodes does, and not positions."""
     if not counts_from_zero(index):
         return True
-    if nodes is None or not (index.name or nodes.key):
+    if nodes is None or not (getattr(index, "name", None) or nodes.key):
         return False
     # Whoever names it, beside a graph with those very ids, means the ids.
     return are_positions(texts_of(nodes.graph, nodes.key[0] if nodes.key else "id"))
@@ -38,7 +38,7 @@ def by_sample(given: Any, what: str, *numberings: Sequence[Numbers]) -> Any:
     run. Those of several runs are pairs of run and sample. By default the samples count from 0.
     `what` is what to call it in an error.
     """
-    if not (is_series(given) or is_frame(given)) or counts_from_zero(given.index):
+    if not is_of_pandas(given) or counts_from_zero(given.index):
         return given
     for runs in numberings or [[range(len(given))]]:
         if sum(map(len, runs)) != len(given) or not given.index.is_unique:
@@ -57,7 +57,7 @@ def by_sample(given: Any, what: str, *numberings: Sequence[Numbers]) -> Any:
 
 def require_same_samples(given: Any, runs: Sequence[Numbers]) -> None:
     """For a table with these samples of each run. It may have one twice, so nothing is moved."""
-    if not (is_series(given) or is_frame(given)):
+    if not is_of_pandas(given):
         return
     index = given.index
     # One that to_pandas made holds sample numbers, even if they count from 0.
@@ -81,13 +81,13 @@ def _runs_and_samples(runs: Sequence[Numbers]) -> list[Any]:
 def index_of_rows(plans: object) -> Any:
     """That of a data frame or a Series of plans, if it says more than their positions."""
     rows: Any = plans
-    has_rows = is_frame(rows) or (is_series(rows) and len(rows) and np.ndim(rows.iloc[0]))
+    has_rows = is_of_pandas(rows) and len(rows) and np.ndim(rows.iloc[0])
     return rows.index if has_rows and not counts_from_zero(rows.index) else None
 
 
 def beside_rows(given: Any, what: str, index: Any) -> Any:
     """Plans are taken in the order of their rows, so what goes with them must have their index."""
-    if index is None or not (is_series(given) or is_frame(given)):
+    if index is None or not is_of_pandas(given):
         return given
     if not given.index.equals(index):
         raise PlanError(f"The index of {what} is not that of the plans.", remedy=BY_POSITION)

@@ -10,6 +10,7 @@ from twodelta._frames.memory import N_LABELS, Labels, empty_plans
 from twodelta._graph import assembling
 from twodelta._graph.dual import DualGraph
 from twodelta._matching.foreign import (
+    columns_and_values,
     districts_of,
     is_keyed_by_position,
     is_partition,
@@ -95,7 +96,8 @@ class PlanMatcher:
 
     def rows_of(self, frame: Any, labels: LabelNames) -> Any:
         """A data frame has a row for each plan."""
-        values, ids = values_of(frame), self._ids_in(frame.columns)
+        columns, values = columns_and_values(frame)
+        ids = self._ids_in(columns)
         if not values.size:
             return values
         rows = empty_plans(0, 0)
@@ -177,7 +179,7 @@ class PlanMatcher:
     def _ids_in(self, index: Any) -> list[Hashable] | None:
         """None if it has positions."""
         if index is not self._latest_index[0]:  # which pandas never changes, and often shares
-            self._latest_index = index, index.tolist() if holds_ids(index, self.nodes) else None
+            self._latest_index = index, list(index) if holds_ids(index, self.nodes) else None
         return self._latest_index[1]
 
     def _of_values(
@@ -208,7 +210,7 @@ class PlanMatcher:
             order = match_nodes(nodes, self._name, kept, checked, unassigned=labels.unassigned)
         except FormatError as error:
             if is_of_pandas:
-                remedy = f"Its index holds ids. {BY_POSITION} {error.advice or ''}".strip()
+                remedy = f"Its index or header has ids. {BY_POSITION} {error.advice or ''}".strip()
                 raise FormatError(error.problem, remedy=remedy) from None
             raise
         if self._nodes is None:
