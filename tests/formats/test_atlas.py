@@ -1,5 +1,6 @@
 import gzip
 import json
+import math
 
 import pytest
 
@@ -108,3 +109,36 @@ def test_every_gzip_member_is_read_up_to_a_cut(load, graph):
         load(members[:-30], graph=graph)
     with pytest.warns(TwoDeltaWarning, match="2 whole samples"):
         assert load(members[:-30], graph=graph, recover=True) == [[2, 1, 1, 1], [2, 2, 2, 1]]
+
+
+def annealed(weights, function=None, stem="sample"):
+    settings = LEVELS | ({"chain.parameters": {"function": function}} if function else {})
+    entries = [{json.dumps(key): label} for key, label in SPLIT_ELM]
+    maps = [
+        {"name": f"{stem}{i}", "weight": weight, "districting": entries}
+        for i, weight in enumerate(weights, 1)
+    ]
+    return "\n".join(map(json.dumps, ["Atlas", {"weightType": "Float64"}, settings, *maps]))
+
+
+@pytest.mark.parametrize("function", ["run_annealed_importance_sampling!", "run_annealed_smc!"])
+@pytest.mark.parametrize("logs", [[-3.0, 0.0, 2.5], [0.0, 0.0, 0.0], [1.0, 2.0, 3.0]])
+def test_an_annealed_samplers_weights_are_logarithms(bundled, graph, function, logs):
+    found = bundled(annealed(logs, function), graph=graph).weights
+    assert found.tolist() == pytest.approx(list(map(math.exp, logs)))
+
+
+@pytest.mark.parametrize("stem", ["sample", "particle"])
+def test_weights_that_may_be_logarithms_wait_for_the_format(bundled, graph, stem):
+    text = annealed([0.0, 2.0], stem=stem)
+    with pytest.raises(FormatError, match=r"Sample 0 .*'atlas-log-weights'.*format='atlas'"):
+        bundled(text, graph=graph)
+    assert len(bundled(text, graph=graph, drop="weights")) == 2
+    assert bundled(text, graph=graph, format="atlas").weights.tolist() == [0, 2]
+    as_logs = bundled(text, graph=graph, format="atlas-log-weights").weights
+    assert as_logs.tolist() == pytest.approx([1, math.exp(2)])
+
+
+def test_another_samplers_weights_are_as_they_stand(bundled, graph):
+    text = annealed([0.5, 2.0], "run_metropolis_hastings!")
+    assert bundled(text, graph=graph).weights.tolist() == [0.5, 2]

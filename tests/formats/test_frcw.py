@@ -60,3 +60,41 @@ def test_a_torn_file_can_be_recovered(load, rest):
 def test_outputs_without_a_first_plan_are_refused(load, text):
     with pytest.raises(FormatError, match="no first plan"):
         load(text)
+
+
+def every(interval, plans):
+    return "".join(f"{interval * i},{plan}\n" for i, plan in enumerate(plans))
+
+
+MOVING = [[0, 0, 1], [0, 1, 1], [1, 1, 0]]
+
+
+@pytest.mark.parametrize("plans", [MOVING * 6, [*MOVING, MOVING[-1]]], ids=["long", "a repeat"])
+def test_equal_gaps_are_thinning(bundled, plans):
+    found = bundled(every(500, plans))
+    assert found[:].tolist() == plans
+    assert found.columns["step"].tolist() == list(range(0, 500 * len(plans), 500))
+
+
+@pytest.mark.parametrize(("interval", "plans"), [(2, MOVING), (100, MOVING[:2])])
+def test_a_few_equal_gaps_are_refused_until_the_format_says_what_they_are(load, interval, plans):
+    text = every(interval, plans)
+    with pytest.raises(FormatError, match=r"format='rustrecom'.*format='frcw'"):
+        load(text)
+    assert load(text, format="rustrecom") == plans
+    repeated = [plan for plan in plans[:-1] for _ in range(interval)]
+    assert load(text, format="FRCW") == [*repeated, plans[-1]]
+
+
+def test_a_thinned_run_may_lack_a_line(load):
+    lines = every(100, MOVING * 6).splitlines(keepends=True)
+    assert load("".join(lines[:1] + lines[2:])) == MOVING[:1] + (MOVING * 6)[2:]
+
+
+def test_each_run_tells_for_itself_whether_it_was_thinned(load):
+    assert load(every(10, MOVING * 6) + MOVES) == MOVING * 6 + load(MOVES)
+
+
+def test_a_torn_thinned_run_can_be_recovered(load):
+    with pytest.warns(TwoDeltaWarning, match="18 whole samples"):
+        assert load(every(10, MOVING * 6) + "180,[0,", recover=True) == MOVING * 6

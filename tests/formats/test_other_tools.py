@@ -245,3 +245,9 @@ def test_the_checksum_of_a_zip_is_reached_even_for_the_first_plan(load):
     whole = zipped({"a.jsonl": "[1,2]\n" * 500_000}, zipfile.ZIP_STORED)
     with pytest.raises(FormatError, match="CRC"):
         load(whole.replace(b"[1,2]", b"[2,2]", 1), select=0)
+
+
+def test_rdapys_plans_may_be_bare_after_its_metadata(bundled):
+    bare = [each["plan"] for each in TAGGED[1:]] * 2
+    plans = bundled(lines([TAGGED[0], *bare]), graph=towns.graph())
+    assert (plans[:].tolist(), plans.metadata) == ([PLAN, OTHER] * 2, {"ndistricts": 3})

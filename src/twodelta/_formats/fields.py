@@ -27,11 +27,24 @@ _NUMBERED = re.compile(r"([^0-9]*+)([0-9]{1,18})(?:[_.:-][0-9]+)*")
 _ENDS_IN_NUMBER = re.compile(r"(.*[^0-9])([0-9]{1,18})")
 _ALIKE_BUT_FOR_NUMBERS = re.compile(r"((?:[A-Za-z][A-Za-z_. -]*)?)[0-9]{1,18}(?:,\1[0-9]{1,18})*+")
 # The last is what pandas makes of a blank heading.
-_USUAL_STEMS = {"", "v", "x", "plan", "draw", "sample", "step", "map", "sim", "unnamed:"}
+_USUAL_STEMS = {
+    "",
+    "v",
+    "x",
+    "plan",
+    "draw",
+    "sample",
+    "step",
+    "map",
+    "sim",
+    "particle",
+    "unnamed:",
+}
 _YEARS = range(1900, 2100)
 _MOST_YEARS = 4
 _MOST_DISTRICTS = 500
 _FEWEST_NODES_JUDGED = 6
+_FEWEST_IDS = 10
 
 
 @functools.lru_cache(1024)
@@ -205,6 +218,28 @@ def refuse_data(values: Sequence[object], what: str, remedy: str) -> None:
             "plan.",
             remedy=remedy,
         )
+
+
+def refuse_ids(batches: Iterable[NDArray[Any]], what: Callable[[int], str], remedy: str) -> None:
+    """Among numbered plans: one that has no value twice, where another has few districts."""
+    n_plans, of_ids, has_usual_plan = 0, None, False
+    for plans in batches:
+        n_nodes = plans.shape[1]
+        if n_nodes < _FEWEST_IDS:
+            return
+        highest = np.ma.getdata(plans).max(axis=1)
+        with np.errstate(invalid="ignore"):  # R's NA is a NaN that signals
+            has_usual_plan = has_usual_plan or bool((2 * highest < n_nodes).any())
+            suspects = np.flatnonzero(highest >= n_nodes - 1) if of_ids is None else ()
+        for row in suspects:
+            if len(np.unique(plans[row])) == n_nodes:
+                of_ids = n_plans + int(row)
+                break
+        if of_ids is not None and has_usual_plan:
+            raise FormatError(
+                f"{what(of_ids)} has no value twice, so it is not a plan.", remedy=remedy
+            )
+        n_plans += len(plans)
 
 
 def _stem_and_number(name: str) -> tuple[str, int] | None:

@@ -79,7 +79,9 @@ _OTHER_TOOLS = (
         implied={".chain": XZ},
     ),
     Format(name="atlas", read=atlas.read, recognises=atlas.recognises),
+    Format(name="atlas-log-weights", read=atlas.read),
     Format(name="frcw", read=frcw.read, recognises=frcw.recognises),
+    Format(name="rustrecom", read=frcw.read),
     Format(name="smc-log", read=jsonl.read_smc_log, recognises=jsonl.is_smc_log),
     Format(name="rdapy", read=dialects.read_rdapy, recognises=dialects.is_rdapy),
     Format(name="districtr", read=dialects.read_districtr, recognises=dialects.is_districtr),
@@ -106,6 +108,7 @@ _OTHER_TOOLS = (
         write=_write_assignment,
         holds=frozenset({"ids", "label_names", "unassigned"}),
     ),
+    Format(name="districtbuilder", read=assignment_csv.read),
     Format(name="matrix", read=matrix_csv.read_either),
     Format(
         name="redist",

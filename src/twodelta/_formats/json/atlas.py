@@ -30,6 +30,9 @@ _Path: TypeAlias = tuple[str, ...]
 _MAX_LEVELS = 16
 _STEP_NAME = re.compile(r"(?:step[ _-]?)?[0-9]{1,18}", re.IGNORECASE)
 
+_ANNEALERS = "run_annealed_importance_sampling!", "run_annealed_smc!"
+_ANNEALED_NAME = re.compile(r"(sample|particle)[0-9]+(_s[0-9]+)?")  # what they call their maps
+
 
 class _AtlasMap(NamedTuple):
     where: str
@@ -83,10 +86,10 @@ def _samples(
         else:
             districts = labels.labels_of(districts, where)
         has_numbers = labels.names is None
-        fields.add_samples(columns)
+        fields.add_samples(_with_weights_told(columns, atlas, findings))
         for key, value in others.items():
-            is_read = looks_like_weights(key) or (key == "name" and "name" not in columns)
-            if value and not is_read:
+            is_number = key == "name" and (key not in columns or _ANNEALED_NAME.fullmatch(name))
+            if value and not (is_number or looks_like_weights(key)):
                 findings.leave_behind(f"each map's {key!r:.40}")
         yield districts
 
@@ -96,6 +99,23 @@ def _columns_of(fields: dict[str, Any]) -> Columns:
     columns = {key: [value] for key, value in fields.items() if looks_like_weights(key)}
     name = fields.get("name")
     return columns | {"step" if _STEP_NAME.fullmatch(str(name)) else "name": [name]}
+
+
+def _with_weights_told(columns: Columns, atlas: "_Atlas", findings: Findings) -> Columns:
+    """CycleWalk's annealed samplers write the logarithm, and have not always said who they are."""
+    stated, [weight] = findings.options.format, columns.get("weight", [None])
+    if stated == "atlas-log-weights" or atlas.sampler in _ANNEALERS:
+        return {"log_weight" if key == "weight" else key: each for key, each in columns.items()}
+    if stated is None and isinstance(weight, int | float) and weight != 1:
+        [name] = names_in(columns)
+        if weight < 0 or (atlas.sampler is None and _ANNEALED_NAME.fullmatch(name)):
+            findings.weights.doubt(
+                f"Sample {findings.n_samples:,} of {atlas.name} has the weight {weight!r:.40}, "
+                "which may be a logarithm, as CycleWalk's annealed samplers write.",
+                "If so, give `format='atlas-log-weights'`."
+                + ("" if weight < 0 else " If not, give `format='atlas'`."),
+            )
+    return columns
 
 
 def _names_in(record: Any) -> list[str]:
@@ -110,6 +130,8 @@ class _Atlas:
         header = self._opening(dict)
         self.settings = self._opening(object)
         self.metadata = {"atlas": header, "settings": self.settings}
+        run = self.settings.get("chain.parameters") if isinstance(self.settings, dict) else None
+        self.sampler = run.get("function") if isinstance(run, dict) else None
         version = str(header.get("formatVersion", "1"))
         if version not in ("1", "2"):
             raise FormatError(

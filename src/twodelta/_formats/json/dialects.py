@@ -1,6 +1,7 @@
 """Plans as JSON in any layout: plain, or as Districtr, rdapy and frcw's short bursts have them."""
 
 import codecs
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -94,10 +95,8 @@ def read_rdapy(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     records = RecordParser(findings, plan_key="plan")
     window = _TextWindow(content, records)
     if _is_one_object(content) and not _is_tagged(content):
-        found = _in_one_object(window, findings)
-    else:
-        found = _tagged(window, findings)
-    return records.batches_of(_as_records(found))
+        return records.batches_of(itertools.starmap(_as_record, _in_one_object(window, findings)))
+    return records.batches_of(_tagged(window, findings))
 
 
 def _tagged(window: "_TextWindow", findings: Findings) -> Iterator[tuple[Any, str]]:
@@ -107,6 +106,9 @@ def _tagged(window: "_TextWindow", findings: Findings) -> Iterator[tuple[Any, st
         if isinstance(tag, str):
             tag = tag.strip().lower()
         if tag == "plan" or (tag is None and isinstance(record, dict) and "plan" in record):
+            has_plans = True
+            yield _as_record(record, where)
+        elif tag is None and isinstance(record, dict):  # just the ids and their districts
             has_plans = True
             yield record, where
         elif tag != "metadata":
@@ -139,12 +141,11 @@ def _in_one_object(window: "_TextWindow", findings: Findings) -> Iterator[tuple[
             fields[key] = value
 
 
-def _as_records(found: Iterator[tuple[Any, str]]) -> Iterator[tuple[Any, str]]:
-    for record, where in found:
-        if not isinstance(record, dict) or not isinstance(record.get("plan"), dict | np.ndarray):
-            raise FormatError(f'{where} has no object of ids and districts under the key "plan".')
-        record["assignment"] = record.pop("plan")
-        yield record, where
+def _as_record(record: Any, where: str) -> tuple[Any, str]:
+    if not isinstance(record, dict) or not isinstance(record.get("plan"), dict | np.ndarray):
+        raise FormatError(f'{where} has no object of ids and districts under the key "plan".')
+    record["assignment"] = record.pop("plan")
+    return record, where
 
 
 def is_bursts(content: Content) -> bool:
