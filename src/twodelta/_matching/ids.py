@@ -53,6 +53,9 @@ def why_not_among(text: str, known: Sequence[str]) -> str:
         return f"It has {near!r}: leading zeros differ, and spreadsheets strip them."
     if "e+" in text.lower():
         return "A spreadsheet has rounded them."
+    digits = "".join(filter(str.isdecimal, text.removesuffix(".0")))
+    if digits in known and not any(map(str.isalpha, text)):
+        return f"It has {digits!r}: the file's ids were formatted as numbers."
     return f"It has ids such as {known[0]!r:.60}."
 
 

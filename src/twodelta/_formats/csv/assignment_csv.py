@@ -27,9 +27,12 @@ from twodelta._graph.ids import ID_NAME, as_text
 from twodelta._matching.ids import are_alike, columns_of_ids
 from twodelta._matching.labels import LabelNames, is_gap
 from twodelta._matching.nodes import are_ids, rows_of_nodes
+from twodelta._matching.order import FEWEST_NODES_CHECKED
 from twodelta.errors import FormatError, OptionError
 
 _LINE_OF_JSON = re.compile(rb'^(\{"|\[\d+, ?\d+,)', re.MULTILINE)
+_OF_DISTRICTR = "id-"  # and then what its map is
+_SEVERAL_PARTS = re.compile(r"[0-9]+(_[0-9]+)+")
 _ROWS_AT_ONCE = 1 << 16
 
 
@@ -37,7 +40,14 @@ def is_table(content: Content) -> bool:
     if _LINE_OF_JSON.search(content.head):  # under a title or a comment, which is no header
         return False
     sheet = Sheet.of_head(content)
-    return sheet is not None and (sheet.n_columns == 2 or matrix_csv.recognises(content))
+    if sheet is None:
+        return False
+    ends_in_counts = sheet.n_columns == 3 and not any(map(sheets.is_word, sheet.column(2)))
+    return (
+        sheet.n_columns == 2
+        or (ends_in_counts and not sheet.header)
+        or matrix_csv.recognises(content)
+    )
 
 
 def read_any(content: Content, findings: Findings) -> Iterable[PlanBatch]:
@@ -55,7 +65,7 @@ def read_any(content: Content, findings: Findings) -> Iterable[PlanBatch]:
 def _holds_one_plan(sheet: Sheet, options: ReadOptions) -> bool:
     """A matrix has numbered or blank headings, or else the graph's ids."""
     header = sheet.header or []
-    if options.district_column is not None:
+    if options.district_column is not None or sheet_columns.may_count_members(sheet, options):
         return True
     if sheet.n_columns == 2:
         return not any(map(R_NAME.fullmatch, header))
@@ -77,7 +87,7 @@ def _holds_one_plan(sheet: Sheet, options: ReadOptions) -> bool:
 def read(content: Content, findings: Findings) -> list[PlanBatch]:
     sheet, options, labels = Sheet.of(content), findings.options, findings.labels
     of_ids, of_districts = sheet_columns.of_one_plan(sheet, options)
-    rows = _rows_by_id(sheet, of_ids, of_districts)
+    rows = _rows_by_id(sheet, of_ids, of_districts, options)
     if not rows:
         raise FormatError(f"{content.name} has no rows of ids and districts.")
     ids, districts = list(rows), [district for _, district in rows.values()]
@@ -97,7 +107,14 @@ def read(content: Content, findings: Findings) -> list[PlanBatch]:
             f"{where(ids[districts.index(failed)])} has the error {failed} for a district.",
             remedy="Correct it.",
         )
-    if options.district_column is None and not DISTRICT.fullmatch(heading):
+    if sheet.heading(of_ids).startswith(_OF_DISTRICTR):
+        for parts in filter(_SEVERAL_PARTS.fullmatch, districts):
+            raise FormatError(
+                f"{where(ids[districts.index(parts)])} puts a node in the parts {parts} at once, "
+                "as in a map of communities. A plan has one district for each node."
+            )
+    all_differ = len(set(districts)) == len(districts) >= FEWEST_NODES_CHECKED
+    if (options.district_column is None or all_differ) and not DISTRICT.fullmatch(heading):
         what = f"The column {heading or of_districts + 1!r:.40} of {content.name}"
         refuse_data(districts, what, "If it is one, head it 'district'.")
     has_row_names = sheet.header and not sheet.heading(of_ids)
@@ -122,10 +139,14 @@ def _may_be_header(first_id: str, districts: list[str]) -> bool:
     return is_title or sheets.is_word(districts[0])
 
 
-def _rows_by_id(sheet: Sheet, of_ids: int, of_districts: int) -> dict[str, tuple[int, str]]:
+def _rows_by_id(
+    sheet: Sheet, of_ids: int, of_districts: int, options: ReadOptions
+) -> dict[str, tuple[int, str]]:
     """Each id's line and district."""
     rows: dict[str, tuple[int, str]] = {}
-    width, needed = max(2, len(sheet.header or ())), max(of_ids, of_districts)
+    width = max(2, len(sheet.header) if sheet.header else sheet.width)
+    needed, has_members = max(of_ids, of_districts), width == 3 and not sheet.header
+    members: dict[str, str] = {}
     for number, text in sheet.rows():
         cells = sheet.cells(number, text)
         if len(cells) <= needed or any(cells[width:]) or not cells[of_ids]:
@@ -135,6 +156,8 @@ def _rows_by_id(sheet: Sheet, of_ids: int, of_districts: int) -> dict[str, tuple
             )
         if not cells[of_districts].isdigit():
             _refuse_header(sheet, number, cells[:width], of_ids)
+        if has_members:
+            _require_members(sheet.where(number), cells, members, options)
         id_ = unprotected(cells[of_ids])
         if id_ in rows:
             earlier, _ = rows[id_]
@@ -150,6 +173,22 @@ def _rows_by_id(sheet: Sheet, of_ids: int, of_districts: int) -> dict[str, tuple
             f"{sheet.where(last_row[0])} is a total, not a node.", remedy="Remove it."
         )
     return rows
+
+
+def _require_members(
+    where: str, cells: list[str], members: dict[str, str], options: ReadOptions
+) -> None:
+    """A third column that varies may as well be the districts, after the counties."""
+    is_stated, count = options.format == "districtbuilder", "".join(cells[2:])
+    if is_gap(cells[1]) or members.setdefault(cells[1] if is_stated else "", count) == count:
+        return
+    if is_stated:
+        raise FormatError(f"{where} gives the district {cells[1]!r:.40} another number of members.")
+    raise FormatError(
+        f"{where} has another value in its third column, and no header says what that is.",
+        remedy="If it is the district's number of members, give `format='districtbuilder'`. If "
+        "not, add a header that names the columns to read 'id' and 'district'.",
+    )
 
 
 def _refuse_header(sheet: Sheet, number: int, cells: list[str], of_ids: int) -> None:

@@ -28,6 +28,7 @@ from twodelta._formats.fields import (
     is_telling,
     naming_keys,
     refuse_data,
+    refuse_ids,
 )
 from twodelta._formats.findings import Findings, in_batches, is_of_weights, looks_like_weights
 from twodelta._formats.spool import Spool, Transposed
@@ -42,8 +43,12 @@ from twodelta.errors import FormatError, TruncatedError
 _PLAN_NAMES = {*ROW_NAMES, "id", "name", "plan", "draw"}  # what may stand above them
 _WHOLE_CELL = re.compile(r' *("[^"]+"|[^" ][^"]*) *')
 _OF_MANY_PLANS = re.compile(r"\b(run|chain|ensemble|plans|samples|draws|maps)\b", re.IGNORECASE)
-_PICK_PLANS = f"Remove it, or name it 'id' in a header. {sheet_columns.PICK_DISTRICTS}"
+_PICK_PLANS = (
+    "Remove it. If it has the nodes' ids, head it 'id'. If the file has one plan, name its column "
+    "with `district_column=`."
+)
 _MAX_PLANS = 6_000_000  # whose names fit in the longest line that is read
+_MOST_COLUMNS_OF_ROWS = 64
 _NAMES_AT_ONCE = 1 << 16
 
 
@@ -68,6 +73,8 @@ def holds_no_plans(header: list[str]) -> str | None:
 def read_either(content: Content, findings: Findings) -> Iterable[PlanBatch]:
     """The header cannot tell the two apart, so the graph's size must."""
     matrix, options, graph = _Matrix(content, findings), findings.options, findings.options.graph
+    if not matrix.sheet.first:
+        raise FormatError(f"{content.name} has a header and no rows, so it holds no plans.")
     width = matrix.n_cells - len(_PlanRows.keys_beside_labels(matrix))
     # A column that is headed just "id" may as well number the plans.
     has_ids = any(ID_NAME.fullmatch(each) and each.lower() != "id" for each in matrix.header)
@@ -300,7 +307,7 @@ def _heads_row_names(heading: str) -> bool:
 
 class _NodeRows:
     def __init__(self, matrix: _Matrix) -> None:
-        self._matrix, self._row_names = matrix, list[str]()
+        self._matrix, self._row_names, self._highest = matrix, list[str](), 0
         matrix.require_order(may_start_again=True)
         sheet, header = matrix.sheet, matrix.header
         lacks_heading = self._lacks_heading_of_row_names()
@@ -313,6 +320,10 @@ class _NodeRows:
         self._has_ids = of_ids is not None
         self._of_names = 0 if of_ids is None and has_row_names else of_ids
         skipped = {0 if has_row_names else None, of_ids}
+        for i, heading in enumerate(header[:_MOST_COLUMNS_OF_ROWS]):
+            if i not in skipped and sheet_columns.is_no_plan(sheet, i):
+                skipped.add(i)
+                matrix.findings.leave_behind(f"the column {heading!r:.40}")
         names = {i: sheet.heading(i) for i in range(matrix.n_cells) if i not in skipped}
         self._fields = Fields(matrix.findings, list(names.values()))
         self._references = {
@@ -341,9 +352,13 @@ class _NodeRows:
 
     def batches(self) -> Iterator[PlanBatch]:
         matrix, findings, names = self._matrix, self._matrix.findings, self._sample_names
-        turned = Transposed(batch.rows for batch in in_batches(self._rows()))
+        turned = Transposed(self._slabs())
+        if not turned.n_rows:
+            raise FormatError(
+                f"{matrix.name} has a header and no rows, so its plans have no nodes."
+            )
         self._take_ids(turned.n_rows)
-        for index, cells in self._references.items() if turned.n_rows else ():
+        for index, cells in self._references.items():
             name = matrix.sheet.heading(index)
             matrix.add_reference(name, cells, f"The column {name!r:.40} of {matrix.name}")
         self._refuse_other_data(turned)
@@ -352,6 +367,11 @@ class _NodeRows:
         self._fields.add_samples({"name": names}, len(names))
         findings.stated_samples = turned.n_columns
         return map(PlanBatch.of, turned)
+
+    def _slabs(self) -> Iterator[Labels]:
+        for batch in in_batches(self._rows()):
+            self._highest = max(self._highest, int(batch.rows.max()))
+            yield batch.rows
 
     def _rows(self) -> Iterator[Labels]:
         matrix, beside = self._matrix, self._beside
@@ -394,26 +414,39 @@ class _NodeRows:
             matrix.findings.ids = names
             if graph is not None and n_rows < len(graph):
                 matrix.labels.note_gap()
-        elif graph is not None and n_rows not in (0, len(graph)):
+        elif graph is not None and n_rows != len(graph):
+            named = [matrix.sheet.heading(index) for index in self._references]
+            beside = f" beside {sheet_columns.listed(named)}" if named else ""
+            is_turned = named and len(self._sample_names) == len(graph)
             raise FormatError(
-                f"{matrix.name} has {n_rows:,} rows of {len(self._sample_names):,} labels, but the "
-                f"graph has {len(graph):,} nodes."
+                f"{matrix.name} has {n_rows:,} rows of {len(self._sample_names):,} labels{beside}, "
+                f"but the graph has {len(graph):,} nodes.",
+                remedy="If each row is a plan, remove the other columns." if is_turned else None,
             )
 
     def _refuse_other_data(self, turned: Transposed) -> None:
-        """Where a heading does not number a plan, the values have to look like one."""
+        """The values have to look like a plan, the more so where a heading does not number one."""
         names, name = self._sample_names, self._matrix.name
-        if not names or R_NAME.fullmatch(names[0]):
-            return
-        if not self._has_ids and _starts_with_ids(chain.from_iterable(turned)):
-            column = f"column {names[0]!r:.40}" if names[0] else "first column"
+
+        def column(index: int) -> str:
+            if names[index]:
+                return f"The column {names[index]!r:.40} of {name}"
+            return (
+                f"The first column of {name}"
+                if index == 0
+                else f"A column of {name} with no heading"
+            )
+
+        may_be_ids = names and not self._has_ids and not R_NAME.fullmatch(names[0])
+        if may_be_ids and _starts_with_ids(chain.from_iterable(turned)):
             raise FormatError(
-                f"The {column} of {name} has no value twice, so it is not a plan.",
-                remedy=_PICK_PLANS,
+                f"{column(0)} has no value twice, so it is not a plan.", remedy=_PICK_PLANS
             )
         if self._fields.names.are_all_named:
-            for heading, plan in zip(names, chain.from_iterable(turned), strict=False):
-                refuse_data(plan.tolist(), f"The column {heading!r:.40} of {name}", _PICK_PLANS)
+            for index, plan in enumerate(chain.from_iterable(turned)):
+                refuse_data(plan.tolist(), column(index), _PICK_PLANS)
+        elif self._highest >= turned.n_rows - 1:  # or else every plan has some value twice
+            refuse_ids(turned, column, _PICK_PLANS)
 
 
 def _is_title(sheet: Sheet) -> bool:

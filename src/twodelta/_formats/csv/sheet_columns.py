@@ -6,10 +6,12 @@ column, or the one headed district or assignment, or that of a Census layout.
 
 import re
 
-from twodelta._formats.csv.sheets import DISTRICT, Sheet, counts, unprotected
+from twodelta._formats.csv.sheets import DISTRICT, R_NAME, Sheet, counts, unprotected
 from twodelta._formats.options import ReadOptions
+from twodelta._frames.memory import N_LABELS
 from twodelta._graph.ids import ID_NAME
 from twodelta._matching.ids import id_columns_of
+from twodelta._matching.labels import is_gap, is_plain_numeral
 from twodelta._matching.nodes import Nodes
 from twodelta.errors import FormatError
 
@@ -21,6 +23,7 @@ ROW_NAMES = {"", "x", "...1", "unnamed: 0", "index", "row"}
 _CENSUS_PLACE = re.compile(r"(statefp|countyfp|tractce|blockce)[0-9]*", re.IGNORECASE)
 _CENSUS_DISTRICT = re.compile(r"(cd[0-9]*fp|sld[ul]st)[0-9]*", re.IGNORECASE)
 _MOST_COLUMNS_TRIED = 64
+_FEWEST_COUNTED = 10
 
 
 def listed(headings: list[str]) -> str:
@@ -78,8 +81,46 @@ def _named(sheet: Sheet, heading: str) -> int:
     raise FormatError(f"{sheet.name} has no column {heading!r:.40}. {has}")
 
 
+def has_row_numbers(sheet: Sheet, index: int) -> bool:
+    """Whether a column is headed as those are, and has no value twice."""
+    return sheet.heading(index).lower() in ROW_NAMES - {"", "x"} and not _repeats(
+        sheet.column(index)
+    )
+
+
+def is_no_plan(sheet: Sheet, index: int) -> bool:
+    """Whether a column has row numbers or more ids, by its heading or by counting the rows."""
+    heading, cells = sheet.heading(index), sheet.column(index)
+    if has_row_numbers(sheet, index) or (ID_NAME.fullmatch(heading) and not _repeats(cells)):
+        return True
+    is_named = heading and not R_NAME.fullmatch(heading) and not DISTRICT.fullmatch(heading)
+    return bool(is_named) and len(cells) >= _FEWEST_COUNTED and counts(cells)
+
+
+def may_count_members(sheet: Sheet, options: ReadOptions) -> bool:
+    """DistrictBuilder exports an id, a district and its number of members, with no header."""
+    if sheet.header or sheet.width != 3:
+        return False
+    if options.format is not None and options.format != "csv":
+        return True
+    ids = sheet.column(0)
+    are_labels = all(is_plain_numeral(each) and float(each) < N_LABELS for each in ids)
+    rows = zip(ids, sheet.column(1), sheet.column(2), strict=True)
+    if _repeats(ids) or not all(
+        is_plain_numeral(count) or (is_gap(district) and id_.isdecimal())
+        for id_, district, count in rows
+    ):
+        return False
+    if are_labels and options.nodes is not None and not counts(ids, in_any_order=True):
+        found = id_columns_of({"": ids}, options.nodes.graph, options.nodes.key)
+        return any(not each.are_row_numbers for each in found)
+    return not are_labels
+
+
 def of_one_plan(sheet: Sheet, options: ReadOptions) -> tuple[int, int]:
     """The column of ids and that of districts. Doubt is an error."""
+    if options.district_column is None and may_count_members(sheet, options):
+        return 0, 1
     if not sheet.header and sheet.width > 2:
         raise FormatError(
             f"{sheet.name} has more than two columns.",
@@ -100,6 +141,7 @@ def of_one_plan(sheet: Sheet, options: ReadOptions) -> tuple[int, int]:
     if of_ids is None:
         of_ids = next((i for i in headings if i not in stated), 0)
     others = [i for i in headings if i != of_ids]
+    others = [i for i in others if not has_row_numbers(sheet, i)] or others
     census = [i for i in others if not _CENSUS_PLACE.fullmatch(headings[i])]
     if len(census) == 1 and _CENSUS_DISTRICT.fullmatch(headings[census[0]]):
         others = census
