@@ -109,7 +109,7 @@ def test_columns_are_typed_by_what_they_hold():
         ({"nodes": [], "links": []}, "no nodes"),
         ({"type": "FeatureCollection", "features": []}, "GeoJSON"),
         (b'{"nodes": [', "line 1"),
-        (b"", "not valid JSON"),
+        (b"", "is empty"),
         (b"id,pop\n", "not JSON"),
         (b'{"a":' * 10**5, "nested"),
         (gzip.compress(b"{}")[:-3], "cut short"),

@@ -133,7 +133,7 @@ def test_what_holds_no_sound_plans_or_map_is_refused_with_its_cause(r):
     map$adj <- list(2, c(1, 3), c(2, 4), 3); saveRDS(map, "from one")
     """)
     for name, message in {
-        "table": "no redist_plans or matrix of numbers, but only: data.frame",
+        "table": "holds a map, not plans",
         "text": "but only: character",
         "fraction": "row 1 of column 1 has label 1.5",
         "cube": r"dimensions \[2, 2, 2\]",

@@ -29,10 +29,10 @@ class Graph(HasGraph):
 
     @classmethod
     def load(cls, source: object) -> "Graph":
-        """Take a NetworkX or GerryChain graph, NetworkX JSON in either layout, JSON of lists of
-        neighbours, or R's .rds or .rda of a redist_map.
+        """Take a NetworkX or GerryChain graph, NetworkX JSON in either layout, JSON from ids to
+        their neighbours, or R's .rds or .rda of a redist_map or a list of neighbours.
 
-        A file may be a path or binary file (plain, gzip, bzip2 or xz), and JSON may be parsed
+        A file may be a path or binary file (plain, gzip, bzip2, xz or zip), and JSON may be parsed
         already. A bundle's or an archive's path gives its graph.
         """
         return source if isinstance(source, Graph) else cls(load_graph(source))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import IO, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._containers.encoding import EncodingOptions
 from twodelta._containers.stream import EntryPoint
@@ -24,6 +25,7 @@ from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph
 from twodelta._io import progress
 from twodelta._io.location import FileVersion, Location
+from twodelta._matching.graph_columns import require_same_people
 from twodelta._matching.indexes import index_of_rows
 from twodelta._matching.nodes import Nodes, Order, in_order, is_unmoved, match_nodes, require_length
 from twodelta._matching.shape_order import lacks_edges
@@ -68,6 +70,7 @@ class Source:
     n_own_nodes: int
     unassigned: int | None
     index: Any = None  # see index_of_rows
+    people: NDArray[np.float64] | None = None  # see Ensemble
 
     is_matched: bool = False
     has_unchecked_shapes: bool = False  # it had no edges for them, and has now been matched
@@ -98,6 +101,7 @@ class Source:
                 n_own_nodes=plans.n_nodes,
                 unassigned=_unassigned_in(plans.header, options.unassigned),
                 index=index_of_rows(given),
+                people=plans.people,
                 files=files.pop_all(),
             )
 
@@ -119,6 +123,8 @@ class Source:
             nodes, found = Nodes(own, ("id",), nodes.node_order), own.ids
         order = match_nodes(nodes, self.name, found, self.first_plan, unassigned=self.unassigned)
         self.order = None if is_unmoved(order) else order
+        if self.people is not None and nodes.node_order is None:
+            require_same_people(nodes.graph, self.name, self.people, order)
         if found is None and self.first_plan is not None:
             self.bare_plans = self._first_plans_of_runs(self.first_plan)
         if own is not None and own is not nodes.graph:
@@ -334,7 +340,12 @@ class Source:
     def without_annotations(self) -> Self:
         """Just what it takes to read its plans, to be sent to another process."""
         return replace(
-            self, own=Annotations(), first_plan=None, bare_plans=(), files=contextlib.ExitStack()
+            self,
+            own=Annotations(),
+            people=None,
+            first_plan=None,
+            bare_plans=(),
+            files=contextlib.ExitStack(),
         )
 
 

@@ -20,7 +20,7 @@ HEAD_BYTES = 1 << 18
 
 _CHUNK_BYTES = 1 << 19
 _BZIP2_BLOCK_BYTES = 1 << 20  # nothing comes out until a whole block has gone in
-_NOT_PLANS = re.compile(
+_NOT_DATA = re.compile(
     r"(read_?me|licen[cs]e|\.).*|thumbs\.db|.*\.(pdf|docx?|rtf|md|html?|xml|png|jpe?g)",
     re.IGNORECASE,
 )
@@ -88,11 +88,11 @@ def is_zip(content: Content) -> bool:
 
 
 class ZipMember:
-    """The one file of plans, as a stream whose checksum comes at its end."""
+    """The one file that may hold `what` is wanted, as a stream whose checksum comes at its end."""
 
-    def __init__(self, content: Content) -> None:
+    def __init__(self, content: Content, what: str = "plans") -> None:
         content.location.make_seekable()
-        self._name = content.name
+        self._name, self._what = content.name, what
         try:
             self._archive = zipfile.ZipFile(_SeekableFile(content.location))
         except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
@@ -117,13 +117,13 @@ class ZipMember:
             entry
             for entry in self._archive.infolist()
             if not entry.filename.endswith("/")
-            and not _NOT_PLANS.fullmatch(PurePosixPath(entry.filename).name)
+            and not _NOT_DATA.fullmatch(PurePosixPath(entry.filename).name)
         ]
         if len(entries) == 1:
             return entries[0]
         listed = [entry.filename for entry in entries[:8]] or names[:8]
         raise FormatError(
-            f"{self._name} holds {len(entries):,} files that may be plans, not one: "
+            f"{self._name} holds {len(entries):,} files that may be {self._what}, not one: "
             f"{listed!r:.300}.",
             remedy="Unzip it, and give the one to read." if entries else None,
         )

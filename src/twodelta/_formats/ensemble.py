@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from twodelta._frames.batches import Batch, PlanBatch, expanded
 from twodelta._frames.memory import Labels
 from twodelta._io import progress
@@ -36,6 +39,7 @@ class Ensemble:
     # These are of a source as it was opened.
     store: Store | None = None  # that has these very plans
     runs_so_far: Callable[[], list[Run]] | None = None  # if they are found as the plans are read
+    people: NDArray[np.float64] | None = None  # at each node, when the plans were drawn
     bytes_read: progress.HowFar = lambda: (0, None)
     verify_rest: Callable[[], None] = lambda: None  # for whoever stops before a checksum
 

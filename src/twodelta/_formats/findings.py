@@ -44,6 +44,7 @@ class Findings:
         self.stated_nodes = 0
         self.graph: DualGraph | None = None
         self.ids: Sequence[Hashable] | None = None
+        self.people: NDArray[np.float64] | None = None
         self.metadata: Any = None
         self.references: dict[str, Labels] = {}
         self.reference_names: dict[str, list[Any]] = {}
@@ -149,6 +150,7 @@ class Findings:
             finish=self.annotations,
             count=lambda: self.stated_samples,
             runs_so_far=lambda: self.runs,
+            people=self.people,
         )
 
 

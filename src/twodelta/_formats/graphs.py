@@ -7,11 +7,13 @@ import os
 from collections.abc import Mapping
 from typing import IO, Any
 
+from twodelta._formats.content import Content, ZipMember, is_zip
 from twodelta._graph import assembling
 from twodelta._graph.assembling import graph_in
 from twodelta._graph.dual import DualGraph, HasGraph, graph_of
 from twodelta._io import compression
 from twodelta._io.location import Location
+from twodelta._matching.foreign import is_partition
 from twodelta._model import assets
 from twodelta._store import containers
 from twodelta._store.store import Store
@@ -26,12 +28,23 @@ def load_graph(source: Any) -> DualGraph:
         return source
     if isinstance(source, HasGraph):
         return graph_of(source)
+    if is_partition(source):  # which takes any attribute for an updater
+        raise TypeError("A Partition is a plan, and no graph. Give its .graph.")
     if isinstance(source, str | os.PathLike) or hasattr(source, "read"):
         with contextlib.closing(Location(source)) as location:
-            return _read(location)
+            content = Content(location)
+            return _read_zipped(content) if is_zip(content) else _read(location)
     if isinstance(source, Mapping):
         return assembling.from_json(copy.deepcopy(dict(source)), "The mapping")
     return assembling.from_live(source)
+
+
+def _read_zipped(content: Content) -> DualGraph:
+    member = ZipMember(content, "a graph")
+    with contextlib.closing(member.content.location) as location:
+        graph = _read(location)
+    member.verify_rest()
+    return graph
 
 
 def _read(location: Location) -> DualGraph:
@@ -62,4 +75,6 @@ def _read_text(file: IO[bytes], name: str) -> bytes:
             out.write(piece)
     except MemoryError:
         raise TooLargeError(f"{name} does not fit in memory.") from None
+    if not out.tell():
+        raise FormatError(f"{name} is empty.")
     return out.getvalue()

@@ -155,36 +155,48 @@ def _edges(data: Record, ids: list[Any]) -> _ListedEdges:
 def from_edges(
     ids: list[Hashable],
     nodes: AttributeTable,
-    edges: list[tuple[Any, Any]],
+    edges: list[tuple[Any, Any, Record]],
     attributes: Record,
     name: str,
 ) -> DualGraph:
     with _refusing(name, "dual graph"):
-        return _assemble(ids, nodes, _ListedEdges.of([(u, v, {}) for u, v in edges]), attributes)
+        return _assemble(ids, nodes, _ListedEdges.of(edges), attributes)
 
 
 def _are_lists_of_neighbours(data: dict[Any, Any]) -> bool:
     if not data or data.keys() & {"nodes", "assignment"}:
         return False
+    if all(isinstance(each, dict) for each in data.values()):
+        lengths = (length for each in data.values() for length in each.values())
+        return not any(isinstance(length, dict | list) for length in lengths)
     return all(
         isinstance(each, list) and set(map(type, each)) <= {int, str} for each in data.values()
     )
 
 
-def _from_neighbours(data: dict[Any, list[Any]], name: str) -> DualGraph:
-    """As rdapy has it. JSON makes text of every key, but not of the neighbours."""
+def _from_neighbours(data: dict[Any, Any], name: str) -> DualGraph:
+    """As rdapy has it: for each id a list of its neighbours, or an object of them and the lengths
+    of their borders. JSON makes text of every key, but not of the neighbours in a list."""
+
+    def border(id_: Any, other: Any, column: str) -> Record:
+        return {column: data[id_][other]} if isinstance(data[id_], dict) else {}
+
     ids = [id_ for id_ in data if id_ != _BORDER]
     by_text = {str(id_): id_ for id_ in ids}
     edges = [
-        (id_, by_text.get(str(other), other))
+        (id_, by_text.get(str(other), other), border(id_, other, "shared_perim"))
         for id_ in ids
         for other in data[id_]
         if other != _BORDER
     ]
-    on_border = set(map(str, data.get(_BORDER, ()))) | {
-        str(id_) for id_ in ids if _BORDER in data[id_]
+    outer = {str(id_): border(_BORDER, id_, "boundary_perim") for id_ in data.get(_BORDER, ())}
+    outer |= {
+        str(id_): border(id_, _BORDER, "boundary_perim") for id_ in ids if _BORDER in data[id_]
     }
-    nodes = [{"boundary_node": str(id_) in on_border} if on_border else {} for id_ in ids]
+    nodes = [
+        {"boundary_node": str(id_) in outer, **outer.get(str(id_), {})} if outer else {}
+        for id_ in ids
+    ]
     return from_edges(ids, AttributeTable.of_records(nodes), edges, {}, name)
 
 

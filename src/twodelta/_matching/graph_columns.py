@@ -18,6 +18,9 @@ Numeric: TypeAlias = str | Sequence[str]  # a column of numbers, or several to b
 
 _BOUNDARY_FLAG = "boundary_node"  # GerryChain gives other nodes no boundary length
 _POPULATION = re.compile(r"pop|^P00?100?01$", re.IGNORECASE)  # the latter as the Census heads it
+_ALL_PEOPLE = re.compile(
+    r"(tot(al)?_?)?pop(ulation)?(_?tot(al)?)?_?[0-9]*|P00?100?01", re.IGNORECASE
+)
 _GAP_WORDS = {"", "na", "n/a", "nan", "null", "none"}
 _MAX_TOTAL = 2.0**60  # edges count twice, and sums are added to one another
 
@@ -169,6 +172,36 @@ def populations(graph: DualGraph, fill: Mapping[str, object]) -> dict[str, NDArr
             if (values > 0).any():
                 found[name] = values
     return found
+
+
+def require_same_people(
+    graph: DualGraph, name: str, people: NDArray[np.float64], order: NDArray[np.int64]
+) -> None:
+    """A graph with a total population must have some column that the plans were drawn for.
+
+    `order` says where among `people` each of its nodes is.
+    """
+    stated = graph.attributes.get("pop_col")
+    named = [each for each in graph.columns if each == stated or _ALL_PEOPLE.fullmatch(str(each))]
+    if not named or (order < 0).any():
+        return
+    people, first = people[order], None
+    for column in sorted(graph.columns, key=lambda each: (each != stated, each not in named)):
+        values = _text_as_numbers(graph.column(column))
+        if values.dtype.kind in "if":
+            differs = ~np.isclose(np.nan_to_num(values), np.nan_to_num(people))
+            if not differs.any():
+                return
+            first = first or (column in named and (column, values, np.flatnonzero(differs)))
+    if first:
+        column, values, nodes = first
+        raise FormatError(
+            f"The plans of {name} were drawn for other people than the graph's column {column!r} "
+            f"has, at {len(nodes):,} of its {len(graph):,} nodes: {people[nodes[0]]:,.10g} and not "
+            f"{values[nodes[0]]:,.10g} at node {graph.ids[nodes[0]]!r:.60}.",
+            remedy="Give the map that they were drawn on, with its rows in that order. If this one "
+            "has those rows and just counts other people, say so with `node_order='file'`.",
+        )
 
 
 def names_in(given: Numeric) -> tuple[str, ...]:

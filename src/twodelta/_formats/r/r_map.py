@@ -1,60 +1,86 @@
-"""A graph from R: a redist_map, or any table with a column of neighbours called adj."""
+"""A graph from R: a redist_map, another table or list that has neighbours, or just those."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
-from twodelta._formats.r.r_data import RValue, the_only
+from twodelta._formats.r.r_data import Found, RValue, the_only
 from twodelta._graph import assembling, ids
-from twodelta._graph.attribute_table import AttributeTable
+from twodelta._graph.attribute_table import AttributeTable, Record
 from twodelta._graph.dual import DualGraph
 from twodelta.errors import FormatError
 
 _ATTRIBUTES = "ndists", "pop_bounds", "pop_col", "existing_col"
+_NEIGHBOURS = "adj", "aList", "adjlist"  # as redist has called them
+_COUNT_FROM_ONE = {"nb", "sgbp"}  # the classes of spdep's neighbours and of sf's
 
 
-def from_r(objects: dict[str, RValue], name: str) -> DualGraph:
-    candidates = [key for key, each in objects.items() if _neighbours_in(each) is not None]
-    table = the_only(objects, candidates, name, "redist_map or table with a list column 'adj'")
-    neighbours = _neighbours_in(table)
-    assert neighbours is not None
-    n_nodes = len(neighbours)
+def from_r(objects: list[Found], name: str) -> DualGraph:
+    candidates = [each for each in objects if neighbours_in(each.value) is not None]
+    tables = [each for each in candidates if not each.value.is_list]
+    candidates = (
+        tables or candidates or [each for each in objects if is_list_of_numbers(each.value)]
+    )
+    what = "redist_map, table with a list column 'adj', or list of neighbours"
+    return graph_in(the_only(objects, candidates, name, what).value, name)
+
+
+def graph_in(table: RValue, name: str) -> DualGraph:
+    neighbours = neighbours_in(table) or table
+    n_nodes, items = len(neighbours), table.columns() if neighbours is not table else {}
+    # Beside as many plans as nodes, a list's vectors could be of either.
+    is_square = table.is_list and any(len(each) == n_nodes**2 for each in items.values())
     columns = {
-        heading: column.values()
-        for heading, column in table.columns().items()
-        if column.is_atomic and len(column) == n_nodes
+        heading: column.values
+        for heading, column in items.items()
+        if column.is_atomic and len(column) == n_nodes and not is_square
     }
-    node_ids = _ids_among(columns) or list(range(n_nodes))
+    node_ids = ids_among(columns) or _names_of(neighbours) or list(range(n_nodes))
     if "id" in columns:  # a stored graph keeps that name for the ids
         own = columns.pop("id")
-        if own != node_ids:
+        if own() != node_ids:
             columns["id_"] = own
-    readers = {heading: column.copy for heading, column in columns.items()}
-    nodes = AttributeTable(n_nodes, {}).with_columns(readers)
-    lists = [_rows_in(each, row, n_nodes, name) for row, each in enumerate(neighbours.items())]
+    nodes = AttributeTable(n_nodes, {}).with_columns(columns)
+    first = int(not _COUNT_FROM_ONE.isdisjoint(neighbours.texts_in("class")))
+    lists = [
+        _rows_in(each, row, n_nodes, first, name) for row, each in enumerate(neighbours.items())
+    ]
     _require_mutual(lists, name)
-    edges = [
-        (node_ids[row], node_ids[other]) for row, others in enumerate(lists) for other in others
+    edges: list[tuple[Any, Any, Record]] = [
+        (node_ids[row], node_ids[other], {}) for row, others in enumerate(lists) for other in others
     ]
     return assembling.from_edges(node_ids, nodes, edges, table.scalars(_ATTRIBUTES), name)
 
 
-def _neighbours_in(table: RValue) -> RValue | None:
-    if not table.inherits("data.frame"):
-        return None
-    [heading, *_] = table.texts_in("adj_col") or ["adj"]
-    column = table.columns().get(heading or "adj")
-    return column if column is not None and column.type == "VEC" else None
+def neighbours_in(table: RValue) -> RValue | None:
+    """The column of a table, or the item of a list, that has them."""
+    columns = table.columns() if table.type == "VEC" else {}
+    found = (columns.get(heading or "adj") for heading in table.texts_in("adj_col") or _NEIGHBOURS)
+    return next((column for column in found if column is not None and column.is_list), None)
 
 
-def _ids_among(columns: dict[str, list[Any]]) -> list[Hashable] | None:
+def is_list_of_numbers(value: RValue) -> bool:
+    def is_row(item: RValue) -> bool:
+        return (item.is_numeric or not len(item)) and item.attribute("dim") is None
+
+    return value.is_list and len(value) > 1 and all(map(is_row, value.items()))
+
+
+def _names_of(neighbours: RValue) -> list[Hashable] | None:
+    """Unless they just count the rows."""
+    names: list[Hashable] = list(neighbours.texts_in("names"))
+    are_ids = all(names) and len(set(names)) == len(neighbours)
+    return names if are_ids and names != [str(i + 1) for i in range(len(names))] else None
+
+
+def ids_among(columns: Mapping[str, Callable[[], list[Any]]]) -> list[Hashable] | None:
     """The first column headed as ids are that tells the rows apart; a GEOID before others."""
     headed = sorted(
         filter(ids.ID_NAME.fullmatch, columns), key=lambda name: "geo" not in name.lower()
     )
     for heading in headed:
-        values = columns[heading]
+        values = columns[heading]()
         if None not in values and len(set(values)) == len(values):
             return [
                 int(each) if isinstance(each, float) and each.is_integer() else each
@@ -75,22 +101,24 @@ def _require_mutual(lists: list[list[int]], name: str) -> None:
         )
 
 
-def _rows_in(neighbours: RValue, row: int, n_nodes: int, name: str) -> list[int]:
-    """redist counts them from 0."""
+def _rows_in(neighbours: RValue, row: int, n_nodes: int, first: int, name: str) -> list[int]:
+    """Counted from 0, as redist does. The file counts them from `first`."""
     if not len(neighbours):
         return []
     where = f"In {name}, the neighbours of row {row + 1:,}"
     if not neighbours.is_numeric:
         raise FormatError(f"{where} are not numbers.")
+    if first and neighbours.values() == [0]:  # spdep's island
+        return []
     rows = np.ma.filled(neighbours.numbers(), -1)
     with np.errstate(invalid="ignore"):  # R's NA is a NaN that signals
-        is_good = (rows >= 0) & (rows < n_nodes) & (np.floor(rows) == rows)
+        is_good = (rows >= first) & (rows < n_nodes + first) & (np.floor(rows) == rows)
     if not is_good.all():
         bad = rows[is_good.argmin()]
         raise FormatError(
-            f"{where} include {bad:g}, but redist counts its {n_nodes:,} rows from 0.",
+            f"{where} include {bad:g}, but its {n_nodes:,} rows should count from {first}.",
             remedy="If they count from 1, use lapply(adj, function(x) x - 1L)."
             if bad == n_nodes
             else None,
         )
-    return list(rows.astype(np.int64).tolist())
+    return list((rows.astype(np.int64) - first).tolist())

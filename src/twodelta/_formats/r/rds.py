@@ -1,6 +1,7 @@
-"""R's .rds and .rda: a redist_plans, or a plain matrix with a row for each node."""
+"""R's .rds and .rda: a redist_plans or a matrix with a row for each node, alone or in a list."""
 
 import itertools
+import operator
 import struct
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
@@ -10,15 +11,16 @@ from numpy.typing import NDArray
 
 from twodelta._formats.content import Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.fields import Fields, refuse_data
-from twodelta._formats.findings import Findings, looks_like_weights
-from twodelta._formats.r import r_data
+from twodelta._formats.fields import Fields, refuse_data, refuse_ids
+from twodelta._formats.findings import Findings
+from twodelta._formats.r import r_data, r_lists
 from twodelta._formats.r.r_data import RValue
 from twodelta._formats.spool import complete
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import N_LABELS, Labels, rows_per_batch
 from twodelta._graph.ids import ID_NAME, as_text
+from twodelta._matching.labels import is_plain_numeral
 from twodelta._matching.nodes import are_ids, rows_of_nodes
 from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, PlanError
@@ -40,7 +42,8 @@ def recognises(content: Content) -> bool:
 def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     name = content.name
     objects = r_data.read_objects(content.chunks(), name)
-    found = _plans_among(objects, name)
+    place = r_lists.plans_among(objects, name)
+    found = place.value
     is_redist, is_ours = found.inherits("redist_plans"), content.start(len(_START)) == _START
     matrix = _RMatrix(found.attribute("plans") if is_redist else found, findings, is_ours)
     draws, chains = _draws_of(found, matrix.n_plans, name) if is_redist else ([], [])
@@ -51,20 +54,35 @@ def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
             remedy="Make it the matrix's row names.",
         )
     fields = Fields(findings, [*names, ""] if is_redist else names)
-    references = _references_among(names, fields, found.attribute("wgt") if is_redist else None)
+    named = {column for column, each in enumerate(names) if fields.names.is_reference(each)}
+    if is_redist:
+        named |= _redist_references(names, found.attribute("wgt"))
+    references = sorted(named)
     for column in references:
         [plan] = matrix.plans(np.array([column]))
         if not is_redist:
             refuse_data(plan.tolist(), f"The column {names[column]!r:.40} of {name}", "Remove it.")
         findings.add_reference(names[column], plan)
     samples = np.setdiff1d(np.arange(matrix.n_plans), references)
+    r_lists.note_the_rest(place, matrix.n_nodes, matrix.n_plans, findings)
+    if not is_redist:
+        if place.holder and place.own_name not in r_lists.PLANS and len(samples):
+            what = f"The first column of {place.name} in {name}"
+            refuse_data(matrix.values[samples[0]].tolist(), what, "Call the list's plans 'plans'.")
+        refuse_ids(
+            (matrix.values[column : column + 1] for column in samples),
+            lambda index: f"Column {samples[index] + 1:,} of {name}",
+            "Remove it, or make it the matrix's row names.",
+        )
     if is_redist:
         findings.metadata = {"redist": found.scalars(_SETTINGS)}
         for heading in found.columns().keys() - _OWN_COLUMNS:
             findings.leave_behind(f"the table's column {heading!r:.40}")
     elif fields.names.are_all_named and names:
         findings.leave_behind(f"the plans' names, such as {names[0]!r:.40}")
-    columns = {"name": draws or names} | _weights_of(found, objects, matrix.n_plans, findings)
+    columns = {"name": draws or names} | r_lists.weights_of(
+        place, objects, matrix.n_plans, findings
+    )
     for chain, group in itertools.groupby(samples.tolist(), lambda i: chains and chains[i]):
         of_chain = list(group)
         if chains:
@@ -75,19 +93,6 @@ def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     return matrix.batches(samples)
 
 
-def _plans_among(objects: dict[str, RValue], name: str) -> RValue:
-    candidates = [key for key, each in objects.items() if each.inherits("redist_plans")]
-    numeric = [key for key, each in objects.items() if each.is_numeric]
-    candidates = candidates or [key for key in numeric if objects[key].attribute("dim")]
-    if not candidates and len(objects) == 1:
-        candidates = numeric
-    if not candidates and any(each.inherits("redist_map") for each in objects.values()):
-        raise FormatError(
-            f"{name} holds a map, not plans.", remedy="A graph is given with `graph=`."
-        )
-    return r_data.the_only(objects, candidates, name, "redist_plans or matrix of numbers")
-
-
 class _RMatrix:
     """R keeps a matrix column by column, and so plan by plan. A vector is one plan."""
 
@@ -96,7 +101,7 @@ class _RMatrix:
         if matrix is None or not matrix.is_numeric:
             raise FormatError(f"The redist_plans in {self._name} has lost its matrix of plans.")
         n_rows, self.n_plans = _shape_of(matrix, self._name)
-        self._values = matrix.numbers().reshape(self.n_plans, n_rows)
+        self.values = matrix.numbers().reshape(self.n_plans, n_rows)
         row_names, self.plan_names = _names_of(matrix, n_rows, self.n_plans)
         self._rows: Sequence[int] = range(n_rows)
         try:
@@ -112,7 +117,7 @@ class _RMatrix:
 
     def _districts_of_rows(self) -> list[str | None]:
         """None for a row to which no plan gives one."""
-        values = np.ma.getdata(self._values)  # in which an integer NA is the lowest integer
+        values = np.ma.getdata(self.values)  # in which an integer NA is the lowest integer
         has_district = np.zeros(values.shape[1], bool)
         with np.errstate(invalid="ignore"):  # R's NA is a NaN that signals
             for plan in values:
@@ -120,7 +125,7 @@ class _RMatrix:
         return ["some district" if each else None for each in has_district]
 
     def plans(self, columns: NDArray[np.int64]) -> Labels:
-        values = self._values[columns]
+        values = self.values[columns]
         if len(self._rows) < values.shape[1]:
             values = values[:, self._rows]
         if not np.ma.is_masked(values):
@@ -174,15 +179,23 @@ def _names_of(matrix: RValue, n_rows: int, n_columns: int) -> tuple[list[str], l
     return texts(of_rows, n_rows), texts(listed[1] if len(listed) > 1 else None, n_columns)
 
 
-def _references_among(names: list[str], fields: Fields, weights: RValue | None) -> list[int]:
-    """Their columns. In redist, one that is numbered still comes first and has no weight."""
-    found = {column for column, name in enumerate(names) if fields.names.is_reference(name)}
-    if weights is not None and weights.is_numeric:
-        for column, (name, weight) in enumerate(zip(names, weights.values(), strict=False)):
-            if not name or weight != 0:
-                break
-            found.add(column)
-    return sorted(found)
+def _redist_references(names: list[str], weights: RValue | None) -> set[int]:
+    """Their columns. redist names only those, and gives them no weight.
+
+    Users may name the samples too, and a year for a name is told by coming first.
+    """
+    given = weights.values() if weights is not None and weights.is_numeric else []
+    weightless = {column for column, weight in enumerate(given) if weight == 0}
+    named = {column for column, name in enumerate(names) if name}
+    leading = set(itertools.takewhile((named & weightless).__contains__, itertools.count()))
+    known = {names[column] for column in leading}
+    possible = named & weightless if given else named
+    has_blanks = len(named) < len(names)
+    return leading | {
+        column
+        for column in possible
+        if names[column] in known or (has_blanks and not is_plain_numeral(names[column]))
+    }
 
 
 def _draws_of(plans: RValue, n_plans: int, name: str) -> tuple[list[str], list[Any]]:
@@ -196,7 +209,8 @@ def _draws_of(plans: RValue, n_plans: int, name: str) -> tuple[list[str], list[A
         codes = np.ma.getdata(draw.numbers())
         _, first_rows = np.unique(codes, return_index=True)
         if len(first_rows) != n_plans:  # each chain may count its draws from 1
-            first_rows = np.flatnonzero(np.diff(codes, prepend=0))
+            pairs = list(zip(codes.tolist(), chains or itertools.repeat(None), strict=False))
+            first_rows = np.flatnonzero(list(map(operator.ne, pairs, [None, *pairs])))
         if len(first_rows) == n_plans:
             names = draw.values()
             of_plans = [chains[row] for row in first_rows] if chains else []
@@ -207,40 +221,6 @@ def _draws_of(plans: RValue, n_plans: int, name: str) -> tuple[list[str], list[A
             remedy="Save the plans as redist made them, or each chain's matrix on its own.",
         )
     return [], []
-
-
-def _weights_of(
-    plans: RValue, objects: dict[str, RValue], n_plans: int, findings: Findings
-) -> dict[str, list[Any]]:
-    """By name, with a value for each column of the matrix. Only attributes are surely its own."""
-    name, attributes = findings.name, plans.attributes()
-    found = {
-        key: value.values()
-        for key, value in attributes.items()
-        if looks_like_weights(key) and value.is_atomic
-    }
-    others = [key for key, each in objects.items() if each.is_numeric and len(each) == n_plans]
-    for key in filter(looks_like_weights, [*plans.columns(), *others]):
-        findings.weights.doubt(
-            f"The plans of {name} may be weighted by {key!r:.40}.",
-            "If they are, make it their attribute 'wgt'.",
-        )
-    if plans.inherits("redist_plans") and "wgt" in found:
-        resampled = plans.scalars(["resampled"]).get("resampled")
-        if resampled is None and len(set(found["wgt"]) - {0}) > 1:
-            findings.weights.doubt(
-                f"{name} has weights, and does not say whether its plans were resampled.",
-                "Set its attribute 'resampled'.",
-            )
-        if resampled is not False:  # then the plans count equally, whatever wgt still has
-            del found["wgt"]
-    for values in found.values():
-        if len(values) != n_plans:
-            findings.weights.doubt(
-                f"{name} has {len(values):,} weights for {n_plans:,} plans.", "Give each plan one."
-            )
-            return {}
-    return found
 
 
 def write(file: IO[bytes], plans: Ensemble) -> None:
