@@ -1,5 +1,6 @@
 """Shapes as users have them: in any file, in any order, and untidy."""
 
+import gzip
 import io
 import math
 import subprocess
@@ -222,3 +223,33 @@ def test_without_the_extra_a_bundle_is_still_copied_and_verified():
     assert done.stdout.split() == ["scored"]
     assert "pip install 'twodelta[shapes]'" in done.stderr
     assert widths("b.tda") == [1, 2, 3, 4]
+
+
+def test_feather_and_compressed_geojson_are_read(untidy_is_no_news):
+    FRAME.to_feather("a.feather")
+    text = FRAME.to_crs(4326).to_json().encode()
+    Path("a.geojson.gz").write_bytes(gzip.compress(text))
+    for source in "a.feather", io.BytesIO(Path("a.feather").read_bytes()):
+        assert widths(source) == [1, 2, 3, 4]
+    for source in "a.geojson.gz", io.BytesIO(text):
+        assert widths(source, crs=CRS) == [1, 2, 3, 4]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: "", "is empty"),
+        (lambda text: f"var map = {text}", "starts with 'var map"),
+        (lambda text: text.replace('"', "'"), "not valid JSON: .*double quotes: line 1 column 2"),
+        (lambda text: text.replace('"Feature"', '"feature"', 1), "0 has the type 'feature'"),
+        (lambda text: text[:200], "not valid JSON"),
+        (lambda text: '{"nodes": [], "links": []}', r"has the keys \['nodes', 'links'\]"),
+        (lambda text: text.replace("Polygon", "Poligon"), "feature 0 has .* type 'Poligon'"),
+        (lambda text: text.replace("[[[", "[[").replace("]]]", "]]"), "0 has a malformed Polygon"),
+    ],
+)
+def test_malformed_geojson_is_refused_with_its_cause(change, message):
+    Path("a.geojson").write_text(change(FRAME.to_crs(4326).to_json()))
+    with pytest.raises(FormatError, match=message):
+        widths("a.geojson")

@@ -216,7 +216,9 @@ reading_options = together(
 
 shapes_options = together(
     click.option(
-        "--shapes", metavar="FILE", help="A shapefile or its .zip, GeoPackage, GeoJSON, GeoParquet."
+        "--shapes",
+        metavar="FILE",
+        help="A shapefile or its .zip, GeoPackage, GeoJSON, GeoParquet, Feather.",
     ),
     click.option(
         "--crs", metavar="CRS", help="The projection to use, such as EPSG:5070; or their own."

@@ -16,13 +16,12 @@ import pyarrow.parquet
 import pyogrio
 import shapely
 
-from twodelta._io import PathLike, binary, name_of
-from twodelta._io.compression import require_one_zip
+from twodelta._io import PathLike, binary, compression, name_of
 from twodelta._io.json_text import dump_json, parse_json
 from twodelta._model import assets
 from twodelta._model.shapes import GeoDataFrame
 from twodelta._runtime.options import one_of
-from twodelta._shapes import antimeridian
+from twodelta._shapes import antimeridian, geojson
 from twodelta._shapes.mending import with_polygons
 from twodelta._shapes.projection import parse_crs, projected
 from twodelta.errors import FormatError, OptionError
@@ -43,7 +42,7 @@ _FAILURES = (
     OSError,
 )
 _KEY = b"twodelta"
-_PARQUET = b"PAR1"
+_PARQUET, _FEATHER, _ZIP = b"PAR1", b"ARRO", b"PK\3\4"
 _MAX_ROWS = 1 << 24
 _ROWS_AT_ONCE = 1024
 
@@ -75,31 +74,57 @@ def _read_path(path: str) -> GeoDataFrame:
     if not os.path.isfile(path):  # a pipe, which can be read only once
         return _read_content(Path(path).read_bytes(), path)
     with open(path, "rb") as file:
-        head = file.read(4)
-    return _read(os.path.abspath(path), head, path)
+        head = file.read(compression.MAGIC_BYTES)
+    if compression.by_content(head):
+        return _read_content(Path(path).read_bytes(), path)
+    return _read(os.path.abspath(path), head[:4], path)
 
 
 def _read_content(content: bytes, name: str) -> GeoDataFrame:
-    return _read(io.BytesIO(content), content[:4], name)
+    file = io.BytesIO()
+    for piece in compression.expand([content], name):
+        file.write(piece)
+        if file.tell() > max(len(content), assets.MAX_BYTES):
+            raise FormatError(f"{name} expands past the limit of 1 GiB.", remedy="Unpack it.")
+    file.seek(0)
+    return _read(file, file.getvalue()[:4], name)
 
 
-def _read(source: str | IO[bytes], head: bytes, name: str) -> GeoDataFrame:
+def _read(source: str | io.BytesIO, head: bytes, name: str) -> GeoDataFrame:
+    suffix = PurePath(compression.split_suffix(name)[0]).suffix.lower()
+    is_binary = head in (_PARQUET, _FEATHER, _ZIP) or os.path.isdir(name)
+    is_json = head.startswith(b"{") or (suffix in geojson.SUFFIXES and not is_binary)
+
+    def content() -> bytes:
+        return Path(source).read_bytes() if isinstance(source, str) else source.getvalue()
+
     try:
-        if head == _PARQUET:
-            return geopandas.read_parquet(source)
-        if head == b"PK\3\4" and isinstance(source, str):
-            source = _inside_zip(source)
-        layer = _layer_of_polygons(source, name)
-        return _with_any_numbers(geopandas.read_file(source, layer=layer, fid_as_index=True))
+        frame = _parsed(source, head, name)
     except FormatError:
         raise
     except _FAILURES as error:
-        reason = " ".join(str(error).split()).rstrip(".")
+        if is_json:
+            geojson.require_sound(content(), name)
+        reason = " ".join(str(error).partition("; It might help")[0].split()).rstrip(".")
         remedy = None
         if name.lower().endswith((".shp", ".zip")):
             remedy = "A shapefile needs its .shp, .shx, .dbf and .prj together."
         problem = f"Shapes cannot be read from {name}: {reason:.300}."
         raise FormatError(problem, remedy=remedy) from None
+    if is_json and isinstance(frame, geopandas.GeoDataFrame):
+        geojson.require_all_read(content(), int(frame.geometry.notna().sum()), name)
+    return frame
+
+
+def _parsed(source: str | IO[bytes], head: bytes, name: str) -> GeoDataFrame:
+    if head == _PARQUET:
+        return geopandas.read_parquet(source)
+    if head == _FEATHER:
+        return geopandas.read_feather(source)
+    if head == _ZIP and isinstance(source, str):
+        source = _inside_zip(source)
+    layer = _layer_of_polygons(source, name)
+    return _with_any_numbers(geopandas.read_file(source, layer=layer, fid_as_index=True))
 
 
 def _with_any_numbers(frame: GeoDataFrame) -> GeoDataFrame:
@@ -114,7 +139,7 @@ def _with_any_numbers(frame: GeoDataFrame) -> GeoDataFrame:
 def _inside_zip(path: str) -> str:
     """GDAL's name for the one file of shapes in it, which GDAL would not look for in a folder."""
     with zipfile.ZipFile(path) as archive:
-        require_one_zip(archive, path)
+        compression.require_one_zip(archive, path)
         members = [PurePosixPath(name) for name in archive.namelist()]
     members = [each for each in members if not each.name.startswith(".")]  # as macOS adds
     for suffix in _ZIPPED_SUFFIXES:
@@ -131,7 +156,7 @@ def _inside_zip(path: str) -> str:
 
 
 def _layer_of_polygons(source: str | IO[bytes], name: str) -> str | None:
-    if PurePath(name).suffix.lower() in (".geojson", ".json"):
+    if PurePath(name).suffix.lower() in geojson.SUFFIXES:
         return None  # it has just one, and would be parsed an extra time
     layers = pyogrio.list_layers(source).tolist()
     found = [layer for layer, kind in layers if "Polygon" in str(kind) or kind == "Unknown"]
@@ -140,7 +165,8 @@ def _layer_of_polygons(source: str | IO[bytes], name: str) -> str | None:
             f"{name} has several layers of shapes: {found[:10]}.",
             remedy="Save one as a file of its own, or give geopandas.read_file(path, layer=...).",
         )
-    return found[0] if found else None
+    # GDAL names the only layer of a file in memory anew each time.
+    return found[0] if found and len(layers) > 1 else None
 
 
 def form_of(path: PathLike) -> str:
