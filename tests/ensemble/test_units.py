@@ -189,3 +189,10 @@ def test_many_plans_of_many_nodes_pass_a_few_at_a_time(graph_of):
     assert peak < 30e6  # all of them would take 120 MB
     assert np.array_equal(twodelta.load("b.ben", select=-1)[0], plans[-1, units])
     assert moved("b.ben", blocks, precincts) == plans.tolist()
+
+
+def test_a_majority_counts_blocks_that_an_adjustment_left_negative(graph_of):
+    blocks = graph_of("abcde", pop=[10, -8, 5, 3, -1], unit=["x", "x", "x", "y", "y"])
+    onto = {"onto": graph_of("xy"), "by": "unit", "majority": "pop"}
+    with pytest.warns(TwoDeltaWarning, match="moved 2 people"):
+        assert twodelta.load([1, 1, 2, 1, 2], graph=blocks, **onto).tolist() == [[2, 1]]

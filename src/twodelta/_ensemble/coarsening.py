@@ -40,7 +40,8 @@ class Coarsener:
         self._nesting, self._unassigned, self._majority = nesting, unassigned, majority
         self._people = np.zeros(len(nesting.fine))
         if majority is not None:
-            self._people = GraphColumns(nesting.fine, {}).amounts(majority)
+            # An adjustment for prisoners can leave a block negative.
+            self._people = GraphColumns(nesting.fine, {}).numbers(majority).sum(axis=0, dtype=float)
         self._changes, self._is_known_empty = _Changes(), np.zeros(len(nesting.fine), bool)
         if len(nesting.empty_units) and unassigned is None:
             raise FormatError(
@@ -105,7 +106,7 @@ class Coarsener:
         order = np.lexsort((labels, -sizes, -people, units))
         is_winner = np.diff(units[order], prepend=-1) != 0
         coarse[units[order[is_winner]]] = labels[order[is_winner]]
-        n_people = float(people[order[~is_winner]].sum())
+        n_people = float(people[order[~is_winner]].clip(min=0).sum())
         return _Changes(int(len(split) > 0), len(split), n_people, n_people, len(joining))
 
     def _require_no_people(self, nodes: NDArray[np.int64], describe: Callable[[], str]) -> None:
