@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conversions import converted
 
 import twodelta
 from twodelta import FormatError, PlanError, TwoDeltaWarning, scores
@@ -38,14 +39,8 @@ SAMPLES = [[1, 2, 2, 2], [1, 1, 1, 2], [2, 2, 1, 1], [2, 1, 1, 2], [1, 2, 1, 2]]
 
 
 @pytest.fixture
-def r(tmp_path, monkeypatch, run_r):
-    monkeypatch.chdir(tmp_path)
-    return lambda code: run_r(REDIST + code)
-
-
-def converted(source, **options):
-    twodelta.convert(source, "out.bendl", overwrite=True, **options)
-    return twodelta.open("out.bendl")
+def r_start():
+    return REDIST
 
 
 def references_of(plans):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conversions import converted
 
 import twodelta
 from twodelta import FormatError, scores
@@ -23,14 +24,8 @@ EDGES = [[0, 1], [1, 2], [2, 3]]
 
 
 @pytest.fixture
-def r(tmp_path, monkeypatch, run_r):
-    monkeypatch.chdir(tmp_path)
-    return lambda code: run_r(START + code)
-
-
-def converted(source, **options):
-    twodelta.convert(source, "out.bendl", overwrite=True, **options)
-    return twodelta.open("out.bendl")
+def r_start():
+    return START
 
 
 def test_a_list_with_one_set_of_plans_is_read(r):

@@ -2,9 +2,10 @@
 
 import contextlib
 import copy
-import io
+import itertools
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import IO, Any
 
 from twodelta._formats.content import Content, ZipMember, is_zip
@@ -65,16 +66,14 @@ def _read(location: Location) -> DualGraph:
 
 
 def _read_text(file: IO[bytes], name: str) -> bytes:
-    out = io.BytesIO()
+    pieces = iter(partial(file.read, _READ_BYTES), b"")
+    first = next(pieces, None)
+    if first is None:
+        raise FormatError(f"{name} is empty.")
+    if b"{" not in first:
+        raise FormatError(f"{name} is not JSON of a graph: it starts with {first[:20]!r}.")
+    too_large = FormatError(f"{name} is over the limit of 1 GiB of JSON for a graph.")
     try:
-        while piece := file.read(_READ_BYTES):
-            if not out.tell() and b"{" not in piece:
-                raise FormatError(f"{name} is not JSON of a graph: it starts with {piece[:20]!r}.")
-            if out.tell() + len(piece) > assets.MAX_BYTES:
-                raise FormatError(f"{name} is over the limit of 1 GiB of JSON for a graph.")
-            out.write(piece)
+        return compression.gathered(itertools.chain([first], pieces), assets.MAX_BYTES, too_large)
     except MemoryError:
         raise TooLargeError(f"{name} does not fit in memory.") from None
-    if not out.tell():
-        raise FormatError(f"{name} is empty.")
-    return out.getvalue()

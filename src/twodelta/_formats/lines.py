@@ -9,6 +9,7 @@ from typing import IO, Any, NamedTuple
 from twodelta._formats import label_text
 from twodelta._formats.content import Content
 from twodelta._frames.memory import Labels
+from twodelta._io.json_text import not_utf8
 from twodelta.errors import FormatError, TooLargeError, TruncatedError
 
 MAX_LINE_BYTES = 1 << 26
@@ -19,10 +20,6 @@ _LONGEST_TOKEN = 10  # that a cut can leave looking like an error, such as -Infi
 
 def too_long(name: str) -> FormatError:
     return FormatError(f"{name} has a line, a plan or a blank stretch over the limit of 64 MiB.")
-
-
-def not_utf8(where: str) -> FormatError:
-    return FormatError(f"{where} is not UTF-8 text.", remedy="Save the file as UTF-8.")
 
 
 def pieces(content: Content) -> Iterator[bytes]:

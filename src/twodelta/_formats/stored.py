@@ -18,7 +18,7 @@ from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import IDS, REFERENCES
 from twodelta._model.lazy import Lazy
-from twodelta._model.permutation import have_moved
+from twodelta._model.permutation import may_have_moved
 from twodelta._store import containers
 from twodelta._store.opening import check_what_precedes, open_writer
 from twodelta._store.settings import WriterSettings
@@ -58,7 +58,7 @@ def read(content: Content, options: ReadOptions) -> Ensemble:
     annotations, graph = store.annotations_to_copy(), options.graph
     if graph is not None and IDS not in store.contents.assets:
         # With a key, or after reordering, even an equal graph may stand for other nodes.
-        is_plain = not options.key and not have_moved(annotations.assets, store.name)
+        is_plain = not options.key and not may_have_moved(annotations.assets, store.name)
         if store.contents.holds_graph(graph, may_dump=is_plain and is_quick_to_dump(graph)):
             # Parsing it again would cost more than scoring a run.
             annotations = annotations.replace(graph=graph)

@@ -44,6 +44,16 @@ def as_file(chunks: Iterable[bytes]) -> "io.BufferedReader[Any]":
     return io.BufferedReader(_ChunkReader(chunks), _PIECE_BYTES)
 
 
+def gathered(pieces: Iterable[bytes], limit: int, too_large: FormatError) -> bytes:
+    """All in one, unless they come to over `limit` bytes."""
+    out = io.BytesIO()
+    for piece in pieces:
+        if out.tell() + len(piece) > limit:
+            raise too_large
+        out.write(piece)
+    return out.getvalue()
+
+
 def _read_gzip(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The `gzip` module passes over zeros, which is what a power cut leaves of a later member."""
     decoder = zlib.decompressobj(_WITH_GZIP_HEADER)

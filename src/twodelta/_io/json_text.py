@@ -50,6 +50,10 @@ def shallow(text: bytes) -> bytes:
     return text
 
 
+def not_utf8(where: str) -> FormatError:
+    return FormatError(f"{where} is not UTF-8 text.", remedy="Save the file as UTF-8.")
+
+
 def parse_json(content: bytes, what: str) -> Any:
     """`what` is what to call the content at the start of a message."""
     try:

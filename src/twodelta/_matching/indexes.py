@@ -81,7 +81,7 @@ def _runs_and_samples(runs: Sequence[Numbers]) -> list[Any]:
 def index_of_rows(plans: object) -> Any:
     """That of a data frame or a Series of plans, if it says more than their positions."""
     rows: Any = plans
-    has_rows = is_of_pandas(rows) and len(rows) and np.ndim(rows.iloc[0])
+    has_rows = is_of_pandas(rows) and (rows.ndim == 2 or (len(rows) and np.ndim(rows.iloc[0])))
     return rows.index if has_rows and not counts_from_zero(rows.index) else None
 
 

@@ -1,11 +1,11 @@
 """Named files that travel with plans, as stored and as content."""
 
-import io
 import lzma
 from dataclasses import dataclass, replace
 from typing import Any
 
 from twodelta._io import xz
+from twodelta._io.compression import gathered
 from twodelta._io.json_text import dump_json, parse_json, shallow
 from twodelta.errors import FormatError, OptionError, TooLargeError
 
@@ -92,19 +92,14 @@ class Asset:
         too_large = FormatError(f"{what} expands past the limit of 1 GiB.")
         if xz.claimed_size(self.stored) > MAX_BYTES:
             raise too_large
-        out = io.BytesIO()
         try:
-            for piece in xz.decompress([self.stored]):
-                if out.tell() + len(piece) > MAX_BYTES:
-                    raise too_large
-                out.write(piece)
+            return gathered(xz.decompress([self.stored]), MAX_BYTES, too_large)
         except xz.XzError as error:
             raise FormatError(f"{what} is damaged: {error}.") from None
         except EOFError:
             raise FormatError(f"{what} is damaged: its xz stream is cut short.") from None
         except MemoryError:
             raise TooLargeError(f"{what} does not fit in memory.") from None
-        return out.getvalue()
 
     def json(self, file_name: str) -> Any:
         return parse_json(self.content(file_name), f"The asset {self.name!r} of {file_name}")

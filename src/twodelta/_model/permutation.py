@@ -67,6 +67,11 @@ def record_of_moves(assets: Mapping[str, Asset], file_name: str) -> dict[str, As
     return {PERMUTATION: Asset.of_json(PERMUTATION, dict(record) | {RENUMBERED: True})}
 
 
+def may_have_moved(assets: Mapping[str, Asset], file_name: str) -> bool:
+    """Without parsing the record, which may leave every node where it was."""
+    return PERMUTATION in assets or has_lost_first_ids(assets, file_name)
+
+
 def have_moved(assets: Mapping[str, Asset], file_name: str) -> bool:
     return moved_positions(assets, file_name) is not None or has_lost_first_ids(assets, file_name)
 

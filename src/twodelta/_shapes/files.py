@@ -81,13 +81,11 @@ def _read_path(path: str) -> GeoDataFrame:
 
 
 def _read_content(content: bytes, name: str) -> GeoDataFrame:
-    file = io.BytesIO()
-    for piece in compression.expand([content], name):
-        file.write(piece)
-        if file.tell() > max(len(content), assets.MAX_BYTES):
-            raise FormatError(f"{name} expands past the limit of 1 GiB.", remedy="Unpack it.")
-    file.seek(0)
-    return _read(file, file.getvalue()[:4], name)
+    if compression.by_content(content):
+        too_large = FormatError(f"{name} expands past the limit of 1 GiB.", remedy="Unpack it.")
+        pieces = compression.expand([content], name)
+        content = compression.gathered(pieces, assets.MAX_BYTES, too_large)
+    return _read(io.BytesIO(content), content[:4], name)
 
 
 def _read(source: str | io.BytesIO, head: bytes, name: str) -> GeoDataFrame:

@@ -4,7 +4,7 @@ from typing import Any
 
 import shapely
 
-from twodelta._io.json_text import dump_json, parse_json
+from twodelta._io.json_text import dump_json, not_utf8, parse_json
 from twodelta.errors import FormatError
 
 SUFFIXES = ".geojson", ".json"
@@ -31,7 +31,7 @@ def _features_in(content: bytes, name: str) -> list[Any]:
     try:
         start = content.decode("utf-8-sig").lstrip()[:20]
     except UnicodeError:
-        raise FormatError(f"{name} is not UTF-8 text.", remedy="Save the file as UTF-8.") from None
+        raise not_utf8(name) from None
     if not start.startswith(("{", "[")):
         cause = f"is not GeoJSON: it starts with {start!r}" if start else "is empty"
         raise FormatError(f"{name} {cause}.")

@@ -26,7 +26,12 @@ from twodelta._matching.nodes import Nodes, Order, is_unmoved, match_nodes
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import GRAPH, METADATA, REFERENCES, SHAPES, VERSIONS, Asset
 from twodelta._model.columns import ColumnBuilder
-from twodelta._model.permutation import fits_first_order, have_moved, record_of_moves
+from twodelta._model.permutation import (
+    fits_first_order,
+    have_moved,
+    may_have_moved,
+    record_of_moves,
+)
 from twodelta._model.runs import Run, new_run, with_event
 from twodelta._runtime.warn import warn
 from twodelta._store import containers, doubts
@@ -216,7 +221,7 @@ def _unassigned_for(store: Store, given: int | None) -> int | None:
 
 def _stored_graph(store: Store, given: DualGraph | None) -> tuple[DualGraph | None, Order | None]:
     """And where each of its nodes is in the one given, unless in the same place."""
-    is_unsorted = not have_moved(store.contents.assets, store.name)
+    is_unsorted = not may_have_moved(store.contents.assets, store.name)
     if given is not None and is_unsorted and store.contents.holds_graph(given, may_dump=True):
         return given, None
     stored = store.annotations.graph_for([store.stream.n_nodes])

@@ -99,21 +99,21 @@ def read(content: Content, findings: Findings) -> list[PlanBatch]:
         raise FormatError(
             f"{where(ids[0])} may be a heading or a node.", remedy="Make the header 'id,district'."
         )
-    heading = sheet.heading(of_districts)
+    heading, distinct = sheet.heading(of_districts), dict.fromkeys(districts)
     if heading == LITERAL_NAMES:
         labels.take_all_as_names(literally=True)
-    elif failed := min(filter(SPREADSHEET_ERROR.fullmatch, set(districts)), default=None):
+    elif failed := min(filter(SPREADSHEET_ERROR.fullmatch, distinct), default=None):
         raise FormatError(
             f"{where(ids[districts.index(failed)])} has the error {failed} for a district.",
             remedy="Correct it.",
         )
     if sheet.heading(of_ids).startswith(_OF_DISTRICTR):
-        for parts in filter(_SEVERAL_PARTS.fullmatch, districts):
+        for parts in filter(_SEVERAL_PARTS.fullmatch, distinct):
             raise FormatError(
                 f"{where(ids[districts.index(parts)])} puts a node in the parts {parts} at once, "
                 "as in a map of communities. A plan has one district for each node."
             )
-    all_differ = len(set(districts)) == len(districts) >= FEWEST_NODES_CHECKED
+    all_differ = len(distinct) == len(districts) >= FEWEST_NODES_CHECKED
     if (options.district_column is None or all_differ) and not DISTRICT.fullmatch(heading):
         what = f"The column {heading or of_districts + 1!r:.40} of {content.name}"
         refuse_data(districts, what, "If it is one, head it 'district'.")
@@ -157,7 +157,7 @@ def _rows_by_id(
         if not cells[of_districts].isdigit():
             _refuse_header(sheet, number, cells[:width], of_ids)
         if has_members:
-            _require_members(sheet.where(number), cells, members, options)
+            _require_members(sheet, number, cells, members, options)
         id_ = unprotected(cells[of_ids])
         if id_ in rows:
             earlier, _ = rows[id_]
@@ -176,12 +176,13 @@ def _rows_by_id(
 
 
 def _require_members(
-    where: str, cells: list[str], members: dict[str, str], options: ReadOptions
+    sheet: Sheet, number: int, cells: list[str], members: dict[str, str], options: ReadOptions
 ) -> None:
     """A third column that varies may as well be the districts, after the counties."""
     is_stated, count = options.format == "districtbuilder", "".join(cells[2:])
     if is_gap(cells[1]) or members.setdefault(cells[1] if is_stated else "", count) == count:
         return
+    where = sheet.where(number)
     if is_stated:
         raise FormatError(f"{where} gives the district {cells[1]!r:.40} another number of members.")
     raise FormatError(

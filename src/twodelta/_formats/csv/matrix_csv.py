@@ -48,7 +48,6 @@ _PICK_PLANS = (
     "with `district_column=`."
 )
 _MAX_PLANS = 6_000_000  # whose names fit in the longest line that is read
-_MOST_COLUMNS_OF_ROWS = 64
 _NAMES_AT_ONCE = 1 << 16
 
 
@@ -320,7 +319,7 @@ class _NodeRows:
         self._has_ids = of_ids is not None
         self._of_names = 0 if of_ids is None and has_row_names else of_ids
         skipped = {0 if has_row_names else None, of_ids}
-        for i, heading in enumerate(header[:_MOST_COLUMNS_OF_ROWS]):
+        for i, heading in enumerate(header[: sheet_columns.MOST_COLUMNS_TRIED]):
             if i not in skipped and sheet_columns.is_no_plan(sheet, i):
                 skipped.add(i)
                 matrix.findings.leave_behind(f"the column {heading!r:.40}")

@@ -17,12 +17,12 @@ from twodelta.errors import FormatError
 
 PICK_DISTRICTS = "Name the column of districts with `district_column=`."
 PICK_IDS = "Name the column of ids with `id_column=`."
+MOST_COLUMNS_TRIED = 64
 # What R, pandas and their users put above a table's row names.
 ROW_NAMES = {"", "x", "...1", "unnamed: 0", "index", "row"}
 
 _CENSUS_PLACE = re.compile(r"(statefp|countyfp|tractce|blockce)[0-9]*", re.IGNORECASE)
 _CENSUS_DISTRICT = re.compile(r"(cd[0-9]*fp|sld[ul]st)[0-9]*", re.IGNORECASE)
-_MOST_COLUMNS_TRIED = 64
 _FEWEST_COUNTED = 10
 
 
@@ -53,7 +53,7 @@ def id_column(sheet: Sheet, options: ReadOptions) -> int | None:
 def _matching(sheet: Sheet, headed: list[int], nodes: Nodes) -> list[int]:
     """Those that match the graph best, with their rivals if that may be by chance."""
     indexes, table = {}, {}
-    for index in sorted({*range(min(sheet.n_columns, _MOST_COLUMNS_TRIED)), *headed}):
+    for index in sorted({*range(min(sheet.n_columns, MOST_COLUMNS_TRIED)), *headed}):
         heading, cells = sheet.heading(index), list(map(unprotected, sheet.column(index)))
         are_row_numbers = heading.lower() in ROW_NAMES and sheet.header and counts(cells)
         all_differ = all(cells[:1]) and not _repeats(cells)

@@ -12,6 +12,7 @@ from twodelta._formats import lines
 from twodelta._formats.content import Content
 from twodelta._graph.ids import ID_NAME, as_text
 from twodelta._io.compression import as_file
+from twodelta._io.json_text import not_utf8
 from twodelta._matching.labels import is_gap, is_numeral, is_plain_numeral
 from twodelta.errors import FormatError
 
@@ -192,7 +193,7 @@ def _rows(content: Content) -> Iterator[tuple[int, str]]:
             if not blank:
                 yield number, text
     except UnicodeError:
-        raise lines.not_utf8(content.name) from None
+        raise not_utf8(content.name) from None
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -15,6 +15,7 @@ from twodelta._formats.findings import Findings, in_batches
 from twodelta._formats.json.records import DECODER, ObjectWithRepeatedKey, RecordParser
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels
+from twodelta._io.json_text import not_utf8
 from twodelta._runtime.options import one_of
 from twodelta.errors import FormatError, TooLargeError, TruncatedError
 
@@ -245,7 +246,7 @@ class _TextWindow:
                 if size > min(2 * len(unread), lines.MAX_LINE_BYTES):
                     break
         except UnicodeError:
-            raise lines.not_utf8(self._name) from None
+            raise not_utf8(self._name) from None
         except TruncatedError as error:
             self._cut = error
         self._text, self._at = "".join(parts), 0

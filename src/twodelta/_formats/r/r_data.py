@@ -1,17 +1,17 @@
 """R's saved objects, .rds and .rda, as the rdata package parses them."""
 
 import dataclasses
-import io
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._io.compression import gathered
 from twodelta._runtime.extras import needing
 from twodelta.errors import FormatError, TooLargeError
 
@@ -137,6 +137,13 @@ class RValue:
         """Those of a data frame, or the named items of any list."""
         return {name: column for name, column in self.named_items() if name}
 
+    def vectors(self, length: int) -> dict[str, Callable[[], list[Any]]]:
+        """Its atomic columns of that length. Each is decoded when it is called."""
+        columns = self.columns().items()
+        return {
+            name: each.values for name, each in columns if each.is_atomic and len(each) == length
+        }
+
     def named_items(self) -> Iterator[tuple[str | None, "RValue"]]:
         """A name in another encoding is spelt as R prints it, and spoils no other item."""
         found = self.attribute("names")
@@ -225,16 +232,11 @@ def read_objects(chunks: Iterable[bytes], file_name: str) -> list[Found]:
 
 
 def _gathered(chunks: Iterable[bytes], file_name: str) -> bytes:
-    out = io.BytesIO()
-    for chunk in chunks:
-        if out.tell() + len(chunk) > MAX_BYTES:
-            raise FormatError(
-                f"{file_name} is over the limit of 8 GiB for an R file, decompressed."
-            )
-        out.write(chunk)
-    if not recognises(out.getvalue()):
-        raise FormatError(f"{file_name} is not an R file: it starts with {out.getvalue()[:20]!r}.")
-    return out.getvalue()
+    too_large = FormatError(f"{file_name} is over the limit of 8 GiB for an R file, decompressed.")
+    data = gathered(chunks, MAX_BYTES, too_large)
+    if not recognises(data):
+        raise FormatError(f"{file_name} is not an R file: it starts with {data[:20]!r}.")
+    return data
 
 
 def _claimed_length(data: bytes) -> int:

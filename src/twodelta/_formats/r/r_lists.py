@@ -71,11 +71,7 @@ def _note_nodes(place: Found, n_nodes: int, findings: Findings) -> None:
         return
     maps = list(filter(r_map.neighbours_in, [place.holder, *place.holder.items()]))
     if len(maps) != 1:
-        items = place.holder.columns().items()
-        columns = {
-            key: each.values for key, each in items if each.is_atomic and len(each) == n_nodes
-        }
-        findings.ids = r_map.ids_among(columns)
+        findings.ids = r_map.ids_among(place.holder.vectors(n_nodes))
         return
     own, other = r_map.graph_in(maps[0], findings.name), findings.options.graph
     if len(own) != n_nodes:

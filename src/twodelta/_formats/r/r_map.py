@@ -28,14 +28,10 @@ def from_r(objects: list[Found], name: str) -> DualGraph:
 
 def graph_in(table: RValue, name: str) -> DualGraph:
     neighbours = neighbours_in(table) or table
-    n_nodes, items = len(neighbours), table.columns() if neighbours is not table else {}
+    n_nodes = len(neighbours)
     # Beside as many plans as nodes, a list's vectors could be of either.
-    is_square = table.is_list and any(len(each) == n_nodes**2 for each in items.values())
-    columns = {
-        heading: column.values
-        for heading, column in items.items()
-        if column.is_atomic and len(column) == n_nodes and not is_square
-    }
+    is_square = table.is_list and any(len(each) == n_nodes**2 for each in table.columns().values())
+    columns = {} if neighbours is table or is_square else table.vectors(n_nodes)
     node_ids = ids_among(columns) or _names_of(neighbours) or list(range(n_nodes))
     if "id" in columns:  # a stored graph keeps that name for the ids
         own = columns.pop("id")

@@ -14,7 +14,7 @@ from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.fields import Fields, refuse_data, refuse_ids
 from twodelta._formats.findings import Findings
 from twodelta._formats.r import r_data, r_lists
-from twodelta._formats.r.r_data import RValue
+from twodelta._formats.r.r_data import Found, RValue
 from twodelta._formats.spool import complete
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
@@ -66,14 +66,7 @@ def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     samples = np.setdiff1d(np.arange(matrix.n_plans), references)
     r_lists.note_the_rest(place, matrix.n_nodes, matrix.n_plans, findings)
     if not is_redist:
-        if place.holder and place.own_name not in r_lists.PLANS and len(samples):
-            what = f"The first column of {place.name} in {name}"
-            refuse_data(matrix.values[samples[0]].tolist(), what, "Call the list's plans 'plans'.")
-        refuse_ids(
-            (matrix.values[column : column + 1] for column in samples),
-            lambda index: f"Column {samples[index] + 1:,} of {name}",
-            "Remove it, or make it the matrix's row names.",
-        )
+        matrix.refuse_other_data(samples, place)
     if is_redist:
         findings.metadata = {"redist": found.scalars(_SETTINGS)}
         for heading in found.columns().keys() - _OWN_COLUMNS:
@@ -101,7 +94,7 @@ class _RMatrix:
         if matrix is None or not matrix.is_numeric:
             raise FormatError(f"The redist_plans in {self._name} has lost its matrix of plans.")
         n_rows, self.n_plans = _shape_of(matrix, self._name)
-        self.values = matrix.numbers().reshape(self.n_plans, n_rows)
+        self._values = matrix.numbers().reshape(self.n_plans, n_rows)
         row_names, self.plan_names = _names_of(matrix, n_rows, self.n_plans)
         self._rows: Sequence[int] = range(n_rows)
         try:
@@ -117,7 +110,7 @@ class _RMatrix:
 
     def _districts_of_rows(self) -> list[str | None]:
         """None for a row to which no plan gives one."""
-        values = np.ma.getdata(self.values)  # in which an integer NA is the lowest integer
+        values = np.ma.getdata(self._values)  # in which an integer NA is the lowest integer
         has_district = np.zeros(values.shape[1], bool)
         with np.errstate(invalid="ignore"):  # R's NA is a NaN that signals
             for plan in values:
@@ -125,7 +118,7 @@ class _RMatrix:
         return ["some district" if each else None for each in has_district]
 
     def plans(self, columns: NDArray[np.int64]) -> Labels:
-        values = self.values[columns]
+        values = self._values[columns]
         if len(self._rows) < values.shape[1]:
             values = values[:, self._rows]
         if not np.ma.is_masked(values):
@@ -147,9 +140,22 @@ class _RMatrix:
         return self._labels.labels_of(r_data.with_none_for_nan(values.tolist()), where)
 
     def batches(self, columns: NDArray[np.int64]) -> Iterator[PlanBatch]:
+        return (PlanBatch.of(self.plans(part)) for part in self._parts(columns))
+
+    def refuse_other_data(self, columns: NDArray[np.int64], place: Found) -> None:
+        """For a matrix that redist has not marked as plans."""
+        if place.holder and place.own_name not in r_lists.PLANS and len(columns):
+            what = f"The first column of {place.name} in {self._name}"
+            refuse_data(self._values[columns[0]].tolist(), what, "Call the list's plans 'plans'.")
+        refuse_ids(
+            (self._values[part] for part in self._parts(columns)),
+            lambda index: f"Column {columns[index] + 1:,} of {self._name}",
+            "Remove it, or make it the matrix's row names.",
+        )
+
+    def _parts(self, columns: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
         size = rows_per_batch(self.n_nodes)
-        for start in range(0, len(columns), size):
-            yield PlanBatch.of(self.plans(columns[start : start + size]))
+        return (columns[start : start + size] for start in range(0, len(columns), size))
 
 
 def _shape_of(matrix: RValue, name: str) -> tuple[int, int]:
