@@ -14,7 +14,7 @@ from twodelta._matching.foreign import as_rows, is_array, is_frame, is_series
 from twodelta._matching.indexes import beside_rows, by_sample, index_of_rows
 from twodelta._matching.stored_plans import StoredPlans
 from twodelta._model.annotations import Annotations
-from twodelta._model.column_values import as_dict, as_integers, one_for_each
+from twodelta._model.column_values import as_dict, as_numbers, one_for_each
 from twodelta._model.weights import as_weights
 from twodelta._runtime.options import advising_own_options
 from twodelta._store.opening import Opening
@@ -177,7 +177,7 @@ class Writer(WriterCalls):
     ) -> None:
         start = len(self)
         values = {
-            name: as_integers(name, _from_sample(start, given, "columns="))
+            name: as_numbers(name, _from_sample(start, given, "columns="))
             for name, given in as_dict(columns).items()
         }
         checked = None

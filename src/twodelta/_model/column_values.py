@@ -46,7 +46,7 @@ def as_row(name: str, values: ArrayLike) -> NDArray[Any]:
     return given
 
 
-def as_integers(name: str, values: ArrayLike) -> NDArray[np.int64]:
+def as_numbers(name: str, values: ArrayLike) -> NDArray[np.int64]:
     """One integer or a row of them, exactly as given."""
     given = as_row(name, values)
     if not np.can_cast(given.dtype, np.int64):

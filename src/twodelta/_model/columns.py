@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from twodelta._model.assets import MAX_BYTES
-from twodelta._model.column_values import as_integers, check_name, is_int64, one_for_each
+from twodelta._model.column_values import as_numbers, check_name, is_int64, one_for_each
 from twodelta._model.lazy import Lazy, loaded
 from twodelta._model.samples import Numbers, Samples, values_at
 from twodelta.errors import FormatError, PlanError, TooLargeError
@@ -250,7 +250,7 @@ class ColumnBuilder:
         elif n_samples == 1 and type(values) is int and is_int64(values):
             latest.append(values)
             return
-        given = as_integers(name, values)
+        given = as_numbers(name, values)
         if given.ndim == 0 and n_samples > 2 * _PIECE_VALUES:
             self._repeat(name, int(given), int(n_samples))
         else:
