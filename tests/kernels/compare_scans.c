@@ -7,9 +7,10 @@ enum { MOST = 700, ROOM = MOST + TD_PADDING, WORDS = ROOM / 64 + 2 };
 
 /* All that one set makes of one pair of plans. */
 typedef struct {
-    uint16_t classified[MOST], applied[MOST], expanded[MOST], narrowed[MOST], shifted[MOST];
-    uint64_t bits[WORDS], projected[WORDS], moved[WORDS], differing[WORDS];
-    uint64_t kind, size, held, n_differing, seen, seen_above;
+    uint16_t relabelled[MOST], lengths[MOST + TD_RUN_SLACK], expanded[MOST], narrowed[MOST], shifted[MOST];
+    uint64_t dealt[2][1 + WORDS], gathered[2][1 + WORDS], differing[WORDS];
+    td_moved compared[WORDS], moved[WORDS];
+    uint64_t kind, size, n_lengths, held, n_differing, seen, seen_above;
 } Outcome;
 
 static uint64_t state = 1;
@@ -19,23 +20,40 @@ static uint32_t below(uint32_t n) {
     return (uint32_t)(state >> 33) % n;
 }
 
+static void gather_pair(const td_scans *set, const uint16_t *plan, size_t n, td_pair *pair,
+                        uint64_t room[2][1 + WORDS]) {
+    set->gather(plan, n, pair->a, pair->of_a = (td_set){room[0] + 1, room[0]});
+    set->gather(plan, n, pair->b, pair->of_b = (td_set){room[1] + 1, room[1]});
+}
+
+/* Write the delta from `next`, and play it on `old`. */
+static void run_delta(const td_scans *set, const uint16_t *old, const uint16_t *next, size_t n,
+                      td_pair *pair, Outcome *out) {
+    uint16_t plan[ROOM], a = pair->a, b = pair->b;
+    memcpy(out->compared, pair->moved, pair->n_moved * sizeof(td_moved));
+    gather_pair(set, next, n, pair, out->gathered);
+    set->project(pair);
+    out->size = pair->size;
+    out->n_lengths = set->lengths(out->lengths, pair);
+    memset(out->lengths + out->n_lengths, 0, sizeof out->lengths - 2 * out->n_lengths);
+    if (!(pair->bits[0] & 1)) pair->a = b, pair->b = a;
+    gather_pair(set, old, n, pair, out->dealt);
+    pair->moved = out->moved;
+    out->held = set->deal(pair, out->lengths, out->n_lengths);
+    memcpy(plan, old, sizeof plan);
+    set->relabel(plan, pair);
+    memcpy(out->relabelled, plan, n * 2);
+}
+
 static void run(const td_scans *set, const uint16_t *old, const uint16_t *next, size_t n, Outcome *out) {
     uint16_t plan[ROOM], runs[2 * MOST];
-    uint64_t wide[MOST];
-    td_pair pair = {out->bits, 0, 0, 0};
+    uint64_t wide[MOST], bits[WORDS] = {0};
+    td_moved moved[WORDS];
+    td_pair pair = {.n_occupied = 1, .bits = bits, .moved = moved};
     size_t n_runs = 0;
     memset(out, 0, sizeof *out);
-    memcpy(plan, old, sizeof plan);
-    out->kind = set->classify(plan, next, n, &pair);
-    if (out->kind == TD_DELTA) {
-        out->size = pair.size;
-        memcpy(out->classified, plan, n * 2);
-        memcpy(plan, old, sizeof plan);
-        out->held = set->apply(plan, n, &pair, out->moved);
-        memcpy(out->applied, plan, n * 2);
-        pair.bits = out->projected;
-        set->project(next, n, &pair);
-    }
+    out->kind = set->compare(old, next, n, &pair);
+    if (out->kind == TD_DELTA) run_delta(set, old, next, n, &pair, out);
     out->n_differing = set->differ(old, next, n, out->differing);
     for (size_t i = 0; i < n; i++) {
         if (i == 0 || next[i] != next[i - 1]) runs[2 * n_runs] = next[i], runs[2 * n_runs++ + 1] = 0;
@@ -63,7 +81,7 @@ int main(void) {
         if (below(4) == 0) next[below((uint32_t)n)] = labels[below(7)];
         run(&td_none_scans, old, next, n, &expected);
         kinds[expected.kind]++;
-        if (expected.kind == TD_DELTA && memcmp(expected.applied, next, n * 2) != 0) return 2;
+        if (expected.kind == TD_DELTA && memcmp(expected.relabelled, next, n * 2) != 0) return 2;
         for (int i = 1; td_all_scans[i]; i++) {
             if (!td_level_available(td_all_scans[i]->level)) continue;
             run(td_all_scans[i], old, next, n, &found);

@@ -103,3 +103,13 @@ def test_vectors_are_used_where_there_are_any():
 
 def test_neon_agrees_with_portable_c(run_on_arm):
     assert run_on_arm("compare_scans.c") == ["none", "neon"]
+
+
+@pytest.mark.parametrize("n_nodes", [4095, 4096, 4097, 8192, 8192 + 70])
+def test_districts_of_many_blocks_agree_with_the_oracle(simd, n_nodes):
+    plans = chains.chain(12, n_nodes, seed=n_nodes)
+    plans[-1] = plans[-2]
+    plans[-1, -1] = plans[-1, 0] if plans[-1, 0] != plans[-1, -1] else 9
+    expected = reference.encode(plans)
+    assert chains.encoded(plans) == expected
+    assert chains.read(expected) == plans.tolist()

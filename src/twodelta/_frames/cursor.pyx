@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport INT64_MAX, int64_t, uint16_t, uint32_t
+from libc.stdint cimport INT64_MAX, int64_t, uint16_t
 from libc.string cimport memcpy, memset
 
 cimport twodelta._core as core
@@ -21,15 +21,20 @@ cdef enum:
     WORK_PER_STRETCH = 134217728  # node visits between looks at Ctrl-C
 
 cdef struct Request:
-    # Each step takes up to `stride` samples of one frame. Outputs that are NULL are not wanted.
+    # Outputs that are NULL are not wanted.
     size_t n_steps, max_steps
-    int64_t max_samples, stride
+    int64_t max_samples
     size_t width  # stop before a plan of another length; 0 takes any
-    const int64_t* samples  # where each step begins; NULL takes them as they come
+    # For rows, a step is one sample.
     uint16_t* rows
+    const int64_t* samples  # NULL takes them as they come
+    const int64_t* places  # of the steps among the rows; NULL fills them in order
+    const int64_t* picked  # the nodes that a row has; NULL for all
+    size_t n_picked, picked_stride  # which is 0 if every row has the same
+    # For moves, a step lasts until a node moves.
     int64_t* counts
     int64_t* ends
-    uint32_t* nodes
+    int64_t* nodes
     uint16_t* labels
     size_t n_moves, max_moves
 
@@ -37,7 +42,7 @@ cdef struct Request:
 cdef Request request_for(size_t max_steps, int64_t max_samples) noexcept:
     cdef Request request
     memset(&request, 0, sizeof(request))
-    request.max_steps, request.max_samples, request.stride = max_steps, max_samples, INT64_MAX
+    request.max_steps, request.max_samples = max_steps, max_samples
     return request
 
 
@@ -77,6 +82,7 @@ cdef class Cursor:
     cdef core.Frames current
     cdef size_t next_frame
     cdef int64_t left  # samples of the current plan that are still to come
+    cdef bint has_moves  # which led to the current plan, and are still to be listed
     cdef long n_forks_seen
     cdef readonly int64_t sample
 
@@ -112,7 +118,7 @@ cdef class Cursor:
         if self.failure is not None:
             raise self.failure
         try:
-            while self.left == 0 and self.next_frame == self.current.batch.n_frames:
+            while self.is_at_batch_end():
                 replay.labels(&self.state)
                 batch = next(self.batches, None)
                 if batch is None:
@@ -140,63 +146,104 @@ cdef class Cursor:
         if status == frames.OK:
             self.next_frame += 1
             self.left = frame.count
+            self.has_moves = marking and self.state.plan.pair.n_moved > 0
         return status
 
-    cdef inline frames.Status skip_towards(self, int64_t sample) noexcept nogil:
-        """Pass over the samples of one frame that lie before that one."""
-        cdef frames.Status status = self.advance(False) if self.left == 0 else frames.OK
-        cdef int64_t count = min(self.left, sample - self.sample)
+    cdef inline bint is_at_batch_end(self) noexcept nogil:
+        return self.left == 0 and self.next_frame == self.current.batch.n_frames
+
+    cdef inline int64_t take(self, int64_t most) noexcept nogil:
+        """Pass up to that many samples of the current plan. Returns how many."""
+        cdef int64_t count = min(self.left, most)
         self.left -= count
         self.sample += count
-        return status
+        self.has_moves = False
+        return count
 
     cdef int fail(self, frames.Status status) except -1:
         self.failure = self.current.error_at(self.next_frame, status)
         raise self.failure
 
-    cdef frames.Status serve_some(self, Request* request) noexcept nogil:
-        """Work within the current batch. INCOMPLETE asks to be called again."""
+    cdef inline int advance_or_fail(self, bint marking) except -1:
+        cdef frames.Status status = self.advance(marking)
+        return 0 if status == frames.OK else self.fail(status)
+
+    # These two work within the current batch. INCOMPLETE asks to be called again.
+
+    cdef frames.Status serve_rows(self, Request* request) noexcept nogil:
         cdef frames.Status status
-        cdef int64_t count
-        cdef size_t n, work = 0
+        cdef int64_t wanted
+        cdef size_t work = 0
         while request.n_steps < request.max_steps and request.max_samples > 0:
-            if work > WORK_PER_STRETCH:
+            if work > WORK_PER_STRETCH or self.is_at_batch_end():
                 return frames.INCOMPLETE
-            if self.left == 0 and self.next_frame == self.current.batch.n_frames:
-                return frames.INCOMPLETE
-            n = self.next_length()
-            work += n
-            if request.samples != NULL and self.sample < request.samples[request.n_steps]:
-                status = self.skip_towards(request.samples[request.n_steps])
-                if status != frames.OK:
-                    return status
-                continue
-            if request.width and n != request.width:
+            wanted = request.samples[request.n_steps] if request.samples else self.sample
+            if request.width and wanted == self.sample and self.next_length() != request.width:
                 break
             if self.left == 0:
-                if request.nodes != NULL and request.n_moves + n > request.max_moves:
-                    break
-                status = self.advance(request.nodes != NULL)
+                status = self.advance(False)
                 if status != frames.OK:
                     return status
-                if request.nodes != NULL:
-                    request.n_moves += replay.list_moves(
-                        &self.state.plan,
-                        request.nodes + request.n_moves,
-                        request.labels + request.n_moves,
-                    )
-            count = min(self.left, request.stride, request.max_samples)
-            if request.rows != NULL:
-                memcpy(request.rows + request.n_steps * n, replay.labels(&self.state), n * 2)
-            if request.counts != NULL:
-                request.counts[request.n_steps] = count
-            if request.ends != NULL:
-                request.ends[request.n_steps] = request.n_moves
-            request.n_steps += 1
-            request.max_samples -= count
-            self.left -= count
-            self.sample += count
+            work += self.state.plan.n_nodes
+            if request.rows == NULL:
+                request.max_samples -= self.take(request.max_samples)
+            elif self.sample < wanted:
+                self.take(wanted - self.sample)
+            else:
+                self.fill_row(request)
+                while request.samples and request.n_steps < request.max_steps:
+                    if request.samples[request.n_steps] > wanted:
+                        break
+                    self.fill_row(request)
+                self.take(1)
         return frames.OK
+
+    cdef inline void fill_row(self, Request* request) noexcept nogil:
+        cdef const uint16_t* labels = replay.labels(&self.state)
+        cdef size_t i, row = request.places[request.n_steps] if request.places else request.n_steps
+        cdef const int64_t* picked
+        request.n_steps += 1
+        if request.picked == NULL:
+            memcpy(request.rows + row * request.width, labels, request.width * 2)
+            return
+        picked = request.picked + row * request.picked_stride
+        for i in range(request.n_picked):
+            request.rows[row * request.n_picked + i] = labels[picked[i]]
+
+    cdef frames.Status serve_moves(self, Request* request) noexcept nogil:
+        cdef const plans.Plan* plan = &self.state.plan
+        cdef frames.Status status
+        cdef int64_t count
+        cdef size_t work = 0
+        while request.max_samples > 0:
+            if work > WORK_PER_STRETCH or self.is_at_batch_end():
+                return frames.INCOMPLETE
+            if self.next_length() != request.width:
+                break
+            if self.left == 0:
+                status = self.advance(True)
+                if status != frames.OK:
+                    return status
+            work += plan.n_nodes
+            if self.has_moves or request.n_steps == 0:
+                if request.n_steps == request.max_steps:
+                    break
+                if request.n_moves + plan.n_nodes > request.max_moves:
+                    break
+                self.begin_step(request)
+            count = self.take(request.max_samples)
+            request.counts[request.n_steps - 1] += count
+            request.max_samples -= count
+        return frames.OK
+
+    cdef inline void begin_step(self, Request* request) noexcept nogil:
+        cdef size_t i, start = request.n_moves
+        if self.has_moves:
+            request.n_moves += replay.list_moves(&self.state.plan, request.nodes + start)
+        for i in range(start, request.n_moves):
+            request.labels[i] = self.state.plan.labels[request.nodes[i]]
+        request.counts[request.n_steps], request.ends[request.n_steps] = 0, request.n_moves
+        request.n_steps += 1
 
     cdef Py_ssize_t serve(self, Request* request) except -1:
         cdef frames.Status status = frames.INCOMPLETE
@@ -204,7 +251,7 @@ cdef class Cursor:
         try:
             while status == frames.INCOMPLETE and self.has_more():
                 with nogil:
-                    status = self.serve_some(request)
+                    status = self.serve_moves(request) if request.ends else self.serve_rows(request)
                 if status != frames.OK and status != frames.INCOMPLETE:
                     self.fail(status)
                 if status == frames.INCOMPLETE:
@@ -229,18 +276,14 @@ cdef class Cursor:
         return self
 
     def __next__(self):
-        cdef frames.Status status
         self.enter()
         try:
             if not self.has_more():
                 raise StopIteration
             if self.left == 0:
-                status = self.advance(False)
-                if status != frames.OK:
-                    self.fail(status)
+                self.advance_or_fail(False)
             out = self.copy_of_plan()
-            self.left -= 1
-            self.sample += 1
+            self.take(1)
             return out
         finally:
             call_lock.release(&self.lock)
@@ -284,33 +327,46 @@ cdef class Cursor:
         cdef Request request = request_for(rows.shape[0], INT64_MAX)
         if rows.shape[0] == 0 or rows.shape[1] == 0:
             return 0
-        request.width, request.rows, request.stride = rows.shape[1], &rows[0, 0], 1
+        request.width, request.rows = rows.shape[1], &rows[0, 0]
         return self.serve(&request)
 
-    def read_at(self, uint16_t[:, ::1] rows not None, const int64_t[::1] samples not None):
-        """Fill `rows` with these samples, which rise, stopping before one of another length.
+    def read_at(
+        self,
+        uint16_t[:, ::1] rows not None,
+        const int64_t[::1] samples not None,
+        const int64_t[::1] places=None,
+        const int64_t[:, ::1] nodes=None,
+        size_t n_nodes=0,
+    ):
+        """Fill `rows` with these samples, which never fall, stopping before one of another length.
 
-        The frames between them are checked, but their plans are not copied.
+        Sample i goes to the row `places[i]`, or else to row i. A row may have only some `nodes` of
+        plans that have `n_nodes`: the same for all, or each its own. The caller has checked both.
+        The frames between the samples are checked, but their plans are not copied.
         """
         cdef Request request = request_for(min(rows.shape[0], samples.shape[0]), INT64_MAX)
         if request.max_steps == 0 or rows.shape[1] == 0:
             return 0
-        request.width, request.rows = rows.shape[1], &rows[0, 0]
-        request.samples, request.stride = &samples[0], 1
+        request.width, request.rows, request.samples = rows.shape[1], &rows[0, 0], &samples[0]
+        if places is not None:
+            request.places = &places[0]
+        if nodes is not None:
+            request.width, request.picked, request.n_picked = n_nodes, &nodes[0, 0], rows.shape[1]
+            request.picked_stride = nodes.shape[1] if nodes.shape[0] > 1 else 0
         return self.serve(&request)
 
     def read_moves(
         self,
         int64_t[::1] counts not None,
         int64_t[::1] ends not None,
-        uint32_t[::1] nodes not None,
+        int64_t[::1] nodes not None,
         uint16_t[::1] labels not None,
         int64_t max_samples=INT64_MAX,
     ):
-        """Describe the next frames by what moves, starting from `plan()`.
+        """Describe the next samples by what moves, starting from the latest that was taken.
 
         Step i gives `labels[ends[i - 1]:ends[i]]` to those `nodes` and lasts `counts[i]` samples.
-        A step may move nothing; one with no plan of its length before it lists every node.
+        Only the first may move nothing. With no plan of its length before it, it lists every node.
         Stops when `nodes` has no room for a whole plan, and before a change of length.
         """
         cdef Request request = request_for(min(counts.shape[0], ends.shape[0]), max_samples)
@@ -320,3 +376,40 @@ cdef class Cursor:
         if request.width > request.max_moves:
             raise ValueError("nodes and labels need room for a whole plan.")
         return self.serve(&request)
+
+    def read_step(self):
+        """The next (sample, count, plan, nodes that moved), as `read_moves` would tell; or None."""
+        cdef cnp.npy_intp n_moved
+        cdef int64_t first
+        self.enter()
+        try:
+            if not self.has_more():
+                return None
+            if self.left == 0:
+                self.advance_or_fail(True)
+            n_moved = replay.count_moves(&self.state.plan) if self.has_moves else 0
+            moved, plan = cnp.PyArray_EMPTY(1, &n_moved, cnp.NPY_INT64, 0), self.copy_of_plan()
+            if n_moved:
+                replay.list_moves(&self.state.plan, <int64_t*>cnp.PyArray_DATA(moved))
+            first = self.sample
+            self.take_until_a_move()
+            return first, self.sample - first, plan, moved
+        finally:
+            call_lock.release(&self.lock)
+
+    cdef int take_until_a_move(self) except -1:
+        """Repeats may lie in frames of their own."""
+        try:
+            self.take(INT64_MAX)
+            while self.has_more():
+                self.advance_or_fail(True)
+                if self.has_moves:
+                    break
+                self.take(INT64_MAX)
+                PyErr_CheckSignals()
+        except BaseException as error:
+            if self.failure is None:
+                self.stop_at(error)
+            if not is_files_fault(error):
+                raise
+        return 0

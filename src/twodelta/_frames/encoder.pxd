@@ -20,7 +20,7 @@ cdef class PlanEncoder:
     cdef core.Frames pending
     cdef object expected_by
     cdef size_t max_frames, max_words, expected_nodes
-    cdef bint packs_runs, takes_moves
+    cdef bint packs_runs
     cdef bint is_stale  # whether `state.plan` is behind the latest frame that was copied
     cdef bint has_failed
 
@@ -36,6 +36,9 @@ cdef class PlanEncoder:
     cdef const uint16_t* labels_of(self, plan, size_t n_before) except NULL
     cdef int add(self, const uint16_t* labels) except -1
     cdef int add_moves(self, const int64_t* nodes, const uint16_t* labels, size_t n) except -1
+    cdef int check_moves_fit(
+        self, const uint16_t* plan, const uint16_t* words, const int64_t* ends, size_t n_steps
+    ) except -1
     cdef int add_some_repeats(self, int64_t times) except -1
     cdef int add_some_rows(
         self, const uint16_t[:, :] rows, const int64_t[::1] counts, RowsDone* done

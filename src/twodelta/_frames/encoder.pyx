@@ -1,8 +1,9 @@
 """Plans to frames."""
 
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT64_MAX, int64_t, uint16_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 cimport twodelta._core as core
 cimport twodelta._frames.labels as labels_in
@@ -39,7 +40,8 @@ cdef class PlanEncoder:
     ) except -1:
         """`n_nodes` is 0 to let the first plan decide. `expected_by` is as in "the graph has"."""
         self.max_frames, self.max_words = sink.max_frames, sink.max_words
-        self.packs_runs, self.takes_moves = sink.packs_runs, getattr(sink, "takes_moves", False)
+        self.packs_runs = sink.packs_runs
+        self.state.lists_moves = getattr(sink, "takes_moves", False)
         self.state.variant, self.expected_nodes, self.expected_by = variant, n_nodes, expected_by
         self.state.checkpoint_every = min(checkpoint_every or INT64_MAX, INT64_MAX)
         return 0
@@ -112,15 +114,29 @@ cdef class PlanEncoder:
         return 0 if status == frames.OK else self.check(status)
 
     cdef int add_moves(self, const int64_t* nodes, const uint16_t* labels, size_t n) except -1:
-        cdef plans.Plan* own = &self.state.plan
-        cdef size_t i
-        if self.takes_moves and n <= moves.FEW:
-            return self.check(classify.add_moves(&self.state, nodes, labels, n))
-        memcpy(own.spare, own.labels, own.n_nodes * 2)
-        for i in range(n):
-            own.spare[nodes[i]] = labels[i]
-        self.check_fits(own.spare, own.n_nodes)
-        return self.add(own.spare)
+        cdef cnp.ndarray packed = cnp.PyArray_EMPTY(1, [3 * n], cnp.NPY_UINT16, 0)
+        cdef uint16_t* words = <uint16_t*>cnp.PyArray_DATA(packed)
+        cdef int64_t i, end = n
+        for i in range(end):
+            moves.put(words, i, nodes[i], labels[i])
+        self.check_moves_fit(self.state.plan.labels, words, &end, 1)
+        return self.check(classify.add_moves(&self.state, words, n))
+
+    cdef int check_moves_fit(
+        self, const uint16_t* plan, const uint16_t* words, const int64_t* ends, size_t n_steps
+    ) except -1:
+        """`check_fits` for each plan that these steps make of that one."""
+        cdef size_t step, n = self.state.plan.n_nodes
+        cdef int64_t i
+        if n <= ALWAYS_FITS:
+            return 0
+        cdef uint16_t* trial = <uint16_t*>memmove(self.state.plan.spare, plan, n * 2)
+        for step in range(n_steps):
+            for i in range(ends[step - 1] if step else 0, ends[step]):
+                trial[moves.node_at(words, i)] = moves.label_at(words, i)
+            self.check_fits(trial, n)
+            PyErr_CheckSignals()
+        return 0
 
     cdef int add_some_repeats(self, int64_t times) except -1:
         """At least one of them."""
@@ -160,6 +176,12 @@ cdef class PlanEncoder:
         cdef const frames.Frame* frame = &source.batch.frames[index]
         cdef const uint16_t* words = source.batch.words + frame.start
         cdef frames.Status status
+        cdef int64_t end
+        if frame.is_moves:
+            self.catch_up()
+            end = moves.count(frame)
+            self.check_moves_fit(own.labels, words, &end, 1)
+            return self.check(classify.add_moves(&self.state, words, end))
         if frame.is_delta:
             self.catch_up()
             status = replay.play_delta(own, frame, words)
@@ -176,6 +198,7 @@ cdef class PlanEncoder:
         self.check_payload(frame, words)
         self.prepare(frame.n_nodes, 0)
         self.is_stale = True
+        plans.forget_sets(own)
         return self.check(copying.add_runs(&self.state, frame, words))
 
     cdef void catch_up(self) noexcept:

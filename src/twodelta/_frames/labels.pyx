@@ -7,6 +7,7 @@ from libc.string cimport memchr
 
 cimport twodelta._core as core
 cimport twodelta._kernels.frames as frames
+cimport twodelta._kernels.moves as moves
 
 import numbers
 from collections.abc import Mapping
@@ -133,7 +134,10 @@ def labels_in_frames(batches):
     for batch in batches:
         for i in range(batch.batch.n_frames):
             frame = &batch.batch.frames[i]
-            if frame.is_delta:
+            if frame.is_moves:
+                for word in range(moves.count(frame)):
+                    is_used[moves.label_at(batch.batch.words + frame.start, word)] = True
+            elif frame.is_delta:
                 is_used[frame.a] = True
                 is_used[frame.b] |= frame.n_words > 1
             else:

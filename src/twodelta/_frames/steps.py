@@ -1,46 +1,48 @@
 """A stream as what moves from one plan to the next."""
 
+import itertools
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._frames.cursor import Cursor, is_files_fault
+from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels
 
-_MAX_STEPS = 2048
-_MAX_MOVES = 1 << 18
+_MAX_STEPS = 1 << 14
+_MAX_MOVES = 1 << 16
 
 
-class Moves(NamedTuple):
-    """Step i gives `labels[ends[i - 1]:ends[i]]` to those `nodes` and lasts `counts[i]` samples.
+@dataclass(frozen=True, slots=True, eq=False)
+class MoveBatch:
+    """Steps from the sample `index` on, as `write_many_moves` takes them.
 
-    A step may move nothing. One with no plan of its length before it lists every node.
+    Step i gives `labels[ends[i - 1]:ends[i]]` to those `nodes`, which rise, and lasts `counts[i]`
+    samples. A file's first step lists every node.
     """
 
-    n_nodes: int
-    counts: NDArray[np.int64]
-    ends: NDArray[np.int64]
-    nodes: NDArray[np.uint32]
+    __module__ = "twodelta"
+
+    index: int
+    nodes: NDArray[np.int64]
     labels: Labels
+    ends: NDArray[np.int64]
+    counts: NDArray[np.int64]
 
 
-def moves_of(cursor: Cursor, stop: int = sys.maxsize) -> Iterator[Moves]:
-    """New batches of moves, from `cursor.plan()` on and up to the sample `stop`."""
-    while cursor.sample < stop and (n_nodes := cursor.peek()):
-        counts = np.empty(_MAX_STEPS, np.int64)
-        ends = np.empty(_MAX_STEPS, np.int64)
-        nodes = np.empty(_MAX_MOVES + n_nodes, np.uint32)
-        labels = np.empty(len(nodes), np.uint16)
-        n_steps = cursor.read_moves(counts, ends, nodes, labels, stop - cursor.sample)
-        if n_steps:
-            n_moves = ends[n_steps - 1]
-            yield Moves(
-                n_nodes, counts[:n_steps], ends[:n_steps], nodes[:n_moves], labels[:n_moves]
-            )
+def moves_of(cursor: Cursor, stop: int = sys.maxsize) -> Iterator[MoveBatch]:
+    """New batches, from `cursor.plan()` on, up to the sample `stop` or a plan of another length."""
+    n_nodes = cursor.peek()
+    counts, ends = np.empty((2, _MAX_STEPS), np.int64)
+    nodes = np.empty(_MAX_MOVES + n_nodes, np.int64)
+    labels = np.empty(len(nodes), np.uint16)
+    while n_nodes and (index := cursor.sample) < stop and cursor.peek() == n_nodes:
+        n_steps = cursor.read_moves(counts, ends, nodes, labels, stop - index)
+        n_moves = ends[n_steps - 1]
+        moves = nodes[:n_moves].copy(), labels[:n_moves].copy()
+        yield MoveBatch(index, *moves, ends[:n_steps].copy(), counts[:n_steps].copy())
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -59,31 +61,4 @@ class Step:
 
 
 def steps_of(cursor: Cursor) -> Iterator[Step]:
-    # A step is held until a node moves, since repeats may lie in frames of their own.
-    index = count = 0
-    plan, moved = np.empty(0, np.uint16), np.empty(0, np.intp)
-    batches = moves_of(cursor)
-    while True:
-        try:
-            moves = next(batches, None)
-        except Exception as error:
-            if count and is_files_fault(error):
-                yield Step(index, count, plan, moved)
-            raise
-        if moves is None:
-            break
-        start = 0
-        for n_samples, end in zip(moves.counts.tolist(), moves.ends.tolist(), strict=True):
-            if end > start:
-                following = np.empty(moves.n_nodes, np.uint16)
-                if len(plan) == moves.n_nodes:
-                    following[:] = plan
-                if count:
-                    yield Step(index, count, plan, moved)
-                plan, moved = following, moves.nodes[start:end].astype(np.intp)
-                plan[moved] = moves.labels[start:end]
-                index += count
-                count, start = 0, end
-            count += n_samples
-    if count:
-        yield Step(index, count, plan, moved)
+    return itertools.starmap(Step, iter(cursor.read_step, None))

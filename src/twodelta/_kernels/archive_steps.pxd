@@ -42,6 +42,7 @@ cdef extern from "twodelta/_kernels/archive/choosing.h" nogil:
         uint32_t* sizes
         bint is_within_pair
         uint32_t a, b
+        List moves
 
     ctypedef struct Encoder "td_encoder":
         Block block
@@ -49,6 +50,7 @@ cdef extern from "twodelta/_kernels/archive/choosing.h" nogil:
 
     void open_block "td_open_block"(Block*, const Graph*, uint16_t*, uint16_t*, int) noexcept
     void open_encoder "td_open_encoder"(Encoder*, const Graph*, uint16_t*, uint16_t*, int) noexcept
+    size_t block_bytes "td_block_bytes"(const Block*) noexcept
     void close_block "td_close_block"(Block*) noexcept
     void start_decoding "td_start_decoding"(Coder*, const uint8_t*, size_t) noexcept
     bint is_used_up "td_is_used_up"(const Coder*) noexcept

@@ -3,6 +3,7 @@
 from libc.stdint cimport int64_t, uint16_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
+cimport twodelta._kernels.districts as districts
 cimport twodelta._kernels.frames as frames
 cimport twodelta._kernels.moves as moves
 cimport twodelta._kernels.plans as plans
@@ -18,6 +19,7 @@ cdef struct Classifier:
     int64_t n_snapshots
     int64_t n_deltas  # since the last snapshot
     int64_t checkpoint_every
+    bint lists_moves  # whether a few moves make a frame of their own kind
 
 
 cdef inline int64_t max_count(const Classifier* state) noexcept nogil:
@@ -69,14 +71,15 @@ cdef inline frames.Status add_snapshot(Classifier* state) noexcept nogil:
 
 
 cdef inline frames.Status add_delta(Classifier* state) noexcept nogil:
-    """Add the frame for `plan.pair`, or the snapshot that has to stand in for it."""
+    """Add the frame for the sets of `plan.pair`, or the snapshot that has to stand in for it."""
     cdef scan.Pair* pair = &state.plan.pair
     if state.n_deltas >= state.checkpoint_every:
         return add_snapshot(state)
-    cdef frames.Frame* frame = frames.draft(state.batch, pair.size)
+    state.plan.scans.project(pair)
+    cdef frames.Frame* frame = frames.draft(state.batch, pair.size + scan.RUN_SLACK)
     if frame == NULL:
         return frames.NO_MEMORY
-    frame.n_words = runs.of_pair(state.batch.words + frame.start, pair)
+    frame.n_words = state.plan.scans.lengths(state.batch.words + frame.start, pair)
     if frame.n_words == 0 or frame.n_words > frames.MAX_PAYLOAD // 2:
         return add_snapshot(state)
     frame.is_delta = True
@@ -96,11 +99,11 @@ cdef inline frames.Status add_repeat_frame(Classifier* state) noexcept nogil:
         frames.last(state.batch).count = 1
         state.n_samples += 1
         return frames.OK
-    plan.pair.a = plan.labels[0]
-    while other < plan.n_nodes and plan.labels[other] == plan.pair.a:
+    cdef uint16_t a = plan.labels[0]
+    while other < plan.n_nodes and plan.labels[other] == a:
         other += 1
-    plan.pair.b = plan.labels[other] if other < plan.n_nodes else <uint16_t>(plan.pair.a + 1)
-    plan.scans.project(plan.labels, plan.n_nodes, &plan.pair)
+    if not plans.choose_pair(plan, a, plan.labels[other] if other < plan.n_nodes else a + 1):
+        return frames.NO_MEMORY
     return add_delta(state)
 
 
@@ -118,39 +121,76 @@ cdef inline frames.Status add_repeats(Classifier* state, int64_t times) noexcept
 cdef inline frames.Status add_plan(Classifier* state, const uint16_t* labels) noexcept nogil:
     """Add a plan of `plan.n_nodes` labels."""
     cdef plans.Plan* plan = &state.plan
+    cdef scan.Pair* pair = &plan.pair
     cdef int kind
     if state.variant == frames.TWODELTA and state.n_samples:
-        kind = plan.scans.classify(plan.labels, labels, plan.n_nodes, &plan.pair)
+        kind = plan.scans.compare(plan.labels, labels, plan.n_nodes, pair)
         if kind == scan.REPEAT:
             return add_repeats(state, 1)
         if kind == scan.DELTA:
-            return add_delta(state)
+            if not plans.choose_pair(plan, pair.a, pair.b):
+                return frames.NO_MEMORY
+            if not districts.is_empty(pair.of_b, pair.n_occupied):
+                plans.swap_moved(plan)
+                return add_delta(state)
     memcpy(plan.labels, labels, plan.n_nodes * 2)
+    plans.forget_sets(plan)
     return add_snapshot(state)
 
 
 cdef inline frames.Status add_moves(
-    Classifier* state, const int64_t* nodes, const uint16_t* labels, size_t n_given
+    Classifier* state, const uint16_t* words, size_t n_moves
 ) noexcept nogil:
-    """Add the latest plan with up to moves.FEW nodes set, in any order. The last mention counts."""
+    """Add the latest plan with these moves, which come in any order. A node's last one counts."""
+    cdef plans.Plan* plan = &state.plan
+    cdef size_t i, node
+    cdef uint16_t old, new, a = 0, b = 0
+    cdef bint is_delta = state.variant == frames.TWODELTA
+    for i in range(n_moves):
+        plan.spare[moves.node_at(words, i)] = moves.label_at(words, i)
+    if state.lists_moves and n_moves <= moves.FEW:
+        return add_list(state, words, n_moves)
+    for i in range(n_moves):
+        node = moves.node_at(words, i)
+        old, new = plan.labels[node], plan.spare[node]
+        if old == new:
+            continue
+        if a == b:
+            a, b = old, new
+            if is_delta and not plans.choose_pair(plan, a, b):
+                return frames.NO_MEMORY
+            is_delta = is_delta and not districts.is_empty(plan.pair.of_b, plan.pair.n_occupied)
+        is_delta &= (old ^ new == a ^ b) & ((old == a) | (old == b))
+        plans.move(plan, node, new)
+    if a == b:
+        return add_repeats(state, 1)
+    return add_delta(state) if is_delta else add_snapshot(state)
+
+
+cdef inline frames.Status add_list(
+    Classifier* state, const uint16_t* words, size_t n_moves
+) noexcept nogil:
+    """Add a frame of moves for these nodes, whose new labels are in `plan.spare`."""
     cdef plans.Plan* plan = &state.plan
     cdef uint32_t rising[moves.FEW]
+    cdef uint32_t node
     cdef size_t i, place
-    cdef frames.Frame* frame = moves.draft(state.batch, n_given)
+    cdef frames.Frame* frame = moves.draft(state.batch, n_moves)
     if frame == NULL:
         return frames.NO_MEMORY
-    for i in range(n_given):
-        plan.spare[nodes[i]] = labels[i]
-        place = i
-        while place > 0 and rising[place - 1] > nodes[i]:
+    for i in range(n_moves):
+        node, place = moves.node_at(words, i), i
+        while place > 0 and rising[place - 1] > node:
             rising[place] = rising[place - 1]
             place -= 1
-        rising[place] = <uint32_t>nodes[i]
-    for i in range(n_given):
-        if plan.labels[rising[i]] != plan.spare[rising[i]]:
-            plan.labels[rising[i]] = plan.spare[rising[i]]
-            moves.append(state.batch, frame, rising[i], plan.labels[rising[i]])
+        rising[place] = node
+    for i in range(n_moves):
+        node = rising[i]
+        if plan.labels[node] != plan.spare[node]:
+            plans.move(plan, node, plan.spare[node])
+            moves.append(state.batch, frame, node, plan.spare[node])
     if frame.n_words == 0:
         return add_repeats(state, 1)
+    frame.n_nodes = plan.n_nodes
     add_drafted_delta(state)
     return frames.OK

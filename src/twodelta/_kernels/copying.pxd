@@ -3,60 +3,29 @@
 The result is the frames that `classify` would make of those plans, whoever wrote the source.
 """
 
-from libc.stdint cimport uint16_t, uint64_t
+from libc.stdint cimport uint16_t
 from libc.string cimport memcpy
 
 cimport twodelta._kernels.classify as classify
 cimport twodelta._kernels.frames as frames
-cimport twodelta._kernels.plans as plans
 cimport twodelta._kernels.runs as runs
 cimport twodelta._kernels.scan as scan
 
 
-cdef enum Change:
-    NOTHING
-    BETWEEN_TWO_DISTRICTS
-    NEW_DISTRICT  # which the reference writer stores as a snapshot
-
-
-cdef inline size_t size_of_first_district(
-    const frames.Frame* delta, const uint16_t* lengths
-) noexcept nogil:
-    """How many nodes a delta gives to its label `a`."""
-    cdef size_t run, size = 0
-    for run in range(0, delta.n_words, 2):
-        size += lengths[run]
-    return size
-
-
-cdef inline bint all_moved_to(const plans.Plan* plan, uint16_t label) noexcept nogil:
-    cdef size_t block
-    cdef uint64_t marks
-    for block in range((plan.n_nodes + 63) >> 6):
-        marks = plan.marks[block]
-        while marks:
-            if plan.labels[(block << 6) + scan.ctz(marks)] != label:
-                return False
-            marks &= marks - 1
-    return True
-
-
-cdef inline Change change_made(
-    const plans.Plan* plan, const frames.Frame* delta, const uint16_t* lengths
-) noexcept nogil:
-    """What the delta that was just played did, from the marks that it left."""
-    cdef size_t block, n_moved = 0
-    for block in range((plan.n_nodes + 63) >> 6):
-        n_moved += scan.popcount(plan.marks[block])
-    if n_moved == 0:
-        return NOTHING
-    # Sizes are compared first, as that is much quicker than visiting the nodes.
-    cdef size_t size_of_a = size_of_first_district(delta, lengths)
-    if n_moved == size_of_a and all_moved_to(plan, delta.a):
-        return NEW_DISTRICT
-    if n_moved == delta.n_nodes - size_of_a and all_moved_to(plan, delta.b):
-        return NEW_DISTRICT
-    return BETWEEN_TWO_DISTRICTS
+cdef inline bint has_only_newcomers(const scan.Pair* pair, bint of_a) noexcept nogil:
+    """Whether the delta that was just played has made a district of a label that had no node."""
+    cdef scan.Set nodes = pair.of_a if of_a else pair.of_b
+    cdef size_t i, n_words = 0
+    cdef const scan.Moved* moved
+    for i in range(pair.n_moved):
+        moved = &pair.moved[i]
+        if (moved.to_b if of_a else moved.to_a) or (
+            nodes.nodes[moved.first >> 6] != moved.to_a | moved.to_b
+        ):
+            return False
+    for i in range(pair.n_occupied):
+        n_words += scan.popcount(nodes.occupied[i])
+    return n_words == pair.n_moved
 
 
 cdef inline frames.Status add_played_delta(
@@ -65,12 +34,12 @@ cdef inline frames.Status add_played_delta(
     """Add one sample of a delta that has been played on `state.plan`."""
     if state.variant != frames.TWODELTA:
         return classify.add_snapshot(state)
-    cdef Change change = change_made(&state.plan, delta, lengths)
-    if change == NOTHING:
+    cdef const scan.Pair* pair = &state.plan.pair
+    if pair.n_moved == 0:
         return classify.add_repeats(state, 1)
-    if change == NEW_DISTRICT or state.n_deltas >= state.checkpoint_every:
+    if has_only_newcomers(pair, True) or has_only_newcomers(pair, False):
         return classify.add_snapshot(state)
-    if delta.n_words > frames.MAX_PAYLOAD // 2:
+    if state.n_deltas >= state.checkpoint_every or delta.n_words > frames.MAX_PAYLOAD // 2:
         return classify.add_snapshot(state)
     cdef frames.Frame* frame = frames.draft(state.batch, delta.n_words)
     if frame == NULL:

@@ -38,12 +38,12 @@ cdef struct Frame:
     int64_t offset  # of the bytes that it was read from
     size_t start  # its first word in the batch
     uint32_t n_words  # a snapshot's are (label, length) pairs; a delta's are lengths
-    uint32_t n_nodes  # the sum of the lengths
+    uint32_t n_nodes  # the sum of the lengths; or, for moves, the plan's length
     uint16_t a
     uint16_t b
     uint16_t count
-    bint is_delta
-    bint is_moves  # only on the way to a sink that asks for them; see moves.pxd
+    bint is_delta  # it changes only the districts `a` and `b`
+    bint is_moves  # its words are as in moves.pxd, whether or not it is a delta
 
 cdef struct Batch:
     Frame* frames

@@ -1,8 +1,9 @@
-"""The buffers that hold one plan, padded and aligned for the scans."""
+"""One plan, padded and aligned for the scans, and the ways to change it."""
 
 from libc.stdint cimport uint8_t, uint16_t, uint64_t, uintptr_t
 from libc.stdlib cimport calloc, free
 
+cimport twodelta._kernels.districts as districts
 cimport twodelta._kernels.scan as scan
 
 
@@ -11,9 +12,10 @@ cdef struct Plan:
     void* memory
     size_t room
     size_t n_nodes  # 0 before the first plan
-    uint16_t* labels
+    uint16_t* labels  # whoever changes them in another way than those below calls `forget_sets`
     uint16_t* spare  # a second plan, for whoever needs one
     uint64_t* marks  # a bit per node
+    districts.Held held
     scan.Pair pair
 
 
@@ -22,7 +24,7 @@ cdef inline bint reserve(Plan* plan, size_t n_nodes) noexcept nogil:
     if n_nodes <= plan.room:
         return True
     cdef size_t padded = (n_nodes + scan.PADDING + 511) // 512 * 512
-    cdef void* memory = calloc(4 * padded + padded // 4 + 64, 1)
+    cdef void* memory = calloc(4 * padded + padded // 4 + padded // 64 * sizeof(scan.Moved) + 64, 1)
     if memory == NULL:
         return False
     free(plan.memory)
@@ -31,8 +33,60 @@ cdef inline bint reserve(Plan* plan, size_t n_nodes) noexcept nogil:
     plan.spare = plan.labels + padded
     plan.marks = <uint64_t*>(plan.spare + padded)
     plan.pair.bits = plan.marks + padded // 64
+    plan.pair.moved = <scan.Moved*>(plan.pair.bits + padded // 64)
     return True
 
 
 cdef inline void release(Plan* plan) noexcept nogil:
     free(plan.memory)
+    districts.release(&plan.held)
+
+
+cdef inline void forget_sets(Plan* plan) noexcept nogil:
+    plan.held.n_sets = 0
+
+
+cdef inline scan.Set gathered(Plan* plan, uint16_t label) noexcept nogil:
+    cdef scan.Set nodes = districts.find(&plan.held, label)
+    if nodes.nodes == NULL:
+        nodes = districts.add(&plan.held, label)
+        plan.scans.gather(plan.labels, plan.n_nodes, label, nodes)
+    return nodes
+
+
+cdef inline bint choose_pair(Plan* plan, uint16_t a, uint16_t b) noexcept nogil:
+    """Give `plan.pair` two labels and their sets. False if there is no memory."""
+    cdef scan.Pair* pair = &plan.pair
+    pair.a, pair.b = a, b
+    pair.of_a, pair.of_b = districts.find(&plan.held, a), districts.find(&plan.held, b)
+    if pair.of_a.nodes == NULL or pair.of_b.nodes == NULL:
+        if not districts.make_room(&plan.held, plan.n_nodes, max(a, b)):
+            return False
+        pair.of_a, pair.of_b = gathered(plan, a), gathered(plan, b)
+        pair.n_occupied = plan.held.n_occupied
+    return True
+
+
+cdef inline void swap_moved(Plan* plan) noexcept nogil:
+    """Make the change that `plan.pair.moved` lists."""
+    cdef const scan.Pair* pair = &plan.pair
+    cdef scan.Set of_a = pair.of_a, of_b = pair.of_b
+    cdef size_t i, word
+    cdef uint64_t bits
+    for i in range(pair.n_moved):
+        word, bits = pair.moved[i].first >> 6, pair.moved[i].to_a | pair.moved[i].to_b
+        districts.flip(of_a, word, bits)
+        districts.flip(of_b, word, bits)
+    plan.scans.relabel(plan.labels, pair)
+
+
+cdef inline void flip_if_held(Plan* plan, uint16_t label, size_t node) noexcept nogil:
+    cdef scan.Set nodes = districts.find(&plan.held, label)
+    if nodes.nodes != NULL:
+        districts.flip(nodes, node >> 6, <uint64_t>1 << (node & 63))
+
+
+cdef inline void move(Plan* plan, size_t node, uint16_t label) noexcept nogil:
+    flip_if_held(plan, plan.labels[node], node)
+    flip_if_held(plan, label, node)
+    plan.labels[node] = label

@@ -1,4 +1,4 @@
-/* The passes over a whole plan, compiled once per instruction set and chosen at run time.
+/* The passes over a plan or over two districts, compiled once per instruction set and chosen at run time.
  *
  * They work in blocks of 64 nodes, one bit per node. A plan that we own is padded with
  * TD_PADDING spare labels of any value; a caller's plan is never read past its end.
@@ -9,14 +9,30 @@
 #include "cpu.h"
 
 #define TD_PADDING 128
+#define TD_RUN_SLACK 32
 
 enum { TD_REPEAT, TD_DELTA, TD_SNAPSHOT };
 
-/* Two labels and a string of `size` bits, one per node that holds either: set for a. */
+/* A district's nodes. `occupied` has a bit for each word of `nodes` that is not zero. */
 typedef struct {
-    uint64_t *bits;
+    uint64_t *nodes, *occupied;
+} td_set;
+
+/* The nodes of one block that pass between two districts. */
+typedef struct {
+    uint64_t to_a, to_b;
+    size_t first; /* the node of the lowest bit */
+} td_moved;
+
+/* Two districts, and a change between them. */
+typedef struct {
+    uint16_t a, b; /* their labels */
+    td_set of_a, of_b;
+    size_t n_occupied; /* words in each `occupied` */
+    uint64_t *bits;    /* `size` of them, one per node that is in either: set for a */
     size_t size;
-    uint16_t a, b;
+    td_moved *moved; /* rising, with room for every block and one more */
+    size_t n_moved;
 } td_pair;
 
 /* Shortcuts for a snapshot's (label, length) runs, in groups of eight. */
@@ -34,14 +50,20 @@ typedef struct {
 typedef struct {
     const char *name;
     int level, has_pext;
-    /* Compare `next` with `plan`. For a delta, fill `pair` and bring `plan` up to date;
-     * for a snapshot, `plan` is left part way. */
-    int (*classify)(uint16_t *plan, const uint16_t *next, size_t n, td_pair *pair);
-    /* Fill in the bits of `pair` from `plan`. */
-    void (*project)(const uint16_t *plan, size_t n, td_pair *pair);
-    /* Deal the bits out to the pair's nodes and mark those that change. Returns how many
-     * nodes the pair has, which the caller compares with its size. */
-    size_t (*apply)(uint16_t *plan, size_t n, const td_pair *pair, uint64_t *changed);
+    /* Tell how `next` differs from `plan`. For a delta, fill in the pair's labels and `moved`. */
+    int (*compare)(const uint16_t *plan, const uint16_t *next, size_t n, td_pair *pair);
+    /* Find a label's nodes. */
+    void (*gather)(const uint16_t *plan, size_t n, uint16_t label, td_set set);
+    /* Give the pair's `moved` nodes their new labels. */
+    void (*relabel)(uint16_t *plan, const td_pair *pair);
+    /* Fill in the pair's bits and size from its sets. */
+    void (*project)(td_pair *pair);
+    /* Write the run lengths of its bits, given room for TD_RUN_SLACK more than its size. Returns
+     * how many, or 0 if one does not fit 16 bits. */
+    size_t (*lengths)(uint16_t *lengths, const td_pair *pair);
+    /* Play a delta, whose lengths add up to the pair's size, on its sets, and fill in `moved`.
+     * Returns how many nodes the sets have, which is that size if the delta is sound. */
+    size_t (*deal)(td_pair *pair, const uint16_t *lengths, size_t n_lengths);
     /* Mark and count the nodes at which two padded plans differ. */
     size_t (*differ)(const uint16_t *x, const uint16_t *y, size_t n, uint64_t *changed);
     /* Write out (label, length) runs. */
@@ -55,6 +77,7 @@ typedef struct {
 
 #if defined(_MSC_VER) && !defined(__clang__)
 #define TD_UNROLL
+#define TD_KEEP_SCALAR(value) ((void)0)
 #ifdef TD_X86
 #define TD_PREFETCH(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
 #else
@@ -62,6 +85,8 @@ typedef struct {
 #endif
 #else
 #define TD_UNROLL _Pragma("GCC unroll 8")
+/* Or the compiler puts scalars into a vector one by one, to save a few stores. */
+#define TD_KEEP_SCALAR(value) __asm__ volatile("" : "+r"(value) : : "memory")
 #define TD_PREFETCH(address) __builtin_prefetch((const void *)(address))
 #endif
 

@@ -1,4 +1,4 @@
-"""The passes over a whole plan; scan.h has their contracts."""
+"""The passes over a plan or over two districts; scan.h has their contracts."""
 
 from libc.stdint cimport uint8_t, uint16_t, uint64_t
 
@@ -6,14 +6,29 @@ from libc.stdint cimport uint8_t, uint16_t, uint64_t
 cdef extern from "twodelta/_kernels/scan.h" nogil:
     enum:
         PADDING "TD_PADDING"
+        RUN_SLACK "TD_RUN_SLACK"
         REPEAT "TD_REPEAT"
         DELTA "TD_DELTA"
 
+    ctypedef struct Set "td_set":
+        uint64_t* nodes
+        uint64_t* occupied
+
+    ctypedef struct Moved "td_moved":
+        uint64_t to_a
+        uint64_t to_b
+        size_t first
+
     ctypedef struct Pair "td_pair":
-        uint64_t* bits
-        size_t size
         uint16_t a
         uint16_t b
+        Set of_a
+        Set of_b
+        size_t n_occupied
+        uint64_t* bits
+        size_t size
+        Moved* moved
+        size_t n_moved
 
     ctypedef struct ShortRuns "td_short_runs":
         bint (*find)(uint16_t*, const uint16_t*, size_t, const uint64_t*) noexcept nogil
@@ -23,9 +38,12 @@ cdef extern from "twodelta/_kernels/scan.h" nogil:
     ctypedef struct Scans "td_scans":
         const char* name
         int level
-        int (*classify)(uint16_t*, const uint16_t*, size_t, Pair*) noexcept nogil
-        void (*project)(const uint16_t*, size_t, Pair*) noexcept nogil
-        size_t (*apply)(uint16_t*, size_t, const Pair*, uint64_t*) noexcept nogil
+        int (*compare)(const uint16_t*, const uint16_t*, size_t, Pair*) noexcept nogil
+        void (*gather)(const uint16_t*, size_t, uint16_t, Set) noexcept nogil
+        void (*relabel)(uint16_t*, const Pair*) noexcept nogil
+        void (*project)(Pair*) noexcept nogil
+        size_t (*lengths)(uint16_t*, const Pair*) noexcept nogil
+        size_t (*deal)(Pair*, const uint16_t*, size_t) noexcept nogil
         size_t (*differ)(const uint16_t*, const uint16_t*, size_t, uint64_t*) noexcept nogil
         void (*expand)(uint16_t*, const uint16_t*, size_t) noexcept nogil
         uint64_t (*narrow)(uint16_t*, const void*, size_t, int) noexcept nogil

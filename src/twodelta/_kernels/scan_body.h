@@ -19,10 +19,12 @@
 #define PEXT _pext_u64
 #define PDEP _pdep_u64
 #define POPCOUNT(x) ((int)_mm_popcnt_u64(x))
+#define CTZ _tzcnt_u64
 #else
 #define PEXT td_soft_pext
 #define PDEP td_soft_pdep
 #define POPCOUNT td_soft_popcount
+#define CTZ(x) td_ctz((x) | (uint64_t)1 << 63) /* so that 0 is allowed */
 #endif
 
 /* Plans in a batch follow one another, so reading ahead helps even at a plan's end. */
@@ -34,123 +36,200 @@ TARGET TD_INLINE int FN(block_differs)(const uint16_t *x, const uint16_t *y) {
     return V(any)(any);
 }
 
+TARGET TD_INLINE uint64_t FN(same)(const uint16_t *x, const uint16_t *y) {
+    V(vector) is[PER_BLOCK];
+    EACH_VECTOR is[v] = V(equal)(V(load)(x + v * LANES), V(load)(y + v * LANES));
+    return V(to_mask)(is);
+}
+
 TARGET TD_INLINE uint64_t FN(holds)(const uint16_t *block, V(vector) label) {
     V(vector) is[PER_BLOCK];
     EACH_VECTOR is[v] = V(equal)(V(load)(block + v * LANES), label);
     return V(to_mask)(is);
 }
 
-TARGET TD_INLINE uint64_t FN(holds_either)(const uint16_t *block, V(vector) a, V(vector) b) {
-    V(vector) is[PER_BLOCK];
+/* False if a node of the block changes in any other way than between a and b. Each label of `next`
+ * is read once, so the masks hold even if another thread is changing it. */
+TARGET TD_INLINE int FN(compare_block)(const uint16_t *plan, const uint16_t *next, V(vector) a,
+                                       V(vector) b, td_moved *moved) {
+    V(vector) to_a[PER_BLOCK], to_b[PER_BLOCK], stray = V(splat)(0), swap = V(xor)(a, b);
     EACH_VECTOR {
-        V(vector) labels = V(load)(block + v * LANES);
-        is[v] = V(or)(V(equal)(labels, a), V(equal)(labels, b));
+        V(vector) was = V(load)(plan + v * LANES), change = V(xor)(was, V(load)(next + v * LANES));
+        V(vector) swaps = V(equal)(change, swap);
+        to_a[v] = V(and)(V(equal)(was, b), swaps);
+        to_b[v] = V(and)(V(equal)(was, a), swaps);
+        stray = V(or)(stray, V(and_not)(change, V(or)(to_a[v], to_b[v])));
     }
-    return V(to_mask)(is);
-}
-
-/* Append the pair's bits for the first n nodes. Returns whether any of them holds b. */
-TARGET TD_INLINE int FN(project_onto)(td_appender *out, const uint16_t *plan, size_t n,
-                                      V(vector) a, V(vector) b) {
-    uint64_t had_b = 0;
-    for (size_t i = 0; i < n; i += 64) {
-        uint64_t in_pair = FN(holds_either)(plan + i, a, b), is_a;
-        if (n - i < 64) in_pair &= td_low_bits(n - i);
-        if (!in_pair) continue;
-        is_a = FN(holds)(plan + i, a);
-        had_b |= in_pair & ~is_a;
-        td_append(out, PEXT(is_a, in_pair), POPCOUNT(in_pair));
-    }
-    return had_b != 0;
-}
-
-TARGET static void FN(project)(const uint16_t *plan, size_t n, td_pair *pair) {
-    td_appender out = {pair->bits, 0, 0};
-    FN(project_onto)(&out, plan, n, V(splat)(pair->a), V(splat)(pair->b));
-    out.words[out.size >> 6] = out.word;
-    pair->size = out.size;
-}
-
-/* One block of a delta; false if a node changes in any other way than between a and b.
- * The bits come from our own copy, so they hold even if another thread is changing `next`. */
-TARGET TD_INLINE int FN(classify_block)(td_appender *out, uint16_t *plan, const uint16_t *next,
-                                        uint64_t valid, V(vector) a, V(vector) b, V(vector) *had_b) {
-    V(vector) is_a[PER_BLOCK], stray = V(splat)(0), swap = V(xor)(a, b);
-    uint64_t in_pair = FN(holds_either)(plan, a, b) & valid;
-    if (!in_pair) return !FN(block_differs)(plan, next);
-    EACH_VECTOR {
-        V(vector) was = V(load)(plan + v * LANES), now = V(load)(next + v * LANES);
-        V(vector) change = V(xor)(was, now), was_b = V(equal)(was, b);
-        V(vector) swaps = V(and)(V(or)(V(equal)(was, a), was_b), V(equal)(change, swap));
-        stray = V(or)(stray, V(and_not)(change, swaps));
-        *had_b = V(or)(*had_b, was_b);
-        is_a[v] = V(equal)(now, a);
-        V(store)(plan + v * LANES, now);
-    }
-    td_append(out, PEXT(V(to_mask)(is_a), in_pair), POPCOUNT(in_pair));
+    moved->to_a = V(to_mask)(to_a);
+    moved->to_b = V(to_mask)(to_b);
     return !V(any)(stray);
 }
 
-TARGET static int FN(classify)(uint16_t *plan, const uint16_t *next, size_t n, td_pair *pair) {
-    td_appender out = {pair->bits, 0, 0};
-    size_t whole = n & ~(size_t)63, i = 0, first;
-    V(vector) a, b, had_b;
-    for (; i < whole && !FN(block_differs)(plan + i, next + i); i += 64) READ_AHEAD(next + i);
-    for (first = i; first < n && plan[first] == next[first];) first++;
-    if (first == n) return TD_REPEAT;
-    pair->a = plan[first];
-    pair->b = next[first];
-    if (pair->a == pair->b) return TD_SNAPSHOT;
-    a = V(splat)(pair->a);
-    b = V(splat)(pair->b);
-    had_b = V(splat)((uint16_t)FN(project_onto)(&out, plan, i, a, b));
-    for (; i < whole; i += 64) {
-        READ_AHEAD(next + i);
-        if (!FN(classify_block)(&out, plan + i, next + i, ~(uint64_t)0, a, b, &had_b))
-            return TD_SNAPSHOT;
+TARGET static int FN(compare)(const uint16_t *plan, const uint16_t *next, size_t n, td_pair *pair) {
+    size_t whole = n & ~(size_t)63;
+    uint16_t tail[64];
+    td_moved *moved = pair->moved;
+    V(vector) a = V(splat)(0), b = a;
+    memcpy(tail, plan + whole, sizeof(tail));
+    memcpy(tail, next + whole, (n - whole) * 2);
+    for (size_t start = 0; start < n; start += 64 * 64) {
+        /* The blocks that differ are first marked, since a branch for each would be mispredicted. */
+        size_t stop = whole - start < 64 * 64 ? whole : start + 64 * 64;
+        uint64_t differing = 0, bit = 1;
+        for (size_t i = start; i < stop; i += 64, bit <<= 1) {
+            READ_AHEAD(next + i);
+            differing |= bit & (0 - (uint64_t)FN(block_differs)(plan + i, next + i));
+        }
+        if (stop == whole && FN(block_differs)(plan + whole, tail)) differing |= bit;
+        for (; differing; differing &= differing - 1, moved++) {
+            size_t first = start + 64 * CTZ(differing);
+            const uint16_t *was = plan + first, *now = first < whole ? next + first : tail;
+            if (moved == pair->moved) {
+                size_t at = CTZ(~FN(same)(was, now)) & 63;
+                a = V(splat)(pair->a = was[at]);
+                b = V(splat)(pair->b = now[at]);
+            }
+            moved->first = first;
+            if (!FN(compare_block)(was, now, a, b, moved)) return TD_SNAPSHOT;
+        }
     }
-    if (i < n) {
-        /* Both tails are padded with a, which neither changes nor counts as b. */
-        uint16_t tail[64];
-        EACH_VECTOR V(store)(tail + v * LANES, a);
-        EACH_VECTOR V(store)(plan + n + v * LANES, a);
-        memcpy(tail, next + i, (n - i) * 2);
-        if (!FN(classify_block)(&out, plan + i, tail, td_low_bits(n - i), a, b, &had_b))
-            return TD_SNAPSHOT;
+    pair->n_moved = (size_t)(moved - pair->moved);
+    return pair->n_moved == 0 ? TD_REPEAT : pair->a == pair->b ? TD_SNAPSHOT : TD_DELTA;
+}
+
+TARGET static void FN(gather)(const uint16_t *plan, size_t n, uint16_t label, td_set set) {
+    V(vector) wanted = V(splat)(label);
+    for (size_t start = 0; start < n; start += 64 * 64) {
+        size_t stop = n - start < 64 * 64 ? n : start + 64 * 64;
+        uint64_t occupied = 0, bit = 1;
+        for (size_t i = start; i < stop; i += 64, bit <<= 1) {
+            uint64_t nodes = FN(holds)(plan + i, wanted);
+            if (n - i < 64) nodes &= td_low_bits(n - i);
+            set.nodes[i >> 6] = nodes;
+            occupied |= bit & (0 - (uint64_t)(nodes != 0));
+        }
+        set.occupied[start >> 12] = occupied;
+    }
+}
+
+TARGET static void FN(relabel)(uint16_t *plan, const td_pair *pair) {
+    V(vector) swap = V(splat)(pair->a ^ pair->b);
+    const td_moved *end = pair->moved + pair->n_moved;
+    for (const td_moved *moved = pair->moved; moved < end; moved++) {
+        V(vector) is_moved[PER_BLOCK];
+        uint16_t *block = plan + moved->first;
+        V(from_mask)(is_moved, moved->to_a | moved->to_b);
+        EACH_VECTOR {
+            uint16_t *at = block + v * LANES;
+            V(store)(at, V(xor)(V(load)(at), V(and)(is_moved[v], swap)));
+        }
+    }
+}
+
+TARGET static void FN(project)(td_pair *pair) {
+    const td_set a = pair->of_a, b = pair->of_b;
+    td_appender out = {pair->bits, 0, 0};
+    for (size_t i = 0, n = pair->n_occupied; i < n; i++) {
+        for (uint64_t left = a.occupied[i] | b.occupied[i]; left; left &= left - 1) {
+            size_t at = 64 * i + CTZ(left);
+            uint64_t both = a.nodes[at] | b.nodes[at];
+            td_append(&out, PEXT(a.nodes[at], both), POPCOUNT(both));
+        }
     }
     out.words[out.size >> 6] = out.word;
     pair->size = out.size;
-    return V(any)(had_b) ? TD_DELTA : TD_SNAPSHOT;
 }
 
-TARGET static size_t FN(apply)(uint16_t *plan, size_t n, const td_pair *pair, uint64_t *changed) {
-    V(vector) a = V(splat)(pair->a), b = V(splat)(pair->b), swap = V(xor)(a, b);
+TARGET static size_t FN(lengths)(uint16_t *lengths, const td_pair *pair) {
     const uint64_t *bits = pair->bits;
-    size_t used = 0;
-    for (size_t i = 0; i < n; i += 64) {
-        uint64_t in_pair = FN(holds_either)(plan + i, a, b), moves = 0;
-        if (n - i < 64) in_pair &= td_low_bits(n - i);
-        if (in_pair) {
-            V(vector) is_moved[PER_BLOCK];
-            moves = (PDEP(td_bits_at(bits, used), in_pair) ^ FN(holds)(plan + i, a)) & in_pair;
-            used += POPCOUNT(in_pair);
-            V(from_mask)(is_moved, moves);
-            EACH_VECTOR {
-                uint16_t *at = plan + i + v * LANES;
-                V(store)(at, V(xor)(V(load)(at), V(and)(is_moved[v], swap)));
+    size_t size = pair->size, n, total = 0;
+    uint64_t carry = bits[0] & 1;
+    uint16_t *end = lengths + 1;
+    /* First where each run starts, modulo 65,536: several at a time, to spare a branch for each. */
+    lengths[0] = 0;
+    for (size_t first = 0; first < size; first += 64) {
+        uint64_t word = bits[first >> 6];
+        uint64_t starts = (word ^ (word << 1 | carry)) & td_low_bits(size - first);
+        uint16_t *out = end;
+        carry = word >> 63;
+        end += POPCOUNT(starts);
+        do {
+            TD_UNROLL for (int j = 0; j < 8; j++, starts &= starts - 1) {
+                TD_KEEP_SCALAR(starts);
+                *out++ = (uint16_t)(first + CTZ(starts));
             }
-        }
-        changed[i >> 6] = moves;
+        } while (out < end);
     }
+    *end = (uint16_t)size;
+    n = (size_t)(end - lengths);
+    for (uint16_t *at = lengths; at < end; at += 16) {
+        uint16_t differences[16];
+        for (int j = 0; j < 16; j++) differences[j] = (uint16_t)(at[j + 1] - at[j]);
+        memcpy(at, differences, sizeof(differences));
+    }
+    if (size <= 0xFFFF) return n;
+    for (size_t i = 0; i < n; i++) total += lengths[i];
+    return total == size ? n : 0;
+}
+
+/* The inverse of `lengths`, for runs that begin with a. */
+TARGET TD_INLINE void FN(spread)(uint64_t *bits, size_t size, const uint16_t *lengths, size_t n) {
+    size_t at = 0, n_words = (size >> 6) + 1;
+    uint64_t word = 0, carry = 0;
+    memset(bits, 0, n_words * 8);
+    /* Each run flips the rest of its word; the second loop carries that into later words. */
+    for (size_t i = 0; i < n; i++) {
+        size_t next = at + lengths[i];
+        word ^= ~(uint64_t)0 << (at & 63);
+        bits[at >> 6] = word;
+        word &= 0 - (uint64_t)((at ^ next) < 64);
+        at = next;
+    }
+    for (size_t i = 0; i < n_words; i++) {
+        bits[i] = word = bits[i] ^ carry;
+        carry = 0 - (word >> 63);
+    }
+}
+
+TARGET static size_t FN(deal)(td_pair *pair, const uint16_t *lengths, size_t n_lengths) {
+    const td_set a = pair->of_a, b = pair->of_b;
+    const uint64_t *bits = pair->bits;
+    td_moved *out = pair->moved;
+    size_t used = 0;
+    FN(spread)(pair->bits, pair->size, lengths, n_lengths);
+    for (size_t i = 0, n = pair->n_occupied; i < n; i++) {
+        uint64_t *of_a = a.nodes + 64 * i, *of_b = b.nodes + 64 * i;
+        uint64_t has_a = a.occupied[i], has_b = b.occupied[i], changed = 0, changes[64];
+        for (uint64_t left = has_a | has_b; left; left &= left - 1) {
+            size_t at = CTZ(left);
+            uint64_t both = of_a[at] | of_b[at];
+            changes[at] = of_a[at] ^ PDEP(td_bits_at(bits, used), both);
+            changed |= (uint64_t)(changes[at] != 0) << at;
+            used += POPCOUNT(both);
+        }
+        for (; changed; changed &= changed - 1, out++) {
+            size_t at = CTZ(changed);
+            uint64_t was_a = of_a[at], was_b = of_b[at], moves = changes[at];
+            uint64_t others = ~((uint64_t)1 << at);
+            of_a[at] = was_a ^ moves;
+            of_b[at] = was_b ^ moves;
+            has_a = (has_a & others) | (uint64_t)(was_a != moves) << at;
+            has_b = (has_b & others) | (uint64_t)(was_b != moves) << at;
+            out->to_a = was_b & moves;
+            out->to_b = was_a & moves;
+            out->first = 64 * (64 * i + at);
+        }
+        a.occupied[i] = has_a;
+        b.occupied[i] = has_b;
+    }
+    pair->n_moved = (size_t)(out - pair->moved);
     return used;
 }
 
 TARGET static size_t FN(differ)(const uint16_t *x, const uint16_t *y, size_t n, uint64_t *changed) {
     size_t count = 0;
     for (size_t i = 0; i < n; i += 64) {
-        V(vector) same[PER_BLOCK];
-        EACH_VECTOR same[v] = V(equal)(V(load)(x + i + v * LANES), V(load)(y + i + v * LANES));
-        changed[i >> 6] = ~V(to_mask)(same) & td_low_bits(n - i);
+        changed[i >> 6] = ~FN(same)(x + i, y + i) & td_low_bits(n - i);
         count += POPCOUNT(changed[i >> 6]);
     }
     return count;
@@ -212,10 +291,11 @@ TARGET static uint64_t FN(narrow)(uint16_t *plan, const void *values, size_t n, 
 }
 
 static const td_scans FN(scans) = {
-    QUOTE(SET), LEVEL, HAS_PEXT, FN(classify), FN(project), FN(apply), FN(differ), FN(expand),
-    FN(narrow), FN(narrow_from), SHORT_RUNS,
+    QUOTE(SET), LEVEL, HAS_PEXT, FN(compare), FN(gather), FN(relabel), FN(project), FN(lengths),
+    FN(deal), FN(differ), FN(expand), FN(narrow), FN(narrow_from), SHORT_RUNS,
 };
 
+#undef CTZ
 #undef EACH_VECTOR
 #undef FN
 #undef HAS_NARROW

@@ -3,19 +3,22 @@
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uint32_t
 
 cimport twodelta._core as core
 cimport twodelta._kernels.archive_steps as steps
 cimport twodelta._kernels.classify as classify
 cimport twodelta._kernels.frames as frames
+cimport twodelta._kernels.moves as moves
 cimport twodelta._kernels.plans as plans
 from twodelta._containers.archive.edges cimport EdgeGraph
 
 cdef enum:
     BATCH_FRAMES = 2048
     BATCH_WORDS = 65536
+    LOOKUP_FRAMES = 128
     WORK_PER_STRETCH = 16777216  # nodes and edges, times steps, between looks at Ctrl-C
+    WORK_OF_A_MOVE = 256
 
 
 @cython.final
@@ -34,7 +37,7 @@ cdef class StepDecoder:
     cdef classify.Classifier out  # its plan has districts, and not their labels
     cdef int64_t offset, start, stop, steps_left, snapshots_left
     cdef int64_t sample  # the next step's first
-    cdef size_t n_wanted  # frames in the next batch; few at first, since a lookup needs one
+    cdef size_t n_wanted  # frames in the next batch; few at first, since that may be all it takes
     cdef bint has_snapshot
 
     def __cinit__(self, EdgeGraph edges not None, block, bytes coded not None, start, make_error):
@@ -70,16 +73,36 @@ cdef class StepDecoder:
             coder.status = steps.DAMAGED
         return count if coder.status == steps.SOUND else 0
 
+    cdef frames.Status add_moves(self) noexcept nogil:
+        cdef const steps.Block* block = &self.block
+        cdef frames.Frame* frame = moves.draft(self.out.batch, block.moves.size)
+        cdef size_t i
+        cdef uint32_t node
+        if frame == NULL:
+            return frames.NO_MEMORY
+        for i in range(block.moves.size):
+            node = block.moves.items[i]
+            moves.append(self.out.batch, frame, node, block.label_of[self.out.plan.labels[node]])
+        frame.n_nodes, frame.is_delta = self.out.plan.n_nodes, block.is_within_pair
+        frame.a, frame.b = block.a, block.b
+        frames.accept(self.out.batch)
+        return frames.OK
+
+    cdef frames.Status add_delta(self) noexcept nogil:
+        plans.forget_sets(&self.out.plan)
+        if not plans.choose_pair(&self.out.plan, self.block.a, self.block.b):
+            return frames.NO_MEMORY
+        return classify.add_delta(&self.out)
+
     cdef frames.Status add_frame(self, uint16_t count) noexcept nogil:
-        cdef plans.Plan* plan = &self.out.plan
         cdef const steps.Block* block = &self.block
         cdef frames.Status status
         cdef size_t i
         cdef bint is_delta = self.has_snapshot and block.is_within_pair
-        if is_delta and block.sizes[block.a] + block.sizes[block.b]:
-            plan.pair.a, plan.pair.b = block.a, block.b
-            plan.scans.project(plan.labels, plan.n_nodes, &plan.pair)
-            status = classify.add_delta(&self.out)
+        if self.has_snapshot and block.moves.size:
+            status = self.add_moves()
+        elif is_delta and block.sizes[block.a] + block.sizes[block.b]:
+            status = self.add_delta()
         else:
             status = classify.add_snapshot(&self.out)
         if status != frames.OK:
@@ -89,40 +112,55 @@ cdef class StepDecoder:
         frame.count, frame.offset, self.has_snapshot = count, self.offset, True
         if frame.is_delta:
             frame.a, frame.b = block.label_of[frame.a], block.label_of[frame.b]
-        else:
+        elif not frame.is_moves:
             for i in range(0, frame.n_words, 2):
                 words[i] = block.label_of[words[i]]
         return frames.OK
 
-    cdef bint fill(self, frames.Batch* batch) noexcept nogil:
+    cdef bint fill(self, frames.Batch* batch, size_t n_wanted, int64_t sample) noexcept nogil:
         """Returns False to be called again."""
         cdef int64_t count, first, work = 0
+        cdef const steps.Graph* graph = &self.edges.graph
         self.out.batch = batch
         while self.steps_left and self.block.coder.status == steps.SOUND:
-            if batch.n_frames >= self.n_wanted or batch.n_words >= BATCH_WORDS:
+            if batch.n_frames >= BATCH_FRAMES or batch.n_words >= BATCH_WORDS:
+                break
+            if batch.n_frames >= n_wanted and self.sample > sample:
                 break
             if work > WORK_PER_STRETCH:
                 return batch.n_frames > 0
             count = self.decode_step()
             first = max(self.sample, self.start)
             self.sample += count
-            work += self.edges.graph.n_nodes + self.edges.graph.n_edges
+            work += WORK_OF_A_MOVE * self.block.moves.size or graph.n_nodes + graph.n_edges
             if self.sample > first and self.add_frame(<uint16_t>(self.sample - first)) != frames.OK:
                 self.block.coder.status = steps.NO_MEMORY
         return True
+
+    @property
+    def n_bytes(self):
+        """The most memory that it holds."""
+        return steps.block_bytes(&self.block) + 5 * self.out.plan.n_nodes + len(self.coded)
 
     def __iter__(self):
         return self
 
     def __next__(self):
+        return self.batch(0, BATCH_FRAMES)
+
+    def batch_with(self, int64_t sample):
+        """The next batch, which unless it is full goes on to that sample and little further."""
+        return self.batch(sample, LOOKUP_FRAMES)
+
+    cdef core.Frames batch(self, int64_t sample, size_t most_wanted):
         cdef core.Frames out = core.Frames()
         cdef bint is_filled = False
         out.make_error, out.first_sample = self.make_error, max(self.sample, self.start)
         while not is_filled:
             PyErr_CheckSignals()
             with nogil:
-                is_filled = self.fill(&out.batch)
-        self.n_wanted = min(2 * self.n_wanted, <size_t>BATCH_FRAMES)
+                is_filled = self.fill(&out.batch, self.n_wanted, sample)
+        self.n_wanted = min(2 * self.n_wanted, most_wanted)
         if out.batch.n_frames:
             return out
         if self.block.coder.status == steps.NO_MEMORY:

@@ -52,13 +52,13 @@ cdef class StepEncoder:
     cdef EdgeGraph edges
     cdef steps.Encoder encoder
     cdef plans.Plan plan, districts
-    cdef list waiting
+    cdef core.Frames waiting  # or None; whoever adds to it or codes it takes it away
     cdef object lock
     cdef readonly int64_t first_sample, n_samples, n_steps, n_snapshots
 
     def __cinit__(self, EdgeGraph edges not None, int64_t first_sample):
         cdef size_t n = edges.graph.n_nodes
-        self.first_sample, self.waiting, self.lock = first_sample, [], threading.Lock()
+        self.first_sample, self.lock = first_sample, threading.Lock()
         self.edges, self.plan.n_nodes, self.plan.scans = edges, n, core.chosen_scans()
         if not plans.reserve(&self.plan, n) or not plans.reserve(&self.districts, n):
             raise MemoryError()
@@ -77,10 +77,10 @@ cdef class StepEncoder:
         cdef steps.List* moved = &self.encoder.moved
         cdef size_t i
         if step.is_moves:
-            moves.play(plan.labels, step, words)
             moved.size = moves.count(step)
             for i in range(moved.size):
                 moved.items[i] = moves.node_at(words, i)
+                plan.labels[moved.items[i]] = moves.label_at(words, i)
         else:
             plan.scans.expand(plan.spare, words, step.n_words // 2)
             plan.scans.differ(plan.labels, plan.spare, plan.n_nodes, plan.marks)
@@ -98,13 +98,12 @@ cdef class StepEncoder:
         cdef const frames.Frame* step
         cdef size_t i
         with self.lock:
-            while self.waiting and self.encoder.block.coder.status == steps.SOUND:
-                source = self.waiting.pop(0)
-                with nogil:
-                    for i in range(source.batch.n_frames):
-                        step = &source.batch.frames[i]
-                        if self.encoder.block.coder.status == steps.SOUND:
-                            self.add_step(step, source.batch.words + step.start)
+            source, self.waiting = self.waiting or core.Frames(), None
+            with nogil:
+                for i in range(source.batch.n_frames):
+                    step = &source.batch.frames[i]
+                    if self.encoder.block.coder.status == steps.SOUND:
+                        self.add_step(step, source.batch.words + step.start)
         if self.encoder.block.coder.status != steps.SOUND:
             raise MemoryError()
 
@@ -168,79 +167,76 @@ cdef class BlockSplitter:
         return 0
 
     cdef int add_frames(self, const frames.Batch* source, size_t first, bint may_end) except -1:
-        cdef core.Frames out = None
-        cdef const frames.Frame* frame
-        cdef bint starts_block
-        cdef size_t i
-        for i in range(first, source.n_frames):
-            frame = &source.frames[i]
-            self.play(frame, source.words + frame.start)
-            starts_block = not self.blocks or (may_end and self.work_left <= 0)
-            if starts_block:
-                self.blocks.append(StepEncoder(self.edges, self.n_samples))
-            if starts_block or out is None:
-                out = core.Frames()
-                self.last_block().waiting.append(out)
-            if starts_block:
-                self.start_block(&out.batch)
-            else:
-                self.work_left -= self.add_step(&out.batch, source, i)
-            frames.last(&out.batch).count, self.count = self.count, frame.count
-            self.add_samples(frame.count)
+        cdef StepEncoder block
+        cdef core.Frames out
+        cdef bint is_new, has_memory = True
+        cdef int64_t n_samples
+        while first < source.n_frames:
+            is_new = not self.blocks or (may_end and self.work_left <= 0)
+            if is_new:
+                self.start_block()
+            block, n_samples = self.last_block(), 0
+            out, block.waiting = block.waiting or core.Frames(), None
+            with nogil:
+                while first < source.n_frames and (self.work_left > 0 or not may_end):
+                    has_memory = self.add_step(&out.batch, source, first, is_new)
+                    if not has_memory:
+                        break
+                    frames.last(&out.batch).count = self.count
+                    self.count = source.frames[first].count
+                    n_samples += self.count
+                    first, is_new = first + 1, False
+            block.waiting = out
+            self.add_samples(n_samples)
+            if not has_memory:
+                raise MemoryError()  # all else has been checked on the way here
         return 0
 
-    cdef int play(self, const frames.Frame* frame, const uint16_t* words) except -1:
-        if frame.is_moves:
-            moves.play(self.state.plan.labels, frame, words)
-        elif replay.play_marking(&self.state, frame, words) != frames.OK:
-            raise MemoryError()  # all else has been checked on the way here
-        return 0
-
-    cdef int start_block(self, frames.Batch* out) except -1:
-        cdef classify.Classifier snapshots
-        memset(&snapshots, 0, sizeof(snapshots))
-        snapshots.plan, snapshots.batch, snapshots.variant = self.state.plan, out, frames.TWODELTA
-        if classify.add_snapshot(&snapshots) != frames.OK:
-            raise MemoryError()
-        cdef int64_t work = max(LEAST_WORK, WORK_PER_NODE * <int64_t>self.state.plan.n_nodes)
+    cdef int start_block(self) except -1:
+        self.blocks.append(StepEncoder(self.edges, self.n_samples))
+        cdef int64_t work = max(LEAST_WORK, WORK_PER_NODE * <int64_t>self.edges.graph.n_nodes)
         work *= GROWTH[min(self.n_blocks, len(GROWTH) - 1)]
         self.work_left = min(MOST_WORK, work)
         self.n_blocks += 1
         return 0
 
-    cdef int64_t add_step(
-        self, frames.Batch* out, const frames.Batch* source, size_t index
-    ) except -1:
-        """For the frame that has just been played. Returns its work."""
+    cdef bint add_step(
+        self, frames.Batch* out, const frames.Batch* source, size_t index, bint starts_block
+    ) noexcept nogil:
+        """Play a frame, and count its work. False if there is no memory."""
         cdef const frames.Frame* frame = &source.frames[index]
-        cdef const plans.Plan* plan = &self.state.plan
-        cdef size_t word, n_moved = 0
-        if frame.is_moves:
-            n_moved = moves.count(frame)
-        else:
-            for word in range((plan.n_nodes + 63) >> 6):
-                n_moved += scan.popcount(plan.marks[word])
-        if frame.is_delta or (n_moved <= moves.FEW and not frame.is_moves):
-            self.add_marked(out, n_moved)
-        elif frames.append_copy(out, source, index) != frames.OK:
-            raise MemoryError()
-        elif not frame.is_moves:
-            # Whole plans count for less than their nodes, since a dictionary needs many of them.
-            return WORK_OF_A_STEP + max(moves.FEW, frame.n_words // 16)
-        return WORK_OF_A_STEP + n_moved
+        if replay.play_marking(&self.state, frame, source.words + frame.start) != frames.OK:
+            return False
+        if starts_block:
+            return self.add_snapshot(out)
+        cdef size_t n_moved = replay.count_moves(&self.state.plan)
+        if frame.is_delta or n_moved <= moves.FEW:
+            self.work_left -= WORK_OF_A_STEP + n_moved
+            return self.add_moved(out, n_moved)
+        if not self.add_snapshot(out):
+            return False
+        # Whole plans count for less than their nodes, since a dictionary needs many of them.
+        self.work_left -= WORK_OF_A_STEP + max(moves.FEW, frames.last(out).n_words // 16)
+        return True
 
-    cdef int add_marked(self, frames.Batch* out, size_t n_moved) except -1:
+    cdef bint add_snapshot(self, frames.Batch* out) noexcept nogil:
+        cdef classify.Classifier snapshots
+        memset(&snapshots, 0, sizeof(snapshots))
+        snapshots.plan, snapshots.batch, snapshots.variant = self.state.plan, out, frames.TWODELTA
+        return classify.add_snapshot(&snapshots) == frames.OK
+
+    cdef bint add_moved(self, frames.Batch* out, size_t n_moved) noexcept nogil:
         cdef const plans.Plan* plan = &self.state.plan
         cdef frames.Frame* step = moves.draft(out, n_moved)
-        cdef size_t word, node
+        cdef size_t i, node
         cdef uint64_t marks
         if step == NULL:
-            raise MemoryError()
-        for word in range((plan.n_nodes + 63) >> 6):
-            marks = plan.marks[word]
+            return False
+        for i in range(plan.pair.n_moved):
+            marks = plan.pair.moved[i].to_a | plan.pair.moved[i].to_b
             while marks:
-                node = (word << 6) + scan.ctz(marks)
+                node = plan.pair.moved[i].first + scan.ctz(marks)
                 moves.append(out, step, <uint32_t>node, plan.labels[node])
                 marks &= marks - 1
         frames.accept(out)
-        return 0
+        return True

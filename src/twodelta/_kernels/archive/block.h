@@ -109,6 +109,7 @@ typedef struct {
     /* What that step changed: no label of a district, and no node outside these two. */
     int is_within_pair;
     uint32_t a, b;
+    td_list moves; /* the nodes that it moved, rising, if it did just that; otherwise none */
 
     td_model model;
     td_weight *edge_weights;
@@ -129,11 +130,13 @@ typedef struct {
 
     void *arrays[TD_MAX_ARRAYS];
     int n_arrays;
+    size_t n_bytes; /* of those */
 } td_block;
 
 /* Zeros, with one place to spare, that last as long as the block. Check the coder's status. */
 static void *td_new_array(td_block *block, size_t n, size_t item_size) {
     void *array = calloc(n + 1, item_size);
+    block->n_bytes += (n + 1) * item_size;
     if (array == NULL) td_fail(&block->coder, TD_NO_MEMORY);
     return block->arrays[block->n_arrays++] = array;
 }
@@ -141,6 +144,7 @@ static void *td_new_array(td_block *block, size_t n, size_t item_size) {
 /* For what is written before it is read. Pages that are never used then cost nothing. */
 static uint32_t *td_new_numbers(td_block *block, size_t n) {
     void *array = malloc((n + 1) * sizeof(uint32_t));
+    block->n_bytes += (n + 1) * sizeof(uint32_t);
     if (array == NULL) td_fail(&block->coder, TD_NO_MEMORY);
     return (uint32_t *)(block->arrays[block->n_arrays++] = array);
 }
@@ -154,7 +158,7 @@ static void td_open_block(td_block *block, const td_graph *graph, uint16_t *dist
                           uint16_t *labels, int level) {
     size_t n = graph->n_nodes, m = graph->n_edges, k = td_max_districts(graph);
     td_list *of_nodes[] = {&block->inside,  &block->beyond, &block->touched,  &block->contested,
-                           &block->corners, &block->gaps,   &block->along_old};
+                           &block->corners, &block->gaps,   &block->along_old, &block->moves};
     td_list *of_districts[] = {&block->listed, &block->spare_labels, &block->used_labels,
                                &block->carved};
     block->graph = graph;
@@ -183,6 +187,12 @@ static void td_open_block(td_block *block, const td_graph *graph, uint16_t *dist
     block->border.n_foreign = td_new_numbers(block, n);
     block->border.bits = (uint64_t *)td_new_array(block, n / 64 + 1, 8);
     block->border.sums = td_new_numbers(block, n / 64 + 2);
+}
+
+static inline size_t td_block_bytes(const td_block *block) {
+    const td_dictionary *dictionary = &block->dictionary;
+    return block->n_bytes + dictionary->run_room * sizeof(td_run) +
+           dictionary->entry_room * sizeof(td_entry);
 }
 
 static inline void td_close_block(td_block *block) {

@@ -103,6 +103,8 @@ static void td_move(td_block *block, uint32_t node, uint32_t to) {
 static void td_code_moves_step(td_block *block, td_list moved) {
     td_coder *coder = &block->coder;
     uint32_t n_moves = td_code_number(coder, &block->model.n_moves, moved.size + 1) - 1;
+    td_list *listed = &block->moves;
+    int is_listed = block->is_within_pair; /* or else districts have been renamed */
     if (n_moves == 0) block->is_within_pair = 0;
     if (n_moves > 0 && !block->border.is_current) td_find_border_nodes(block);
     for (uint32_t i = 0; i < n_moves && td_is_sound(block); i++) {
@@ -129,7 +131,10 @@ static void td_code_moves_step(td_block *block, td_list moved) {
         block->a = a;
         block->b = b;
         td_move(block, node, to);
+        is_listed = is_listed && (i == 0 || node > listed->items[i - 1]);
+        if (is_listed) td_push(listed, node);
     }
+    if (!is_listed) listed->size = 0;
 }
 
 #endif

@@ -53,6 +53,7 @@ static void td_code_step(td_block *block, const td_step *step) {
     }
     block->work_left = TD_VISITS_PER_STEP * (graph->n_nodes + 2 * (int64_t)graph->n_edges);
     block->is_within_pair = 1;
+    block->moves.size = 0;
     if (kind == TD_PLAIN_PAIR || kind == TD_PLAIN_WHOLE) {
         td_code_plain_step(block, kind);
         return;

@@ -10,10 +10,12 @@ from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 
 cimport twodelta._core as core
 cimport twodelta._kernels.frames as frames
+cimport twodelta._kernels.moves as moves
 cimport twodelta._kernels.plans as plans
-cimport twodelta._kernels.runs as runs
+cimport twodelta._kernels.replay as replay
 cimport twodelta._kernels.scan as scan
 cimport twodelta.scores._engine.sets as sets
+from twodelta._kernels.districts cimport flip
 
 import numpy as np
 
@@ -41,7 +43,6 @@ cdef class ChangeTracker:
     cdef sets.Districts districts
     cdef const uint32_t* district_of
     cdef const uint16_t* label_of
-    cdef const sets.Loops* loops
     cdef plans.Plan plan  # deltas leave its labels behind
     cdef sets.Changed behind
     cdef bint has_plan
@@ -58,9 +59,9 @@ cdef class ChangeTracker:
         cdef size_t k = len(districts), n_words = sets.lay_out(&self.districts, n_nodes, k)
         self.batches, self.current, self.sample = iter(batches), core.Frames(), sample
         self.held, self.plan.scans = [], core.chosen_scans()
-        self.loops = sets.loops_for(self.plan.scans)
         if not plans.reserve(&self.plan, n_nodes + 1):
             raise MemoryError()
+        self.plan.n_nodes, self.plan.pair.n_occupied = n_nodes, self.districts.n_occupied
         district_of = np.full(N_LABELS, k, np.uint32)
         district_of[districts] = np.arange(k)
         self.district_of = <uint32_t*>self.hold(district_of)
@@ -68,9 +69,9 @@ cdef class ChangeTracker:
         self.districts.words = <uint64_t*>self.zeros(8 * n_words)
         self.behind.districts = <uint32_t*>self.zeros(4 * (k + 2))
         self.behind.is_listed = <uint32_t*>self.zeros(4 * (k + 1))
-        # A frame has at most a word per node, and a change per district or per few nodes.
-        cdef size_t most = sizeof(sets.Moved) * (n_nodes + 1)
-        most += sizeof(sets.Change) * (k + 1 + n_nodes // AFRESH_DIVISOR)
+        # A frame has at most a word per node, and a change per district or per node.
+        cdef size_t most = sizeof(scan.Moved) * (n_nodes + 1)
+        most += sizeof(sets.Change) * (k + 1 + n_nodes)
         self.room = self.end = <char*>self.zeros(PIECE_BYTES + most)
 
     def __dealloc__(self):
@@ -83,9 +84,9 @@ cdef class ChangeTracker:
     cdef void* zeros(self, size_t n_bytes) except NULL:
         return self.hold(np.zeros(n_bytes // 8 + 1, np.uint64))
 
-    cdef inline sets.Moved* moved(self) noexcept nogil:
+    cdef inline scan.Moved* moved(self) noexcept nogil:
         """Where the words of the next change go."""
-        return <sets.Moved*>(self.end + sizeof(sets.Change))
+        return <scan.Moved*>(self.end + sizeof(sets.Change))
 
     cdef inline void write(self, size_t a, size_t b, size_t n_moved) noexcept nogil:
         """Add the change whose words are in `moved`."""
@@ -104,29 +105,24 @@ cdef class ChangeTracker:
     cdef inline frames.Status play_delta(
         self, const frames.Frame* frame, const uint16_t* words
     ) noexcept nogil:
-        cdef size_t a = self.district_of[frame.a], b = self.district_of[frame.b], n_held, n_moved
+        cdef size_t a = self.district_of[frame.a], b = self.district_of[frame.b]
         cdef size_t k = self.districts.n_districts
-        if frame.n_nodes > self.districts.n_nodes:
-            return frames.RUNS_TOO_LONG
+        cdef scan.Pair* pair = &self.plan.pair
         if a == k or (b == k and frame.n_words > 1):
             return UNEXPECTED
-        self.plan.pair.size = frame.n_nodes
-        runs.to_pair(&self.plan.pair, words, frame.n_words)
-        n_held = self.loops.deal(
-            sets.set_of(&self.districts, a), sets.set_of(&self.districts, b),
-            self.districts.n_occupied, self.plan.pair.bits, self.moved(), &n_moved,
-        )
-        if n_held != frame.n_nodes:
-            return frames.RUNS_TOO_SHORT if n_held > frame.n_nodes else frames.RUNS_TOO_LONG
-        sets.note(&self.behind, a)
-        sets.note(&self.behind, b)
-        self.write(a, b, n_moved)
-        return frames.OK
+        pair.of_a, pair.of_b = sets.set_of(&self.districts, a), sets.set_of(&self.districts, b)
+        pair.moved = self.moved()
+        cdef frames.Status status = replay.deal(&self.plan, frame, words)
+        if status == frames.OK:
+            sets.note(&self.behind, a)
+            sets.note(&self.behind, b)
+            self.write(a, b, pair.n_moved)
+        return status
 
     cdef void catch_up_labels(self) noexcept nogil:
         cdef size_t i, j, district
         cdef uint64_t bits
-        cdef sets.Moved* words = self.moved()
+        cdef scan.Moved* words = self.moved()
         for i in range(self.behind.n):
             district = self.behind.districts[i]
             for j in range(sets.list_words(&self.districts, district, words)):
@@ -154,6 +150,7 @@ cdef class ChangeTracker:
 
     cdef frames.Status start_afresh(self, const uint16_t* words, size_t n_words) noexcept nogil:
         cdef size_t i, district, stop, length, node = 0
+        cdef uint64_t bits
         sets.empty_all(&self.districts)
         for i in range(0, n_words, 2):
             district, stop = self.district_of[words[i]], node + words[i + 1]
@@ -161,40 +158,59 @@ cdef class ChangeTracker:
                 return UNEXPECTED
             while node < stop:
                 length = min(stop, (node | 63) + 1) - node
-                sets.add(
-                    sets.set_of(&self.districts, district),
-                    node >> 6,
-                    scan.low_bits(length) << (node & 63),
-                )
+                bits = scan.low_bits(length) << (node & 63)
+                flip(sets.set_of(&self.districts, district), node >> 6, bits)
                 node += length
         self.write_plan()
         return frames.OK
 
+    cdef inline bint move(self, size_t node, uint16_t old_label, uint16_t label) noexcept nogil:
+        """Add a node to the last change, or to a new one if that is of another pair of districts.
+
+        The frame's first change begins empty, and nodes rise. False if the label is unknown.
+        """
+        cdef size_t old = self.district_of[old_label], new = self.district_of[label]
+        cdef size_t a = min(old, new), b = max(old, new), word = node >> 6
+        cdef uint64_t bit = <uint64_t>1 << (node & 63)
+        if new == self.districts.n_districts:
+            return False
+        if self.last.n_moved and (self.last.a != a or self.last.b != b):
+            self.write(a, b, 0)
+        self.last.a, self.last.b = a, b
+        if self.last.n_moved == 0 or (<scan.Moved*>self.end - 1).first != 64 * word:
+            (<scan.Moved*>self.end)[0] = scan.Moved(0, 0, 64 * word)
+            self.end += sizeof(scan.Moved)
+            self.last.n_moved += 1
+        (<scan.Moved*>self.end - 1).to_a |= bit if new == a else 0
+        (<scan.Moved*>self.end - 1).to_b |= bit if new == b else 0
+        flip(sets.set_of(&self.districts, old), word, bit)
+        flip(sets.set_of(&self.districts, new), word, bit)
+        return True
+
     cdef frames.Status move_marked(self) noexcept nogil:
-        """A change for each stretch of the marked nodes that keeps to one pair of districts."""
-        cdef size_t word, node, old, new, n = 0, k = self.districts.n_districts, a = k, b = k
-        cdef uint64_t marks, bit
+        cdef size_t word, node
+        cdef uint64_t marks
+        self.write(0, 0, 0)
         for word in range(self.districts.n_words):
             marks = self.plan.marks[word]
             while marks:
-                node, bit = 64 * word + scan.ctz(marks), marks & (0 - marks)
-                marks ^= bit
-                old = self.district_of[self.plan.spare[node]]
-                new = self.district_of[self.plan.labels[node]]
-                if new == k:
+                node = 64 * word + scan.ctz(marks)
+                marks &= marks - 1
+                if not self.move(node, self.plan.spare[node], self.plan.labels[node]):
                     return UNEXPECTED
-                if min(old, new) != a or max(old, new) != b:
-                    if n:
-                        self.write(a, b, n)
-                    a, b, n = min(old, new), max(old, new), 0
-                if n == 0 or self.moved()[n - 1].first != 64 * word:
-                    self.moved()[n] = sets.Moved(0, 0, 64 * word)
-                    n += 1
-                self.moved()[n - 1].to_a |= bit if new == a else 0
-                self.moved()[n - 1].to_b |= bit if new == b else 0
-                sets.remove(sets.set_of(&self.districts, old), word, bit)
-                sets.add(sets.set_of(&self.districts, new), word, bit)
-        self.write(a, b, n)
+        return frames.OK
+
+    cdef frames.Status play_moves(
+        self, const frames.Frame* frame, const uint16_t* words
+    ) noexcept nogil:
+        cdef size_t i, node
+        self.catch_up_labels()
+        self.write(0, 0, 0)
+        for i in range(moves.count(frame)):
+            node = moves.node_at(words, i)
+            if not self.move(node, self.plan.labels[node], moves.label_at(words, i)):
+                return UNEXPECTED
+            self.plan.labels[node] = moves.label_at(words, i)
         return frames.OK
 
     def piece(self, int64_t stop):
@@ -212,7 +228,9 @@ cdef class ChangeTracker:
                 frame = &batch.frames[self.next_frame]
                 if self.sample >= stop or work > WORK_PER_STRETCH:
                     break
-                if frame.is_delta:
+                if frame.is_moves:
+                    status = self.play_moves(frame, batch.words + frame.start)
+                elif frame.is_delta:
                     status = self.play_delta(frame, batch.words + frame.start)
                 else:
                     status = self.play_snapshot(frame, batch.words + frame.start)

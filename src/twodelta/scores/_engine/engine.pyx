@@ -103,7 +103,7 @@ cdef class Engine:
             (<measures.Measure>self.each[i]).clear()
 
     cdef inline void apply(self, const sets.Change* change) noexcept nogil:
-        cdef const sets.Moved* moved = <const sets.Moved*>(change + 1)
+        cdef const scan.Moved* moved = <const scan.Moved*>(change + 1)
         cdef size_t i, n = change.n_moved, n_spans = self.plan.loops.spans(moved, n, self.spans)
         cdef uint64_t* a = self.plan.nodes + change.a * self.plan.n_words
         cdef uint64_t* b = self.plan.nodes + change.b * self.plan.n_words
@@ -129,7 +129,7 @@ cdef class Engine:
             self.clear()
         if change.n_moved:
             self.apply(change)
-        self.at += sizeof(sets.Change) + change.n_moved * sizeof(sets.Moved)
+        self.at += sizeof(sets.Change) + change.n_moved * sizeof(scan.Moved)
         self.sample += change.count
         return change.count != 0
 

@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 cimport twodelta.scores._engine.rounding as rounding
+cimport twodelta._kernels.scan as scan
 cimport twodelta.scores._engine.sets as sets
 
 
@@ -16,7 +17,7 @@ cdef struct Plan:
 cdef struct Swap:
     # Nodes that pass between two districts, either of which may be the extra one.
     size_t a, b
-    const sets.Moved* moved
+    const scan.Moved* moved
     const sets.Span* spans  # the same nodes, then a span of length 0
     size_t n_moved, n_spans
     const uint64_t* stay_in_a

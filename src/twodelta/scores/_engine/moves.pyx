@@ -1,7 +1,7 @@
 """Counting the nodes that change district, whatever the districts are called."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 
 from twodelta.scores._engine.keys cimport scramble
 
@@ -112,7 +112,7 @@ cdef class MoveCounter:
 
     def add(
         self,
-        const uint32_t[::1] nodes not None,
+        const int64_t[::1] nodes not None,
         const uint16_t[::1] labels not None,
         const int64_t[::1] ends not None,
     ):
@@ -121,7 +121,7 @@ cdef class MoveCounter:
         for step in range(ends.shape[0]):
             self.n_touched = self.n_overlaps = 0
             for i in range(start, ends[step]):
-                if nodes[i] >= self.plan.shape[0]:
+                if not 0 <= nodes[i] < self.plan.shape[0]:
                     raise IndexError("A plan grew while its moves were counted.")
                 if self.plan[nodes[i]] != labels[i]:
                     self.move(nodes[i], labels[i])

@@ -5,22 +5,12 @@
 
 #include "twodelta/_kernels/scan.h"
 
-/* `occupied` has a bit for each word of `nodes` that is not zero. */
-typedef struct {
-    uint64_t *nodes, *occupied;
-} td_set;
-
 /* Consecutive nodes within one word that join district a (sign 1) or district b (sign -1). */
 typedef struct {
     uint32_t start;
     uint16_t length;
     int16_t sign;
 } td_span;
-
-typedef struct {
-    uint64_t to_a, to_b;
-    size_t first; /* the node of the lowest bit */
-} td_moved;
 
 /* A node's neighbours are the bits masks[i] of words[i], for i in starts[node]:starts[node + 1].
  * `word_starts` does the same for all 64 nodes of a word, and only outside that word. */
@@ -31,10 +21,6 @@ typedef struct {
 } td_near;
 
 typedef struct {
-    /* Deal `bits` out to the nodes of a and b: set for a. Lists the words that change, with room
-     * for one more, and returns how many nodes the two districts have. */
-    size_t (*deal)(td_set a, td_set b, size_t n_occupied, const uint64_t *bits, td_moved *moved,
-                   size_t *n_moved);
     /* Write out the spans, overshooting by up to TD_SPAN_SLACK. Returns how many. */
     size_t (*spans)(const td_moved *moved, size_t n_moved, td_span *spans);
     /* The sum over the spans' nodes of sign * (neighbours in a - neighbours in b). Neither set
@@ -57,7 +43,6 @@ typedef struct {
 
 #define FN(name) td_##name##_portable
 #define TARGET
-#define PDEP td_soft_pdep
 #define POPCOUNT td_soft_popcount
 #define CTZ(x) td_ctz((x) | (uint64_t)1 << 63)
 #include "sets_body.h"
@@ -65,7 +50,6 @@ typedef struct {
 #ifdef TD_X86
 #define FN(name) td_##name##_bmi2
 #define TARGET TD_TARGET_AVX2
-#define PDEP _pdep_u64
 #define POPCOUNT(x) ((int64_t)_mm_popcnt_u64(x))
 #define CTZ(x) _tzcnt_u64(x)
 #include "sets_body.h"

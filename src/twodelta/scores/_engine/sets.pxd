@@ -3,25 +3,17 @@
 from libc.stdint cimport int16_t, int64_t, uint16_t, uint32_t, uint64_t
 
 cimport twodelta._kernels.scan as scan
+from twodelta._kernels.scan cimport Moved, Set
 
 
 cdef extern from "twodelta/scores/_engine/sets.h" nogil:
     const size_t SPAN_SLACK "TD_SPAN_SLACK"
     const size_t LIST_SLACK "TD_LIST_SLACK"
 
-    ctypedef struct Set "td_set":
-        uint64_t* nodes
-        uint64_t* occupied
-
     ctypedef struct Span "td_span":
         uint32_t start
         uint16_t length
         int16_t sign
-
-    ctypedef struct Moved "td_moved":
-        uint64_t to_a
-        uint64_t to_b
-        size_t first
 
     ctypedef struct Near "td_near":
         const uint64_t* masks
@@ -30,7 +22,6 @@ cdef extern from "twodelta/scores/_engine/sets.h" nogil:
         const uint32_t* word_starts
 
     ctypedef struct Loops "td_set_loops":
-        size_t (*deal)(Set, Set, size_t, const uint64_t*, Moved*, size_t*) noexcept nogil
         size_t (*spans)(const Moved*, size_t, Span*) noexcept nogil
         int64_t (*pull)(
             const Near*, const Span*, size_t, const uint64_t*, const uint64_t*
@@ -69,17 +60,6 @@ cdef inline Set set_of(const Districts* sets, size_t district) noexcept nogil:
 
 cdef inline bint has(const uint64_t* nodes, size_t node) noexcept nogil:
     return nodes[node >> 6] >> (node & 63) & 1
-
-
-cdef inline void add(Set nodes, size_t word, uint64_t bits) noexcept nogil:
-    nodes.nodes[word] |= bits
-    nodes.occupied[word >> 6] |= <uint64_t>1 << (word & 63)
-
-
-cdef inline void remove(Set nodes, size_t word, uint64_t bits) noexcept nogil:
-    cdef uint64_t left = nodes.nodes[word] & ~bits
-    nodes.nodes[word] = left
-    nodes.occupied[word >> 6] &= ~(<uint64_t>(left == 0) << (word & 63))
 
 
 cdef inline void empty_all(Districts* sets) noexcept nogil:

@@ -1,32 +1,5 @@
 /* The loops of sets.h, included once per instruction set. CTZ(0) is anything from 0 to 64. */
 
-TARGET static size_t FN(deal)(td_set a, td_set b, size_t n_occupied, const uint64_t *bits,
-                              td_moved *moved, size_t *n_moved) {
-    td_moved *out = moved;
-    size_t used = 0;
-    for (size_t i = 0; i < n_occupied; i++) {
-        uint64_t has_a = 0, has_b = 0;
-        for (uint64_t left = a.occupied[i] | b.occupied[i]; left; left &= left - 1) {
-            size_t at = 64 * i + CTZ(left);
-            uint64_t was = a.nodes[at], both = was | b.nodes[at], bit = left & (0 - left);
-            uint64_t now = PDEP(td_bits_at(bits, used), both);
-            used += POPCOUNT(both);
-            a.nodes[at] = now;
-            b.nodes[at] = both ^ now;
-            has_a |= bit & (0 - (uint64_t)(now != 0));
-            has_b |= bit & (0 - (uint64_t)(now != both));
-            out->to_a = now & ~was;
-            out->to_b = was & ~now;
-            out->first = 64 * at;
-            out += was != now;
-        }
-        a.occupied[i] = has_a;
-        b.occupied[i] = has_b;
-    }
-    *n_moved = (size_t)(out - moved);
-    return used;
-}
-
 TARGET static size_t FN(spans)(const td_moved *moved, size_t n_moved, td_span *spans) {
     td_span *end = spans;
     for (size_t i = 0; i < n_moved; i++) {
@@ -107,10 +80,9 @@ TARGET static size_t FN(list)(const uint64_t *words, size_t n_words, uint32_t *n
     return (size_t)(end - nodes);
 }
 
-static const td_set_loops FN(loops) = {FN(deal), FN(spans), FN(pull), FN(list)};
+static const td_set_loops FN(loops) = {FN(spans), FN(pull), FN(list)};
 
 #undef CTZ
 #undef FN
-#undef PDEP
 #undef POPCOUNT
 #undef TARGET

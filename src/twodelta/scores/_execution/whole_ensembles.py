@@ -91,7 +91,7 @@ def _add_moves(counter: MoveCounter, cursor: Cursor, wanted: Numbers) -> None:
             counter.add(moves.nodes, moves.labels, moves.ends)
         return
     n_nodes = len(counter.counts)
-    every_node, end = np.arange(n_nodes, dtype=np.uint32), np.array([n_nodes], np.int64)
+    every_node, end = np.arange(n_nodes, dtype=np.int64), np.array([n_nodes], np.int64)
     size = rows_per_batch(n_nodes)
     for start in range(1, len(wanted), size):
         samples = indices(wanted[start : start + size])
