@@ -11,6 +11,7 @@ import pytest
 from archive import maps
 
 import twodelta
+from twodelta._containers.archive import lookups
 from twodelta._containers.archive import stream as archive_stream
 from twodelta._containers.archive.stream import ArchiveStream
 
@@ -35,12 +36,34 @@ def test_len_decodes_no_block_and_a_lookup_one(long_archive, long_plans, decoded
     with twodelta.open(io.BytesIO(long_archive), threads=threads) as reader:
         assert (len(reader), reader.n_nodes, decoded) == (12_000, 144, [])
         for block in reversed(blocks):
-            for sample in block.stop_sample - 1, block.first_sample + 40, block.first_sample:
-                decoded.clear()
+            decoded.clear()
+            for sample in block.first_sample + 40, block.stop_sample - 1, block.first_sample:
                 assert np.array_equal(reader[sample], long_plans[sample])
                 assert decoded == [block.first_sample]
         with pytest.raises(IndexError):
             reader[12_000]
+
+
+def test_lookups_in_any_order_decode_each_block_once(long_archive, long_plans, decoded):
+    with twodelta.open(io.BytesIO(long_archive)) as reader:
+        for sample in [*range(3000), *np.random.default_rng(0).integers(12_000, size=300)]:
+            assert np.array_equal(reader[sample], long_plans[sample])
+    assert sorted(decoded) == [block.first_sample for block in maps.blocks_of(long_archive)]
+
+
+@pytest.mark.parametrize("budget", [1, 100_000, 300_000])
+def test_decoded_blocks_keep_to_their_budget(long_archive, long_plans, monkeypatch, budget):
+    monkeypatch.setattr(lookups, "BUDGET_BYTES", budget)
+    rng, held = np.random.default_rng(0), []
+    with twodelta.open(io.BytesIO(long_archive)) as reader:
+        stream = reader._store.stream
+        for start in rng.integers(12_000, size=25).tolist():
+            for key in start, slice(start, start + 700), slice(start + 700, start + 900, 70):
+                assert np.array_equal(reader[key], long_plans[key])
+                n_bytes = [each.n_bytes(with_decoder=False) for each in stream._decoded.values()]
+                held.append(sum(n_bytes))
+    assert budget / 2 < max(held) < budget + 400_000  # which one batch may take
+    assert not stream._decoded
 
 
 @pytest.mark.parametrize("threads", [1, 2, 16])

@@ -202,6 +202,9 @@ class Stream(ABC):
         cursor.skip(sample - cursor.sample)
         return cursor
 
+    def forget_lookups(self) -> None:  # noqa: B027
+        """Let go of any large thing that `cursor_at` has kept. The file has been closed."""
+
     def salvage(self, on_damage: Callable[[FormatError], None]) -> Iterator[Frames]:
         """The frames that can still be read: unless a codec knows better, those before damage.
 

@@ -1,8 +1,9 @@
 """An opened file. Whatever reads a container's plans or annotations does so through this."""
 
 import functools
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -21,11 +22,14 @@ from twodelta._model.annotations import Annotations
 from twodelta._model.columns import Column
 from twodelta._model.lazy import Lazy
 from twodelta._model.runs import Run, extents_of
-from twodelta._model.samples import ENDLESS
+from twodelta._model.samples import ENDLESS, Numbers, indices
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.warn import warn
 from twodelta._store import containers, doubts
 from twodelta.errors import FormatError
+
+_STRETCH_SAMPLES = 1 << 16
+_WORTH_A_JUMP = 64  # samples
 
 
 class Store:
@@ -48,6 +52,7 @@ class Store:
         self.recovers = on_tear is not OnTear.REFUSE
         self._is_verified = is_verified
         self._spare: Cursor | None = None
+        self._has_looked_up = False
         try:
             self.container: Container = containers.by_content(location)
             self.contents = self.container.open(location, on_tear)
@@ -127,6 +132,8 @@ class Store:
     def close(self) -> None:
         self.location.close()
         self._spare = None
+        if self._has_looked_up:
+            self.contents.stream().forget_lookups()
 
     @property
     def stream(self) -> Stream:
@@ -241,12 +248,16 @@ class Store:
 
     def _plan_at(self, sample: int, spare: Cursor | None) -> tuple[Labels | None, Cursor]:
         """The plan, or None past the end; and a cursor that has just passed it."""
-        stream = self.stream
+        self.location.require_open()
         if spare is not None and spare.sample == sample + 1:
             return spare.plan(), spare
-        cursor = stream.cursor_at(sample, spare)
+        cursor = self._cursor_at(sample, spare)
         plan = next(cursor, None)
         return plan, Cursor([]) if plan is None else cursor
+
+    def _cursor_at(self, sample: int, spare: Cursor | None) -> Cursor:
+        stream, self._has_looked_up = self.stream, True
+        return stream.cursor_at(sample, spare)
 
     def select(self, selection: Selection) -> Labels:
         """An array with one more dimension than the selection has."""
@@ -258,8 +269,8 @@ class Store:
             empty_plans(n_chosen, self.n_nodes)  # refused before the samples take memory too
         samples = selection.resolve(n_samples, self.name)
         if isinstance(samples, range):
-            return self._rows(samples)
-        rows = self._rows(samples.ravel())
+            return self.rows(samples)
+        rows = self.rows(samples.ravel())
         return rows.reshape(*samples.shape, rows.shape[1])
 
     def one_by_one(self, selection: Selection) -> Iterator[Labels]:
@@ -269,27 +280,24 @@ class Store:
         for sample in selection.resolve(self.count(), self.name):
             yield self.plan(int(sample))
 
-    def _rows(self, samples: range | NDArray[np.int64]) -> Labels:
-        """Row i is `samples[i]`. They are filled in the order in which the samples rise."""
-        if not len(samples):
-            return empty_plans(0, self.n_nodes)
-        lowest, order = _rising(samples)
+    def rows(self, samples: Numbers, nodes: NDArray[np.int64] | None = None) -> Labels:
+        """Row i is `samples[i]`, which has been checked. They are read in rising order.
+
+        With `nodes`, checked too, a row has only those: one list for all, or each its own.
+        """
+        n_nodes = self.n_nodes if nodes is not None or not len(samples) else 0
+        out = empty_plans(len(samples), n_nodes if nodes is None else nodes.shape[1])
+        if nodes is not None and not out.size:
+            return out
         with self.location.lock:
-            spare, self._spare = self._spare, None
-        first, cursor = self._plan_at(lowest, spare)
-        assert first is not None
-        out = empty_plans(len(samples), len(first))
-        if isinstance(samples, range) and samples.step == 1:
-            out[0] = first
-            if 1 + cursor.read(out[1:]) < len(out):
-                require_length(self.name, cursor.sample, cursor.peek(), len(first))
-        else:
-            for row in order:
-                sample = int(samples[row])
-                plan, cursor = self._plan_at(sample, cursor)
-                assert plan is not None
-                require_length(self.name, sample, len(plan), len(first))
-                out[row] = plan
+            cursor, self._spare = self._spare, None
+        for rising, places in _stretches(samples):
+            cursor = self._cursor_at(int(rising[0]), cursor)
+            if not n_nodes:
+                n_nodes = cursor.peek()
+                out = empty_plans(len(samples), n_nodes)
+            if cursor.read_at(out, rising, places, nodes, n_nodes) < len(rising):
+                require_length(self.name, cursor.sample, cursor.peek(), n_nodes)
         self._spare = cursor
         return out
 
@@ -319,12 +327,22 @@ def store_of(reader: HasStore) -> Store:
     return reader._store  # noqa: SLF001
 
 
-def _rising(samples: range | NDArray[np.int64]) -> tuple[int, Iterable[int]]:
-    """The lowest of some samples, and their positions from the lowest up."""
-    if not isinstance(samples, range):
-        return int(samples.min()), map(int, np.argsort(samples))
-    positions = range(len(samples))
-    return (samples[0], positions) if samples.step > 0 else (samples[-1], reversed(positions))
+def _stretches(samples: Numbers) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
+    """The samples from the lowest up, with their positions, cut wherever a jump may pay."""
+    order: Numbers
+    if isinstance(samples, range):
+        order = range(len(samples))[:: 1 if samples.step > 0 else -1]
+    else:
+        order = np.argsort(samples)
+    for start in range(0, len(samples), _STRETCH_SAMPLES):
+        places = indices(order[start : start + _STRETCH_SAMPLES])
+        if isinstance(samples, range):
+            rising = samples.start + places * (samples.step if len(samples) > 1 else 1)
+        else:
+            rising = samples[places]
+        cuts = (np.flatnonzero(np.diff(rising) > _WORTH_A_JUMP) + 1).tolist()
+        for first, stop in pairwise([0, *cuts, len(rising)]):
+            yield rising[first:stop], places[first:stop]
 
 
 def require_length(name: str, sample: int, length: int, expected: int) -> None:

@@ -13,6 +13,7 @@ from typing import TypeAlias
 from twodelta._containers.archive.decoding import StepDecoder
 from twodelta._containers.archive.edges import EdgeGraph
 from twodelta._containers.archive.layout import StoredBlock
+from twodelta._containers.archive.lookups import DecodedBlock, within_budget
 from twodelta._containers.stream import (
     START,
     EntryPoint,
@@ -110,6 +111,7 @@ class ArchiveStream(Stream):
     ) -> None:
         super().__init__(location)
         self._blocks, self._edges, self._threads = blocks, edges, threads
+        self._decoded: dict[int, DecodedBlock] = {}  # by number, the latest to be used last
 
     def _error(self, block: StoredBlock, problem: str, offset: int, sample: int) -> FormatError:
         name = self.location.name
@@ -127,7 +129,7 @@ class ArchiveStream(Stream):
             raise self._error(block, "it fails its checksum", block.offset, block.first_sample)
         return body
 
-    def decode(self, block: StoredBlock, start: int = 0) -> Iterator[Frames]:
+    def decode(self, block: StoredBlock, start: int = 0) -> StepDecoder:
         """Its frames, from the one that holds the sample `start`."""
         edges, coded = self._edges(), self.body_of(block) + block.tail
         return StepDecoder(edges, block, coded, start, partial(self._error, block))
@@ -165,15 +167,27 @@ class ArchiveStream(Stream):
         return START if number < 0 else EntryPoint(self._blocks[number].first_sample, number)
 
     def cursor_at(self, sample: int, spare: Cursor | None = None) -> Cursor:
-        """No frames are made of the steps before it, and no later block is decoded unasked."""
-        entry = self.entry_point_before(sample)
+        """No later block is decoded unasked."""
         if sample >= self.count():
             return Cursor([], self.count())
-        if spare is not None and entry.sample <= spare.sample <= sample:
-            return super().cursor_at(sample, spare)
-        later = self.read_from(EntryPoint(sample, entry.offset + 1))
-        block = self._blocks[entry.offset]
-        return Cursor(itertools.chain(self.decode(block, sample), later), sample)
+        first, number = self.entry_point_before(sample)
+        block = self._blocks[number]
+        if spare is not None and not first < spare.sample <= sample:
+            spare = None
+        with self.location.lock:
+            decoded = self._decoded.pop(number, None)
+            decoded = decoded or DecodedBlock(partial(self.decode, block), block)
+            if spare is None or spare.sample <= decoded.stop:  # or else it has a decoder of its own
+                decoded.decode_past(sample)
+            self._decoded = within_budget(self._decoded | {number: decoded})
+        if spare is None:
+            later = self.read_from(EntryPoint(sample, number + 1))
+            spare = Cursor(itertools.chain(decoded.frames(self.location), later), first)
+        spare.skip(sample - spare.sample)
+        return spare
+
+    def forget_lookups(self) -> None:
+        self._decoded = {}
 
     def salvage(self, on_damage: Callable[[FormatError], None]) -> Iterator[Frames]:
         for block in self._blocks:
