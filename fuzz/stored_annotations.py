@@ -16,6 +16,7 @@ import numpy as np
 import twodelta
 from twodelta import integers, scores
 from twodelta._model import assets
+from twodelta._model.checkpoints import Checkpoints
 from twodelta._store.editing import editing
 
 READS_JSON = True
@@ -28,6 +29,9 @@ RECORDS = {
         {"start": 0, "source": "a.ben", "metadata": None, "history": [{"select": "0:4:2"}]},
         {"start": 2, "source": None, "metadata": {"chain": 2}},
     ],
+    assets.CHECKPOINT: json.loads(
+        Checkpoints.of((3, (1, 2), {"a": None}), 2, np.array([1, 2, 2], np.uint16), None).content
+    ),
     assets.PERMUTATION: {"key": None, "node_permutation_old_to_new": {"0": 2, "1": 0, "2": 1}},
 }
 NAMES = [*COLUMNS, *COLUMNS, *RECORDS]
@@ -60,6 +64,8 @@ def read_all(bundle: bytes) -> None:
         _ = reader.label_names, reader.unassigned, reader.runs
         assert all(len(column) <= len(reader) for column in reader.columns.values())
         assert all(len(plan) == 3 for plan in reader.references.values())
+        with contextlib.suppress(twodelta.FormatError):  # it may be of other plans
+            assert reader.checkpoint is None or 0 <= reader.checkpoint.n_samples <= len(reader)
         weights = reader.weights
         assert weights is None or (len(weights) == len(reader) and (weights >= 0).all())
 
@@ -93,5 +99,5 @@ def check(data: bytes) -> None:
 def seeds() -> list[bytes]:
     values = np.array([0.5, 1, 0, 2]).tobytes()
     contents = [values] * len(COLUMNS) + [as_column(values[:16]) * 2] * len(COLUMNS)
-    contents += [json.dumps(record).encode() for record in RECORDS.values()]
+    contents += [json.dumps(record).encode() + b"\n" for record in RECORDS.values()]
     return [bytes([choice]) + content for choice, content in enumerate(contents)]

@@ -19,6 +19,7 @@ from twodelta.errors import (
 )
 
 __all__ = [
+    "Checkpoint",
     "FileInUseError",
     "FormatError",
     "Graph",
@@ -54,6 +55,7 @@ _HOMES = {
     "_api.verify": ("Summary", "verify"),
     "_api.writer": ("Writer",),
     "_frames.steps": ("Step",),
+    "_model.checkpoints": ("Checkpoint",),
     "scores": ("score",),
 }
 
@@ -66,6 +68,7 @@ if TYPE_CHECKING:
     from twodelta._api.verify import Summary, verify
     from twodelta._api.writer import Writer
     from twodelta._frames.steps import Step
+    from twodelta._model.checkpoints import Checkpoint
     from twodelta.scores import score
 else:
 

@@ -11,8 +11,7 @@ from archive import maps, slow_decoder
 import twodelta
 from twodelta import FormatError, TwoDeltaWarning
 from twodelta._containers import journaling
-from twodelta._containers.archive import layout
-from twodelta._containers.archive.recording import ArchiveSink
+from twodelta._containers.archive import layout, resuming
 from twodelta._io.destination import Destination
 
 pytestmark = pytest.mark.filterwarnings("ignore::twodelta.TwoDeltaWarning")
@@ -129,19 +128,54 @@ def test_a_resume_is_recorded_and_one_that_is_refused_changes_nothing(tmp_path, 
         assert np.array_equal(reader.references["enacted"], long_plans[3])
 
 
+def code_otherwise(monkeypatch):
+    """A resume then finds that the file's last block is not what it would have made."""
+    monkeypatch.setattr(resuming, "_body_of", lambda *_: b"?")
+
+
+def test_a_rewind_into_a_block_that_another_encoder_made_codes_it_anew(tmp_path, monkeypatch, grid):
+    plans = maps.plans_on(maps.lattice(), 20)
+    twodelta.save(tmp_path / "unbroken.tda", plans, graph=grid)
+    with twodelta.open(path := tmp_path / "a.tda", "w", graph=grid) as out:
+        out.write_many(plans[:8], columns={"step": range(8)})
+        out.checkpoint("kept")
+        out.write_many(plans[::-1], columns={"step": range(20)})
+    code_otherwise(monkeypatch)
+    with twodelta.open(path, "a", rewind=True) as out:
+        out.flush()
+        with twodelta.open(io.BytesIO(path.read_bytes())) as as_if_killed:
+            assert (len(as_if_killed), as_if_killed.checkpoint.state) == (8, "kept")
+        out.write_many(plans[8:], columns={"step": range(8, 20)})
+    assert bodies_in(path.read_bytes()) == bodies_in((tmp_path / "unbroken.tda").read_bytes())
+    assert twodelta.open(path).columns["step"].tolist() == list(range(20))
+
+
 def test_a_block_that_another_encoder_made_is_left_as_it_is(tmp_path, monkeypatch, grid):
     plans = maps.plans_on(maps.lattice(), 20)
     twodelta.save(path := tmp_path / "a.tda", plans[:10], graph=grid)
     [(body, *_)] = bodies_in(path.read_bytes())
-    resume = ArchiveSink.resume
-    monkeypatch.setattr(
-        ArchiveSink, "resume", lambda sink, n, last, _, frames: resume(sink, n, last, b"?", frames)
-    )
+    code_otherwise(monkeypatch)
     with twodelta.open(path, "a") as out:
         out.write_many(plans[9:])
     assert np.array_equal(twodelta.load(path), plans[[*range(10), *range(9, 20)]])
     first, second = bodies_in(path.read_bytes())
     assert (first[:3], second[1]) == ((body, 0, 11), 11)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_rewind_within_a_block_or_to_its_edge_gives_the_unbroken_blocks(
+    tmp_path, grid, long_plans, threads
+):
+    twodelta.save(unbroken := tmp_path / "unbroken.tda", long_plans, graph=grid)
+    expected, path = bodies_in(unbroken.read_bytes()), tmp_path / "a.tda"
+    edge = expected[1][1]
+    for stop in edge - 1, edge, edge + 1, edge + 77, len(long_plans):
+        with twodelta.open(path, "a", graph=grid, rewind=True, threads=threads) as out:
+            out.write_many(long_plans[len(out) : stop])
+            out.checkpoint(stop)
+            out.write_many(long_plans[: 200 * (stop < len(long_plans))])
+    assert bodies_in(path.read_bytes()) == expected
+    assert np.array_equal(twodelta.load(path), long_plans)
 
 
 def test_threads_do_not_put_off_the_timed_flush(tmp_path, grid, long_plans):

@@ -11,6 +11,7 @@ from twodelta._ensemble.dropping import at_stake
 from twodelta._formats.graphs import load_graph
 from twodelta._model.annotations import KINDS, AnnotationParts, Annotations
 from twodelta._model.assets import METADATA, PERMUTATION, Asset
+from twodelta._model.checkpoints import Checkpoints
 from twodelta._model.columns import columns_from
 from twodelta._model.lazy import Lazy
 from twodelta._model.samples import Samples
@@ -28,6 +29,7 @@ PARTS = {
     "references": {"enacted": np.array([1, 0, 1], np.uint16)},
     "reference_names": {"enacted": [None, "1A"]},
     "weights": weights_from(np.arange(N_SAMPLES) / 4, N_SAMPLES),
+    "checkpoints": Checkpoints.of({"seed": 1}, 4, np.array([1, 0, 1], np.uint16), ["N", "S"]),
     "runs": [{"start": 0, "source": "a"}, {"start": 4, "source": "b"}],
     "columns": columns_from({"cuts": np.arange(N_SAMPLES) ** 2}, N_SAMPLES),
     "assets": {
@@ -68,20 +70,21 @@ def test_every_kind_is_stored_either_before_the_plans_or_after_them():
     assert (first | last, first & last) == (FULL.kinds(), set())
 
 
-def test_every_kind_outlasts_each_change_to_the_plans():
+def test_every_kind_but_a_checkpoint_outlasts_each_change_to_the_plans():
     run = FULL, N_SAMPLES
     for changed in (
         FULL.take(Samples.of(range(1, 9, 2))),
         FULL.permute(ORDER, FULL.graph.reordered(ORDER), None),
         FULL.relabel(["S", "N"]),
         FULL.join([run, run]),
-        Annotations().updated(FULL),
     ):
-        assert changed.kinds() == FULL.kinds()
+        assert changed.kinds() == FULL.kinds() - {"checkpoints"}
         assert changed.known_at_first().reference_names == FULL.reference_names
+    updated = Annotations().updated(FULL)
+    assert (updated.kinds(), updated.reference_names) == (FULL.kinds(), FULL.reference_names)
 
 
-@pytest.mark.parametrize("kind", sorted(KINDS - {"ids"}))
+@pytest.mark.parametrize("kind", sorted(KINDS - {"ids", "checkpoints"}))
 def test_every_kind_is_reported_where_it_has_no_place(kind):
     assert FULL.lost_in(KINDS, N_SAMPLES) == {}
     assert FULL.lost_in(KINDS - {kind}, N_SAMPLES) or at_stake(FULL, KINDS - {kind})

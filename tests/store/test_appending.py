@@ -3,6 +3,7 @@ import io
 import os
 
 import chains
+import numpy as np
 import pytest
 import reference
 
@@ -86,13 +87,46 @@ def no_room_for_a_copy(monkeypatch):
     monkeypatch.setattr(TemporaryTarget, "create", refuse)
 
 
-def test_with_no_room_to_record_a_resume_a_bundle_goes_on_in_place(tmp_path, no_room_for_a_copy):
-    path = chains.write(tmp_path / "a.bendl", PLANS[:9], metadata="kept", assets={"a": b""})
-    before = path.stat().st_ino
-    with pytest.warns(TwoDeltaWarning, match="only as it closes.*No space"):
-        chains.write(path, PLANS[9:], "a")
-    assert (path.stat().st_ino, chains.read(path)) == (before, PLANS.tolist())
-    assert twodelta.open(path).runs[0]["history"] == [{"resume": 9, "metadata": None}]
+def test_a_bundle_goes_on_in_place_with_all_that_a_resume_adds(tmp_path, no_room_for_a_copy):
+    path, graph = tmp_path / "a.bendl", chains.path_graph()
+    with twodelta.open(path, "w", metadata="kept") as out:
+        out.write_many(PLANS[:9], columns={"step": range(9)}, weights=np.full(9, 0.5))
+    chains.add_asset(path, Asset.of("late", b"1" * 5000))
+    options = {"graph": graph, "node_order": "file", "references": {"e": PLANS[0]}}
+    with twodelta.open(path, "a", assets={"new": b"2"}, **options) as out:
+        out.write_many(PLANS[9:], columns={"step": range(9, 60)}, weights=np.full(51, 0.5))
+        out.flush()
+        as_if_killed = path.read_bytes()
+    assert chains.stream_of(path.read_bytes()) == reference.encode(PLANS)
+    with pytest.warns(TwoDeltaWarning, match="not finalized"):
+        readers = twodelta.open(path), twodelta.open(io.BytesIO(as_if_killed))
+    for plans in readers:
+        assert np.array_equal(plans[:], PLANS)
+        assert (plans.columns["step"].tolist(), set(plans.weights)) == (list(range(60)), {0.5})
+        assert (plans.assets["late"], plans.assets["new"]) == (b"1" * 5000, b"2")
+        assert (plans.metadata, len(plans.graph), list(plans.references)) == ("kept", 150, ["e"])
+        assert plans.runs[0]["history"] == [{"resume": 9, "metadata": None}]
+
+
+def test_a_new_name_in_the_middle_of_a_run_takes_no_copy(tmp_path, request):
+    with twodelta.open(path := tmp_path / "a.bendl", "w") as out:
+        out.write({0: "N", 1: "S"})
+        request.getfixturevalue("no_room_for_a_copy")
+        out.write({0: "N", 1: "E"})
+        out.flush()
+        with pytest.warns(TwoDeltaWarning, match="not finalized"):
+            assert twodelta.open(io.BytesIO(path.read_bytes())).label_names == ["N", "S", "E"]
+    assert twodelta.open(path).label_names == ["N", "S", "E"]
+
+
+def test_a_reader_is_told_that_a_resume_has_moved_the_columns(tmp_path):
+    twodelta.save(path := tmp_path / "a.bendl", PLANS[:9], columns={"step": range(9)})
+    with twodelta.open(path) as earlier:
+        with twodelta.open(path, "a") as out:
+            out.write_many(PLANS[9:], columns={"step": range(9, 60)})
+        assert np.array_equal(earlier[:], PLANS[:9])
+        with pytest.raises(FormatError, match="has changed since it was first read"):
+            earlier.columns["step"]
 
 
 def test_a_cut_bundle_still_has_the_assets_in_front():

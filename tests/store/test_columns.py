@@ -7,6 +7,7 @@ from chains import columns_of
 
 import twodelta
 from twodelta import PlanError, TwoDeltaWarning
+from twodelta._model.assets import Asset
 
 PLANS = chains.chain(40)
 
@@ -97,7 +98,8 @@ def test_after_a_crash_a_column_has_a_value_for_each_plan(tmp_path):
 
 def test_a_column_that_outlasts_its_plans_is_cut_before_more_come(tmp_path):
     path = stepped(tmp_path / "a.bendl", 0, 40)
-    twodelta.open(path, "a").close()  # which moves the column in front of the stream
+    chains.add_asset(path, Asset.of("notes", b""))
+    chains.remove_asset(path, "notes")  # which moves the column in front of the stream
     path.write_bytes(path.read_bytes()[:-200])
     kept = twodelta.repair(path, tmp_path / "b.bendl").n_samples
     assert 0 < kept < 40

@@ -141,6 +141,34 @@ class AppendAfterKill(Append):
         super().check()
 
 
+class Rewind(Write):
+    mode, first = "a", 4
+
+    def __init__(self, folder, kind):
+        super().__init__(folder, kind)
+        with twodelta.open(self.path, "w", **self.options) as out:
+            out.write_many(PLANS[:4], columns=self.columns(0, 4))
+            out.checkpoint(4)
+            out.write_many(PLANS[::-1], columns=self.columns(20, 32))
+        self.before, self.options = self.path.read_bytes(), {"rewind": True, "node_order": "file"}
+
+    def prepare(self):
+        super().prepare()
+        self.path.write_bytes(self.before)
+
+    def run(self):
+        with twodelta.open(self.path, "a", **self.options) as self.out:
+            self.out.write_many(PLANS[4:], columns=self.columns(4, 12))
+            self.out.checkpoint(12)
+
+    def check(self):
+        if self.path.read_bytes() == self.before:
+            self.out = None
+        checkpoint = twodelta.open(self.path).checkpoint
+        assert checkpoint.state == checkpoint.n_samples
+        super().check()
+
+
 class Look(Job):
     def __init__(self, folder, kind):
         super().__init__(folder, kind)
@@ -203,14 +231,19 @@ JOBS += [(job, kind) for job in (Append, AppendAfterKill) for kind in ("ben", "b
 JOBS += [(ConvertToNewFile, "ben")]
 
 
-def interrupt_everywhere(job, make_interrupt):
-    """`make_interrupt(rng)` gives what to call, and the exception that has to come out."""
+def interrupt_everywhere(job, make_interrupt, files=""):
+    """`make_interrupt(rng)` gives what to call, and the exception that has to come out.
+
+    `files` are the endings of the names of those whose lines are tried.
+    """
     rng = random.Random(12)
     for _ in range(2):  # the first time imports modules
         job.prepare()
         lines = interrupting.lines_of(job.run)
     assert len(set(lines)) > 10
     for step in interrupting.moments_in(lines, rng):
+        if not lines[step][0].endswith(files):
+            continue
         job.prepare()
         DROPPED.clear()
         (interrupt, expected), caught = make_interrupt(rng), None
@@ -240,6 +273,12 @@ def raising(rng):
 @pytest.mark.parametrize(("job", "kind"), JOBS)
 def test_an_exception_at_any_line_loses_nothing(tmp_path, job, kind):
     interrupt_everywhere(job(tmp_path, kind), raising)
+
+
+@pytest.mark.parametrize(("kind", "folder"), [("bendl", "bundle"), ("tda", "archive")])
+def test_an_exception_at_any_line_of_a_rewind_loses_nothing(tmp_path, kind, folder):
+    """Its other lines are those of any resume."""
+    interrupt_everywhere(Rewind(tmp_path, kind), raising, os.path.join(folder, "resuming.py"))
 
 
 def test_an_exception_at_any_line_of_compressing_a_graph_loses_nothing(tmp_path, monkeypatch):

@@ -240,10 +240,21 @@ def test_a_run_that_has_lost_its_journal_still_has_its_plans(tmp_path, cut):
 
 
 def test_a_resume_does_not_replace_a_file_that_has_taken_its_name(tmp_path):
-    content = killed(path := tmp_path / "a.bendl", 20)
+    killed(path := tmp_path / "a.bendl", 20)
+    with twodelta.open(path, "a") as out:
+        path.rename(tmp_path / "moved.bendl")
+        path.write_bytes(b"another")
+        record(out, 30)
+    assert (path.read_bytes(), n_sound_samples(tmp_path / "moved.bendl")) == (b"another", 30)
+
+
+def test_nor_does_one_that_has_to_copy_its_bundle(tmp_path, peer):
+    with peer.BendlEncoder(path := tmp_path / "a.bendl").ben_stream() as stream:
+        stream.write([1, 2])
+    content = path.read_bytes()
     with twodelta.open(path, "a") as out:
         path.rename(tmp_path / "moved.bendl")
         path.write_bytes(b"another")
         with pytest.raises(FileNotFoundError, match="moved or replaced"):
-            record(out, 30)
+            out.write([2, 1])
     assert (path.read_bytes(), (tmp_path / "moved.bendl").read_bytes()) == (b"another", content)

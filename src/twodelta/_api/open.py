@@ -27,6 +27,7 @@ def open(
     *,
     container: str | None = None,
     recover: bool = False,
+    rewind: bool = False,
     variant: str | None = None,
     checkpoint_every: int | None = None,
     level: int | None = None,
@@ -51,6 +52,7 @@ def open(
     *,
     container: str | None = None,
     recover: bool = False,
+    rewind: bool = False,
     variant: str | None = None,
     checkpoint_every: int | None = None,
     level: int | None = None,
@@ -79,6 +81,8 @@ def open(
     A writer's options:
 
     - `container`: "ben", "xben", "bendl" or "tda", in place of the suffix.
+    - `rewind`: in mode "a", go on from the latest `Writer.checkpoint`, or from no samples if the
+      run reached none. Later samples are saved as PATH.cut.
 
     For any container but an archive:
 
@@ -109,6 +113,8 @@ def open(
         return Writer(**given)
     if mode not in ("r", "rb"):
         raise OptionError(f"mode must be 'r', 'w', 'x' or 'a', not {mode!r}.")
+    if not rewind:
+        given.pop("rewind", None)
     if others := given.keys() - {"file", "mode", "recover", "threads"}:
         raise TypeError(f"A reader has no option {min(others)!r}; the content tells all it needs.")
     return Reader(file, recover=recover, threads=threads)

@@ -19,10 +19,12 @@ from twodelta._matching.labels import references_in
 from twodelta._matching.selection import Selection
 from twodelta._migrations import keep_old_names, require_known_version
 from twodelta._model import weights
+from twodelta._model.checkpoints import Checkpoint
 from twodelta._model.lazy import Lazy, LazyMapping
 from twodelta._runtime.forks import cached_property
 from twodelta._runtime.warn import warn
 from twodelta._store.pickling import PickledStore
+from twodelta._store.rewinding import latest_checkpoint
 from twodelta._store.store import HasStore, Store, require_length
 from twodelta.errors import FormatError, OptionError
 
@@ -153,6 +155,14 @@ class Reader(HasStore):
         Empty for plans that were written in one go and have been neither converted nor joined.
         """
         return self._store.annotations.runs
+
+    @property
+    def checkpoint(self) -> Checkpoint | None:
+        """The latest `Checkpoint` whose samples the file has, or None. More may follow it."""
+        latest = latest_checkpoint(self._store)
+        if latest is None:
+            return None
+        return Checkpoint(n_samples=latest.n_samples, state=latest.state)
 
     @property
     def assets(self) -> Mapping[str, bytes]:

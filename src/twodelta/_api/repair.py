@@ -232,8 +232,8 @@ def _save(damaged: _DamagedFile, target: PathOrFile, overwrite: bool) -> Salvage
     container = _container_for(damaged, target)
     annotations = damaged.annotations.only(container.holds)
     left_out = asset_names(damaged.annotations.only(KINDS - container.holds))
-    # Columns and weights depend on how many plans are saved. The rest lie safer ahead of them.
-    early = annotations.replace(columns={}, weights=None)
+    # These depend on how many plans are saved. The rest lie safer ahead of them.
+    early = annotations.replace(columns={}, weights=None, checkpoints=None)
     settings = WriterSettings(container.name, damaged.encoding_options_for(container), early)
 
     def write(file: IO[bytes]) -> tuple[int, Annotations]:
@@ -246,6 +246,8 @@ def _save(damaged: _DamagedFile, target: PathOrFile, overwrite: bool) -> Salvage
                 late = saved.only(["runs"])
             columns = {name: each.in_memory(n_samples) for name, each in saved.columns.items()}
             late = late.replace(columns=columns)
+            if not damaged.is_suspect:
+                late = late.replace(checkpoints=saved.checkpoints_for(n_samples))
             try:
                 late = late.replace(weights=saved.weights_for(n_samples))
             except FormatError as error:

@@ -34,6 +34,7 @@ class Writer(WriterCalls):
         *,
         container: str | None = None,
         recover: bool = False,
+        rewind: bool = False,
         variant: str | None = None,
         checkpoint_every: int | None = None,
         level: int | None = None,
@@ -69,7 +70,7 @@ class Writer(WriterCalls):
             unassigned=unassigned,
         )
         try:
-            with Opening(file, mode, container, recover=recover) as opening:
+            with Opening(file, mode, container, recover=recover, rewind=rewind) as opening:
                 known = opening.look(options.settings, options.added_kinds)
                 self._container, self._has_graph = opening.container, known.graph is not None
                 # References, which a resumed file may have too, could use an unassigned label.
@@ -196,6 +197,15 @@ class Writer(WriterCalls):
             one_for_each(name, column, n_plans)  # which refuses values that are left over
         if checked is not None:
             one_for_each("weights", checked, n_plans)
+
+    def checkpoint(self, state: object) -> None:
+        """Flush the plans so far and store `state` with them, in place of any earlier checkpoint.
+
+        `state` is any JSON value, such as `rng.bit_generator.state` or `random.getstate()`. After a
+        kill, `Reader.checkpoint` gives it back, and `rewind=True` resumes the file from there.
+        It needs an archive, or a bundle with a BEN stream.
+        """
+        self._store.checkpoint(state)
 
     def flush(self) -> None:
         """Hand the plans so far to the operating system, as far as the container allows."""

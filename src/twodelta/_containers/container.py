@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Protocol, TypeAlias
 
 from twodelta._containers import stored_annotations
 from twodelta._containers.encoding import EncodingOptions
-from twodelta._containers.stream import OnTear, Stream
+from twodelta._containers.stream import OnTear, Stream, StreamEnd
 from twodelta._core import Frames
 from twodelta._graph.dual import DualGraph
 from twodelta._io.destination import Destination
@@ -54,6 +54,13 @@ class AssetInfo(NamedTuple):
     name: str
     n_stored_bytes: int
     is_compressed: bool
+
+
+class Rewind(NamedTuple):
+    """Where a file is to end again, and the columns and weights of its samples after that."""
+
+    end: StreamEnd
+    later: Annotations
 
 
 class Contents(ABC):
@@ -141,6 +148,19 @@ class Contents(ABC):
         """
         raise NotImplementedError
 
+    def end_after(self, n_samples: int) -> StreamEnd:
+        """What its stream's `end` would be with only so many. For a container with checkpoints."""
+        raise NotImplementedError
+
+    def rewind(
+        self, destination: Destination, encoding: EncodingOptions, added: Annotations, to: Rewind
+    ) -> "ContentsWriter":
+        """Like `resume`, from that end. What is cut is saved first, and `added` comes at once.
+
+        With no samples left, the columns and weights go too.
+        """
+        raise NotImplementedError
+
     def change_assets(
         self, destination: Destination, added: Sequence[Asset], removed: Collection[str]
     ) -> None:
@@ -157,6 +177,8 @@ class ContentsWriter:
 
     Its calls come between those to the sink. If an exception cuts one short, it is made again.
     """
+
+    keeps_checkpoints = False  # through a kill, and so that a resume can go on from one
 
     def __init__(self, sink: Sink) -> None:
         self.sink = sink
@@ -176,6 +198,10 @@ class ContentsWriter:
 
     def commit(self, n_samples: int) -> None:
         """The sink has taken that many samples."""
+
+    def store_checkpoint(self, checkpoint: Asset) -> None:
+        """In place of any earlier one, at a cost of its own size. Its plans have been committed."""
+        raise NotImplementedError
 
     def finalize(self, annotations: Annotations) -> None:
         """Add or replace these, and make the file whole. The sink has finished."""

@@ -4,13 +4,16 @@ Together these keep the file within a few times its finished size, and all the m
 time.
 """
 
+from twodelta._model.checkpoints import MAX_STATE_BYTES
+
 _LEAST_GAP_BYTES = 1 << 12
 _SLACK_BYTES = 1 << 16
 
 
 def is_overgrown(n_bytes: int, n_first_bytes: int) -> bool:
     """Whether a journal's many small additions are worth putting together."""
-    return n_bytes > 2 * n_first_bytes + _SLACK_BYTES
+    # Beside large columns, old checkpoints could otherwise add up to more than an asset may have.
+    return n_bytes - n_first_bytes > min(n_first_bytes + _SLACK_BYTES, MAX_STATE_BYTES)
 
 
 def place_for_journal(n_bytes: int, plans: range, taken: range) -> int:

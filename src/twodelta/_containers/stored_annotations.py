@@ -28,6 +28,7 @@ from twodelta._matching.shape_order import lacks_edges, refuse_stored_if_apart
 from twodelta._model import weights
 from twodelta._model.annotations import AnnotationParts, Annotations
 from twodelta._model.assets import (
+    CHECKPOINT,
     GRAPH,
     IDS,
     IS_NO_SCORE,
@@ -42,6 +43,7 @@ from twodelta._model.assets import (
     WEIGHTS,
     Asset,
 )
+from twodelta._model.checkpoints import Checkpoints
 from twodelta._model.columns import Column, split_district_column
 from twodelta._model.lazy import Lazy
 from twodelta._model.permutation import moved_positions, renumbering_of
@@ -82,6 +84,8 @@ def annotations_in(
             parts["runs"] = Lazy(partial(_read_runs, assets, file_name))
         elif name == UNASSIGNED:
             parts["unassigned"] = Lazy(partial(_read_unassigned, assets, file_name))
+        elif name == CHECKPOINT:
+            parts["checkpoints"] = Lazy(partial(_read_checkpoints, assets, file_name))
         elif name == WEIGHTS:
             what = f"The column of weights of {file_name}"
             read_weights = partial(_read_floats, assets, name, file_name, n_samples, what)
@@ -140,11 +144,18 @@ def assets_but_graph(annotations: Annotations) -> dict[str, Asset]:
         found.append(Asset.of_json(RUNS, annotations.runs))
     if annotations.label_names is not None:
         found.append(Asset.of_json(LABEL_NAMES, annotations.label_names))
+    if annotations.checkpoints is not None:
+        found.append(annotations.checkpoints.asset())
     return {asset.name: asset for asset in found}
 
 
 def asset_name_of(name: str, column: Column) -> str:
     return (_FLOAT_COLUMN_PREFIX if column.is_float else _COLUMN_PREFIX) + name
+
+
+def is_of_samples(asset_name: str) -> bool:
+    """Whether it has a value for each."""
+    return asset_name == WEIGHTS or asset_name.startswith((_COLUMN_PREFIX, _FLOAT_COLUMN_PREFIX))
 
 
 def saved_scores_in(assets: Mapping[str, Asset]) -> list[str]:
@@ -269,6 +280,10 @@ def _read_unassigned(assets: Mapping[str, Asset], file_name: str) -> int:
     if type(label) is not int or not 0 <= label <= 65535:
         raise FormatError(f"The asset {UNASSIGNED!r} of {file_name} is not a label.")
     return label
+
+
+def _read_checkpoints(assets: Mapping[str, Asset], file_name: str) -> Checkpoints:
+    return Checkpoints(assets[CHECKPOINT].content(file_name), file_name)
 
 
 def _read_floats(

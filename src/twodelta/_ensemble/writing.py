@@ -12,7 +12,7 @@ from twodelta._formats.options import ReadOptions
 from twodelta._matching.labels import parse_unassigned
 from twodelta._matching.nodes import parse_key, parse_node_order
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import GRAPH, METADATA, REFERENCES, SHAPES, WEIGHTS, Asset
+from twodelta._model.assets import CHECKPOINT, GRAPH, METADATA, REFERENCES, SHAPES, WEIGHTS, Asset
 from twodelta._model.lazy import Lazy
 from twodelta._runtime.options import as_mapping
 from twodelta._store.settings import WriterSettings
@@ -65,6 +65,8 @@ class WriterOptions:
         for name, content in (self.assets or {}).items():
             if name in (GRAPH, METADATA, WEIGHTS, REFERENCES, SHAPES):
                 raise OptionError(f"Give {name} as {PurePath(name).stem}=, not in assets=.")
+            if name == CHECKPOINT:
+                raise OptionError(f"Leave {name} out of assets=; a writer's checkpoint stores it.")
             assets[name] = Asset.of(name, content)
             if assets[name].is_json:
                 assets[name].check("assets=")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import IO
 
 from twodelta._io import PathLike, is_at, is_pipe, locks, unwrapped
-from twodelta._io.location import Location
+from twodelta._io.location import CHUNK_BYTES, Location
 from twodelta._io.replace import TemporaryTarget, sync, write_all, write_whole
 from twodelta._runtime.interrupts import to_the_end, with_cleanup
 from twodelta._runtime.warn import warn
@@ -78,6 +78,10 @@ class Destination:
         self.seek(offset)
         self.write(pieces)
         self.file.flush()
+
+    def zero(self, part: range) -> None:
+        self.seek(part.start)
+        self.write(bytes(min(CHUNK_BYTES, part.stop - start)) for start in part[::CHUNK_BYTES])
 
     def seek(self, offset: int) -> None:
         self.file.seek(self._base + offset)
@@ -167,10 +171,16 @@ def is_set_to_append(descriptor: int) -> bool:
 
 
 class CutBytes:
-    """Bytes that a change to a file would destroy, which are first saved in a file beside it."""
+    """Bytes that a change to a file would destroy, which are first saved in a file beside it.
 
-    def __init__(self, destination: Destination, location: Location, *parts: range) -> None:
-        self._destination, self._location = destination, location
+    `values` follow them there: the columns and weights of plans that are cut, as the file has those
+    mixed with the rest.
+    """
+
+    def __init__(
+        self, destination: Destination, location: Location, *parts: range, values: bytes = b""
+    ) -> None:
+        self._destination, self._location, self._values = destination, location, values
         self._parts = [part for part in parts if part]
 
     def save(self) -> None:
@@ -182,8 +192,9 @@ class CutBytes:
         suffix = next(each for each in suffixes if not os.path.lexists(f"{path}{each}"))
         chunks = (chunk for part in parts for chunk in self._location.chunks(part.start, part.stop))
         cut, model = f"{path}{suffix}", self._destination.file.fileno()
-        write_whole(cut, lambda file: file.writelines(chunks), overwrite=False, like=model)
-        self._parts = []
+        pieces = itertools.chain(chunks, [self._values])
+        write_whole(cut, lambda file: file.writelines(pieces), overwrite=False, like=model)
+        self._parts, self._values = [], b""
         warn(
             f"The {sum(map(len, parts)):,} bytes cut from {name} at byte {parts[0].start:,} are "
             f"saved in {name}{suffix}."

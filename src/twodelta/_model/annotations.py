@@ -19,6 +19,7 @@ from twodelta._graph.dual import DualGraph
 from twodelta._graph.ids import as_text
 from twodelta._model import weights
 from twodelta._model.assets import METADATA, PERMUTATION, Asset
+from twodelta._model.checkpoints import Checkpoints
 from twodelta._model.columns import (
     STEP,
     Column,
@@ -36,7 +37,7 @@ _KNOWN_AT_FIRST = frozenset(
     {"graph", "ids", "shapes", "unassigned", "references", "metadata", "assets"}
 )
 # What a container or a format may have a place for. The metadata is kept as one of the assets.
-KINDS = _KNOWN_AT_FIRST | {"label_names", "runs", "columns", "weights"}
+KINDS = _KNOWN_AT_FIRST | {"label_names", "runs", "columns", "weights", "checkpoints"}
 
 _NAMES_SHOWN = 4
 _OLD_SHAPES = "the shapes, which are of other nodes"
@@ -57,6 +58,8 @@ class AnnotationParts(TypedDict, total=False):
     runs: list[Run] | Lazy[list[Run]] | None
     columns: Mapping[str, Column]
     weights: Column | None  # see _model/weights.py
+    # True only of the plans as they were recorded, so any change to those leaves them behind.
+    checkpoints: Checkpoints | Lazy[Checkpoints] | None
     assets: Mapping[str, Asset | Lazy[Asset]]  # carried unchanged: the metadata, and any others
     # What was left behind on the way here, and whether the plans mislead without it.
     losses: Mapping[str, bool]
@@ -121,6 +124,10 @@ class Annotations:
         return self._parts.get("weights")
 
     @property
+    def checkpoints(self) -> Checkpoints | None:
+        return loaded(self._parts.get("checkpoints"))
+
+    @property
     def columns(self) -> Mapping[str, Column]:
         return self._parts.get("columns", {})
 
@@ -173,6 +180,8 @@ class Annotations:
             changes["runs"] = newer.runs
         if newer.weights is not None:
             changes["weights"] = newer.weights
+        if newer.checkpoints is not None:
+            changes["checkpoints"] = newer.checkpoints
         return self.replace(**changes).with_assets(newer.assets)
 
     def only(self, holds: Collection[str]) -> "Annotations":
@@ -196,7 +205,16 @@ class Annotations:
         columns = {name: column.in_memory(n_samples) for name, column in self.columns.items()}
         kept = {name: column for name, column in columns.items() if not column.is_empty()}
         late = self.only(KINDS - _KNOWN_AT_FIRST)
-        return late.replace(columns=kept, weights=self.weights_for(n_samples))
+        return late.replace(
+            columns=kept,
+            weights=self.weights_for(n_samples),
+            checkpoints=self.checkpoints_for(n_samples),
+        )
+
+    def checkpoints_for(self, n_samples: int) -> Checkpoints | None:
+        """The latest that the first samples reach."""
+        stored = self.checkpoints
+        return None if stored is None else stored.within(n_samples)
 
     def weights_for(self, n_samples: int) -> Column | None:
         """Those of the first samples, checked, and read now so that their file can be closed."""
@@ -214,6 +232,7 @@ class Annotations:
             columns={name: column for name, column in taken.items() if column is not None},
             weights=None if self.weights is None else self.weights.take(samples),
             runs=Lazy(lambda: take_runs(self._runs_named(self.source), samples, options or {})),
+            checkpoints=None,
         )
 
     def permute(
@@ -260,7 +279,7 @@ class Annotations:
     ) -> "Annotations":
         assets = dict(self._parts.get("assets", {}))
         assets.pop(PERMUTATION, None)  # it described the old order
-        return self.replace(graph=graph, ids=ids, shapes=None, assets=assets)
+        return self.replace(graph=graph, ids=ids, shapes=None, assets=assets, checkpoints=None)
 
     def relabel(
         self, label_names: list[Any] | None, new_labels: Sequence[int] | None = None
@@ -279,7 +298,9 @@ class Annotations:
                 columns[district_column(score, new_labels[label])] = column
             else:
                 losses[f"the columns {score + '[...]'!r}, which go by the old labels"] = False
-        return self.replace(label_names=label_names, columns=columns, losses=losses)
+        return self.replace(
+            label_names=label_names, columns=columns, losses=losses, checkpoints=None
+        )
 
     def without_scores(self) -> "Annotations":
         """For plans whose saved scores may no longer hold. A sampler's own columns stay."""
@@ -369,14 +390,16 @@ class Annotations:
             for name in names
         }
         all_weights = weights.joined_weights([(part.weights, n) for part, n in parts])
-        return self.replace(runs=runs, columns=columns, weights=all_weights, losses=losses)
+        return self.replace(
+            runs=runs, columns=columns, weights=all_weights, losses=losses, checkpoints=None
+        )
 
     # What is lost
 
     def lost_in(self, holds: Collection[str], n_samples: int) -> Collection[str]:
         """What a target with a place for only these KINDS loses, and the plans can do without.
 
-        For the rest see `_ensemble/dropping.py`.
+        For the rest see `_ensemble/dropping.py`. A checkpoint says nothing of the plans.
         """
         described = [what for what, misleads in self.losses.items() if not misleads]
         no_place = self.kinds().difference(holds)
@@ -481,6 +504,8 @@ class Annotations:
             sound = sound.replace(runs=None)
         if not is_sound(lambda: self._check_weights(n_samples)):
             sound = sound.replace(weights=None)
+        if not is_sound(lambda: self.checkpoints_for(n_samples)):
+            sound = sound.replace(checkpoints=None)
         assets = {
             name: asset
             for name, asset in self._parts.get("assets", {}).items()

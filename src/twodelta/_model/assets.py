@@ -20,6 +20,7 @@ REFERENCES = "twodelta/references.json"
 SHAPES = "twodelta/shapes.parquet"
 UNASSIGNED = "twodelta/unassigned.json"
 VERSIONS = "twodelta/versions.json"
+CHECKPOINT = "twodelta/checkpoint"
 
 KNOWN_TYPES = {METADATA: 1, GRAPH: 2, PERMUTATION: 3}
 ALWAYS_JSON = {*KNOWN_TYPES, IDS, LABEL_NAMES, RUNS, REFERENCES, UNASSIGNED}

@@ -83,6 +83,22 @@ def runs_within(runs: list[Run], n_samples: int) -> list[Run]:
     return [run for run in runs if run["start"] <= n_samples]
 
 
+def runs_rewound(runs: list[Run], n_samples: int) -> list[Run]:
+    """Without the runs and resumes whose samples all come after that many."""
+    *earlier, last = [run for run in runs if run["start"] < n_samples] or runs[:1]
+    history = last.get("history", [])
+    # Events before a selection count other samples.
+    n_settled = max((i + 1 for i, event in enumerate(history) if "select" in event), default=0)
+    n_own = n_samples - last["start"]
+    kept = history[:n_settled] + [
+        event
+        for event in history[n_settled:]
+        if type(event.get("resume")) is not int or event["resume"] < n_own
+    ]
+    last = {key: value for key, value in last.items() if key != "history"}
+    return [*earlier, last | {"history": kept} if kept else last]
+
+
 def extents_of(runs: list[Run], n_samples: int = ENDLESS) -> list[range]:
     """The samples of each run that has any. With no runs listed, all are of one."""
     later_starts = {run["start"] for run in runs if 0 < run["start"] < n_samples}

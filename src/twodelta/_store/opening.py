@@ -19,6 +19,7 @@ from twodelta._model.annotations import Annotations
 from twodelta._runtime.options import one_of
 from twodelta._store import containers
 from twodelta._store.resuming import ResumedFile
+from twodelta._store.rewinding import require_rewindable
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
 from twodelta._store.writer import StoreWriter
@@ -50,16 +51,25 @@ class Opening:
     last_plan: Labels | None = None
 
     def __init__(
-        self, file: PathOrFile, mode: str, container: str | None, *, recover: bool = False
+        self,
+        file: PathOrFile,
+        mode: str,
+        container: str | None,
+        *,
+        recover: bool = False,
+        rewind: bool = False,
     ) -> None:
         if mode not in ("w", "x", "a"):
             raise OptionError(f"A writer's mode must be 'w', 'x' or 'a', not {mode!r}.")
         if recover and mode != "a":
             raise OptionError("recover= is for modes 'r' and 'a'.")
+        if rewind and mode != "a":
+            raise OptionError("rewind= is for mode 'a'.")
         is_path = isinstance(file, str | os.PathLike)
         if mode == "a" and not is_path:
             raise OptionError("Mode 'a' needs a path.")
-        self._file, self.name, self._recover = file, name_of(file), recover
+        self._file, self.name = file, name_of(file)
+        self._recover, self._rewind = recover, rewind
         is_pipe_or_device = os.path.exists(self.name) and not os.path.isfile(self.name)
         self._mode = "w" if is_pipe_or_device else mode
         self.container = containers.named(container) if container else self._implied_container()
@@ -93,6 +103,8 @@ class Opening:
         """
         container, self._settings = self.container, settings
         settings.check_suits(container, added_kinds)
+        if self._rewind:
+            require_rewindable(self.name, container, settings.encoding.stream)
         if self._mode == "a" and os.path.exists(self.name):  # or a refusal would leave a file
             self._claim_and_read()
         if self._resumed is not None:
@@ -113,7 +125,8 @@ class Opening:
         annotations = self._settings.annotations
         if self._resumed is None:
             annotations = annotations.updated(added)
-            n_assets = self.container.check_annotations(annotations)
+            n_assets = self.container.check_annotations(annotations) + int(self._rewind)
+            self.container.check_room(n_assets)
         if self._mode == "a" and self._destination is None:
             self._claim_and_read()  # another writer may have come and gone meanwhile
         self.labels.matcher.shapes = added.shapes
@@ -129,7 +142,10 @@ class Opening:
         columns = WriterColumns(self.name, container, n_assets)
         expected = expected_length(annotations)
         contents = container.create(destination, self._encoding, annotations)
-        return StoreWriter(destination, contents, self._encoding, self.labels, columns, expected)
+        writer = StoreWriter(destination, contents, self._encoding, self.labels, columns, expected)
+        if self._rewind and contents.keeps_checkpoints:
+            writer.expect_checkpoints()
+        return writer
 
     def _claim_and_read(self) -> None:
         self._destination = destination = Destination.claim(self.name, os.O_RDWR | os.O_CREAT)
@@ -142,7 +158,11 @@ class Opening:
                 return
             raise
         store.require_sound()
-        self._resumed = ResumedFile(destination, store, self._settings)
+        if self._rewind:
+            require_rewindable(self.name, store.container, store.contents.stream_name)
+            if not store.contents.assets and store.stream.end().variant is None:
+                return  # it was killed as it was being made, and starts again
+        self._resumed = ResumedFile(destination, store, self._settings, rewind=self._rewind)
 
     def _emptied_destination(self) -> Destination:
         if not isinstance(self._file, str | os.PathLike):

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._containers.container import ContentsWriter, Rewind
 from twodelta._containers.encoding import EncodingOptions
+from twodelta._containers.shortening import first_frames
 from twodelta._containers.stored_annotations import (
     annotations_in,
     asset_names,
@@ -25,6 +27,7 @@ from twodelta._matching.labels import LabelNames, names_as_text, plain_name
 from twodelta._matching.nodes import Nodes, Order, is_unmoved, match_nodes
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import GRAPH, METADATA, REFERENCES, SHAPES, VERSIONS, Asset
+from twodelta._model.checkpoints import Checkpoints
 from twodelta._model.columns import ColumnBuilder
 from twodelta._model.permutation import (
     fits_first_order,
@@ -32,9 +35,9 @@ from twodelta._model.permutation import (
     may_have_moved,
     record_of_moves,
 )
-from twodelta._model.runs import Run, new_run, with_event
+from twodelta._model.runs import Run, new_run, runs_rewound, with_event
 from twodelta._runtime.warn import warn
-from twodelta._store import containers, doubts
+from twodelta._store import containers, doubts, rewinding
 from twodelta._store.editing import refuse_saved_scores
 from twodelta._store.settings import WriterSettings
 from twodelta._store.store import Store
@@ -53,9 +56,19 @@ class ResumedFile:
     its own.
     """
 
-    def __init__(self, destination: Destination, store: Store, settings: WriterSettings) -> None:
+    def __init__(
+        self, destination: Destination, store: Store, settings: WriterSettings, *, rewind: bool
+    ) -> None:
         self._destination, self._store, self._given = destination, store, settings.annotations
-        self._end = end = store.stream.end()
+        end, self._rewinds = store.stream.end(), rewind
+        self._n_found, earlier_names = end.n_samples, None
+        if rewind:
+            checkpoint = rewinding.checkpoint_to_resume(store)
+            n_samples = 0 if checkpoint is None else checkpoint.n_samples
+            if n_samples < end.n_samples:
+                end = store.contents.end_after(n_samples)
+            earlier_names = rewinding.names_at(checkpoint, store.annotations)
+        self._end = end
         self.last_plan = next(store.stream.cursor_at(end.n_samples - 1)) if end.n_samples else None
         self._encoding = _encoding_for(store, end, settings)
         unassigned = _unassigned_for(store, self._given.unassigned)
@@ -74,6 +87,7 @@ class ResumedFile:
                 Nodes(self._graph, node_order=order), store.contents.assets, store.annotations
             )
         self._new = _not_yet_stored(store, self._given.replace(graph=self._graph))
+        self._new = self._new.updated(Annotations(label_names=earlier_names))
         names = store.annotations.updated(self._new.only(["label_names"])).label_names
         graph = self._given.graph or self._graph
         self.known = Annotations(
@@ -88,7 +102,7 @@ class ResumedFile:
         if graph is None and ids is not None:
             graph = DualGraph.of_ids(ids)
         matcher = settings.matcher(graph, reordered_in, has_plans=has_plans)
-        taken = _LabelsInUse(destination.path or store.name) if has_plans else ()
+        taken = _LabelsInUse(destination.path or store.name, end.n_samples) if has_plans else ()
         parser = LabelNames("the plan", unassigned, names, has_plans=has_plans, taken=taken)
         self.labels = WriterLabels(store.name, store.container, matcher, parser, self._to_stored)
 
@@ -105,6 +119,7 @@ class ResumedFile:
         if known.graph is None and self.last_plan is None:  # the plans to come have to fit them
             known = known.replace(shapes=store.annotations.shapes or additions.shapes)
 
+        is_rewound = end.n_samples < self._n_found
         columns, cut_columns = {}, {}
         for name, stored in store.annotations.columns.items():
             pieces = stored.first_pieces(end.n_samples)
@@ -117,12 +132,20 @@ class ResumedFile:
                 cut_columns[name] = columns[name].column()
         added = added.updated(Annotations(columns=cut_columns))
         weights = _weights_for(store, end.n_samples)
-        if weights is not None and not store.contents.is_finalized:
+        if weights is not None and (is_rewound or not store.contents.is_finalized):
             added = added.replace(weights=weights.column())
+        if is_rewound and end.n_samples == 0:  # the plans to come may have others, or none
+            columns, weights, added = {}, None, added.replace(columns={}, weights=None)
+        if "checkpoints" in store.annotations.kinds():
+            # One past a cut would otherwise come to pass for that of the plans to come.
+            kept = store.annotations.checkpoints_for(end.n_samples)
+            added = added.replace(checkpoints=kept or Checkpoints())
+        elif self._rewinds:
+            added = added.replace(checkpoints=Checkpoints())
 
         container, destination, encoding = store.container, self._destination, self._encoding
         runs = self._runs(begins_run=begins_run)
-        if doubts.of_cut(store.contents, end.n_samples):  # whether or not a plan comes
+        if self._doubts() or (is_rewound and store.annotations.runs):  # whether or not a plan comes
             added = added.replace(runs=self._runs_so_far())
         n_assets = len({*store.contents.assets, *asset_names(added.replace(runs=runs))})
         if container.max_assets is not None and n_assets > container.max_assets:
@@ -134,15 +157,30 @@ class ResumedFile:
         self.labels.n_assets = n_assets
         values = WriterColumns(store.name, container, n_assets, end.n_samples, columns, weights)
         expected = expected_length(known)
-        contents = store.contents.resume(destination, encoding, added)
+        contents = self._contents_writer(added)
         writer = StoreWriter(destination, contents, encoding, self.labels, values, expected)
         writer.resume(end, self.last_plan, runs)
         return writer
 
+    def _contents_writer(self, added: Annotations) -> ContentsWriter:
+        store, cut = self._store, range(self._end.n_samples, self._n_found)
+        if not cut:
+            return store.contents.resume(self._destination, self._encoding, added)
+        to = Rewind(self._end, rewinding.values_of(cut, store.annotations))
+        return store.contents.rewind(self._destination, self._encoding, added, to)
+
+    def _doubts(self) -> list[str]:
+        """A run that starts again from nothing owes nothing to a journal that was lost."""
+        if self._rewinds and self._end.n_samples == 0:
+            return []
+        return doubts.of_cut(self._store.contents, self._n_found)
+
     def _runs_so_far(self) -> list[Run]:
         store, n_samples = self._store, self._end.n_samples
         own = store.annotations.replace(runs=store.annotations.runs or self._new.runs)
-        return doubts.noted_in(own, n_samples, doubts.of_cut(store.contents, n_samples))
+        if own.runs and self._rewinds:
+            own = own.replace(runs=runs_rewound(own.runs, n_samples))
+        return doubts.noted_in(own, n_samples, self._doubts())
 
     def _runs(self, *, begins_run: bool) -> list[Run] | None:
         """As they are to be once a plan has been added. None if the file has no place for them."""
@@ -169,13 +207,13 @@ class ResumedFile:
 class _LabelsInUse:
     """Finding them takes a pass over the file, which only a new name has need of."""
 
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, path: str, n_samples: int) -> None:
+        self._path, self._n_samples = path, n_samples
 
     @cached_property
     def _labels(self) -> set[int]:
         with Store(Location(self._path), OnTear.IGNORE) as store:
-            return labels_in_frames(store.stream.batches())
+            return labels_in_frames(first_frames(store.stream.batches(), self._n_samples))
 
     def __contains__(self, label: object) -> bool:
         return label in self._labels

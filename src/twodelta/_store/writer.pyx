@@ -24,10 +24,12 @@ import numpy as np
 from twodelta._frames.labels import to_labels
 from twodelta._runtime.interrupts import is_failure, shielded, to_the_end
 from twodelta._model.annotations import Annotations
+from twodelta._model.checkpoints import Checkpoints
 from twodelta._matching.foreign import is_frame, may_name_nodes
 from twodelta._store import open_writers
-from twodelta._runtime.warn import give, warn
-from twodelta.errors import PlanError, TwoDeltaError
+from twodelta._store.rewinding import no_place_for_checkpoints
+from twodelta._runtime.warn import give
+from twodelta.errors import OptionError, PlanError, TwoDeltaError
 
 cnp.import_array()
 
@@ -85,6 +87,7 @@ cdef class StoreWriter:
     cdef object stored_learnt  # likewise, of `labels.learnt`
     cdef object runs  # those of a resumed file, until they are stored ahead of its first new plan
     cdef object late  # annotations for its closing
+    cdef object new_checkpoint  # its asset, until the next flush has stored it after its plans
     cdef int64_t first_sample
     cdef double flush_time
     cdef bytes named  # that of `labels`, at hand for every plan
@@ -422,6 +425,27 @@ cdef class StoreWriter:
         """For those that are known only once the plans have been written."""
         self.late = self.late.updated(annotations)
 
+    def expect_checkpoints(self):
+        """Mark the file as that of a run which may be rewound, though it has none yet."""
+        self.new_checkpoint = Checkpoints().asset()
+
+    def checkpoint(self, state):
+        self.enter()
+        try:
+            if not self.contents.keeps_checkpoints:
+                raise no_place_for_checkpoints(self.name)
+            n_nodes = self.encoder.n_nodes()
+            plan = copy_of(self.encoder.state.plan.labels, n_nodes) if n_nodes else None
+            taken = Checkpoints.of(state, self.encoder.state.n_samples, plan, self.labels.names)
+            self.new_checkpoint = taken.asset()
+            self.require_still_open()
+            self.send(FLUSH)
+        except OptionError:
+            self.has_erred = True
+            raise
+        finally:
+            call_lock.release(&self.lock)
+
     def flush(self):
         cdef bint has_lock = self.enter_from_anywhere()
         try:
@@ -473,6 +497,8 @@ cdef class StoreWriter:
                 else:
                     self.sink.finish(self.encoder.pending)
                 self.contents.commit(n_samples)
+                if self.new_checkpoint is not None and how != PUT:  # which may hold plans back
+                    self.store_checkpoint()
             if how == FINISH:
                 self.has_ended_stream = True
                 last = self.late.updated(self.columns.finished(n_samples))
@@ -489,15 +515,7 @@ cdef class StoreWriter:
     cdef int store_ahead_of(self, int64_t n_samples) except -1:
         """What the plans would mislead without, were the process killed."""
         if self.runs is not None and n_samples > self.first_sample:
-            try:
-                self.store_now(Annotations(runs=self.runs))
-            except OSError as error:
-                # It may take a copy of the file. With no room for one, the same run still goes on.
-                is_new_run = any([run["start"] == self.first_sample > 0 for run in self.runs])
-                if is_new_run or not is_failure(error):
-                    raise
-                self.store_on_closing(Annotations(runs=self.runs))
-                warn(f"{self.name} gets the record of this resume only as it closes: {error}.")
+            self.store_now(Annotations(runs=self.runs))
             self.runs = None
         if not self.has_begun:
             self.contents.begin()
@@ -512,6 +530,15 @@ cdef class StoreWriter:
             self.stored_names = names
         if self.has_values and self.columns.are_growing(n_samples):
             self.contents.keep_with_plans(self.columns.between)
+        return 0
+
+    cdef int store_checkpoint(self) except -1:
+        try:
+            self.contents.store_checkpoint(self.new_checkpoint)
+        except OptionError:  # the file has no room for one more asset, and must still be closed
+            self.new_checkpoint = None
+            raise
+        self.new_checkpoint = None
         return 0
 
     cdef int store_now(self, annotations) except -1:

@@ -63,6 +63,10 @@ class Recording:
             self._writer.note_error(error[0])
         self.close()
 
+    def checkpoint(self, state: object) -> None:
+        """Store `state` with the partitions yielded so far, as `Writer.checkpoint` does."""
+        self._writer.checkpoint(state)
+
     def close(self) -> None:
         """Finish the file with the partitions yielded so far, and let go of the chain."""
         self._stored = iter(())
@@ -88,6 +92,7 @@ def record(
     columns: Sequence[str] | Mapping[str, str | Updater] = (),
     container: str | None = None,
     recover: bool = False,
+    rewind: bool = False,
     variant: str | None = None,
     checkpoint_every: int | None = None,
     level: int | None = None,
@@ -113,7 +118,7 @@ def record(
     - `path`: a .ben, .xben, .bendl or .tda.
     - `mode`: "x" refuses a file that exists, "w" replaces it, and "a" continues it. If the chain
       starts from the file's last plan, that is not stored or yielded again. Otherwise it begins a
-      new run.
+      new run. With `rewind`, the file's last plan is that of its latest checkpoint.
     - `columns`: integers to store with each plan. Give names of updaters, or a mapping from a
       column's name to an updater's name or to a function of the Partition.
 
@@ -138,7 +143,7 @@ def record(
         crs=crs,
         unassigned=unassigned,
     )
-    opening = Opening(path, mode, container, recover=recover)
+    opening = Opening(path, mode, container, recover=recover, rewind=rewind)
     first, partitions = _peek(chain)
     getters = _getters(columns, first)
     annotations = _with_chain(options.settings.annotations, first, opening.container.holds)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from twodelta._containers.archive import layout
 from twodelta._containers.archive.layout import State, Status
 from twodelta._containers.archive.reading import Archive
-from twodelta._containers.archive.recording import ArchiveWriter, ResumedArchiveWriter
+from twodelta._containers.archive.recording import ArchiveWriter
+from twodelta._containers.archive.resuming import ResumedArchiveWriter, end_after
 from twodelta._containers.archive.salvage import DamagedArchive
 from twodelta._containers.archive.stored_graph import EDGES, edges_in, parts_of
-from twodelta._containers.container import Container, Contents, ContentsWriter
+from twodelta._containers.container import Container, Contents, ContentsWriter, Rewind
 from twodelta._containers.encoding import EncodingOptions
 from twodelta._containers.stored_annotations import annotations_in, assets_but_graph
-from twodelta._containers.stream import OnTear
+from twodelta._containers.stream import OnTear, StreamEnd
 from twodelta._graph.dual import DualGraph
 from twodelta._io.destination import CutBytes, Destination
 from twodelta._io.location import Location
@@ -25,6 +26,14 @@ class _ChangeableArchive(Archive):
         self, destination: Destination, encoding: EncodingOptions, added: Annotations
     ) -> ContentsWriter:
         return ResumedArchiveWriter(destination, self, encoding.threads or 1, added)
+
+    def end_after(self, n_samples: int) -> StreamEnd:
+        return end_after(self, n_samples)
+
+    def rewind(
+        self, destination: Destination, encoding: EncodingOptions, added: Annotations, to: Rewind
+    ) -> ContentsWriter:
+        return ResumedArchiveWriter(destination, self, encoding.threads or 1, added, to)
 
     def change_assets(
         self, destination: Destination, added: Sequence[Asset], removed: Collection[str]

@@ -1,4 +1,4 @@
-"""Writing an archive, new or resumed.
+"""Writing an archive.
 
 An exception may cut any method short. Nothing that the header points to is ever overwritten, what
 is noted here changes only after the file has, and bytes go to fixed offsets. So the method can
@@ -12,16 +12,14 @@ from twodelta._containers.archive import layout
 from twodelta._containers.archive.edges import EdgeGraph
 from twodelta._containers.archive.encoding import BlockSplitter, StepEncoder
 from twodelta._containers.archive.layout import Record, Records, State, Status, StoredBlock
-from twodelta._containers.archive.reading import Archive
-from twodelta._containers.archive.stream import ArchiveStream
 from twodelta._containers.container import ContentsWriter, ValuesBetween
 from twodelta._containers.journaling import is_overgrown, place_for_journal
 from twodelta._containers.stored_annotations import assets_but_graph, assets_of
 from twodelta._core import Frames
-from twodelta._io.destination import CutBytes, Destination
+from twodelta._io.destination import Destination
 from twodelta._kernels.crc32c import crc32c
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import Asset
+from twodelta._model.assets import LABEL_NAMES, Asset
 from twodelta._runtime.interrupts import to_the_end
 
 if TYPE_CHECKING:
@@ -52,7 +50,7 @@ class ArchiveWriter(ContentsWriter):
         late: Mapping[str, Asset] | None = None,
     ) -> None:
         super().__init__(ArchiveSink(self, edges, threads))
-        self._destination = destination
+        self._destination, self.keeps_checkpoints = destination, destination.can_cut
         self._blocks = list(blocks)
         self._committed = _Committed(state, front, late or {})
         self._values_between: ValuesBetween | None = None
@@ -150,14 +148,34 @@ class ArchiveWriter(ContentsWriter):
         if self._values_between is not None and (is_long or not old.has_values):
             self._write_journal(old._replace(state=state, has_values=True))
             return
+        additions = Records(state.extra.stop)
         if old.has_values:
-            additions = Records(state.extra.stop)
             additions.add(layout.ADDITION, self._values(old.state.n_samples, state.n_samples))
             additions.add_commit(state.last)
-            self._destination.write_at(state.extra.stop, *additions.pieces)
-            state = state._replace(extra=range(state.extra.start, additions.end))
+        self._append_to_journal(additions, old._replace(state=state))
+
+    def store_checkpoint(self, checkpoint: Asset) -> None:
+        old = self._committed
+        new, journal = old._replace(late={**old.late, checkpoint.name: checkpoint}), old.state.extra
+        if checkpoint.name not in old.late:
+            values = self._values(0, 1) if old.has_values else ()
+            # A place is kept for label names, as it is beside columns.
+            layout.require_room(
+                old.front, [*new.late, *(each.name for each in values), LABEL_NAMES]
+            )
+        if checkpoint.name not in old.late or is_overgrown(len(journal), old.n_first_bytes):
+            self._write_journal(new)
+            return
+        additions = Records(journal.stop)
+        additions.add(layout.ADDITION, [checkpoint])
+        self._append_to_journal(additions, new)
+
+    def _append_to_journal(self, additions: Records, wanted: _Committed) -> None:
+        journal = wanted.state.extra
+        self._destination.write_at(journal.stop, *additions.pieces)
+        state = wanted.state._replace(extra=range(journal.start, additions.end))
         self._destination.write_at(0, state.header())
-        self._committed = old._replace(state=state)
+        self._committed = wanted._replace(state=state)
 
     def finalize(self, annotations: Annotations) -> None:
         """At the latest commit. These are added to the late assets, or replace them."""
@@ -181,6 +199,21 @@ class ArchiveWriter(ContentsWriter):
         vars(self).pop("sink", None)  # which refers back to this, and would keep both in memory
 
 
+def caught_up(block: StoredBlock, encoder: StepEncoder) -> tuple[StoredBlock, bytes]:
+    """With all the steps and samples of its encoder; and what that adds to its body."""
+    added = b""
+    if block.n_steps < encoder.n_steps:
+        added = encoder.body_from(block.length)
+        block = block._replace(
+            n_steps=encoder.n_steps,
+            n_snapshots=encoder.n_snapshots,
+            length=block.length + len(added),
+            checksum=crc32c(added, block.checksum),
+            tail=encoder.tail,
+        )
+    return block._replace(n_samples=encoder.n_samples), added
+
+
 class ArchiveSink:
     """With several threads, a block's steps wait until it is complete or the file is flushed."""
 
@@ -196,38 +229,28 @@ class ArchiveSink:
         self._pool: ThreadPoolExecutor | None = None
         self._submitted_up_to = 0  # the sample
 
-    def resume(
-        self, n_before: int, last: StoredBlock, body: bytes, frames: Iterable[Frames]
-    ) -> None:
+    def resume(self, n_before: int, first_sample: int, frames: Iterable[Frames]) -> StepEncoder:
         """Go on with the file's last block, which has `n_before` others before it.
 
-        Coding its frames again brings the model to where it was. If another version has coded them
-        otherwise, the block stays as it is and a new one follows.
+        Coding its frames again brings the model to where it was.
         """
-        self._splitter = splitter = BlockSplitter(self._edges, n_before, last.first_sample)
+        self._splitter = splitter = BlockSplitter(self._edges, n_before, first_sample)
         for batch in frames:
             splitter.take_stored(batch)
             splitter.blocks[0].encode()
         [encoder] = splitter.blocks
-        if (encoder.body_from(0), encoder.tail) != (body, last.tail):
-            splitter.end_block()
+        return encoder
+
+    def end_block(self) -> None:
+        self._splitter.end_block()
 
     def _write(self, encoder: StepEncoder) -> None:
         """Whatever the file lacks of its block. So this can be done again with no harm."""
         encoder.encode()
-        block, added = self._file.last_block, b""
+        block = self._file.last_block
         if block is None or block.first_sample != encoder.first_sample:
             block = StoredBlock(self._file.blocks_end, encoder.first_sample)
-        if block.n_steps < encoder.n_steps:
-            added = encoder.body_from(block.length)
-            block = block._replace(
-                n_steps=encoder.n_steps,
-                n_snapshots=encoder.n_snapshots,
-                length=block.length + len(added),
-                checksum=crc32c(added, block.checksum),
-                tail=encoder.tail,
-            )
-        self._file.write_block(block._replace(n_samples=encoder.n_samples), added)
+        self._file.write_block(*caught_up(block, encoder))
 
     def _write_complete(self, n_to_leave: int) -> None:
         blocks = self._splitter.blocks
@@ -264,33 +287,3 @@ class ArchiveSink:
         if self._pool is not None:
             self._pool.shutdown(wait=False, cancel_futures=True)
         self._splitter.blocks.clear()
-
-
-class ResumedArchiveWriter(ArchiveWriter):
-    """All that can be refused is read here, and only `begin` changes the file."""
-
-    def __init__(
-        self, destination: Destination, archive: Archive, threads: int, annotations: Annotations
-    ) -> None:
-        blocks, size = archive.blocks, archive.location.size or 0
-        state = archive.state._replace(last=blocks[-1] if blocks else None)
-        late = {name: archive.assets[name] for name in archive.late_names()}
-        late |= assets_but_graph(annotations)
-        unread = range(state.blocks_end, size) if archive.is_cut else archive.stray
-        self._cut_bytes = CutBytes(destination, archive.location, unread)
-        self._present, self._is_ready = archive.state, False
-        front, stream = archive.front_records(), archive.stream()
-        super().__init__(destination, state, front, archive.edges, threads, blocks, late)
-        assert isinstance(stream, ArchiveStream)
-        if blocks:
-            last = blocks[-1]
-            self.sink.resume(len(blocks) - 1, last, stream.body_of(last), stream.decode(last))
-
-    def begin(self) -> None:
-        if not self._is_ready:
-            self._cut_bytes.save()
-            if self._present.status is Status.FINALIZED:  # or the journal would be stray bytes
-                leaving = self._present._replace(status=Status.FINALIZED_WITH_LEFTOVERS)
-                self._destination.write_at(0, leaving.header())
-            self._write_journal(self._committed)  # which takes the records after its blocks
-            self._is_ready = True

@@ -12,13 +12,15 @@ from twodelta._containers.bundle.layout import (
     NewBundle,
 )
 from twodelta._containers.bundle.reading import Bundle
-from twodelta._containers.bundle.recording import BundleWriter, GrowingBundle, ResumedBundleWriter
+from twodelta._containers.bundle.recording import BundleWriter, GrowingBundle
+from twodelta._containers.bundle.resuming import ResumedBundleWriter
 from twodelta._containers.bundle.salvage import DamagedBundle
-from twodelta._containers.container import Container, Contents, ContentsWriter
+from twodelta._containers.container import Container, Contents, ContentsWriter, Rewind
 from twodelta._containers.encoding import EncodingOptions
+from twodelta._containers.shortening import ben_end_after
 from twodelta._containers.sinks import FileOutput
 from twodelta._containers.stored_annotations import assets_of
-from twodelta._containers.stream import OnTear, Stream
+from twodelta._containers.stream import OnTear, Stream, StreamEnd
 from twodelta._io.destination import CutBytes, Destination
 from twodelta._io.location import Location
 from twodelta._kernels.crc32c import crc32c
@@ -33,6 +35,14 @@ class _ChangeableBundle(Bundle):
         self, destination: Destination, encoding: EncodingOptions, added: Annotations
     ) -> ContentsWriter:
         return ResumedBundleWriter(destination, self, encoding, added)
+
+    def end_after(self, n_samples: int) -> StreamEnd:
+        return ben_end_after(self.stream(), self.extent, n_samples)
+
+    def rewind(
+        self, destination: Destination, encoding: EncodingOptions, added: Annotations, to: Rewind
+    ) -> ContentsWriter:
+        return ResumedBundleWriter(destination, self, encoding, added, to)
 
     def change_assets(
         self, destination: Destination, added: Sequence[Asset], removed: Collection[str]

@@ -37,6 +37,9 @@ def pack_record(stream: StreamState, additions: Iterable[Asset] = ()) -> bytes:
     return _LENGTH.pack(len(body)) + body + _CHECKSUM.pack(crc32c(body))
 
 
+_FIRST_RECORD_END = len(MAGIC + pack_record(StreamState(0, b"")))
+
+
 def _additions_in(body: bytes) -> Iterator[Asset]:
     """Raises ValueError or struct.error."""
     at = _STREAM.size
@@ -119,11 +122,16 @@ def find_hole(location: Location, start: int, stop: int) -> int | None:
 
 
 def is_left_over(location: Location, start: int) -> bool:
-    """Whether all from there on is zeros and a journal, which a kill kept from being cut off."""
+    """Whether all from there on is zeros and a journal, which a kill kept from being cut off,
+    or from being finished as the file was resumed."""
     for chunk in location.chunks(start, location.size or 0):
         rest = chunk.lstrip(b"\0")
         start += len(chunk) - len(rest)
         if rest:
-            journal = Journal.read(location, start)
-            return journal is not None and journal.end == location.size
+            journal, size = Journal.read(location, start), location.size or 0
+            if journal is None:  # it may end inside its first record
+                head = location.read(start, min(len(MAGIC), size - start))
+                return MAGIC.startswith(head) and size - start < _FIRST_RECORD_END
+            is_unfinished = not journal.assets and not journal.is_damaged
+            return journal.end == size or is_unfinished
     return False

@@ -169,9 +169,13 @@ class DirectoryEntry:
         return _ENTRY.pack(*fixed) + name + checksum
 
 
+def require_room(n_assets: int) -> None:
+    if n_assets > MAX_ASSETS:
+        raise OptionError(f"A bundle holds at most {MAX_ASSETS} assets, not {n_assets}.")
+
+
 def pack_directory(entries: list[DirectoryEntry]) -> bytes:
-    if len(entries) > MAX_ASSETS:
-        raise OptionError(f"A bundle holds at most {MAX_ASSETS} assets, not {len(entries)}.")
+    require_room(len(entries))
     return struct.pack("<I", len(entries)) + b"".join(entry.pack() for entry in entries)
 
 

@@ -34,9 +34,11 @@ SOUND_DIRECTORY = "its sound directory, so an asset may be missing or misnamed"
 
 
 def assets_at(
-    location: Location, entries: Mapping[str, DirectoryEntry], journal: Journal | None = None
+    read: Callable[[DirectoryEntry], Asset],
+    entries: Mapping[str, DirectoryEntry],
+    journal: Journal | None = None,
 ) -> Mapping[str, Asset]:
-    listed = {name: Lazy(partial(entry.read, location)) for name, entry in entries.items()}
+    listed = {name: Lazy(partial(read, entry)) for name, entry in entries.items()}
     return LazyMapping({**listed, **(journal.assets if journal else {})})
 
 
@@ -69,7 +71,7 @@ class Bundle(Contents):
         self.is_finalized = self.header.is_finalized
 
     def _read_layout(self, header: bytes) -> None:
-        self._size = self.location.size or 0
+        self._packed_header, self._size = header, self.location.size or 0
         self.is_cut = self.has_hole = self.has_bad_directory = False
         self._is_sound: bool | None = None
         self.header = stated = Header.unpack(header, self._name)
@@ -272,13 +274,22 @@ class Bundle(Contents):
 
     @property
     def assets(self) -> Mapping[str, Asset]:
-        return assets_at(self.location, self.entries, self.journal)
+        return assets_at(self._read_asset, self.entries, self.journal)
+
+    def _read_asset(self, entry: DirectoryEntry) -> Asset:
+        try:
+            return entry.read(self.location)
+        except FormatError:
+            # A resume moves those that follow the stream.
+            if self.location.has_other_head(self._packed_header, HEADER_BYTES):
+                raise changed_error(self._name) from None
+            raise
 
     def list_assets(self) -> Iterator[AssetInfo]:
         grown = self.journal.assets if self.journal else {}
         for name in self.assets:
             if name in grown:
-                yield AssetInfo(name, len(grown[name].stored), False)
+                yield AssetInfo(name, len(grown[name].stored), bool(grown[name].flags & IS_XZ))
             else:
                 entry = self.entries[name]
                 yield AssetInfo(name, entry.length, bool(entry.flags & IS_XZ))

@@ -1,28 +1,24 @@
-"""Writing a bundle, new or resumed. At every moment the header points only at what is on disk.
+"""Writing a bundle. At every moment the header points only at what is on disk.
 
 An exception may cut any method short. What is noted here changes only after the file has, and
 bytes go to fixed offsets, so the method can then simply be called again.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from twodelta._containers import bare
 from twodelta._containers.bundle import journal
-from twodelta._containers.bundle.journal import end_before_zeros, pack_record
+from twodelta._containers.bundle.journal import pack_record
 from twodelta._containers.bundle.layout import (
     AssetBlock,
     DirectoryEntry,
-    FrontDirectory,
     Header,
     NewBundle,
     StreamState,
+    require_room,
 )
-from twodelta._containers.bundle.reading import Bundle
-from twodelta._containers.bundle.salvage import loose_assets
 from twodelta._containers.container import ContentsWriter, Sink, ValuesBetween
-from twodelta._containers.encoding import EncodingOptions
 from twodelta._containers.journaling import is_overgrown, place_for_journal
 from twodelta._containers.sinks import CompressionTask, FileOutput
 from twodelta._containers.stored_annotations import (
@@ -30,14 +26,11 @@ from twodelta._containers.stored_annotations import (
     is_slow_to_compress,
     remember_graph_asset,
 )
-from twodelta._containers.stream import StreamEnd
 from twodelta._graph.dual import DualGraph
 from twodelta._io import suppressing_failures
-from twodelta._io.destination import CutBytes, Destination
-from twodelta._io.location import CHUNK_BYTES
-from twodelta._kernels.crc32c import crc32c
+from twodelta._io.destination import Destination
 from twodelta._model.annotations import Annotations
-from twodelta._model.assets import GRAPH, IS_XZ, Asset, new_compressor
+from twodelta._model.assets import GRAPH, LABEL_NAMES, Asset, new_compressor
 from twodelta._runtime.interrupts import to_the_end
 
 
@@ -52,11 +45,6 @@ class _Standing(NamedTuple):
     has_values: bool = False  # whether that has the columns and weights
 
 
-def _zeros(size: int) -> Iterator[bytes]:
-    for start in range(0, size, CHUNK_BYTES):
-        yield bytes(min(CHUNK_BYTES, size - start))
-
-
 class GrowingBundle:
     """The file, and its journal."""
 
@@ -67,11 +55,17 @@ class GrowingBundle:
         self._now = _Standing(header, front, n_samples)
         self._values_between: ValuesBetween | None = None
         self._late: list[Asset] = []
-        self.waiting: dict[str, Asset] = {}  # in the journal, since they could not go in front
+        self._waiting: dict[str, Asset] = {}  # in the journal, until they follow the stream
 
     @property
     def stream_name(self) -> str:
         return self._now.header.stream_name
+
+    @property
+    def is_cheap_to_rewrite(self) -> bool:
+        """So that an asset can still go in front, where no cut can part it from the plans."""
+        now = self._now
+        return now.n_samples == 0 and not now.journal and self.destination.can_rewrite
 
     def write_stream(self, offset: int, data: bytes) -> None:
         self._make_room(offset + len(data))
@@ -86,39 +80,70 @@ class GrowingBundle:
 
     def keep_in_journal(self, assets: Mapping[str, Asset], stream_length: int) -> None:
         if self.destination.can_cut:
-            self.waiting |= assets
+            self._waiting |= assets
             self._write_journal(stream_length)
 
-    def _additions(self, start: int, stop: int) -> Iterable[Asset]:
-        if self._values_between is None:
-            return ()
-        return assets_of(self._values_between(start, stop)).values()
+    def take_over(self, late: Mapping[str, Asset], leftovers: range, old_journal: range) -> None:
+        """A resumed file gets this header, and a journal with these assets.
+
+        Its own header needs the `leftovers` after the stream, and any journal, until then. Both
+        are counted from the stream's start.
+        """
+        self._waiting = dict(late)
+        self._write_journal(leftovers.stop, [leftovers, old_journal])
+
+    def add_checkpoint(self, checkpoint: Asset) -> None:
+        """A record adds it to the earlier ones, and only the latest outlasts the journal."""
+        now = self._now
+        if checkpoint.name not in self._waiting:
+            front = (entry.name for entry in now.front)
+            # A place is kept for label names, as it is beside columns.
+            names = {*front, *self._waiting, *self._additions(0, 1), checkpoint.name, LABEL_NAMES}
+            require_room(len(names))
+        self._waiting[checkpoint.name] = checkpoint
+        if not now.journal or is_overgrown(len(now.journal), now.n_first_bytes):
+            self._write_journal(now.header.stream_length)
+        else:
+            self._now = now._replace(journal=self._append(now.header.stream, [checkpoint]))
+
+    def _additions(self, start: int, stop: int) -> dict[str, Asset]:
+        return {} if self._values_between is None else assets_of(self._values_between(start, stop))
+
+    def _append(self, stream: StreamState, additions: Iterable[Asset]) -> range:
+        """Returns where the journal lies with that record."""
+        record, place = pack_record(stream, additions), self._now.journal
+        self.destination.write_at(self._now.header.stream_offset + place.stop, record)
+        return range(place.start, place.stop + len(record))
 
     def _make_room(self, n_bytes: int) -> None:
         """Move the journal, if it is in the way of that many bytes from the stream's start."""
         if 0 < self._now.header.room < n_bytes:
             self._write_journal(n_bytes)
 
-    def _write_journal(self, past: int) -> None:
-        """Anew. Its first record is small, so that a tear is all but sure to leave that."""
+    def _write_journal(self, past: int, outdated: Sequence[range] = ()) -> None:
+        """Anew. Its first record is small, so that a tear is all but sure to leave that.
+
+        What it makes `outdated` is then zeroed or cut off. By default that is the old journal.
+        """
         old, destination = self._now, self.destination
         stream, start = old.header.stream, old.header.stream_offset
-        values = pack_record(stream, [*self.waiting.values(), *self._additions(0, old.n_samples)])
-        content = journal.MAGIC + pack_record(stream) + values
-        taken = range(old.journal.start, old.journal.stop + journal.END_MARK_BYTES)
+        assets = self._waiting | self._additions(0, old.n_samples)
+        content = journal.MAGIC + pack_record(stream) + pack_record(stream, assets.values())
+        outdated = outdated or [old.journal]
+        taken = range(outdated[-1].start, outdated[-1].stop + journal.END_MARK_BYTES)
         room = place_for_journal(len(content), range(past), taken)
         header, place = replace(old.header, room=room), range(room, room + len(content))
         destination.write_at(start + room, content)
 
         def switch_journals() -> None:
-            if old.journal:
+            if any(outdated):
                 destination.set_header(header.pack())
             else:
                 destination.write_at(0, header.pack())
             destination.cut_at(start + place.stop)
-            if old.journal.start < room:
-                destination.seek(start + old.journal.start)
-                destination.write(_zeros(len(old.journal)))
+            for part in outdated:
+                if part.start < room:
+                    destination.zero(range(start + part.start, start + part.stop))
             has_values = self._values_between is not None
             self._now = _Standing(header, old.front, old.n_samples, place, len(content), has_values)
 
@@ -130,9 +155,7 @@ class GrowingBundle:
         if (stream, n_samples) == (now.header.stream, now.n_samples):
             return
         if place:
-            record = pack_record(stream, self._additions(now.n_samples, n_samples))
-            self.destination.write_at(now.header.stream_offset + place.stop, record)
-            place = range(place.start, place.stop + len(record))
+            place = self._append(stream, self._additions(now.n_samples, n_samples).values())
         header = now.header.as_far_as(stream, checksum)
         self.destination.write_at(0, header.pack())
         self._now = now._replace(header=header, n_samples=n_samples, journal=place)
@@ -160,12 +183,13 @@ class GrowingBundle:
 
         self.destination.rewrite(new.bytes_around(stream), note)
 
-    def finalize(self, late: list[Asset]) -> None:
-        """At the latest commit."""
+    def finalize(self, last: Mapping[str, Asset]) -> None:
+        """At the latest commit. These follow the stream, with any others that the journal has."""
         destination, now = self.destination, self._now
         if now.header.is_finalized:
             return
-        start = now.header.stream_offset
+        waiting = (asset for name, asset in self._waiting.items() if name not in last)
+        start, late = now.header.stream_offset, [*last.values(), *waiting]
         block = AssetBlock(late, start + now.header.stream_length, now.front)
         header = block.listed_in(replace(now.header, n_samples=now.n_samples, room=0))
         self._make_room(block.end - start)
@@ -196,11 +220,11 @@ class BundleWriter(ContentsWriter):
         super().__init__(sink)
         self._file, self._output = file, output
         self._compression: _GraphCompression | None = None
+        self.keeps_checkpoints = file.destination.can_cut and file.stream_name == "ben"
 
     def store_now(self, annotations: Annotations) -> bool:
-        """They go in front of the stream, if the file can be written anew."""
         file = self._file
-        if file.waiting or not file.destination.can_rewrite or file.stream_name != "ben":
+        if not file.is_cheap_to_rewrite or file.stream_name != "ben":
             file.keep_in_journal(assets_of(annotations), self._output.n_bytes)
             return False
         file.replace_front(assets_of(annotations), self._output.n_bytes)
@@ -215,8 +239,11 @@ class BundleWriter(ContentsWriter):
         if self._compression is not None and self._compression.task.is_done:
             self.shrink()
 
+    def store_checkpoint(self, checkpoint: Asset) -> None:
+        self._file.add_checkpoint(checkpoint)
+
     def finalize(self, annotations: Annotations) -> None:
-        self._file.finalize(list(assets_of(annotations).values()))
+        self._file.finalize(assets_of(annotations))
 
     def compress_graph(self, stored: Asset | None, graph: DualGraph | None) -> None:
         """A large graph is stored plain at first, so that the run need not wait for xz."""
@@ -236,83 +263,3 @@ class BundleWriter(ContentsWriter):
         if self._compression is not None:
             self._compression.task.cancel()
         self._compression = None
-
-
-class ResumedBundleWriter(BundleWriter):
-    """The file is left unfinalized, and ends at its last whole frame.
-
-    All that can be refused is read here, and only `begin` changes the file.
-    """
-
-    def __init__(
-        self, destination: Destination, bundle: Bundle, encoding: EncodingOptions, new: Annotations
-    ) -> None:
-        location, start, end = bundle.location, bundle.extent.start, bundle.stream().end()
-        self._bundle, self._end, self._graph = bundle, end.offset, new.graph
-        self._cut_bytes = CutBytes(destination, location, *_bytes_to_save(bundle, end))
-        added = assets_of(new, quickly=True)
-        if not bundle.has_directory:
-            added = loose_assets(location, start) | added
-
-        # It goes on in place if all its assets lie in front of its stream, and are listed there.
-        front = FrontDirectory.find(location, start)
-        header, entries = bundle.header, list(bundle.entries.values())
-        stays = not added and bundle.journal is None and header.stream_offset == start
-        self._assets = None
-        if stays and front is not None and front.entries == bundle.entries:
-            length = start - front.offset
-            header = replace(header, directory_offset=front.offset, directory_length=length)
-        else:
-            self._assets = {**bundle.assets, **added}
-        self._is_ready = False
-
-        count_offset = max(start, end.offset - 2)
-        crc = location.checksum(start, count_offset)
-        stream = StreamState(
-            end.offset - start, location.read(count_offset, end.offset - count_offset)
-        )
-        self._resumed = header.unfinalized().as_far_as(stream, crc32c(stream.tail, crc))
-        file = GrowingBundle(destination, self._resumed, entries, end.n_samples)
-        output = FileOutput(destination, file.write_stream, stream.n_bytes, crc, stream.tail)
-        super().__init__(file, output, bare.resumed_sink(output, encoding, end))
-
-    def store_now(self, annotations: Annotations) -> bool:
-        if self._assets is not None:  # the file is about to be written anew in any case
-            self._assets |= assets_of(annotations)
-            return True
-        self.begin()
-        return super().store_now(annotations)
-
-    def begin(self) -> None:
-        if self._is_ready:
-            return
-        self._cut_bytes.save()
-        bundle, destination = self._bundle, self._file.destination
-        if self._assets is not None:
-            self.compress_graph(self._assets.get(GRAPH), self._graph)
-            new = NewBundle(self._assets.values(), self._resumed)
-            stream = bundle.location.chunks(bundle.extent.start, self._end)
-            self._file.rewrite(new, stream, then=self._note_ready)
-            return
-        if GRAPH in bundle.entries and not bundle.entries[GRAPH].flags & IS_XZ:
-            self.compress_graph(bundle.assets[GRAPH], None)  # a kill came before that was done
-        # The header points to the front directory before the one at the end is cut off.
-        destination.set_header(self._resumed.pack())
-        destination.cut_at(self._end)
-        self._note_ready()
-
-    def _note_ready(self) -> None:
-        self._is_ready = True
-        self._assets = None
-
-
-def _bytes_to_save(bundle: Bundle, end: StreamEnd) -> list[range]:
-    location = bundle.location
-    size = location.size or 0
-    if bundle.journal is not None:
-        # Plans whose values the kill kept from the journal, and a torn record.
-        unrecorded = end_before_zeros(location, end.offset, bundle.journal.offset)
-        return [range(end.offset, unrecorded), range(bundle.end, size)]
-    if not bundle.is_finalized or bundle.is_cut:  # with what is left of any later assets
-        return [range(end.offset, size)]
-    return [range(end.offset, bundle.extent.stop or 0), bundle.stray]

@@ -193,12 +193,15 @@ class DamagedBundle(Contents):
             self.lost = [SOUND_DIRECTORY]
         self._extent = self._extent_of(parts, on_damage)
         if parts.entries is not None:
-            self._assets = assets_at(location, parts.entries, parts.journal)
+            self._assets = assets_at(self._read_asset, parts.entries, parts.journal)
         else:
             loose = loose_assets(location, parts.start)
-            self._assets = {**loose, **assets_at(location, {}, parts.journal)}
+            self._assets = {**loose, **assets_at(self._read_asset, {}, parts.journal)}
             if loose:
                 on_damage(FormatError(f"With no directory, {', '.join(loose)} were named anew."))
+
+    def _read_asset(self, entry: DirectoryEntry) -> Asset:
+        return entry.read(self.location)
 
     def _may_have_other_directory(self) -> bool:
         bundle = self._bundle
@@ -206,6 +209,8 @@ class DamagedBundle(Contents):
             return False
         if bundle is None or bundle.has_bad_directory or bundle.is_cut or bundle.stray:
             return True
+        if bundle.journal is not None:  # which has all, and any among its zeros is out of date
+            return False
         return not bundle.is_finalized or not bundle.header.directory_offset
 
     def _extent_of(self, parts: _Parts, on_damage: Callable[[FormatError], None]) -> Extent:
