@@ -49,6 +49,28 @@ def test_bad_files_are_still_refused(name):
         twodelta.verify(FOLDER / name)
 
 
+@pytest.mark.filterwarnings("ignore::twodelta.TwoDeltaWarning")
+@pytest.mark.parametrize(
+    "old",
+    sorted(FOLDER.parents[1].glob("**/good-killed.bendl")),
+    ids=lambda p: p.parent.name,
+)
+def test_a_bundle_that_an_earlier_release_left_goes_on_in_place(tmp_path, peer, old):
+    (path := tmp_path / "a.bendl").write_bytes(old.read_bytes())
+    with twodelta.open(old, recover=True) as plans:
+        before, columns, weights = plans[:].tolist(), dict(plans.columns), plans.weights
+    values = {"columns": dict.fromkeys(columns, 7), "weight": None if weights is None else 1.0}
+    with path.open("rb") as same_file:
+        for times in 1, 2:
+            with twodelta.open(path, "a", recover=True, rewind=times == 2) as out:
+                out.checkpoint(None)
+                out.repeat(times, **values)
+        assert same_file.read() == path.read_bytes()
+    (decoder := peer.BendlDecoder(path)).verify()
+    assert list(decoder) == before + before[-1:] * 2
+    assert chains.columns_of(path) == {name: [*each, 7, 7] for name, each in columns.items()}
+
+
 def test_a_killed_bundle_still_has_the_columns_in_its_journal():
     folder = FOLDER.with_name("journal")
     made = runpy.run_path(str(folder / "make.py"))

@@ -10,7 +10,7 @@ import chains
 import pytest
 
 import twodelta
-from twodelta import FileInUseError, TruncatedError, TwoDeltaWarning, scores
+from twodelta import FileInUseError, TruncatedError, scores
 from twodelta._io import locks, windows
 
 on_windows = pytest.mark.skipif(sys.platform != "win32", reason="is about Windows")
@@ -74,7 +74,7 @@ def test_a_file_can_be_renamed_and_deleted_under_its_reader(path):
 
 
 def test_a_writer_keeps_its_lock_while_its_file_is_written_anew(tmp_path, monkeypatch):
-    twodelta.save(path := tmp_path / "a.bendl", PLANS[:6])
+    twodelta.open(path := tmp_path / "a.bendl", "w").close()  # with no plans, a resume copies it
     locked = []
 
     def looking_first(rename):
@@ -89,7 +89,7 @@ def test_a_writer_keeps_its_lock_while_its_file_is_written_anew(tmp_path, monkey
         monkeypatch.setattr(windows, "replace_at_once", looking_first(windows.replace_at_once))
     monkeypatch.setattr(os, "replace", looking_first(os.replace))
     with twodelta.open(path, "a") as out:
-        out.write_many(PLANS[6:])
+        out.write_many(PLANS)
         out.flush()
         with pytest.raises(FileInUseError):
             twodelta.open(path, "a")
@@ -116,7 +116,7 @@ def test_a_program_that_soon_lets_go_is_waited_for(path):
 @on_windows
 def test_a_run_goes_on_in_a_bundle_that_another_program_holds(tmp_path):
     twodelta.save(path := tmp_path / "a.bendl", PLANS[:6])
-    with open(path, "rb"), pytest.warns(TwoDeltaWarning, match="only as it closes"):
+    with open(path, "rb"):
         chains.write(path, PLANS[6:], "a")
     assert (os.listdir(tmp_path), chains.read(path)) == (["a.bendl"], PLANS)
     assert twodelta.verify(path).checksummed

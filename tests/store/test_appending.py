@@ -244,7 +244,6 @@ def test_the_same_metadata_in_another_order_is_no_cause_for_a_warning(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*still being written")
-@pytest.mark.filterwarnings("ignore:.*only as it closes")
 def test_a_reader_may_open_a_bundle_just_as_a_writer_takes_it_up(
     tmp_path, monkeypatch, no_room_for_a_copy
 ):

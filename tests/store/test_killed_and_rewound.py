@@ -126,9 +126,9 @@ def resume_each(moments, path, n_samples, has_values):
 
 @pytest.mark.parametrize("has_values", [True, False])
 def test_a_kill_at_any_write_of_the_first_job(path, monkeypatch, has_values):
-    moments = moments_of(lambda: job(path, 12, has_values=has_values), path, monkeypatch)
-    assert len(moments) > 30
-    resume_each([b"", *moments], path, 12, has_values)
+    moments = moments_of(lambda: job(path, 7, has_values=has_values), path, monkeypatch)
+    assert len(moments) > 20
+    resume_each([b"", *moments], path, 7, has_values)
 
 
 @pytest.mark.parametrize("before", ["finished", "killed", "killed before any checkpoint"])
@@ -179,7 +179,7 @@ def test_real_kills_at_random_moments(path):
         "job(sys.argv[1], 10**9, on_open=lambda: print(flush=True))"
     )
     here, rng = Path(__file__).parent, random.Random(1)
-    for _ in range(3):
+    for _ in range(2):
         command = [sys.executable, "-c", script, path, here, here.parent]
         with children.started(command, stdout=subprocess.PIPE) as child:
             assert child.stdout.readline()

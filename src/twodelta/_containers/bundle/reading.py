@@ -74,6 +74,7 @@ class Bundle(Contents):
         self._packed_header, self._size = header, self.location.size or 0
         self.is_cut = self.has_hole = self.has_bad_directory = False
         self._is_sound: bool | None = None
+        self._checksum_before: tuple[int, int] | None = None
         self.header = stated = Header.unpack(header, self._name)
         self.n_when_closed = stated.n_samples
         self.journal = self._read_journal()
@@ -252,11 +253,18 @@ class Bundle(Contents):
     def open_stream(self) -> Stream:
         return bare.stream_in(self.extent, self.stream_name)
 
+    def checksum_before(self, stop: int) -> int:
+        """Of its stream up to that byte. The latest is kept, since a resume needs it again."""
+        if self._checksum_before is None or self._checksum_before[0] != stop:
+            self._checksum_before = stop, self.location.checksum(self.header.stream_offset, stop)
+        return self._checksum_before[1]
+
     def _matches_checksum(self) -> bool:
         if self._is_sound is None:
-            header, start = self.header, self.header.stream_offset
-            tail = b"" if header.is_finalized else header.stream.tail
-            found = self.location.checksum(start, start + header.stream_length - len(tail))
+            header, n_tail = self.header, min(self.header.stream_length, 2)
+            stop = header.stream_offset + header.stream_length - n_tail
+            found = self.checksum_before(stop)
+            tail = self.location.read(stop, n_tail) if header.is_finalized else header.stream.tail
             self._is_sound = crc32c(tail, found) == header.checksum
         return self._is_sound
 

@@ -63,7 +63,7 @@ class ResumedBundleWriter(BundleWriter):
         self._moving |= assets_of(new, quickly=self._front is None)
 
         stream = _state_at(bundle, end)
-        crc = location.checksum(start, end.offset - len(stream.tail))
+        crc = bundle.checksum_before(end.offset - len(stream.tail)) if stream.n_bytes else 0
         header = bundle.header.unfinalized().as_far_as(stream, crc32c(stream.tail, crc))
         if self._front is not None:
             offset = self._front.offset
