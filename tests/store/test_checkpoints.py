@@ -9,9 +9,10 @@ import chains
 import numpy as np
 import pytest
 import reference
+from click.testing import CliRunner
 
 import twodelta
-from twodelta import Checkpoint, FormatError, PlanError, TwoDeltaWarning, scores
+from twodelta import Checkpoint, FormatError, PlanError, TwoDeltaWarning, _cli, scores
 from twodelta._containers.bundle import journal
 from twodelta._io.destination import Destination
 from twodelta._model.assets import Asset
@@ -301,6 +302,11 @@ def test_a_run_that_has_lost_its_checkpoint_does_not_start_again(path):
     path.write_bytes(whole[: whole.index(b'{"n_samples"')])
     with pytest.raises(ValueError, match="may have lost one to damage"):
         rewind(path)
+
+
+def test_info_mentions_it(path):
+    shown = CliRunner().invoke(_cli.twodelta, ["info", str(recorded(path))]).output
+    assert "checkpoint: after 20 samples\n" in shown
 
 
 # Rewinding

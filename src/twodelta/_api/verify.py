@@ -11,6 +11,7 @@ from twodelta._io.location import seekable
 from twodelta._matching.selection import Select, Selection
 from twodelta._runtime.options import advising_own_options
 from twodelta._runtime.warn import warn
+from twodelta._store.rewinding import latest_checkpoint
 from twodelta._store.store import Store
 from twodelta.errors import FormatError
 
@@ -81,6 +82,7 @@ def _meaning_of(store: Store) -> dict[str, Any]:
         "weighted": lambda: annotations.weights is not None or None,
         "unassigned": lambda: annotations.unassigned,
         "references": lambda: list(annotations.references) or None,
+        "checkpoint": lambda: (latest := latest_checkpoint(store)) and latest.n_samples,
         "runs": lambda: annotations.runs or None,
     }
     meaning = {}

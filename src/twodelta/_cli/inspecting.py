@@ -39,6 +39,7 @@ def info(file: str, as_json: bool, recover: bool) -> None:
         "weights": "yes" if "weighted" in meaning else None,
         "unassigned": meaning.get("unassigned"),
         "references": ", ".join(meaning.get("references", ())) or None,
+        "checkpoint": f"after {meaning['checkpoint']} samples" if "checkpoint" in meaning else None,
     }
     for name, value in rows.items():
         if value is not None:
