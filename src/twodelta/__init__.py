@@ -23,6 +23,7 @@ __all__ = [
     "FileInUseError",
     "FormatError",
     "Graph",
+    "MoveBatch",
     "PlanError",
     "Reader",
     "Salvage",
@@ -54,7 +55,7 @@ _HOMES = {
     "_api.repair": ("Salvage", "repair"),
     "_api.verify": ("Summary", "verify"),
     "_api.writer": ("Writer",),
-    "_frames.steps": ("Step",),
+    "_frames.steps": ("MoveBatch", "Step"),
     "_model.checkpoints": ("Checkpoint",),
     "scores": ("score",),
 }
@@ -67,7 +68,7 @@ if TYPE_CHECKING:
     from twodelta._api.repair import Salvage, repair
     from twodelta._api.verify import Summary, verify
     from twodelta._api.writer import Writer
-    from twodelta._frames.steps import Step
+    from twodelta._frames.steps import MoveBatch, Step
     from twodelta._model.checkpoints import Checkpoint
     from twodelta.scores import score
 else:

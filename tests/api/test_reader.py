@@ -105,9 +105,55 @@ def test_bad_indices_are_refused(reader):
     for key in 2500, -2501, 2**70, [0, 2500], [-2501], [0.5], [True, False]:
         with pytest.raises(IndexError):
             reader[key]
-    for key in 1.0, "a", None, True, (1, 2):
+    for key in 1.0, "a", None, True:
         with pytest.raises(TypeError):
             reader[key]
+
+
+def test_indexing_by_sample_and_node_is_numpys(reader):
+    rng = np.random.default_rng(0)
+    of_samples = [7, -1, np.s_[:], np.s_[-3:9:-70], np.s_[9:5], [9, 2, 2], [], [[3], [2400]]]
+    of_nodes = [0, np.int8(-1), np.s_[:], np.s_[::-7], np.s_[4:4], [149, 0, 0], [5], [[1], [2]]]
+    keys = [(samples, nodes) for samples in of_samples for nodes in of_nodes]
+    keys += [(), (3,), (..., 5), (5, ...), (1, ..., 2), (None, 0, [1, 2]), ([0, 1], None, [1, 2])]
+    keys += [(rng.random(2500) < 0.1, 3), (np.s_[:9], rng.random(150) < 0.5), (np.s_[:], [])]
+    keys += [(rng.integers(2500, size=(3, 400)), rng.integers(150, size=400))]
+    keys += [np.ix_([5, 1], [2, 3, 4]), (np.array(3), np.array(4)), (range(3), range(3))]
+    for key in keys:
+        try:
+            expected = PLANS[key]
+        except IndexError:
+            with pytest.raises(IndexError, match="paired"):
+                reader[key]
+            continue
+        found = reader[key]
+        assert (type(found), found.dtype) == (type(expected), np.uint16)
+        assert np.array_equal(found, expected), key
+
+
+def test_bad_nodes_are_refused(reader):
+    for nodes in 150, -151, 2**70, [0, 150], [0.5], [True, False], "pop", True:
+        with pytest.raises(IndexError, match="150 nodes"):
+            reader[:, nodes]
+    for key in (0, 0, 0), (..., ..., 0), (2500, 0):
+        with pytest.raises(IndexError):
+            reader[key]
+
+
+def test_a_mask_of_nodes_whose_index_is_not_positions_is_refused(reader):
+    pandas = pytest.importorskip("pandas")
+    mask = pandas.Series(np.arange(150) < 3)
+    assert np.array_equal(reader[:2, mask], PLANS[:2, :3])
+    with pytest.raises(IndexError, match="to_numpy"):
+        reader[:2, mask[::-1]]
+
+
+def test_some_nodes_of_plans_too_many_to_expand():
+    with twodelta.open(file := io.BytesIO(), "w") as out:
+        out.write(np.arange(1 << 20) >> 19)
+        out.write_many_moves([0, 1], 1, counts=[10**6, 10**6])
+    found = twodelta.open(io.BytesIO(file.getvalue()))[:, [1, 0]]  # of 4 TB
+    assert found.sum(axis=0).tolist() == [10**6, 2 * 10**6]
 
 
 def test_lookups_hold_when_the_index_has_to_thin_itself(monkeypatch):

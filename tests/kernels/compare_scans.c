@@ -7,7 +7,8 @@ enum { MOST = 700, ROOM = MOST + TD_PADDING, WORDS = ROOM / 64 + 2 };
 
 /* All that one set makes of one pair of plans. */
 typedef struct {
-    uint16_t relabelled[MOST], lengths[MOST + TD_RUN_SLACK], expanded[MOST], narrowed[MOST], shifted[MOST];
+    uint16_t relabelled[MOST], undone[MOST], lengths[MOST + TD_RUN_SLACK];
+    uint16_t expanded[MOST], narrowed[MOST], shifted[MOST];
     uint64_t dealt[2][1 + WORDS], gathered[2][1 + WORDS], differing[WORDS];
     td_moved compared[WORDS], moved[WORDS];
     uint64_t kind, size, n_lengths, held, n_differing, seen, seen_above;
@@ -39,10 +40,11 @@ static void run_delta(const td_scans *set, const uint16_t *old, const uint16_t *
     if (!(pair->bits[0] & 1)) pair->a = b, pair->b = a;
     gather_pair(set, old, n, pair, out->dealt);
     pair->moved = out->moved;
-    out->held = set->deal(pair, out->lengths, out->n_lengths);
     memcpy(plan, old, sizeof plan);
-    set->relabel(plan, pair);
+    out->held = set->deal(plan, pair, out->lengths, out->n_lengths);
     memcpy(out->relabelled, plan, n * 2);
+    set->swap(plan, pair);
+    memcpy(out->undone, plan, n * 2);
 }
 
 static void run(const td_scans *set, const uint16_t *old, const uint16_t *next, size_t n, Outcome *out) {
@@ -82,6 +84,7 @@ int main(void) {
         run(&td_none_scans, old, next, n, &expected);
         kinds[expected.kind]++;
         if (expected.kind == TD_DELTA && memcmp(expected.relabelled, next, n * 2) != 0) return 2;
+        if (expected.kind == TD_DELTA && memcmp(expected.undone, old, n * 2) != 0) return 2;
         for (int i = 1; td_all_scans[i]; i++) {
             if (!td_level_available(td_all_scans[i]->level)) continue;
             run(td_all_scans[i], old, next, n, &found);

@@ -4,7 +4,7 @@ import dataclasses
 import operator
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -13,7 +13,7 @@ from twodelta._api.graph import Graph
 from twodelta._containers.encoding import checked_threads
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
-from twodelta._frames.steps import Step, steps_of
+from twodelta._frames.steps import MoveBatch, Step, moves_of, steps_of
 from twodelta._io import PathOrFile
 from twodelta._matching.labels import references_in
 from twodelta._matching.selection import Selection
@@ -23,6 +23,7 @@ from twodelta._model.checkpoints import Checkpoint
 from twodelta._model.lazy import Lazy, LazyMapping
 from twodelta._runtime.forks import cached_property
 from twodelta._runtime.warn import warn
+from twodelta._store.indexing import labels_at
 from twodelta._store.pickling import PickledStore
 from twodelta._store.rewinding import latest_checkpoint
 from twodelta._store.store import HasStore, Store, require_length
@@ -38,7 +39,8 @@ class Reader(HasStore):
 
     A plan is a uint16 array with a label for each node. `len(plans)` counts the samples, repeats
     included, and a loop gives a new array for each. `plans[i]` is one plan. A slice, a list of
-    indices or a mask gives a 2-D array, as NumPy would. A pipe can only be looped over.
+    indices or a mask gives a 2-D array, and `plans[samples, nodes]` only some nodes, as NumPy
+    would. A pipe can only be looped over.
 
     The arguments are those of `twodelta.open`. Threads may share a reader, and one of a path can be
     pickled.
@@ -176,7 +178,7 @@ class Reader(HasStore):
 
     @property
     def columns(self) -> Mapping[str, NDArray[Any]]:
-        """The columns by name: int64, or float64 for a saved score. Value i belongs to sample i."""
+        """The columns by name: int64 or float64. Value i belongs to sample i."""
         missing = f"is not a column of {self._store.name}."
         names = self._store.annotations.columns
         return LazyMapping(
@@ -225,16 +227,32 @@ class Reader(HasStore):
         """Yield a `Step` for each change: the plan, how long it lasted, and which nodes moved."""
         return steps_of(self._store.cursor())
 
+    def move_batches(self) -> Iterator[MoveBatch]:
+        """Yield the changes as arrays, thousands to a `MoveBatch`. No plan is expanded."""
+        return self._move_batches(self._store.cursor())
+
+    def _move_batches(self, cursor: Cursor) -> Iterator[MoveBatch]:
+        n_nodes = cursor.peek()
+        yield from moves_of(cursor)
+        if length := cursor.peek():
+            require_length(self._store.name, cursor.sample, length, n_nodes)
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("A Reader's plans have to be decoded, so copy=False cannot be met.")
         return np.asarray(self[:], dtype)
 
-    def __getitem__(self, key: slice | ArrayLike) -> Labels:
+    @overload
+    def __getitem__(self, key: tuple[Any, ...]) -> Any: ...
+
+    @overload
+    def __getitem__(self, key: slice | ArrayLike) -> Labels: ...
+
+    def __getitem__(self, key: Any) -> Any:
         if isinstance(key, int | np.integer) and not isinstance(key, bool):
             return self._store.plan(int(key))  # the usual case, and worth a microsecond
         if isinstance(key, tuple):
-            raise TypeError("Index the samples first, as in plans[i][node].")
+            return labels_at(self._store, key)
         return self._store.select(Selection.parse(key).by_sample())
 
 

@@ -118,8 +118,8 @@ class Writer(WriterCalls):
         """Add the rows of a 2-D array or a data frame, or the plans of any iterable.
 
         If a plan is bad, nothing of an array, list or tuple is written; of another iterable, the
-        plans before it are. `columns` maps names to one integer per plan, and `weights` has one
-        number per plan.
+        plans before it are. `columns` maps names to one number per plan, and `weights` has one
+        too.
 
         A `Reader` is joined on its ids, and brings its weights, its districts' names and its
         unassigned label. If this file cannot take those, it is refused.
@@ -142,6 +142,26 @@ class Writer(WriterCalls):
             self._write_as_they_come(plans, columns, weights)
         else:
             raise PlanError(f"Expected rows of plans, not {type(plans).__name__}.")
+
+    def write_many_moves(
+        self,
+        nodes: ArrayLike,
+        labels: ArrayLike,
+        ends: ArrayLike | None = None,
+        counts: ArrayLike | None = None,
+        columns: Mapping[str, ArrayLike] | None = None,
+        weights: ArrayLike | None = None,
+    ) -> None:
+        """Add a stretch of a chain, as what moves. If a step is bad, nothing is written.
+
+        Step i gives `labels[ends[i - 1]:ends[i]]` to the positions `nodes[ends[i - 1]:ends[i]]` of
+        the plan before, and lasts `counts[i]` samples. Without `ends` each step moves one node, and
+        without `counts` it lasts one sample. A step that changes nothing is a repeat. In a file
+        with no plan yet, the first step has to list every node.
+
+        `columns` and `weights` have a number for each step, or one for each sample.
+        """
+        self._store.write_steps(nodes, labels, ends, counts, columns, weights)
 
     def _copy(
         self, source: Store, columns: Mapping[str, ArrayLike] | None, weights: ArrayLike | None

@@ -1,3 +1,4 @@
+cimport numpy as cnp
 from libc.stdint cimport int64_t, uint16_t
 
 cimport twodelta._core as core
@@ -11,7 +12,7 @@ cdef enum:
 
 
 cdef struct RowsDone:
-    Py_ssize_t n_rows
+    Py_ssize_t n_rows  # or steps
     int64_t n_owed  # samples that the last of those still lacks
 
 
@@ -35,9 +36,14 @@ cdef class PlanEncoder:
     cdef int check_payload(self, const frames.Frame* snapshot, const uint16_t* words) except -1
     cdef const uint16_t* labels_of(self, plan, size_t n_before) except NULL
     cdef int add(self, const uint16_t* labels) except -1
-    cdef int add_moves(self, const int64_t* nodes, const uint16_t* labels, size_t n) except -1
+    cdef cnp.ndarray packed(self, cnp.ndarray nodes, cnp.ndarray labels)
+    cdef int add_moves(self, const uint16_t* words, int64_t n_moves) except -1
+    cdef int add_some_steps(
+        self, const uint16_t* words, const int64_t[::1] ends, const int64_t[::1] counts,
+        RowsDone* done,
+    ) except -1
     cdef int check_moves_fit(
-        self, const uint16_t* plan, const uint16_t* words, const int64_t* ends, size_t n_steps
+        self, const uint16_t* words, const int64_t* ends, size_t n_steps
     ) except -1
     cdef int add_some_repeats(self, int64_t times) except -1
     cdef int add_some_rows(

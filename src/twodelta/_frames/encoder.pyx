@@ -2,8 +2,8 @@
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport INT64_MAX, int64_t, uint16_t
-from libc.string cimport memcpy, memmove
+from libc.stdint cimport INT64_MAX, int64_t, uint16_t, uint32_t
+from libc.string cimport memcpy
 
 cimport twodelta._core as core
 cimport twodelta._frames.labels as labels_in
@@ -113,24 +113,61 @@ cdef class PlanEncoder:
         cdef frames.Status status = classify.add_plan(&self.state, labels)
         return 0 if status == frames.OK else self.check(status)
 
-    cdef int add_moves(self, const int64_t* nodes, const uint16_t* labels, size_t n) except -1:
-        cdef cnp.ndarray packed = cnp.PyArray_EMPTY(1, [3 * n], cnp.NPY_UINT16, 0)
-        cdef uint16_t* words = <uint16_t*>cnp.PyArray_DATA(packed)
-        cdef int64_t i, end = n
-        for i in range(end):
-            moves.put(words, i, nodes[i], labels[i])
-        self.check_moves_fit(self.state.plan.labels, words, &end, 1)
-        return self.check(classify.add_moves(&self.state, words, n))
+    cdef cnp.ndarray packed(self, cnp.ndarray nodes, cnp.ndarray labels):
+        """`checked_moves` as the kernels take them, and out of any other thread's reach."""
+        cdef cnp.npy_intp i, n = cnp.PyArray_DIM(nodes, 0), n_words = 3 * n
+        cdef cnp.ndarray words = cnp.PyArray_EMPTY(1, &n_words, cnp.NPY_UINT16, 0)
+        cdef const uint16_t* label = <uint16_t*>cnp.PyArray_DATA(labels)
+        cdef size_t node
+        for i in range(n):
+            node = (<int64_t*>cnp.PyArray_DATA(nodes))[i]
+            if node >= self.state.plan.n_nodes:
+                raise PlanError("The nodes were changed while they were written.")
+            moves.put(<uint16_t*>cnp.PyArray_DATA(words), i, <uint32_t>node, label[i])
+        return words
+
+    cdef int add_moves(self, const uint16_t* words, int64_t n_moves) except -1:
+        """One step, which is refused if its plan does not fit."""
+        self.check_moves_fit(words, &n_moves, 1)
+        return self.check(classify.add_moves(&self.state, words, n_moves))
+
+    cdef int add_some_steps(
+        self, const uint16_t* words, const int64_t[::1] ends, const int64_t[::1] counts,
+        RowsDone* done,
+    ) except -1:
+        """Like `add_some_rows`, for steps of moves that have been checked."""
+        cdef int64_t before, start
+        cdef size_t work = 0
+        cdef frames.Status status = frames.OK
+        with nogil:
+            while status == frames.OK and work < WORK_PER_STRETCH:
+                before = self.state.n_samples
+                if done.n_owed > 0:
+                    status = classify.add_repeats(&self.state, done.n_owed)
+                elif done.n_rows < ends.shape[0]:
+                    start = ends[done.n_rows - 1] if done.n_rows else 0
+                    done.n_owed = counts[done.n_rows]
+                    status = classify.add_moves(
+                        &self.state, words + 3 * start, ends[done.n_rows] - start
+                    )
+                    done.n_rows += 1
+                else:
+                    break
+                done.n_owed -= self.state.n_samples - before
+                work += self.state.plan.n_nodes // 16 + 64
+                if self.is_full():
+                    break
+        return self.check(status)
 
     cdef int check_moves_fit(
-        self, const uint16_t* plan, const uint16_t* words, const int64_t* ends, size_t n_steps
+        self, const uint16_t* words, const int64_t* ends, size_t n_steps
     ) except -1:
-        """`check_fits` for each plan that these steps make of that one."""
+        """`check_fits` for the plan of each step. With none before it, the first has every node."""
         cdef size_t step, n = self.state.plan.n_nodes
         cdef int64_t i
         if n <= ALWAYS_FITS:
             return 0
-        cdef uint16_t* trial = <uint16_t*>memmove(self.state.plan.spare, plan, n * 2)
+        cdef uint16_t* trial = <uint16_t*>memcpy(self.state.plan.spare, self.state.plan.labels, n * 2)
         for step in range(n_steps):
             for i in range(ends[step - 1] if step else 0, ends[step]):
                 trial[moves.node_at(words, i)] = moves.label_at(words, i)
@@ -176,12 +213,9 @@ cdef class PlanEncoder:
         cdef const frames.Frame* frame = &source.batch.frames[index]
         cdef const uint16_t* words = source.batch.words + frame.start
         cdef frames.Status status
-        cdef int64_t end
         if frame.is_moves:
             self.catch_up()
-            end = moves.count(frame)
-            self.check_moves_fit(own.labels, words, &end, 1)
-            return self.check(classify.add_moves(&self.state, words, end))
+            return self.add_moves(words, moves.count(frame))
         if frame.is_delta:
             self.catch_up()
             status = replay.play_delta(own, frame, words)

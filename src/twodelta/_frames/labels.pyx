@@ -263,10 +263,18 @@ cdef cnp.ndarray labels_of_moves(labels, cnp.ndarray positions):
     return labels
 
 
-cdef tuple checked_moves(nodes, labels, size_t n_nodes):
-    """What `write_moves` was given, as contiguous int64 positions and a uint16 label for each."""
-    cdef cnp.ndarray given = as_positions(nodes)
-    cdef cnp.ndarray values = labels_of_moves(labels, given)
+cdef tuple checked_moves(nodes, labels, size_t n_nodes, ends=None):
+    """What was given as moves, as contiguous int64 positions and a uint16 label for each.
+
+    With the `ends` of their steps, an error says which step is bad.
+    """
+    cdef cnp.ndarray given = as_positions(nodes), values
+    try:
+        values = labels_of_moves(labels, given)
+    except PlanError as error:
+        if ends is None or np.shape(labels) != np.shape(given):
+            raise
+        raise in_step(error, first_bad(as_array(labels)), ends) from None
     cdef cnp.ndarray positions = cnp.PyArray_FROM_OTF(
         given, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
     )
@@ -274,5 +282,13 @@ cdef tuple checked_moves(nodes, labels, size_t n_nodes):
     cdef cnp.npy_intp i
     for i in range(cnp.PyArray_DIM(positions, 0)):
         if not 0 <= at[i] < <int64_t>n_nodes:
-            raise PlanError(f"There is no node {given[i]}; positions run from 0 to {n_nodes - 1}.")
+            problem = f"There is no node {given[i]}; positions run from 0 to {n_nodes - 1}."
+            raise in_step(PlanError(problem), i, ends)
     return positions, values
+
+
+cdef object in_step(error, move, ends):
+    if ends is None:
+        return error
+    step = ends.searchsorted(move, "right")
+    return PlanError(f"Step {step:,}: {error.problem}", remedy=error.advice)

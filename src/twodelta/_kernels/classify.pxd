@@ -131,7 +131,7 @@ cdef inline frames.Status add_plan(Classifier* state, const uint16_t* labels) no
             if not plans.choose_pair(plan, pair.a, pair.b):
                 return frames.NO_MEMORY
             if not districts.is_empty(pair.of_b, pair.n_occupied):
-                plans.swap_moved(plan)
+                plan.scans.swap(plan.labels, pair)
                 return add_delta(state)
     memcpy(plan.labels, labels, plan.n_nodes * 2)
     plans.forget_sets(plan)

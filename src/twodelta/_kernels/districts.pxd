@@ -22,13 +22,6 @@ cdef struct Held:
     size_t n_labels
 
 
-cdef inline void flip(scan.Set nodes, size_t word, uint64_t bits) noexcept nogil:
-    """Add those of the nodes that it lacks, and remove those that it has."""
-    cdef uint64_t was = nodes.nodes[word]
-    nodes.nodes[word] = was ^ bits
-    nodes.occupied[word >> 6] ^= <uint64_t>((was == 0) != (was == bits)) << (word & 63)
-
-
 cdef inline bint is_empty(scan.Set nodes, size_t n_occupied) noexcept nogil:
     cdef size_t i
     for i in range(n_occupied):

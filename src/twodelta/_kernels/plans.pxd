@@ -24,7 +24,8 @@ cdef inline bint reserve(Plan* plan, size_t n_nodes) noexcept nogil:
     if n_nodes <= plan.room:
         return True
     cdef size_t padded = (n_nodes + scan.PADDING + 511) // 512 * 512
-    cdef void* memory = calloc(4 * padded + padded // 4 + padded // 64 * sizeof(scan.Moved) + 64, 1)
+    cdef size_t n_words = padded // 64
+    cdef void* memory = calloc(64 + 4 * padded + n_words * (16 + sizeof(scan.Moved)), 1)
     if memory == NULL:
         return False
     free(plan.memory)
@@ -32,8 +33,8 @@ cdef inline bint reserve(Plan* plan, size_t n_nodes) noexcept nogil:
     plan.labels = <uint16_t*>(<uint8_t*>memory + 64 - <uintptr_t>memory % 64)
     plan.spare = plan.labels + padded
     plan.marks = <uint64_t*>(plan.spare + padded)
-    plan.pair.bits = plan.marks + padded // 64
-    plan.pair.moved = <scan.Moved*>(plan.pair.bits + padded // 64)
+    plan.pair.bits = plan.marks + n_words
+    plan.pair.moved = <scan.Moved*>(plan.pair.bits + n_words)
     return True
 
 
@@ -67,23 +68,10 @@ cdef inline bint choose_pair(Plan* plan, uint16_t a, uint16_t b) noexcept nogil:
     return True
 
 
-cdef inline void swap_moved(Plan* plan) noexcept nogil:
-    """Make the change that `plan.pair.moved` lists."""
-    cdef const scan.Pair* pair = &plan.pair
-    cdef scan.Set of_a = pair.of_a, of_b = pair.of_b
-    cdef size_t i, word
-    cdef uint64_t bits
-    for i in range(pair.n_moved):
-        word, bits = pair.moved[i].first >> 6, pair.moved[i].to_a | pair.moved[i].to_b
-        districts.flip(of_a, word, bits)
-        districts.flip(of_b, word, bits)
-    plan.scans.relabel(plan.labels, pair)
-
-
 cdef inline void flip_if_held(Plan* plan, uint16_t label, size_t node) noexcept nogil:
     cdef scan.Set nodes = districts.find(&plan.held, label)
     if nodes.nodes != NULL:
-        districts.flip(nodes, node >> 6, <uint64_t>1 << (node & 63))
+        scan.flip(nodes, node >> 6, <uint64_t>1 << (node & 63))
 
 
 cdef inline void move(Plan* plan, size_t node, uint16_t label) noexcept nogil:

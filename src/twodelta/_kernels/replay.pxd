@@ -23,13 +23,13 @@ cdef inline const uint16_t* labels(Replay* state) noexcept nogil:
 
 
 cdef inline frames.Status deal(
-    plans.Plan* plan, const frames.Frame* delta, const uint16_t* lengths
+    plans.Plan* plan, uint16_t* labels, const frames.Frame* delta, const uint16_t* lengths
 ) noexcept nogil:
-    """Play a delta on the sets of `plan.pair`, and list what has moved there."""
+    """Play a delta on the sets of `plan.pair` and on any labels, and list what has moved."""
     if delta.n_nodes > plan.n_nodes:
         return frames.RUNS_TOO_LONG
     plan.pair.size = delta.n_nodes
-    cdef size_t n_held = plan.scans.deal(&plan.pair, lengths, delta.n_words)
+    cdef size_t n_held = plan.scans.deal(labels, &plan.pair, lengths, delta.n_words)
     if n_held == delta.n_nodes:
         return frames.OK
     return frames.RUNS_TOO_SHORT if n_held > delta.n_nodes else frames.RUNS_TOO_LONG
@@ -42,10 +42,7 @@ cdef inline frames.Status play_delta(
         return frames.NO_ANCHOR
     if not plans.choose_pair(plan, delta.a, delta.b):
         return frames.NO_MEMORY
-    cdef frames.Status status = deal(plan, delta, lengths)
-    if status == frames.OK:
-        plan.scans.relabel(plan.labels, &plan.pair)
-    return status
+    return deal(plan, plan.labels, delta, lengths)
 
 
 cdef inline void play_moves(

@@ -54,16 +54,16 @@ typedef struct {
     int (*compare)(const uint16_t *plan, const uint16_t *next, size_t n, td_pair *pair);
     /* Find a label's nodes. */
     void (*gather)(const uint16_t *plan, size_t n, uint16_t label, td_set set);
-    /* Give the pair's `moved` nodes their new labels. */
-    void (*relabel)(uint16_t *plan, const td_pair *pair);
+    /* Make the change that the pair's `moved` lists, in its sets and in the plan. */
+    void (*swap)(uint16_t *plan, const td_pair *pair);
     /* Fill in the pair's bits and size from its sets. */
     void (*project)(td_pair *pair);
     /* Write the run lengths of its bits, given room for TD_RUN_SLACK more than its size. Returns
      * how many, or 0 if one does not fit 16 bits. */
     size_t (*lengths)(uint16_t *lengths, const td_pair *pair);
-    /* Play a delta, whose lengths add up to the pair's size, on its sets, and fill in `moved`.
-     * Returns how many nodes the sets have, which is that size if the delta is sound. */
-    size_t (*deal)(td_pair *pair, const uint16_t *lengths, size_t n_lengths);
+    /* Play a delta, whose lengths add up to the pair's size, on its sets and on any plan, and fill
+     * in `moved`. Returns how many nodes the sets have, which is that size if it is sound. */
+    size_t (*deal)(uint16_t *plan, td_pair *pair, const uint16_t *lengths, size_t n_lengths);
     /* Mark and count the nodes at which two padded plans differ. */
     size_t (*differ)(const uint16_t *x, const uint16_t *y, size_t n, uint64_t *changed);
     /* Write out (label, length) runs. */
@@ -122,6 +122,13 @@ TD_INLINE uint64_t td_soft_pdep(uint64_t x, uint64_t mask) {
         mask = rest;
     }
     return out;
+}
+
+/* Add those of a word's nodes that the set lacks, and remove those that it has. */
+TD_INLINE void td_flip(td_set set, size_t word, uint64_t nodes) {
+    uint64_t was = set.nodes[word];
+    set.nodes[word] = was ^ nodes;
+    set.occupied[word >> 6] ^= (uint64_t)((was == 0) != (was == nodes)) << (word & 63);
 }
 
 /* Appends to a bit string without a branch; the word in progress stays in a register. */

@@ -40,10 +40,10 @@ cdef extern from "twodelta/_kernels/scan.h" nogil:
         int level
         int (*compare)(const uint16_t*, const uint16_t*, size_t, Pair*) noexcept nogil
         void (*gather)(const uint16_t*, size_t, uint16_t, Set) noexcept nogil
-        void (*relabel)(uint16_t*, const Pair*) noexcept nogil
+        void (*swap)(uint16_t*, const Pair*) noexcept nogil
         void (*project)(Pair*) noexcept nogil
         size_t (*lengths)(uint16_t*, const Pair*) noexcept nogil
-        size_t (*deal)(Pair*, const uint16_t*, size_t) noexcept nogil
+        size_t (*deal)(uint16_t*, Pair*, const uint16_t*, size_t) noexcept nogil
         size_t (*differ)(const uint16_t*, const uint16_t*, size_t, uint64_t*) noexcept nogil
         void (*expand)(uint16_t*, const uint16_t*, size_t) noexcept nogil
         uint64_t (*narrow)(uint16_t*, const void*, size_t, int) noexcept nogil
@@ -54,6 +54,7 @@ cdef extern from "twodelta/_kernels/scan.h" nogil:
     const Scans* default_scans "td_default_scans"() noexcept
     bint level_available "td_level_available"(int) noexcept
 
+    void flip "td_flip"(Set, size_t, uint64_t) noexcept
     int ctz "td_ctz"(uint64_t) noexcept
     int popcount "td_soft_popcount"(uint64_t) noexcept
     int bit_width "td_bit_width"(uint64_t) noexcept

@@ -112,17 +112,25 @@ TARGET static void FN(gather)(const uint16_t *plan, size_t n, uint16_t label, td
     }
 }
 
-TARGET static void FN(relabel)(uint16_t *plan, const td_pair *pair) {
-    V(vector) swap = V(splat)(pair->a ^ pair->b);
+TARGET TD_INLINE void FN(relabel)(uint16_t *block, uint64_t moves, V(vector) swap) {
+    V(vector) is_moved[PER_BLOCK];
+    V(from_mask)(is_moved, moves);
+    EACH_VECTOR {
+        uint16_t *at = block + v * LANES;
+        V(store)(at, V(xor)(V(load)(at), V(and)(is_moved[v], swap)));
+    }
+}
+
+TARGET static void FN(swap)(uint16_t *plan, const td_pair *pair) {
+    const td_set a = pair->of_a, b = pair->of_b;
     const td_moved *end = pair->moved + pair->n_moved;
+    V(vector) swap = V(splat)(pair->a ^ pair->b);
     for (const td_moved *moved = pair->moved; moved < end; moved++) {
-        V(vector) is_moved[PER_BLOCK];
-        uint16_t *block = plan + moved->first;
-        V(from_mask)(is_moved, moved->to_a | moved->to_b);
-        EACH_VECTOR {
-            uint16_t *at = block + v * LANES;
-            V(store)(at, V(xor)(V(load)(at), V(and)(is_moved[v], swap)));
-        }
+        uint64_t moves = moved->to_a | moved->to_b;
+        size_t first = moved->first;
+        td_flip(a, first >> 6, moves);
+        td_flip(b, first >> 6, moves);
+        FN(relabel)(plan + first, moves, swap);
     }
 }
 
@@ -191,11 +199,12 @@ TARGET TD_INLINE void FN(spread)(uint64_t *bits, size_t size, const uint16_t *le
     }
 }
 
-TARGET static size_t FN(deal)(td_pair *pair, const uint16_t *lengths, size_t n_lengths) {
+TARGET static size_t FN(deal)(uint16_t *plan, td_pair *pair, const uint16_t *lengths, size_t n_lengths) {
     const td_set a = pair->of_a, b = pair->of_b;
     const uint64_t *bits = pair->bits;
     td_moved *out = pair->moved;
     size_t used = 0;
+    V(vector) swap = V(splat)(pair->a ^ pair->b);
     FN(spread)(pair->bits, pair->size, lengths, n_lengths);
     for (size_t i = 0, n = pair->n_occupied; i < n; i++) {
         uint64_t *of_a = a.nodes + 64 * i, *of_b = b.nodes + 64 * i;
@@ -218,6 +227,7 @@ TARGET static size_t FN(deal)(td_pair *pair, const uint16_t *lengths, size_t n_l
             out->to_a = was_b & moves;
             out->to_b = was_a & moves;
             out->first = 64 * (64 * i + at);
+            if (plan) FN(relabel)(plan + out->first, moves, swap);
         }
         a.occupied[i] = has_a;
         b.occupied[i] = has_b;
@@ -291,7 +301,7 @@ TARGET static uint64_t FN(narrow)(uint16_t *plan, const void *values, size_t n, 
 }
 
 static const td_scans FN(scans) = {
-    QUOTE(SET), LEVEL, HAS_PEXT, FN(compare), FN(gather), FN(relabel), FN(project), FN(lengths),
+    QUOTE(SET), LEVEL, HAS_PEXT, FN(compare), FN(gather), FN(swap), FN(project), FN(lengths),
     FN(deal), FN(differ), FN(expand), FN(narrow), FN(narrow_from), SHORT_RUNS,
 };
 

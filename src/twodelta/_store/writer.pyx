@@ -27,11 +27,32 @@ from twodelta._model.annotations import Annotations
 from twodelta._model.checkpoints import Checkpoints
 from twodelta._matching.foreign import is_frame, may_name_nodes
 from twodelta._store import open_writers
+from twodelta._store.given_steps import GivenSteps, first_plan
 from twodelta._store.rewinding import no_place_for_checkpoints
 from twodelta._runtime.warn import give
 from twodelta.errors import OptionError, PlanError, TwoDeltaError
 
 cnp.import_array()
+
+cdef extern from *:
+    """
+    #include <time.h>
+    /* Linux's coarse clock is good to a few milliseconds, and saves a tenth of a small write. */
+    static inline double td_coarse_time(void) {
+    #ifdef CLOCK_MONOTONIC_COARSE
+        struct timespec now;
+        if (clock_gettime(CLOCK_MONOTONIC_COARSE, &now) == 0) return now.tv_sec + 1e-9 * now.tv_nsec;
+    #endif
+        return -1;
+    }
+    """
+    double coarse_time "td_coarse_time"() noexcept
+
+
+cdef inline double now() noexcept:
+    cdef double seconds = coarse_time()
+    return monotonic() if seconds < 0 else seconds
+
 
 cdef double FLUSH_SECONDS = 0.25
 cdef Py_ssize_t SLAB_LABELS = 131072  # converted at a time, to stay in the processor's cache
@@ -55,6 +76,10 @@ cdef cnp.ndarray copy_of(const uint16_t* labels, cnp.npy_intp n):
     return cnp.PyArray_NewCopy(
         cnp.PyArray_SimpleNewFromData(1, &n, cnp.NPY_UINT16, <void*>labels), cnp.NPY_CORDER
     )
+
+
+cdef inline const uint16_t* words_of(cnp.ndarray array) noexcept:
+    return <uint16_t*>cnp.PyArray_DATA(array)
 
 
 cdef inline int require_named(const uint16_t* given, size_t n, bytes named, labels) except -1:
@@ -235,29 +260,29 @@ cdef class StoreWriter:
         finally:
             call_lock.release(&self.lock)
 
+    cdef tuple placed(self, cnp.ndarray at, cnp.ndarray values, labels, Py_ssize_t n_first):
+        """Checked moves, packed with the file's positions; and `labels` as it is then to be.
+
+        The first few make one step, which may have to show the order of the nodes.
+        """
+        require_named(words_of(values), values.shape[0], labels.named, labels)
+        if not labels.knows_positions:
+            latest = copy_of(self.encoder.state.plan.labels, self.encoder.n_nodes())
+            labels = labels.after_moves(latest, at[:n_first], values[:n_first])
+        if labels.positions is not None:
+            at = labels.positions[at]
+        return self.encoder.packed(at, values), labels
+
     cdef write_moves(self, nodes, new_labels, columns, weight):
-        cdef cnp.ndarray at, values
-        cdef size_t n_nodes
         self.enter()
         try:
-            labels, n_nodes = self.labels, self.encoder.n_nodes()
-            if n_nodes == 0:
+            if self.encoder.n_nodes() == 0:
                 raise PlanError("There is no previous plan to change.", remedy="Write one.")
             self.stage(columns, weight, 1)
-            at, values = labels_in.checked_moves(nodes, new_labels, n_nodes)
-            require_named(<uint16_t*>cnp.PyArray_DATA(values), values.shape[0], self.named, labels)
-            if not self.keeps_order:
-                if not labels.knows_positions:
-                    latest = copy_of(self.encoder.state.plan.labels, n_nodes)
-                    labels = labels.after_moves(latest, at, values)
-                if labels.positions is not None:
-                    at = labels.positions[at]
+            at, values = labels_in.checked_moves(nodes, new_labels, self.encoder.n_nodes())
+            words, labels = self.placed(at, values, self.labels, len(at))
             self.require_still_open()
-            self.encoder.add_moves(
-                <int64_t*>cnp.PyArray_DATA(at),
-                <uint16_t*>cnp.PyArray_DATA(values),
-                cnp.PyArray_DIM(at, 0),
-            )
+            self.encoder.add_moves(words_of(words), len(at))
         except PlanError as error:
             raise self.refusal(error, "this plan") from None
         else:
@@ -265,6 +290,54 @@ cdef class StoreWriter:
             self.send_if_due()
         finally:
             call_lock.release(&self.lock)
+
+    def write_steps(self, nodes, new_labels, ends, counts, columns, weights):
+        """Add steps of moves; none of them if one is bad."""
+        self.enter()
+        try:
+            try:
+                nodes = labels_in.as_positions(nodes)
+                steps = GivenSteps.of(len(nodes), ends, counts, self.encoder.state.n_samples)
+                first, words, labels = self.checked_steps(nodes, new_labels, steps.ends)
+                columns, weights = steps.by_sample(columns, weights)
+                self.stage(columns, weights, steps.n_samples)
+            except PlanError as error:
+                raise self.refusal(error, "this call") from None
+            self.accept(labels)
+            self.add_steps(first, words, steps.ends, steps.counts)
+        finally:
+            call_lock.release(&self.lock)
+
+    cdef tuple checked_steps(self, nodes, new_labels, ends):
+        """The first step's plan if it is the file's first too, or None; and as for `placed`."""
+        cdef const int64_t[::1] stops = ends
+        first, labels, n_nodes = None, self.labels, self.n_nodes
+        at, values = labels_in.checked_moves(nodes, new_labels, n_nodes or frames.MAX_NODES, ends)
+        if len(stops) == 0:
+            return None, None, labels
+        if self.encoder.n_nodes() == 0:
+            first = first_plan(at[:stops[0]], values[:stops[0]], n_nodes)
+            first, labels = self.matched(first, labels, 0)
+            self.encoder.labels_of(first, 0)
+            labels_in.checked_moves(at, values, len(first), ends)
+        words, labels = self.placed(at, values, labels, stops[0])
+        self.encoder.check_moves_fit(words_of(words), &stops[0], len(stops))
+        return first, words, labels
+
+    cdef int add_steps(
+        self, first, words, const int64_t[::1] ends, const int64_t[::1] counts
+    ) except -1:
+        cdef RowsDone done = RowsDone(0, 0)
+        if first is not None:
+            self.require_still_open()
+            self.encoder.add(self.encoder.labels_of(first, 0))
+            done = RowsDone(1, counts[0] - 1)
+        while done.n_rows < len(ends) or done.n_owed > 0:
+            self.send_if_due()
+            PyErr_CheckSignals()
+            self.require_still_open()
+            self.encoder.add_some_steps(words_of(words), ends, counts, &done)
+        return self.send_if_due()
 
     cdef repeat(self, times, columns, weight):
         times = operator.index(times)
@@ -459,7 +532,7 @@ cdef class StoreWriter:
     cdef inline int send_if_due(self) except -1:
         if self.encoder.is_full():
             self.send(PUT)
-        if monotonic() >= self.flush_time:
+        if now() >= self.flush_time:
             self.send(FLUSH)
         return 0
 
@@ -470,7 +543,7 @@ cdef class StoreWriter:
             if self.is_close_wanted:
                 self.close_now()
         if how == FLUSH or not self.holds_back:
-            self.flush_time = monotonic() + FLUSH_SECONDS
+            self.flush_time = now() + FLUSH_SECONDS
         return 0
 
     def _put(self):
@@ -660,7 +733,7 @@ cdef class WriterCalls:
 
         An array, list or tuple has labels by position. A dict, a pandas Series or a GerryChain
         Partition is joined to the graph on id. In a bundle or an archive, `columns` maps names to
-        the integers that go with the plan, and `weight` is how much it counts.
+        the numbers that go with the plan, and `weight` is how much it counts.
         """
         self.store.write(plan, columns, weight)
 

@@ -15,7 +15,6 @@ cimport twodelta._kernels.plans as plans
 cimport twodelta._kernels.replay as replay
 cimport twodelta._kernels.scan as scan
 cimport twodelta.scores._engine.sets as sets
-from twodelta._kernels.districts cimport flip
 
 import numpy as np
 
@@ -112,7 +111,7 @@ cdef class ChangeTracker:
             return UNEXPECTED
         pair.of_a, pair.of_b = sets.set_of(&self.districts, a), sets.set_of(&self.districts, b)
         pair.moved = self.moved()
-        cdef frames.Status status = replay.deal(&self.plan, frame, words)
+        cdef frames.Status status = replay.deal(&self.plan, NULL, frame, words)
         if status == frames.OK:
             sets.note(&self.behind, a)
             sets.note(&self.behind, b)
@@ -159,7 +158,7 @@ cdef class ChangeTracker:
             while node < stop:
                 length = min(stop, (node | 63) + 1) - node
                 bits = scan.low_bits(length) << (node & 63)
-                flip(sets.set_of(&self.districts, district), node >> 6, bits)
+                scan.flip(sets.set_of(&self.districts, district), node >> 6, bits)
                 node += length
         self.write_plan()
         return frames.OK
@@ -183,8 +182,8 @@ cdef class ChangeTracker:
             self.last.n_moved += 1
         (<scan.Moved*>self.end - 1).to_a |= bit if new == a else 0
         (<scan.Moved*>self.end - 1).to_b |= bit if new == b else 0
-        flip(sets.set_of(&self.districts, old), word, bit)
-        flip(sets.set_of(&self.districts, new), word, bit)
+        scan.flip(sets.set_of(&self.districts, old), word, bit)
+        scan.flip(sets.set_of(&self.districts, new), word, bit)
         return True
 
     cdef frames.Status move_marked(self) noexcept nogil:
