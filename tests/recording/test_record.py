@@ -284,6 +284,13 @@ def test_columns_come_from_updaters_and_functions(path):
         assert list(zip(plans.columns["cut edges"], plans.columns["least"], strict=True)) == live
 
 
+def test_a_column_may_have_floats(path):
+    columns = {"energy": lambda p: p["cuts"] + 0.25}
+    live = [p["cuts"] + 0.25 for p in record(chain(steps=9), path, columns=columns)]
+    with twodelta.open(path) as plans:
+        assert plans.columns["energy"].tolist() == live
+
+
 @pytest.mark.parametrize(
     ("suffix", "partitions", "options", "error", "message"),
     [

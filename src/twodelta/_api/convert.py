@@ -148,7 +148,8 @@ def save(
       plan. A dict, a Series or a GerryChain Partition is joined to `graph` on id.
     - `format`: the target's, in place of the suffix.
     - `overwrite`: True to replace a file that exists.
-    - `columns`: a mapping from names to one integer for each plan.
+    - `columns`: a mapping from names to one number for each plan. A column is int64 or float64,
+      as its first value is.
     - `weights`: one number for each plan, which says how much it counts.
 
     The other options are those of `convert`. Give columns and weights for all the plans: `burn_in`,

@@ -6,8 +6,6 @@ column of floats holds their bits.
 
 import functools
 import re
-import struct
-from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TypeAlias
@@ -16,7 +14,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from twodelta._model.assets import MAX_BYTES
-from twodelta._model.column_values import as_numbers, check_name, is_int64, one_for_each
+from twodelta._model.column_values import (
+    as_bits,
+    as_numbers,
+    begins_with_float,
+    check_name,
+    exact_floats,
+    one_for_each,
+)
+from twodelta._model.growing_column import PIECE_VALUES, GrowingColumn
 from twodelta._model.lazy import Lazy, loaded
 from twodelta._model.samples import Numbers, Samples, values_at
 from twodelta.errors import FormatError, PlanError, TooLargeError
@@ -25,8 +31,6 @@ Integers: TypeAlias = NDArray[np.int64]
 ReadEncoded: TypeAlias = Callable[[], Iterable[bytes | memoryview]]
 
 STEP = "step"  # the column of a source's own step numbers
-
-_PIECE_VALUES = 1 << 16
 
 
 def district_column(score: str, label: int | str) -> str:
@@ -81,7 +85,7 @@ class Column:
 
         try:
             info = integers.info(encoded)
-            if info.count > _PIECE_VALUES or info.dtype != np.int64:
+            if info.count > PIECE_VALUES or info.dtype != np.int64:
                 raise FormatError("A piece is not of up to 65,536 int64 values.")
             return integers.decode(encoded).view(np.int64)
         except FormatError as error:
@@ -91,9 +95,10 @@ class Column:
 
     def first_pieces(self, n_samples: int) -> Iterator[Integers]:
         """The values of the first samples, as far as the column goes."""
-        return self._pieces_at(Samples.of(range(n_samples)))
+        return self.pieces_at(Samples.of(range(n_samples)))
 
-    def _pieces_at(self, samples: Samples) -> Iterator[Integers]:
+    def pieces_at(self, samples: Samples) -> Iterator[Integers]:
+        """Likewise, of samples that rise."""
         if not len(samples):
             return
         start = 0
@@ -103,6 +108,13 @@ class Column:
             start += len(piece)
             if samples.first_from(start) is None:
                 break
+
+    def as_floats(self, piece: Integers) -> Integers:
+        """The bits of one of its pieces, for a join with a column of floats."""
+        if self.is_float:
+            return piece
+        remedy = "Keep the runs apart, or remove that column with twodelta bundle remove."
+        return exact_floats(piece, self._what, remedy).view(np.int64)
 
     def values(self, n_samples: int) -> Integers:
         """Those of the first samples, in one array."""
@@ -128,7 +140,7 @@ class Column:
             n_left -= len(values)
             if n_left <= 0:
                 break
-        return Column(lambda: kept, is_float=self.is_float, is_score=self.is_score)
+        return Column(lambda: kept, self._what, is_float=self.is_float, is_score=self.is_score)
 
     def take(self, samples: Samples) -> "Column | None":
         """None if it is known to have nothing for them."""
@@ -139,12 +151,14 @@ class Column:
         return Column(_encoded_once(pieces), origins=[rising])
 
     def _take_rising(self, samples: Samples) -> "Column | None":
-        return Column(_encoded_once(partial(self._pieces_at, samples)), origins=[self])
+        return Column(_encoded_once(partial(self.pieces_at, samples)), self._what, [self])
 
     def only_counts_samples(self) -> bool:
         """Whether each file that it came from had just 0, 1, 2, ... or 1, 2, 3, ... in it."""
         if self._origins:
             return all(origin.only_counts_samples() for origin in self._origins)
+        if self.is_float:
+            return False
         allowed_starts = [0, 1]
         for piece in self.pieces():
             if len(piece):
@@ -159,10 +173,15 @@ def columns_from(given: Mapping[str, ArrayLike], n_samples: int) -> dict[str, Co
     columns = {}
     for name, values in given.items():
         check_name(name)
-        builder = ColumnBuilder()
+        builder = builder_for(name, values)
         builder.put(name, 0, values, n_samples)
         columns[name] = builder.column()
     return columns
+
+
+def builder_for(name: str, first_values: ArrayLike) -> "ColumnBuilder":
+    """An empty one, of the type that the first of a caller's values has."""
+    return ColumnBuilder(is_float=begins_with_float(as_numbers(name, first_values)))
 
 
 class JoinedColumn(Column):
@@ -173,9 +192,11 @@ class JoinedColumn(Column):
     floats, all are floats.
     """
 
-    def __init__(self, parts: Sequence[tuple[Column | None, int]]) -> None:
+    def __init__(
+        self, parts: Sequence[tuple[Column | None, int]], *, is_float: bool = False
+    ) -> None:
         origins = [column for column, _ in parts if column is not None]
-        super().__init__(_encoded_once(self._joined_pieces), origins=origins)
+        super().__init__(_encoded_once(self._joined_pieces), origins=origins, is_float=is_float)
         self._parts = parts
 
     def _joined_pieces(self) -> Iterator[Integers]:
@@ -184,9 +205,7 @@ class JoinedColumn(Column):
             if column is not None:
                 for piece in column.first_pieces(n_samples):
                     n_values += len(piece)
-                    if self.is_float and not column.is_float:
-                        piece = piece.astype(np.float64).view(np.int64)
-                    yield piece
+                    yield column.as_floats(piece) if self.is_float else piece
             if n_values < n_samples:
                 break
 
@@ -199,7 +218,7 @@ class JoinedColumn(Column):
                 taken.append((None if column is None else column.take(wanted), len(wanted)))
         if all(column is None for column, _ in taken):
             return None
-        return JoinedColumn(taken)
+        return JoinedColumn(taken, is_float=self.is_float)
 
 
 def _rearranged(column: Column, n_samples: int, order: Numbers) -> Iterator[Integers]:
@@ -218,100 +237,36 @@ def _encoded_once(make_pieces: Callable[[], Iterable[Integers]]) -> ReadEncoded:
     return functools.cache(lambda: ColumnBuilder(make_pieces()).column().encoded())
 
 
-class ColumnBuilder:
-    """A column that grows. All but its latest values are held encoded.
-
-    The two parts change in one assignment, so an interrupt never leaves a value in both.
-    """
+class ColumnBuilder(GrowingColumn):
+    """A column that grows. All but its latest values are held encoded."""
 
     def __init__(
         self, pieces: Iterable[Integers] = (), *, is_float: bool = False, is_score: bool = False
     ) -> None:
-        self.is_float, self.is_score = is_float, is_score
-        self._held: tuple[list[bytes], array[int]] = [], array("q")
+        super().__init__(is_float)
+        self.is_score = is_score
         for piece in pieces:
             self.extend(piece)
 
-    def __len__(self) -> int:
-        encoded, latest = self._held
-        return len(encoded) * _PIECE_VALUES + len(latest)
-
-    def extend(self, values: Integers) -> None:
-        self._keep_first(len(self)).frombytes(values.tobytes())
-
     def put(self, name: str, start: int, values: ArrayLike, n_samples: int) -> None:
         """Set a caller's values from sample `start` on, dropping any that a refused plan left."""
-        latest = self._keep_first(start)
-        if self.is_float and n_samples == 1 and isinstance(values, float):
-            latest.frombytes(struct.pack("d", values))
-            return
-        if self.is_float:
-            values = np.asarray(values, np.float64).view(np.int64)
-        elif n_samples == 1 and type(values) is int and is_int64(values):
-            latest.append(values)
-            return
-        given = as_numbers(name, values)
-        if given.ndim == 0 and n_samples > 2 * _PIECE_VALUES:
-            self._repeat(name, int(given), int(n_samples))
-        else:
-            latest.frombytes(one_for_each(name, given, n_samples).tobytes())
-
-    def _repeat(self, name: str, value: int, times: int) -> None:
-        """One piece is encoded, and stands in the list as often as it is needed."""
-        values = np.full(_PIECE_VALUES, value, np.int64)
-        [piece] = _encode(values)
-        n_to_fill = -len(self) % _PIECE_VALUES
-        n_pieces, n_left = divmod(times - n_to_fill, _PIECE_VALUES)
-        if sum(map(len, self._held[0])) + (n_pieces + 2) * (len(piece) + 4) > MAX_BYTES:
+        self.keep_first(start)
+        bits = as_bits(name, as_numbers(name, values), is_float=self.is_float)
+        if bits.ndim:
+            self.extend(one_for_each(name, bits, n_samples))
+        elif n_samples > PIECE_VALUES and self.bytes_of_repeats(int(bits), n_samples) > MAX_BYTES:
             raise PlanError(f"The column {name!r} would be over the limit of 1 GiB.")
-        self.extend(values[:n_to_fill])
-        self._keep_first(len(self))
-        self._held = self._held[0] + [piece] * n_pieces, array("q", values[:n_left].tobytes())
+        else:
+            self.repeat(int(bits), n_samples)
 
-    def _keep_first(self, n_values: int) -> "array[int]":
-        """Drop later values and encode whole pieces. Returns the latest values, to be added to."""
-        encoded, latest = self._held
-        n_latest = n_values - len(encoded) * _PIECE_VALUES
-        if n_latest < 0:
-            n_pieces = n_values // _PIECE_VALUES
-            rest = self._values_in_piece(n_pieces, 0, n_values % _PIECE_VALUES)
-            self._held = encoded[:n_pieces], array("q", rest.tobytes())
-            return self._held[1]
-        del latest[n_latest:]
-        if len(latest) >= _PIECE_VALUES:
-            n_whole = len(latest) - len(latest) % _PIECE_VALUES
-            self._held = encoded + _encode(np.array(latest[:n_whole], np.int64)), latest[n_whole:]
-        return self._held[1]
+    def between(self, start: int, stop: int, *, quickly: bool = False) -> Column:
+        """The values of these samples. Nothing changes, so this may interrupt any other call.
 
-    def _values_in_piece(self, index: int, start: int, stop: int) -> Integers:
-        encoded, latest = self._held
-        if index < len(encoded):
-            [values] = Column(lambda: [encoded[index]]).pieces()
-            return values[start:stop]
-        offset = (index - len(encoded)) * _PIECE_VALUES
-        return np.array(latest[offset + start : offset + stop], np.int64)
-
-    def between(self, start: int, stop: int) -> Column:
-        """The values of these samples. Nothing changes, so this may interrupt any other call."""
-        encoded, stop = self._held[0], min(stop, len(self))
-        pieces = []
-        while start < stop:
-            index, first = divmod(start, _PIECE_VALUES)
-            n_values = min(stop - start, _PIECE_VALUES - first)
-            if n_values == _PIECE_VALUES and index < len(encoded):
-                pieces.append(encoded[index])
-            else:
-                pieces += _encode(self._values_in_piece(index, first, first + n_values))
-            start += n_values
+        `quickly` is for a copy that will not last, which may be larger.
+        """
+        pieces = self.encoded_between(start, stop, "packed" if quickly else "auto")
         return Column(lambda: pieces, is_float=self.is_float, is_score=self.is_score)
 
     def column(self) -> Column:
         """The values so far."""
         return self.between(0, len(self))
-
-
-def _encode(values: Integers) -> list[bytes]:
-    from twodelta import integers
-
-    starts = range(0, len(values), _PIECE_VALUES)
-    return [integers.encode(values[start : start + _PIECE_VALUES]) for start in starts]

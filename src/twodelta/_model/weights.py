@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from twodelta._model.column_values import as_row
 from twodelta._model.columns import Column, ColumnBuilder, JoinedColumn
+from twodelta._model.growing_column import first_bad_weight
 from twodelta.errors import FormatError, PlanError
 
 Weights: TypeAlias = NDArray[np.float64]
@@ -26,7 +27,7 @@ def as_weights(given: ArrayLike, first_sample: int = 0) -> Weights:
         for index, value in enumerate(values.flat):
             checked_weight(value, f"Sample {first_sample + index:,}")
     weights = values.astype(np.float64)
-    bad = _first_bad(weights)
+    bad = first_bad_weight(weights)
     if bad is not None:
         raise _refusal(float(weights.flat[bad]), f"Sample {first_sample + bad:,}")
     return weights
@@ -45,15 +46,9 @@ def _refusal(value: object, where: str) -> PlanError:
     return PlanError(f"{where} has the weight {value!r:.60}; {_RULE}.")
 
 
-def _first_bad(weights: Weights) -> int | None:
-    is_good = np.isfinite(weights) & (weights >= 0)
-    return None if is_good.all() else int(is_good.argmin())
-
-
 def put_weights(builder: ColumnBuilder, start: int, given: ArrayLike, n_samples: int) -> None:
     """Set a caller's weights from sample `start` on. A single one stands for all."""
-    is_usual = isinstance(given, float) and 0 <= given < math.inf  # far quicker to check
-    builder.put("weights", start, given if is_usual else as_weights(given, start), n_samples)
+    builder.put("weights", start, as_weights(given, start), n_samples)
 
 
 def weights_from(given: ArrayLike, n_samples: int) -> Column:
@@ -90,7 +85,7 @@ def pieces_of(column: Column, n_samples: int, file_name: str) -> Iterator[Weight
     n_read = 0
     for piece in column.first_pieces(n_samples):
         weights = piece.view(np.float64)
-        bad = _first_bad(weights)
+        bad = first_bad_weight(weights)
         if bad is not None:
             where = f"Sample {n_read + bad:,} of {file_name}"
             raise FormatError(_refusal(float(weights[bad]), where).problem, sample=n_read + bad)

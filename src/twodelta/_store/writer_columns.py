@@ -10,20 +10,24 @@ from twodelta._matching.indexes import by_sample
 from twodelta._model import assets
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import as_dict, check_name
-from twodelta._model.columns import ColumnBuilder
+from twodelta._model.columns import ColumnBuilder, builder_for
 from twodelta._model.weights import put_weights
 from twodelta._store import containers
+from twodelta._store.staging import ColumnStager
 from twodelta.errors import PlanError
 
 _MOST_BYTES_A_VALUE = 9
 _MOST_BYTES_A_PIECE = _MOST_BYTES_A_VALUE << 16  # one more value can undo its compression
 
 
-class WriterColumns:
+class WriterColumns(ColumnStager):
     """A resumed file has `first_sample` samples already, with the `stored` columns and `weights`.
 
     `n_assets` is how many assets the file has, those among them.
     """
+
+    # With no dict to look in, `stage` is found sooner.
+    __slots__ = ("_container", "_file_name", "_n_assets", "_stored", "has_stored")
 
     def __init__(
         self,
@@ -36,28 +40,28 @@ class WriterColumns:
     ) -> None:
         self._file_name, self._container = file_name, container
         self._n_assets, self._stored, self._first_sample = n_assets, stored, first_sample
-        self._active: dict[str, ColumnBuilder] = {}
         self._weights = weights
         self._sure_to_fit = 0  # samples, whatever their values
         self.has_stored = bool(stored) or weights is not None
 
-    def stage(
+    def _stage_any(
         self,
         start: int,
         given: Mapping[str, ArrayLike] | None,
         weights: ArrayLike | None,
         n_samples: int,
     ) -> None:
-        """Take the values of the samples that are about to be written from `start` on."""
+        """What `stage` does, whatever it is given."""
+        samples = [range(start, start + n_samples)]
         if start == 0 or (weights is None) != (self._weights is None):
             self._choose_weights(start, n_samples, are_given=weights is not None)
         if weights is not None and self._weights is not None:
-            if type(weights) is not float:
-                weights = by_sample(weights, "weights=", [range(start, start + n_samples)])
-            put_weights(self._weights, start, weights, n_samples)
-        columns = as_dict(given)
+            put_weights(self._weights, start, by_sample(weights, "weights=", samples), n_samples)
+        columns = {
+            name: by_sample(values, "columns=", samples) for name, values in as_dict(given).items()
+        }
         if start == self._first_sample:
-            self._choose(list(columns), n_samples)
+            self._choose(columns, n_samples)
         elif self._active.keys() != columns.keys():
             self._require_place("columns")
             raise PlanError(
@@ -65,10 +69,7 @@ class WriterColumns:
                 f"and this has {list(columns)}."
             )
         for name, column in self._active.items():
-            values = columns[name]
-            if type(values) is not int:
-                values = by_sample(values, "columns=", [range(start, start + n_samples)])
-            column.put(name, start, values, n_samples)
+            column.put(name, start, columns[name], n_samples)
         if start + n_samples > self._sure_to_fit:
             self._require_room(start, start + n_samples)
 
@@ -108,7 +109,8 @@ class WriterColumns:
                 remedy="Give a weight with every plan, or with none.",
             )
 
-    def _choose(self, names: list[str], n_samples: int) -> None:
+    def _choose(self, columns: Mapping[str, ArrayLike], n_samples: int) -> None:
+        names = list(columns)
         if names:
             self._require_place("columns")
         has_new_weights = self._weights is not None and self._first_sample == 0
@@ -116,10 +118,10 @@ class WriterColumns:
             self._container.check_room_for_columns(self._n_assets + n_new)
         for name in names:
             check_name(name)
-            if name in self._stored and self._stored[name].is_float:
+            if name in self._stored and self._stored[name].is_float and self._stored[name].is_score:
                 raise PlanError(
-                    f"The column {name!r} holds a saved score's floats, and a writer's columns "
-                    "are integers.",
+                    f"The column {name!r} holds a saved score's floats, which a writer cannot "
+                    "add to.",
                     remedy="Leave it out, and save the score again afterwards.",
                 )
             n_values = len(self._stored.get(name, ()))
@@ -138,20 +140,33 @@ class WriterColumns:
                     remedy="Give it in `columns=`. "
                     f"To do without it: twodelta bundle remove FILE {asset}",
                 )
-        self._active = {name: self._stored.get(name) or ColumnBuilder() for name in names}
+        self._active = {
+            name: self._stored[name] if name in self._stored else builder_for(name, values)
+            for name, values in columns.items()
+        }
 
     def are_growing(self, n_samples: int) -> bool:
         """Whether any has new values, once the file has this many samples."""
         return n_samples > self._first_sample and (bool(self._active) or self._weights is not None)
 
     def between(self, start: int, stop: int) -> Annotations:
-        """The values of these samples, in the columns that this writer adds to."""
-        columns = {name: column.between(start, stop) for name, column in self._active.items()}
-        if self._weights is None or stop == start:
+        """For the journal: the values of these samples, in the columns that this writer adds to."""
+        return self._between(start, stop, quickly=True)
+
+    def _between(self, start: int, stop: int, *, quickly: bool) -> Annotations:
+        if stop == start:  # and an empty column would settle its type
+            return Annotations()
+        columns = {
+            name: column.between(start, stop, quickly=quickly)
+            for name, column in self._active.items()
+        }
+        if self._weights is None:
             return Annotations(columns=columns)
-        return Annotations(columns=columns, weights=self._weights.between(start, stop))
+        weights = self._weights.between(start, stop, quickly=quickly)
+        return Annotations(columns=columns, weights=weights)
 
     def finished(self, n_samples: int) -> Annotations:
         """Those that are to be stored, once the file has this many samples."""
-        is_unchanged = self._first_sample > 0 and n_samples == self._first_sample
-        return Annotations() if is_unchanged else self.between(0, n_samples)
+        if n_samples == self._first_sample:
+            return Annotations()
+        return self._between(0, n_samples, quickly=False)
