@@ -10,8 +10,11 @@ import click
 
 import twodelta
 from twodelta import scores
-from twodelta._cli.score_syntax import _KINDS, _parse_fill, parse_score
+from twodelta._cli.score_syntax import _KINDS, _parse_fill, _spell, parse_score
+from twodelta._ensemble.door import open_runs
+from twodelta._formats.options import ReadOptions
 from twodelta.errors import OptionError
+from twodelta.scores._execution.naming import scores_meant
 from twodelta.scores._results.conditions import Conditions
 from twodelta.scores._results.table import data_of
 
@@ -32,9 +35,11 @@ def check_score(text: str) -> None:
 
 
 def check_where(text: str) -> None:
-    conditions = Conditions([text], lambda spelt: parse_score(spelt)[1])
+    conditions = Conditions([text], _spell)
     known = {"pop": scores.Tally("D")}
-    table = twodelta.score(PLANS, known | conditions.scores_beyond(known), graph=GRAPH)
+    with open_runs([PLANS], ReadOptions()) as runs:
+        wanted = scores_meant(known, conditions, runs, uses_saved=False)
+    table = twodelta.score(PLANS, wanted, graph=GRAPH)
     assert conditions.table_of(data_of(table), {}, ["pop"]).n_samples <= len(PLANS)
 
 

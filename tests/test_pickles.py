@@ -41,6 +41,7 @@ def test_no_pickle_names_anything_private(protocol):
             MADE["tables"](),
             MADE["every_score"](),
             scores.Reference("map.csv", graph="blocks.json"),
+            scores.Column("energy"),
             scores.count_distinct("run.bendl"),
             reader,
             reader.assets,

@@ -83,7 +83,7 @@ def test_every_built_in_score_is_here():
     public = [getattr(scores, name) for name in scores.__all__]
     kinds = {each for each in public if isinstance(each, type) and issubclass(each, scores.Score)}
     here = {type(each) for each in (ON_THE_GRAPH | ON_SHAPES).values()}
-    assert here == kinds - {scores.Score, scores.OfPlans, scores.OfTallies}
+    assert here == kinds - {scores.Score, scores.Column, scores.OfPlans, scores.OfTallies}
 
 
 def check_score(name, values):

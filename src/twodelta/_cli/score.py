@@ -9,7 +9,13 @@ from typing import IO, Any
 import click
 
 from twodelta._cli import arguments, terminal
-from twodelta._cli.score_syntax import EPILOG, fill_option, parse_score, where_option
+from twodelta._cli.score_syntax import (
+    EPILOG,
+    fill_option,
+    parse_score,
+    parse_score_or_column,
+    where_option,
+)
 from twodelta._io.replace import write_whole
 from twodelta._runtime.extras import needing
 from twodelta._runtime.options import one_of
@@ -44,7 +50,7 @@ scoring_options = arguments.together(
         "chosen",
         metavar="[NAME=]SCORE",
         multiple=True,
-        help="One of the scores listed below, or the name of one in a saved table.",
+        help="A score listed below, a stored column, or a score's name in a saved table.",
     ),
     arguments.reference_options,
     click.option(
@@ -87,9 +93,9 @@ def refuse_inputs(output: str, options: Mapping[str, Any]) -> None:
         for text in options.get(option, ()):
             read += [text, text.partition("=")[2]]
     if not reports.are_saved_tables(sources):
-        named = dict(map(parse_score, options["chosen"]))
-        hidden = options["where"].scores_beyond(named) if "where" in options else {}
-        wanted = [*named.values(), *hidden.values()]
+        named = dict(map(parse_score_or_column, options["chosen"]))
+        hidden = options["where"].beyond(named) if "where" in options else {}
+        wanted = [*named.values(), *(each.score for each in hidden.values())]
         read += [each.reference for each in wanted if isinstance(each, CoreRetention)]
     replacing.refuse_inputs(output, read)
 
@@ -115,8 +121,9 @@ def job_for(sources: Sequence[str], options: Mapping[str, Any]) -> Iterator[Filt
         graph=options["reference_graphs"],
         shapes=options["reference_shapes"],
     )
+    shown = arguments.by_name("scores", map(parse_score_or_column, options["chosen"]))
     scoring = Scoring.parse(
-        arguments.by_name("scores", map(parse_score, options["chosen"])),
+        {},
         options["districts"],
         plans if plans or options["no_references"] else None,
         options["fill"],
@@ -131,7 +138,7 @@ def job_for(sources: Sequence[str], options: Mapping[str, Any]) -> Iterator[Filt
         reading = arguments.reading_of(options)
         with (
             terminal.progress_bar(),
-            filtered_job(files, scoring, options["where"], choice, reading) as job,
+            filtered_job(files, shown, options["where"], scoring, choice, reading) as job,
         ):
             yield job
 

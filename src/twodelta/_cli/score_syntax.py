@@ -11,7 +11,7 @@ import click
 
 from twodelta import scores
 from twodelta._cli.arguments import by_name, parsed_by
-from twodelta.scores._results.conditions import Conditions
+from twodelta.scores._results.conditions import Conditions, Spelling
 from twodelta.scores._results.provenance import score_without_folders
 
 # Every score that is a dataclass, by its name on the command line: CutEdges is cut-edges.
@@ -37,7 +37,8 @@ def _usage(kind: str) -> str:
 EPILOG = "\b\nScores, as in -s cut-edges -s pop=tally:TOTPOP -s cut-edges:weight=shared_perim:\n"
 EPILOG += "\n".join(f"  {_usage(kind)}" for kind in _KINDS)
 EPILOG += (
-    "\n\nA+B is the sum of two columns. A list is written as in seats=3/2/1 or seats=1A:2/1B:1."
+    "\n\nA+B is the sum of two columns. A list is written as in seats=3/2/1 or seats=1A:2/1B:1. "
+    "A stored column can be given by its name alone, as in -s energy."
 )
 
 
@@ -102,9 +103,25 @@ def parse_score(text: str) -> tuple[str, scores.Score]:
         raise click.UsageError(f"Write {text!r} as {_usage(kind)}.")
     if takes_pairs:
         columns = [list(zip(columns[::2], columns[1::2], strict=True))]
-    return name.strip() or score_without_folders(text.lstrip("=")), _KINDS[kind](
-        *columns, **options
-    )
+    score = _KINDS[kind](*columns, **options)
+    if isinstance(score, scores.Column):
+        return name.strip() or score.name, score
+    return name.strip() or score_without_folders(text.lstrip("=").removesuffix(":")), score
+
+
+def _spell(text: str) -> Spelling:
+    try:
+        return Spelling(text, parse_score(text)[1])
+    except click.UsageError as error:
+        return Spelling(text, None, error.message)
+
+
+def parse_score_or_column(text: str) -> tuple[str, scores.Score | Spelling]:
+    """As `parse_score`, but [NAME=]WORD may also be a stored column."""
+    if ":" in text:
+        return parse_score(text)
+    name, _, word = text.rpartition("=")
+    return name.strip() or word, _spell(word.strip())
 
 
 def _parse_fill(text: str) -> tuple[str, object]:
@@ -129,6 +146,6 @@ where_option = click.option(
     "--where",
     metavar="'SCORE<NUMBER'",
     multiple=True,
-    callback=parsed_by(lambda texts: Conditions(texts, lambda text: parse_score(text)[1])),
+    callback=parsed_by(lambda texts: Conditions(texts, _spell)),
     help="Keep the samples for which this is so, as in 'cut-edges<=600'. Repeat it for more.",
 )

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import tempfile
 import weakref
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import IO, Any, Self
 
@@ -31,6 +31,7 @@ from twodelta._matching.nodes import Nodes, Order, in_order, is_unmoved, match_n
 from twodelta._matching.shape_order import lacks_edges
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION
+from twodelta._model.columns import Column
 from twodelta._model.permutation import moved_positions
 from twodelta._model.runs import extents_of
 from twodelta._model.samples import ENDLESS, Samples
@@ -163,6 +164,12 @@ class Source:
         if first is not None and not np.array_equal(self.order, first):
             own = own.with_loss(f"the asset {PERMUTATION!r}, which is of another order")
         return own.permute(self.order, None, None)
+
+    @property
+    def columns(self) -> Mapping[str, Column]:
+        """Those known so far. A district's goes by the shared label."""
+        own = self.own.updated(self.added) if self.added.kinds() else self.own
+        return (own if self.labels is None else own.relabel(None, self.labels.tolist())).columns
 
     def mapped(self, plans: Labels) -> Labels:
         """One of its own plans, or rows of them, with the shared nodes and labels."""
@@ -317,7 +324,8 @@ class Source:
             finish=Annotations,
         )
         copy, self.n_samples = _copy_of(plans, new_file)
-        self.own, self.added = self.finish(), Annotations()
+        finished = self.finish()
+        self.own, self.added = finished.replace(columns=self.columns), Annotations()
         if self.first_plan is not None:
             self.first_plan = self.mapped(self.first_plan)
         self.plans, self.n_own_nodes, self.order, self.labels = copy, self.n_nodes, None, None

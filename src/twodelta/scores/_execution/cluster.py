@@ -42,7 +42,10 @@ def _open(options: ReadOptions, path: str, is_graph_given: bool, needs: set[str]
             opened = source.file.opened
             version = opened.with_checksum() if opened else FileVersion(path, path, None)
             bookmark, needs = Bookmark(version, options.recover), {*needs, "references"}
-            source.own = without_file(source.own, bookmark, needs, source.n_known)
+            own, source.own = source.own, without_file(source.own, bookmark, needs, source.n_known)
+            if "columns" in needs:  # which no bookmark could find in such a file
+                kept = {name: each.in_memory(source.n_known) for name, each in own.columns.items()}
+                source.own = source.own.replace(columns=kept)
             source.plans, source.entry_points = version, []
     return bytes(cloudpickle.dumps(source))
 

@@ -2,28 +2,28 @@
 
 import contextlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from twodelta._ensemble.door import open_runs
-from twodelta._ensemble.runs import Runs
-from twodelta._ensemble.source import Source
 from twodelta._formats.options import ReadOptions
 from twodelta._matching.selection import Selection
-from twodelta._model.columns import Column
 from twodelta._model.samples import indices
 from twodelta._runtime.warn import held_back
 from twodelta.errors import FormatError
-from twodelta.scores._engine.formulas import Values
+from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, runs_to_score
 from twodelta.scores._execution.job import Scoring, ScoringJob, prepare, scoring_job
+from twodelta.scores._execution.naming import scores_meant
 from twodelta.scores._execution.score import stream, table_of
+from twodelta.scores._execution.stored_columns import ChosenColumns, computed_among
 from twodelta.scores._results import same_plans, table_writing
 from twodelta.scores._results.comparing import PercentileCounter
-from twodelta.scores._results.conditions import Conditions, by_label
+from twodelta.scores._results.conditions import Conditions, Spelling
 from twodelta.scores._results.data import ScoreData, ScoreRows, by_rank
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.saving import ColumnSaver
@@ -41,7 +41,7 @@ class FilteredJob(NamedTuple):
 
     def saver(self, *, overwrite: bool) -> ColumnSaver:
         """Refuses, before any sample is scored, a source that cannot keep its scores."""
-        return ColumnSaver(self.job.origin, overwrite=overwrite)
+        return ColumnSaver(self.job.origin, self.job.provenance().scores, overwrite=overwrite)
 
     def table(self, saver: ColumnSaver | None = None) -> Table:
         table = table_of(self.job)
@@ -101,12 +101,17 @@ def _describe(counter: PercentileCounter) -> str:
 
 @contextlib.contextmanager
 def filtered_job(
-    source: object, scoring: Scoring, conditions: Conditions, choice: Choice, reading: ReadOptions
+    source: object,
+    shown: Mapping[str, Score | Spelling],
+    conditions: Conditions,
+    scoring: Scoring,
+    choice: Choice,
+    reading: ReadOptions,
 ) -> Iterator[FilteredJob]:
-    """Its first pass has been made."""
-    needed = {**scoring.scores, **conditions.scores_beyond(scoring.scores)}
-    with scoring_job(source, replace(scoring, scores=needed), choice, reading, surveys=True) as job:
-        yield FilteredJob(job, list(scoring.scores), conditions)
+    """Its first pass has been made. The scores get the options of `scoring`."""
+    scores_for = partial(scores_meant, shown, conditions, uses_saved=False)
+    with scoring_job(source, scoring, choice, reading, surveys=True, scores_for=scores_for) as job:
+        yield FilteredJob(job, list(shown), conditions)
 
 
 def samples_meeting(
@@ -119,12 +124,11 @@ def samples_meeting(
     """
     thinned = replace(choice, selection=None)
     with held_back(), runs_to_score(source, reading, thinned) as (runs, _):
-        stored = _stored_columns(runs, [each.column for each in conditions.each])
-        scoring = replace(scoring, scores=conditions.scores_beyond(stored))
+        scoring = replace(scoring, scores=scores_meant({}, conditions, runs, uses_saved=True))
         # The scores are checked before a long text file is read to its end.
-        prepared = prepare(runs.header, scoring, reading, runs) if scoring.scores else None
+        needs_plans = bool(computed_among(scoring.scores))
+        prepared = prepare(runs.header, scoring, reading, runs) if needs_plans else None
         samples = ChosenSamples(runs, thinned)
-        columns = {name: _values_of(name, each)[samples.places()] for name, each in stored.items()}
         batches: Iterable[ScoreRows]
         if prepared is not None:
             job = ScoringJob(samples, prepared, None, scoring, reading)
@@ -132,42 +136,11 @@ def samples_meeting(
             layout, batches = job.layout(), stream(job)
         else:
             layout, nothing = ScoreLayout(np.empty(0, np.uint16)), np.empty((samples.n_rows, 0))
-            batches = [
-                ScoreData({}, nothing, layout, samples.within_runs(), samples.weights).rows()
-            ]
-        is_kept, start = np.empty(samples.n_rows, bool), 0
-        for rows in batches:
-            here = slice(start, start + len(rows.samples))
-            values = {**rows.values, **{name: each[here] for name, each in columns.items()}}
-            is_kept[here] = conditions.mask_of(rows._replace(values=values), layout)
-            start = here.stop
+            values = ChosenColumns(scoring.scores, samples).beside({}, 0, samples.n_rows)
+            data = ScoreData(values, nothing, layout, samples.within_runs(), samples.weights)
+            batches = [data.rows()]
+        is_kept = np.concatenate([conditions.mask_of(rows, layout) for rows in batches])
     return _kept_among(is_kept, choice.selection)
-
-
-def _stored_columns(runs: Runs, names: list[str]) -> dict[str, dict[Source, Column]]:
-    """Those of these that the sources store. A district's goes by the label that they share."""
-    found: dict[str, dict[Source, Column]] = {}
-    for source in runs.sources:
-        own = source.own.only({"columns"} & source.file.holds)
-        if source.labels is not None:
-            own = own.relabel(None, source.labels.tolist())
-        for name in names:
-            if (key := by_label(name, runs.header.label_names)) in own.columns:
-                found.setdefault(name, {})[source] = own.columns[key]
-    for name, columns in found.items():
-        if len(columns) < len(runs.sources):
-            raise FormatError(f"Only some of the sources have the column {name!r}.")
-    return found
-
-
-def _values_of(name: str, columns: dict[Source, Column]) -> Values:
-    parts = []
-    for source, column in columns.items():
-        values = column.values(source.n_known)
-        if len(values) < source.n_known:
-            raise FormatError(f"The column {name!r} of {source.name} stops short of its end.")
-        parts.append(values.view(np.float64) if column.is_float else values)
-    return np.concatenate(parts)
 
 
 def samples_in_table(

@@ -29,7 +29,6 @@ from twodelta.scores._engine.scorer import (
     ScoreBatch,
     ScoredLabels,
     Scorer,
-    check_scores,
     check_size,
 )
 from twodelta.scores._execution import threads
@@ -48,6 +47,7 @@ from twodelta.scores._execution.references import (
     plan_to_compare_with,
     to_score,
 )
+from twodelta.scores._execution.stored_columns import ChosenColumns, computed_among
 from twodelta.scores._execution.tracking import score_portions
 from twodelta.scores._population import refuse_unused_seats
 from twodelta.scores._results.data import ScoreData
@@ -80,7 +80,6 @@ class Scoring:
         shapes: object,
         crs: object,
     ) -> Self:
-        check_scores(scores)
         return cls(
             scores=scores,
             districts=None if districts is None else parse_districts(districts),
@@ -93,10 +92,21 @@ class Scoring:
 
 @contextlib.contextmanager
 def scoring_job(
-    source: object, scoring: Scoring, choice: Choice, reading: ReadOptions, *, surveys: bool
+    source: object,
+    scoring: Scoring,
+    choice: Choice,
+    reading: ReadOptions,
+    *,
+    surveys: bool,
+    scores_for: Callable[[Runs], Mapping[str, Score]] | None = None,
 ) -> Iterator["ScoringJob"]:
-    """A job that `surveys` knows all its labels before it scores a sample."""
+    """A job that `surveys` knows all its labels before it scores a sample.
+
+    `scores_for` gives the scores, where those depend on what the sources store.
+    """
     needs = ["references"] * (scoring.references is None) + ["labels"] * surveys
+    if scores_for or computed_among(scoring.scores).keys() != scoring.scores.keys():
+        needs.append("columns")
     reading = replace(reading, threads=choice.workers)
     prepared = None
     if isinstance(source, Iterator) and not is_file(source) and reading.graph is not None:
@@ -104,6 +114,8 @@ def scoring_job(
         header = Annotations(graph=reading.graph, unassigned=reading.unassigned)
         prepared = prepare(header, scoring, reading)
     with runs_to_score(source, reading, choice, needs) as (runs, cluster):
+        if scores_for:
+            scoring = replace(scoring, scores=scores_for(runs))
         # Nor is a long text file read to its end.
         prepared = prepared or prepare(runs.header, scoring, runs.options, runs)
         origin = _origin_of(runs, prepared, reading) if choice.keeps_all else None
@@ -160,6 +172,7 @@ class ScoringJob:
         self.samples, self._scorer, self.origin = samples, prepared.scorer, origin
         self._cluster, self._scoring, self._reading = cluster, scoring, reading
         self.samples.within_runs()  # which refuses rows that make no table
+        self._columns = ChosenColumns(scoring.scores, samples)
         header, is_stored = self.samples.header, scoring.references is None
         self._references = to_score(header, header) if is_stored else prepared.references(header)
         for name, reference in self._references.items():
@@ -207,12 +220,19 @@ class ScoringJob:
             start_of_run=[run.extent.start for run in samples.chosen.runs],
             options=options_for_the_record(options) | samples.weights_for_the_record(),
             selection=samples.choice.for_the_record(),
-            scores=self._scorer.definitions,
+            scores={
+                name: self._scorer.definitions.get(name, repr(score))
+                for name, score in scoring.scores.items()
+            },
         ).without_folders()
 
     def empty_batch(self) -> ScoreBatch:
         engine = self._scorer.engine(self.samples.n_nodes, self._labels())
-        return self._scorer.batch(engine, range(0))
+        return self._with_columns(0, self._scorer.batch(engine, range(0)))
+
+    def _with_columns(self, first_row: int, batch: ScoreBatch) -> ScoreBatch:
+        values = self._columns.beside(batch.values, first_row, len(batch.samples))
+        return batch._replace(values=values)
 
     def references(self) -> dict[str, ScoreData]:
         header, shape = self.samples.header, (self.samples.n_rows, self.samples.n_nodes)
@@ -220,14 +240,16 @@ class ScoringJob:
         with_gaps = None if header.unassigned is None else batches
         people = PeopleOfSamples(header.graph, self._scoring.fill, shape, with_gaps)
         return {
-            name: each.scored(self._scorer, self._labels(), people)
+            name: self._columns.beside_reference(each.scored(self._scorer, self._labels(), people))
             for name, each in self._references.items()
         }
 
     def results(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
         """What `deliver(first row, batch)` returns, for the samples once each and as they are
         stored. Workers may call it out of order."""
-        return self._results(self._scorer, deliver)
+        return self._results(
+            self._scorer, lambda row, batch: deliver(row, self._with_columns(row, batch))
+        )
 
     def _results(
         self, scorer: Scorer, deliver: Callable[[int, ScoreBatch], T]
@@ -281,11 +303,11 @@ def prepare(
         return measurable(shapes, crs)
 
     measures = MeasureList(header.graph, fill, find_reference, find_shapes, crs)
-    scorer = Scorer(scoring.scores, measures)
+    scores = computed_among(scoring.scores)
+    scorer = Scorer(scores, measures)
     theirs = OnUnits(header.graph, measures, scorer)
     on_own_units = {
-        name: units.plan(scoring.scores, scoring.fill, header, theirs)
-        for name, units in apart.items()
+        name: units.plan(scores, scoring.fill, header, theirs) for name, units in apart.items()
     }
 
     def references(plans: Annotations) -> dict[str, ReferencePlan]:

@@ -16,7 +16,7 @@ from twodelta._runtime.options import advising_own_options
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.changes import UnexpectedPlanError
 from twodelta.scores._engine.formulas import Score, Values
-from twodelta.scores._engine.scorer import ScoreBatch
+from twodelta.scores._engine.scorer import ScoreBatch, check_scores
 from twodelta.scores._execution.chosen import Choice
 from twodelta.scores._execution.job import Scoring, ScoringJob, scoring_job
 from twodelta.scores._results.data import ScoreData, ScoreRows
@@ -70,6 +70,7 @@ def score(
         unassigned: the label that is no district in any score; by default the sources' own.
         format, node_order, key, id_column, district_column, recover: as for `twodelta.load`.
     """
+    check_scores(scores)
     scoring = Scoring.parse(scores, districts, references, fill, shapes, crs)
     choice = Choice.parse(burn_in, thin, select, weights, workers, client)
     reading = ReadOptions.parse(

@@ -16,6 +16,7 @@ from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.table import Table
+from twodelta.scores._stored import ColumnScore
 
 _COMPARISONS: dict[str, Any] = {
     "<=": operator.le,
@@ -30,7 +31,15 @@ _COMPARISONS: dict[str, Any] = {
 }
 _CONDITION = re.compile(rf"(.+?)({'|'.join(_COMPARISONS)})([^<>=≤≥]+)")
 _PART_OF_SCORE = re.compile(r"(\(.*\))?(\[[^\[]*\])?$")  # its region and its district
-_NUMBERINGS = "sample", "run", "weight"
+NUMBERINGS = "sample", "run", "weight"
+
+
+class Spelling(NamedTuple):
+    """A text that may also be the name of a stored column, which only the sources can tell."""
+
+    text: str
+    score: Score | None  # that it spells out
+    problem: str = ""  # why it spells none
 
 
 class Condition(NamedTuple):
@@ -75,19 +84,21 @@ def _parse_number(text: str) -> float:
 
 
 class Conditions:
-    """A sample has to meet them all. `score_spelt` gives the score that a text spells out."""
+    """A sample has to meet them all. `spell` reads a text as a score."""
 
-    def __init__(self, texts: Iterable[str], score_spelt: Callable[[str], Score]) -> None:
-        self.each, self._score_spelt = list(map(_parse, texts)), score_spelt
+    def __init__(self, texts: Iterable[str], spell: Callable[[str], Spelling]) -> None:
+        self.each, self._spell = list(map(_parse, texts)), spell
 
-    def scores_beyond(self, known: Collection[str]) -> dict[str, Score]:
-        """Those that the conditions spell out, as they are none of these."""
+    def beyond(self, known: Collection[str]) -> dict[str, Spelling]:
+        """The conditions' columns that are of none of these scores, each with its score."""
         found = {}
-        for condition in self.each:
-            name = _PART_OF_SCORE.sub("", condition.column, count=1)
-            is_known = any(_is_column_of(condition.column, score) for score in known)
-            if not is_known and condition.column not in _NUMBERINGS:
-                found[name] = self._score_spelt(name)
+        for column in (condition.column for condition in self.each):
+            is_known = any(_is_column_of(column, score) for score in known)
+            if is_known or column in (f"{name}:" for name in NUMBERINGS):
+                continue
+            found[column] = self._spell(column)
+            if not isinstance(found[column].score, ColumnScore):  # whose name has all its parts
+                found[column] = self._spell(_PART_OF_SCORE.sub("", column, count=1))
         return found
 
     def mask_of(self, rows: ScoreRows, layout: ScoreLayout) -> Values:
@@ -141,7 +152,7 @@ def _column(name: str, rows: ScoreRows, layout: ScoreLayout) -> Values:
             f"or a region that there is, as in {next(iter(columns))!r}."
         )
     weights = np.ones(len(rows.samples)) if rows.weights is None else rows.weights
-    numberings = dict(zip(_NUMBERINGS, [rows.samples, rows.runs, weights], strict=True))
-    if name not in numberings:
+    numberings = dict(zip(NUMBERINGS, [rows.samples, rows.runs, weights], strict=True))
+    if name.removesuffix(":") not in numberings:
         raise KeyError(f"There is no score {name!r} among {list(rows.values)}.")
-    return numberings[name]
+    return numberings[name.removesuffix(":")]

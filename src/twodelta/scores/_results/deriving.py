@@ -12,6 +12,7 @@ from twodelta.scores._custom import name_of_function
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.scorer import as_score_values
 from twodelta.scores._results.data import ScoreData
+from twodelta.scores._stored import NO_SAMPLE
 
 _AsTable: TypeAlias = Callable[[ScoreData, Mapping[str, ScoreData]], object]
 
@@ -72,7 +73,15 @@ def with_score(
         shape = (1, *values.shape[1:])
         if has_districts:
             shape = (*shape[:-1], len(reference.layout.districts))
-        own = np.full(shape, np.nan) if function is None else apply(reference)
+        # A function may make a number of NaN, as any comparison does.
+        lacking = [each for each in inputs if reference.unlike.get(each) == NO_SAMPLE]
+        if function is None or lacking:
+            own = np.full(shape, np.nan)
+            new_references[key] = reference.with_score(
+                name, own, regions, definition, lacking or inputs
+            )
+            continue
+        own = apply(reference)
         if own.shape != shape:
             raise OptionError(
                 f"The score {name!r} gave the shape {own.shape} for the reference {key!r}, not "
@@ -80,7 +89,7 @@ def with_score(
             )
         if has_districts and regions is None:
             _refuse_rank_order(name, own, reference.is_present)
-        if function is not None and not _holds_together(apply, made_of, values, reference):
+        if not _holds_together(apply, made_of, values, reference):
             warn(
                 f"The function of {name!r} gives a row another value when it is alone, so the "
                 f"reference {key!r} gets NaN. Work out any mean or median of the table beforehand."

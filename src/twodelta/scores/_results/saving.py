@@ -15,14 +15,20 @@ from twodelta._store.store import Store
 from twodelta.errors import ExistsError, OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.origin import Origin
+from twodelta.scores._stored import ColumnScore
 
 _CHUNK_VALUES = 1 << 20
 
 
 class ColumnSaver:
-    """Takes flat columns a batch at a time, and holds them encoded."""
+    """Takes flat columns a batch at a time, and holds them encoded.
 
-    def __init__(self, origin: Origin | None, *, overwrite: bool) -> None:
+    By the scores' `definitions`, one that is the file's own column of its name is left as it is.
+    """
+
+    def __init__(
+        self, origin: Origin | None, definitions: Mapping[str, str], *, overwrite: bool
+    ) -> None:
         if origin is None:
             raise OptionError(
                 "Only the scores of one whole .bendl or .tda, given by its path and without a "
@@ -36,12 +42,14 @@ class ColumnSaver:
                 remedy="Save the columns from that file's folder, or before pickling.",
             )
         self._origin, self._overwrite = origin, overwrite
+        self._own = {name for name, each in definitions.items() if each == repr(ColumnScore(name))}
         self._columns: dict[str, ColumnBuilder] = {}
 
     def _begin(self, columns: Mapping[str, Values]) -> None:
         """Refuse now what would be refused once all the samples had been scored."""
         if not columns:
-            raise OptionError("These scores have no columns to save.")
+            which = " that the file lacks" if self._own else ""
+            raise OptionError(f"These scores have no columns to save{which}.")
         with Store(Location(self._origin.path)) as store:
             n_new = len(columns.keys() - store.annotations.columns.keys())
             store.container.check_room_for_columns(len(store.contents.assets) + n_new)
@@ -74,7 +82,7 @@ class ColumnSaver:
 
     def add(self, columns: Mapping[str, Values]) -> None:
         if not self._columns:
-            self._begin(columns)
+            self._begin({name: each for name, each in columns.items() if name not in self._own})
         for name, column in self._columns.items():
             dtype = np.float64 if column.is_float else np.int64
             for start in range(0, len(columns[name]), _CHUNK_VALUES):

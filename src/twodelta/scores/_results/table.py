@@ -313,7 +313,7 @@ class Table(Mapping[str, NDArray[Any]]):
         column. Returns the columns' names, which are those of `to_pandas`.
         """
         chosen = {name: self[name] for name in names or self}
-        saver = ColumnSaver(self._origin, overwrite=overwrite)
+        saver = ColumnSaver(self._origin, self._data.provenance.scores, overwrite=overwrite)
         saver.add(self._data.layout.columns(chosen))
         return saver.finish()
 
