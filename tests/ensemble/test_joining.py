@@ -99,8 +99,8 @@ def test_text_labels_are_joined_by_name(saved, tmp_path):
 
 def test_columns_are_not_gathered_for_a_target_without_them(saved, tmp_path, monkeypatch):
     run = saved("a.bendl", A, columns={"cuts": np.arange(30) ** 2})
-    monkeypatch.setattr("twodelta._model.columns.Column.pieces", None)
-    monkeypatch.setattr("twodelta._model.columns.Column.in_memory", None)
+    monkeypatch.setattr("twodelta._model.columns.StoredColumn.pieces", None)
+    monkeypatch.setattr("twodelta._model.columns.StoredColumn.in_memory", None)
     assert len(twodelta.load([run, run])) == 60
     with pytest.warns(TwoDeltaWarning, match="the column 'cuts'"):
         twodelta.convert([run, run], tmp_path / "b.ben")

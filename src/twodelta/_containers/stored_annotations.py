@@ -44,7 +44,7 @@ from twodelta._model.assets import (
     Asset,
 )
 from twodelta._model.checkpoints import Checkpoints
-from twodelta._model.columns import Column, split_district_column
+from twodelta._model.columns import StoredColumn, split_district_column
 from twodelta._model.lazy import Lazy
 from twodelta._model.permutation import moved_positions, renumbering_of
 from twodelta._model.runs import Run, are_runs
@@ -69,7 +69,7 @@ def annotations_in(
     `read_graph` is for a container that stores the graph in its own way.
     """
     parts = AnnotationParts()
-    columns: dict[str, Column] = {}
+    columns: dict[str, StoredColumn] = {}
     others: dict[str, Lazy[Asset]] = {}
     for name in assets:
         if name == GRAPH:
@@ -89,18 +89,20 @@ def annotations_in(
         elif name == WEIGHTS:
             what = f"The column of weights of {file_name}"
             read_weights = partial(_read_floats, assets, name, file_name, n_samples, what)
-            parts["weights"] = Column(functools.cache(read_weights), what, is_float=True)
+            parts["weights"] = StoredColumn(functools.cache(read_weights), what, is_float=True)
         elif name.startswith(_COLUMN_PREFIX):
             column = name.removeprefix(_COLUMN_PREFIX)
             read = partial(_read_column, assets, name, file_name)
             what = f"The column {column!r} of {file_name}"
-            columns[column] = Column(read, what, is_score=Lazy(partial(_is_score, assets, name)))
+            columns[column] = StoredColumn(
+                read, what, is_score=Lazy(partial(_is_score, assets, name))
+            )
         elif name.startswith(_FLOAT_COLUMN_PREFIX):
             column = name.removeprefix(_FLOAT_COLUMN_PREFIX)
             what = f"The column {column!r} of {file_name}"
             read_floats = partial(_read_floats, assets, name, file_name, n_samples, what)
             is_score = Lazy(partial(_is_score, assets, name))
-            columns[column] = Column(read_floats, what, is_float=True, is_score=is_score)
+            columns[column] = StoredColumn(read_floats, what, is_float=True, is_score=is_score)
         elif name not in (REFERENCES, SHAPES):
             others[name] = Lazy(partial(assets.__getitem__, name))
     found = Annotations(file_name, **parts).replace(columns=columns, assets=others)
@@ -149,7 +151,7 @@ def assets_but_graph(annotations: Annotations) -> dict[str, Asset]:
     return {asset.name: asset for asset in found}
 
 
-def asset_name_of(name: str, column: Column) -> str:
+def asset_name_of(name: str, column: StoredColumn) -> str:
     return (_FLOAT_COLUMN_PREFIX if column.is_float else _COLUMN_PREFIX) + name
 
 
@@ -291,14 +293,14 @@ def _read_floats(
 ) -> list[memoryview]:
     """They are counted, since a program that selects samples may copy them as any other asset."""
     pieces = list(_read_column(assets, name, file_name))
-    n_values = len(Column(lambda: pieces, what))
+    n_values = len(StoredColumn(lambda: pieces, what))
     if n_samples is not None and n_values != n_samples and name == WEIGHTS:
         raise weights.miscounted(file_name, n_values, n_samples)
     if n_samples is not None and n_values > n_samples:
         raise FormatError(
             f"The asset {name!r} of {file_name} has {n_values:,} values for {n_samples:,} samples, "
             "as when a program that does not know such columns has changed its plans.",
-            remedy="Save the score again, or drop it with twodelta bundle remove.",
+            remedy="Drop it with twodelta bundle remove. If it is a saved score, save that again.",
         )
     return pieces
 
@@ -311,9 +313,9 @@ def _read_column(assets: Mapping[str, Asset], name: str, file_name: str) -> Iter
         rest = rest[4 + length :]
 
 
-def _column_asset(name: str, column: Column) -> Asset:
-    content = b"".join(len(piece).to_bytes(4, "little") + piece for piece in column.encoded())
-    asset = Asset.of(name, content, compress=False)
+def _column_asset(name: str, column: StoredColumn) -> Asset:
+    parts = [part for each in column.encoded() for part in (len(each).to_bytes(4, "little"), each)]
+    asset = Asset.of(name, b"".join(parts), compress=False)
     flag = IS_SCORE if column.is_score else IS_NO_SCORE if _passes_for_score(name) else 0
     return dataclasses.replace(asset, flags=asset.flags | flag)
 

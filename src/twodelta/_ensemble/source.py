@@ -31,7 +31,7 @@ from twodelta._matching.nodes import Nodes, Order, in_order, is_unmoved, match_n
 from twodelta._matching.shape_order import lacks_edges
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION
-from twodelta._model.columns import Column
+from twodelta._model.columns import StoredColumn
 from twodelta._model.permutation import moved_positions
 from twodelta._model.runs import extents_of
 from twodelta._model.samples import ENDLESS, Samples
@@ -166,7 +166,7 @@ class Source:
         return own.permute(self.order, None, None)
 
     @property
-    def columns(self) -> Mapping[str, Column]:
+    def columns(self) -> Mapping[str, StoredColumn]:
         """Those known so far. A district's goes by the shared label."""
         own = self.own.updated(self.added) if self.added.kinds() else self.own
         return (own if self.labels is None else own.relabel(None, self.labels.tolist())).columns

@@ -18,7 +18,7 @@ from twodelta._graph.dual import DualGraph
 from twodelta._matching.labels import LabelNames, is_gap, is_plain_numeral, numbers_as_names
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import METADATA, Asset
-from twodelta._model.columns import STEP, Column, ColumnBuilder
+from twodelta._model.columns import STEP, ColumnBuilder, StoredColumn
 from twodelta._model.lazy import Lazy
 from twodelta._model.runs import Run, extents_of, new_run
 from twodelta._model.weights import Weights
@@ -247,7 +247,7 @@ class _FoundWeights:
         if start < self._n_samples:
             self._builder.put("weights", start, 1.0, self._n_samples - start)
 
-    def column(self, runs: list[Run]) -> Column | None:
+    def column(self, runs: list[Run]) -> StoredColumn | None:
         """Of the samples so far."""
         if len(self._keys) == 1 and self._doubt is None:
             return None
@@ -263,7 +263,7 @@ class _FoundWeights:
                 )
                 break
         if self._doubt is not None:
-            return Column(functools.partial(_refuse, *self._doubt), is_float=True)
+            return StoredColumn(functools.partial(_refuse, *self._doubt), is_float=True)
         if not any(_LOG.search(key or "") for key in keys.values()):
             return given
 
@@ -276,7 +276,7 @@ class _FoundWeights:
                     weights[of_run] = _exp(weights[of_run])
             return ColumnBuilder([weights.view(np.int64)]).column().encoded()
 
-        return Column(from_logs, is_float=True)
+        return StoredColumn(from_logs, is_float=True)
 
 
 def _is_missing(value: object) -> bool:

@@ -22,8 +22,8 @@ from twodelta._model.assets import METADATA, PERMUTATION, Asset
 from twodelta._model.checkpoints import Checkpoints
 from twodelta._model.columns import (
     STEP,
-    Column,
     JoinedColumn,
+    StoredColumn,
     district_column,
     split_district_column,
 )
@@ -56,8 +56,8 @@ class AnnotationParts(TypedDict, total=False):
     # The `label_names` of each reference whose districts have names. They go where it goes.
     reference_names: Mapping[str, list[Any]] | Lazy[Mapping[str, list[Any]]] | None
     runs: list[Run] | Lazy[list[Run]] | None
-    columns: Mapping[str, Column]
-    weights: Column | None  # see _model/weights.py
+    columns: Mapping[str, StoredColumn]
+    weights: StoredColumn | None  # see _model/weights.py
     # True only of the plans as they were recorded, so any change to those leaves them behind.
     checkpoints: Checkpoints | Lazy[Checkpoints] | None
     assets: Mapping[str, Asset | Lazy[Asset]]  # carried unchanged: the metadata, and any others
@@ -120,7 +120,7 @@ class Annotations:
         return loaded(self._parts.get("runs")) or []
 
     @property
-    def weights(self) -> Column | None:
+    def weights(self) -> StoredColumn | None:
         return self._parts.get("weights")
 
     @property
@@ -128,7 +128,7 @@ class Annotations:
         return loaded(self._parts.get("checkpoints"))
 
     @property
-    def columns(self) -> Mapping[str, Column]:
+    def columns(self) -> Mapping[str, StoredColumn]:
         return self._parts.get("columns", {})
 
     @property
@@ -216,7 +216,7 @@ class Annotations:
         stored = self.checkpoints
         return None if stored is None else stored.within(n_samples)
 
-    def weights_for(self, n_samples: int) -> Column | None:
+    def weights_for(self, n_samples: int) -> StoredColumn | None:
         """Those of the first samples, checked, and read now so that their file can be closed."""
         if self.weights is None or n_samples == 0:
             return None
@@ -561,4 +561,4 @@ class Annotations:
 
 def _is_there(part: object) -> bool:
     """Label 0 is there, and nothing is read to find its length."""
-    return isinstance(part, int | Column | NodeShapes) or bool(part)
+    return isinstance(part, int | StoredColumn | NodeShapes) or bool(part)

@@ -44,7 +44,7 @@ def split_district_column(name: str) -> tuple[str, int | None]:
     return (match[1], int(match[2])) if match else (name, None)
 
 
-class Column:
+class StoredColumn:
     """Never changes, and is read only when it is used.
 
     `what` is what to call it in an error. `origins` are the columns that it was made from.
@@ -55,7 +55,7 @@ class Column:
         self,
         read_encoded: ReadEncoded,
         what: str = "A column",
-        origins: Sequence["Column"] = (),
+        origins: Sequence["StoredColumn"] = (),
         *,
         is_float: bool = False,
         is_score: bool | Lazy[bool] = False,
@@ -127,7 +127,7 @@ class Column:
         for _ in self.first_pieces(n_samples):
             pass
 
-    def in_memory(self, n_samples: int) -> "Column":
+    def in_memory(self, n_samples: int) -> "StoredColumn":
         """The values of the first samples, read now so that their file can be closed."""
         kept: list[bytes | memoryview] = []
         n_left = n_samples
@@ -140,18 +140,20 @@ class Column:
             n_left -= len(values)
             if n_left <= 0:
                 break
-        return Column(lambda: kept, self._what, is_float=self.is_float, is_score=self.is_score)
+        return StoredColumn(
+            lambda: kept, self._what, is_float=self.is_float, is_score=self.is_score
+        )
 
-    def take(self, samples: Samples) -> "Column | None":
+    def take(self, samples: Samples) -> "StoredColumn | None":
         """None if it is known to have nothing for them."""
         rising = self._take_rising(samples.rising())
         if rising is None or samples.order is None:
             return rising
         pieces = partial(_rearranged, rising, len(samples.rising()), samples.order)
-        return Column(_encoded_once(pieces), origins=[rising])
+        return StoredColumn(_encoded_once(pieces), origins=[rising])
 
-    def _take_rising(self, samples: Samples) -> "Column | None":
-        return Column(_encoded_once(partial(self.pieces_at, samples)), self._what, [self])
+    def _take_rising(self, samples: Samples) -> "StoredColumn | None":
+        return StoredColumn(_encoded_once(partial(self.pieces_at, samples)), self._what, [self])
 
     def only_counts_samples(self) -> bool:
         """Whether each file that it came from had just 0, 1, 2, ... or 1, 2, 3, ... in it."""
@@ -168,7 +170,7 @@ class Column:
         return True
 
 
-def columns_from(given: Mapping[str, ArrayLike], n_samples: int) -> dict[str, Column]:
+def columns_from(given: Mapping[str, ArrayLike], n_samples: int) -> dict[str, StoredColumn]:
     """A caller's columns for that many samples, checked."""
     columns = {}
     for name, values in given.items():
@@ -184,7 +186,7 @@ def builder_for(name: str, first_values: ArrayLike) -> "ColumnBuilder":
     return ColumnBuilder(is_float=begins_with_float(as_numbers(name, first_values)))
 
 
-class JoinedColumn(Column):
+class JoinedColumn(StoredColumn):
     """Made of each run's column, if it has one, and its number of samples.
 
     It ends at the first sample that has no value, since later values would be shifted. But a
@@ -193,7 +195,7 @@ class JoinedColumn(Column):
     """
 
     def __init__(
-        self, parts: Sequence[tuple[Column | None, int]], *, is_float: bool = False
+        self, parts: Sequence[tuple[StoredColumn | None, int]], *, is_float: bool = False
     ) -> None:
         origins = [column for column, _ in parts if column is not None]
         super().__init__(_encoded_once(self._joined_pieces), origins=origins, is_float=is_float)
@@ -209,7 +211,7 @@ class JoinedColumn(Column):
             if n_values < n_samples:
                 break
 
-    def _take_rising(self, samples: Samples) -> Column | None:
+    def _take_rising(self, samples: Samples) -> StoredColumn | None:
         taken, start = [], 0
         for column, n_samples in self._parts:
             wanted = samples.between(start, start + n_samples)
@@ -221,13 +223,13 @@ class JoinedColumn(Column):
         return JoinedColumn(taken, is_float=self.is_float)
 
 
-def _rearranged(column: Column, n_samples: int, order: Numbers) -> Iterator[Integers]:
+def _rearranged(column: StoredColumn, n_samples: int, order: Numbers) -> Iterator[Integers]:
     """A range for an order goes backwards through them all."""
     if len(column) < n_samples:
         return  # a column that stops short would now have gaps
     if isinstance(order, range):
         backwards = list(column.encoded())[::-1]
-        for piece in Column(lambda: backwards).pieces():
+        for piece in StoredColumn(lambda: backwards).pieces():
             yield piece[::-1]
     else:
         yield column.values(n_samples)[order]
@@ -259,14 +261,14 @@ class ColumnBuilder(GrowingColumn):
         else:
             self.repeat(int(bits), n_samples)
 
-    def between(self, start: int, stop: int, *, quickly: bool = False) -> Column:
+    def between(self, start: int, stop: int, *, quickly: bool = False) -> StoredColumn:
         """The values of these samples. Nothing changes, so this may interrupt any other call.
 
         `quickly` is for a copy that will not last, which may be larger.
         """
         pieces = self.encoded_between(start, stop, "packed" if quickly else "auto")
-        return Column(lambda: pieces, is_float=self.is_float, is_score=self.is_score)
+        return StoredColumn(lambda: pieces, is_float=self.is_float, is_score=self.is_score)
 
-    def column(self) -> Column:
+    def column(self) -> StoredColumn:
         """The values so far."""
         return self.between(0, len(self))

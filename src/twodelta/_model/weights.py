@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from twodelta._model.column_values import as_row
-from twodelta._model.columns import Column, ColumnBuilder, JoinedColumn
+from twodelta._model.columns import ColumnBuilder, JoinedColumn, StoredColumn
 from twodelta._model.growing_column import first_bad_weight
 from twodelta.errors import FormatError, PlanError
 
@@ -51,13 +51,13 @@ def put_weights(builder: ColumnBuilder, start: int, given: ArrayLike, n_samples:
     builder.put("weights", start, as_weights(given, start), n_samples)
 
 
-def weights_from(given: ArrayLike, n_samples: int) -> Column:
+def weights_from(given: ArrayLike, n_samples: int) -> StoredColumn:
     builder = ColumnBuilder(is_float=True)
     put_weights(builder, 0, given, n_samples)
     return builder.column()
 
 
-def joined_weights(parts: Sequence[tuple[Column | None, int]]) -> Column | None:
+def joined_weights(parts: Sequence[tuple[StoredColumn | None, int]]) -> StoredColumn | None:
     """Of runs, each with its number of samples. In one that has none, every sample counts once."""
     if all(column is None for column, _ in parts):
         return None
@@ -80,7 +80,7 @@ def pooled(weights: Weights, run_of_each: NDArray[np.int64]) -> Weights:
     return np.asarray(weights / np.where(means > 0, means, 1)[run_of_each])
 
 
-def pieces_of(column: Column, n_samples: int, file_name: str) -> Iterator[Weights]:
+def pieces_of(column: StoredColumn, n_samples: int, file_name: str) -> Iterator[Weights]:
     """The weights of the first samples, all of which must have one."""
     n_read = 0
     for piece in column.first_pieces(n_samples):
@@ -95,7 +95,7 @@ def pieces_of(column: Column, n_samples: int, file_name: str) -> Iterator[Weight
         raise miscounted(file_name, n_read, n_samples)
 
 
-def array_of(column: Column, n_samples: int, file_name: str) -> Weights:
+def array_of(column: StoredColumn, n_samples: int, file_name: str) -> Weights:
     return np.concatenate([np.empty(0), *pieces_of(column, n_samples, file_name)])
 
 
@@ -108,5 +108,5 @@ def miscounted(file_name: str, n_weights: int, n_samples: int) -> FormatError:
     )
 
 
-def are_all_one(column: Column) -> bool:
+def are_all_one(column: StoredColumn) -> bool:
     return all((piece.view(np.float64) == 1).all() for piece in column.pieces())

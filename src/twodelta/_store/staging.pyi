@@ -1,6 +1,3 @@
-from collections.abc import Mapping
-
-from numpy.typing import ArrayLike
 from typing_extensions import disjoint_base
 
 from twodelta._model.columns import ColumnBuilder
@@ -11,11 +8,3 @@ class ColumnStager:
     _weights: ColumnBuilder | None
     _first_sample: int
     _sure_to_fit: int
-    def stage(
-        self,
-        start: int,
-        given: Mapping[str, ArrayLike] | None,
-        weights: ArrayLike | None,
-        n_samples: int,
-        /,
-    ) -> None: ...

@@ -3,7 +3,6 @@
 Whatever is unusual or wrong is declined, and `WriterColumns` then takes it or says why not.
 """
 
-cimport cython
 cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItem, PyDict_Next
 from cpython.float cimport PyFloat_AS_DOUBLE
@@ -50,7 +49,7 @@ cdef inline bint put_weight(GrowingColumn column, int64_t start, value, int64_t 
 
 
 cdef class ColumnStager:
-    """The base of `WriterColumns`, which sets its attributes and has `_stage_any`."""
+    """The base of `WriterColumns`, which sets its attributes."""
 
     def __cinit__(self):
         self._active = {}
@@ -62,12 +61,6 @@ cdef class ColumnStager:
     @_active.setter
     def _active(self, dict active not None):
         self.active, self.names, self.columns = active, tuple(active), tuple(active.values())
-
-    @cython.binding(False)
-    def stage(self, int64_t start, given, weights, int64_t n_samples, /):
-        """Take the values of the samples that are about to be written from `start` on."""
-        if not self.stage_usual(start, given, weights, n_samples):
-            self._stage_any(start, given, weights, n_samples)
 
     cdef bint stage_usual(self, int64_t start, given, weight, int64_t n_samples) except -1:
         """What it has put before it declines is replaced, as are a refused plan's values."""

@@ -19,7 +19,7 @@ from twodelta._io import PathOrFile, progress
 from twodelta._io.location import FileVersion, Location
 from twodelta._matching.selection import Selection, no_such_sample
 from twodelta._model.annotations import Annotations
-from twodelta._model.columns import Column
+from twodelta._model.columns import StoredColumn
 from twodelta._model.lazy import Lazy
 from twodelta._model.runs import Run, extents_of
 from twodelta._model.samples import ENDLESS, Numbers, indices
@@ -373,7 +373,7 @@ def without_file(
 
     kinds, name = own.kinds(), own.source
     columns = {
-        key: Column(
+        key: StoredColumn(
             later(_pieces_of, key),
             f"A column of {name}",
             is_float=column.is_float,
@@ -402,7 +402,7 @@ def without_file(
         kept = kept.replace(weights=own.weights_for(n_samples))
     elif "weights" in kinds:
         weights = later(lambda again: list(again.weights.encoded()))
-        kept = kept.replace(weights=Column(weights, f"The weights of {name}", is_float=True))
+        kept = kept.replace(weights=StoredColumn(weights, f"The weights of {name}", is_float=True))
     if "shapes" in kinds:
         frame = later(lambda again: again.shapes.frame)
         stored = later(lambda again: again.shapes.stored)

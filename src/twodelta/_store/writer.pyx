@@ -16,6 +16,7 @@ cimport twodelta._frames.labels as labels_in
 cimport twodelta._kernels.classify as classify
 cimport twodelta._kernels.frames as frames
 from twodelta._frames.encoder cimport ALWAYS_FITS, WORK_PER_STRETCH, PlanEncoder, RowsDone
+from twodelta._store.staging cimport ColumnStager
 
 import operator
 
@@ -107,7 +108,8 @@ cdef class StoreWriter:
     cdef public bint closes_if_dropped
     cdef call_lock.CallLock lock
     cdef PlanEncoder encoder
-    cdef object destination, contents, sink, labels, columns
+    cdef object destination, contents, sink, labels
+    cdef ColumnStager columns
     cdef object stored_names  # the label names that the file has, or will get as it closes
     cdef object stored_learnt  # likewise, of `labels.learnt`
     cdef object runs  # those of a resumed file, until they are stored ahead of its first new plan
@@ -214,6 +216,8 @@ cdef class StoreWriter:
     cdef inline int stage(self, columns, weights, int64_t n_samples) except -1:
         if columns is not None or weights is not None or self.has_values:
             self.has_values = True
+            if self.columns.stage_usual(self.encoder.state.n_samples, columns, weights, n_samples):
+                return 0
             try:
                 self.columns.stage(self.encoder.state.n_samples, columns, weights, n_samples)
             except BaseException:

@@ -26,9 +26,6 @@ class WriterColumns(ColumnStager):
     `n_assets` is how many assets the file has, those among them.
     """
 
-    # With no dict to look in, `stage` is found sooner.
-    __slots__ = ("_container", "_file_name", "_n_assets", "_stored", "has_stored")
-
     def __init__(
         self,
         file_name: str,
@@ -44,14 +41,14 @@ class WriterColumns(ColumnStager):
         self._sure_to_fit = 0  # samples, whatever their values
         self.has_stored = bool(stored) or weights is not None
 
-    def _stage_any(
+    def stage(
         self,
         start: int,
         given: Mapping[str, ArrayLike] | None,
         weights: ArrayLike | None,
         n_samples: int,
     ) -> None:
-        """What `stage` does, whatever it is given."""
+        """Take the values of the samples that are about to be written from `start` on."""
         samples = [range(start, start + n_samples)]
         if start == 0 or (weights is None) != (self._weights is None):
             self._choose_weights(start, n_samples, are_given=weights is not None)

@@ -119,7 +119,7 @@ def record(
     - `mode`: "x" refuses a file that exists, "w" replaces it, and "a" continues it. If the chain
       starts from the file's last plan, that is not stored or yielded again. Otherwise it begins a
       new run. With `rewind`, the file's last plan is that of its latest checkpoint.
-    - `columns`: integers to store with each plan. Give names of updaters, or a mapping from a
+    - `columns`: numbers to store with each plan. Give names of updaters, or a mapping from a
       column's name to an updater's name or to a function of the Partition.
 
     The other options are those of a writer; see `twodelta.open`.

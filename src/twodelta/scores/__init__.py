@@ -70,7 +70,7 @@ from twodelta.scores._shapes import (
     Reock,
     Schwartzberg,
 )
-from twodelta.scores._stored import ColumnScore as Column
+from twodelta.scores._stored import Column
 
 __all__ = [
     "Area",
@@ -132,8 +132,7 @@ __all__ = [
     "score",
 ]
 
-# A pickle names a class by its module and its name, and only the public ones are sure to stay.
+# A pickle names a class by its module, and only the public one is sure to stay.
 for _name in __all__:
     if isinstance(globals()[_name], type):
         globals()[_name].__module__ = __name__
-        globals()[_name].__name__ = globals()[_name].__qualname__ = _name

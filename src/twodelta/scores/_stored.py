@@ -9,7 +9,7 @@ NO_SAMPLE = "it is no sample, and so has no value in a stored column"  # of a re
 
 
 @dataclass(frozen=True)
-class ColumnScore(Score):
+class Column(Score):
     """The column `name` that the sources store with their samples, such as a sampler's energy.
 
     It is int64, or float64 if any source has floats. Every sample that is scored must have a

@@ -92,18 +92,23 @@ cdef class StepEncoder:
         self.n_steps += 1
         self.n_snapshots += not self.encoder.block.is_within_pair
 
+    @property
+    def has_waiting(self):
+        return self.waiting is not None
+
     def encode(self):
         """Those that wait. It returns only once another thread's call is over too."""
         cdef core.Frames source
         cdef const frames.Frame* step
         cdef size_t i
         with self.lock:
-            source, self.waiting = self.waiting or core.Frames(), None
-            with nogil:
-                for i in range(source.batch.n_frames):
-                    step = &source.batch.frames[i]
-                    if self.encoder.block.coder.status == steps.SOUND:
-                        self.add_step(step, source.batch.words + step.start)
+            while self.waiting is not None:
+                source, self.waiting = self.waiting, None
+                with nogil:
+                    for i in range(source.batch.n_frames):
+                        step = &source.batch.frames[i]
+                        if self.encoder.block.coder.status == steps.SOUND:
+                            self.add_step(step, source.batch.words + step.start)
         if self.encoder.block.coder.status != steps.SOUND:
             raise MemoryError()
 

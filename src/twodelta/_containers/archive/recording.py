@@ -23,7 +23,7 @@ from twodelta._model.assets import LABEL_NAMES, Asset
 from twodelta._runtime.interrupts import to_the_end
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 
 class _Committed(NamedTuple):
@@ -215,9 +215,12 @@ def caught_up(block: StoredBlock, encoder: StepEncoder) -> tuple[StoredBlock, by
 
 
 class ArchiveSink:
-    """With several threads, a block's steps wait until it is complete or the file is flushed."""
+    """With several threads, others code the steps as they come, and the caller's only stores them.
 
-    max_frames: ClassVar[int] = 1024
+    A block then reaches the file when later ones have begun, or at a flush.
+    """
+
+    max_frames: ClassVar[int] = 4096
     max_words: ClassVar[int] = 1 << 18
     packs_runs: ClassVar[bool] = True
     takes_moves: ClassVar[bool] = True
@@ -227,7 +230,7 @@ class ArchiveSink:
         self.holds_back = threads > 1
         self._splitter = BlockSplitter(edges)
         self._pool: ThreadPoolExecutor | None = None
-        self._submitted_up_to = 0  # the sample
+        self._coding: dict[StepEncoder, Future[None]] = {}
 
     def resume(self, n_before: int, first_sample: int, frames: Iterable[Frames]) -> StepEncoder:
         """Go on with the file's last block, which has `n_before` others before it.
@@ -246,6 +249,8 @@ class ArchiveSink:
 
     def _write(self, encoder: StepEncoder) -> None:
         """Whatever the file lacks of its block. So this can be done again with no harm."""
+        if encoder in self._coding:
+            self._coding[encoder].exception()  # which only waits; an error is met again below
         encoder.encode()
         block = self._file.last_block
         if block is None or block.first_sample != encoder.first_sample:
@@ -256,6 +261,7 @@ class ArchiveSink:
         blocks = self._splitter.blocks
         while len(blocks) > 1 + n_to_leave:
             self._write(blocks[0])
+            self._coding.pop(blocks[0], None)
             del blocks[0]
 
     def put(self, frames: Frames) -> None:
@@ -266,17 +272,16 @@ class ArchiveSink:
 
         self._splitter.take(frames)
         self._pool = self._pool or ThreadPoolExecutor(self._threads, "twodelta-encoder")
-        for encoder in self._splitter.blocks[:-1]:
-            if encoder.first_sample >= self._submitted_up_to:
-                self._pool.submit(encoder.encode)  # `_write` waits for it, and meets any error
-                self._submitted_up_to = encoder.first_sample + encoder.n_samples
+        for encoder in self._splitter.blocks:
+            is_at_work = encoder in self._coding and not self._coding[encoder].done()
+            if encoder.has_waiting and not is_at_work:
+                self._coding[encoder] = self._pool.submit(encoder.encode)
         self._write_complete(n_to_leave=self._threads)
 
     def flush(self, frames: Frames) -> None:
         self._splitter.take(frames)
         blocks = self._splitter.blocks
         if blocks:
-            blocks[-1].encode()  # while any threads finish theirs
             self._write_complete(n_to_leave=0)
             self._write(blocks[0])
 
@@ -287,3 +292,4 @@ class ArchiveSink:
         if self._pool is not None:
             self._pool.shutdown(wait=False, cancel_futures=True)
         self._splitter.blocks.clear()
+        self._coding.clear()

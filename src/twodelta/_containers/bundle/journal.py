@@ -27,17 +27,20 @@ _ADDITION = struct.Struct("<HHHI")
 _CHECKSUM = struct.Struct("<I")
 
 
-def pack_record(stream: StreamState, additions: Iterable[Asset] = ()) -> bytes:
+def pack_record(stream: StreamState, additions: Iterable[Asset] = ()) -> list[bytes]:
+    """In pieces, since copying a long column costs more than writing it."""
     pieces = [_STREAM.pack(*stream)]
     for asset in additions:
         name = asset.name.encode()
         pieces += _ADDITION.pack(asset.type, asset.flags, len(name), len(asset.stored)), name
         pieces.append(asset.stored)
-    body = b"".join(pieces)
-    return _LENGTH.pack(len(body)) + body + _CHECKSUM.pack(crc32c(body))
+    checksum = 0
+    for piece in pieces:
+        checksum = crc32c(piece, checksum)
+    return [_LENGTH.pack(sum(map(len, pieces))), *pieces, _CHECKSUM.pack(checksum)]
 
 
-_FIRST_RECORD_END = len(MAGIC + pack_record(StreamState(0, b"")))
+_FIRST_RECORD_END = len(MAGIC + b"".join(pack_record(StreamState(0, b""))))
 
 
 def _additions_in(body: bytes) -> Iterator[Asset]:

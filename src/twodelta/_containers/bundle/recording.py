@@ -111,7 +111,8 @@ class GrowingBundle:
 
     def _append(self, stream: StreamState, additions: Iterable[Asset]) -> range:
         """Returns where the journal lies with that record."""
-        record, place = pack_record(stream, additions), self._now.journal
+        record = b"".join(pack_record(stream, additions))  # one write, which a kill seldom tears
+        place = self._now.journal
         self.destination.write_at(self._now.header.stream_offset + place.stop, record)
         return range(place.start, place.stop + len(record))
 
@@ -128,12 +129,13 @@ class GrowingBundle:
         old, destination = self._now, self.destination
         stream, start = old.header.stream, old.header.stream_offset
         assets = self._waiting | self._additions(0, old.n_samples)
-        content = journal.MAGIC + pack_record(stream) + pack_record(stream, assets.values())
+        content = [journal.MAGIC, *pack_record(stream), *pack_record(stream, assets.values())]
+        n_bytes = sum(map(len, content))
         outdated = outdated or [old.journal]
         taken = range(outdated[-1].start, outdated[-1].stop + journal.END_MARK_BYTES)
-        room = place_for_journal(len(content), range(past), taken)
-        header, place = replace(old.header, room=room), range(room, room + len(content))
-        destination.write_at(start + room, content)
+        room = place_for_journal(n_bytes, range(past), taken)
+        header, place = replace(old.header, room=room), range(room, room + n_bytes)
+        destination.write_at(start + room, *content)
 
         def switch_journals() -> None:
             if any(outdated):
@@ -145,7 +147,7 @@ class GrowingBundle:
                 if part.start < room:
                     destination.zero(range(start + part.start, start + part.stop))
             has_values = self._values_between is not None
-            self._now = _Standing(header, old.front, old.n_samples, place, len(content), has_values)
+            self._now = _Standing(header, old.front, old.n_samples, place, n_bytes, has_values)
 
         to_the_end(switch_journals)
 

@@ -163,7 +163,7 @@ def _bytes_to_save(
         return CutBytes(destination, location, range(size))
     if to is not None:
         last = _state_at(bundle, bundle.stream().end())
-        values = journal.MAGIC + pack_record(last, assets_of(to.later).values())
+        values = b"".join([journal.MAGIC, *pack_record(last, assets_of(to.later).values())])
         if location.read(first - 2, 2) != _state_at(bundle, to.end).tail:
             first -= 2  # the count that is lowered
     if bundle.journal is not None:

@@ -11,7 +11,7 @@ from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Score
 from twodelta.scores._execution.stored_columns import columns_called, listing_of
 from twodelta.scores._results.conditions import NUMBERINGS, Conditions, Spelling
-from twodelta.scores._stored import ColumnScore
+from twodelta.scores._stored import Column
 
 
 def scores_meant(
@@ -26,7 +26,7 @@ def scores_meant(
         if isinstance(each, Score):
             scores[name] = each
         elif _is_column(each.text, each.score is not None, runs, uses_saved=uses_saved):
-            scores[name] = ColumnScore(each.text)
+            scores[name] = Column(each.text)
         else:
             scores[name] = _score_of(each, runs)
     return scores | _for_conditions(conditions, shown, runs, uses_saved=uses_saved)
@@ -41,7 +41,7 @@ def _for_conditions(
         if _is_column(
             column, is_numbering or spelling.score is not None, runs, uses_saved=uses_saved
         ):
-            scores[column] = ColumnScore(column)
+            scores[column] = Column(column)
         elif not is_numbering:
             scores[spelling.text] = _score_of(spelling, runs)
     return scores

@@ -7,19 +7,19 @@ import numpy as np
 
 from twodelta._ensemble.runs import Runs
 from twodelta._ensemble.source import Source
-from twodelta._model.columns import STEP, Column, ColumnBuilder
+from twodelta._model.columns import STEP, ColumnBuilder, StoredColumn
 from twodelta._model.samples import Samples
 from twodelta.errors import FormatError, OptionError
 from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._execution.chosen import ChosenSamples
 from twodelta.scores._results.conditions import by_label
 from twodelta.scores._results.data import ScoreData
-from twodelta.scores._stored import NO_SAMPLE, ColumnScore
+from twodelta.scores._stored import NO_SAMPLE, Column
 
 _MOST_LISTED = 20
 
 
-def columns_called(name: str, runs: Runs) -> dict[Source, Column]:
+def columns_called(name: str, runs: Runs) -> dict[Source, StoredColumn]:
     """Of the sources that have one. A source that may bring it late is read to its end."""
     for source in runs.sources:
         if name == STEP or "columns" in source.file.holds:
@@ -39,7 +39,7 @@ def listing_of(runs: Runs) -> str:
 
 
 def computed_among(scores: Mapping[str, Score]) -> dict[str, Score]:
-    return {name: each for name, each in scores.items() if not isinstance(each, ColumnScore)}
+    return {name: each for name, each in scores.items() if not isinstance(each, Column)}
 
 
 class ChosenColumns:
@@ -50,7 +50,7 @@ class ChosenColumns:
         self._columns = {
             name: _gathered(each.name, samples)
             for name, each in scores.items()
-            if isinstance(each, ColumnScore)
+            if isinstance(each, Column)
         }
 
     def beside(self, computed: Mapping[str, Values], start: int, n_rows: int) -> dict[str, Values]:

@@ -16,7 +16,7 @@ from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.table import Table
-from twodelta.scores._stored import ColumnScore
+from twodelta.scores._stored import Column
 
 _COMPARISONS: dict[str, Any] = {
     "<=": operator.le,
@@ -97,7 +97,7 @@ class Conditions:
             if is_known or column in (f"{name}:" for name in NUMBERINGS):
                 continue
             found[column] = self._spell(column)
-            if not isinstance(found[column].score, ColumnScore):  # whose name has all its parts
+            if not isinstance(found[column].score, Column):  # whose name has all its parts
                 found[column] = self._spell(_PART_OF_SCORE.sub("", column, count=1))
         return found
 

@@ -15,7 +15,7 @@ from twodelta._store.store import Store
 from twodelta.errors import ExistsError, OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.origin import Origin
-from twodelta.scores._stored import ColumnScore
+from twodelta.scores._stored import Column
 
 _CHUNK_VALUES = 1 << 20
 
@@ -42,7 +42,7 @@ class ColumnSaver:
                 remedy="Save the columns from that file's folder, or before pickling.",
             )
         self._origin, self._overwrite = origin, overwrite
-        self._own = {name for name, each in definitions.items() if each == repr(ColumnScore(name))}
+        self._own = {name for name, each in definitions.items() if each == repr(Column(name))}
         self._columns: dict[str, ColumnBuilder] = {}
 
     def _begin(self, columns: Mapping[str, Values]) -> None:
