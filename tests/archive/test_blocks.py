@@ -51,7 +51,7 @@ def test_lookups_in_any_order_decode_each_block_once(long_archive, long_plans, d
     assert sorted(decoded) == [block.first_sample for block in maps.blocks_of(long_archive)]
 
 
-@pytest.mark.parametrize("budget", [1, 100_000, 300_000])
+@pytest.mark.parametrize("budget", [1, 100_000, 300_000, 1_500_000])
 def test_decoded_blocks_keep_to_their_budget(long_archive, long_plans, monkeypatch, budget):
     monkeypatch.setattr(lookups, "BUDGET_BYTES", budget)
     rng, held = np.random.default_rng(0), []
@@ -60,8 +60,8 @@ def test_decoded_blocks_keep_to_their_budget(long_archive, long_plans, monkeypat
         for start in rng.integers(12_000, size=25).tolist():
             for key in start, slice(start, start + 700), slice(start + 700, start + 900, 70):
                 assert np.array_equal(reader[key], long_plans[key])
-                n_bytes = [each.n_bytes(with_decoder=False) for each in stream._decoded.values()]
-                held.append(sum(n_bytes))
+                *earlier, last = stream._decoded.values()
+                held.append(last.n_bytes + sum(e.n_bytes + e.n_decoder_bytes for e in earlier))
     assert budget / 2 < max(held) < budget + 400_000  # which one batch may take
     assert not stream._decoded
 

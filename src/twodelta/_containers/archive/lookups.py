@@ -21,7 +21,7 @@ class DecodedBlock:
         self._decode, self._block = decode, block
         self._batches: list[Frames] = []
         self._decoder: StepDecoder | None = None
-        self._n_bytes = 0
+        self.n_bytes = 0  # of the frames
 
     @property
     def stop(self) -> int:
@@ -30,15 +30,21 @@ class DecodedBlock:
             return self._block.first_sample
         return self._batches[-1].first_sample + self._batches[-1].n_samples
 
-    def n_bytes(self, *, with_decoder: bool) -> int:
-        return self._n_bytes + (self._decoder.n_bytes if with_decoder and self._decoder else 0)
+    @property
+    def n_decoder_bytes(self) -> int:
+        return self._decoder.n_bytes if self._decoder else 0
+
+    def drop_decoder(self) -> None:
+        self._decoder = None
 
     def decode_past(self, sample: int) -> None:
         """Or as far as the budget allows."""
-        while self.stop <= sample and self._n_bytes < BUDGET_BYTES:
+        if self._batches and self._decoder is None and self.stop <= sample:
+            sample = self._block.stop_sample - 1  # it has to start again, and should do so once
+        while self.stop <= sample and self.n_bytes < BUDGET_BYTES:
             decoder = self._take_decoder()
             batch = decoder.batch_with(sample)
-            self._n_bytes += batch.n_bytes
+            self.n_bytes += batch.n_bytes
             self._batches.append(batch)
             self._decoder = decoder if self.stop < self._block.stop_sample else None
 
@@ -58,12 +64,17 @@ class DecodedBlock:
 
 
 def within_budget(blocks: dict[int, DecodedBlock]) -> dict[int, DecodedBlock]:
-    """The latest that fit. The last always does, and its decoder counts as one at work."""
-    kept: list[tuple[int, DecodedBlock]] = []
-    n_bytes = 0
-    for number, block in reversed(blocks.items()):
-        n_bytes += block.n_bytes(with_decoder=bool(kept))
-        if kept and n_bytes > BUDGET_BYTES:
-            break
-        kept.append((number, block))
-    return dict(reversed(kept))
+    """The latest whose frames fit, with as many decoders as the rest of the budget holds.
+
+    The last always stays whole. Its decoder counts as one at work.
+    """
+    *earlier, last = blocks
+    kept, room = [last], BUDGET_BYTES - blocks[last].n_bytes
+    while earlier and blocks[earlier[-1]].n_bytes <= room:
+        kept.append(earlier.pop())
+        room -= blocks[kept[-1]].n_bytes
+    for number in kept[1:]:
+        room -= blocks[number].n_decoder_bytes
+        if room < 0:
+            blocks[number].drop_decoder()
+    return {number: blocks[number] for number in reversed(kept)}
