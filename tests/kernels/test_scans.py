@@ -113,3 +113,24 @@ def test_districts_of_many_blocks_agree_with_the_oracle(simd, n_nodes):
     expected = reference.encode(plans)
     assert chains.encoded(plans) == expected
     assert chains.read(expected) == plans.tolist()
+
+
+@pytest.mark.parametrize("bits", range(1, 17))
+def test_deltas_of_every_width_agree_with_the_oracle(simd, bits):
+    rng = np.random.default_rng(bits)
+    for n_runs in 2, 8, 9, 23:
+        lengths = rng.integers(1, min(4, 2**bits), n_runs)
+        lengths[rng.integers(n_runs)] = 2**bits - 1
+        plan = np.repeat(np.arange(n_runs) % 2, lengths)
+        plans = [(1 - plan).tolist(), plan.tolist()]
+        data = reference.encode(plans)
+        assert chains.encoded(plans) == data
+        assert chains.read(data) == plans
+
+
+@pytest.mark.parametrize("run", range(10))
+def test_an_empty_run_of_a_delta_is_refused(simd, run):
+    plan = [0, 1] * 5 + [0] * 200  # a byte for each run
+    data = bytearray(reference.encode([[1 - label for label in plan], plan]))
+    data[-13 + run] = 0
+    assert "length 0" in str(chains.read_until_error(bytes(data))[1])

@@ -94,7 +94,7 @@ cdef inline frames.Status read_payload(
         return frames.BAD_PADDING
     if n > frames.MAX_NODES:
         return frames.TOO_MANY_NODES
-    cdef frames.Frame* frame = frames.draft(batch, 2 * n if header.label_bits else n)
+    cdef frames.Frame* frame = frames.draft(batch, 2 * n if header.label_bits else n + 8)
     if frame == NULL:
         return frames.NO_MEMORY
     cdef uint16_t* words = batch.words + frame.start
@@ -109,6 +109,9 @@ cdef inline frames.Status read_payload(
             words[2 * i], words[2 * i + 1] = <uint16_t>(field >> length_bits), <uint16_t>length
             total += length
             wrapped |= length - 1
+    elif shortcut != NULL:
+        if not shortcut.unpack_lengths(words, payload, n, width, &total):
+            return frames.ZERO_RUN
     else:
         for i in range(n):
             length = bits.bits_at(payload, i * width) >> (64 - width)

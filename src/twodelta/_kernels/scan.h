@@ -33,9 +33,10 @@ typedef struct {
     size_t size;
     td_moved *moved; /* rising, with room for every block and one more */
     size_t n_moved;
+    uintptr_t read_ahead; /* where the plan that was just compared ends, or 0 */
 } td_pair;
 
-/* Shortcuts for a snapshot's (label, length) runs, in groups of eight. */
+/* Shortcuts for a snapshot's (label, length) runs and a delta's lengths, in groups of eight. */
 typedef struct {
     /* Write a plan's runs, given a bit for each node unlike the next and room for eight more.
      * Returns false if a run is too long for its 16 bits. */
@@ -45,6 +46,8 @@ typedef struct {
     /* Also adds up the lengths. Returns false if one is 0. */
     int (*unpack)(uint16_t *runs, const uint8_t *payload, size_t n_groups, int label_bits,
                   int length_bits, uint64_t *total);
+    /* The same for all of a delta's lengths, given room for eight more. */
+    int (*unpack_lengths)(uint16_t *lengths, const uint8_t *payload, size_t n, int width, uint64_t *total);
 } td_short_runs;
 
 typedef struct {

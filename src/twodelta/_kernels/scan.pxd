@@ -34,6 +34,7 @@ cdef extern from "twodelta/_kernels/scan.h" nogil:
         bint (*find)(uint16_t*, const uint16_t*, size_t, const uint64_t*) noexcept nogil
         void (*pack)(uint8_t*, const uint16_t*, size_t, int, int) noexcept nogil
         bint (*unpack)(uint16_t*, const uint8_t*, size_t, int, int, uint64_t*) noexcept nogil
+        bint (*unpack_lengths)(uint16_t*, const uint8_t*, size_t, int, uint64_t*) noexcept nogil
 
     ctypedef struct Scans "td_scans":
         const char* name

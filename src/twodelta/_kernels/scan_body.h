@@ -94,6 +94,7 @@ TARGET static int FN(compare)(const uint16_t *plan, const uint16_t *next, size_t
         }
     }
     pair->n_moved = (size_t)(moved - pair->moved);
+    pair->read_ahead = (uintptr_t)(next + n);
     return pair->n_moved == 0 ? TD_REPEAT : pair->a == pair->b ? TD_SNAPSHOT : TD_DELTA;
 }
 
@@ -137,15 +138,18 @@ TARGET static void FN(swap)(uint16_t *plan, const td_pair *pair) {
 TARGET static void FN(project)(td_pair *pair) {
     const td_set a = pair->of_a, b = pair->of_b;
     td_appender out = {pair->bits, 0, 0};
+    uintptr_t ahead = pair->read_ahead;
     for (size_t i = 0, n = pair->n_occupied; i < n; i++) {
         for (uint64_t left = a.occupied[i] | b.occupied[i]; left; left &= left - 1) {
             size_t at = 64 * i + CTZ(left);
             uint64_t both = a.nodes[at] | b.nodes[at];
+            if (ahead) READ_AHEAD(ahead), ahead += 128; /* or memory would stand idle meanwhile */
             td_append(&out, PEXT(a.nodes[at], both), POPCOUNT(both));
         }
     }
     out.words[out.size >> 6] = out.word;
     pair->size = out.size;
+    pair->read_ahead = 0;
 }
 
 TARGET static size_t FN(lengths)(uint16_t *lengths, const td_pair *pair) {
@@ -161,12 +165,12 @@ TARGET static size_t FN(lengths)(uint16_t *lengths, const td_pair *pair) {
         uint16_t *out = end;
         carry = word >> 63;
         end += POPCOUNT(starts);
-        do {
+        while (out < end) {
             TD_UNROLL for (int j = 0; j < 8; j++, starts &= starts - 1) {
                 TD_KEEP_SCALAR(starts);
                 *out++ = (uint16_t)(first + CTZ(starts));
             }
-        } while (out < end);
+        }
     }
     *end = (uint16_t)size;
     n = (size_t)(end - lengths);

@@ -1,4 +1,4 @@
-/* Snapshots eight runs at a time. A graph stored in no useful order has nearly a run per node.
+/* Frames eight runs at a time. A graph stored in no useful order has nearly a run per node.
  *
  * A run is a 32-bit lane, its label below its length. Eight fields of up to 16 bits fill whole
  * bytes, and at most 16 of them. scan.h has the contracts.
@@ -80,9 +80,8 @@ TD_TARGET_AVX2 static void td_avx2_pack_runs(uint8_t *out, const uint16_t *runs,
     }
 }
 
-TD_TARGET_AVX2 static int td_avx2_unpack_runs(uint16_t *runs, const uint8_t *payload, size_t n_groups,
-                                              int label_bits, int length_bits, uint64_t *total) {
-    const int width = label_bits + length_bits;
+/* Eight fields from a whole byte on, each at the bottom of a lane with other bits above it. */
+TD_TARGET_AVX2 TD_INLINE __m256i td_eight_fields(const uint8_t *payload, int width) {
     const __m256i starts = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(width));
     /* The four bytes from each field's first, most significant first. */
     const __m256i bytes = _mm256_add_epi32(
@@ -90,13 +89,19 @@ TD_TARGET_AVX2 static int td_avx2_unpack_runs(uint16_t *runs, const uint8_t *pay
         _mm256_set1_epi32(0x00010203));
     const __m256i to_bottom = _mm256_sub_epi32(_mm256_set1_epi32(32 - width),
                                                _mm256_and_si256(starts, _mm256_set1_epi32(7)));
+    __m256i both = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)payload));
+    return _mm256_srlv_epi32(_mm256_shuffle_epi8(both, bytes), to_bottom);
+}
+
+TD_TARGET_AVX2 static int td_avx2_unpack_runs(uint16_t *runs, const uint8_t *payload, size_t n_groups,
+                                              int label_bits, int length_bits, uint64_t *total) {
+    const int width = label_bits + length_bits;
     const __m256i by_length = _mm256_set1_epi32(length_bits), zero = _mm256_setzero_si256();
     const __m256i label_mask = _mm256_set1_epi32((1 << label_bits) - 1);
     const __m256i length_mask = _mm256_set1_epi32((1 << length_bits) - 1);
     __m256i sums = zero, empty = zero;
     for (; n_groups; n_groups--, runs += 16, payload += width) {
-        __m256i both = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)payload));
-        __m256i fields = _mm256_srlv_epi32(_mm256_shuffle_epi8(both, bytes), to_bottom);
+        __m256i fields = td_eight_fields(payload, width);
         __m256i labels = _mm256_and_si256(_mm256_srlv_epi32(fields, by_length), label_mask);
         __m256i lengths = _mm256_and_si256(fields, length_mask);
         td_avx2_store(runs, _mm256_or_si256(labels, _mm256_slli_epi32(lengths, 16)));
@@ -107,7 +112,26 @@ TD_TARGET_AVX2 static int td_avx2_unpack_runs(uint16_t *runs, const uint8_t *pay
     return !td_avx2_any(empty);
 }
 
-static const td_short_runs td_avx2_short_runs = {td_avx2_find_runs, td_avx2_pack_runs, td_avx2_unpack_runs};
+TD_TARGET_AVX2 static int td_avx2_unpack_lengths(uint16_t *out, const uint8_t *payload, size_t n,
+                                                 int width, uint64_t *total) {
+    const __m256i mask = _mm256_set1_epi32((1 << width) - 1), zero = _mm256_setzero_si256();
+    __m256i left = _mm256_sub_epi32(_mm256_set1_epi32((int)n), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    __m256i sums = zero, empty = zero;
+    for (size_t i = 0; i < n; i += 8, payload += width) {
+        __m256i is_run = _mm256_cmpgt_epi32(left, zero);
+        __m256i lengths = _mm256_and_si256(td_eight_fields(payload, width), _mm256_and_si256(mask, is_run));
+        __m128i words = _mm_packus_epi32(_mm256_castsi256_si128(lengths), _mm256_extracti128_si256(lengths, 1));
+        _mm_storeu_si128((__m128i *)(out + i), words);
+        empty = _mm256_or_si256(empty, _mm256_and_si256(_mm256_cmpeq_epi32(lengths, zero), is_run));
+        sums = td_add_lengths(sums, lengths);
+        left = _mm256_sub_epi32(left, _mm256_set1_epi32(8));
+    }
+    *total = td_total_of(sums);
+    return !td_avx2_any(empty);
+}
+
+static const td_short_runs td_avx2_short_runs = {td_avx2_find_runs, td_avx2_pack_runs, td_avx2_unpack_runs,
+                                                 td_avx2_unpack_lengths};
 
 #undef TD_COUNT4
 #undef TD_FOUR
