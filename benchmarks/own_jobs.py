@@ -44,6 +44,11 @@ def iterate(path: Path, _: Path) -> None:
         collections.deque(plans, maxlen=0)
 
 
+def steps(path: Path, _: Path) -> None:
+    with twodelta.open(path) as plans:
+        collections.deque(plans.steps(), maxlen=0)
+
+
 def look_up(path: Path, samples: list[int], _: Path) -> np.ndarray:
     with twodelta.open(path) as plans:
         for sample in samples:
@@ -87,6 +92,8 @@ def codec_jobs(path: Path, folder: Path) -> Iterator[tuple[str, Job]]:
     yield "write list", partial(write, "a.ben", plans.tolist())
     yield "write_many", partial(write_many, plans)
     yield "iterate", partial(iterate, path)
+    yield "thinned load", lambda _: twodelta.load(path, thin=100)
+    yield "steps", partial(steps, path)
     for variant in "mkvchain", "standard":
         yield f"{variant}: write", partial(write, "a.ben", list(plans), variant=variant)
         written = write(f"{variant}.ben", plans, folder, variant=variant)
@@ -121,6 +128,10 @@ def graph_jobs(path: Path, graph_path: Path, folder: Path) -> Iterator[tuple[str
     chosen = {"cuts": scores.CutEdges()}
     if people and county:
         chosen |= {"pop": scores.Tally(people), "splits": scores.Splits(county)}
+    archive = convert(path, "short.tda", folder, graph=graph, select=slice(8000))
+    samples = np.random.default_rng(0).integers(len(twodelta.open(archive)), size=300).tolist()
+    yield "30 lookups in an archive", partial(look_up, archive, samples[:30])
+    yield "300 lookups in an archive", partial(look_up, archive, samples)
     bundle = convert(path, "all.bendl", folder, graph=graph)
     loaded = twodelta.Graph.load(bundle)
     yield "score", partial(score, path, chosen, graph=graph)

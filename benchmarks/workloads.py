@@ -81,6 +81,42 @@ class State:
             plan[nodes] = np.where(along < middle, a, b)
 
 
+def flip_chain(first: np.ndarray, edges: np.ndarray, n_flips: int) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes and labels of flips that keep districts whole, and within a tenth of their size.
+
+    After 100,000 the chain goes back the way that it came, and so on.
+    """
+    rng, plan, sizes = np.random.default_rng(0), first.tolist(), np.bincount(first)
+    slack, drift = (sizes // 10 + 1).tolist(), [0] * len(sizes)
+    neighbours: list[set[int]] = [set() for _ in plan]
+    for u, v in edges.tolist():
+        neighbours[u].add(v)
+        neighbours[v].add(u)
+    arcs, flips = np.concatenate([edges, edges[:, ::-1]]), []
+    while len(flips) < min(n_flips, 100_000):
+        now = np.array(plan)
+        cut = arcs[now[arcs[:, 0]] != now[arcs[:, 1]]]
+        for node, other in cut[rng.integers(len(cut), size=len(cut) // 4 + 1)].tolist():
+            old, new = plan[node], plan[other]
+            if old == new or drift[old] <= -slack[old] or drift[new] >= slack[new]:
+                continue
+            if _are_joined({each for each in neighbours[node] if plan[each] == old}, neighbours):
+                plan[node], drift[old], drift[new] = new, drift[old] - 1, drift[new] + 1
+                flips.append((node, old, new))
+    nodes, old_labels, new_labels = np.array(flips).T
+    there_and_back = np.r_[nodes, nodes[::-1]], np.r_[new_labels, old_labels[::-1]]
+    return np.resize(there_and_back[0], n_flips), np.resize(there_and_back[1], n_flips)
+
+
+def _are_joined(nodes: set[int], neighbours: list[set[int]]) -> bool:
+    """Among themselves."""
+    reached = [nodes.pop()] if nodes else []
+    for node in reached:
+        reached += nodes & neighbours[node]
+        nodes -= neighbours[node]
+    return bool(reached) and not nodes
+
+
 def write_chain(path: Path, state: State, n_districts: int, n_plans: int) -> Path:
     with twodelta.open(path, "w") as out:
         out.write_many(itertools.islice(state.chain(n_districts), n_plans))
