@@ -52,6 +52,7 @@ nav:
   - Tasks:
       - gerrychain.md
       - plans.md
+      - samplers.md
       - crashes.md
       - recipes.md
       - converting.md

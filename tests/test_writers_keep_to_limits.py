@@ -20,7 +20,7 @@ from twodelta._containers.archive import stored_graph
 from twodelta._formats import lines
 from twodelta._formats.csv import matrix_csv
 from twodelta._formats.r import r_data
-from twodelta._model import assets
+from twodelta._model import assets, checkpoints
 from twodelta._model.assets import Asset
 from twodelta.scores._results import table_writing
 
@@ -118,6 +118,28 @@ def test_nodes(suffix):
 def test_a_frame():
     with refused(r"2\^26"):
         twodelta.save("a.xben", np.resize(np.array([0, 65535], np.uint16), 2**24 + 2))
+
+
+def test_a_frame_that_a_later_step_of_moves_would_need():
+    plan = np.resize(np.array([0, 65535], np.uint16), 2**24 + 2)
+    plan[1] = 0  # which leaves it just 2^24 runs
+    with twodelta.open("a.xben", "w", level=0) as out:
+        out.write(plan)
+        with pytest.raises(PlanError, match=r"2\^26"):
+            out.write_many_moves([0, 1, 1], [0, 0, 7], counts=[1, 2, 3])
+        assert len(out) == 1
+
+
+@covers("A checkpoint's state")
+def test_a_checkpoints_state(monkeypatch, path):
+    monkeypatch.setattr(checkpoints, "MAX_STATE_BYTES", 1000)
+    with twodelta.open(path, "w", graph=GRAPH) as out:
+        out.write(PLANS[0])
+        out.checkpoint("small")
+        with pytest.raises(ValueError, match="256 MiB"):
+            out.checkpoint("large" * 200)
+    with twodelta.open(path) as plans:
+        assert plans.checkpoint.state == "small"
 
 
 @covers("Samples")
