@@ -64,6 +64,11 @@ class Journal:
     is_torn: bool  # whether something that is not a whole record comes next
     is_damaged: bool  # whether that is a record that fails its checksum, with more after it
 
+    @property
+    def has_its_start(self) -> bool:
+        """Whether its second record is whole, which has all that it began with."""
+        return self.end - self.offset > _FIRST_RECORD_END
+
     @classmethod
     def read(cls, location: Location, offset: int) -> "Journal | None":
         """None unless one begins there."""

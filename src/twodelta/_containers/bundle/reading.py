@@ -109,7 +109,7 @@ class Bundle(Contents):
     def _find_lost(self, stated: Header) -> list[str]:
         if not self.is_cut and not self.has_bad_directory:
             return []
-        if stated.room and not (self.journal and self.journal.assets):
+        if stated.room and not (self.journal and self.journal.has_its_start):
             return ["its journal, with any columns, weights or names of districts"]
         stop, committed = self.extent.stop or 0, stated.stream_offset + stated.stream_length
         if (
