@@ -298,6 +298,13 @@ cdef class Cursor:
         finally:
             call_lock.release(&self.lock)
 
+    def step_back(self):
+        """Let the latest sample come again. There must have been one."""
+        self.enter()
+        self.left += 1
+        self.sample -= 1
+        call_lock.release(&self.lock)
+
     def plan(self):
         """A copy of the latest plan taken or skipped; empty before the first."""
         self.enter()

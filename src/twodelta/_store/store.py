@@ -248,15 +248,15 @@ class Store:
 
     def _plan_at(self, sample: int, spare: Cursor | None) -> tuple[Labels | None, Cursor]:
         """The plan, or None past the end; and a cursor that has just passed it."""
-        self.location.require_open()
-        if spare is not None and spare.sample == sample + 1:
-            return spare.plan(), spare
         cursor = self._cursor_at(sample, spare)
         plan = next(cursor, None)
         return plan, Cursor([]) if plan is None else cursor
 
     def _cursor_at(self, sample: int, spare: Cursor | None) -> Cursor:
         stream, self._has_looked_up = self.stream, True
+        if spare is not None and spare.sample == sample + 1:
+            spare.step_back()
+            return spare
         return stream.cursor_at(sample, spare)
 
     def select(self, selection: Selection) -> Labels:
