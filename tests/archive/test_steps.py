@@ -123,6 +123,16 @@ def test_long_mixtures_come_back(seed):
     assert np.array_equal(maps.loaded(maps.archived(plans, graph)), plans)
 
 
+@pytest.mark.parametrize("n_districts", [9, 1100])
+def test_steps_of_every_kind_follow_one_another_on_a_larger_graph(n_districts):
+    """It has over 64 groups of 64 nodes, and perhaps more districts than have their own record."""
+    graph = maps.lattice(65)
+    plans = maps.plans_on(graph, 40, ["flip"] * 3 + ["two_districts", "noise_in_two"], n_districts)
+    content = maps.archived(plans, graph)
+    assert np.array_equal(maps.loaded(content), plans)
+    assert slow_decoder.read(content).plans() == plans.tolist()
+
+
 def test_every_label_can_be_a_district():
     rng, graph = np.random.default_rng(0), twodelta.Graph.load(nx.star_graph(65_599))
     plans = np.array([rng.permutation(65_600) % 65_536 for _ in range(3)])

@@ -23,8 +23,8 @@ static uint32_t below(uint32_t n) {
 
 static void gather_pair(const td_scans *set, const uint16_t *plan, size_t n, td_pair *pair,
                         uint64_t room[2][1 + WORDS]) {
-    set->gather(plan, n, pair->a, pair->of_a = (td_set){room[0] + 1, room[0]});
-    set->gather(plan, n, pair->b, pair->of_b = (td_set){room[1] + 1, room[1]});
+    set->gather(plan, n, pair->a, NULL, pair->of_a = (td_set){room[0] + 1, room[0]});
+    set->gather(plan, n, pair->b, NULL, pair->of_b = (td_set){room[1] + 1, room[1]});
 }
 
 /* Write the delta from `next`, and play it on `old`. */

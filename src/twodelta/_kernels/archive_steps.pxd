@@ -57,4 +57,5 @@ cdef extern from "twodelta/_kernels/archive/choosing.h" nogil:
     uint32_t tail "td_tail"(const Coder*) noexcept
     uint32_t code_count "td_code_count"(Block*, uint32_t) noexcept
     void encode_step "td_encode_step"(Encoder*) noexcept
+    const uint64_t* groups_of_pair "td_groups_of_pair"(Block*) noexcept
     void decode_step "td_decode_step"(Block*) noexcept

@@ -12,7 +12,7 @@ cimport twodelta._kernels.scan as scan
 
 
 cdef enum:
-    MAX_WORDS = 16777216  # 128 MiB. When the sets would take more, all are forgotten.
+    MAX_WORDS = 8388608  # 64 MiB. When the sets would take more, all are forgotten.
 
 cdef struct Held:
     uint64_t* words  # for each set: its label, `occupied` and `nodes`

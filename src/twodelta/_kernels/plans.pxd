@@ -47,23 +47,30 @@ cdef inline void forget_sets(Plan* plan) noexcept nogil:
     plan.held.n_sets = 0
 
 
-cdef inline scan.Set gathered(Plan* plan, uint16_t label) noexcept nogil:
+cdef inline scan.Set gathered(Plan* plan, uint16_t label, const uint64_t* among) noexcept nogil:
     cdef scan.Set nodes = districts.find(&plan.held, label)
     if nodes.nodes == NULL:
         nodes = districts.add(&plan.held, label)
-        plan.scans.gather(plan.labels, plan.n_nodes, label, nodes)
+        plan.scans.gather(plan.labels, plan.n_nodes, label, among, nodes)
     return nodes
 
 
 cdef inline bint choose_pair(Plan* plan, uint16_t a, uint16_t b) noexcept nogil:
     """Give `plan.pair` two labels and their sets. False if there is no memory."""
+    return choose_pair_among(plan, a, b, NULL)
+
+
+cdef inline bint choose_pair_among(
+    Plan* plan, uint16_t a, uint16_t b, const uint64_t* among
+) noexcept nogil:
+    """Sets that are found `among` some blocks serve for this pair alone, and must be forgotten."""
     cdef scan.Pair* pair = &plan.pair
     pair.a, pair.b = a, b
     pair.of_a, pair.of_b = districts.find(&plan.held, a), districts.find(&plan.held, b)
     if pair.of_a.nodes == NULL or pair.of_b.nodes == NULL:
         if not districts.make_room(&plan.held, plan.n_nodes, max(a, b)):
             return False
-        pair.of_a, pair.of_b = gathered(plan, a), gathered(plan, b)
+        pair.of_a, pair.of_b = gathered(plan, a, among), gathered(plan, b, among)
         pair.n_occupied = plan.held.n_occupied
     return True
 

@@ -55,8 +55,8 @@ typedef struct {
     int level, has_pext;
     /* Tell how `next` differs from `plan`. For a delta, fill in the pair's labels and `moved`. */
     int (*compare)(const uint16_t *plan, const uint16_t *next, size_t n, td_pair *pair);
-    /* Find a label's nodes. */
-    void (*gather)(const uint16_t *plan, size_t n, uint16_t label, td_set set);
+    /* Find a label's nodes. If they lie `among` some blocks, the set's other words are left alone. */
+    void (*gather)(const uint16_t *plan, size_t n, uint16_t label, const uint64_t *among, td_set set);
     /* Make the change that the pair's `moved` lists, in its sets and in the plan. */
     void (*swap)(uint16_t *plan, const td_pair *pair);
     /* Fill in the pair's bits and size from its sets. */

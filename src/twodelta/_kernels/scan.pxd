@@ -40,7 +40,7 @@ cdef extern from "twodelta/_kernels/scan.h" nogil:
         const char* name
         int level
         int (*compare)(const uint16_t*, const uint16_t*, size_t, Pair*) noexcept nogil
-        void (*gather)(const uint16_t*, size_t, uint16_t, Set) noexcept nogil
+        void (*gather)(const uint16_t*, size_t, uint16_t, const uint64_t*, Set) noexcept nogil
         void (*swap)(uint16_t*, const Pair*) noexcept nogil
         void (*project)(Pair*) noexcept nogil
         size_t (*lengths)(uint16_t*, const Pair*) noexcept nogil

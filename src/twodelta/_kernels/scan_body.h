@@ -98,16 +98,17 @@ TARGET static int FN(compare)(const uint16_t *plan, const uint16_t *next, size_t
     return pair->n_moved == 0 ? TD_REPEAT : pair->a == pair->b ? TD_SNAPSHOT : TD_DELTA;
 }
 
-TARGET static void FN(gather)(const uint16_t *plan, size_t n, uint16_t label, td_set set) {
+TARGET static void FN(gather)(const uint16_t *plan, size_t n, uint16_t label, const uint64_t *among,
+                              td_set set) {
     V(vector) wanted = V(splat)(label);
     for (size_t start = 0; start < n; start += 64 * 64) {
-        size_t stop = n - start < 64 * 64 ? n : start + 64 * 64;
-        uint64_t occupied = 0, bit = 1;
-        for (size_t i = start; i < stop; i += 64, bit <<= 1) {
+        uint64_t occupied = 0, left = among ? among[start >> 12] : td_low_bits((n - start + 63) >> 6);
+        for (; left; left &= left - 1) {
+            size_t i = start + 64 * CTZ(left);
             uint64_t nodes = FN(holds)(plan + i, wanted);
             if (n - i < 64) nodes &= td_low_bits(n - i);
             set.nodes[i >> 6] = nodes;
-            occupied |= bit & (0 - (uint64_t)(nodes != 0));
+            occupied |= left & (0 - left) & (0 - (uint64_t)(nodes != 0));
         }
         set.occupied[start >> 12] = occupied;
     }

@@ -3,7 +3,7 @@
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 cimport twodelta._core as core
 cimport twodelta._kernels.archive_steps as steps
@@ -89,8 +89,9 @@ cdef class StepDecoder:
         return frames.OK
 
     cdef frames.Status add_delta(self) noexcept nogil:
+        cdef const uint64_t* among = steps.groups_of_pair(&self.block)
         plans.forget_sets(&self.out.plan)
-        if not plans.choose_pair(&self.out.plan, self.block.a, self.block.b):
+        if not plans.choose_pair_among(&self.out.plan, self.block.a, self.block.b, among):
             return frames.NO_MEMORY
         return classify.add_delta(&self.out)
 

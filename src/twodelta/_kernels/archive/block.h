@@ -12,6 +12,7 @@
 
 #define TD_N_LABELS 65536
 #define TD_N_REMEMBERED 64
+#define TD_MAX_ROWS 1024
 
 /* Why a node's side is asked for. */
 typedef enum { TD_CONTESTED, TD_CORNER, TD_GAP, TD_ALONG_OLD, TD_OUTWARD, TD_N_REASONS } td_reason;
@@ -37,9 +38,15 @@ typedef struct {
     td_flag is_guess[3], is_next_label, is_spare;
 } td_model;
 
+typedef struct {
+    uint32_t *items;
+    size_t size;
+} td_list;
+
 /* Each district's arcs to others, as linked lists. Only two-district steps keep them up. */
 typedef struct {
-    int are_current;
+    td_list stale;     /* districts that other steps have changed since */
+    uint8_t *is_stale; /* of each district */
     uint32_t *first, *next;
     uint32_t *n_to_higher; /* edges from each district to those of higher numbers */
     uint32_t n_cut;
@@ -48,6 +55,7 @@ typedef struct {
 /* The nodes that have a neighbour in another district. Only steps of moves keep them up. */
 typedef struct {
     int is_current;
+    uint64_t *stale;     /* the groups that other steps have changed since */
     uint32_t *n_foreign; /* such neighbours of each node */
     uint64_t *bits;
     uint32_t *sums; /* a Fenwick tree of the bits set in each word */
@@ -73,11 +81,6 @@ typedef struct {
     uint32_t *buckets;
 } td_dictionary;
 
-typedef struct {
-    uint32_t *items;
-    size_t size;
-} td_list;
-
 TD_INLINE void td_push(td_list *list, uint32_t item) { list->items[list->size++] = item; }
 
 /* Without a branch, which the processor could not foresee. The list has one place to spare. */
@@ -100,6 +103,12 @@ typedef struct {
     uint16_t *label_of;
     uint32_t *district_of; /* for each label: its district plus 1, or 0 */
     uint32_t *sizes;
+    /* A group is 64 consecutive nodes, and a set of groups has `n_group_words`. There is one set for
+     * each district, with at least the groups that it lies in. Past TD_MAX_ROWS, they share. */
+    uint64_t *occupied;
+    uint32_t n_group_words;
+    uint64_t *region; /* the groups of the pair at hand, */
+    td_list spans;    /* and the start and stop of each stretch of some groups */
     /* Of each node. An encoder has the plan to be coded here; a decoder gathers whole plans. */
     uint16_t *labels;
 
@@ -115,11 +124,12 @@ typedef struct {
     td_weight *edge_weights;
     td_dictionary dictionary;
     int has_learnt;
+    uint64_t *weighed; /* the groups whose edges may have weights */
     td_outlines outlines;
     td_border border;
     int64_t work_left; /* in this step */
 
-    uint8_t *states; /* of each node, while a district is carved; see carving.h */
+    uint8_t *states; /* of each node, TD_EXCLUDED between steps; see carving.h */
     td_list inside, beyond, touched, contested, corners, gaps, along_old, cuts;
     uint32_t n_offered; /* of the touched nodes, as corners */
     uint32_t *gathered;
@@ -160,7 +170,7 @@ static void td_open_block(td_block *block, const td_graph *graph, uint16_t *dist
     td_list *of_nodes[] = {&block->inside,  &block->beyond, &block->touched,  &block->contested,
                            &block->corners, &block->gaps,   &block->along_old, &block->moves};
     td_list *of_districts[] = {&block->listed, &block->spare_labels, &block->used_labels,
-                               &block->carved};
+                               &block->carved, &block->outlines.stale};
     block->graph = graph;
     block->has_avx2 = td_includes_avx2(level);
     block->districts = districts;
@@ -184,9 +194,17 @@ static void td_open_block(td_block *block, const td_graph *graph, uint16_t *dist
     block->outlines.first = td_new_numbers(block, k);
     block->outlines.n_to_higher = td_new_numbers(block, k);
     block->outlines.next = td_new_numbers(block, 2 * m);
-    block->border.n_foreign = td_new_numbers(block, n);
+    block->outlines.is_stale = (uint8_t *)td_new_array(block, k, 1);
+    block->border.n_foreign = (uint32_t *)td_new_array(block, n, 4);
     block->border.bits = (uint64_t *)td_new_array(block, n / 64 + 1, 8);
-    block->border.sums = td_new_numbers(block, n / 64 + 2);
+    block->border.sums = (uint32_t *)td_new_array(block, n / 64 + 2, 4);
+    block->n_group_words = (uint32_t)((n + 4095) / 4096);
+    block->occupied = (uint64_t *)td_new_numbers(block, 2 * TD_MAX_ROWS * block->n_group_words);
+    block->spans.items = td_new_numbers(block, n / 64 + 2);
+    uint64_t **groups[] = {&block->region, &block->weighed, &block->border.stale};
+    for (size_t i = 0; i < sizeof(groups) / sizeof(uint64_t **); i++) {
+        *groups[i] = (uint64_t *)td_new_array(block, block->n_group_words, 8);
+    }
 }
 
 static inline size_t td_block_bytes(const td_block *block) {
@@ -213,23 +231,6 @@ TD_INLINE void td_count_visit(td_block *block, uint32_t node) {
 /* The district that a node has in the plan to be coded. Only an encoder has one. */
 TD_INLINE uint32_t td_wanted_district(const td_block *block, uint32_t node) {
     return block->district_of[block->labels[node]] - 1;
-}
-
-/* Make `labels` the plan, and number its districts anew. */
-static void td_adopt_labels(td_block *block) {
-    for (uint32_t d = 0; d < block->n_districts; d++) block->district_of[block->label_of[d]] = 0;
-    block->n_districts = 0;
-    for (uint32_t node = 0; node < block->graph->n_nodes; node++) {
-        uint16_t label = block->labels[node];
-        if (block->district_of[label] == 0) {
-            block->label_of[block->n_districts] = label;
-            block->sizes[block->n_districts] = 0;
-            block->district_of[label] = ++block->n_districts;
-        }
-        block->districts[node] = (uint16_t)(block->district_of[label] - 1);
-        block->sizes[block->district_of[label] - 1]++;
-    }
-    block->outlines.are_current = block->border.is_current = block->is_within_pair = 0;
 }
 
 #endif

@@ -5,10 +5,10 @@
 #ifndef TWODELTA_CARVING_H
 #define TWODELTA_CARVING_H
 
-#include "block.h"
+#include "groups.h"
 
-/* A node's state is one of the last three, or else its side is unknown and it has any of the rest.
- * Those three have all the lower bits, so that a mark can be added without a look. */
+/* A node's state is one of the last two or TD_EXCLUDED, or else its side is unknown and it has any
+ * of the rest. Those three have all the lower bits, so that a mark can be added without a look. */
 enum {
     TD_TOUCHES_INSIDE = 1,
     TD_TOUCHES_BEYOND = 2,
@@ -19,8 +19,7 @@ enum {
     TD_ON_OLD_BORDER = 16,
     TD_KNOWN = 32,
     TD_INSIDE = 63,
-    TD_BEYOND = 127,
-    TD_EXCLUDED = 255 /* from the region */
+    TD_BEYOND = 127
 };
 
 TD_INLINE int td_is_unknown(uint8_t state) { return state < TD_KNOWN; }
@@ -342,18 +341,21 @@ static void td_end_carving(td_block *block, td_list members, uint16_t label) {
 }
 
 /* An encoder's shortcut to the same, for the usual case that the trace has found the whole border.
- * Otherwise it changes nothing and returns false. `saved` has room for every node's state. */
+ * Otherwise it changes nothing and returns false. The region lies within the spans, and `saved` has
+ * room for every node's state. */
 static int td_end_carving_at_once(td_block *block, uint16_t label, uint8_t *saved) {
     const uint16_t *labels = block->labels;
-    size_t n = block->graph->n_nodes, n_traced = block->inside.size;
+    size_t n_traced = block->inside.size;
     uint32_t n_members = 0, n_found = 0;
-    memcpy(saved, block->states, n);
+    TD_EACH_SPAN(block, first, stop) {
+        memcpy(saved + first, block->states + first, stop - first);
+        for (size_t node = first; node < stop; node++) n_members += labels[node] == label;
+    }
     td_flood(block, 0);
-    for (size_t node = 0; node < n; node++) n_members += labels[node] == label;
     for (size_t i = 0; i < block->inside.size; i++)
         n_found += labels[block->inside.items[i]] == label;
     if (n_found != n_members || n_found != block->inside.size) {
-        memcpy(block->states, saved, n);
+        TD_EACH_SPAN(block, first, stop) memcpy(block->states + first, saved + first, stop - first);
         block->inside.size = n_traced;
         return 0;
     }

@@ -2,7 +2,7 @@
 #ifndef TWODELTA_MOVES_STEP_H
 #define TWODELTA_MOVES_STEP_H
 
-#include "block.h"
+#include "groups.h"
 
 TD_INLINE uint32_t td_n_border_words(const td_block *block) {
     return block->graph->n_nodes / 64 + 1;
@@ -21,19 +21,21 @@ static void td_set_foreign(td_block *block, uint32_t node, uint32_t n_foreign) {
     }
 }
 
+/* Only nodes of the districts that were redrawn can have come onto the border, or left it. */
 static void td_find_border_nodes(td_block *block) {
-    td_border *border = &block->border;
-    const uint32_t *ends = block->graph->ends;
-    memset(border->n_foreign, 0, 4 * (size_t)block->graph->n_nodes);
-    memset(border->bits, 0, 8 * (size_t)td_n_border_words(block));
-    memset(border->sums, 0, 4 * (size_t)(td_n_border_words(block) + 1));
-    border->size = 0;
-    for (uint32_t arc = 0; arc < 2 * block->graph->n_edges; arc += 2) {
-        if (block->districts[ends[arc]] == block->districts[ends[arc + 1]]) continue;
-        td_set_foreign(block, ends[arc], border->n_foreign[ends[arc]] + 1);
-        td_set_foreign(block, ends[arc + 1], border->n_foreign[ends[arc + 1]] + 1);
+    const td_graph *graph = block->graph;
+    td_find_spans(block, block->border.stale);
+    TD_EACH_SPAN(block, first, stop) {
+        for (size_t node = first; node < stop; node++) {
+            uint32_t n_foreign = 0;
+            for (uint32_t place = graph->first[node]; place < graph->first[node + 1]; place++) {
+                n_foreign += block->districts[graph->neighbours[place]] != block->districts[node];
+            }
+            td_set_foreign(block, (uint32_t)node, n_foreign);
+        }
     }
-    border->is_current = 1;
+    td_clear_groups(block, block->border.stale);
+    block->border.is_current = 1;
 }
 
 /* How many border nodes are lower than this one. */
@@ -96,7 +98,9 @@ static void td_move(td_block *block, uint32_t node, uint32_t to) {
     block->districts[node] = (uint16_t)to;
     block->sizes[from]--;
     block->sizes[to]++;
-    block->outlines.are_current = 0;
+    td_occupy(block, to, node);
+    td_outdate_outline(&block->outlines, from);
+    td_outdate_outline(&block->outlines, to);
 }
 
 /* An encoder gives the nodes that move. */

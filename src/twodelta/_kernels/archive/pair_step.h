@@ -4,8 +4,6 @@
 
 #include "carving.h"
 
-TD_INLINE uint32_t td_lower(uint32_t a, uint32_t b) { return a < b ? a : b; }
-
 TD_INLINE void td_add_to_outline(td_outlines *outlines, uint32_t district, uint32_t arc) {
     outlines->next[arc] = outlines->first[district];
     outlines->first[district] = arc;
@@ -19,17 +17,38 @@ TD_INLINE void td_add_cut_edge(td_outlines *outlines, uint32_t from, uint32_t to
     outlines->n_cut++;
 }
 
+/* Those of the stale districts, and the counts of their neighbours too. */
 static void td_draw_outlines(td_block *block) {
+    const td_graph *graph = block->graph;
+    const uint16_t *districts = block->districts;
     td_outlines *outlines = &block->outlines;
-    const uint32_t *ends = block->graph->ends;
-    memset(outlines->first, 0xFF, 4 * (size_t)block->n_districts);
-    memset(outlines->n_to_higher, 0, 4 * (size_t)block->n_districts);
-    outlines->n_cut = 0;
-    for (uint32_t arc = 0; arc < 2 * block->graph->n_edges; arc += 2) {
-        uint32_t from = block->districts[ends[arc]], to = block->districts[ends[arc + 1]];
-        if (from != to) td_add_cut_edge(outlines, from, to, arc);
+    size_t n_redrawn = outlines->stale.size;
+    td_clear_groups(block, block->region);
+    for (size_t i = 0; i < n_redrawn; i++) {
+        outlines->first[outlines->stale.items[i]] = TD_NONE;
+        td_add_groups(block, block->region, td_groups_of(block, outlines->stale.items[i]));
     }
-    outlines->are_current = 1;
+    td_find_spans(block, block->region);
+    TD_EACH_SPAN(block, first, stop) {
+        for (size_t node = first; node < stop; node++) {
+            if (!outlines->is_stale[districts[node]]) continue;
+            for (uint32_t place = graph->first[node]; place < graph->first[node + 1]; place++) {
+                if (districts[graph->neighbours[place]] == districts[node]) continue;
+                td_add_to_outline(outlines, districts[node], graph->arcs[place]);
+            }
+        }
+    }
+    for (size_t i = 0; i < outlines->stale.size; i++) {
+        uint32_t district = outlines->stale.items[i], n_to_higher = 0;
+        for (uint32_t arc = outlines->first[district]; arc != TD_NONE; arc = outlines->next[arc]) {
+            n_to_higher += districts[graph->ends[arc ^ 1]] > district;
+            if (i < n_redrawn) td_outdate_outline(outlines, districts[graph->ends[arc ^ 1]]);
+        }
+        outlines->n_to_higher[district] = n_to_higher;
+    }
+    outlines->n_cut = 0;
+    for (uint32_t d = 0; d < block->n_districts; d++) outlines->n_cut += outlines->n_to_higher[d];
+    td_note_outlines_current(outlines);
 }
 
 /* Count the edges from a district to each other one, in `block->counts`. */
@@ -73,19 +92,24 @@ static void td_code_pair(td_block *block) {
 /* Make the pair the region. Returns the node to start from, or TD_NONE if the pair has none. */
 static uint32_t td_mark_pair(td_block *block) {
     const uint16_t *districts = block->districts, a = (uint16_t)block->a, b = (uint16_t)block->b;
-    const uint32_t *ends = block->graph->ends, n = block->graph->n_nodes;
+    const uint32_t *ends = block->graph->ends;
     uint8_t *states = block->states;
     uint32_t start = TD_NONE;
-    for (size_t node = 0; node < n; node++) {
-        states[node] = ((districts[node] == a) | (districts[node] == b)) ? 0 : TD_EXCLUDED;
+    td_find_pair(block);
+    TD_EACH_SPAN(block, first, stop) {
+        for (size_t node = first; node < stop; node++) {
+            states[node] = ((districts[node] == a) | (districts[node] == b)) ? 0 : TD_EXCLUDED;
+        }
     }
     for (uint32_t arc = block->outlines.first[a]; arc != TD_NONE; arc = block->outlines.next[arc]) {
         if (districts[ends[arc ^ 1]] != b) continue;
         states[ends[arc]] = states[ends[arc ^ 1]] = TD_ON_OLD_BORDER;
         start = td_lower(start, ends[arc]);
     }
-    for (uint32_t node = 0; node < n && start == TD_NONE; node++) {
-        if (states[node] == 0) start = node;
+    TD_EACH_SPAN(block, first, stop) {
+        for (size_t node = first; node < stop && start == TD_NONE; node++) {
+            if (states[node] == 0) start = (uint32_t)node;
+        }
     }
     return start;
 }
@@ -94,12 +118,9 @@ static uint32_t td_mark_pair(td_block *block) {
 static td_list td_members_of(const td_block *block, uint16_t label, uint32_t *room) {
     td_list members = {room, 0};
     const uint16_t *labels = block->labels;
-    for (uint32_t start = 0, n = block->graph->n_nodes; start < n; start += 8) {
-        uint64_t eight_states;
-        memcpy(&eight_states, block->states + start, 8);
-        if (eight_states == UINT64_MAX) continue; /* all are excluded */
-        for (uint32_t node = start; node < td_lower(start + 8, n); node++) {
-            td_push_if(&members, node, labels[node] == label);
+    TD_EACH_SPAN(block, first, stop) {
+        for (size_t node = first; node < stop; node++) {
+            td_push_if(&members, (uint32_t)node, labels[node] == label);
         }
     }
     return members;
@@ -121,14 +142,16 @@ static uint32_t td_code_name(td_block *block, uint32_t start) {
 
 static void td_redraw_pair(td_block *block, uint16_t carved, uint16_t rest) {
     uint16_t *districts = block->districts;
-    size_t n = block->graph->n_nodes;
-    for (size_t node = 0; node < n; node++) {
-        districts[node] ^= districts[node] == carved ? carved ^ rest : 0;
+    TD_EACH_SPAN(block, first, stop) {
+        for (size_t node = first; node < stop; node++) {
+            districts[node] ^= districts[node] == carved ? carved ^ rest : 0;
+        }
     }
     TD_UNROLL
     for (size_t i = 0; i < block->inside.size; i++) districts[block->inside.items[i]] = carved;
     block->sizes[rest] += block->sizes[carved] - block->inside.size;
     block->sizes[carved] = block->inside.size;
+    td_note_redrawn(block);
 }
 
 /* The arcs that leave the pair are the same as before, and only their owners change. */
@@ -169,7 +192,7 @@ static void td_redraw_outlines(td_block *block, uint32_t carved, uint32_t rest) 
 /* An encoder has set `a` and `b`, and gives room for a list of nodes. */
 static void td_code_pair_step_portably(td_block *block, uint32_t *room) {
     td_list no_members = {NULL, 0};
-    if (!block->outlines.are_current) td_draw_outlines(block);
+    if (block->outlines.stale.size > 0) td_draw_outlines(block);
     td_code_pair(block);
     if (!td_is_sound(block)) return;
     uint32_t start = td_mark_pair(block);
@@ -184,11 +207,13 @@ static void td_code_pair_step_portably(td_block *block, uint32_t *room) {
     } else if (!td_end_carving_at_once(block, label, (uint8_t *)room)) {
         td_end_carving(block, td_members_of(block, label, room), label);
     }
-    if (!td_is_sound(block)) return;
-    uint32_t carved = td_code_name(block, start), rest = block->a + block->b - carved;
-    td_redraw_pair(block, (uint16_t)carved, (uint16_t)rest);
-    td_redraw_outlines(block, carved, rest);
-    block->border.is_current = 0;
+    if (td_is_sound(block)) {
+        uint32_t carved = td_code_name(block, start), rest = block->a + block->b - carved;
+        td_redraw_pair(block, (uint16_t)carved, (uint16_t)rest);
+        td_redraw_outlines(block, carved, rest);
+    }
+    td_add_groups(block, block->weighed, block->region);
+    TD_EACH_SPAN(block, first, stop) memset(block->states + first, TD_EXCLUDED, stop - first);
 }
 
 #if defined(TD_X86) && defined(__GNUC__)

@@ -13,9 +13,16 @@ typedef struct {
 
 /* An encoder that has tried a step and gone back has learnt what no decoder will. */
 static void td_forget(td_block *block) {
+    const td_graph *graph = block->graph;
     if (!block->has_learnt) return;
     memset(&block->model, 0, sizeof(td_model));
-    memset(block->edge_weights, 0, block->graph->n_edges * sizeof(td_weight));
+    td_find_spans(block, block->weighed);
+    TD_EACH_SPAN(block, first, stop) {
+        for (uint32_t place = graph->first[first]; place < graph->first[stop]; place++) {
+            memset(&block->edge_weights[graph->arcs[place] / 2], 0, sizeof(td_weight));
+        }
+    }
+    td_clear_groups(block, block->weighed);
     td_empty_dictionary(&block->dictionary);
     block->has_learnt = 0;
 }
@@ -23,10 +30,16 @@ static void td_forget(td_block *block) {
 /* The nodes that a plain step covers, in rising order, in `block->inside`. */
 static td_list td_plain_nodes(td_block *block, td_kind kind) {
     td_list nodes = {block->inside.items, 0};
-    for (uint32_t node = 0; node < block->graph->n_nodes; node++) {
-        uint32_t district = block->districts[node];
-        td_push_if(&nodes, node,
-                   (kind == TD_PLAIN_WHOLE) | (district == block->a) | (district == block->b));
+    if (kind == TD_PLAIN_WHOLE) {
+        for (uint32_t node = 0; node < block->graph->n_nodes; node++) td_push(&nodes, node);
+        return nodes;
+    }
+    td_find_pair(block);
+    TD_EACH_SPAN(block, first, stop) {
+        for (size_t node = first; node < stop; node++) {
+            uint32_t district = block->districts[node];
+            td_push_if(&nodes, (uint32_t)node, (district == block->a) | (district == block->b));
+        }
     }
     return nodes;
 }
@@ -86,8 +99,13 @@ static void td_code_plain_step(td_block *block, td_kind kind) {
             is_b = !is_b;
         }
     }
-    if (kind == TD_PLAIN_WHOLE) td_adopt_labels(block);
-    block->outlines.are_current = block->border.is_current = 0;
+    if (kind == TD_PLAIN_WHOLE) {
+        td_adopt_labels(block);
+        return;
+    }
+    td_note_redrawn(block);
+    td_outdate_outline(&block->outlines, block->a);
+    td_outdate_outline(&block->outlines, block->b);
 }
 
 #endif

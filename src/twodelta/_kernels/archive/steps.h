@@ -76,6 +76,12 @@ static inline uint32_t td_code_count(td_block *block, uint32_t count) {
     return td_code_number(&block->coder, &block->count, count);
 }
 
+/* The groups in which the two districts of the latest step lie. */
+static inline const uint64_t *td_groups_of_pair(td_block *block) {
+    td_find_pair(block);
+    return block->region;
+}
+
 static inline void td_decode_step(td_block *block) {
     td_step unknown = {TD_PAIR, NULL, {NULL, 0}, NULL, NULL};
     td_code_step(block, &unknown);

@@ -173,6 +173,7 @@ static void td_code_whole_step(td_block *block, const td_survey *survey) {
     td_list *spare = &block->spare_labels, *used = &block->used_labels;
     uint32_t n_left = block->graph->n_nodes;
     memset(block->states, 0, n_left);
+    td_add_all_groups(block, block->weighed);
     spare->size = used->size = block->carved.size = 0;
     for (uint32_t d = 0; d < block->n_districts; d++) {
         td_push(spare, block->label_of[d]);
