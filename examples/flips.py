@@ -54,19 +54,6 @@ def flip(plan, ring, energy, nodes, sides, chances):
     return labels, energies
 
 
-def starting_point(path: Path, seed: int) -> tuple[np.ndarray, np.random.Generator]:
-    """The plan and the generator at the file's checkpoint, or else at the start."""
-    rng = np.random.default_rng(seed)
-    try:
-        with twodelta.open(path, recover=True) as plans:
-            if last := plans.checkpoint:
-                rng.bit_generator.state = last.state
-                return plans[last.n_samples - 1], rng
-    except (FileNotFoundError, twodelta.TruncatedError):
-        pass  # there was no job before, or it was killed as it made the file
-    return (np.arange(SIDE * SIDE) * DISTRICTS // (SIDE * SIDE)).astype(np.uint16), rng
-
-
 @click.command(help=__doc__)
 @click.argument("path", type=click.Path(path_type=Path))
 @click.option("--steps", default=1_000_000, help=f"In all, rounded up to batches of {BATCH:,}.")
@@ -82,9 +69,12 @@ def main(path: Path, steps: int, seed: int, compiles: bool) -> None:
         {"source": u, "target": v} for u, row in enumerate(ring.tolist()) for v in row if u < v
     ]
     graph = {"nodes": [{"id": node} for node in range(len(ring))], "links": links}
-    plan, rng = starting_point(path, seed)
+    rng = np.random.default_rng(seed)
     with twodelta.open(path, "a", recover=True, rewind=True, graph=graph) as out:
-        if len(out) == 0:
+        if last := out.rewound_to:
+            rng.bit_generator.state, plan = last.state, last.plan
+        else:
+            plan = (np.arange(len(ring)) * DISTRICTS // len(ring)).astype(np.uint16)
             out.write(plan, columns={"energy": energy_of(plan, ring)})
         while len(out) <= steps:
             nodes, sides = rng.integers(len(plan), size=BATCH), rng.integers(6, size=BATCH)

@@ -232,6 +232,24 @@ def test_positions_are_in_the_stated_order(has_plan):
     assert chains.read(file.getvalue()) == [[3, 1, 2], [3, 2, 2], [1, 2, 2]]
 
 
+@pytest.mark.parametrize("suffix", ["bendl", "tda"])
+def test_a_resume_checks_the_order_of_all_its_first_moves(tmp_path, suffix):
+    plan, path = np.arange(144) // 36, tmp_path / f"a.{suffix}"
+    twodelta.save(path, [plan], graph=maps.lattice())
+    with twodelta.open(path, "a") as out:
+        with pytest.raises(PlanError, match="another order"):
+            out.write_many_moves(np.random.default_rng(0).permutation(144), plan)
+        out.write_many_moves([35, 36], [1, 0])
+        assert len(out) == 3
+
+
+def test_a_bad_weight_names_its_step():
+    with twodelta.open(io.BytesIO(), "w", container="bendl") as out:
+        out.write(FIRST, weight=1)
+        with pytest.raises(PlanError, match="Step 1 has the weight -1"):
+            out.write_many_moves([0, 1], 2, counts=[10, 10], weights=[1, -1])
+
+
 def test_a_label_with_no_name_is_refused():
     with twodelta.open(io.BytesIO(), "w", container="bendl") as out:
         out.write({"a": "North", "b": "South"})
@@ -273,7 +291,7 @@ def test_arrays_that_change_during_the_call_do_no_harm():
 
 
 def test_more_districts_than_there_is_room_for_sets_of():
-    """A set takes 33 kB here, and 128 MiB hold about 4,000."""
+    """A set takes 33 kB here, and 64 MiB hold about 2,000."""
     n_nodes, rng = 1 << 18, np.random.default_rng(0)
     first = np.arange(n_nodes) // 4
     nodes = rng.integers(1, 1 << 16, 3000) * 4

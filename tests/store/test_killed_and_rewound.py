@@ -42,14 +42,10 @@ def unbroken(n_samples):
 def job(path, n_samples, *, has_values=True, on_open=lambda: None):
     """The script in docs/crashes.md."""
     plan, rng = START.copy(), np.random.default_rng(1)
-    try:
-        with twodelta.open(path, recover=True) as plans:
-            if last := plans.checkpoint:
-                plan, rng.bit_generator.state = plans[last.n_samples - 1], last.state
-    except (FileNotFoundError, twodelta.TruncatedError):
-        pass
     options = {"graph": GRAPH, "node_order": "file", "metadata": {"seed": 1}}
     with twodelta.open(path, "a", recover=True, rewind=True, **options) as out:
+        if last := out.rewound_to:
+            plan, rng.bit_generator.state = last.plan, last.state
         on_open()
         while len(out) < n_samples:
             value, weight = step(plan, rng)
@@ -188,3 +184,33 @@ def test_real_kills_at_random_moments(path):
     n_samples = len(twodelta.open(path, recover=True)) + 7
     job(path, n_samples)
     check(path, unbroken(n_samples))
+
+
+@pytest.mark.parametrize("ids", ["cab", "bca"])
+def test_a_writer_gives_the_checkpoints_plan_in_the_callers_order(path, ids):
+    def graph_of(names):
+        return {"nodes": [{"id": name} for name in names], "links": []}
+
+    with twodelta.open(path, "w", graph=graph_of("cab")) as out:
+        assert out.rewound_to is None
+        out.write({"a": 1, "b": 2, "c": 3})
+        out.checkpoint("here")
+        out.write({"a": 3, "b": 3, "c": 3})
+    assert twodelta.open(path).checkpoint.plan.tolist() == [3, 1, 2]
+    for order, names in ("sorted", "abc"), ("file", ids):
+        with twodelta.open(path, "a", rewind=True, graph=graph_of(ids), node_order=order) as out:
+            last = out.rewound_to
+            assert (last.n_samples, last.state) == (1, "here")
+            assert last.plan.tolist() == [1 + "abc".index(name) for name in names]
+            out.write(last.plan)
+        assert twodelta.load(path).tolist() == [[3, 1, 2]] * 2
+
+
+def test_a_reader_from_before_a_rewind_is_told_that_the_archive_has_changed(tmp_path):
+    job(path := tmp_path / "a.tda", 9)
+    with twodelta.open(path) as reader:
+        with twodelta.open(path, "a", rewind=True) as out:
+            for label in range(20):
+                out.write(START[::-1] + label, columns={"v": 0}, weight=1)
+        with pytest.raises(twodelta.FormatError, match="has changed"):
+            reader[8]

@@ -164,7 +164,8 @@ class Reader(HasStore):
         latest = latest_checkpoint(self._store)
         if latest is None:
             return None
-        return Checkpoint(n_samples=latest.n_samples, state=latest.state)
+        plan = self._store.plan(latest.n_samples - 1) if latest.n_samples else None
+        return Checkpoint(n_samples=latest.n_samples, state=latest.state, plan=plan)
 
     @property
     def assets(self) -> Mapping[str, bytes]:

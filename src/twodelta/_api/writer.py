@@ -14,6 +14,7 @@ from twodelta._matching.foreign import as_rows, is_array, is_frame, is_series
 from twodelta._matching.indexes import beside_rows, by_sample, index_of_rows
 from twodelta._matching.stored_plans import StoredPlans
 from twodelta._model.annotations import Annotations
+from twodelta._model.checkpoints import Checkpoint
 from twodelta._model.column_values import as_dict, as_numbers, one_for_each
 from twodelta._model.weights import as_weights
 from twodelta._runtime.options import advising_own_options
@@ -76,7 +77,7 @@ class Writer(WriterCalls):
                 # References, which a resumed file may have too, could use an unassigned label.
                 self._may_have_references = bool(references) or mode == "a"
                 self._store = opening.start(additions(options, known))
-            self._n_assets = opening.labels.n_assets
+            self._n_assets, self._rewound_to = opening.labels.n_assets, opening.rewound_to
             super().__init__(self._store)
             self._store.closes_if_dropped = True
         except BaseException as error:
@@ -107,6 +108,11 @@ class Writer(WriterCalls):
     def closed(self) -> bool:
         """Whether the file is finished, so that no plan can be added."""
         return self._store.closed
+
+    @property
+    def rewound_to(self) -> Checkpoint | None:
+        """The `Checkpoint` that `rewind=True` has gone back to, with its plan; or None."""
+        return self._rewound_to
 
     def write_many(
         self,
@@ -222,7 +228,7 @@ class Writer(WriterCalls):
         """Flush the plans so far and store `state` with them, in place of any earlier checkpoint.
 
         `state` is any JSON value, such as `rng.bit_generator.state` or `random.getstate()`. After a
-        kill, `Reader.checkpoint` gives it back, and `rewind=True` resumes the file from there.
+        kill, `rewind=True` resumes the file from there, and `rewound_to` gives the state back.
         It needs an archive, or a bundle with a BEN stream.
         """
         self._store.checkpoint(state)

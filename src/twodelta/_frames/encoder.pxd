@@ -11,9 +11,18 @@ cdef enum:
     ALWAYS_FITS = frames.MAX_PAYLOAD // 4  # nodes
 
 
-cdef struct RowsDone:
-    Py_ssize_t n_rows  # or steps
+cdef struct Stretch:
+    # Plans that have been checked: rows that lie `stride` words apart, or else steps of moves.
+    const uint16_t* words
+    Py_ssize_t stride
+    const int64_t* ends  # of the steps; NULL for rows
+    const int64_t* counts  # NULL if each is 1
+    Py_ssize_t n_plans, n_begun
     int64_t n_owed  # samples that the last of those still lacks
+
+
+cdef inline bint has_more(const Stretch* stretch) noexcept nogil:
+    return stretch.n_begun < stretch.n_plans or stretch.n_owed > 0
 
 
 cdef class PlanEncoder:
@@ -38,16 +47,10 @@ cdef class PlanEncoder:
     cdef int add(self, const uint16_t* labels) except -1
     cdef cnp.ndarray packed(self, cnp.ndarray nodes, cnp.ndarray labels)
     cdef int add_moves(self, const uint16_t* words, int64_t n_moves) except -1
-    cdef int add_some_steps(
-        self, const uint16_t* words, const int64_t[::1] ends, const int64_t[::1] counts,
-        RowsDone* done,
-    ) except -1
     cdef int check_moves_fit(
         self, const uint16_t* words, const int64_t* ends, size_t n_steps
     ) except -1
     cdef int add_some_repeats(self, int64_t times) except -1
-    cdef int add_some_rows(
-        self, const uint16_t[:, :] rows, const int64_t[::1] counts, RowsDone* done
-    ) except -1
+    cdef int add_some(self, Stretch* stretch) except -1
     cdef int add_frame(self, core.Frames source, size_t index) except -1
     cdef void catch_up(self) noexcept

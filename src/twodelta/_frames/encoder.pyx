@@ -21,6 +21,16 @@ from twodelta.errors import PlanError
 cnp.import_array()
 
 
+cdef inline frames.Status add_next(classify.Classifier* state, Stretch* stretch) noexcept nogil:
+    cdef Py_ssize_t i = stretch.n_begun
+    stretch.n_begun += 1
+    stretch.n_owed = stretch.counts[i] if stretch.counts else 1
+    if stretch.ends == NULL:
+        return classify.add_plan(state, stretch.words + i * stretch.stride)
+    cdef int64_t start = stretch.ends[i - 1] if i else 0
+    return classify.add_moves(state, stretch.words + 3 * start, stretch.ends[i] - start)
+
+
 cdef class PlanEncoder:
     """Classifies plans into the frames of `pending`, which its owner hands to a sink.
 
@@ -131,34 +141,6 @@ cdef class PlanEncoder:
         self.check_moves_fit(words, &n_moves, 1)
         return self.check(classify.add_moves(&self.state, words, n_moves))
 
-    cdef int add_some_steps(
-        self, const uint16_t* words, const int64_t[::1] ends, const int64_t[::1] counts,
-        RowsDone* done,
-    ) except -1:
-        """Like `add_some_rows`, for steps of moves that have been checked."""
-        cdef int64_t before, start
-        cdef size_t work = 0
-        cdef frames.Status status = frames.OK
-        with nogil:
-            while status == frames.OK and work < WORK_PER_STRETCH:
-                before = self.state.n_samples
-                if done.n_owed > 0:
-                    status = classify.add_repeats(&self.state, done.n_owed)
-                elif done.n_rows < ends.shape[0]:
-                    start = ends[done.n_rows - 1] if done.n_rows else 0
-                    done.n_owed = counts[done.n_rows]
-                    status = classify.add_moves(
-                        &self.state, words + 3 * start, ends[done.n_rows] - start
-                    )
-                    done.n_rows += 1
-                else:
-                    break
-                done.n_owed -= self.state.n_samples - before
-                work += self.state.plan.n_nodes // 16 + 64
-                if self.is_full():
-                    break
-        return self.check(status)
-
     cdef int check_moves_fit(
         self, const uint16_t* words, const int64_t* ends, size_t n_steps
     ) except -1:
@@ -167,7 +149,8 @@ cdef class PlanEncoder:
         cdef int64_t i
         if n <= ALWAYS_FITS:
             return 0
-        cdef uint16_t* trial = <uint16_t*>memcpy(self.state.plan.spare, self.state.plan.labels, n * 2)
+        cdef uint16_t* trial = self.state.plan.spare
+        memcpy(trial, self.state.plan.labels, n * 2)
         for step in range(n_steps):
             for i in range(ends[step - 1] if step else 0, ends[step]):
                 trial[moves.node_at(words, i)] = moves.label_at(words, i)
@@ -179,27 +162,20 @@ cdef class PlanEncoder:
         """At least one of them."""
         return self.check(classify.add_repeats(&self.state, times))
 
-    cdef int add_some_rows(
-        self, const uint16_t[:, :] rows, const int64_t[::1] counts, RowsDone* done
-    ) except -1:
-        """Go on with checked rows, each `counts[i]` times, for a while or until it is full."""
+    cdef int add_some(self, Stretch* stretch) except -1:
+        """Go on with it for a while, or until the batch is full."""
         cdef int64_t before
-        cdef size_t work = 0
-        cdef bint counted = counts is not None
+        cdef size_t work = 0, n = self.state.plan.n_nodes
         cdef frames.Status status = frames.OK
         with nogil:
-            while status == frames.OK and work < WORK_PER_STRETCH:
+            while status == frames.OK and work < WORK_PER_STRETCH and has_more(stretch):
                 before = self.state.n_samples
-                if done.n_owed > 0:
-                    status = classify.add_repeats(&self.state, done.n_owed)
-                elif done.n_rows < rows.shape[0]:
-                    done.n_owed = counts[done.n_rows] if counted else 1
-                    status = classify.add_plan(&self.state, &rows[done.n_rows, 0])
-                    done.n_rows += 1
+                if stretch.n_owed > 0:
+                    status = classify.add_repeats(&self.state, stretch.n_owed)
                 else:
-                    break
-                done.n_owed -= self.state.n_samples - before
-                work += rows.shape[1] + 64
+                    status = add_next(&self.state, stretch)
+                stretch.n_owed -= self.state.n_samples - before
+                work += 64 + (n // 16 if stretch.ends else n)
                 if self.is_full():
                     break
         return self.check(status)

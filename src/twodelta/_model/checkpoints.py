@@ -4,7 +4,7 @@ A journal only adds to an asset, so an unfinished file may have earlier lines be
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -24,16 +24,19 @@ _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 @dataclass(frozen=True, kw_only=True)
 class Checkpoint:
-    """What `Writer.checkpoint` stored, as `Reader.checkpoint` gives it.
+    """What `Writer.checkpoint` stored, as `Reader.checkpoint` and `Writer.rewound_to` give it.
 
     - `n_samples`: how many samples the file had then.
     - `state`: the value that was given. NumPy's arrays and numbers have become lists and numbers.
+    - `plan`: the last of those samples, or None with none. A reader's is in the file's node order,
+      and a writer's in the order in which that takes bare plans.
     """
 
     __module__ = "twodelta"
 
     n_samples: int
     state: Any
+    plan: Labels | None = field(default=None, compare=False)
 
 
 class StoredCheckpoint(NamedTuple):

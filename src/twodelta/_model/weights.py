@@ -19,17 +19,17 @@ Weights: TypeAlias = NDArray[np.float64]
 _RULE = "weights must be finite numbers, 0 or more"
 
 
-def as_weights(given: ArrayLike, first_sample: int = 0) -> Weights:
-    """A caller's weight, or row of weights, checked."""
+def as_weights(given: ArrayLike, first_sample: int = 0, *, unit: str = "Sample") -> Weights:
+    """A caller's weight, or row of weights, checked. Each is that of a `unit`."""
     values = as_row("weights", given)
     if values.dtype.kind not in "iuf":
         values = np.asarray(given, dtype=object)
         for index, value in enumerate(values.flat):
-            checked_weight(value, f"Sample {first_sample + index:,}")
+            checked_weight(value, f"{unit} {first_sample + index:,}")
     weights = values.astype(np.float64)
     bad = first_bad_weight(weights)
     if bad is not None:
-        raise _refusal(float(weights.flat[bad]), f"Sample {first_sample + bad:,}")
+        raise _refusal(float(weights.flat[bad]), f"{unit} {first_sample + bad:,}")
     return weights
 
 

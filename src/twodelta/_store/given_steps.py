@@ -53,7 +53,7 @@ class GivenSteps:
             if self._has_one_a_step(values):
                 own[name] = self._repeated(as_numbers(name, by_sample(values, "columns=")))
         if self._has_one_a_step(weights):
-            weights = self._repeated(as_weights(by_sample(weights, "weights=")))
+            weights = self._repeated(as_weights(by_sample(weights, "weights="), unit="Step"))
         return own or None, weights
 
     def _has_one_a_step(self, values: Any) -> bool:

@@ -16,6 +16,7 @@ from twodelta._io.location import Location
 from twodelta._io.preceding import compressor_around, preceding
 from twodelta._matching.labels import LabelNames
 from twodelta._model.annotations import Annotations
+from twodelta._model.checkpoints import Checkpoint
 from twodelta._runtime.options import one_of
 from twodelta._store import containers
 from twodelta._store.resuming import ResumedFile
@@ -82,6 +83,10 @@ class Opening:
     def __exit__(self, error_type: object, *_: object) -> None:
         if error_type is not None and self._destination is not None:
             self._destination.close()
+
+    @property
+    def rewound_to(self) -> Checkpoint | None:
+        return None if self._resumed is None else self._resumed.rewound_to
 
     def _implied_container(self) -> Container:
         if self._mode == "a" and os.path.isfile(self.name) and os.path.getsize(self.name):

@@ -27,7 +27,7 @@ from twodelta._matching.labels import LabelNames, names_as_text, plain_name
 from twodelta._matching.nodes import Nodes, Order, is_unmoved, match_nodes
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import GRAPH, METADATA, REFERENCES, SHAPES, VERSIONS, Asset
-from twodelta._model.checkpoints import Checkpoints
+from twodelta._model.checkpoints import Checkpoint, Checkpoints
 from twodelta._model.columns import ColumnBuilder
 from twodelta._model.permutation import (
     fits_first_order,
@@ -61,7 +61,7 @@ class ResumedFile:
     ) -> None:
         self._destination, self._store, self._given = destination, store, settings.annotations
         end, self._rewinds = store.stream.end(), rewind
-        self._n_found, earlier_names = end.n_samples, None
+        self._n_found, earlier_names, checkpoint = end.n_samples, None, None
         if rewind:
             checkpoint = rewinding.checkpoint_to_resume(store)
             n_samples = 0 if checkpoint is None else checkpoint.n_samples
@@ -105,6 +105,10 @@ class ResumedFile:
         taken = _LabelsInUse(destination.path or store.name, end.n_samples) if has_plans else ()
         parser = LabelNames("the plan", unassigned, names, has_plans=has_plans, taken=taken)
         self.labels = WriterLabels(store.name, store.container, matcher, parser, self._to_stored)
+        self.rewound_to: Checkpoint | None = None
+        if checkpoint is not None:
+            plan = None if self.last_plan is None else self.labels.as_bare(self.last_plan)
+            self.rewound_to = Checkpoint(n_samples=end.n_samples, state=checkpoint.state, plan=plan)
 
     def start(self, additions: Annotations, *, begins_run: bool) -> StoreWriter:
         """`additions` are the references and shapes that were given, made to fit `known`."""

@@ -1,7 +1,7 @@
 """An opened file. Whatever reads a container's plans or annotations does so through this."""
 
 import functools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -291,12 +291,19 @@ class Store:
             return out
         with self.location.lock:
             cursor, self._spare = self._spare, None
-        for rising, places in _stretches(samples):
+        stretches: Iterable[tuple[Numbers, NDArray[np.int64] | None]] = _stretches(samples)
+        if isinstance(samples, range) and samples.step == 1 and samples and nodes is None:
+            stretches = [(samples, None)]  # since a short slice takes less time than its indices
+        for rising, places in stretches:
             cursor = self._cursor_at(int(rising[0]), cursor)
             if not n_nodes:
                 n_nodes = cursor.peek()
                 out = empty_plans(len(samples), n_nodes)
-            if cursor.read_at(out, rising, places, nodes, n_nodes) < len(rising):
+            if isinstance(rising, range):
+                n_read = cursor.read(out)
+            else:
+                n_read = cursor.read_at(out, rising, places, nodes, n_nodes)
+            if n_read < len(rising):
                 require_length(self.name, cursor.sample, cursor.peek(), n_nodes)
         self._spare = cursor
         return out

@@ -15,7 +15,7 @@ cimport twodelta._frames.call_lock as call_lock
 cimport twodelta._frames.labels as labels_in
 cimport twodelta._kernels.classify as classify
 cimport twodelta._kernels.frames as frames
-from twodelta._frames.encoder cimport ALWAYS_FITS, WORK_PER_STRETCH, PlanEncoder, RowsDone
+from twodelta._frames.encoder cimport ALWAYS_FITS, WORK_PER_STRETCH, PlanEncoder, Stretch, has_more
 from twodelta._store.staging cimport ColumnStager
 
 import operator
@@ -41,8 +41,8 @@ cdef extern from *:
     /* Linux's coarse clock is good to a few milliseconds, and saves a tenth of a small write. */
     static inline double td_coarse_time(void) {
     #ifdef CLOCK_MONOTONIC_COARSE
-        struct timespec now;
-        if (clock_gettime(CLOCK_MONOTONIC_COARSE, &now) == 0) return now.tv_sec + 1e-9 * now.tv_nsec;
+        struct timespec t;
+        if (clock_gettime(CLOCK_MONOTONIC_COARSE, &t) == 0) return t.tv_sec + 1e-9 * t.tv_nsec;
     #endif
         return -1;
     }
@@ -264,15 +264,12 @@ cdef class StoreWriter:
         finally:
             call_lock.release(&self.lock)
 
-    cdef tuple placed(self, cnp.ndarray at, cnp.ndarray values, labels, Py_ssize_t n_first):
-        """Checked moves, packed with the file's positions; and `labels` as it is then to be.
-
-        The first few make one step, which may have to show the order of the nodes.
-        """
+    cdef tuple placed(self, cnp.ndarray at, cnp.ndarray values, labels):
+        """Checked moves, packed with the file's positions; and `labels` as it is then to be."""
         require_named(words_of(values), values.shape[0], labels.named, labels)
         if not labels.knows_positions:
             latest = copy_of(self.encoder.state.plan.labels, self.encoder.n_nodes())
-            labels = labels.after_moves(latest, at[:n_first], values[:n_first])
+            labels = labels.after_moves(latest, at, values)
         if labels.positions is not None:
             at = labels.positions[at]
         return self.encoder.packed(at, values), labels
@@ -284,7 +281,7 @@ cdef class StoreWriter:
                 raise PlanError("There is no previous plan to change.", remedy="Write one.")
             self.stage(columns, weight, 1)
             at, values = labels_in.checked_moves(nodes, new_labels, self.encoder.n_nodes())
-            words, labels = self.placed(at, values, self.labels, len(at))
+            words, labels = self.placed(at, values, self.labels)
             self.require_still_open()
             self.encoder.add_moves(words_of(words), len(at))
         except PlanError as error:
@@ -324,24 +321,21 @@ cdef class StoreWriter:
             first, labels = self.matched(first, labels, 0)
             self.encoder.labels_of(first, 0)
             labels_in.checked_moves(at, values, len(first), ends)
-        words, labels = self.placed(at, values, labels, stops[0])
+        words, labels = self.placed(at, values, labels)
         self.encoder.check_moves_fit(words_of(words), &stops[0], len(stops))
         return first, words, labels
 
     cdef int add_steps(
         self, first, words, const int64_t[::1] ends, const int64_t[::1] counts
     ) except -1:
-        cdef RowsDone done = RowsDone(0, 0)
+        if len(ends) == 0:
+            return 0
+        cdef Stretch steps = Stretch(words_of(words), 0, &ends[0], &counts[0], len(ends), 0, 0)
         if first is not None:
             self.require_still_open()
             self.encoder.add(self.encoder.labels_of(first, 0))
-            done = RowsDone(1, counts[0] - 1)
-        while done.n_rows < len(ends) or done.n_owed > 0:
-            self.send_if_due()
-            PyErr_CheckSignals()
-            self.require_still_open()
-            self.encoder.add_some_steps(words_of(words), ends, counts, &done)
-        return self.send_if_due()
+            steps.n_begun, steps.n_owed = 1, counts[0] - 1
+        return self.add_stretch(&steps)
 
     cdef repeat(self, times, columns, weight):
         times = operator.index(times)
@@ -469,15 +463,22 @@ cdef class StoreWriter:
         return 0
 
     cdef int add_rows(self, const uint16_t[:, :] rows, const int64_t[::1] counts) except -1:
-        cdef RowsDone done = RowsDone(0, 0)
-        if counts is not None and (len(counts) != len(rows) or np.any(np.less(counts, 1))):
-            raise ValueError("Each row needs a count of at least 1.")
-        while done.n_rows < rows.shape[0] or done.n_owed > 0:
+        cdef Py_ssize_t stride = rows.strides[0] // 2
+        cdef Stretch stretch = Stretch(&rows[0, 0], stride, NULL, NULL, len(rows), 0, 0)
+        if counts is not None:
+            if len(counts) != len(rows) or np.any(np.less(counts, 1)):
+                raise ValueError("Each row needs a count of at least 1.")
+            stretch.counts = &counts[0]
+        return self.add_stretch(&stretch)
+
+    cdef int add_stretch(self, Stretch* stretch) except -1:
+        while True:
             self.require_still_open()
-            self.encoder.add_some_rows(rows, counts, &done)
+            self.encoder.add_some(stretch)
             self.send_if_due()
             PyErr_CheckSignals()
-        return 0
+            if not has_more(stretch):
+                return 0
 
     cdef int add_frames(self, core.Frames source) except -1:
         cdef size_t i, work = 0

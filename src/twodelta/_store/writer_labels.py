@@ -11,7 +11,7 @@ from twodelta._containers.container import Container
 from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._graph.dual import inverse_of
 from twodelta._matching.labels import LabelNames, names_as_text, unnamed_label_error
-from twodelta._matching.nodes import Order
+from twodelta._matching.nodes import Order, match_nodes
 from twodelta._matching.plans import PlanMatcher
 from twodelta._model.annotations import Annotations
 from twodelta._store import containers
@@ -93,6 +93,14 @@ class WriterLabels:
         order = self._in_stored_order(matcher.order_of_bare_plans)
         new.positions, new.knows_positions = None if order is None else inverse_of(order), True
         return new
+
+    def as_bare(self, stored: Labels) -> Labels:
+        """A plan of the file, in the order in which the caller gives bare plans."""
+        plan = stored.copy() if self._to_stored is None else stored[inverse_of(self._to_stored)]
+        nodes = self.matcher.nodes
+        if nodes is None or nodes.node_order != "sorted":
+            return plan
+        return plan[inverse_of(match_nodes(nodes, self._file_name, None, plan))]
 
     def order_of(self, partition: object, plan: Labels) -> Order:
         """Where each of the file's nodes is in the Partition that has just given this plan."""

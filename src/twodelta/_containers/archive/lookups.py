@@ -19,16 +19,14 @@ class DecodedBlock:
 
     def __init__(self, decode: Callable[[int], StepDecoder], block: StoredBlock) -> None:
         self._decode, self._block = decode, block
-        self._batches: list[Frames] = []
+        self._batches: list[tuple[Frames, int]] = []  # each with the sample after it
         self._decoder: StepDecoder | None = None
         self.n_bytes = 0  # of the frames
 
     @property
     def stop(self) -> int:
         """The first sample that it lacks."""
-        if not self._batches:
-            return self._block.first_sample
-        return self._batches[-1].first_sample + self._batches[-1].n_samples
+        return self._batches[-1][1] if self._batches else self._block.first_sample
 
     @property
     def n_decoder_bytes(self) -> int:
@@ -39,13 +37,13 @@ class DecodedBlock:
 
     def decode_past(self, sample: int) -> None:
         """Or as far as the budget allows."""
-        if self._batches and self._decoder is None and self.stop <= sample:
+        if self._batches and self._decoder is None:
             sample = self._block.stop_sample - 1  # it has to start again, and should do so once
         while self.stop <= sample and self.n_bytes < BUDGET_BYTES:
             decoder = self._take_decoder()
             batch = decoder.batch_with(sample)
             self.n_bytes += batch.n_bytes
-            self._batches.append(batch)
+            self._batches.append((batch, batch.first_sample + batch.n_samples))
             self._decoder = decoder if self.stop < self._block.stop_sample else None
 
     def _take_decoder(self) -> StepDecoder:
@@ -59,7 +57,7 @@ class DecodedBlock:
                 if index == len(self._batches):
                     rest = self._take_decoder() if self.stop < self._block.stop_sample else ()
                     break
-            yield self._batches[index]
+            yield self._batches[index][0]
         yield from rest
 
 

@@ -123,7 +123,13 @@ class ArchiveContents(Contents):
         return False  # its ids and edges are quick to read
 
     def open_stream(self) -> Stream:
-        return ArchiveStream(self.location, self.blocks, lambda: self.edges, self.threads)
+        return ArchiveStream(
+            self.location, self.blocks, lambda: self.edges, self.threads, self.has_changed
+        )
+
+    def has_changed(self) -> bool:
+        """Whether a writer is known to have changed the file since it was opened."""
+        return False
 
 
 class _Window:
@@ -154,14 +160,17 @@ class Archive(ArchiveContents):
                     break
             except FormatError:
                 # A writer leaves alone what the header points to, until it has changed the header.
-                if not location.has_other_head(self._header, HEADER_BYTES):
+                if not self.has_changed():
                     raise
         if self.is_cut:
             self._note_tear()
 
+    def has_changed(self) -> bool:
+        return self.location.has_other_head(self._header, HEADER_BYTES)
+
     def _has_moved_on(self) -> bool:
         """Whether a writer has left the journal that was just read, and may have used its place."""
-        if not self.location.has_other_head(self._header, HEADER_BYTES):
+        if not self.has_changed():
             return False
         with contextlib.suppress(LayoutError):
             now = State.of_header(self.location.head(HEADER_BYTES))
@@ -335,9 +344,7 @@ class Archive(ArchiveContents):
         try:
             return record.read(self.location)
         except FormatError:
-            if self.location.has_other_head(
-                self._header, HEADER_BYTES
-            ):  # a resume moves the later records
+            if self.has_changed():  # a resume moves the later records
                 raise changed_error(self._name) from None
             raise
 

@@ -5,6 +5,7 @@ is noted here changes only after the file has, and bytes go to fixed offsets. So
 then simply be called again, and a kill leaves the file as of the latest commit.
 """
 
+import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -275,7 +276,8 @@ class ArchiveSink:
         for encoder in self._splitter.blocks:
             is_at_work = encoder in self._coding and not self._coding[encoder].done()
             if encoder.has_waiting and not is_at_work:
-                self._coding[encoder] = self._pool.submit(encoder.encode)
+                with contextlib.suppress(RuntimeError):  # as Python exits; `_write` then codes it
+                    self._coding[encoder] = self._pool.submit(encoder.encode)
         self._write_complete(n_to_leave=self._threads)
 
     def flush(self, frames: Frames) -> None:

@@ -24,7 +24,7 @@ from twodelta._containers.stream import (
 )
 from twodelta._core import Frames
 from twodelta._frames.cursor import Cursor
-from twodelta._io.location import Location
+from twodelta._io.location import Location, changed_error
 from twodelta._kernels.crc32c import crc32c
 from twodelta.errors import FormatError
 
@@ -108,8 +108,10 @@ class ArchiveStream(Stream):
         blocks: list[StoredBlock],
         edges: Callable[[], EdgeGraph],
         threads: int,
+        has_changed: Callable[[], bool],
     ) -> None:
         super().__init__(location)
+        self._has_changed = has_changed
         self._blocks, self._edges, self._threads = blocks, edges, threads
         self._decoded: dict[int, DecodedBlock] = {}  # by number, the latest to be used last
 
@@ -126,6 +128,8 @@ class ArchiveStream(Stream):
     def body_of(self, block: StoredBlock) -> bytes:
         body = self.location.read(block.body_offset, block.length)
         if crc32c(body) != block.checksum:
+            if self._has_changed():  # as by a rewind
+                raise changed_error(self.location.name)
             raise self._error(block, "it fails its checksum", block.offset, block.first_sample)
         return body
 
@@ -175,11 +179,16 @@ class ArchiveStream(Stream):
         if spare is not None and not first < spare.sample <= sample:
             spare = None
         with self.location.lock:
+            is_latest = number == next(reversed(self._decoded), None)
             decoded = self._decoded.pop(number, None)
             decoded = decoded or DecodedBlock(partial(self.decode, block), block)
-            if spare is None or spare.sample <= decoded.stop:  # or else it has a decoder of its own
+            self._decoded[number] = decoded
+            # A cursor that is past those frames has a decoder of its own.
+            must_grow = (0 if spare is None else spare.sample) <= decoded.stop <= sample
+            if must_grow:
                 decoded.decode_past(sample)
-            self._decoded = within_budget(self._decoded | {number: decoded})
+            if must_grow or not is_latest:
+                self._decoded = within_budget(self._decoded)
         if spare is None:
             later = self.read_from(EntryPoint(sample, number + 1))
             spare = Cursor(itertools.chain(decoded.frames(self.location), later), first)
