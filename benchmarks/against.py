@@ -61,13 +61,16 @@ def main() -> None:
         help="also measure on this ensemble; may be repeated",
     )
     parser.add_argument("--only", nargs="+", metavar="JOB", help="these jobs, by their rows' names")
+    parser.add_argument("--no-generated", action="store_true", help="skip the generated chains")
     parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
     print(ROW.format("", "", "this, ms", "other, ms", "ratio", ""))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         chosen = [workloads.given(folder, *given, quick=False) for given in options.ensemble]
-        for workload in [*chosen, *workloads.generated(folder, quick=False)]:
+        if not options.no_generated:
+            chosen += workloads.generated(folder, quick=False)
+        for workload in chosen:
             compare(workload.name, [workload.path, workload.graph], options)
     compare("", [], options)
 

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import binary_ensemble as peer
+import numpy as np
 from measure import Result, best_times, one_core
 from workloads import flip_chain
 
@@ -34,6 +35,18 @@ def record(path: Path, first, nodes, labels, **options) -> None:
         out.write(first)
         for start in range(0, len(nodes), BATCH):
             out.write_many_moves(nodes[start : start + BATCH], labels[start : start + BATCH])
+
+
+def record_with_state(path: Path, first, nodes, labels, **options) -> None:
+    """With a float for each flip, all different, and a checkpoint for each batch."""
+    rng = np.random.default_rng(0)
+    energies = rng.random(BATCH)
+    with twodelta.open(path, "w", node_order="file", **options) as out:
+        out.write(first, columns={"energy": 0.0})
+        for start in range(0, len(nodes), BATCH):
+            moves = nodes[start : start + BATCH], labels[start : start + BATCH]
+            out.write_many_moves(*moves, columns={"energy": energies})
+            out.checkpoint(rng.bit_generator.state)
 
 
 def replay(path: Path) -> None:
@@ -76,7 +89,7 @@ def compare(workload, folder: Path, n_flips: int) -> Iterator[Result]:
     targets = TARGETS.get(workload.n_nodes, {}) if workload.real else {}
     numbers, latest = itertools.count(), {}
 
-    def write(suffix: str, **options) -> None:
+    def write(suffix: str, record=record, **options) -> None:
         latest[suffix] = folder / f"{next(numbers)}.{suffix}"  # so that none is timed freeing one
         record(latest[suffix], first, nodes, labels, **options)
 
@@ -99,6 +112,10 @@ def compare(workload, folder: Path, n_flips: int) -> Iterator[Result]:
     yield result(".tda, threads=2: the caller's", with_two, times["tda"] / n_flips, "1 thread")
     sizes = (latest[suffix].stat().st_size / n_flips for suffix in ("tda", "bendl"))
     yield Result(workload.name, "size of a flip in a .tda", "B", *sizes, "our .bendl")
+    for suffix in "bendl", "tda":
+        with one_core():
+            [seconds] = best_times(partial(jobs[suffix], record_with_state))
+        yield result(f".{suffix}, a float and checkpoints", seconds, writing)
 
 
 def run(workloads, quick: bool) -> Iterator[Result]:
