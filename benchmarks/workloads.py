@@ -93,14 +93,16 @@ def flip_chain(first: np.ndarray, edges: np.ndarray, n_flips: int) -> tuple[np.n
         neighbours[u].add(v)
         neighbours[v].add(u)
     arcs, flips = np.concatenate([edges, edges[:, ::-1]]), []
-    while len(flips) < min(n_flips, 100_000):
+    for _ in range(10_000):  # which a plan that allows few flips may use up
+        if len(flips) >= min(n_flips, 100_000):
+            break
         now = np.array(plan)
         cut = arcs[now[arcs[:, 0]] != now[arcs[:, 1]]]
         for node, other in cut[rng.integers(len(cut), size=len(cut) // 4 + 1)].tolist():
             old, new = plan[node], plan[other]
             if old == new or drift[old] <= -slack[old] or drift[new] >= slack[new]:
                 continue
-            if _are_joined({each for each in neighbours[node] if plan[each] == old}, neighbours):
+            if _is_spare(node, plan, neighbours):
                 plan[node], drift[old], drift[new] = new, drift[old] - 1, drift[new] + 1
                 flips.append((node, old, new))
     nodes, old_labels, new_labels = np.array(flips).T
@@ -108,13 +110,16 @@ def flip_chain(first: np.ndarray, edges: np.ndarray, n_flips: int) -> tuple[np.n
     return np.resize(there_and_back[0], n_flips), np.resize(there_and_back[1], n_flips)
 
 
-def _are_joined(nodes: set[int], neighbours: list[set[int]]) -> bool:
-    """Among themselves."""
-    reached = [nodes.pop()] if nodes else []
-    for node in reached:
-        reached += nodes & neighbours[node]
-        nodes -= neighbours[node]
-    return bool(reached) and not nodes
+def _is_spare(node: int, plan: list[int], neighbours: list[set[int]]) -> bool:
+    """Whether its neighbours in its district stay joined without it, within two steps of it."""
+    own = {each for each in neighbours[node] if plan[each] == plan[node]}
+    around = own.union(*(neighbours[each] for each in own)) - {node}
+    left = {each for each in around if plan[each] == plan[node]}
+    reached = [min(own)] if own else []
+    for each in reached:
+        reached += left & neighbours[each]
+        left -= neighbours[each]
+    return bool(own) and own <= set(reached)
 
 
 def write_chain(path: Path, state: State, n_districts: int, n_plans: int) -> Path:
