@@ -177,7 +177,7 @@ cdef class BenSink:
 
     packs_runs = True
     max_frames = 4096
-    max_words = 1 << 16
+    max_words = 1 << 18
 
     def __init__(self, FileOutput output, variant, *, bint has_banner=False, bint has_frames=False):
         """The last two say what the file has already, if the stream is being resumed."""

@@ -9,11 +9,13 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import IO
 
-from twodelta._io import PathLike, is_at, is_pipe, locks, unwrapped
+from twodelta._io import PathLike, is_at, is_pipe, locks, suppressing_failures, unwrapped
 from twodelta._io.location import CHUNK_BYTES, Location
 from twodelta._io.replace import TemporaryTarget, sync, write_all, write_whole
 from twodelta._runtime.interrupts import to_the_end, with_cleanup
 from twodelta._runtime.warn import warn
+
+_WRITE_BEHIND_BYTES = 1 << 22
 
 
 class Destination:
@@ -82,6 +84,13 @@ class Destination:
     def zero(self, part: range) -> None:
         self.seek(part.start)
         self.write(bytes(min(CHUNK_BYTES, part.stop - start)) for start in part[::CHUNK_BYTES])
+
+    def write_behind(self, added: range) -> None:
+        """Start a growing file on its way to the disk, so that `sync` has little to wait for."""
+        first, stop = (each - each % _WRITE_BEHIND_BYTES for each in (added.start, added.stop))
+        if sys.platform == "linux" and self.path is not None and first < stop:
+            with suppressing_failures():  # of pages that are not on the disk yet, it drops none
+                os.posix_fadvise(self.file.fileno(), first, stop - first, os.POSIX_FADV_DONTNEED)
 
     def seek(self, offset: int) -> None:
         self.file.seek(self._base + offset)

@@ -69,7 +69,9 @@ class GrowingBundle:
 
     def write_stream(self, offset: int, data: bytes) -> None:
         self._make_room(offset + len(data))
-        self.destination.write_at(self._now.header.stream_offset + offset, data)
+        start = self._now.header.stream_offset + offset
+        self.destination.write_at(start, data)
+        self.destination.write_behind(range(start, start + len(data)))
 
     # The journal
 
