@@ -102,7 +102,8 @@ def plans_from(data: bytes, n_nodes: int) -> np.ndarray:
 
 
 def archived(plans: np.ndarray, graph: dict, **options: object) -> bytes:
-    twodelta.save(file := io.BytesIO(), plans, graph=graph, container="tda", **options)
+    options |= {"graph": graph, "container": "tda", "node_order": "file"}
+    twodelta.save(file := io.BytesIO(), plans, **options)
     return file.getvalue()
 
 
