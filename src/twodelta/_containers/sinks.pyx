@@ -176,7 +176,7 @@ cdef class BenSink:
     cdef int n_written  # 1 if the batch's first frame is in the file
 
     packs_runs = True
-    max_frames = 4096
+    max_frames = 1 << 14
     max_words = 1 << 18
 
     def __init__(self, FileOutput output, variant, *, bint has_banner=False, bint has_frames=False):
