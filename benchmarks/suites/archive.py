@@ -103,30 +103,6 @@ def compare(workload, folder: Path) -> Iterator[Result]:
     yield result("first lookup", "ms", lookups[0] / 10, lookups[1] / 10, "our .xben", 1)
 
 
-def flips(folder: Path, n_nodes: int, n_flips: int) -> Iterator[Result]:
-    """Each moves the node at one end of a cut edge, and every second one moves it back."""
-    state = State(n_nodes)
-    state.save(folder / "graph.json")
-    graph, plan = twodelta.Graph.load(folder / "graph.json"), next(state.chain(8))
-    cut = state.edges[plan[state.edges[:, 0]] != plan[state.edges[:, 1]]]
-    picked = cut[np.random.default_rng(0).integers(len(cut), size=n_flips // 2)].tolist()
-    moves = [([u], int(plan[end])) for u, v in picked for end in (v, u)]
-
-    def record(path: Path, **options) -> None:
-        with twodelta.open(path, "w", **options) as out:
-            out.write(plan)
-            for nodes, label in moves:
-                out.write_moves(nodes, label)
-
-    archive, ben = folder / "flips.tda", folder / "flips.ben"
-    times = best_times(partial(record, archive, graph=graph), partial(record, ben))
-    where, per_flip = f"{n_nodes:,} nodes", [1e6 * each / len(moves) for each in times]
-    yield Result(where, "write_moves, a flip", "us", *per_flip, "our .ben")
-    twodelta.save(one := folder / "one.tda", [plan], graph=graph, overwrite=True)
-    sizes = archive.stat().st_size - one.stat().st_size, ben.stat().st_size
-    yield Result(where, "size of a flip", "B", *(each / len(moves) for each in sizes), "our .ben")
-
-
 def memory(folder: Path, n_nodes: int, counts: list[int]) -> Iterator[Result]:
     """As the scaling suite measures it."""
     state, (interpreter, _) = State(n_nodes), in_process("seconds = 0")
@@ -147,8 +123,6 @@ def run(workloads, quick: bool) -> Iterator[Result]:
         for workload in workloads:
             if workload.graph is not None:
                 yield from compare(workload, folder)
-        for n_nodes in 2_500, 25_000, 140_000:
-            yield from flips(folder, n_nodes, n // 2)
         if sys.platform == "linux":
             yield from memory(folder, 2_500, [n, 10 * n])
             yield from memory(folder, 140_000, [n // 50, n // 5])
