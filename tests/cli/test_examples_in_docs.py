@@ -33,6 +33,7 @@ PLAIN_PAGES = {
     "performance": ([], None),
     "plans": ([], None),
     "plots": ([], "tutorial_files"),
+    "samplers": ([], None),
     "scoring": ([], "tutorial_files"),
     "shapes": ([], "demo_files"),
     "tables": ([], "tutorial_files"),

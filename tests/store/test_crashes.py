@@ -150,9 +150,10 @@ def test_ctrl_c_stops_a_long_call(call):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 def test_a_full_disk_is_an_error_and_what_was_written_can_be_saved(tmp_path, container):
     path = tmp_path / f"run.{container}"
-    script = """
+    limit = 400_003 if container == "bendl" else 100_003  # a bundle keeps whole batches only
+    script = f"""
         import resource
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_003, 100_003))
+        resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))
         try:
             with twodelta.open(path, "w", **options) as out:
                 for i in range(10**6):
