@@ -7,8 +7,6 @@ from typing_extensions import disjoint_base
 
 from twodelta._core import Frames
 
-def is_files_fault(error: BaseException) -> bool: ...
-
 @disjoint_base
 class Cursor:
     def __new__(

@@ -57,7 +57,7 @@ def _count_fork():
 at_fork(after_in_child=_count_fork)
 
 
-def is_files_fault(error):
+cdef bint is_files_fault(error) except -1:
     """Whether it is damage or a failed read, which waits until the plans before it are taken."""
     return isinstance(error, TwoDeltaError) or is_failure(error)
 
@@ -164,9 +164,14 @@ cdef class Cursor:
         self.failure = self.current.error_at(self.next_frame, status)
         raise self.failure
 
-    cdef inline int advance_or_fail(self, bint marking) except -1:
-        cdef frames.Status status = self.advance(marking)
-        return 0 if status == frames.OK else self.fail(status)
+    cdef inline bint reach_next_sample(self, bint marking) except -1:
+        """Make its plan the current one. False at the end."""
+        if not self.has_more():
+            return False
+        cdef frames.Status status = self.advance(marking) if self.left == 0 else frames.OK
+        if status != frames.OK:
+            self.fail(status)
+        return True
 
     # These two work within the current batch. INCOMPLETE asks to be called again.
 
@@ -278,10 +283,8 @@ cdef class Cursor:
     def __next__(self):
         self.enter()
         try:
-            if not self.has_more():
+            if not self.reach_next_sample(False):
                 raise StopIteration
-            if self.left == 0:
-                self.advance_or_fail(False)
             out = self.copy_of_plan()
             self.take(1)
             return out
@@ -390,10 +393,8 @@ cdef class Cursor:
         cdef int64_t first
         self.enter()
         try:
-            if not self.has_more():
+            if not self.reach_next_sample(True):
                 return None
-            if self.left == 0:
-                self.advance_or_fail(True)
             n_moved = replay.count_moves(&self.state.plan) if self.has_moves else 0
             moved, plan = cnp.PyArray_EMPTY(1, &n_moved, cnp.NPY_INT64, 0), self.copy_of_plan()
             if n_moved:
@@ -408,10 +409,7 @@ cdef class Cursor:
         """Repeats may lie in frames of their own."""
         try:
             self.take(INT64_MAX)
-            while self.has_more():
-                self.advance_or_fail(True)
-                if self.has_moves:
-                    break
+            while self.reach_next_sample(True) and not self.has_moves:
                 self.take(INT64_MAX)
                 PyErr_CheckSignals()
         except BaseException as error:
