@@ -12,6 +12,7 @@ import twodelta
 from twodelta import scores
 
 ELECTIONS = [("D", "R"), ("FD", "FR")]
+NEIGHBOURS = ["n7919", "n0"]
 
 
 def state(n_nodes=150, seed=0):
@@ -86,6 +87,7 @@ EVERY = {
     "responsiveness": scores.Responsiveness("D", "R", bandwidth=0.1),
     "disproportionality": scores.Disproportionality("D", "R"),
     "total_seats": scores.TotalSeats(ELECTIONS),
+    "together": scores.Together(NEIGHBOURS),
 }
 # Floats that must be the nearest to the true sum.
 EXACT = "wild", "sum", "length", "area", "perimeter"
@@ -223,6 +225,7 @@ def naive(graph, plan, districts):
         "responsiveness": (seats_at(Fraction(55, 100)) - seats_at(Fraction(45, 100))) / 0.1,
         "disproportionality": seats / k - add("D", graph) / (add("D", graph) + add("R", graph)),
         "total_seats": seats + sum(share > half for share in real.values()),
+        "together": len({label[node] for node in NEIGHBOURS}) == 1,
     }
 
 

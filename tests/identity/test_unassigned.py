@@ -38,10 +38,9 @@ def on_land_alone(graph, plan, water):
 @pytest.mark.parametrize("workers", [1, 2])
 def test_every_score_is_that_of_the_map_without_its_unassigned_nodes(water, workers):
     graph, plans = scoring.state(), chains.chain(40)
-    # Eguia's benchmark comes from the regions, whatever the plan.
-    wanted = {
-        name: each for name, each in scoring.EVERY.items() if not isinstance(each, scores.Eguia)
-    }
+    # Eguia's benchmark comes from the regions, whatever the plan, and Together needs its nodes.
+    left_out = scores.Eguia, scores.Together
+    wanted = {name: each for name, each in scoring.EVERY.items() if not isinstance(each, left_out)}
     table = twodelta.score(
         plans, wanted, graph=graph, unassigned=water, workers=workers, node_order="file"
     )

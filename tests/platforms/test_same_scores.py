@@ -62,6 +62,7 @@ ON_THE_GRAPH = {
     "Tally": scores.Tally("POP"),
     "Tally, floats": scores.Tally(["FD", "FR"]),
     "TallyByRegion": scores.TallyByRegion("COUNTY", "FD"),
+    "Together": scores.Together(lattice.graph().ids[200:203]),
     "TotalSeats": scores.TotalSeats(ELECTIONS),
 }
 ON_SHAPES = {

@@ -21,7 +21,8 @@ _KINDS: dict[str, Any] = {
     if dataclasses.is_dataclass(getattr(scores, name))
     and issubclass(getattr(scores, name), scores.Score)
 }
-_ELECTIONS = "elections"
+_ELECTIONS, _NODES = "elections", "nodes"
+_USAGE_OF_LISTS = {_ELECTIONS: "PARTY,OPPONENT,...", _NODES: "NODE,..."}
 
 
 def _usage(kind: str) -> str:
@@ -30,7 +31,7 @@ def _usage(kind: str) -> str:
         if field.kw_only:
             parts.append(f"[{field.name}=]")
         else:
-            parts.append("PARTY,OPPONENT,..." if field.name == _ELECTIONS else field.name.upper())
+            parts.append(_USAGE_OF_LISTS.get(field.name, field.name.upper()))
     return f"{kind}:{','.join(parts)}".removesuffix(":")
 
 
@@ -70,6 +71,11 @@ def _option_value(option: str, text: str, default: object) -> object:
     return click.FLOAT(text) if isinstance(default, float) else text
 
 
+def _parse_node(text: str) -> int | str:
+    """A plain numeral may be a position. As an id it is matched by its text, all the same."""
+    return int(text) if re.fullmatch("0|[1-9][0-9]{0,17}", text) else text
+
+
 def _parts_of(text: str) -> list[str]:
     try:
         parts = next(csv.reader([text], skipinitialspace=True), [])
@@ -97,12 +103,12 @@ def parse_score(text: str) -> tuple[str, scores.Score]:
             options[option] = _option_value(option, value.strip(), defaults[option])
         else:
             columns.append(part)
-    takes_pairs = needed == [_ELECTIONS]
-    are_pairs = len(columns) > 0 and len(columns) % 2 == 0
-    if not (are_pairs if takes_pairs else len(columns) == len(needed)):
-        raise click.UsageError(f"Write {text!r} as {_usage(kind)}.")
-    if takes_pairs:
+    if needed == [_ELECTIONS] and columns and len(columns) % 2 == 0:
         columns = [list(zip(columns[::2], columns[1::2], strict=True))]
+    elif needed == [_NODES] and columns:
+        columns = [list(map(_parse_node, columns))]
+    elif needed == [_ELECTIONS] or len(columns) != len(needed):
+        raise click.UsageError(f"Write {text!r} as {_usage(kind)}.")
     score = _KINDS[kind](*columns, **options)
     if isinstance(score, scores.Column):
         return name.strip() or score.name, score

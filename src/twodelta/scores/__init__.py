@@ -51,6 +51,7 @@ from twodelta.scores._regions import (
     Pieces,
     Splits,
     TallyByRegion,
+    Together,
 )
 from twodelta.scores._results.comparing import Comparison
 from twodelta.scores._results.summary import ScoreSummary
@@ -122,6 +123,7 @@ __all__ = [
     "Table",
     "Tally",
     "TallyByRegion",
+    "Together",
     "TotalSeats",
     "VoteShare",
     "co_occurrence",

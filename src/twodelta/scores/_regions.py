@@ -1,7 +1,7 @@
 """Scores of how districts meet regions: counties, cities, or the districts of another plan."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -13,6 +13,7 @@ from twodelta.errors import OptionError, PlanError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
 from twodelta.scores._engine.limbs import limbs_of
+from twodelta.scores._engine.named_nodes import parse_nodes
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,24 @@ class TallyByRegion(Score):
     def _formula(self, measures: MeasureList) -> Formula:
         index, regions = measures.tally_by_region(self.region, self.column, self.regions)
         return Formula(as_measured, index, regions=regions)
+
+
+@dataclass(frozen=True)
+class Together(Score):
+    """Whether all of `nodes` lie in one district. An unassigned node lies in none.
+
+    `nodes` are ids if there is a graph, and positions if not, as for `co_occurrence`.
+    """
+
+    nodes: Sequence[Hashable]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "nodes", parse_nodes(self.nodes))
+        if not self.nodes:
+            raise OptionError("nodes is empty. List those that are to share a district.")
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(as_measured, measures.together(self.nodes), depends_on_units=True)
 
 
 def _retention(cores: Values, people: Values) -> Values:

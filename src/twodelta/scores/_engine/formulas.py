@@ -1,7 +1,7 @@
 """What a score is: a NumPy formula over measures, which the engine keeps up as nodes move."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -24,6 +24,7 @@ from twodelta.scores._engine import (
     shape_measures,
 )
 from twodelta.scores._engine.limbs import Limbs, limbs_of
+from twodelta.scores._engine.named_nodes import checked_positions, positions_of_ids
 
 if TYPE_CHECKING:
     from twodelta.scores._engine.shape_arrays import ShapeArrays
@@ -75,7 +76,10 @@ def as_measured(values: Values) -> Values:
 
 
 class MeasureList:
-    """The measures that some scores need, each once. A method adds one and returns its index."""
+    """The measures that some scores need, each once. A method adds one and returns its index.
+
+    `ids` are the nodes' where there is no graph, and `key` is the caller's.
+    """
 
     def __init__(
         self,
@@ -84,7 +88,11 @@ class MeasureList:
         find_reference: FindReference,
         find_shapes: FindShapes = lambda: None,
         crs: object = None,
+        *,
+        ids: Sequence[Hashable] | None = None,
+        key: tuple[str, ...] = (),
     ) -> None:
+        self._ids, self._key = ids, key
         self._graph, self._fill, self.find_reference = graph, fill, find_reference
         self._find_shapes, self._crs = find_shapes, crs
         self._shapes: ShapeArrays | None = None
@@ -214,6 +222,15 @@ class MeasureList:
     def tally_of(self, limbs: Limbs) -> int:
         return self._add(("own", len(self.makers)), lambda: partial(measures.Tallies, limbs=limbs))
 
+    def together(self, nodes: Sequence[Hashable]) -> int:
+        graph = self._graph
+        if graph is None and self._ids is not None:
+            graph = DualGraph.of_ids(self._ids)
+        if graph is not None:
+            nodes = positions_of_ids(nodes, graph, self._key).tolist()
+        maker = partial(_sharing_a_district, nodes)
+        return self._add(("own", len(self.makers)), lambda: maker, is_plan_wide=True)
+
     def cuts(self, weight: Numeric | None) -> int:
         def prepare() -> MeasureMaker:
             if weight is None:
@@ -334,6 +351,14 @@ class MeasureList:
         limbs, people = self._limbs_of(column), self.columns.amounts(column)
         maker = self._shares_of_sum(shape_measures.SharesOfPeople, limbs, people)
         return self._add(("shares of people", names_in(column)), lambda: maker)
+
+
+def _sharing_a_district(
+    positions: Sequence[Hashable], n_nodes: int, n_districts: int
+) -> measures.Measure:
+    """With no graph, only the plans say how many nodes there are."""
+    chosen = checked_positions(positions, n_nodes)
+    return plan_measures.SharedDistrict(n_nodes, n_districts, chosen)
 
 
 def _perimeters(of_nodes: Values, at_both_ends: Values, adjacent: Any) -> MeasureMaker:

@@ -1,3 +1,5 @@
+import numpy as np
+from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 from twodelta.scores._engine.limbs import Limbs
@@ -9,6 +11,10 @@ class AssignedTotal(Sums):
 @disjoint_base
 class DistrictCount(Measure):
     def __init__(self, n_nodes: int, n_districts: int) -> None: ...
+
+@disjoint_base
+class SharedDistrict(Measure):
+    def __init__(self, n_nodes: int, n_districts: int, positions: NDArray[np.int64]) -> None: ...
 
 @disjoint_base
 class Wins(Measure):

@@ -18,17 +18,16 @@ from twodelta._frames import memory
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import empty_plans, rows_per_batch
 from twodelta._frames.steps import moves_of
-from twodelta._graph.ids import as_text
-from twodelta._matching.nodes import Nodes, match_nodes
 from twodelta._matching.selection import Select
 from twodelta._model.samples import Numbers, indices
 from twodelta._model.weights import Weights
 from twodelta._runtime.options import advising_own_options
-from twodelta.errors import OptionError, TooLargeError
+from twodelta.errors import TooLargeError
 from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.ensemble_measures import TimeTogether
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
 from twodelta.scores._engine.moves import MoveCounter
+from twodelta.scores._engine.named_nodes import checked_positions, parse_nodes, positions_of_ids
 from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Segment, check_size
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, runs_to_score
@@ -244,14 +243,17 @@ def co_occurrence(
     graph, and positions if not. Samples count by their weights, and an
     unassigned node lies with no node. `source` and the options are as for `score`.
     """
-    if isinstance(nodes, str) or not isinstance(nodes, Iterable):
-        raise TypeError(f"nodes is a list, such as [{nodes!r:.60}].")
+    nodes = parse_nodes(nodes)
     choice = Choice.parse(burn_in, thin, select, weights, workers, client)
     reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
     with runs_to_score(source, reading, choice, ["labels"]) as (runs, cluster):
-        chosen = _positions(list(nodes), reading.beside(runs.header), runs.n_nodes)
+        with_ids = reading.beside(runs.header).graph
+        if with_ids is None:
+            chosen = checked_positions(nodes, runs.n_nodes)
+        else:
+            chosen = positions_of_ids(nodes, with_ids, reading.key)
         return _shares_together(ChosenSamples(runs, choice), chosen, cluster)
 
 
@@ -284,28 +286,6 @@ def _shares_together(
             together += own_together
             in_all += own_time
     return together / in_all if in_all else np.full(together.shape, np.nan)
-
-
-def _positions(given: list[Hashable], options: ReadOptions, n_nodes: int) -> NDArray[np.int64]:
-    if options.graph is None:
-        for node in given:
-            if (
-                isinstance(node, bool)
-                or not isinstance(node, int | np.integer)
-                or not 0 <= node < n_nodes
-            ):
-                raise OptionError(
-                    f"Without a graph, nodes are positions below {n_nodes:,}, not {node!r:.60}."
-                )
-        return np.array(given, np.int64)
-    # A few values could be found by chance in another column, so none is tried.
-    is_renumbered = options.graph.renumbering is not None
-    nodes = Nodes(options.graph, options.key if is_renumbered else ("id",))
-    texts = list(map(as_text, given))
-    distinct = list(dict.fromkeys(texts))
-    order = match_nodes(nodes, "nodes=", distinct, may_lack=True)
-    position_of = {distinct[order[at]]: at for at in np.flatnonzero(order >= 0)}
-    return np.array([position_of[text] for text in texts], np.int64)
 
 
 def _timed_portions(
