@@ -16,6 +16,7 @@ from twodelta._formats.options import ReadOptions
 from twodelta.errors import OptionError
 from twodelta.scores._execution.naming import scores_meant
 from twodelta.scores._results.conditions import Conditions
+from twodelta.scores._results.passes.scan import Scan
 from twodelta.scores._results.table import data_of
 
 # Those that the command reports as the user's mistake.
@@ -40,7 +41,7 @@ def check_where(text: str) -> None:
     with open_runs([PLANS], ReadOptions()) as runs:
         wanted = scores_meant(known, conditions, runs, uses_saved=False)
     table = twodelta.score(PLANS, wanted, graph=GRAPH)
-    assert conditions.table_of(data_of(table), {}, ["pop"]).n_samples <= len(PLANS)
+    assert conditions.applied_to(Scan.of(data_of(table), {}), ["pop"]).reduce([]) <= len(PLANS)
 
 
 def check_fill(text: str) -> None:

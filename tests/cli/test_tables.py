@@ -192,7 +192,6 @@ def test_a_saved_table_is_thinned_alike_for_a_report_and_for_its_plans(run, tabl
         ("score scores.parquet -s area", "no score 'area' among"),
         ("score scores.parquet -r map.csv", "--reference does not apply"),
         ("score scores.parquet run.bendl", "the other sources are plans"),
-        ("score scores.parquet scores.parquet", "Give one saved table"),
         ("score scores.parquet -o scores.parquet -f", "would replace scores.parquet"),
         ("score run.bendl -s area --where cut-edges>5 --save-columns", "takes every sample"),
         ("convert - a.ben --where cut-edges>5", "not a pipe"),

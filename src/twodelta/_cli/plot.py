@@ -1,19 +1,21 @@
 """The plot command."""
 
+import contextlib
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from typing import IO, Any
 
 import click
 
 from twodelta._cli import arguments
-from twodelta._cli.score import CHOOSING, job_for, refuse_inputs, saved_table, scoring_options
+from twodelta._cli.score import CHOOSING, client_for, refuse_inputs, scoring_options, to_scan
 from twodelta._cli.score_syntax import EPILOG
 from twodelta._ensemble.on_map import plan_on_map
 from twodelta._io.replace import write_whole
-from twodelta.scores import Table, co_occurrence, count_moves
+from twodelta.scores import EnsembleSummary, co_occurrence, count_moves
+from twodelta.scores._execution.summarizing import summary_of
 from twodelta.scores._results.replacing import require_figure
 from twodelta.scores._results.reports import are_saved_tables
 
@@ -55,7 +57,11 @@ def _parse_colors(texts: tuple[str, ...]) -> object:
 @click.argument("kind", type=click.Choice(_KINDS, case_sensitive=False))
 @scoring_options
 @click.option("-o", "--output", metavar="FILE", required=True, help="A .png, .svg or .pdf.")
-@click.option("--overlay", is_flag=True, help="Each source is an ensemble, as each saved table is.")
+@click.option(
+    "--overlay/--join",
+    default=None,
+    help="Each source is an ensemble, or all are one. Default: join runs, overlay saved tables.",
+)
 @click.option("--title", help="Text to put above the picture.")
 @click.option("--xlabel", help="Text along the bottom.")
 @click.option("--ylabel", help="Text along the side.")
@@ -85,7 +91,7 @@ def _parse_colors(texts: tuple[str, ...]) -> object:
 @click.option("--vmin", type=float, metavar="N", help="The value at its low end.")
 @click.option("--vmax", type=float, metavar="N", help="The value at its high end.")
 @arguments.force_option
-def plot(kind: str, output: str, overlay: bool, force: bool, **options: Any) -> None:
+def plot(kind: str, output: str, overlay: bool | None, force: bool, **options: Any) -> None:
     """Draw a score of some runs, or of saved .parquet tables, with the reference plans marked.
 
     A histogram or a trace takes a score of the whole plan, and boxes take one of each district.
@@ -108,13 +114,16 @@ def plot(kind: str, output: str, overlay: bool, force: bool, **options: Any) -> 
         if kind == "map":
             _draw_map(ax, options)
         else:
-            _draw_chart(ax, kind, overlay, options)
+            with client_for(options) as client:
+                _draw_chart(ax, kind, overlay, options, client)
         write_figure(ax, file, form, dpi)
 
     write_whole(output, draw, overwrite=force)
 
 
-def _draw_chart(ax: Any, kind: str, overlay: bool, options: dict[str, Any]) -> None:
+def _draw_chart(
+    ax: Any, kind: str, overlay: bool | None, options: dict[str, Any], client: Any
+) -> None:
     from twodelta import plots
 
     function = getattr(plots, kind.replace("-", "_"))
@@ -125,30 +134,30 @@ def _draw_chart(ax: Any, kind: str, overlay: bool, options: dict[str, Any]) -> N
     how_many = f"A {kind} shows two scores." if n_scores == 2 else "A picture shows one score."
     if len(options["chosen"]) not in (0, n_scores):
         raise click.UsageError(how_many)
-    tables = _tables({name: options[name] for name in options.keys() - style.keys()}, overlay)
+    scoring = {name: options[name] for name in options.keys() - style.keys()}
+    tables: dict[str, EnsembleSummary] = {}
+    for name, sources in _ensembles(options["sources"], overlay).items():
+        with contextlib.ExitStack() as files:
+            opened = files.enter_context(to_scan(sources, scoring, client))
+            if not tables and len(shown := list(opened.scan.blank.values)) != n_scores:
+                raise click.UsageError(f"{how_many} Choose with -s among {shown}.")
+            tables[name] = summary_of(opened, files)
     first = next(iter(tables.values()))
-    if len(first) != n_scores:
-        raise click.UsageError(f"{how_many} Choose with -s among {list(first)}.")
     is_named = any(name in style["labels"] or name in style.get("colors", ()) for name in tables)
     for place, name in enumerate(tables, 1):
         if name != PurePath(name).name:  # a figure names no folder
             style["labels"].setdefault(name, f"{PurePath(name).stem} ({place})")
-    function(tables if len(tables) > 1 or is_named else first, *first, ax=ax, **style)
+    function(tables if len(tables) > 1 or is_named else first, *shown, ax=ax, **style)
 
 
-def _tables(options: dict[str, Any], overlay: bool) -> dict[str, Table]:
-    sources = options["sources"]
+def _ensembles(sources: Sequence[str], overlay: bool | None) -> dict[str, Sequence[str]]:
+    """The sources of each, by its name."""
     names = [PurePath(source).stem for source in sources]
     if len(set(names)) < len(names):
         names = list(sources)
-    if are_saved_tables(sources):
-        return {name: saved_table(path, options) for name, path in zip(names, sources, strict=True)}
-    groups = [(source,) for source in sources] if overlay else [sources]
-    tables = {}
-    for name, group in zip(names, groups, strict=False):
-        with job_for(group, options) as job:
-            tables[name] = job.table()
-    return tables
+    if are_saved_tables(sources) if overlay is None else overlay:
+        return {name: [source] for name, source in zip(names, sources, strict=True)}
+    return {names[0]: sources}
 
 
 def _draw_map(ax: Any, options: dict[str, Any]) -> None:

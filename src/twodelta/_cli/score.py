@@ -19,17 +19,27 @@ from twodelta._cli.score_syntax import (
 from twodelta._io.replace import write_whole
 from twodelta._runtime.extras import needing
 from twodelta._runtime.options import one_of
-from twodelta.scores import CoreRetention, Table, dissolve
+from twodelta.scores import CoreRetention, EnsembleSummary, ScoreSummary, dissolve
 from twodelta.scores._execution.chosen import Choice
-from twodelta.scores._execution.filtering import FilteredJob, filtered_job
 from twodelta.scores._execution.job import Scoring
+from twodelta.scores._execution.summarizing import (
+    OpenScan,
+    plans_to_scan,
+    summary_of,
+    tables_to_scan,
+)
 from twodelta.scores._results import replacing, reports
+from twodelta.scores._results.analysis import Analysis
+from twodelta.scores._results.listing import USUAL_QUANTILES, describe_standing, parse_quantiles
+from twodelta.scores._results.passes.scan import Scan, Tap
+from twodelta.scores._results.saving import ColumnSaver
 
 _FORMS = {".csv": "csv", ".parquet": "parquet", ".md": "markdown", ".tex": "latex"}
 _FORMS_OF_ROWS = "csv", "parquet"
 CHOOSING = "burn_in", "thin", "select", "weights", "workers"
 # The other options are about plans, which a saved table has left behind.
-_FOR_SAVED_TABLES = {"sources", "chosen", "where", "no_references", "weights", "burn_in", "thin"}
+_FOR_SAVED_TABLES = {"sources", "chosen", "where", "no_references", "scheduler"}
+_FOR_SAVED_TABLES |= {"weights", "burn_in", "thin"}
 
 
 def _parse_districts(text: str) -> list[int]:
@@ -111,8 +121,32 @@ def _connect(scheduler: str) -> Any:
 
 
 @contextlib.contextmanager
-def job_for(sources: Sequence[str], options: Mapping[str, Any]) -> Iterator[FilteredJob]:
-    """With the values of `scoring_options`."""
+def client_for(options: Mapping[str, Any]) -> Iterator[Any]:
+    """That of any scheduler. A progress bar is shown meanwhile."""
+    scheduler = options["scheduler"]
+    if scheduler is not None and "-" in options["sources"]:
+        raise click.UsageError("A cluster's workers cannot read standard input.")
+    with (
+        contextlib.nullcontext() if scheduler is None else _connect(scheduler) as client,
+        terminal.progress_bar(),
+    ):
+        yield client
+
+
+def to_scan(
+    sources: Sequence[str], options: Mapping[str, Any], client: Any
+) -> contextlib.AbstractContextManager[OpenScan]:
+    """Plans or saved tables, with the values of `scoring_options`."""
+    choice = Choice.parse(**arguments.among(options, *CHOOSING), client=client)
+    if reports.are_saved_tables(sources):
+        arguments.refuse_given(
+            options.keys() - _FOR_SAVED_TABLES,
+            f"{sources[0]}, a table of scores. Score the plans again, or choose rows with --where",
+        )
+        references = not options["no_references"]
+        return tables_to_scan(
+            sources, options["chosen"], options["where"], choice, references=references
+        )
     if not options["chosen"]:
         raise click.UsageError("Give a score with -s. Only a saved .parquet table needs none.")
     plans = arguments.parse_references(
@@ -130,34 +164,19 @@ def job_for(sources: Sequence[str], options: Mapping[str, Any]) -> Iterator[Filt
         options["shapes"],
         options["crs"],
     )
-    files, scheduler = list(map(arguments.source_of, sources)), options["scheduler"]
-    if scheduler is not None and "-" in sources:
-        raise click.UsageError("A cluster's workers cannot read standard input.")
-    with contextlib.nullcontext() if scheduler is None else _connect(scheduler) as client:
-        choice = Choice.parse(**arguments.among(options, *CHOOSING), client=client)
-        reading = arguments.reading_of(options)
-        with (
-            terminal.progress_bar(),
-            filtered_job(files, shown, options["where"], scoring, choice, reading) as job,
-        ):
-            yield job
+    files, reading = list(map(arguments.source_of, sources)), arguments.reading_of(options)
+    return plans_to_scan(files, shown, options["where"], scoring, choice, reading)
 
 
-def saved_table(path: str, options: Mapping[str, Any]) -> Table:
-    """With those of `scoring_options` that apply to scores which are already known."""
-    arguments.refuse_given(
-        options.keys() - _FOR_SAVED_TABLES,
-        f"{path}, a table of scores. Score the plans again, or choose rows with --where",
-    )
-    return reports.saved_table(
-        path,
-        options["chosen"],
-        options["where"],
-        burn_in=options["burn_in"],
-        thin=options["thin"],
-        weights=options["weights"],
-        references=not options["no_references"],
-    )
+def _parse_quantiles(text: str) -> list[float]:
+    try:
+        shares = [
+            float(part[:-1]) / 100 if part.endswith("%") else float(part)
+            for part in text.replace(",", " ").split()
+        ]
+    except ValueError:
+        raise click.UsageError(f"Write --quantiles {text!r} as in 0.01,0.5,0.99.") from None
+    return list(parse_quantiles(shares).values())
 
 
 @click.command(epilog=EPILOG)
@@ -172,6 +191,12 @@ def saved_table(path: str, options: Mapping[str, Any]) -> Table:
 )
 @click.option("--names", is_flag=True, help="Head a district's columns by its name, not its label.")
 @click.option("--summary", is_flag=True, help="Give each score's statistics instead of its rows.")
+@click.option(
+    "--quantiles",
+    metavar="SHARES",
+    callback=arguments.parsed_by(_parse_quantiles),
+    help="A summary with these. Default: 0.05,0.5,0.95.",
+)
 @click.option("--diagnostics", is_flag=True, help="A summary with ESS and, across runs, R-hat.")
 @click.option("--compare", is_flag=True, help="Give each reference's percentile and its interval.")
 @click.option(
@@ -184,6 +209,7 @@ def score(
     to: str | None,
     names: bool,
     summary: bool,
+    quantiles: list[float] | None,
     diagnostics: bool,
     compare: bool,
     confidence: float,
@@ -191,55 +217,58 @@ def score(
     force: bool,
     **options: Any,
 ) -> None:
-    """Score every sample of one or more runs, a row for each. Or read a saved .parquet of scores.
+    """Score every sample of one or more runs, a row for each. Or join saved .parquet tables.
 
     Reference plans and their percentiles are in a summary, or else go to standard error.
     """
-    summary = summary or diagnostics
+    summary = summary or diagnostics or quantiles is not None
     is_saved = reports.are_saved_tables(options["sources"])
     if summary and compare:
         raise click.UsageError("A summary and --compare are two tables. Ask for one at a time.")
-    if is_saved and len(options["sources"]) > 1:
-        raise click.UsageError("Give one saved table. Runs of one ensemble are scored together.")
     if save_columns and (is_saved or options["where"].each):
         raise click.UsageError("--save-columns takes every sample of a .bendl or .tda.")
     wants_rows = not (summary or compare)
     has_output = bool(output or to) or (wants_rows and not save_columns)
     form = _form_of(output or "-", to, wants_rows) if has_output else ""
 
-    def report(table: Table, file: IO[bytes] | None) -> None:
+    def report(found: EnsembleSummary) -> ScoreSummary:
         if compare:
-            found = table.comparisons(confidence=confidence)
-        else:
-            found = table.summary(diagnostics=diagnostics)
-        if file is None:
-            click.echo("\n".join(map(terminal.printable, repr(found).split("\n"))))
-        else:
-            reports.write_summary(found, file, form)
+            return found.comparisons(confidence=confidence)
+        return found.summary(quantiles=quantiles or USUAL_QUANTILES, diagnostics=diagnostics)
 
     def run(file: IO[bytes] | None) -> None:
-        if is_saved:
-            table = saved_table(options["sources"][0], options)
-            if output != "-":  # it may be among the table's inputs, which are no longer known
-                replacing.require_table(output, table)
-            if wants_rows and file:
-                reports.write_rows(table, file, form, by_name=names)
+        found, remarks = None, []
+        with client_for(options) as client, contextlib.ExitStack() as files:
+            opened = files.enter_context(to_scan(options["sources"], options, client))
+            scan, saver = opened.scan, None
+            if is_saved and output not in (None, "-"):
+                # It may be among the table's inputs, which are no longer known.
+                replacing.require_table(output, scan.blank.values)
+            if save_columns and opened.job is not None:
+                saver = ColumnSaver(
+                    opened.job.origin, scan.blank.provenance.scores, overwrite=force
+                )
+            taps = [] if saver is None else [saver.tap_for(scan.blank)]
+            if not wants_rows:
+                found = report(summary_of(opened, files, taps))
             else:
-                report(table, file)
-            return
-        with job_for(options["sources"], options) as job:
-            saver = job.saver(overwrite=force) if save_columns else None
-            if wants_rows:
-                places = job.write_rows(file, form, saver, by_name=names)
-                for (reference, name), place in places.items():
-                    place = place or "--compare gives its percentile for each region"
-                    terminal.say(f"{reference}, {name}: {place}")
-            else:
-                report(job.table(saver), file)
-            if saver:
-                n_columns = len(saver.finish())
-                noun = "column" if n_columns == 1 else "columns"
-                terminal.say(f"saved {n_columns:,} {noun} in the source.")
+                if is_saved and output in (None, "-"):
+                    scan.reduce([])  # what is printed cannot be taken back if a checksum fails
+                if file:
+                    writing = reports.writing_rows(scan, file, form, by_name=names)
+                    taps.append(files.enter_context(writing))
+                remarks = _standings(scan, [] if is_saved else list(scan.blank.values), taps)
+        if found is not None and file is not None:
+            reports.write_summary(found, file, form)
+        elif found is not None:
+            click.echo("\n".join(map(terminal.printable, repr(found).split("\n"))))
+        for remark in remarks:
+            terminal.say(remark)
+        if saver:
+            n_columns = len(saver.finish())
+            terminal.say(
+                f"saved {n_columns:,} {'column' if n_columns == 1 else 'columns'} in the source."
+            )
 
     if has_output:
         if output not in (None, "-"):
@@ -247,6 +276,17 @@ def score(
         write_whole(arguments.target_of(output or "-"), run, overwrite=force)
     else:
         run(None)
+
+
+def _standings(scan: Scan, names: list[str], taps: Sequence[Tap]) -> list[str]:
+    """A line for each reference and score, from the one pass that feeds the taps."""
+    analysis = Analysis(scan)
+    analysis.survey(compared=names, taps=taps)
+    return [
+        f"{key}, {name}: {describe_standing(analysis, name, key)}"
+        for key in scan.references
+        for name in names
+    ]
 
 
 def _form_of(output: str, to: str | None, wants_rows: bool) -> str:

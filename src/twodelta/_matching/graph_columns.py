@@ -26,8 +26,11 @@ _MAX_TOTAL = 2.0**60  # edges count twice, and sums are added to one another
 
 
 class GraphColumns:
+    """`used` has the values that have been given out, by "nodes", "edges" or "regions" and name."""
+
     def __init__(self, graph: DualGraph, fill: Mapping[str, object]) -> None:
         self.graph, self._fill = graph, fill
+        self.used: dict[tuple[str, str], NDArray[Any]] = {}
         self._is_edge = graph.edges[:, 0] != graph.edges[:, 1]  # a loop is never cut
         self.edges = graph.edges[self._is_edge]
         for name in fill:
@@ -105,8 +108,10 @@ class GraphColumns:
             if np.isinf(values).any():
                 at = int(np.isinf(values).argmax())
                 raise FormatError(f"The column {name!r} is infinite at {describe(at)}.")
-            return values
-        return values.astype(np.int64)
+        else:
+            values = values.astype(np.int64)
+        self.used[kind, name] = values
+        return values
 
     def _number_for(self, name: str, where: str) -> float:
         if name not in self._fill:
@@ -156,7 +161,9 @@ class GraphColumns:
         place_of = {plain[each]: place for place, each in enumerate(regions)}
         places = {each: place_of.get(text, len(regions)) for each, text in plain.items()}
         places |= dict.fromkeys(gaps, places.get(filler, len(regions)))
-        return np.fromiter(map(places.__getitem__, values), np.uint32, len(values)), regions
+        codes = np.fromiter(map(places.__getitem__, values), np.uint32, len(values))
+        self.used["regions" if chosen is None else f"regions {regions}", name] = codes
+        return codes, regions
 
 
 def populations(graph: DualGraph, fill: Mapping[str, object]) -> dict[str, NDArray[np.float64]]:

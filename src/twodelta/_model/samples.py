@@ -3,7 +3,6 @@
 import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -160,12 +159,3 @@ class Samples:
         for part in self.parts:
             total += count_wanted(counts, part)
         return total
-
-
-def places_of(
-    source_sizes: Iterable[int], source_of_run: Iterable[int], runs: Iterable[Numbers]
-) -> NDArray[np.int64]:
-    """Where the runs' samples lie among all those of one source after another."""
-    starts = list(accumulate(source_sizes, initial=0))
-    by_run = zip(source_of_run, runs, strict=True)
-    return np.concatenate([starts[source] + indices(samples) for source, samples in by_run])

@@ -69,15 +69,40 @@ def joined_weights(parts: Sequence[tuple[StoredColumn | None, int]]) -> StoredCo
 def pooled(weights: Weights, run_of_each: NDArray[np.int64]) -> Weights:
     """If they are of several runs, each run's scaled to a mean of 1. Their own scales are
     arbitrary, and would let one run drown the others."""
-    sizes = np.bincount(run_of_each)
-    if np.count_nonzero(sizes) < 2:
-        return weights
-    highest = np.zeros(len(sizes))
-    np.maximum.at(highest, run_of_each, weights)
-    # By a power of two, which is exact, so that no sum overflows.
-    weights = np.ldexp(weights, -np.frexp(highest)[1][run_of_each])
-    means = np.bincount(run_of_each, weights) / np.maximum(sizes, 1)
-    return np.asarray(weights / np.where(means > 0, means, 1)[run_of_each])
+    means = RunMeans(int(run_of_each.max(initial=0)) + 1)
+    means.add(weights, run_of_each)
+    return means.pooled(weights, run_of_each)
+
+
+class RunMeans:
+    """Each run's mean weight, from its weights a piece at a time, in order."""
+
+    def __init__(self, n_runs: int) -> None:
+        self._sizes, self._highest = np.zeros(n_runs, np.int64), np.zeros(n_runs)
+        # Over a power of two, which is exact, so that none overflows.
+        self._sums, self._exponents = np.zeros(n_runs), np.zeros(n_runs, np.intc)
+
+    def add(self, weights: Weights, runs: NDArray[np.int64]) -> None:
+        np.add.at(self._sizes, runs, 1)
+        np.maximum.at(self._highest, runs, weights)
+        before, self._exponents = self._exponents, np.frexp(self._highest)[1]
+        self._sums = np.ldexp(self._sums, before - self._exponents)
+        np.add.at(self._sums, runs, np.ldexp(weights, -self._exponents[runs]))
+
+    def _means(self) -> Weights:
+        return np.where(self._sums > 0, self._sums / np.maximum(self._sizes, 1), 1)
+
+    def pooled(self, weights: Weights, runs: NDArray[np.int64]) -> Weights:
+        """Once all have been added. Those of a lone run stay as they are."""
+        if np.count_nonzero(self._sizes) < 2:
+            return weights
+        return np.asarray(np.ldexp(weights, -self._exponents[runs]) / self._means()[runs])
+
+    def mean_once_pooled(self) -> float:
+        """Or 1, if nothing has weight."""
+        if np.count_nonzero(self._sizes) > 1:
+            return 1.0
+        return float(np.ldexp(self._means(), self._exponents)[self._sizes.argmax()]) or 1.0
 
 
 def pieces_of(column: StoredColumn, n_samples: int, file_name: str) -> Iterator[Weights]:

@@ -1,8 +1,8 @@
 """Pictures of where reference plans fall in an ensemble, and maps.
 
-A chart takes a `scores.Table`, or a dict of tables by name to overlay them, and draws with their
-weights. Each picture returns its matplotlib Axes. Charts take all these options, and maps take
-`ax`, `save`, `title`, `size` and `dpi`:
+A chart takes a `scores.Table` or what `scores.summarize` gives, or a dict of those by name to
+overlay them, and draws with their weights. Each picture returns its matplotlib Axes. Charts take
+all these options, and maps take `ax`, `save`, `title`, `size` and `dpi`:
 
 - `ax`: the Axes to draw on; by default those of a new figure.
 - `save`: a path that ends in .png, .svg or .pdf, where only another figure is replaced.

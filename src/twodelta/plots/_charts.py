@@ -13,9 +13,18 @@ from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
 from twodelta.plots._figures import FigureOptions, Legend, whole_ticks
 from twodelta.plots._series import DrawnEnsemble, Tables, is_whole, reference_lines, series_of
-from twodelta.scores import Table, _rows
-from twodelta.scores._results.statistics import counting, quantiles, scaled
-from twodelta.scores._results.table import data_of
+from twodelta.scores import _rows
+from twodelta.scores._results.passes.columns import Ranked, ViewColumn
+from twodelta.scores._results.passes.distribution import Distribution
+from twodelta.scores._results.passes.pictures import (
+    NEVER,
+    Dots,
+    Histogram,
+    Outlines,
+    Pairs,
+    Tipping,
+)
+from twodelta.scores._results.passes.scan import RowBatch
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.axes import Axes
@@ -30,10 +39,10 @@ _RUN_STYLES = (
     ("#b08968", (0, (5, 1))),
 )
 _MAX_BINS = 50
-_TRACE_POINTS = 2000
+_TRACE_POINTS = 2000  # of a run
+_ALL_TRACE_POINTS = 200_000
 _SCATTER_CELLS = 150  # along each axis
 _DOT_AREAS = 3, 70  # in square points
-_NEVER = 2.0  # a share of the vote that nobody reaches
 
 
 def histogram(
@@ -58,15 +67,18 @@ def histogram(
     """
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
     ensembles, references = series_of(table, [name], figure)
-    counted = [each.counted(_plan_wide(each.table, name)) for each in ensembles]
-    pooled = np.concatenate([values for values, _ in counted])
-    has_integers = is_whole(ensembles, name)
-    edges = np.histogram_bin_edges(pooled, _bins(pooled, has_integers) if bins is None else bins)
+    found = [_plan_wide(each, name) for each in ensembles]
+    ends = min(each.low for each in found), max(each.high for each in found)
+    n_values, has_integers = sum(each.n_counted for each in found), is_whole(ensembles, name)
+    if isinstance(bins, str):
+        raise OptionError(f"bins is their number or their edges, not {bins!r:.60}.")
+    bins = _bins(*ends, n_values, has_integers) if bins is None else bins
+    edges = np.histogram_bin_edges(ends, bins).astype(np.float64)
     ax = figure.axes()
     legend: Legend = []
-    for ensemble, (values, weights) in zip(ensembles, counted, strict=True):
-        heights, _ = np.histogram(values, edges, weights=weights)
-        shares = heights / (len(values) if weights is None else weights.sum())
+    for ensemble, own in zip(ensembles, found, strict=True):
+        has_weights = ensemble.analysis.has_weights
+        shares = ensemble.reduce(Histogram(own.series, edges, has_weights=has_weights)).shares()
         if len(ensembles) == 1:
             ax.bar(
                 edges[:-1],
@@ -92,27 +104,27 @@ def histogram(
     if has_integers:
         ax.xaxis.set_major_locator(whole_ticks(9))
     legend += reference_lines(references, name, ax.axvline)
-    kind = "samples" if all(weights is None for _, weights in counted) else "weighted samples"
-    y = f"Share of {len(pooled):,} {kind}" if len(ensembles) == 1 else f"Share of {kind}"
+    kind = "weighted samples" if any(each.analysis.has_weights for each in ensembles) else "samples"
+    y = f"Share of {n_values:,} {kind}" if len(ensembles) == 1 else f"Share of {kind}"
     return figure.finish(ax, name, y, legend)
 
 
-def _plan_wide(table: Table, name: str) -> NDArray[Any]:
-    if table[name].ndim != 1:
-        each = "region" if name in table.regions else "district"
+def _plan_wide(ensemble: DrawnEnsemble, name: str) -> Distribution:
+    blank = ensemble.analysis.blank
+    if blank.score(name).ndim != 1:
+        each = "region" if name in blank.layout.regions else "district"
         raise OptionError(f"{name!r} has a value for each {each}. Draw it as boxes.")
-    return table[name]
+    return ensemble.drawable(Ranked(name))[()]
 
 
-def _bins(values: NDArray[np.float64], has_integers: bool) -> Any:
+def _bins(low: float, high: float, n_values: int, has_integers: bool) -> Any:
     """Every bin of an integer score holds as many integers, or the bars would form a comb."""
-    low, high = values.min(), values.max()
     if has_integers:
         width = math.ceil((high - low + 1) / _MAX_BINS)
         return low - 0.5 + width * np.arange((high - low) // width + 2)
     if math.isclose(low, high):
         return low + np.array([-0.05, 0.05]) * (abs(low) or 1)
-    return min(_MAX_BINS, 5 + math.isqrt(len(values)))
+    return min(_MAX_BINS, 5 + math.isqrt(n_values))
 
 
 def trace(
@@ -136,26 +148,25 @@ def trace(
     """
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
     ensembles, references = series_of(table, [name], figure)
-    for ensemble in ensembles:
-        _plan_wide(ensemble.table, name)
+    outlines = [_outlines(each, name) for each in ensembles]
     ax = figure.axes()
     legend: Legend = []
-    weighted: list[Table] = []
-    for ensemble in ensembles:
-        runs = ensemble.table.runs
-        weighted += [run for run in runs if run.weights is not None]
+    means: list[tuple[NDArray[Any], NDArray[Any]]] = []
+    for ensemble, own in zip(ensembles, outlines, strict=True):
+        runs = range(len(ensemble.analysis.blank.wanted))
+        if ensemble.analysis.has_weights:
+            means += map(own.means_so_far, runs)
         # Colours tell ensembles apart if there are several, and otherwise runs.
         styles = [(ensemble.color, ensemble.dashes)]
         if len(ensembles) == 1:
             styles += _RUN_STYLES
-        lines = [_draw_run(ax, run, name, *style) for run, style in zip(runs, cycle(styles))]
+        lines = [_draw_run(ax, *own.line(run), *style) for run, style in zip(runs, cycle(styles))]
         if len(ensembles) > 1:
             legend.append((lines[0], ensemble.describe()))
         elif 1 < len(runs) <= len(styles):
             legend += [(line, f"run {index}") for index, line in enumerate(lines)]
-    means = [_draw_weighted_mean(ax, run, name) for run in weighted]
-    if means:
-        legend.append((means[0], "weighted mean so far"))
+    if drawn := [ax.plot(*each, color="black", lw=1.2, zorder=3) for each in means]:
+        legend.append((drawn[0][0], "weighted mean so far"))
     ax.xaxis.set_major_locator(whole_ticks(6))
     ax.xaxis.set_major_formatter("{x:,.0f}")
     if is_whole(ensembles, name):
@@ -164,31 +175,20 @@ def trace(
     return figure.finish(ax, "Sample", name, legend)
 
 
-def _draw_run(ax: Axes, run: Table, name: str, color: Any, dashes: Any) -> Line2D:
-    samples, values = _outline(run.samples, run[name].astype(np.float64))
+def _outlines(ensemble: DrawnEnsemble, name: str) -> Outlines:
+    guess, runs = _plan_wide(ensemble, name).guess, ensemble.analysis.rows_of_runs()
+    n_stretches = min(_TRACE_POINTS, _ALL_TRACE_POINTS // len(runs) + 1)
+    weighing = guess if ensemble.analysis.has_weights else None
+    return ensemble.reduce(Outlines(ViewColumn(Ranked(name), ()), runs, n_stretches, weighing))
+
+
+def _draw_run(
+    ax: Axes, samples: NDArray[Any], values: NDArray[Any], color: Any, dashes: Any
+) -> Line2D:
     marker = "." if len(values) == 1 else ""
     alpha = 0.65 if len(values) > _TRACE_POINTS else 0.9  # a dense line would hide the references
     [line] = ax.plot(samples, values, color=color, ls=dashes, lw=0.7, alpha=alpha, marker=marker)
     return line
-
-
-def _draw_weighted_mean(ax: Axes, run: Table, name: str) -> Line2D:
-    assert run.weights is not None
-    is_known = np.isfinite(run[name])
-    weights = is_known * scaled(run.weights)
-    with np.errstate(invalid="ignore"):  # until a sample has weight
-        means = np.cumsum(weights * np.where(is_known, run[name], 0)) / np.cumsum(weights)
-    [line] = ax.plot(*_outline(run.samples, means), color="black", lw=1.2, zorder=3)
-    return line
-
-
-def _outline(samples: NDArray[Any], values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """A long run as the least and greatest value of each stretch, which draws the same."""
-    if len(values) <= 2 * _TRACE_POINTS:
-        return samples, values
-    starts = np.arange(_TRACE_POINTS) * len(values) // _TRACE_POINTS
-    extremes = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    return samples[starts].repeat(2), np.stack(extremes, axis=1).ravel()
 
 
 def scatter(
@@ -216,7 +216,7 @@ def scatter(
     """
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
     ensembles, references = series_of(table, [x, y], figure)
-    dots = [_dots(*_points(each.table, x, y)) for each in ensembles]
+    dots = [_dots(each, x, y) for each in ensembles]
     heaviest = max(shares.max(initial=0) for *_, shares in dots)
     lightest = min(shares.min(initial=1) for *_, shares in dots)
     if not heaviest:
@@ -238,11 +238,11 @@ def scatter(
         )
         legend.append((Line2D([], [], linestyle="", markersize=5, **style), ensemble.describe()))
     for reference in references:
-        xs, ys = (data_of(reference.table).by_label(name)[0] for name in (x, y))
+        xs, ys = (reference.data.by_label(name)[0] for name in (x, y))
         [points] = ax.plot(xs, ys, **reference.point_style(7))
         legend.append((points, reference.describe(x, y)))
-        if names and reference.table[x].ndim == 2:
-            for text, *place in zip(reference.table.district_names, xs, ys, strict=True):
+        if names and reference.data.score(x).ndim == 2:
+            for text, *place in zip(reference.data.layout.district_names(), xs, ys, strict=True):
                 offset: dict[str, Any] = {"xytext": (5, 4), "textcoords": "offset points"}
                 ax.annotate(text, (place[0], place[1]), size="small", parse_math=False, **offset)
     for axis, name in (ax.xaxis, x), (ax.yaxis, y):
@@ -251,39 +251,20 @@ def scatter(
     return figure.finish(ax, x, y, legend)
 
 
-def _points(table: Table, x: str, y: str) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
-    if table[x].shape != table[y].shape or table.regions.keys() & {x, y}:
+def _dots(ensemble: DrawnEnsemble, x: str, y: str) -> tuple[NDArray[Any], ...]:
+    """Their places, and their shares of the weight."""
+    blank, pairs = ensemble.analysis.blank, Pairs(x, y)
+    if blank.score(x).shape != blank.score(y).shape or blank.layout.regions.keys() & {x, y}:
         raise OptionError(
             f"A scatter takes two scores of plans or two of districts, not {x!r} and {y!r}."
         )
-    xs, ys = (data_of(table).by_label(name).ravel() for name in (x, y))
-    weights = table.weights
-    if weights is not None:
-        weights = weights.repeat(len(xs) // len(weights))
-    counts, weights = counting(np.isfinite(xs) & np.isfinite(ys), weights)
-    return xs[counts], ys[counts], weights
-
-
-def _dots(
-    xs: NDArray[Any], ys: NDArray[Any], weights: NDArray[Any] | None
-) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """The mean place and the share of the weight in each cell of a grid that has a point.
-
-    Unlike a sample of the points, this keeps every outlier.
-    """
-    if not len(xs):
-        return xs, ys, np.empty(0)
-    cells = _cells(xs) * (_SCATTER_CELLS + 1) + _cells(ys)
-    counts = np.bincount(cells)
-    used = np.flatnonzero(counts)
-    totals = np.bincount(cells, weights)[used]
-    means = [np.bincount(cells, values)[used] / counts[used] for values in (xs, ys)]
-    return means[0], means[1], totals / totals.sum()
-
-
-def _cells(values: NDArray[Any]) -> NDArray[np.int64]:
-    shares = (values - values.min()) / (np.ptp(values) or 1)
-    return np.asarray(shares * _SCATTER_CELLS, np.int64)
+    extents = np.array([[math.inf, -math.inf]] * 2)
+    for (axis, *_), each in ensemble.drawable(pairs).items():
+        extents[axis] = min(extents[axis, 0], each.low), max(extents[axis, 1], each.high)
+    if np.isinf(extents).any():
+        return tuple(np.empty((3, 0)))
+    dots = Dots(pairs, extents, _SCATTER_CELLS, has_weights=ensemble.analysis.has_weights)
+    return ensemble.reduce(dots).places_and_shares()
 
 
 def seats_votes(
@@ -340,10 +321,13 @@ def seats_votes(
         remark = "" if legend else f" (median and middle {100 * band:g}%)"
         legend.append(((area, line), ensemble.describe() + remark))
     for reference in references:
-        [tipping], [mean] = _tipping_points(reference.table, name)
-        xs, [seats] = _steps(votes, tipping)
+        tipping, [mean] = (
+            Tipping(name)(RowBatch.of(reference.data)),
+            _rows.mean(reference.data.ranked(name)),
+        )
+        xs, [seats] = _steps(votes, np.nan_to_num(tipping[:, 0], nan=NEVER))
         [line] = ax.step(xs, seats, where="post", **reference.line_style())
-        won = np.count_nonzero(reference.table[name] > 0.5)
+        won = np.count_nonzero(reference.data.score(name) > 0.5)
         [point] = ax.plot(mean, won, **reference.point_style(7))
         legend.append(((line, point), reference.describe(name)))
     ax.set_xlim(*votes)
@@ -352,23 +336,22 @@ def seats_votes(
     return figure.finish(ax, f"{name}, mean of the districts", "Seats", legend)
 
 
-def _tipping_points(table: Table, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
-    """For each sample, the mean share past which it has one seat, two, and so on; and its own."""
-    shares = table.ranked(name)
-    if shares.ndim != 2 or name in table.regions or (shares < 0).any() or (shares > 1).any():
+def _band(ensemble: DrawnEnsemble, name: str, band: float) -> NDArray[Any]:
+    """A sample has j seats once past its jth tipping point, so their quantiles give the seats'."""
+    analysis = ensemble.analysis
+    are_shares = all(
+        each.low >= 0 and each.high <= 1 for each in analysis.distributions(Ranked(name)).values()
+    )
+    if (
+        analysis.blank.score(name).ndim != 2
+        or name in analysis.blank.layout.regions
+        or not are_shares
+    ):
         raise OptionError(
             f"{name!r} is not a share of the vote in each district, as a VoteShare is."
         )
-    means = _rows.mean(shares)
-    return np.sort(np.nan_to_num(0.5 + means[:, np.newaxis] - shares, nan=_NEVER)), means
-
-
-def _band(ensemble: DrawnEnsemble, name: str, band: float) -> NDArray[Any]:
-    """A sample has j seats once past its jth tipping point, so their quantiles give the seats'."""
-    tipping, means = _tipping_points(ensemble.table, name)
-    counts, weights = counting(~np.isnan(means), ensemble.table.weights)
-    shares = [(1 - band) / 2, 0.5, (1 + band) / 2]
-    return np.array([quantiles(points[counts], weights, shares) for points in tipping.T]).T
+    shares, found = [(1 - band) / 2, 0.5, (1 + band) / 2], analysis.distributions(Tipping(name))
+    return np.array(analysis.run(each.quantiles(shares) for each in found.values())).T
 
 
 def _steps(

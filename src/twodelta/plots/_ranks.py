@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,13 +21,18 @@ from twodelta.plots._series import (
     reference_lines,
     series_of,
 )
-from twodelta.scores import Table
-from twodelta.scores._results.statistics import kish_size, mean_and_variance, quantiles
-from twodelta.scores._results.table import data_of
+from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.passes.columns import ByLabel, Moments, Ranked
+from twodelta.scores._results.passes.distribution import Distribution
+from twodelta.scores._results.passes.pictures import Histogram
+from twodelta.scores._results.passes.scan import RowBatch
+from twodelta.scores._results.passes.steps import Steps, reduced, together
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+
+T = TypeVar("T")
 
 Ranks: TypeAlias = tuple[int, int] | range | slice
 
@@ -41,8 +46,7 @@ class _Spread(NamedTuple):
 
     position: float
     is_whole: bool
-    values: NDArray[np.float64]
-    weights: NDArray[np.float64] | None
+    found: Distribution
 
 
 _Draw: TypeAlias = Callable[[Axes, DrawnEnsemble, list[_Spread], float, float], Artist]
@@ -79,7 +83,7 @@ def boxes(
     """
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
     ensembles, references = series_of(table, [name], figure)
-    if any(each.table[name].ndim == 1 for each in ensembles):
+    if any(each.analysis.blank.score(name).ndim == 1 for each in ensembles):
         raise OptionError(f"{name!r} has one value per plan, not per district. Draw a histogram.")
     places = _Places(ensembles, references, name, by_rank, names)
     return _side_by_side(places, ranks, _draw_boxes, "whiskers 1% to 99%", figure)
@@ -126,25 +130,29 @@ class _Places:
     ) -> None:
         self.ensembles, self.references, self.name = ensembles, references, name
         self._names = names
-        first = ensembles[0].table
-        kinds = {(each.table[name].ndim, name in each.table.regions) for each in ensembles}
+        first, *_ = blanks = [each.analysis.blank for each in ensembles]
+        kinds = {(each.score(name).ndim, name in each.layout.regions) for each in blanks}
         if len(kinds) > 1:
             raise OptionError(f"{name!r} is another kind of score in each of these tables.")
-        if first[name].ndim == 3:
+        if first.score(name).ndim == 3:
             raise OptionError(
                 f"{name!r} has a value for each region and district. Draw one region's, as from "
                 f"table.assign(part=lambda t: t[{name!r}][:, 0])."
             )
-        self.is_ranked = (by_rank is None or by_rank) and data_of(first).has_districts(name)
+        self.is_ranked = (by_rank is None or by_rank) and first.has_districts(name)
+        self.is_plan_wide = first.score(name).ndim == 1
+        self.view = (
+            ByLabel(name) if first.has_districts(name) and not self.is_ranked else Ranked(name)
+        )
         self.title = ""
         self.ticks: list[str] | None = None  # without them, the places are numbered
         if self.is_ranked:
             self._name_ranks()
-        elif first[name].ndim == 1:
+        elif self.is_plan_wide:
             self.ticks = []
         else:
-            self.title = "Region" if name in first.regions else "District"
-            keys = (key for each in ensembles for key in self._keys(each.table))
+            self.title = "Region" if name in first.layout.regions else "District"
+            keys = (key for each in blanks for key in self._keys(each))
             self.ticks = list(dict.fromkeys(keys))
 
     def _name_ranks(self) -> None:
@@ -158,42 +166,41 @@ class _Places:
                 remedy="If it does here, give `by_rank=False` for a box for each.",
             )
         reference = self.references[0]
-        values = data_of(reference.table).by_label(self.name)[0]
-        names = reference.table.district_names
+        values = reference.data.by_label(self.name)[0]
+        names = reference.data.layout.district_names()
         self.ticks = [
             names[i] for i in np.argsort(values, kind="stable") if not np.isnan(values[i])
         ]
         self.title = f"Districts of {reference.label}, from lowest to highest"
 
-    def _keys(self, table: Table) -> list[str]:
-        if self.name in table.regions:
-            return list(map(as_text, table.regions[self.name]))
-        return table.district_names if self._names else list(map(str, table.districts.tolist()))
+    def _keys(self, data: ScoreData) -> list[str]:
+        layout = data.layout
+        if self.name in layout.regions:
+            return list(map(as_text, layout.regions[self.name]))
+        return layout.district_names() if self._names else list(map(str, layout.districts.tolist()))
 
-    def columns_of(self, table: Table) -> dict[int, NDArray[Any]]:
-        """By place."""
-        if table[self.name].ndim == 1:
-            return {1: table[self.name]}
-        if self.is_ranked:
-            return dict(enumerate(table.ranked(self.name).T, 1))
-        values = data_of(table).by_label(self.name)
-        places = {key: place for place, key in enumerate(self.ticks or (), 1)}
-        by_key = zip(self._keys(table), values.T, strict=True)
-        return {places[key]: column for key, column in by_key if key in places}
+    def _by_place(self, data: ScoreData, columns: Mapping[tuple[int, ...], T]) -> dict[int, T]:
+        if self.is_plan_wide or self.is_ranked:
+            return {1 + sum(index): each for index, each in columns.items()}
+        keys, places = self._keys(data), {key: at for at, key in enumerate(self.ticks or (), 1)}
+        return {places[keys[i]]: each for (i,), each in columns.items() if keys[i] in places}
+
+    def spreads_of(self, ensemble: DrawnEnsemble) -> dict[int, Distribution]:
+        return self._by_place(ensemble.analysis.blank, ensemble.drawable(self.view))
+
+    def points_of(self, reference: DrawnReference) -> dict[int, float]:
+        values = self.view(RowBatch.of(reference.data))[..., 0]
+        return self._by_place(reference.data, dict(np.ndenumerate(values)))
 
 
 def _side_by_side(
     places: _Places, ranks: Ranks | None, draw: _Draw, remark: str, figure: FigureOptions
 ) -> Axes:
     ensembles = places.ensembles
-    columns = [places.columns_of(each.table) for each in ensembles]
-    points = [places.columns_of(each.table) for each in places.references]
-    with_values = [
-        place
-        for each in columns + points
-        for place, values in each.items()
-        if np.isfinite(values).any()
-    ]
+    columns = list(map(places.spreads_of, ensembles))
+    points = list(map(places.points_of, places.references))
+    with_values = [place for each in columns for place in each]
+    with_values += [at for each in points for at, value in each.items() if math.isfinite(value)]
     shown = _shown(ranks, max(with_values))
     ax = figure.axes()
     inches = inches_across(ax) / (shown[-1] - shown[0] + 1)
@@ -204,23 +211,17 @@ def _side_by_side(
     legend: Legend = []
     for index, (ensemble, own) in enumerate(zip(ensembles, columns, strict=True)):
         shift = step * (index - (len(ensembles) - 1) / 2)
-        spreads = [
-            _Spread(at + shift, has_integers, *ensemble.counted(own[at]))
-            for at in shown
-            if at in own
-        ]
-        spreads = [each for each in spreads if len(each.values)]
-        if spreads:
+        if spreads := [_Spread(at + shift, has_integers, own[at]) for at in shown if at in own]:
             width = step if len(ensembles) == 1 else 0.85 * step
             handle = draw(ax, ensemble, spreads, width, 0.5 if is_crowded else 1)
             legend.append((handle, ensemble.describe() + ("" if legend else f" ({remark})")))
-    if ensembles[0].table[places.name].ndim == 1:
+    if places.is_plan_wide:
         legend += reference_lines(places.references, places.name, ax.axhline)
     else:
-        for reference, own in zip(places.references, points, strict=True):
-            at = [place for place in shown if place in own]
+        for reference, values in zip(places.references, points, strict=True):
+            at = [place for place in shown if place in values]
             style = reference.point_style(2.5 if inches < _CROWDED_INCHES else 5.5)
-            [marks] = ax.plot(at, [own[place][0] for place in at], **style)
+            [marks] = ax.plot(at, [values[place] for place in at], **style)
             legend.append((marks, reference.describe(places.name)))
     _set_ticks(ax, places.ticks, shown)
     if has_integers:
@@ -262,10 +263,8 @@ def _draw_boxes(
     ax: Axes, ensemble: DrawnEnsemble, spreads: list[_Spread], width: float, line_width: float
 ) -> Artist:
     shares = {"whislo": 0.01, "q1": 0.25, "med": 0.5, "q3": 0.75, "whishi": 0.99}
-    figures = [
-        dict(zip(shares, quantiles(each.values, each.weights, list(shares.values())), strict=True))
-        for each in spreads
-    ]
+    found = ensemble.analysis.run(each.found.quantiles(list(shares.values())) for each in spreads)
+    figures = [dict(zip(shares, each, strict=True)) for each in found]
     line = {"color": ensemble.color, "linewidth": line_width}
     drawn = ax.bxp(
         figures,
@@ -295,35 +294,41 @@ def _fill(ensemble: DrawnEnsemble, line_width: float) -> dict[str, Any]:
 def _draw_violins(
     ax: Axes, ensemble: DrawnEnsemble, spreads: list[_Spread], width: float, line_width: float
 ) -> Artist:
-    for position, has_integers, values, weights in spreads:
-        levels, density = _density(values, weights, has_integers)
+    analysis = ensemble.analysis
+    both: list[Steps[Any]] = [
+        together(_density(each, has_weights=analysis.has_weights) for each in spreads),
+        together(each.found.quantiles([0.5]) for each in spreads),
+    ]
+    for (position, *_), (levels, density), [median] in zip(
+        spreads, *analysis.run(both), strict=True
+    ):
         half = 0.54 * width * density / density.max()
         body = ax.fill_betweenx(
             levels, position - half, position + half, **_fill(ensemble, line_width)
         )
-        [median] = quantiles(values, weights, [0.5])
         reach = np.interp(median, levels, half)
         ax.hlines(median, position - reach, position + reach, ensemble.color, lw=1.5 * line_width)
     return body
 
 
-def _density(
-    values: NDArray[np.float64], weights: NDArray[np.float64] | None, has_integers: bool
-) -> tuple[NDArray[Any], NDArray[Any]]:
+def _density(spread: _Spread, *, has_weights: bool) -> Steps[tuple[NDArray[Any], NDArray[Any]]]:
     """Levels from the least value to the greatest, and the density at each, to any scale."""
-    low, high = values.min(), values.max()
+    _, has_integers, found = spread
+    low, high = found.low, found.high
     if has_integers and high - low < _MOST_STEPS:
-        heights = np.bincount((values - low).astype(np.int64), weights)
-        edges = low - 0.5 + np.arange(len(heights) + 1)
-        return edges.repeat(2)[1:-1], heights.repeat(2)
+        edges = low - 0.5 + np.arange(high - low + 2)
+        bars = yield from reduced(Histogram(found.series, edges, has_weights=has_weights))
+        return edges.repeat(2)[1:-1], bars.shares().repeat(2)
     if math.isclose(low, high):
         return np.array([low, high]), np.ones(2)
-    heights, _ = np.histogram(values, _VIOLIN_BINS, weights=weights)
+    bars = Histogram(
+        found.series, np.linspace(low, high, _VIOLIN_BINS + 1), has_weights=has_weights
+    )
+    moments = Moments(found.series, found.guess)
+    yield [bars, moments]
     # A Gaussian kernel, of the width that Scott's rule gives.
-    size = len(values) if weights is None else kish_size(weights)
-    _, variance = mean_and_variance(values, weights)
-    spread = math.sqrt(variance)
     levels = np.linspace(low, high, _VIOLIN_BINS)
-    bandwidth = max(spread * size**-0.2, levels[1] - levels[0], 0.6 if has_integers else 0)
+    by_scott = moments.sd * moments.kish_size**-0.2
+    bandwidth = max(by_scott, levels[1] - levels[0], 0.6 if has_integers else 0)
     kernel = np.exp(-0.5 * np.square((levels[:, np.newaxis] - levels) / bandwidth))
-    return levels, kernel @ heights
+    return levels, kernel @ bars.shares()

@@ -3,26 +3,34 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from twodelta._runtime.extras import needing
 from twodelta._runtime.options import as_mapping
 from twodelta.errors import OptionError
 from twodelta.plots._figures import FigureOptions, Legend, checked_colours
-from twodelta.scores import Table
-from twodelta.scores._results.comparing import PercentileCounter, counter_for
-from twodelta.scores._results.statistics import counting
+from twodelta.scores import EnsembleSummary, Table
+from twodelta.scores._results.analysed import Analysed, analysis_of
+from twodelta.scores._results.analysis import Analysis, Place
+from twodelta.scores._results.comparing import Standing
+from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.passes.columns import Ranked
+from twodelta.scores._results.passes.distribution import Distribution
+from twodelta.scores._results.passes.pictures import Finite
+from twodelta.scores._results.passes.scan import Reduction, View
+from twodelta.scores._results.passes.steps import reduced
 from twodelta.scores._results.summary import short, short_percentile
-from twodelta.scores._results.table import data_of
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.colors import is_color_like, to_rgb
     from matplotlib.patheffects import withStroke
 
-Tables: TypeAlias = Table | Mapping[str, Table] | Sequence[Table]
+R = TypeVar("R", bound=Reduction)
+
+Scored: TypeAlias = Table | EnsembleSummary
+Tables: TypeAlias = Scored | Mapping[str, Scored] | Sequence[Scored]
 
 # A colour, a line, a marker and a hatch. Those of the references are Okabe and Ito's colours.
 _ENSEMBLE_STYLES: tuple[tuple[Any, ...], ...] = (
@@ -44,7 +52,7 @@ _REFERENCE_STYLES = (
 
 class DrawnEnsemble(NamedTuple):
     label: str  # empty for a table that was given alone
-    table: Table
+    analysis: Analysis
     color: Any
     dashes: Any
     marker: str
@@ -56,20 +64,26 @@ class DrawnEnsemble(NamedTuple):
         return tuple(0.62 + 0.38 * part for part in to_rgb(self.color))
 
     def describe(self) -> str:
-        kind = "samples" if self.table.weights is None else "weighted samples"
-        size = f"{self.table.n_samples:,} {kind}"
+        kind = "weighted samples" if self.analysis.has_weights else "samples"
+        size = f"{self.analysis.n_samples:,} {kind}"
         return f"{self.label}: {size}" if self.label else size
 
-    def counted(self, values: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[Any] | None]:
-        """Those of a value for each sample that can be drawn, and their weights."""
-        counts, weights = counting(np.isfinite(values), self.table.weights)
-        return values[counts].astype(np.float64), weights
+    def drawable(self, view: View) -> dict[Place, Distribution]:
+        """Those of the view's finite values, at each place that has some with weight."""
+        found = self.analysis.distributions(view)
+        if not all(each.is_finite for each in found.values()):
+            found = self.analysis.distributions(Finite(view))
+        return {place: each for place, each in found.items() if each.n_counted}
+
+    def reduce(self, reduction: R) -> R:
+        [done] = self.analysis.run([reduced(reduction)])
+        return done
 
 
 class DrawnReference(NamedTuple):
     name: str
     label: str
-    table: Table
+    data: ScoreData
     ensembles: list[DrawnEnsemble]  # those that have it
     color: Any
     dashes: Any
@@ -82,7 +96,7 @@ class DrawnReference(NamedTuple):
             notes += self.notes_of([self.place_in(each, score) for each in self.ensembles])
         return f"{self.label} ({'; '.join(dict.fromkeys(notes))})" if notes else self.label
 
-    def notes_of(self, places: list[PercentileCounter]) -> list[str]:
+    def notes_of(self, places: list[Standing]) -> list[str]:
         """Given its place in each of its ensembles. One that holds for all is said once."""
         notes = []
         for place in places:
@@ -94,9 +108,8 @@ class DrawnReference(NamedTuple):
         by_ensemble = zip(self.ensembles, notes, strict=True)
         return [f"in {ensemble.label}, {note}" for ensemble, note in by_ensemble if note]
 
-    def place_in(self, ensemble: DrawnEnsemble, score: str) -> PercentileCounter:
-        own, data = data_of(ensemble.table.references[self.name]), data_of(ensemble.table)
-        return counter_for(own, data, score, data.ranked(score))
+    def place_in(self, ensemble: DrawnEnsemble, score: str) -> Standing:
+        return ensemble.analysis.standings(score)[self.name]
 
     # In grey, only their edges set these apart from an ensemble.
 
@@ -126,7 +139,7 @@ def series_of(
     given: Tables, scores: Sequence[str], figure: FigureOptions
 ) -> tuple[list[DrawnEnsemble], list[DrawnReference]]:
     """Also checks that there is something to draw."""
-    tables = _by_name(given)
+    tables = {name: analysis_of(each) for name, each in _by_name(given).items()}
     known = [*tables, *(name for table in tables.values() for name in table.references)]
     labels = as_mapping("labels", figure.labels)
     colors = _colors_by_name(figure.colors, list(tables))
@@ -142,22 +155,25 @@ def series_of(
         for (name, table), (color, *style) in zip(tables.items(), cycle(_ENSEMBLE_STYLES))
     ]
     for ensemble in ensembles:
+        ensemble.analysis.survey(map(Ranked, scores), scores)
         for score in scores:
             _require_values(ensemble, score)
     return ensembles, _references(ensembles, scores, label_of, colors)
 
 
-def _by_name(given: object) -> Mapping[str, Table]:
-    if isinstance(given, Table):
+def _by_name(given: object) -> Mapping[str, Analysed]:
+    if isinstance(given, Analysed):
         return {"": given}
     if isinstance(given, list | tuple):
         given = {f"Ensemble {number}": table for number, table in enumerate(given, 1)}
     if (
         not isinstance(given, Mapping)
         or not given
-        or not all(isinstance(x, Table) for x in given.values())
+        or not all(isinstance(x, Analysed) for x in given.values())
     ):
-        raise TypeError("A plot takes a scores.Table, or a dict of them by name.")
+        raise TypeError(
+            "A plot takes a scores.Table or what scores.summarize gives, or a dict of them by name."
+        )
     return dict(given)
 
 
@@ -177,11 +193,9 @@ def _colors_by_name(given: Any, ensembles: list[str]) -> Mapping[str, Any]:
 
 
 def _require_values(ensemble: DrawnEnsemble, score: str) -> None:
-    values = ensemble.table[score]
-    has_value = np.isfinite(values).any(axis=tuple(range(1, values.ndim)))
-    if not counting(has_value, ensemble.table.weights)[0].any():
+    if not ensemble.drawable(Ranked(score)):
         where = f" of {ensemble.label}" if ensemble.label else ""
-        weighed = "" if ensemble.table.weights is None else " and a weight over 0"
+        weighed = " and a weight over 0" if ensemble.analysis.has_weights else ""
         raise OptionError(
             f"No sample{where} has a value of {score!r}{weighed}, so there is nothing to draw."
         )
@@ -197,9 +211,9 @@ def _references(
     found: list[DrawnReference] = []
     styles = cycle(_REFERENCE_STYLES)
     for ensemble in ensembles:
-        for name, own in ensemble.table.references.items():
+        for name, own in ensemble.analysis.references.items():
             namesakes = [each for each in found if each.name == name]
-            same = [each for each in namesakes if _are_alike(each.table, own, scores)]
+            same = [each for each in namesakes if _are_alike(each.data, own, scores)]
             if same:
                 same[0].ensembles.append(ensemble)
                 continue
@@ -213,21 +227,21 @@ def _references(
     return found
 
 
-def _are_alike(one: Table, other: Table, scores: Sequence[str]) -> bool:
+def _are_alike(one: ScoreData, other: ScoreData, scores: Sequence[str]) -> bool:
     return all(
         np.array_equal(one.ranked(score), other.ranked(score), equal_nan=True) for score in scores
     )
 
 
 def is_whole(ensembles: list[DrawnEnsemble], name: str) -> bool:
-    return all(each.table[name].dtype.kind != "f" for each in ensembles)
+    return all(each.analysis.blank.score(name).dtype.kind != "f" for each in ensembles)
 
 
 def reference_lines(references: list[DrawnReference], name: str, draw: Any) -> Legend:
     """Draws a line for each at its value of a plan-wide score, which the legend places."""
     legend: Legend = []
     for reference in references:
-        value = float(reference.table[name][0])
+        value = float(reference.data.score(name)[0])
         line = draw(value, **reference.line_style())
         places = [reference.place_in(each, name) for each in reference.ensembles]
         percentiles = [

@@ -28,6 +28,7 @@ from twodelta.scores._engine.formulas import Score
 from twodelta.scores._execution.dissolving import dissolve
 from twodelta.scores._execution.lazy import dask_array
 from twodelta.scores._execution.score import score
+from twodelta.scores._execution.summarizing import summarize
 from twodelta.scores._execution.whole_ensembles import (
     DistinctCounts,
     co_occurrence,
@@ -54,6 +55,7 @@ from twodelta.scores._regions import (
     Together,
 )
 from twodelta.scores._results.comparing import Comparison
+from twodelta.scores._results.ensemble_summary import EnsembleSummary
 from twodelta.scores._results.summary import ScoreSummary
 from twodelta.scores._results.table import Table
 from twodelta.scores._shapes import (
@@ -94,6 +96,7 @@ __all__ = [
     "DistrictsPerRegion",
     "EfficiencyGap",
     "Eguia",
+    "EnsembleSummary",
     "LengthWidth",
     "LopsidedWins",
     "MaxDeviation",
@@ -132,6 +135,7 @@ __all__ = [
     "dask_array",
     "dissolve",
     "score",
+    "summarize",
 ]
 
 # A pickle names a class by its module, and only the public one is sure to stay.

@@ -22,9 +22,11 @@ from twodelta._matching.indexes import by_sample
 from twodelta._matching.selection import Select, Selection, Thinning
 from twodelta._model.samples import Numbers, indices, shifted
 from twodelta._model.weights import Weights, as_weights
+from twodelta._runtime.forks import cached_property
 from twodelta.errors import OptionError, PlanError
 from twodelta.scores._engine.scorer import ScoredLabels
 from twodelta.scores._execution.cluster import Cluster, path_of
+from twodelta.scores._execution.stored_weights import StoredWeights
 from twodelta.scores._execution.tracking import Portion
 
 _MAX_WORKERS = 1024
@@ -87,11 +89,17 @@ class Choice:
 
 @contextlib.contextmanager
 def runs_to_score(
-    source: object, reading: ReadOptions, choice: Choice, needs: Iterable[str] = ()
+    source: object,
+    reading: ReadOptions,
+    choice: Choice,
+    needs: Iterable[str] = (),
+    *,
+    streams: bool = False,
 ) -> Iterator[tuple[Runs, Cluster | None]]:
-    """`needs` are those of `Source.let_go` that the choice does not imply."""
+    """`needs` are those of `Source.let_go` that the choice does not imply. A call that `streams`
+    leaves the weights in their files, unless it is the workers who open those."""
     sources, wanted = sources_in(source), {"samples", *needs}
-    if choice.weights is True:
+    if choice.weights is True and (not streams or choice.client is not None):
         wanted.add("weights")
     if not choice.keeps_all:
         wanted.add("labels")
@@ -116,7 +124,13 @@ class ChosenSamples:
         self.chosen = self.runs.chosen()
         self.runs.warn_of_emptied_runs(self.chosen)
         self.n_rows = len(self.chosen.samples)
-        self.weights = self._weights()
+        self._stored: StoredWeights | None = None
+        self._given = None if isinstance(choice.weights, bool) else self._checked(choice.weights)
+        if choice.weights is True and any(
+            each.annotations.weights is not None for each in self.sources
+        ):
+            stored = StoredWeights(self.portions(), [run.wanted for run in self.chosen.runs])
+            self._stored = stored if any((each != 1).any() for each in stored.pieces()) else None
         for source in self.sources:  # a score does not depend on what its districts are called
             losses = source.annotations.misleading_losses(["label_names", "weights"])
             warn_of_losses(losses, "the result")
@@ -132,11 +146,28 @@ class ChosenSamples:
                 "samples.",
             )
 
-    def _weights(self) -> Weights | None:
-        given = self.choice.weights
-        if isinstance(given, bool):
-            stored = self.runs.weights(self.chosen) if given else None
-            return None if stored is None or (stored == 1).all() else stored
+    @property
+    def has_weights(self) -> bool:
+        return self._stored is not None or self._given is not None
+
+    @cached_property
+    def weights(self) -> Weights | None:
+        """Of all the rows."""
+        return self._given if self._stored is None else self.runs.weights(self.chosen)
+
+    def pieces_of_weights(self) -> Iterator[Weights]:
+        """The same, if there are any and the rows are in the order of the sources."""
+        if self._stored is not None:
+            yield from self._stored.pieces()
+        elif self._given is not None:
+            yield self._given
+
+    @property
+    def mean_weight(self) -> float:
+        """By which to divide them, should the rows be pooled with others."""
+        return 1.0 if self._stored is None else self._stored.mean
+
+    def _checked(self, given: ArrayLike) -> Weights:
         n_samples = sum(source.n_known for source in self.sources)
         whole = [range(len(run.extent)) for run in self.chosen.runs]
         numberings = [range(n_samples)], whole, [self.places()], self.within_runs()
@@ -151,7 +182,7 @@ class ChosenSamples:
 
     def weights_for_the_record(self) -> dict[str, str]:
         if self.choice.weights is True:
-            return {} if self.weights is None else {"weights": "stored"}
+            return {"weights": "stored"} if self.has_weights else {}
         return {"weights": "ignored" if self.choice.weights is False else "given"}
 
     def places(self) -> NDArray[np.int64]:

@@ -25,14 +25,14 @@ _TASK_BYTES = 1 << 25
 _TASKS_PER_THREAD = 2
 
 
-def _run(pickled_task: bytes, options: ReadOptions, *shared: object) -> tuple[Any, list[Warning]]:
+def _run(pickled_task: bytes, *shared: object) -> tuple[Any, list[Warning]]:
     """On a worker. Returns the result and the warnings."""
     function, arguments = pickle.loads(pickled_task)
     with held_back() as warnings:
-        return function(options, *arguments, *shared), warnings
+        return function(*arguments, *shared), warnings
 
 
-def _open(options: ReadOptions, path: str, is_graph_given: bool, needs: set[str]) -> bytes:
+def _open(path: str, is_graph_given: bool, needs: set[str], options: ReadOptions) -> bytes:
     import cloudpickle
 
     with contextlib.closing(source_of(path, options, is_graph_given)) as source:
@@ -50,10 +50,18 @@ def _open(options: ReadOptions, path: str, is_graph_given: bool, needs: set[str]
     return bytes(cloudpickle.dumps(source))
 
 
-def _apply(options: ReadOptions, function: Callable[..., T], portion: Portion, *more: Any) -> T:
+@contextlib.contextmanager
+def at_rest(portion: Portion, options: ReadOptions) -> Iterator[None]:
+    """On a worker, which has to do again what the one that opened the source did."""
     with contextlib.closing(portion.source):
         portion.source.apply_map(options, None)
-        return function(portion, *more)
+        yield
+
+
+def _apply(function: Callable[..., T], portion: Portion, *more: Any) -> T:
+    """The options come last."""
+    with at_rest(portion, more[-1]):
+        return function(portion, *more[:-1])
 
 
 def _score(portion: Portion, labels: ScoredLabels, scorer: Scorer) -> list[ScoreBatch]:
@@ -76,6 +84,11 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
         self.n_tasks = self._tasks_wanted()
+        self.options = ReadOptions()  # that the workers open the sources with
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._client.status == "running")
 
     def _shared(self, value: object) -> Any:
         """For what every task needs, and so is sent to each worker once."""
@@ -91,13 +104,13 @@ class Cluster:
     def _results(
         self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]], *shared: object
     ) -> Generator[tuple[T, list[Warning]], None, None]:
-        """The result and warnings of each `function(options, *call, *shared)`, in order."""
+        """The result and warnings of each `function(*call, *shared)`, in order."""
         pending: collections.deque[Any] = collections.deque()
         try:
             for arguments in calls:
                 # Pickled, since Dask would take tuples and dataclasses apart in search of tasks.
                 task = pickle.dumps((function, arguments))
-                pending.append(self._client.submit(_run, task, self._options, *shared, pure=False))
+                pending.append(self._client.submit(_run, task, *shared, pure=False))
                 # Workers that join later, as a batch system's do, widen the window.
                 if len(pending) > self.n_tasks:
                     self.n_tasks = self._tasks_wanted()
@@ -114,9 +127,9 @@ class Cluster:
         self, paths: list[str], options: ReadOptions, is_graph_given: bool, needs: set[str]
     ) -> Iterator[Source]:
         """Each is surveyed too. This comes before any other work."""
-        self._options = self._shared(options)
+        self.options, self._shared_options = options, self._shared(options)
         calls = [(path, is_graph_given, needs) for path in paths]
-        for pickled, warnings in self._results(_open, calls):
+        for pickled, warnings in self._results(_open, calls, self._shared_options):
             for warning in warnings:
                 give(warning)
             yield pickle.loads(pickled)
@@ -138,5 +151,12 @@ class Cluster:
             (function, Portion(source.without_annotations(), parts), *more)
             for (source, parts), *more in calls
         )
-        for result, _ in self._results(_apply, sent, *shared):
+        for result, _ in self._results(_apply, sent, *shared, self._shared_options):
+            yield result
+
+    def map(
+        self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]], *shared: object
+    ) -> Generator[T, None, None]:
+        """Each `function(*call, *shared)`, in order."""
+        for result, _ in self._results(function, calls, *map(self._shared, shared)):
             yield result

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from twodelta._ensemble.given_shapes import given_shapes, measurable
 from twodelta._ensemble.references import (
@@ -24,6 +24,7 @@ from twodelta._model.annotations import Annotations
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.options import as_mapping
 from twodelta._version import __version__
+from twodelta.scores._custom import OfPlans
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.scorer import (
     ScoreBatch,
@@ -48,9 +49,10 @@ from twodelta.scores._execution.references import (
     to_score,
 )
 from twodelta.scores._execution.stored_columns import ChosenColumns, computed_among
-from twodelta.scores._execution.tracking import score_portions
+from twodelta.scores._execution.tracking import Portion, score_portions
 from twodelta.scores._population import refuse_unused_seats
 from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.graph_marks import marks_of
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.origin import Origin, is_own_graph
 from twodelta.scores._results.provenance import Provenance, options_for_the_record
@@ -100,7 +102,7 @@ def scoring_job(
     surveys: bool,
     scores_for: Callable[[Runs], Mapping[str, Score]] | None = None,
 ) -> Iterator["ScoringJob"]:
-    """A job that `surveys` knows all its labels before it scores a sample.
+    """A job that `surveys` knows all its labels before it scores a sample, and so can stream.
 
     `scores_for` gives the scores, where those depend on what the sources store.
     """
@@ -113,7 +115,7 @@ def scoring_job(
         # A sampler is not started until the scores are known to be sound.
         header = Annotations(graph=reading.graph, unassigned=reading.unassigned)
         prepared = prepare(header, scoring, reading)
-    with runs_to_score(source, reading, choice, needs) as (runs, cluster):
+    with runs_to_score(source, reading, choice, needs, streams=surveys) as (runs, cluster):
         if scores_for:
             scoring = replace(scoring, scores=scores_for(runs))
         # Nor is a long text file read to its end.
@@ -133,6 +135,7 @@ class _Prepared(NamedTuple):
     scorer: Scorer
     references: Callable[[Annotations], dict[str, ReferencePlan]]
     shapes: NodeShapes | None
+    graph_marks: dict[str, Any]
 
 
 def _origin_of(runs: Runs, prepared: _Prepared, reading: ReadOptions) -> Origin | None:
@@ -169,10 +172,11 @@ class ScoringJob:
         reading: ReadOptions,
         origin: Origin | None = None,
     ) -> None:
-        self.samples, self._scorer, self.origin = samples, prepared.scorer, origin
-        self._cluster, self._scoring, self._reading = cluster, scoring, reading
+        self.samples, self.scorer, self.origin = samples, prepared.scorer, origin
+        self.cluster, self._scoring, self._reading = cluster, scoring, reading
+        self._graph_marks = prepared.graph_marks
         self.samples.within_runs()  # which refuses rows that make no table
-        self._columns = ChosenColumns(scoring.scores, samples)
+        self.columns = ChosenColumns(scoring.scores, samples)
         header, is_stored = self.samples.header, scoring.references is None
         self._references = to_score(header, header) if is_stored else prepared.references(header)
         for name, reference in self._references.items():
@@ -181,20 +185,20 @@ class ScoringJob:
 
     def _labels_of_all_plans(self) -> Iterator[ScoredLabels]:
         """First those that need no survey."""
-        labels = self._labels()
+        labels = self.labels()
         yield labels
         yield from (each.labels_beside(labels) for each in self._references.values())
         if self.samples.survey():
-            yield self._labels()
+            yield self.labels()
 
-    def _labels(self) -> ScoredLabels:
+    def labels(self) -> ScoredLabels:
         labels = self.samples.labels()
-        check_size(self.samples.n_nodes, len(labels.districts), self._scorer.most_regions)
+        check_size(self.samples.n_nodes, len(labels.districts), self.scorer.most_regions)
         return labels
 
     def layout(self) -> ScoreLayout:
-        labels = self._labels()
-        return ScoreLayout(labels.districts, labels.names, self._scorer.regions())
+        labels = self.labels()
+        return ScoreLayout(labels.districts, labels.names, self.scorer.regions())
 
     def provenance(self) -> Provenance:
         samples, scoring, reading = self.samples, self._scoring, self._reading
@@ -221,17 +225,26 @@ class ScoringJob:
             options=options_for_the_record(options) | samples.weights_for_the_record(),
             selection=samples.choice.for_the_record(),
             scores={
-                name: self._scorer.definitions.get(name, repr(score))
+                name: self.scorer.definitions.get(name, repr(score))
                 for name, score in scoring.scores.items()
             },
+            graph={"nodes": samples.n_nodes} | self._graph_marks,
+            mean_weight=samples.mean_weight,
         ).without_folders()
 
     def empty_batch(self) -> ScoreBatch:
-        engine = self._scorer.engine(self.samples.n_nodes, self._labels())
-        return self._with_columns(0, self._scorer.batch(engine, range(0)))
+        engine = self.scorer.engine(self.samples.n_nodes, self.labels())
+        return self._with_columns(0, self.scorer.batch(engine, range(0)))
+
+    def first_batch(self) -> ScoreBatch:
+        """Of the first sample alone. It takes one to learn what a user's function gives."""
+        source, parts = self.samples.portions()[0]
+        portions = [Portion(source, [parts[0][:1]])]
+        [batch] = self._results(self.scorer, self._with_columns, portions)
+        return batch
 
     def _with_columns(self, first_row: int, batch: ScoreBatch) -> ScoreBatch:
-        values = self._columns.beside(batch.values, first_row, len(batch.samples))
+        values = self.columns.beside(batch.values, first_row, len(batch.samples))
         return batch._replace(values=values)
 
     def references(self) -> dict[str, ScoreData]:
@@ -240,7 +253,7 @@ class ScoringJob:
         with_gaps = None if header.unassigned is None else batches
         people = PeopleOfSamples(header.graph, self._scoring.fill, shape, with_gaps)
         return {
-            name: self._columns.beside_reference(each.scored(self._scorer, self._labels(), people))
+            name: self.columns.beside_reference(each.scored(self.scorer, self.labels(), people))
             for name, each in self._references.items()
         }
 
@@ -248,18 +261,22 @@ class ScoringJob:
         """What `deliver(first row, batch)` returns, for the samples once each and as they are
         stored. Workers may call it out of order."""
         return self._results(
-            self._scorer, lambda row, batch: deliver(row, self._with_columns(row, batch))
+            self.scorer, lambda row, batch: deliver(row, self._with_columns(row, batch))
         )
 
     def _results(
-        self, scorer: Scorer, deliver: Callable[[int, ScoreBatch], T]
+        self,
+        scorer: Scorer,
+        deliver: Callable[[int, ScoreBatch], T],
+        portions: list[Portion] | None = None,
     ) -> Generator[T, None, None]:
-        labels, samples = self._labels(), self.samples
-        n_nodes, portions, workers = samples.n_nodes, samples.portions(), samples.choice.workers
+        labels, samples = self.labels(), self.samples
+        n_nodes, workers = samples.n_nodes, samples.choice.workers
+        portions = portions or samples.portions()
         if workers > 1:
             yield from threads.spread(scorer, n_nodes, labels, portions, deliver, workers)
-        elif self._cluster:
-            yield from threads.delivered(self._cluster.batches(scorer, portions, labels), deliver)
+        elif self.cluster:
+            yield from threads.delivered(self.cluster.batches(scorer, portions, labels), deliver)
         else:
             yield from threads.delivered(score_portions(scorer, n_nodes, portions, labels), deliver)
 
@@ -314,7 +331,12 @@ def prepare(
         both = to_score(found, plans) | on_own_units
         return {name: both[name] for name in given}
 
-    return _Prepared(scorer, references, shapes)
+    marks = marks_of(
+        None if header.graph is None else measures.columns,
+        None if measures.shapes_in_use() is None else measures.shapes.areas,
+        goes_by_order=any(isinstance(each, OfPlans) for each in scores.values()),
+    )
+    return _Prepared(scorer, references, shapes, marks)
 
 
 def _fill_for(

@@ -1,8 +1,8 @@
-"""twodelta.score, and a job's rows as a table or, so that memory stays flat, a batch at a time."""
+"""twodelta.score, and a job's rows as a table."""
 
 import contextlib
 import threading
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._engine.scorer import ScoreBatch, check_scores
 from twodelta.scores._execution.chosen import Choice
 from twodelta.scores._execution.job import Scoring, ScoringJob, scoring_job
-from twodelta.scores._results.data import ScoreData, ScoreRows
+from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.table import Table
 
 
@@ -146,34 +146,16 @@ class _ResultArrays:
         rows = slice(first_row, first_row + len(batch.samples))
         self.is_present[rows] = batch.is_present
         for name, values in batch.values.items():
-            first = self.values[name]
-            # A user's function may change its mind, and a cast would then change its values.
-            if (values.dtype, values.ndim) != (first.dtype, first.ndim):
-                raise TypeError(
-                    f"The score {name!r} gave {first.ndim}-D {first.dtype} for one batch and "
-                    f"{values.ndim}-D {values.dtype} for another. Have it give one type, such as "
-                    "with .astype(float)."
-                )
-            first[rows] = values
+            require_same_type(name, self.values[name], values)
+            self.values[name][rows] = values
         return len(batch.samples)
 
 
-def stream(job: ScoringJob) -> Generator[ScoreRows, None, None]:
-    """At least one batch, if only of no rows. The job has surveyed, so its columns are final."""
-    samples, n_done = job.samples, 0
-    if samples.chosen.order is not None or samples.n_rows == 0:
-        yield _score_all(job).rows()
-        return
-    progress.follow(" samples", lambda: (n_done, samples.n_rows))
-    first_rows = np.cumsum([0, *map(len, samples.within_runs())])[:-1]
-    starts = np.array([run.extent.start for run in samples.chosen.runs])
-
-    # Workers finish out of order, so they only hand their batches back.
-    with contextlib.closing(job.results(lambda _, batch: batch)) as batches:
-        for batch in batches:
-            rows = np.arange(n_done, n_done + len(batch.samples))
-            runs = first_rows.searchsorted(rows, "right") - 1
-            weights = None if samples.weights is None else samples.weights[rows]
-            within_run = indices(batch.samples) - starts[runs]
-            yield ScoreRows(runs, within_run, batch.values, batch.is_present, weights)
-            n_done += len(rows)
+def require_same_type(name: str, first: Values, values: Values) -> None:
+    """A user's function may change its mind, and a cast would then change its values."""
+    if (values.dtype, values.ndim) != (first.dtype, first.ndim):
+        raise TypeError(
+            f"The score {name!r} gave {first.ndim}-D {first.dtype} for one batch and "
+            f"{values.ndim}-D {values.dtype} for another. Have it give one type, such as "
+            "with .astype(float)."
+        )

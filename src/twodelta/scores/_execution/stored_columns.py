@@ -53,12 +53,17 @@ class ChosenColumns:
             if isinstance(each, Column)
         }
 
-    def beside(self, computed: Mapping[str, Values], start: int, n_rows: int) -> dict[str, Values]:
-        """All the scores of these rows, which count the samples once each and as they rise."""
-        values = dict(computed)
+    def between(self, start: int, n_rows: int) -> dict[str, Values]:
+        """Those of these rows, which count the samples once each and as they rise."""
+        values = {}
         for name, column in self._columns.items():
             bits = column.values_between(start, start + n_rows)
             values[name] = bits.view(np.float64) if column.is_float else bits
+        return values
+
+    def beside(self, computed: Mapping[str, Values], start: int, n_rows: int) -> dict[str, Values]:
+        """All the scores of these rows."""
+        values = {**computed, **self.between(start, n_rows)}
         return {name: values[name] for name in self._order}
 
     def beside_reference(self, computed: ScoreData) -> ScoreData:

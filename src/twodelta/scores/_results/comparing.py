@@ -1,18 +1,19 @@
 """Where a reference plan's score falls among the samples'."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from twodelta._model.weights import Weights
-from twodelta.errors import OptionError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Values
-from twodelta.scores._results.data import ScoreData, chunks_of
-from twodelta.scores._results.intervals import percentile_interval
-from twodelta.scores._results.statistics import scale_of
+from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.intervals import Interval, sides_of
+from twodelta.scores._results.passes.columns import Census, Ranked
+from twodelta.scores._results.passes.scan import Reduction, RowBatch
+from twodelta.scores._results.passes.sums import Weighed
 
 # Floats this near count as equal. Plans that tie on paper, as all that a party sweeps do on the
 # efficiency gap, may differ in their last bits.
@@ -51,54 +52,81 @@ class Comparison:
     note: Any = ""
 
 
-class PercentileCounter:
-    """Where one score of a reference falls among the samples added so far.
+class Comparable:
+    """A view of one score, as it is set against a reference's `value`.
 
-    `all_weights` include those that will be added, and set a scale at which no sum overflows.
+    That value stands for those that tie with it, and NaN for the samples that have a value in
+    another number of districts.
     """
 
-    def __init__(self, reference: ScoreData, name: str, all_weights: Weights | None) -> None:
-        self._exponent = 0 if all_weights is None else scale_of(all_weights)
-        self._unlike = reference.unlike.get(name, "")
-        self._n_districts = int(reference.is_present[0].sum())
-        self.is_by_rank = reference.has_districts(name)
+    def __init__(self, reference: ScoreData, name: str) -> None:
+        self.name, self.is_by_rank = name, reference.has_districts(name)
         self.value = reference.ranked(name)[0, ...]
         self._is_float = reference.score(name).dtype.kind == "f"
         if self.is_by_rank:
-            self._n_ranks = _n_known(self.value)
-            self.value = self.value[..., : self._n_ranks.max(initial=1)]
-        self._counts = np.zeros((4, *self.value.shape), np.int64)  # below, equal, above and NaN
-        self._weights = np.zeros(self._counts.shape)
-        self._by_districts: Counter[int] = Counter()  # the weight of the samples with so many
-        self._n_samples = 0
+            self.n_ranks = np.asarray(np.count_nonzero(~np.isnan(self.value), axis=-1))
+            self.value = self.value[..., : self.n_ranks.max(initial=1)]
 
-    def comparable(self, ranked: Values) -> Values:
-        """With the reference's value for those that tie with it, and NaN for the samples that
-        have a value in another number of districts."""
-        values = self._with_its_ranks(ranked) if self.is_by_rank else ranked
+    def __call__(self, batch: RowBatch) -> Values:
+        values, value = batch.view(Ranked(self.name)), self.value[..., np.newaxis]
+        if self.is_by_rank:
+            values = self._with_its_ranks(values)
         if not self._is_float:
             return values
-        return np.where(np.isclose(values, self.value, rtol=_TIE, atol=0), self.value, values)
+        with np.errstate(invalid="ignore"):  # from an infinite value
+            is_tie = np.abs(values - value) <= _TIE * np.abs(np.where(np.isinf(value), 0, value))
+        return np.where(is_tie, value, values)
 
     def _with_its_ranks(self, ranked: Values) -> Values:
         n_ranks = self.value.shape[-1]
-        if ranked.shape[-1] < n_ranks:
-            return np.full((len(ranked), *self.value.shape), np.nan)
-        is_alike = _n_known(ranked) == self._n_ranks
-        return np.where(is_alike[..., np.newaxis], ranked[..., :n_ranks], np.nan)
+        if ranked.shape[-2] < n_ranks:
+            return np.full((*self.value.shape, ranked.shape[-1]), np.nan)
+        is_alike = np.count_nonzero(~np.isnan(ranked), axis=-2) == self.n_ranks[..., np.newaxis]
+        ranked = ranked[..., :n_ranks, :]
+        return ranked if is_alike.all() else np.where(is_alike[..., np.newaxis, :], ranked, np.nan)
 
-    def add(self, ranked: Values, is_present: Values, weights: Weights | None) -> None:
-        self._n_samples += len(ranked)
-        for rows in chunks_of(ranked):
-            own = None if weights is None else np.ldexp(weights[rows], self._exponent)
-            by_districts = np.bincount(_rows.count(is_present[rows]), own)
-            self._by_districts.update({n: w for n, w in enumerate(by_districts.tolist()) if w})
-            values, value = self.comparable(ranked[rows]), self.value
-            sides = values < value, values == value, values > value, np.isnan(values)
-            for side, is_so in enumerate(sides):
-                count = is_so.sum(axis=0)
-                self._counts[side] += count
-                self._weights[side] += count if own is None else (is_so.T * own).T.sum(axis=0)
+
+class Sides(Reduction):
+    """The samples that lie below a reference, at it and above it, and those with no value."""
+
+    def __init__(self, view: Comparable, *, has_weights: bool) -> None:
+        self.view = view
+        self._found = Weighed(4 * view.value.size, has_weights=has_weights)
+
+    def add(self, batch: RowBatch) -> None:
+        values = batch.view(self.view).reshape(-1, batch.n_rows)
+        groups = 4 * np.arange(len(values))[:, np.newaxis]
+        groups = groups + sides_of(values, self.view.value.reshape(-1, 1))
+        weights = batch.rows.weights
+        self._found.add(groups.ravel(), None if weights is None else np.tile(weights, len(values)))
+
+    def merge(self, other: Self) -> None:
+        self._found.merge(other._found)
+
+    def totals(self) -> tuple[Values, Values]:
+        """The counts and the weights, by side. Nothing lies to any side of no value."""
+        value = self.view.value
+        counts, weights = (
+            np.moveaxis(each.reshape(*value.shape, 4), -1, 0).copy()
+            for each in (self._found.counts, self._found.weights())
+        )
+        counts[:3] *= ~np.isnan(value)
+        weights[:3] *= ~np.isnan(value)
+        return counts, weights
+
+
+class Standing:
+    """Where one score of a reference falls among the samples."""
+
+    def __init__(self, reference: ScoreData, sides: Sides, census: Census) -> None:
+        self.view, self.value, self.is_by_rank = sides.view, sides.view.value, sides.view.is_by_rank
+        self._unlike = reference.unlike.get(sides.view.name, "")
+        self._n_districts = int(reference.is_present[0].sum())
+        self._counts, self._weights = sides.totals()
+        weights = enumerate(census.by_districts.weights().tolist())
+        # The weight of the samples with so many.
+        self._by_districts = Counter({n: weight for n, weight in weights if weight})
+        self._n_samples = census.n_rows
 
     @property
     def why_unlike(self) -> str:
@@ -143,8 +171,8 @@ class PercentileCounter:
         if not self._by_districts:
             return "no sample has any weight" if self._n_samples else "there are no samples"
         samples = f"{n_missing:,} of {self._n_samples:,} samples"
-        if self.is_by_rank and self._n_ranks[index[:-1]] < self._n_districts:
-            n_ranks = self._n_ranks[index[:-1]]
+        if self.is_by_rank and self.view.n_ranks[index[:-1]] < self._n_districts:
+            n_ranks = self.view.n_ranks[index[:-1]]
             return (
                 f"it has no value in some districts, and {samples} do not have {n_ranks:,} values"
             )
@@ -154,56 +182,26 @@ class PercentileCounter:
             samples += ", with most of the weight,"
         return f"{samples} have no value" + " in some district" * self.is_by_rank
 
-
-def _n_known(ranked: Values) -> Values:
-    return np.asarray(np.count_nonzero(~np.isnan(ranked), axis=-1))
-
-
-def counter_for(
-    reference: ScoreData, data: ScoreData, name: str, ranked: Values
-) -> PercentileCounter:
-    """`ranked` is that score of the data."""
-    counter = PercentileCounter(reference, name, data.weights)
-    counter.add(ranked, data.is_present, data.weights)
-    return counter
-
-
-def compare(
-    data: ScoreData, references: dict[str, ScoreData], name: str, confidence: float
-) -> dict[str, Comparison]:
-    if not 0.5 <= confidence <= 0.999:
-        raise OptionError(f"confidence is a share from 0.5 to 0.999, not {confidence!r}.")
-    ranked, runs = data.ranked(name), data.rows_of_runs()
-    comparisons = {}
-    for reference_name, reference in references.items():
-        counter = counter_for(reference, data, name, ranked)
-        values, percentile = counter.comparable(ranked), counter.percentile
-        found, notes = np.full((3, *counter.value.shape), np.nan), counter.notes.astype(object)
-        for index in map(tuple, np.argwhere(~np.isnan(percentile))):
-            interval = percentile_interval(
-                np.ascontiguousarray(values[:, *index]),
-                counter.value[index],
-                data.weights,
-                runs,
-                confidence,
-            )
-            found[:, *index] = interval.low, interval.high, interval.ess
+    def comparison(self, intervals: Mapping[tuple[int, ...], Interval]) -> Comparison:
+        """Given the interval of each value that has a percentile."""
+        found, notes = np.full((*self.value.shape, 3), np.nan), self.notes.astype(object)
+        for index, interval in intervals.items():
+            found[index] = interval.low, interval.high, interval.ess
             if interval.runs_disagree:
                 notes[index] = "; ".join(filter(None, [notes[index], _RUNS_DISAGREE]))
-        low, high, size = map(plain, found)
-        below, equal, above, missing = map(plain, counter.counts)
-        comparisons[reference_name] = Comparison(
-            value=plain(counter.value),
+        low, high, size = map(plain, np.moveaxis(found, -1, 0))
+        below, equal, above, missing = map(plain, self.counts)
+        return Comparison(
+            value=plain(self.value.copy()),
             below=below,
             equal=equal,
             above=above,
-            percentile=plain(percentile),
+            percentile=plain(self.percentile),
             interval=(low, high),
             ess=size,
             missing=missing,
             note=plain(notes.astype(str)),
         )
-    return comparisons
 
 
 def plain(values: Values) -> Any:

@@ -4,7 +4,9 @@ import contextlib
 import math
 import operator
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +14,11 @@ import numpy as np
 from twodelta._matching.labels import names_as_text
 from twodelta._model.columns import district_column
 from twodelta.errors import OptionError
+from twodelta.scores._custom import name_of_function
 from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.layout import ScoreLayout
+from twodelta.scores._results.passes.scan import Scan
 from twodelta.scores._results.table import Table
 from twodelta.scores._stored import Column
 
@@ -83,11 +87,36 @@ def _parse_number(text: str) -> float:
     )
 
 
-class Conditions:
-    """A sample has to meet them all. `spell` reads a text as a score."""
+def _as_no_score(text: str) -> Spelling:
+    return Spelling(text, None, f"A condition names {text!r}, which is none of the scores.")
 
-    def __init__(self, texts: Iterable[str], spell: Callable[[str], Spelling]) -> None:
-        self.each, self._spell = list(map(_parse, texts)), spell
+
+class Conditions:
+    """A sample has to meet them all. `spell` reads a text as a score.
+
+    Each is text, or a function of a table as for `Table.where`.
+    """
+
+    def __init__(
+        self, given: Iterable[object], spell: Callable[[str], Spelling] = _as_no_score
+    ) -> None:
+        self.each: list[Condition] = []
+        self._functions: list[Callable[[Table], Any]] = []
+        self._spell = spell
+        for each in given:
+            if isinstance(each, str):
+                self.each.append(_parse(each))
+            elif callable(each):
+                self._functions.append(each)
+            else:
+                raise OptionError(
+                    "where is a condition such as 'cuts < 600', a function of a table, or a list "
+                    f"of those, and not {each!r:.60}.",
+                    remedy="Give a mask as `select=`.",
+                )
+
+    def may_need(self, score: str) -> bool:
+        return bool(self._functions) or any(_is_column_of(each.column, score) for each in self.each)
 
     def beyond(self, known: Collection[str]) -> dict[str, Spelling]:
         """The conditions' columns that are of none of these scores, each with its score."""
@@ -107,17 +136,53 @@ class Conditions:
             mask &= condition.holds_for(_column(condition.column, rows, layout))
         return mask
 
-    def for_the_record(self) -> dict[str, str]:
-        return {"where": " and ".join(condition.text for condition in self.each)}
+    def applied_to(self, scan: Scan, shown: Sequence[str]) -> Scan:
+        """With the rows that meet them, and just these scores."""
+        blank, texts = scan.blank.only(shown), [condition.text for condition in self.each]
+        if texts := texts + list(map(name_of_function, self._functions)):
+            record = blank.provenance.with_selection({"where": " and ".join(texts)})
+            blank = replace(blank, provenance=record)
+        self.mask_of(scan.blank.rows(), scan.blank.layout)  # which refuses an unknown column now
+        keep = partial(self._kept, scan.blank.layout, scan.references, shown)
+        references = {name: each.only(shown) for name, each in scan.references.items()}
+        return scan.changed(keep, blank=blank, references=references)
 
-    def table_of(
-        self, data: ScoreData, references: dict[str, ScoreData], shown: Sequence[str]
-    ) -> Table:
-        """Of the rows that meet them, with just these scores."""
+    def _kept(
+        self,
+        layout: ScoreLayout,
+        references: Mapping[str, ScoreData],
+        shown: Sequence[str],
+        rows: ScoreRows,
+    ) -> ScoreRows:
         if self.each:
-            data = data.where(self.mask_of(data.rows(), data.layout), self.for_the_record())
-        kept = {name: each.only(shown) for name, each in references.items()}
-        return Table(data.only(shown), kept)
+            rows = rows.take(self.mask_of(rows, layout))
+        for function in self._functions:
+            if len(rows.samples):
+                rows = rows.take(_mask_by(function, rows, layout, references))
+        return rows._replace(values={name: rows.values[name] for name in shown})
+
+
+def _mask_by(
+    function: Callable[[Table], Any],
+    rows: ScoreRows,
+    layout: ScoreLayout,
+    references: Mapping[str, ScoreData],
+) -> Values:
+    def mask_of(part: slice) -> Values:
+        _, samples, values, is_present, weights = rows.take(part)
+        data = ScoreData(values, is_present, layout, [samples], weights)
+        return data.as_mask(function(Table(data, references)))
+
+    # No batch is the whole table, so a function that looks at other rows would go wrong unseen.
+    mask, n_rows = mask_of(slice(None)), len(rows.samples)
+    for part in slice(1), slice(n_rows // 2, None), slice(n_rows - 1, None):
+        if not np.array_equal(mask_of(part), mask[part]):
+            raise OptionError(
+                f"The condition {name_of_function(function)} gives a row another answer beside "
+                "other rows, and it gets only a batch at a time.",
+                remedy="Work out any mean or quantile beforehand, and compare with that number.",
+            )
+    return mask
 
 
 def _is_column_of(column: str, score: str) -> bool:

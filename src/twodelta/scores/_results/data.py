@@ -1,6 +1,7 @@
 """A table's arrays, and what can be done to them without regard to references or statistics."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -9,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._matching.indexes import require_same_samples
-from twodelta._matching.selection import Thinning
-from twodelta._model.samples import Numbers, indices, places_of, spelt
+from twodelta._model.samples import Numbers, indices, spelt
 from twodelta._model.weights import Weights
+from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.provenance import Provenance
@@ -55,6 +56,30 @@ class ScoreRows(NamedTuple):
         )
 
 
+class Numbering:
+    """The run and the sample of each row, given each run's samples from `first_run` on."""
+
+    def __init__(self, wanted: Sequence[Numbers], first_run: int = 0) -> None:
+        self._wanted, self._first_run = wanted, first_run
+        self._starts = list(accumulate(map(len, wanted), initial=0))
+
+    def between(self, start: int, stop: int) -> "Numbering":
+        first = bisect_right(self._starts, start) - 1
+        runs = range(first, min(bisect_left(self._starts, stop), len(self._wanted)))
+        wanted = [
+            self._wanted[run][max(0, start - self._starts[run]) : stop - self._starts[run]]
+            for run in runs
+        ]
+        return Numbering(wanted, self._first_run + first)
+
+    def runs(self) -> NDArray[np.int64]:
+        runs = self._first_run + np.arange(len(self._wanted))
+        return runs.repeat(np.diff(self._starts))
+
+    def samples(self) -> NDArray[np.int64]:
+        return np.concatenate([np.empty(0, np.int64), *map(indices, self._wanted)])
+
+
 @dataclass(frozen=True, eq=False)
 class ScoreData:
     """The rows of each run lie together. A reference has one row."""
@@ -94,15 +119,28 @@ class ScoreData:
         return len(self.is_present)
 
     def samples(self) -> NDArray[np.int64]:
-        return np.concatenate([indices(each) for each in self.wanted])
+        return Numbering(self.wanted).samples()
 
     def rows_of_runs(self) -> list[slice]:
         starts = accumulate(map(len, self.wanted), initial=0)
         return [slice(start, stop) for start, stop in pairwise(starts)]
 
     def rows(self) -> ScoreRows:
-        runs = np.repeat(np.arange(len(self.wanted)), list(map(len, self.wanted)))
-        return ScoreRows(runs, self.samples(), self.values, self.is_present, self.weights)
+        return self._rows_at(slice(None), Numbering(self.wanted))
+
+    def _rows_at(self, rows: slice, numbering: Numbering) -> ScoreRows:
+        part = self._part(rows, (), self.provenance)
+        runs, samples = numbering.runs(), numbering.samples()
+        return ScoreRows(runs, samples, part.values, part.is_present, part.weights)
+
+    def batches(self, size: int) -> Generator[ScoreRows, None, None]:
+        numbering = Numbering(self.wanted)
+        for start in range(0, self.n_samples, size):
+            yield self._rows_at(slice(start, start + size), numbering.between(start, start + size))
+
+    def blank(self) -> "ScoreData":
+        """With no rows, and so no hold on the arrays."""
+        return self._part(np.empty(0, np.intp), [range(0)] * len(self.wanted), self.provenance)
 
     def score(self, name: str) -> Values:
         if name not in self.values:
@@ -116,16 +154,21 @@ class ScoreData:
         """As floats, with NaN for an absent district."""
         values = self.score(name)
         if self.has_districts(name):
-            return _where_present(values, self.is_present)
+            values = _where_present(values, self.is_present)
         return values.astype(np.float64)
 
     def ranked(self, name: str) -> Values:
+        """The present districts' values in rising order, then NaN.
+
+        Labels mean nothing from one plan to another, so this is how districts are compared.
+        """
         values = self.score(name)
         if not self.has_districts(name):
             return values
         out = np.empty(values.shape)
-        for rows in chunks_of(values):
-            out[rows] = by_rank(values[rows], self.is_present[rows])
+        for rows in _chunks_of(values):
+            out[rows] = _where_present(values[rows], self.is_present[rows])
+            out[rows].sort()
         return out
 
     def runs(self) -> list["ScoreData"]:
@@ -145,18 +188,21 @@ class ScoreData:
             step["samples"] = [spelt(each) if len(each) else "" for each in wanted]
         return self._part(mask, wanted, self.provenance.with_selection(step))
 
-    def thinned(self, thinning: Thinning) -> "ScoreData":
-        """It counts the rows of each run."""
-        if thinning.keeps_all:
-            return self
-        is_kept = np.zeros(self.n_samples, bool)
-        for rows in self.rows_of_runs():
-            is_kept[indices(thinning.within(range(rows.start, rows.stop)))] = True
-        return self.where(is_kept, thinning.as_given())
-
     def require_own_order(self, given: Any) -> None:
         """Of a value for each row."""
         require_same_samples(given, self.wanted)
+
+    def as_mask(self, given: Any) -> NDArray[np.bool_]:
+        """What a caller gives to say which rows to keep."""
+        self.require_own_order(given)
+        mask = np.asarray(given)
+        if mask.dtype != bool or mask.shape != (self.n_samples,):
+            hint = " For districts, add .all(axis=1) or .any(axis=1)." if mask.ndim > 1 else ""
+            raise OptionError(
+                f"where takes True or False for each of the {self.n_samples:,} rows, such as "
+                f"table['cuts'] < 600, not {mask.dtype} of shape {mask.shape}.{hint}"
+            )
+        return mask
 
     def _part(
         self, rows: Values | slice, wanted: Sequence[Numbers], provenance: Provenance
@@ -200,33 +246,21 @@ class ScoreData:
         values = {name: self.score(name) for name in names}
         return replace(self, values=values, layout=replace(self.layout, regions=regions))
 
-    def places(self) -> NDArray[np.int64]:
-        """Of the rows, among all the samples of one source after another."""
-        sizes = [source["samples"] for source in self.provenance.require_sources()]
-        by_run = zip(self.provenance.start_of_run, self.wanted, strict=True)
-        in_source = [start + indices(samples) for start, samples in by_run]
-        return places_of(sizes, self.provenance.source_of_run, in_source)
-
     def mask(self) -> NDArray[np.bool_]:
         mask = np.zeros(sum(each["samples"] for each in self.provenance.require_sources()), bool)
-        mask[self.places()] = True
+        numbering = Numbering(self.wanted)
+        mask[self.provenance.first_samples()[numbering.runs()] + numbering.samples()] = True
         return mask
 
 
-def by_rank(values: Values, is_present: Values) -> Values:
-    """The present districts' values in rising order, then NaN.
-
-    Labels mean nothing from one plan to another, so this is how districts are compared.
-    """
-    return np.sort(_where_present(values, is_present))
-
-
 def _where_present(values: Values, is_present: Values) -> Values:
+    if is_present.all():
+        return values
     if values.ndim == 3:
         is_present = is_present[:, np.newaxis]
     return np.where(is_present, values, np.nan)
 
 
-def chunks_of(values: Values) -> Iterator[slice]:
+def _chunks_of(values: Values) -> Iterator[slice]:
     size = _CHUNK_VALUES // max(1, values[:1].size) + 1
     return (slice(start, start + size) for start in range(0, len(values), size))

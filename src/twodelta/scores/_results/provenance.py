@@ -1,12 +1,15 @@
 """The record of how a table was made."""
 
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._ensemble.references import Reference
 from twodelta.errors import OptionError
@@ -32,6 +35,8 @@ class Provenance:
     options: dict[str, Any] = field(default_factory=dict)  # those given that bear on the values
     selection: list[dict[str, Any]] = field(default_factory=list)  # from the earliest step on
     scores: dict[str, str] = field(default_factory=dict)
+    graph: dict[str, Any] = field(default_factory=dict)  # see `graph_marks`
+    mean_weight: float = 1.0  # of stored weights that have yet to be pooled, before any condition
 
     def without_folders(self) -> "Provenance":
         """A table is handed on, so every record goes through this, whether new or loaded."""
@@ -59,12 +64,56 @@ class Provenance:
     def with_options(self, options: Mapping[str, Any]) -> "Provenance":
         return replace(self, options={**self.options, **options})
 
+    def has_condition(self) -> bool:
+        steps = json.dumps(self.selection)  # those of joined tables lie deeper
+        return '"where":' in steps
+
+    @staticmethod
+    def joined(parts: Sequence["Provenance"]) -> "Provenance":
+        """Of tables with the same scores and graph. It has the options that all of them share."""
+        first, *others = parts
+        if not others:
+            return first
+        offsets = accumulate((len(each.sources) for each in parts), initial=0)
+        options = {
+            name: value
+            for name, value in first.options.items()
+            if all(each.options.get(name) == value for each in others)
+        }
+        if any(each.options.get("weights") == "stored" for each in parts):
+            options["weights"] = "stored"
+        selection = [{"of_each_table": [each.selection for each in parts]}]
+        if all(each.selection == first.selection for each in others) and all(
+            step.keys() <= {"burn_in", "thin", "where"} for step in first.selection
+        ):
+            selection = first.selection
+        return Provenance(
+            version=", ".join(dict.fromkeys(str(each.version) for each in parts)),
+            sources=[source for each in parts for source in each.sources],
+            source_of_run=[
+                offset + index
+                for each, offset in zip(parts, offsets, strict=False)
+                for index in each.source_of_run
+            ],
+            start_of_run=[start for each in parts for start in each.start_of_run],
+            options=options,
+            selection=selection,
+            scores=first.scores,
+            graph={name: mark for each in parts for name, mark in each.graph.items()},
+        )
+
     def of_run(self, index: int) -> "Provenance":
         one = slice(index, index + 1)
         own = replace(
             self, source_of_run=self.source_of_run[one], start_of_run=self.start_of_run[one]
         )
         return own.with_selection({"run": index})
+
+    def first_samples(self) -> NDArray[np.int64]:
+        """Of each run, among all the samples of one source after another."""
+        sizes = [source["samples"] for source in self.require_sources()]
+        starts = np.cumsum([0, *sizes])[self.source_of_run]
+        return np.asarray(starts + self.start_of_run)
 
     def require_sources(self) -> list[dict[str, Any]]:
         if not self.sources:

@@ -17,6 +17,7 @@ from twodelta._runtime.extras import needing
 from twodelta.errors import ExistsError, FormatError, OptionError
 from twodelta.scores._results.table_writing import METADATA_KEY
 
+_FORMS = {".parquet": "parquet", ".csv": "csv"}
 _HEAD_BYTES = 1 << 20
 _SIDE_FILES = ".shp", ".shx", ".dbf", ".prj", ".cpg"
 _FIGURE = re.compile(rb"\x89PNG\r\n|%PDF-|(<\?xml[^>]*>\s*)?<(!DOCTYPE )?svg\b")
@@ -83,6 +84,18 @@ def require_figure(target: object) -> None:
 
 def require_summary(target: object) -> None:
     _require(target, "a summary of scores", lambda _, head: _SUMMARY.match(head))
+
+
+def form_of_table(target: object, inputs: Iterable[Any], scores: Collection[str]) -> str:
+    """Whether "parquet" or "csv" is meant, once it is known that the target may be written."""
+    form: str | None = "parquet"
+    if isinstance(target, str | os.PathLike):
+        form = _FORMS.get(os.path.splitext(target)[1].lower())
+    if form is None:
+        raise OptionError(f"{target} does not end in .parquet or .csv.")
+    refuse_inputs(target, inputs)
+    require_table(target, scores)
+    return form
 
 
 def require_table(target: object, scores: Collection[str]) -> None:

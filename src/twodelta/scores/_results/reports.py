@@ -1,46 +1,36 @@
-"""A report on a table: reading a saved one as far as is wanted, and writing to an open file."""
+"""Which sources are saved tables, and writing rows or a summary to an open file."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
 from typing import IO
 
-from twodelta._matching.selection import Thinning
+from twodelta._io import name_of
 from twodelta.errors import OptionError
 from twodelta.scores._results import table_writing
-from twodelta.scores._results.conditions import Conditions
+from twodelta.scores._results.passes.scan import Scan, Tap
 from twodelta.scores._results.summary import ScoreSummary, columns_of
-from twodelta.scores._results.table import Table, data_of, references_of
-from twodelta.scores._results.table_reading import is_table, read_table
+from twodelta.scores._results.table_reading import is_table
 
 
-def are_saved_tables(sources: Sequence[str]) -> bool:
-    tables = [source for source in sources if is_table(source)]
+def are_saved_tables(sources: Sequence[object]) -> bool:
+    paths = [each for each in sources if isinstance(each, str | os.PathLike)]
+    tables = [path for path in paths if is_table(os.fspath(path))]
     if 0 < len(tables) < len(sources):
-        raise OptionError(f"{tables[0]} is a table of scores, and the other sources are plans.")
+        problem = f"{name_of(tables[0])} is a table of scores, and the other sources are plans."
+        raise OptionError(problem)
     return bool(tables)
 
 
-def saved_table(
-    path: str,
-    shown: Sequence[str],
-    conditions: Conditions,
-    *,
-    burn_in: int | None,
-    thin: int | None,
-    weights: bool,
-    references: bool,
-) -> Table:
-    """What scoring again would give. With none `shown`, it has all the scores."""
-    data, stored = read_table(path)
-    if not weights:
-        record = data.provenance.with_options({"weights": "ignored"})
-        data = replace(data, weights=None, provenance=record)
-    data = data.thinned(Thinning.of(burn_in, thin))
-    return conditions.table_of(data, stored if references else {}, shown or list(data.values))
-
-
-def write_rows(table: Table, file: IO[bytes], form: str, *, by_name: bool) -> None:
-    table_writing.write_table(file, form, data_of(table), references_of(table), by_name=by_name)
+@contextlib.contextmanager
+def writing_rows(scan: Scan, file: IO[bytes], form: str, *, by_name: bool) -> Iterator[Tap]:
+    blank = scan.blank
+    header = table_writing.TableHeader(
+        blank.layout, len(blank.wanted), blank.provenance, scan.references
+    )
+    with table_writing.writing(file, form, header, by_name=by_name) as write:
+        write(blank.rows())
+        yield write
 
 
 def write_summary(summary: ScoreSummary, file: IO[bytes], form: str) -> None:

@@ -14,7 +14,9 @@ from twodelta._store.editing import editing
 from twodelta._store.store import Store
 from twodelta.errors import ExistsError, OptionError
 from twodelta.scores._engine.formulas import Values
+from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.origin import Origin
+from twodelta.scores._results.passes.scan import Tap
 from twodelta.scores._stored import Column
 
 _CHUNK_VALUES = 1 << 20
@@ -88,6 +90,11 @@ class ColumnSaver:
             for start in range(0, len(columns[name]), _CHUNK_VALUES):
                 chunk = columns[name][start : start + _CHUNK_VALUES]
                 column.extend(chunk.astype(dtype).view(np.int64))
+
+    def tap_for(self, blank: ScoreData) -> Tap:
+        """It adds the columns of a scan's rows."""
+        self.add(blank.layout.columns(blank.values))
+        return lambda rows: self.add(blank.layout.columns(rows.values))
 
     def finish(self) -> list[str]:
         columns = {name: builder.column() for name, builder in self._columns.items()}

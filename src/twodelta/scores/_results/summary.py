@@ -1,22 +1,16 @@
-"""A table's scores and references as rows of statistics, and how those are printed and exported."""
+"""A small table of statistics, and how it is printed and exported."""
 
 import html
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from twodelta._graph.ids import as_text
 from twodelta._io import PathOrFile
 from twodelta._io.replace import write_whole
 from twodelta.scores._engine.formulas import Values
-from twodelta.scores._results.comparing import NO_PERCENTILE, compare, counter_for
-from twodelta.scores._results.data import ScoreData
-from twodelta.scores._results.diagnostics import ChainDiagnostics
 from twodelta.scores._results.replacing import require_summary
-from twodelta.scores._results.statistics import describe
 from twodelta.scores._results.table_writing import as_csv
 
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]{}|~$^@!]|:(?=//|\w+:)|(?<=www)\.")
@@ -143,93 +137,3 @@ def short_percentile(percentile: float) -> str:
     tail = min(percentile, 100 - percentile)
     decimals = max(1, -math.floor(math.log10(tail))) if tail > 0 else 0
     return f"{percentile:.{decimals}f}" if decimals < 15 else f"{percentile:.1e}"
-
-
-def _titles(
-    data: ScoreData, name: str, shape: tuple[int, ...]
-) -> Iterator[tuple[str, tuple[int, ...]]]:
-    """What to call each of a sample's ranked values, which have this shape, and its index."""
-    for index in np.ndindex(shape):
-        parts = [name]
-        if name in data.layout.regions:
-            parts.append(as_text(data.layout.regions[name][index[0]]))
-        if data.has_districts(name):
-            parts.append(f"rank {index[-1] + 1}")
-        yield ", ".join(parts), index
-
-
-def summarize(
-    data: ScoreData, references: dict[str, ScoreData], *, with_diagnostics: bool
-) -> ScoreSummary:
-    diagnostics = ChainDiagnostics(data) if with_diagnostics else None
-    summary = ScoreSummary()
-    for name in data.values:
-        ranked = data.ranked(name)
-        places = {key: _places(each, data, name, ranked) for key, each in references.items()}
-        for title, index in _titles(data, name, ranked.shape[1:]):
-            values = np.ascontiguousarray(np.moveaxis(ranked, 0, -1)[index])
-            if data.has_districts(name) and np.isnan(values).all():
-                continue  # no sample has this many districts
-            row: dict[str, Any] = describe(values, data.weights)
-            if diagnostics:
-                row["ess"] = float(diagnostics.ess(values))
-                if len(data.wanted) > 1:
-                    row["rhat"] = float(diagnostics.rhat(values))
-            for key, place_at in places.items():
-                row |= {f"{key} {what}": each for what, each in place_at(index).items()}
-            summary[title] = row
-    return _without_blank(summary, [f"{key} note" for key in references])
-
-
-def _places(
-    reference: ScoreData, data: ScoreData, name: str, ranked: Values
-) -> Callable[[tuple[int, ...]], dict[str, Any]]:
-    """Gives a reference's part of the row with some index."""
-    counter = counter_for(reference, data, name, ranked)
-    values, percentiles, notes = counter.value, counter.percentile, counter.notes
-
-    def place_at(index: tuple[int, ...]) -> dict[str, Any]:
-        if index and index[-1] >= values.shape[-1]:  # a sample has more districts
-            note = NO_PERCENTILE + (counter.why_unlike or "it has no value")
-            return {"value": math.nan, "percentile": math.nan, "note": note}
-        # Two summaries are equal only if their NaN is one object.
-        value, percentile = (
-            math.nan if np.isnan(each[index]) else float(each[index])
-            for each in (values, percentiles)
-        )
-        return {"value": value, "percentile": percentile, "note": str(notes[index])}
-
-    return place_at
-
-
-def _without_blank(summary: ScoreSummary, columns: Sequence[str]) -> ScoreSummary:
-    """Of these columns, only those stay that some row has something in."""
-    for column in columns:
-        if not any(row[column] for row in summary.values()):
-            for row in summary.values():
-                del row[column]
-    return summary
-
-
-def list_comparisons(
-    data: ScoreData, references: dict[str, ScoreData], names: Sequence[str], confidence: float
-) -> ScoreSummary:
-    level = f"{100 * confidence:g}%"
-    summary = ScoreSummary()
-    for name in names:
-        for reference, found in compare(data, references, name, confidence).items():
-            columns = {
-                "value": found.value,
-                "below": found.below,
-                "equal": found.equal,
-                "above": found.above,
-                "percentile": found.percentile,
-                f"{level} low": found.interval[0],
-                f"{level} high": found.interval[1],
-                "missing": found.missing,
-                "note": found.note,
-            }
-            for title, index in _titles(data, name, np.shape(found.value)):
-                row = {key: np.asarray(values)[index].item() for key, values in columns.items()}
-                summary[f"{title}: {reference}"] = row | {"value": float(row["value"])}
-    return _without_blank(summary, ["missing", "note"])

@@ -1,15 +1,14 @@
 """The result of scoring."""
 
 import copy
-import dataclasses
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import IO, TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import IO, TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from twodelta._frames.memory import Labels
+from twodelta._formats.opening import is_file
 from twodelta._io import PathOrFile, name_of
 from twodelta._io.replace import write_whole
 from twodelta._migrations import require_known_version
@@ -18,23 +17,23 @@ from twodelta._runtime.options import advising_own_options
 from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
 from twodelta.scores._results import comparing, deriving, replacing, table_writing
-from twodelta.scores._results.comparing import Comparison
+from twodelta.scores._results.analysed import Analysed
+from twodelta.scores._results.analysis import Analysis
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.diagnostics import ChainDiagnostics
+from twodelta.scores._results.joining import scan_of_tables
 from twodelta.scores._results.layout import ScoreLayout, weight_column
 from twodelta.scores._results.migrating import counted_within_runs, with_units_noted
 from twodelta.scores._results.origin import Origin
+from twodelta.scores._results.passes.keeping import gathered
+from twodelta.scores._results.passes.scan import Scan
 from twodelta.scores._results.saving import ColumnSaver
-from twodelta.scores._results.summary import ScoreSummary, list_comparisons, summarize
-from twodelta.scores._results.table_reading import read_table
 
 if TYPE_CHECKING:
     import pandas
 
-_FORMS = {".parquet": "parquet", ".csv": "csv"}
 
-
-class Table(Mapping[str, NDArray[Any]]):
+class Table(Analysed, Mapping[str, NDArray[Any]]):
     """A mapping from names to scores, as `score` gives it. Each is an array with a row per sample.
 
     A score of plans has the shape (samples,), one of districts (samples, districts), and one of
@@ -132,26 +131,6 @@ class Table(Mapping[str, NDArray[Any]]):
         return self._data.weights
 
     @property
-    def districts(self) -> Labels:
-        """The sorted labels, one for each column of a score of districts."""
-        return self._data.layout.districts
-
-    @property
-    def district_names(self) -> list[str]:
-        """The name of each of `districts`, or else its label as text."""
-        return self._data.layout.district_names()
-
-    @property
-    def regions(self) -> dict[str, list[Any]]:
-        """By the name of each score of regions, the regions along its second axis."""
-        return {name: list(regions) for name, regions in self._data.layout.regions.items()}
-
-    @property
-    def provenance(self) -> dict[str, Any]:
-        """How it was made: the version, sources, options and selection, and each score."""
-        return dataclasses.asdict(self._data.provenance)
-
-    @property
     def runs(self) -> list["Table"]:
         """A table for each source, or for each of the runs that were joined in one."""
         return [Table(run, references_of(self), None, self._inputs) for run in self._data.runs()]
@@ -186,52 +165,19 @@ class Table(Mapping[str, NDArray[Any]]):
         That is a mask, such as `table["cuts"] < 600`, or a function that makes one of this table.
         The rows keep their `samples`, runs and weights, and the references stay.
         """
-        given = condition(self) if callable(condition) else condition
-        self._data.require_own_order(given)
-        mask = np.asarray(given)
-        if mask.dtype != bool or mask.shape != (self.n_samples,):
-            hint = " For districts, add .all(axis=1) or .any(axis=1)." if mask.ndim > 1 else ""
-            raise OptionError(
-                f"where takes True or False for each of the {self.n_samples:,} rows, such as "
-                f"table['cuts'] < 600, not {mask.dtype} of shape {mask.shape}.{hint}"
-            )
+        mask = self._data.as_mask(condition(self) if callable(condition) else condition)
         how = name_of_function(condition) if callable(condition) else "a mask"
         data = self._data.where(mask, {"where": how})
         return Table(data, references_of(self), None, self._inputs)
 
     # Statistics
 
-    def percentiles(self, name: str) -> dict[str, Any]:
-        """By reference, the percentage of the samples' weight that has a lower score `name`.
+    def _analysis(self) -> Analysis:
+        """A new one each time, since a program may change the arrays."""
+        return Analysis(Scan.of(self._data, references_of(self)))
 
-        Ties count as half. A score of districts gives an array: the lowest district among the
-        samples' lowest, and so on. Where it is NaN, `compare` says why.
-        """
-        ranked = self.ranked(name)
-        return {
-            key: comparing.plain(comparing.counter_for(each, self._data, name, ranked).percentile)
-            for key, each in references_of(self).items()
-        }
-
-    def compare(self, name: str, *, confidence: float = 0.95) -> dict[str, Comparison]:
-        """Return a `Comparison` of the score `name` for each reference plan, by its name.
-
-        `confidence`, from 0.5 to 0.999, is that of the percentile's interval.
-        """
-        return comparing.compare(self._data, references_of(self), name, confidence)
-
-    @advising_own_options
-    def comparisons(self, *names: str, confidence: float = 0.95) -> ScoreSummary:
-        """Return what `compare` gives for these scores, or for all, as a `ScoreSummary`."""
-        if not self.references:
-            raise OptionError(
-                "There is no plan to compare.",
-                remedy="Score the plans with references. Give `references=`.",
-            )
-        if not all(isinstance(name, str) for name in names):
-            raise TypeError("Give the scores' names one by one: comparisons('gap', 'seats').")
-        chosen = names or list(self)
-        return list_comparisons(self._data, references_of(self), chosen, confidence)
+    def _all_rows(self) -> ScoreData:
+        return self._data
 
     def ess(self, name: str) -> Any:
         """The bulk effective sample size of the score `name`, in all runs together.
@@ -248,14 +194,6 @@ class Table(Mapping[str, NDArray[Any]]):
         if len(self._data.wanted) < 2:
             raise OptionError("R-hat compares runs: score a list of two or more.")
         return comparing.plain(ChainDiagnostics(self._data).rhat(self.ranked(name)))
-
-    def summary(self, *, diagnostics: bool = False) -> ScoreSummary:
-        """Return a `ScoreSummary` with a row for each score, or for each of its regions or ranks.
-
-        It has the weighted mean, sd and quantiles, and each reference's value and percentile.
-        `diagnostics` adds "ess" and, with several runs, "rhat".
-        """
-        return summarize(self._data, references_of(self), with_diagnostics=diagnostics)
 
     # Files and data frames
 
@@ -285,13 +223,7 @@ class Table(Mapping[str, NDArray[Any]]):
         table of scores is replaced, whole or not at all, and never the one that this was loaded
         from. With `overwrite=False` nothing is.
         """
-        form: str | None = "parquet"
-        if isinstance(path, str | os.PathLike):
-            form = _FORMS.get(os.path.splitext(path)[1].lower())
-        if form is None:
-            raise OptionError(f"{path} does not end in .parquet or .csv.")
-        replacing.refuse_inputs(path, self._inputs)
-        replacing.require_table(path, self)
+        form = replacing.form_of_table(path, self._inputs, self)
 
         def write(file: IO[bytes]) -> None:
             table_writing.write_table(file, form, self._data, references_of(self), by_name=names)
@@ -300,9 +232,17 @@ class Table(Mapping[str, NDArray[Any]]):
 
     @classmethod
     @advising_own_options
-    def load(cls, path: PathOrFile) -> "Table":
-        """Return the table in a .parquet that `save` or `twodelta score -o` wrote."""
-        return cls(*read_table(path), None, [os.path.realpath(name_of(path))])
+    def load(cls, path: PathOrFile | Iterable[PathOrFile]) -> "Table":
+        """Return the table in a .parquet that `save` or `twodelta score -o` wrote.
+
+        A list of them is joined, as if their plans had been scored in one call. They must have the
+        same scores, on the same graph.
+        """
+        paths = cast(list[PathOrFile], [path] if is_file(path) else list(cast(Any, path)))
+        scan, names = scan_of_tables(paths), list(map(name_of, paths))
+        what = names[0] if len(names) == 1 else "these tables"
+        data = gathered(scan, scan.most_rows, what, "Use scores.summarize, which holds no rows.")
+        return cls(data, scan.references, None, list(map(os.path.realpath, names)))
 
     @advising_own_options
     def save_columns(self, *names: str, overwrite: bool = False) -> list[str]:

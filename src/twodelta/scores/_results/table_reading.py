@@ -1,4 +1,4 @@
-"""A table from the Parquet file that `table_writing` made."""
+"""The rows of a Parquet file that `table_writing` made, a batch at a time."""
 
 import array
 import base64
@@ -6,7 +6,8 @@ import contextlib
 import io
 import math
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import IO, Any
 
@@ -18,16 +19,16 @@ from twodelta._io import PathOrFile, name_of
 from twodelta._io.json_text import parse_json
 from twodelta._kernels.crc32c import crc32c
 from twodelta._model.columns import split_district_column
-from twodelta._model.samples import Numbers
 from twodelta._model.weights import as_weights
 from twodelta._runtime.extras import needing
 from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, TooLargeError, TwoDeltaError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.scorer import as_score_values
-from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.migrating import counted_within_runs, with_units_noted
+from twodelta.scores._results.passes.scan import Batches, Scan, rows_per_batch
 from twodelta.scores._results.provenance import Provenance
 from twodelta.scores._results.table_writing import (
     CHECKSUM_KEY,
@@ -39,7 +40,6 @@ from twodelta.scores._results.table_writing import (
 
 _MAGIC = b"PAR1"
 _TYPES = {"bool": np.bool_, "int64": np.int64, "float64": np.float64}
-_VALUES_AT_ONCE = 1 << 22
 
 
 def is_table(path: str) -> bool:
@@ -49,33 +49,47 @@ def is_table(path: str) -> bool:
         return file.read(len(_MAGIC)) == _MAGIC
 
 
-def read_table(source: PathOrFile) -> tuple[ScoreData, dict[str, ScoreData]]:
-    """The table and its references."""
+def scan_of_table(source: PathOrFile, is_needed: Callable[[str], bool] = bool) -> Scan:
+    """With the scores whose names are needed. A column is checked once it has all been read."""
     name = name_of(source)
-    with _opened(source) as file, _as_damage(name):
-        reader = _ParquetReader(file, name)
+    if isinstance(source, str | os.PathLike):
+        source = os.path.abspath(source)
+    elif not source.seekable():
+        source = io.BytesIO(source.read())
+    with _reading(source, name) as reader:
         description = reader.description
         if description is None:
-            return _from_columns_alone(reader), {}
-        data = _described(reader, description)
+            data = _from_columns_alone(reader)
+            return Scan.of(data.only(list(filter(is_needed, data.values))), {})
+        reader.require_columns(["sample", "run"] if description["runs"] > 1 else ["sample"])
+        blank = _blank(description)
         references = {
-            key: _reference(each, data) for key, each in description["references"].items()
+            key: _reference(each, blank) for key, each in description["references"].items()
         }
+        first_samples = None
         if description["format"] == 1:
-            data = counted_within_runs(data)
+            blank = counted_within_runs(blank)
+            first_samples = blank.provenance.start_of_run or None
             references = {
-                key: with_units_noted(key, each, data) for key, each in references.items()
+                key: with_units_noted(key, each, blank) for key, each in references.items()
             }
-        return data, references
+    needed = list(filter(is_needed, blank.values))
+    blank = blank.only(needed)
+    return Scan(
+        blank=blank,
+        references={key: each.only(needed) for key, each in references.items()},
+        most_rows=reader.n_rows,
+        batches=partial(_batches, source, name, reader.record_checksum, blank, first_samples),
+    )
 
 
 @contextlib.contextmanager
-def _opened(source: PathOrFile) -> Iterator[IO[bytes]]:
-    if isinstance(source, str | os.PathLike):
-        with open(source, "rb") as file:
-            yield file
-    else:
-        yield source if source.seekable() else io.BytesIO(source.read())
+def _reading(source: PathOrFile, name: str) -> Iterator["_ParquetReader"]:
+    with contextlib.ExitStack() as stack:
+        if isinstance(source, str | os.PathLike):
+            source = stack.enter_context(open(source, "rb"))
+        with _as_damage(name):
+            yield _ParquetReader(source, name)
 
 
 @contextlib.contextmanager
@@ -108,11 +122,12 @@ class _ParquetReader:
             from pyarrow import parquet
 
         self.name = name
-        self._file = parquet.ParquetFile(file)
+        self._file = parquet.ParquetFile(file, pre_buffer=False)
         self.n_rows: int = self._file.metadata.num_rows
         self.columns: Collection[str] = dict.fromkeys(self._file.schema_arrow.names)
-        self.require_room(8 * (len(self.columns) + 4))
-        self.description = self._read_description()
+        metadata = self._file.metadata.metadata or {}
+        self.record_checksum: bytes | None = metadata.get(CHECKSUM_KEY.encode())
+        self.description = self._read_description(metadata.get(METADATA_KEY.encode()))
 
     def require_room(self, n_bytes_a_row: int) -> None:
         if not memory.fits(self.n_rows * n_bytes_a_row):
@@ -120,10 +135,9 @@ class _ParquetReader:
                 f"The {self.n_rows:,} rows of {self.name} take more than fits in memory."
             )
 
-    def _read_description(self) -> Any:
+    def _read_description(self, text: bytes | None) -> Any:
         """None if another program, or the first release, wrote the file."""
-        metadata = self._file.metadata.metadata or {}
-        text, checksum = metadata.get(METADATA_KEY.encode()), metadata.get(CHECKSUM_KEY.encode())
+        checksum = self.record_checksum
         if text is None and checksum is None:
             return None
         if text is None or checksum != str(crc32c(text)).encode():
@@ -146,63 +160,143 @@ class _ParquetReader:
             remedy="To change a table, load it and use where or assign.",
         )
 
-    def column(self, name: str) -> Values:
-        [values] = self._read([name])
-        return values
-
-    def _read(self, names: list[str]) -> list[Values]:
+    def require_columns(self, names: Collection[str]) -> None:
         for name in names:
             if name not in self.columns:
                 raise FormatError(f"{self.name} has no column {name!r}, which its table needs.")
-        table = self._file.read(names, use_threads=False)
-        return [self._checked(name, table.column(name).to_numpy()) for name in names]
 
-    def _checked(self, name: str, values: Values) -> Values:
-        if values.dtype.kind not in "biuf" or len(values) != self.n_rows:
-            raise FormatError(f"The column {name!r} of {self.name} is not a number for each row.")
-        if self.description and checksum_of(values) != self.description["checksums"][name]:
-            raise self._changed(f"column {name!r}")
-        return as_score_values(name, values)
+    def batches(self, names: Collection[str], size: int) -> Iterator[dict[str, Values]]:
+        self.require_columns(names)
+        checksums, n_rows = dict.fromkeys(names, 0), 0
+        for batch in self._file.iter_batches(size, columns=list(names), use_threads=False):
+            columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+            found = {name: columns[name].to_numpy(zero_copy_only=False) for name in names}
+            n_rows += batch.num_rows
+            for name, values in found.items():
+                if values.dtype.kind not in "biuf" or n_rows > self.n_rows:
+                    problem = f"The column {name!r} of {self.name} is not a number for each row."
+                    raise FormatError(problem)
+                checksums[name] = checksum_of(values, checksums[name])
+            if n_rows == self.n_rows:  # so a small table gives no row that has not been checked
+                self._require_checksums(checksums)
+            yield {name: as_score_values(name, values) for name, values in found.items()}
+        if n_rows != self.n_rows:
+            raise self._changed("number of rows")
 
-    def numbering(self, name: str) -> Values:
-        values = self.column(name)
+    def _require_checksums(self, found: dict[str, int]) -> None:
+        for name, checksum in found.items():
+            if self.description and checksum != self.description["checksums"][name]:
+                raise self._changed(f"column {name!r}")
+
+    def whole_columns(self) -> dict[str, Values]:
+        self.require_room(16 * (len(self.columns) + 4))
+        parts = list(self.batches(dict.fromkeys(["sample", *self.columns]), self.n_rows + 1))
+        if not parts:
+            empty = self._file.schema_arrow.empty_table()
+            parts = [{name: as_score_values(name, empty[name].to_numpy()) for name in self.columns}]
+        return {name: np.concatenate([each[name] for each in parts]) for name in self.columns}
+
+    def numbering(self, columns: dict[str, Values], name: str) -> Values:
+        values = columns[name]
         if values.dtype != np.int64 or (values < 0).any():
             raise FormatError(f"The column {name!r} of {self.name} is not whole numbers from 0.")
         return values
 
-    def stacked(self, columns: list[str], dtype: Any, shape: tuple[int, ...]) -> Values:
-        self.require_room(8 * len(columns))
-        if len(columns) != math.prod(shape):
-            raise ValueError("a score has the wrong number of columns")
-        out = np.empty((self.n_rows, len(columns)), dtype)
-        step = max(1, _VALUES_AT_ONCE // max(1, self.n_rows))
-        for start in range(0, len(columns), step):
-            block = np.stack(self._read(columns[start : start + step]))
-            np.copyto(out[:, start : start + step], block.T, "safe")
-        return out.reshape(self.n_rows, *shape)
+    def require_order(self, runs: Values, n_runs: int, before: int = 0) -> None:
+        is_rising = (np.diff(runs, prepend=before) >= 0).all()
+        if not is_rising or not runs.max(initial=0) < n_runs <= MAX_RUNS:
+            raise FormatError(
+                f"The rows of {self.name} are not in order of run, of which there may be 2^20."
+            )
 
 
-def _described(reader: _ParquetReader, description: Any) -> ScoreData:
-    n_runs, samples = description["runs"], reader.numbering("sample")
-    runs = reader.numbering("run") if n_runs > 1 else np.zeros(reader.n_rows, np.int64)
-    scores = description["scores"]
+def _blank(description: Any) -> ScoreData:
+    scores, n_runs = description["scores"], description["runs"]
+    if not 0 < n_runs <= MAX_RUNS:
+        raise ValueError(f"it has {n_runs!r:.30} runs, and there may be from 1 to 2^20")
     regions = {
         name: each["regions"] for name, each in scores.items() if each["regions"] is not None
     }
     layout = _layout(description, regions)
-    values = {}
+    values: dict[str, Values] = {}
     for name, score in scores.items():
         shape = _shape_of(layout, name, by_district=score["by_district"])
-        values[name] = reader.stacked(score["columns"], _TYPES[score["type"]], shape)
-    weights = description["weights"]
+        if len(score["columns"]) != math.prod(shape):
+            raise ValueError("a score has the wrong number of columns")
+        values[name] = np.empty((0, *shape), _TYPES[score["type"]])
     return ScoreData(
         values,
-        _presence(reader, description["presence_changes"], len(layout.districts)),
+        np.empty((0, len(layout.districts)), bool),
         layout,
-        _samples_by_run(reader, runs, samples, n_runs),
-        None if weights is None else as_weights(reader.column(weights)),
+        [range(0)] * n_runs,
+        None if description["weights"] is None else np.empty(0),
         _provenance(description["provenance"]),
     )
+
+
+def _batches(
+    source: PathOrFile,
+    name: str,
+    record_checksum: bytes | None,
+    blank: ScoreData,
+    first_samples: list[int] | None,
+) -> Batches:
+    """In the first format, each run's samples count from one of `first_samples`."""
+    with _reading(source, name) as reader:
+        if reader.record_checksum != record_checksum:
+            raise FormatError(f"{name} has changed since it was first read.")
+        description, n_runs = reader.description, len(blank.wanted)
+        of_scores = {score: description["scores"][score]["columns"] for score in blank.values}
+        weight = description["weights"]
+        names = ["sample", *["run"] * (n_runs > 1), *[weight] * (weight is not None)]
+        names += [column for each in of_scores.values() for column in each]
+        presence = _Presence(description["presence_changes"], len(blank.layout.districts))
+        run = n_done = 0
+        for columns in reader.batches(dict.fromkeys(names), rows_per_batch(blank)):
+            samples = reader.numbering(columns, "sample")
+            runs = reader.numbering(columns, "run") if n_runs > 1 else np.zeros_like(samples)
+            reader.require_order(runs, n_runs, run)
+            if first_samples is not None:
+                samples = samples - np.take(first_samples, runs)
+            values = {
+                score: _stacked([columns[each] for each in of_scores[score]], model, len(runs))
+                for score, model in blank.values.items()
+            }
+            weights = None if weight is None else as_weights(columns[weight], n_done)
+            yield ScoreRows(runs, samples, values, presence.of_next(len(runs)), weights)
+            run, n_done = runs.max(initial=run), n_done + len(runs)
+        presence.require_end()
+
+
+def _stacked(columns: list[Values], model: Values, n_rows: int) -> Values:
+    out = np.empty((len(columns), n_rows), model.dtype)
+    for row, column in zip(out, columns, strict=True):
+        np.copyto(row, column, "safe")
+    return out.T.reshape(n_rows, *model.shape[1:])
+
+
+class _Presence:
+    """Follows the comings and goings of districts."""
+
+    def __init__(self, encoded_changes: str, n_districts: int) -> None:
+        self._changes = np.sort(integers.decode(base64.b64decode(encoded_changes)))
+        self._now, self._n_cells = np.ones(n_districts, bool), 0
+
+    def of_next(self, n_rows: int) -> Values:
+        shape, start = (n_rows, len(self._now)), self._n_cells
+        self._n_cells += math.prod(shape)
+        own, self._changes = np.split(self._changes, [self._changes.searchsorted(self._n_cells)])
+        if not len(own):
+            return np.tile(self._now, (n_rows, 1))
+        has_changed = np.zeros(shape, bool)
+        has_changed.flat[own - start] = True
+        is_present = self._now ^ np.logical_xor.accumulate(has_changed, axis=0)
+        self._now = is_present[-1].copy()
+        return np.asarray(is_present)
+
+    def require_end(self) -> None:
+        if len(self._changes):
+            raise ValueError("a district comes or goes after the last row")
 
 
 def _provenance(recorded: Any) -> Provenance:
@@ -214,6 +308,9 @@ def _provenance(recorded: Any) -> Provenance:
         _require(dict, named, "its provenance")
     for source in provenance.sources:
         _require(int, source["samples"], "its provenance")
+    _require(dict, provenance.graph, "its provenance")
+    if not 0 < provenance.mean_weight < math.inf:
+        raise ValueError("its mean weight is no positive number")
     return provenance.without_folders()
 
 
@@ -239,24 +336,6 @@ def _shape_of(layout: ScoreLayout, name: str, *, by_district: bool) -> tuple[int
     return (*shape, len(layout.districts)) if by_district else shape
 
 
-def _presence(reader: _ParquetReader, encoded_changes: str, n_districts: int) -> Values:
-    reader.require_room(2 * n_districts)
-    has_changed = np.zeros((reader.n_rows, n_districts), bool)
-    has_changed.flat[integers.decode(base64.b64decode(encoded_changes))] = True
-    return ~np.logical_xor.accumulate(has_changed, axis=0)
-
-
-def _samples_by_run(
-    reader: _ParquetReader, runs: Values, samples: Values, n_runs: int
-) -> list[Numbers]:
-    if not runs.max(initial=0) < n_runs <= MAX_RUNS or (np.diff(runs) < 0).any():
-        raise FormatError(
-            f"The rows of {reader.name} are not in order of run, of which there may be 2^20."
-        )
-    starts = runs.searchsorted(np.arange(n_runs + 1))
-    return [samples[start:stop] for start, stop in pairwise(starts)]
-
-
 def _reference(description: Any, ensemble: ScoreData) -> ScoreData:
     layout = _layout(description, ensemble.layout.regions)
     values: dict[str, Values] = {}
@@ -272,7 +351,8 @@ def _reference(description: Any, ensemble: ScoreData) -> ScoreData:
 
 
 def _from_columns_alone(reader: _ParquetReader) -> ScoreData:
-    samples = reader.numbering("sample")
+    found = reader.whole_columns()
+    samples = reader.numbering(found, "sample")
     if "weight" in reader.columns:
         raise FormatError(
             f"{reader.name} has no record of a table, to say whether its column 'weight' is a "
@@ -280,7 +360,7 @@ def _from_columns_alone(reader: _ParquetReader) -> ScoreData:
             remedy="Load the file as it was first saved, and change it with where or assign. If "
             "that column is a score, rename it.",
         )
-    runs = reader.numbering("run") if "run" in reader.columns else np.zeros_like(samples)
+    runs = reader.numbering(found, "run") if "run" in reader.columns else np.zeros_like(samples)
     by_score: dict[str, dict[int, str]] = {}
     for column in reader.columns:
         score, label = split_district_column(column)
@@ -290,7 +370,7 @@ def _from_columns_alone(reader: _ParquetReader) -> ScoreData:
             by_score[column] = {}
     districts = sorted({label for columns in by_score.values() for label in columns})
     stacked = {
-        score: np.column_stack([reader.column(columns[label]) for label in districts])
+        score: np.column_stack([found[columns[label]] for label in districts])
         for score, columns in by_score.items()
         if len(columns) == len(districts) > 0
     }
@@ -303,10 +383,10 @@ def _from_columns_alone(reader: _ParquetReader) -> ScoreData:
         if score in stacked:
             values[score] = stacked[score]
         else:
-            values |= {
-                column: reader.column(column).copy() for column in columns.values() or [score]
-            }
-    wanted = _samples_by_run(reader, runs, samples, int(runs.max(initial=0)) + 1)
+            values |= {column: found[column] for column in columns.values() or [score]}
+    n_runs = int(runs.max(initial=0)) + 1
+    reader.require_order(runs, n_runs)
+    wanted = [samples[a:b] for a, b in pairwise(runs.searchsorted(np.arange(n_runs + 1)))]
     warn(
         f"{reader.name} has columns but no record of a table, so it has no references or weights. "
         "Table.save and twodelta score -o keep those."

@@ -1,0 +1,49 @@
+"""The result of summarising."""
+
+from typing import NoReturn
+
+from twodelta.scores._results.analysed import Analysed
+from twodelta.scores._results.analysis import Analysis
+from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.passes.keeping import gathered
+from twodelta.scores._results.table import Table
+
+
+class EnsembleSummary(Analysed):
+    """The statistics of a `Table`, without its rows, as `summarize` gives them.
+
+    It goes through the scores again for what it does not know yet, so leave large sources as they
+    are for as long as you use it. The plots take it as they take a table.
+    """
+
+    references: dict[str, Table]
+    """For each reference plan, by name, a table of one row."""
+
+    def __init__(self, _analysis: Analysis) -> None:
+        self._found, self._data = _analysis, _analysis.blank
+        self.references = {name: Table(each) for name, each in _analysis.references.items()}
+
+    def __repr__(self) -> str:
+        kind = "weighted samples" if self._found.has_weights else "samples"
+        return (
+            f"<twodelta.scores.EnsembleSummary of {list(self._data.values)}: "
+            f"{self.n_samples:,} {kind}, {len(self.districts):,} districts>"
+        )
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "An EnsembleSummary depends on its sources, and cannot be pickled or copied. Keep its "
+            "summary() or comparisons(), or the rows with summarize(..., save=)."
+        )
+
+    @property
+    def n_samples(self) -> int:
+        """The number of rows that the table would have."""
+        return self._found.n_samples
+
+    def _analysis(self) -> Analysis:
+        return self._found
+
+    def _all_rows(self) -> ScoreData:
+        remedy = "Diagnostics need them all. Thin the runs, or take fewer scores at a time."
+        return gathered(self._found.scan, self.n_samples, "these scores", remedy)

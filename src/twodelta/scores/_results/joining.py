@@ -1,0 +1,266 @@
+"""Saved tables as one scan: what scoring all their plans in one call would give."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from twodelta._frames.memory import Labels
+from twodelta._io import PathOrFile, name_of
+from twodelta._matching.labels import LabelNames, numbers_as_names
+from twodelta._matching.selection import Thinning
+from twodelta._model.samples import ENDLESS, indices, wanted_between
+from twodelta._model.weights import RunMeans
+from twodelta.errors import FormatError, OptionError
+from twodelta.scores._engine.formulas import Values
+from twodelta.scores._results.data import ScoreData, ScoreRows
+from twodelta.scores._results.graph_marks import first_difference
+from twodelta.scores._results.layout import ScoreLayout
+from twodelta.scores._results.passes.scan import Batches, Scan, Split, in_shares
+from twodelta.scores._results.provenance import Provenance
+from twodelta.scores._results.table_reading import scan_of_table
+
+_SCORE_AGAIN = "Score all their plans with the same scores and options."
+
+
+def scan_of_tables(
+    sources: Sequence[PathOrFile],
+    is_needed: Callable[[str], bool] = bool,
+    thinning: Thinning = Thinning(),  # noqa: B008  (it is frozen)
+    *,
+    weights: bool = True,
+    references: bool = True,
+) -> Scan:
+    """The thinning counts the rows of each run."""
+    if not sources:
+        raise OptionError("The list of tables is empty.")
+    tables: list[tuple[str, Scan]] = []
+    shared = _SharedReferences()
+    for source in sources:
+        name, scan = name_of(source), scan_of_table(source, is_needed)
+        scan = _thinned(scan if weights else _without_weights(scan), thinning)
+        if tables:
+            _require_alike(*tables[0], name, scan)
+        if references:
+            shared.add(name, scan)
+        tables.append((name, replace(scan, references={})))
+    return replace(_joined(tables), references=shared.references)
+
+
+def _with_record(scan: Scan, record: Provenance) -> Scan:
+    return replace(scan, blank=replace(scan.blank, provenance=record))
+
+
+def _drop_weights(rows: ScoreRows) -> ScoreRows:
+    return rows._replace(weights=None)
+
+
+def _without_weights(scan: Scan) -> Scan:
+    record = replace(scan.blank.provenance.with_options({"weights": "ignored"}), mean_weight=1.0)
+    return scan.changed(_drop_weights, blank=replace(scan.blank, weights=None, provenance=record))
+
+
+def _kind_of_weights(scan: Scan) -> str:
+    return str(scan.blank.provenance.options.get("weights", "stored"))
+
+
+def _thinned_batches(read: Callable[[], Batches], thinning: Thinning) -> Batches:
+    kept, run, n_before = thinning.within(range(ENDLESS)), -1, 0
+    with contextlib.closing(read()) as batches:
+        for rows in batches:
+            places = [np.empty(0, np.int64)]
+            found = np.unique(rows.runs, return_index=True, return_counts=True)
+            for own, start, n_rows in zip(*(each.tolist() for each in found), strict=True):
+                n_before = n_before if own == run else 0
+                places.append(start + indices(wanted_between(kept, n_before, n_before + n_rows)))
+                run, n_before = own, n_before + n_rows
+            yield rows.take(np.concatenate(places))
+
+
+def _pooled_by(means: RunMeans, rows: ScoreRows) -> ScoreRows:
+    assert rows.weights is not None
+    return rows._replace(weights=means.pooled(rows.weights, rows.runs))
+
+
+def _thinned(scan: Scan, thinning: Thinning) -> Scan:
+    if thinning.keeps_all:
+        return scan
+    before = scan.blank.provenance
+    record = before.with_selection(thinning.as_given())
+    scan = replace(scan, batches=partial(_thinned_batches, scan.batches, thinning))
+    # Weights are pooled after thinning and before any condition, which may have come already.
+    if scan.blank.weights is None or _kind_of_weights(scan) != "stored" or before.has_condition():
+        return _with_record(scan, record)
+    means = RunMeans(len(scan.blank.wanted))
+    for rows in scan.batches():
+        assert rows.weights is not None
+        means.add(rows.weights, rows.runs)
+    record = replace(record, mean_weight=means.mean_once_pooled())
+    return _with_record(scan, record).changed(partial(_pooled_by, means))
+
+
+def _require_alike(first_name: str, first: Scan, name: str, other: Scan) -> None:
+    both, ours, theirs = f"{first_name} and {name}", first.blank, other.blank
+    if odd := ours.values.keys() ^ theirs.values.keys():
+        raise FormatError(
+            f"{both} have other scores: only one has {min(odd)!r}.", remedy=_SCORE_AGAIN
+        )
+    for own_name, own in (first_name, ours), (name, theirs):
+        if not own.provenance.graph:
+            raise FormatError(
+                f"{own_name} does not record its graph, as no table of twodelta 1.1.0 or before "
+                "does, so it cannot be joined to another.",
+                remedy="Score its plans again.",
+            )
+    for score in ours.values:
+        one, another = (each.provenance.scores.get(score) for each in (ours, theirs))
+        if one != another:
+            problem = f"{both} have other scores called {score!r}: {one:.200} and {another:.200}."
+            raise FormatError(problem, remedy=_SCORE_AGAIN)
+    if difference := first_difference(ours.provenance.graph, theirs.provenance.graph):
+        raise FormatError(
+            f"{both} were scored on another graph each: they disagree on {difference}.",
+            remedy="Score all their plans on one graph.",
+        )
+    if _kind_of_weights(first) != _kind_of_weights(other):
+        raise FormatError(
+            f"The weights were {_kind_of_weights(first)} for {first_name}, and "
+            f"{_kind_of_weights(other)} for {name}.",
+            remedy=f"{_SCORE_AGAIN} To do without weights, give `weights=False`.",
+        )
+
+
+class _SharedReferences:
+    """One that only some tables have is kept."""
+
+    def __init__(self) -> None:
+        self.references: dict[str, ScoreData] = {}
+        self._whose: dict[str, str] = {}
+
+    def add(self, name: str, scan: Scan) -> None:
+        for key, own in scan.references.items():
+            first, whose = self.references.setdefault(key, own), self._whose.setdefault(key, name)
+            if first is own:
+                continue
+            if not all(
+                np.array_equal(_in_any_order(first, each), _in_any_order(own, each), equal_nan=True)
+                for each in own.values
+            ):
+                raise FormatError(
+                    f"{whose} and {name} disagree on the reference {key!r}.",
+                    remedy="Score all their plans with the same references.",
+                )
+            self.references[key] = replace(first, unlike={**own.unlike, **first.unlike})
+
+
+def _in_any_order(reference: ScoreData, name: str) -> Values:
+    ranked = reference.ranked(name)
+    return ranked[..., : reference.is_present.sum()] if reference.has_districts(name) else ranked
+
+
+def _shared_districts(tables: Sequence[tuple[str, Scan]]) -> tuple[list[Labels], list[Any] | None]:
+    """Each table's labels among those of all, where they go by name; and the names."""
+    layouts = [scan.blank.layout for _, scan in tables]
+    first = layouts[0]
+    if all(each.label_names == first.label_names for each in layouts):
+        return [each.districts for each in layouts], first.label_names
+    shared = LabelNames(
+        "the tables", None, first.label_names or numbers_as_names(first.districts, None)
+    )
+    labels = []
+    for (name, _), layout in zip(tables, layouts, strict=True):
+        own = dict(zip(layout.districts.tolist(), layout.district_names(), strict=True))
+        labels.append(shared.adopt(own, name)[layout.districts])
+    return labels, shared.names
+
+
+class _Member(NamedTuple):
+    """A table, and how its rows fit among the others'."""
+
+    read: Callable[[], Batches]
+    first_run: int
+    places: Values  # of its districts
+    mean_weight: float  # by which to divide
+
+    def fitted(self, rows: ScoreRows, blank: ScoreData) -> ScoreRows:
+        values = {
+            name: self._widened(rows.values[name], blank)
+            if blank.has_districts(name)
+            else rows.values[name]
+            for name in blank.values
+        }
+        weights = None
+        if blank.weights is not None:
+            weights = np.ones(len(rows.runs)) if rows.weights is None else rows.weights
+            weights = weights / self.mean_weight
+        is_present = self._widened(rows.is_present, blank)
+        return ScoreRows(self.first_run + rows.runs, rows.samples, values, is_present, weights)
+
+    def _widened(self, values: Values, blank: ScoreData) -> Values:
+        n_districts = len(blank.layout.districts)
+        if np.array_equal(self.places, np.arange(n_districts)):
+            return values
+        absent = np.nan if values.dtype.kind == "f" else 0
+        out = np.full((*values.shape[:-1], n_districts), absent, values.dtype)
+        out[..., self.places] = values
+        return out
+
+
+def _batches_of(blank: ScoreData, members: Iterable[_Member]) -> Batches:
+    for member in members:
+        with contextlib.closing(member.read()) as batches:
+            for rows in batches:
+                yield member.fitted(rows, blank)
+
+
+def _joined(tables: Sequence[tuple[str, Scan]]) -> Scan:
+    scans = [scan for _, scan in tables]
+    labels, names = _shared_districts(tables)
+    districts, model = np.unique(np.concatenate(labels)), _model_among(tables)
+    record = Provenance.joined([scan.blank.provenance for scan in scans])
+    members, n_runs = [], 0
+    for scan, own in zip(scans, labels, strict=True):
+        mean = scan.blank.provenance.mean_weight if len(scans) > 1 else 1
+        members.append(_Member(scan.batches, n_runs, districts.searchsorted(own), mean))
+        n_runs += len(scan.blank.wanted)
+    blank = ScoreData(
+        {
+            name: np.empty((*each.shape[:-1], len(districts)), each.dtype)
+            if model.has_districts(name)
+            else each
+            for name, each in model.values.items()
+        },
+        np.empty((0, len(districts)), bool),
+        ScoreLayout(districts, names, model.layout.regions),
+        [range(0)] * n_runs,
+        np.empty(0) if any(scan.blank.weights is not None for scan in scans) else None,
+        record,
+    )
+    sizes, read = [scan.most_rows for scan in scans], partial(_batches_of, blank)
+    return Scan(
+        blank=blank,
+        references={},
+        most_rows=sum(sizes),
+        batches=partial(read, members),
+        split=lambda n_rows: Split(read, in_shares(zip(members, sizes, strict=True), n_rows)),
+    )
+
+
+def _model_among(tables: Sequence[tuple[str, Scan]]) -> ScoreData:
+    """The blank of one that has rows, since with none a user's function shows no type."""
+    (first_name, first), *others = [each for each in tables if each[1].most_rows] or tables[:1]
+    for name, other in others:
+        for score in first.blank.values:
+            if _kind_of(first.blank, score) != _kind_of(other.blank, score):
+                raise FormatError(
+                    f"{first_name} and {name} have other types or regions for the score {score!r}.",
+                    remedy=_SCORE_AGAIN,
+                )
+    return first.blank
+
+
+def _kind_of(blank: ScoreData, name: str) -> tuple[Any, ...]:
+    return blank.values[name].dtype, blank.has_districts(name), blank.layout.regions.get(name)
