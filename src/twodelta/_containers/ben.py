@@ -222,6 +222,8 @@ class BenStream(Stream):
             self._skim = skim
             raise
         self._skim = skim
+        if skim.parser.sample <= past:
+            self._count = skim.parser.sample
         return skim
 
     def end(self) -> StreamEnd:
@@ -233,9 +235,7 @@ class BenStream(Stream):
 
     def count(self) -> int:
         with self.location.lock:
-            if self._count is None:
-                self._count = self._skimmed(math.inf).parser.sample
-            return self._count
+            return self._skimmed(math.inf).parser.sample if self._count is None else self._count
 
     def entry_points(self) -> list[EntryPoint]:
         with self.location.lock:

@@ -138,6 +138,10 @@ class Contents(ABC):
             return False
         return stored_annotations.is_stored_as(graph, self.assets[GRAPH], may_dump=may_dump)
 
+    def has_source_of(self, graph: DualGraph) -> bool:
+        """Whether it stores its graph in the very bytes that this one was read from."""
+        return GRAPH in self.assets and stored_annotations.was_read_from(graph, self.assets[GRAPH])
+
     def resume(
         self, destination: Destination, encoding: EncodingOptions, added: Annotations
     ) -> "ContentsWriter":

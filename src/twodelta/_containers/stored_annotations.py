@@ -55,6 +55,7 @@ _COLUMN_PREFIX = "twodelta/columns/"
 _FLOAT_COLUMN_PREFIX = "twodelta/float_columns/"  # apart, or the first release would show the bits
 
 _PLAIN_GRAPH = "plain"  # among a graph's stored forms, until it has been compressed
+_SOURCE = "read from"  # likewise
 _QUICK_TO_COMPRESS_BYTES = 1 << 18
 
 
@@ -227,6 +228,10 @@ def is_stored_as(graph: DualGraph, stored: Asset, *, may_dump: bool) -> bool:
     return is_alike
 
 
+def was_read_from(graph: DualGraph, stored: Asset) -> bool:
+    return graph.stored_forms.get(_SOURCE) == stored
+
+
 def _read_graph(assets: Mapping[str, Asset], file_name: str) -> DualGraph:
     asset, what = assets[GRAPH], f"The graph of {file_name}"
     content = asset.content(file_name)
@@ -234,6 +239,7 @@ def _read_graph(assets: Mapping[str, Asset], file_name: str) -> DualGraph:
     if IDS in assets and PERMUTATION not in assets:
         _require_same_order(graph, _read_ids(assets, file_name), what)
     graph = dataclasses.replace(graph, renumbering=renumbering_of(graph, assets, file_name))
+    graph.stored_forms[_SOURCE] = asset
     if b":NaN" not in content:  # or else it is written anew, with null for its gaps
         graph.stored_forms[GRAPH] = asset
     return graph

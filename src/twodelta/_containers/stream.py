@@ -135,6 +135,10 @@ class Stream(ABC):
             begun, self._begun = self._begun, None
         return begun or self._measuring(self.read_from(START))
 
+    def batches_for_labels(self) -> Iterator[Frames]:
+        """Frames, perhaps with gaps, that have every label and every length of plan."""
+        return self.batches()
+
     def read_through(self) -> None:
         """To reach a checksum at its end. A short stream's frames are kept for whoever is next."""
         kept: deque[Frames] = deque()
@@ -176,6 +180,11 @@ class Stream(ABC):
             if self._count is None:
                 self._count = sum(batch.n_samples for batch in self.batches())
             return self._count
+
+    @property
+    def known_count(self) -> int | None:
+        """The same, if that takes no more reading."""
+        return self._count
 
     def stated_counts(self) -> FrameCounts | None:
         """If the file has them apart from its frames."""

@@ -31,6 +31,7 @@ from twodelta.errors import FormatError, OptionError
 # Opens each with `source_of` in another process, and gives it back closed.
 OpenElsewhere: TypeAlias = Callable[[list[Any], ReadOptions, bool], Iterable[Source]]
 _MOST_HELD_OPEN = 16
+_ENTRY_POINTS_IN_ALL, _ENTRY_POINTS_OF_EACH = 1 << 16, 16  # of about 150 bytes
 
 
 def sources_in(given: object) -> list[Any]:
@@ -64,6 +65,7 @@ def open_runs(
     """
     sizes = [os.path.getsize(each) for each in given if isinstance(each, str | os.PathLike)]
     offsets = list(itertools.accumulate(sizes, initial=0))
+    most_entry_points = max(_ENTRY_POINTS_IN_ALL // len(given), _ENTRY_POINTS_OF_EACH)
     with contextlib.ExitStack() as stack:
         new_file = _new_files(stack)
         gathered = _Gathered(options)
@@ -72,20 +74,25 @@ def open_runs(
                 with contextlib.closing(Source.open(given[0], options)) as first:
                     if first.own.graph is not None:  # mere ids would yield to a later graph
                         gathered.take_nodes_of(first)
+                        gathered.expect_graph_of(first)
             for source in elsewhere(given, gathered.options, gathered.is_graph_given):
+                source.limit_entry_points(most_entry_points)
                 gathered.add(source, is_alone=False)
         for index, each in enumerate(() if elsewhere else given):
             source = Source.open(each, gathered.options)
             stack.callback(source.close)
+            source.limit_entry_points(most_entry_points)
             if len(given) == len(sizes) > 1:
                 source.bytes_among_all = offsets[index], offsets[-1]
             gathered.add(source, is_alone=len(given) == 1)
             if len(given) > 1:
+                gathered.expect_graph_of(source)
                 source.put_aside(new_file(index))
             if index >= _MOST_HELD_OPEN:
                 source.let_go(needs)
         gathered.match_the_rest()
-        yield Runs(gathered.sources, gathered.header(), gathered.options, new_file)
+        matched_to = replace(gathered.options, last_graph=None)
+        yield Runs(gathered.sources, gathered.header(), matched_to, new_file)
 
 
 def source_of(given: object, options: ReadOptions, is_graph_given: bool) -> Source:
@@ -147,6 +154,11 @@ class _Gathered:
         for earlier in self.sources:
             if earlier.is_matched and before is not None and self.options.nodes is not None:
                 earlier.match_again(self.options.nodes, before.ids)
+
+    def expect_graph_of(self, source: Source) -> None:
+        """The next source is spared parsing it, if it stores the same."""
+        if source.file.holds and source.own.graph is not None:
+            self.options = replace(self.options, last_graph=source.own.graph)
 
     def add(self, source: Source, *, is_alone: bool) -> None:
         # A lone source's graph may never have to be parsed.

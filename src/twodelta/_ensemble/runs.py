@@ -202,7 +202,8 @@ class Runs:
     def _rising(self, selected: Numbers) -> Iterator[Batch]:
         def wanted_of(source: Source, n_before: int) -> Samples:
             # A source that goes back and forth may have a run for every sample.
-            extents = [range(ENDLESS)] if self.thinning.keeps_all else source.extents()
+            whole = range(ENDLESS if source.n_samples is None else source.n_samples)
+            extents = [whole] if self.thinning.keeps_all else source.extents()
             return Samples(_among(map(self.thinning.within, extents), selected, n_before))
 
         n_before = 0

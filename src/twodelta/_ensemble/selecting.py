@@ -25,6 +25,10 @@ def chosen(
         store = plans.store
         if next_wanted - position > _WORTH_A_SHORTCUT and store and store.is_seekable:
             entry = store.stream.entry_point_before(next_wanted)
+            n_samples = store.stream.known_count
+            if n_samples is not None and next_wanted >= n_samples:
+                note(n_samples, True)
+                break
             if entry.sample > position:
                 position, batches, replayer = entry.sample, store.stream.batches(entry), Replayer()
         batch = next(batches, None)

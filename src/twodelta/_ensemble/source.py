@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import tempfile
 import weakref
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
@@ -85,6 +86,7 @@ class Source:
     n_read: int = 0
     own_labels_in_use: Labels | None = None  # these two come from `survey`
     entry_points: list[EntryPoint] = field(default_factory=list)
+    most_entry_points: int = ENDLESS
     bytes_among_all: tuple[int, int | None] = 0, None  # before it, and in all the call's sources
     files: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
@@ -122,6 +124,8 @@ class Source:
         found = own or self.own.ids
         if own is nodes.graph:  # a parser has joined them, and the graph has yet to be asked
             nodes, found = Nodes(own, ("id",), nodes.node_order), own.ids
+        elif own is not None and not nodes.key and _has_same_nodes(own, nodes.graph):
+            found = nodes.graph  # which spares joining them id by id
         order = match_nodes(nodes, self.name, found, self.first_plan, unassigned=self.unassigned)
         self.order = None if is_unmoved(order) else order
         if self.people is not None and nodes.node_order is None:
@@ -213,6 +217,8 @@ class Source:
 
     def read(self, wanted: Callable[[], Samples] | None = None) -> Iterator[Batch]:
         """Its samples, or the wanted ones, with the shared nodes and labels."""
+        if wanted is not None and isinstance(self.plans, Bookmark) and not wanted().parts:
+            return
         with self._opened() as plans:
             self._follow(plans)
             if self.is_matched:
@@ -265,14 +271,20 @@ class Source:
         self.n_read = 0
 
         def frames(store: Store) -> Iterator[Frames]:
-            for batch in of_length(self.n_own_nodes, store.stream.batches(), self.name):
-                self.n_read += batch.n_samples
+            for batch in of_length(self.n_own_nodes, store.stream.batches_for_labels(), self.name):
+                self.n_read = batch.first_sample + batch.n_samples
                 yield batch
 
         with self.store() as store:
             in_use = labels_in_frames(frames(store))
             self.entry_points = store.stream.entry_points()
+        self.limit_entry_points(self.most_entry_points)
         self.own_labels_in_use = np.array(list(in_use), np.uint16)
+
+    def limit_entry_points(self, most: int) -> None:
+        """Now and later, since a call may have thousands of sources."""
+        self.most_entry_points = most
+        self.entry_points = self.entry_points[:: math.ceil(len(self.entry_points) / most) or 1]
 
     # Its file
 
@@ -334,6 +346,8 @@ class Source:
     def let_go(self, needs: Collection[str]) -> None:
         """Close its file, if that can be opened again. First read those of "samples", "labels",
         "weights" and "references" that the caller `needs`, so that it seldom has to be."""
+        if isinstance(self.plans, Store) and self.n_samples is None:
+            self.n_samples = self.plans.stream.known_count
         if "samples" in needs:
             self.count(as_stated=True)
         if "labels" in needs:
@@ -355,6 +369,10 @@ class Source:
             bare_plans=(),
             files=contextlib.ExitStack(),
         )
+
+
+def _has_same_nodes(one: DualGraph, other: DualGraph) -> bool:
+    return (one.renumbering is None) == (other.renumbering is None) and one.has_shape_of(other)
 
 
 def _facts_of(location: Location | None, store: Store | None) -> FileFacts:

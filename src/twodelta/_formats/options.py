@@ -27,6 +27,7 @@ class ReadOptions:
     threads: int = 1
     reordered_in: str | None = None  # see Nodes
     graph_name: str | None = None  # its path or its type, for a table's record
+    last_graph: DualGraph | None = None  # the own graph of the source before, which may come again
 
     @classmethod
     def parse(

@@ -5,6 +5,8 @@ import tempfile
 from dataclasses import replace
 from typing import IO
 
+import numpy as np
+
 from twodelta._containers.container import Container
 from twodelta._containers.stored_annotations import asset_names, references_asset
 from twodelta._formats.content import Content
@@ -18,7 +20,7 @@ from twodelta._io.location import Location
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import IDS, REFERENCES
 from twodelta._model.lazy import Lazy
-from twodelta._model.permutation import may_have_moved
+from twodelta._model.permutation import may_have_moved, renumbering_of
 from twodelta._store import containers
 from twodelta._store.opening import check_what_precedes, open_writer
 from twodelta._store.settings import WriterSettings
@@ -55,17 +57,31 @@ def read(content: Content, options: ReadOptions) -> Ensemble:
     if is_wrapped:
         location = Location(compression.as_file(content.chunks()), content.name)
     store = Store.open(location, recover=options.recover, threads=options.threads)
-    annotations, graph = store.annotations_to_copy(), options.graph
-    if graph is not None and IDS not in store.contents.assets:
-        # With a key, or after reordering, even an equal graph may stand for other nodes.
-        is_plain = not options.key and not may_have_moved(annotations.assets, store.name)
-        if store.contents.holds_graph(graph, may_dump=is_plain and is_quick_to_dump(graph)):
-            # Parsing it again would cost more than scoring a run.
-            annotations = annotations.replace(graph=graph)
+    annotations = store.annotations_to_copy()
+    if (graph := _graph_at_hand(store, options)) is not None:
+        annotations = annotations.replace(graph=graph)
     plans = ensemble_in(store, annotations)
     if not is_wrapped:
         return plans
     return replace(plans, bytes_read=content.progress, verify_rest=content.verify_rest)
+
+
+def _graph_at_hand(store: Store, options: ReadOptions) -> DualGraph | None:
+    """Its graph, if that has been loaded already. Parsing it costs more than scoring a run."""
+    contents, graph, last = store.contents, options.graph, options.last_graph
+    if IDS in contents.assets:
+        return None
+    assets = store.annotations.assets
+    if last is not None and contents.has_source_of(last):
+        renumbering = renumbering_of(last, assets, store.name)
+        if np.array_equal(np.asarray(renumbering), np.asarray(last.renumbering)):
+            return last
+    if graph is None:
+        return None
+    # With a key, or after reordering, even an equal graph may stand for other nodes.
+    is_plain = not options.key and not may_have_moved(assets, store.name)
+    may_dump = is_plain and is_quick_to_dump(graph)
+    return graph if contents.holds_graph(graph, may_dump=may_dump) else None
 
 
 def _is_wrapped(content: Content) -> bool:

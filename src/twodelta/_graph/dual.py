@@ -96,6 +96,8 @@ class DualGraph:
 
     def has_edges(self, edges: NDArray[np.int64]) -> bool:
         """Whether these are just its edges, in any order and either way round."""
+        if np.array_equal(self.edges, edges):
+            return True
         return np.array_equal(np.sort(_keys(self.edges)), np.sort(_keys(edges)))
 
     def has_shape_of(self, other: "DualGraph") -> bool:

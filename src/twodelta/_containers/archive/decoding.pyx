@@ -35,7 +35,8 @@ cdef class StepDecoder:
     cdef object make_error
     cdef steps.Block block
     cdef classify.Classifier out  # its plan has districts, and not their labels
-    cdef int64_t offset, start, stop, steps_left, snapshots_left
+    cdef int64_t offset, start, stop, steps_left
+    cdef readonly int64_t snapshots_left
     cdef int64_t sample  # the next step's first
     cdef size_t n_wanted  # frames in the next batch; few at first, since that may be all it takes
     cdef bint has_snapshot

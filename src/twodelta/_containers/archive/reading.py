@@ -16,7 +16,12 @@ from twodelta._containers.archive.layout import (
     Status,
     StoredBlock,
 )
-from twodelta._containers.archive.stored_graph import MAX_COLUMNS, GraphReader, edges_in
+from twodelta._containers.archive.stored_graph import (
+    MAX_COLUMNS,
+    GraphReader,
+    edges_in,
+    is_stored_in,
+)
 from twodelta._containers.archive.stream import ArchiveStream
 from twodelta._containers.container import LATE_ASSETS, AssetInfo, Contents
 from twodelta._containers.stored_annotations import annotations_in, graph_asset
@@ -121,6 +126,9 @@ class ArchiveContents(Contents):
 
     def holds_graph(self, graph: DualGraph, *, may_dump: bool = False) -> bool:
         return False  # its ids and edges are quick to read
+
+    def has_source_of(self, graph: DualGraph) -> bool:
+        return is_stored_in(graph, self.graph_parts)
 
     def open_stream(self) -> Stream:
         return ArchiveStream(

@@ -32,6 +32,14 @@ def parts_of(graph: DualGraph) -> dict[str, Asset]:
     return parts
 
 
+def is_stored_in(graph: DualGraph, parts: Mapping[str, Asset]) -> bool:
+    """Whether it is known to make just these parts."""
+    try:
+        return _FORM in graph.stored_forms and graph.stored_forms[_FORM] == dict(parts)
+    except FormatError:  # a damaged part is an error only for whoever needs it
+        return False
+
+
 def _new_parts(graph: DualGraph) -> dict[str, Asset]:
     n_columns = len(graph.columns) + len(graph.edge_columns)
     if len(graph) > MAX_NODES or len(graph.edges) > MAX_EDGES or n_columns > MAX_COLUMNS:

@@ -111,6 +111,7 @@ class ArchiveStream(Stream):
         has_changed: Callable[[], bool],
     ) -> None:
         super().__init__(location)
+        self._count = blocks[-1].stop_sample if blocks else 0
         self._has_changed = has_changed
         self._blocks, self._edges, self._threads = blocks, edges, threads
         self._decoded: dict[int, DecodedBlock] = {}  # by number, the latest to be used last
@@ -140,7 +141,9 @@ class ArchiveStream(Stream):
 
     def read_from(self, entry: EntryPoint) -> Iterator[Frames]:
         blocks = itertools.islice(self._blocks, entry.offset, None)
-        decoders = (partial(self.decode, block, entry.sample) for block in blocks)
+        return self._decoded_in_turn(partial(self.decode, block, entry.sample) for block in blocks)
+
+    def _decoded_in_turn(self, decoders: Iterable[Decode]) -> Iterator[Frames]:
         batches: Iterator[Frames]
         if self._threads == 1:
             batches = itertools.chain.from_iterable(decode() for decode in decoders)
@@ -150,12 +153,20 @@ class ArchiveStream(Stream):
             self.location.require_open()
             yield batch
 
+    def batches_for_labels(self) -> Iterator[Frames]:
+        """Only a step that gives a whole plan can bring a label, and most blocks have one."""
+        return self._decoded_in_turn(partial(self._up_to_last_snapshot, b) for b in self._blocks)
+
+    def _up_to_last_snapshot(self, block: StoredBlock) -> Iterator[Frames]:
+        decoder = self.decode(block)
+        for batch in decoder:
+            yield batch
+            if decoder.snapshots_left == 0:
+                return
+
     @property
     def n_nodes(self) -> int:
         return self._edges().n_nodes if self._blocks else 0
-
-    def count(self) -> int:
-        return self._blocks[-1].stop_sample if self._blocks else 0
 
     def stated_counts(self) -> FrameCounts:
         n_frames = sum(block.n_steps for block in self._blocks)
