@@ -5,15 +5,14 @@ docs/tables.md describes that metadata, and `table_reading` reads it.
 
 import base64
 import contextlib
-import csv
 import dataclasses
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from twodelta import integers
+from twodelta._io.csv_text import csv_headings, csv_lines
 from twodelta._io.json_text import dump_json_with_nulls
 from twodelta._kernels.crc32c import crc32c
 from twodelta._runtime.extras import needing
@@ -29,10 +28,9 @@ MAX_RUNS = 1 << 20
 MAX_RECORD_BYTES = 100_000_000  # the longest string that Arrow reads in a footer
 
 _CHUNK_VALUES = 1 << 20
-_ROW_GROUP_VALUES = 1 << 22
+_ROW_GROUP_VALUES = 1 << 21
 _ROW_GROUP_ROWS = 2048  # at least, since each column of each group has an entry in the footer
-
-_FORMULA_STARTS = "=", "+", "-", "@"
+_VALUES_LIKE_AN_ENTRY = 50  # in the memory that they take while they are held
 
 
 class TableHeader(NamedTuple):
@@ -65,7 +63,8 @@ def writing(
         def write_csv(rows: ScoreRows) -> None:
             nonlocal is_first
             columns = columns_of(rows, header, by_name=by_name)
-            file.write(as_csv(columns, with_headings=is_first).encode())
+            for piece in _csv_pieces(columns, with_headings=is_first):
+                file.write(piece)
             is_first = False
 
         yield write_csv
@@ -104,7 +103,7 @@ class _ParquetWriter:
         self._n_rows_held = self._n_values_held = 0
         self._checksums: dict[str, int] = {}
         self._columns: dict[str, Any] = {}
-        self._n_rows = 0
+        self._n_rows = self._n_footer_entries = 0
         self._was_present = np.ones((1, len(header.layout.districts)), bool)
         self._presence_changes = [np.empty(0, np.int64)]
 
@@ -112,7 +111,9 @@ class _ParquetWriter:
         self._held.append(rows)
         self._n_rows_held += len(rows.samples)
         self._n_values_held += rows.n_values()
-        if self._n_values_held >= _ROW_GROUP_VALUES and self._n_rows_held >= _ROW_GROUP_ROWS:
+        # The footer stays in memory, so groups grow once it would outweigh one of them.
+        enough = max(_ROW_GROUP_VALUES, _VALUES_LIKE_AN_ENTRY * self._n_footer_entries)
+        if self._n_values_held >= enough and self._n_rows_held >= _ROW_GROUP_ROWS:
             self._write_row_group()
 
     def _write_row_group(self) -> None:
@@ -125,11 +126,17 @@ class _ParquetWriter:
         table = self._arrow.table(columns)
         if self._writer is None:
             self._columns = self._describe_columns(rows)
-            # Readers that find Arrow's own schema would pass over metadata that is added later.
+            counters = ["run", "sample"] if self._header.n_runs > 1 else ["sample"]
             self._writer = self._arrow.parquet.ParquetWriter(
-                self._file, table.schema, store_schema=False
+                self._file,
+                table.schema,
+                store_schema=False,  # or readers would pass over metadata that is added later
+                compression="zstd",
+                use_dictionary=False,  # zstd finds a chain's repeats as well, and sooner
+                column_encoding=dict.fromkeys(counters, "DELTA_BINARY_PACKED"),
             )
         self._writer.write_table(table)
+        self._n_footer_entries += len(columns)
         is_present = np.concatenate([self._was_present, rows.is_present])
         changes = np.flatnonzero(is_present[1:] != is_present[:-1])
         if len(changes):
@@ -196,23 +203,14 @@ def _describe(reference: ScoreData) -> dict[str, Any]:
     }
 
 
-def _csv_cells(cells: Iterable[str]) -> str:
-    """Quoted as needed, and never what a spreadsheet would take for a formula."""
-    safe = ["'" + cell if cell.lstrip().startswith(_FORMULA_STARTS) else cell for cell in cells]
-    line = io.StringIO()
-    csv.writer(line).writerow(safe)
-    return line.getvalue().removesuffix("\r\n")
+def _csv_pieces(columns: Mapping[str, Values], with_headings: bool) -> Iterator[bytes]:
+    if with_headings:
+        yield csv_headings(columns)
+    yield from csv_lines(columns.values())
 
 
 def as_csv(columns: Mapping[str, Values], *, with_headings: bool = True) -> str:
-    cells = [
-        [_csv_cells([cell]) for cell in values] if values.dtype.kind == "U" else values.tolist()
-        for values in columns.values()
-    ]
-    # Numbers need no quoting, and one format for a line is quicker than the csv module.
-    line_format = ",".join(["%s"] * len(columns)) + "\n"
-    lines = "".join([line_format % row for row in zip(*cells, strict=True)])
-    return f"{_csv_cells(columns)}\n{lines}" if with_headings else lines
+    return b"".join(_csv_pieces(columns, with_headings)).decode()
 
 
 def checksum_of(values: Values, so_far: int = 0) -> int:
