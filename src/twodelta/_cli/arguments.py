@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import PurePath
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ from twodelta._formats.options import ReadOptions
 from twodelta._formats.table import readable
 from twodelta._io import PathOrFile
 from twodelta._matching.nodes import NODE_ORDERS
+from twodelta._runtime.extras import needing
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -230,6 +232,20 @@ thinning_options = together(
     click.option("--thin", type=int, metavar="N", help="Keep every Nth of the rest of each run."),
 )
 
+select_option = click.option(
+    "--select",
+    metavar="SAMPLES",
+    callback=parsed_by(parse_selection),
+    help="A list such as 3,7,20:30; or, of one run, a slice such as 1000::10.",
+)
+weights_option = click.option(
+    "--weights/--no-weights", default=True, help="Use those stored, as by default."
+)
+worker_options = together(
+    click.option("--workers", type=int, default=1, metavar="N", help="Threads to work with."),
+    click.option("--scheduler", metavar="ADDRESS", help="Of a Dask cluster to work on."),
+)
+
 reference_options = together(
     click.option(
         "-r",
@@ -251,6 +267,22 @@ reference_options = together(
 def reading_of(options: Mapping[str, Any]) -> ReadOptions:
     given: list[Any] = [options.get(name) for name in READING]
     return ReadOptions.parse(*given)
+
+
+def client_at(scheduler: str | None, sources: Collection[str]) -> AbstractContextManager[Any]:
+    """The Dask client of --scheduler, or None."""
+    if scheduler is None:
+        return contextlib.nullcontext()
+    if "-" in sources:
+        raise click.UsageError("A cluster's workers cannot read standard input.")
+    with needing("dask", "--scheduler"):
+        from distributed import Client
+
+    try:
+        client: AbstractContextManager[Any] = Client(scheduler)
+    except ValueError as error:
+        raise click.UsageError(f"{scheduler!r} is no scheduler's address: {error}.") from None
+    return client
 
 
 def parse_references(texts: Iterable[str], **flags: Sequence[str]) -> dict[str, object]:
