@@ -203,14 +203,14 @@ def test_appending_knows_its_graph_without_reading_the_stored_one(tmp_path, wide
 def test_the_checksum_of_any_length_is_that_of_xz():
     for size in range(1, 40):
         content = bytes(range(200, 200 + size))
-        assert xz.is_known_to_hold(lzma.compress(content, preset=0), content)
+        assert xz.stated_fingerprint(lzma.compress(content, preset=0)) == xz.fingerprint_of(content)
 
 
 def test_an_xz_stream_is_known_by_its_size_and_checksum():
     assert crc64(b"123456789") == 0x995DC9BBDF1939FA
     content = json.dumps(PLANS.tolist()).encode()
-    assert xz.is_known_to_hold(lzma.compress(content, preset=0), content)
-    assert not xz.is_known_to_hold(lzma.compress(content, preset=0), content.replace(b"1", b"2", 1))
+    assert xz.stated_fingerprint(lzma.compress(content, preset=0)) == xz.fingerprint_of(content)
+    assert xz.fingerprint_of(content) != xz.fingerprint_of(content.replace(b"1", b"2", 1))
 
 
 @pytest.mark.parametrize("move", [os.rename, os.link])

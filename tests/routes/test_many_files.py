@@ -108,7 +108,7 @@ def test_no_plan_comes_from_a_late_file_that_fails_its_checksum(suffix):
 @pytest.mark.parametrize("suffix", ["bendl", "tda"])
 @pytest.mark.parametrize("given", [None, graph(extra=range(N))], ids=["their own", "another"])
 def test_a_graph_that_many_files_store_is_parsed_once(calls_of, suffix, given):
-    first = saved(f"0.{suffix}", PLANS[:3], graph=graph())
+    first = saved(f"0.{suffix}", PLANS[:3], graph=graph(), references={"enacted": PLANS[9]})
     paths = [first, *(shutil.copy(first, f"{i}.{suffix}") for i in range(1, N_FILES))]
     parsed = calls_of(stored_annotations, "graph_in"), calls_of(GraphReader, "graph")
     assert scored_pops(paths, graph=given) == pops(PLANS[:3]) * N_FILES

@@ -69,6 +69,7 @@ class Contents(ABC):
     n_samples: int | None = None  # where the file says so, apart from its frames
     checksum: int | None = None  # of all its plans, if the file has one
     is_finalized = True  # False if its writer has not closed it, as far as the file can tell
+    known_graph: DualGraph | None = None  # its own, if whoever opened it had that at hand
     threads = 1  # that its stream may decode with
     end = 0  # of the last of its parts; or 0 if they go on to the end of the file
     stray = range(0)  # bytes after that which no writer of it has left there
@@ -127,7 +128,15 @@ class Contents(ABC):
     @cached_property
     def annotations(self) -> Annotations:
         """A container that stores some of them in its own way replaces those."""
-        return stored_annotations.annotations_in(self.assets, self.location.name, self.n_samples)
+        name = self.location.name
+        return stored_annotations.annotations_in(self.assets, name, self.n_samples, self._graph)
+
+    def _graph(self) -> DualGraph:
+        return self.read_graph() if self.known_graph is None else self.known_graph
+
+    def read_graph(self) -> DualGraph:
+        """There is one among its assets."""
+        return stored_annotations.graph_from(self.assets, self.location.name)
 
     def holds_graph(self, graph: DualGraph, *, may_dump: bool = False) -> bool:
         """Whether its graph is known to be this one, without being parsed.

@@ -19,6 +19,7 @@ from twodelta._frames.memory import Labels
 from twodelta._graph import json_writing
 from twodelta._graph.assembling import graph_in
 from twodelta._graph.dual import DualGraph, inverse_of
+from twodelta._graph.fingerprints import is_spelt_by_others
 from twodelta._graph.ids import as_text
 from twodelta._io import xz
 from twodelta._io.json_text import dump_json
@@ -54,8 +55,10 @@ from twodelta.errors import FormatError, PlanError
 _COLUMN_PREFIX = "twodelta/columns/"
 _FLOAT_COLUMN_PREFIX = "twodelta/float_columns/"  # apart, or the first release would show the bits
 
-_PLAIN_GRAPH = "plain"  # among a graph's stored forms, until it has been compressed
-_SOURCE = "read from"  # likewise
+# Among a graph's stored forms:
+_PLAIN_GRAPH = "plain"  # its asset, until that has been compressed
+_SOURCE = "source"  # the asset that it was read from
+
 _QUICK_TO_COMPRESS_BYTES = 1 << 18
 
 
@@ -67,14 +70,14 @@ def annotations_in(
 ) -> Annotations:
     """No asset is read until its annotation is asked for. `n_samples` is what the file states.
 
-    `read_graph` is for a container that stores the graph in its own way.
+    `read_graph` is for a container, which may have the graph at hand or store it in its own way.
     """
     parts = AnnotationParts()
     columns: dict[str, StoredColumn] = {}
     others: dict[str, Lazy[Asset]] = {}
     for name in assets:
         if name == GRAPH:
-            graph_reader = read_graph or partial(_read_graph, assets, file_name)
+            graph_reader = read_graph or partial(graph_from, assets, file_name)
             parts["graph"] = Lazy(functools.cache(graph_reader))
         elif name == IDS:
             if GRAPH not in assets:  # which has since been joined to them
@@ -216,13 +219,16 @@ def is_stored_as(graph: DualGraph, stored: Asset, *, may_dump: bool) -> bool:
         return True
     if not may_dump:
         return False
+    stated = xz.stated_fingerprint(stored.stored) if stored.flags & IS_XZ else None
     try:
+        if stated is not None and is_spelt_by_others(graph, stated):
+            return True
         own = _plain_graph_asset(graph).stored
     except FormatError:
         return False
     if not stored.flags & IS_XZ:
         return own == stored.stored
-    is_alike = xz.is_known_to_hold(stored.stored, own)
+    is_alike = stated == xz.fingerprint_of(own)
     if is_alike:
         remember_graph_asset(graph, stored)
     return is_alike
@@ -232,7 +238,7 @@ def was_read_from(graph: DualGraph, stored: Asset) -> bool:
     return graph.stored_forms.get(_SOURCE) == stored
 
 
-def _read_graph(assets: Mapping[str, Asset], file_name: str) -> DualGraph:
+def graph_from(assets: Mapping[str, Asset], file_name: str) -> DualGraph:
     asset, what = assets[GRAPH], f"The graph of {file_name}"
     content = asset.content(file_name)
     graph = graph_in(content, what)

@@ -1,5 +1,6 @@
 """What several sources have in common. Where they disagree, whoever uses that part is refused."""
 
+import copy
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -163,7 +164,8 @@ def _shapes(parts: Sequence[Annotations]) -> NodeShapes | None:
     @functools.cache
     def same_in_all() -> NodeShapes:
         for other, shapes in others:
-            if not shapes.are_same_as(first):
+            # What is read stays with the copy, and not with each of thousands of sources.
+            if shapes is not first and not copy.copy(shapes).are_same_as(first):
                 _refusal("their shapes", name, other, "shapes")()
         return first
 

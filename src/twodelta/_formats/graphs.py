@@ -12,6 +12,7 @@ from twodelta._formats.content import Content, ZipMember, is_zip
 from twodelta._graph import assembling
 from twodelta._graph.assembling import graph_in
 from twodelta._graph.dual import DualGraph, HasGraph, graph_of
+from twodelta._graph.fingerprints import GraphFile
 from twodelta._io import compression
 from twodelta._io.location import Location
 from twodelta._matching.foreign import is_partition
@@ -58,10 +59,18 @@ def _read(location: Location) -> DualGraph:
 
             if r_data.recognises(head):
                 return r_map.from_r(r_data.read_objects(iter(file.read1, b""), name), name)
-        return graph_in(_read_text(file, name), name)
+        return _from_json([_read_text(file, name)], name)
     graph = Store(location).annotations.graph
     if graph is None:
         raise FormatError(f"{name} is {container.title} without a graph.")
+    return graph
+
+
+def _from_json(held: list[bytes], name: str) -> DualGraph:
+    """The text is taken out of its list, so that the parser can let go of it."""
+    file = GraphFile.of(held[0])
+    graph = graph_in(held.pop(), name)
+    file.note_in(graph)
     return graph
 
 

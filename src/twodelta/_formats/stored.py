@@ -57,10 +57,8 @@ def read(content: Content, options: ReadOptions) -> Ensemble:
     if is_wrapped:
         location = Location(compression.as_file(content.chunks()), content.name)
     store = Store.open(location, recover=options.recover, threads=options.threads)
-    annotations = store.annotations_to_copy()
-    if (graph := _graph_at_hand(store, options)) is not None:
-        annotations = annotations.replace(graph=graph)
-    plans = ensemble_in(store, annotations)
+    store.contents.known_graph = _graph_at_hand(store, options)
+    plans = ensemble_in(store, store.annotations_to_copy())
     if not is_wrapped:
         return plans
     return replace(plans, bytes_read=content.progress, verify_rest=content.verify_rest)

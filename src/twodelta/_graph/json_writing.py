@@ -74,19 +74,29 @@ def is_quick_to_dump(graph: DualGraph) -> bool:
     return graph.nodes.spell is not None and graph.edge_data.spell is not None
 
 
+def _endings(graph: DualGraph) -> list[bytes]:
+    """For each node, its id as the last member of an object."""
+    id_column = dump_json_with_nulls(graph.ids)[1:-1], b""
+    ids = members_of({b'"id"': id_column}, np.arange(len(graph)))
+    return [id_.removesuffix(b",") + b"}" for id_ in ids]
+
+
+def adjacency_from_own_text(graph: DualGraph) -> bytes:
+    """Of one that `is_quick_to_dump`."""
+    assert graph.edge_data.spell is not None
+    edges, endings = [b"{" + members for members in graph.edge_data.spell()], _endings(graph)
+    pairs, degrees = _mentions(graph)
+    neighbours = (edges[edge] + endings[neighbour] for edge, neighbour in pairs)
+    return b"[[%s]]" % b"],[".join([b",".join(itertools.islice(neighbours, n)) for n in degrees])
+
+
 def _from_own_text(graph: DualGraph) -> bytes | None:
     """It keeps the spelling of each value, and is several times as quick as parsing them."""
     if graph.nodes.spell is None or graph.edge_data.spell is None:
         return None
-    id_column = dump_json_with_nulls(graph.ids)[1:-1], b""
-    ids = members_of({b'"id"': id_column}, np.arange(len(graph)))
-    endings = [id_.removesuffix(b",") + b"}" for id_ in ids]
-    edges = [b"{" + members for members in graph.edge_data.spell()]
-    pairs, degrees = _mentions(graph)
-    neighbours = (edges[edge] + endings[neighbour] for edge, neighbour in pairs)
-    adjacency = b"],[".join([b",".join(itertools.islice(neighbours, n)) for n in degrees])
-    nodes = b",{".join(map(bytes.__add__, graph.nodes.spell(), endings))
-    text = b"".join([_up_to_nodes(graph), b"[{", nodes, b'],"adjacency":[[', adjacency, b"]]}"])
+    nodes = b",{".join(map(bytes.__add__, graph.nodes.spell(), _endings(graph)))
+    adjacency = adjacency_from_own_text(graph)
+    text = b"".join([_up_to_nodes(graph), b"[{", nodes, b'],"adjacency":', adjacency, b"}"])
     return None if b"NaN" in text else text  # there may be one inside a list
 
 

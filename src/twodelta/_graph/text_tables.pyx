@@ -250,3 +250,23 @@ def members_of(dict columns not None, const Py_ssize_t[::1] targets not None):
         for i in range(n_targets):
             PyMem_Free(members[i].text.bytes)
         PyMem_Free(members)
+
+
+def with_spaces(bytes text not None):
+    """Sound JSON, with the space after each comma and colon that `json.dumps` gives by default."""
+    cdef bytes room = PyBytes_FromStringAndSize(NULL, 2 * len(text))
+    cdef const char* at = text
+    cdef const char* end = at + len(text)
+    cdef char* start = room
+    cdef char* out = start
+    cdef bint is_in_string = False, is_escaped = False
+    cdef char byte
+    with nogil:
+        while at < end:
+            byte = at[0]
+            is_in_string ^= (byte == c'"') & (not is_escaped)
+            is_escaped = (byte == c"\\") & (not is_escaped)
+            out[0], out[1] = byte, c" "
+            at += 1
+            out += 1 + (((byte == c",") | (byte == c":")) & (at[0] != c" ") & (not is_in_string))
+    return room[:out - start]

@@ -21,8 +21,8 @@ cdef void fill_table() noexcept:
 fill_table()
 
 
-def crc64(const uint8_t[::1] data not None):
-    cdef uint64_t word = 0, crc = <uint64_t>-1
+def crc64(const uint8_t[::1] data not None, uint64_t so_far=0):
+    cdef uint64_t word = 0, crc = ~so_far
     cdef Py_ssize_t i, n_words = data.shape[0] // 8
     cdef int k
     with nogil:

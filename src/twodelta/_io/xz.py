@@ -4,7 +4,7 @@ import lzma
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from twodelta._io.crc64 import crc64
 
@@ -14,6 +14,7 @@ BLOCK_BYTES = 16 << 20
 FOOTER_BYTES = 12
 
 Compressor = lzma.LZMACompressor
+Fingerprint: TypeAlias = tuple[int, int]  # the size and the CRC64 that a stream ends with
 
 _FLAGS = bytes([0, lzma.CHECK_CRC64])
 _PIECE_BYTES = 1 << 17
@@ -118,12 +119,17 @@ def claimed_size(stream: bytes) -> int:
     return sum(records[1::2])
 
 
-def is_known_to_hold(stream: bytes, content: bytes) -> bool:
-    """By the size and the CRC64 that a stream of one block ends with. Nothing is decompressed."""
-    if not stream.startswith(HEADER) or claimed_size(stream) != len(content):
-        return False
+def fingerprint_of(content: bytes | memoryview, before: Fingerprint = (0, 0)) -> Fingerprint:
+    """`before` is that of any bytes that it follows."""
+    return before[0] + len(content), crc64(content, before[1])
+
+
+def stated_fingerprint(stream: bytes) -> Fingerprint | None:
+    """That of its content, if it has one block. Nothing is decompressed."""
+    if not stream.startswith(HEADER):
+        return None
     start = _index_start(stream)
-    return stream[start - 8 : start] == crc64(content).to_bytes(8, "little")
+    return claimed_size(stream), int.from_bytes(stream[start - 8 : start], "little")
 
 
 def only_block(stream: bytes) -> tuple[bytes, bytes]:

@@ -24,12 +24,11 @@ from twodelta._containers.archive.stored_graph import (
 )
 from twodelta._containers.archive.stream import ArchiveStream
 from twodelta._containers.container import LATE_ASSETS, AssetInfo, Contents
-from twodelta._containers.stored_annotations import annotations_in, graph_asset
+from twodelta._containers.stored_annotations import graph_asset
 from twodelta._containers.stream import DamageReporter, OnTear, Stream, repair_command
 from twodelta._graph.dual import DualGraph
 from twodelta._io.location import Location, changed_error
 from twodelta._kernels.crc32c import crc32c
-from twodelta._model.annotations import Annotations
 from twodelta._model.assets import GRAPH, IS_XZ, MAX_BYTES, Asset
 from twodelta._model.lazy import Lazy, LazyMapping
 from twodelta._runtime.forks import cached_property
@@ -99,7 +98,7 @@ class ArchiveContents(Contents):
     def edges(self) -> EdgeGraph:
         return edges_in(self.graph_parts, self.location.name)
 
-    def _read_graph(self) -> DualGraph:
+    def read_graph(self) -> DualGraph:
         return GraphReader(self.graph_parts, self.location.name).graph(self.assets)
 
     def _graph_as_asset(self) -> Asset:
@@ -119,10 +118,6 @@ class ArchiveContents(Contents):
         for name, record in self.asset_records.items():
             length = len(self.grown[name]) if name in self.grown else record.length
             yield AssetInfo(name, length, bool(record.flags & IS_XZ))
-
-    @cached_property
-    def annotations(self) -> Annotations:
-        return annotations_in(self.assets, self.location.name, self.n_samples, self._read_graph)
 
     def holds_graph(self, graph: DualGraph, *, may_dump: bool = False) -> bool:
         return False  # its ids and edges are quick to read

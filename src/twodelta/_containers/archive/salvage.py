@@ -188,5 +188,5 @@ class DamagedArchive(ArchiveContents):
                 blocks.append(block)
         return blocks
 
-    def _read_graph(self) -> DualGraph:
+    def read_graph(self) -> DualGraph:
         return GraphReader(self.graph_parts, self.location.name).salvage(self._on_damage)
