@@ -165,6 +165,13 @@ def test_sides_whose_hashes_collide_are_not_matched(monkeypatch):
     assert scored(squares(3, 3), plan=[1, 1, 1] + [2] * 6)["length"].tolist() == [[8000, 10_000]]
 
 
+def test_the_sides_of_tidy_shapes_on_a_plane_are_matched_once(monkeypatch):
+    calls, real = [], borders._keys_of_sides
+    monkeypatch.setattr(borders, "_keys_of_sides", lambda *given: calls.append(1) or real(*given))
+    assert scored(squares(3, 3), plan=[1, 1, 1] + [2] * 6)["length"].tolist() == [[8000, 10_000]]
+    assert len(calls) == 1
+
+
 def test_no_bit_depends_on_the_order_of_the_nodes():
     polygons = [*beside_a_lens(20), box(0, 1995, 2000, 4000), box(2000.3, 2000, 4000, 4000.2)]
     found = set()

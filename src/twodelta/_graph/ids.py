@@ -11,6 +11,8 @@ ID_NAME = re.compile(
 
 def as_text(value: object) -> str:
     """A column of whole numbers with a gap in it holds floats."""
+    if type(value) is str:  # as most are
+        return value.strip()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return str(value).strip()

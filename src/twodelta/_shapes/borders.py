@@ -4,6 +4,7 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
+import pandas
 from numpy.typing import NDArray
 
 from twodelta._shapes.mending import Polygons
@@ -22,7 +23,8 @@ class Sides(NamedTuple):
     shared: NDArray[np.int64]  # (2, n): a side, and the one that runs back along it
 
     def lengths(self, sides: NDArray[np.int64]) -> NDArray[np.float64]:
-        across, up = (self.points[sides + 1] - self.points[sides]).T
+        # `take` is several times as quick as an index here.
+        across, up = (self.points.take(sides + 1, 0) - self.points.take(sides, 0)).T
         return np.asarray(np.sqrt(across * across + up * up))
 
 
@@ -80,6 +82,6 @@ def borders(
     ones, others = sides.owners[sides.shared]
     is_border = ones != others
     keys = np.minimum(ones, others) * n + np.maximum(ones, others)
-    keys, pair_numbers = np.unique(keys[is_border], return_inverse=True)
+    pair_numbers, keys = pandas.factorize(keys[is_border], sort=True)  # which sorts only the pairs
     shared = np.bincount(pair_numbers, sides.lengths(sides.shared[0, is_border]))
     return own.astype(np.float64), np.column_stack(np.divmod(keys, n)), shared.astype(np.float64)

@@ -135,5 +135,6 @@ def _spots_on(frame: GeoDataFrame) -> Any:
     bounds = frame.total_bounds
     corner, extent = bounds[:2], (bounds[2:] - bounds[:2]).max()
     is_used = np.zeros((_CELLS + 1, _CELLS + 1), bool)
-    is_used[*np.rint((points - corner) / extent * _CELLS).astype(np.intp).T] = True
+    across, up = (np.rint((points[:, i] - corner[i]) / extent * _CELLS) for i in (0, 1))
+    is_used.ravel()[(across * (_CELLS + 1) + up).astype(np.intp)] = True
     return (corner + np.argwhere(is_used) / _CELLS * extent).T

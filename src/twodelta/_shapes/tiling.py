@@ -42,15 +42,28 @@ class _Widths:
         return cls(metre, min(metre, side / 100), min(50 * metre, side / 20))
 
 
+class _WithSides(NodeShapes):
+    """Shapes whose sides were matched on the way. Any change to them leaves those behind."""
+
+    def __init__(self, shapes: NodeShapes, sides: Sides) -> None:
+        frame = shapes.frame
+        super().__init__(shapes.name, lambda: frame, shapes.notes)
+        self.sides = sides
+
+
+def sides_of_tiles(tiles: NodeShapes) -> Sides:
+    return tiles.sides if isinstance(tiles, _WithSides) else sides_of(tiles.polygons)
+
+
 def tiled(shapes: NodeShapes) -> NodeShapes:
     """Shapes that tile already are not changed. Those that really overlap are refused."""
     if shapes.frame.crs.is_geographic and antimeridian.is_split(shapes.polygons):
         shapes = _with(shapes, antimeridian.joined(shapes.polygons))
-    widths = _Widths.of(shapes)
-    stretches = _unshared_stretches(shapes.polygons)
+    widths, sides = _Widths.of(shapes), sides_of(shapes.polygons)
+    stretches = _unshared_stretches(sides)
     untidy = _untidy(shapes, stretches, widths.hairline)
     if not len(untidy) and not _encloses_sliver(shapes, stretches, widths.sliver):
-        return shapes
+        return _WithSides(shapes, sides)
     is_rough = _check_overlaps(shapes, untidy, widths)
     try:
         polygons = _cleaned(shapes, widths.hairline, widths.sliver)
@@ -73,9 +86,8 @@ def _with(shapes: NodeShapes, polygons: Polygons) -> NodeShapes:
     return shapes.changed(with_polygons(shapes.frame, polygons, shapes.frame.crs))
 
 
-def _unshared_stretches(polygons: Polygons) -> NDArray[Any]:
+def _unshared_stretches(sides: Sides) -> NDArray[Any]:
     """As lines, the sides that no other shape has. In a tidy map they are its shores and edge."""
-    sides = sides_of(polygons)
     own = np.sort(sides.own)
     ends = own[np.diff(own, append=-1) != 1] + 1
     points = np.sort(np.concatenate([own, ends]))
