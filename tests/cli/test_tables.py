@@ -314,3 +314,24 @@ def test_every_output_says_why_a_reference_has_no_percentile(run):
     assert run("score", *scoring, "--compare", "-o", "compared.parquet").status == 0
     saved = pytest.importorskip("pandas").read_parquet("compared.parquet")
     assert reason.decode() in saved["note"][0]
+
+
+def test_saved_tables_are_joined_for_rows_summaries_and_plots(run):
+    twodelta.save("more.bendl", PLANS[::-2], graph=state(), node_order="file")
+    assert run("score", "more.bendl", *OPTIONS, "-o", "more.parquet").status == 0
+    tables, runs = ["scores.parquet", "more.parquet"], ["run.bendl", "more.bendl"]
+    for flags in [], ["--summary"], ["--compare", "--burn-in", "9"], ["--where", "gap > 0"]:
+        of_tables, of_plans = run("score", *tables, *flags), run("score", *runs, *OPTIONS, *flags)
+        assert (of_tables.status, of_tables.out) == (0, of_plans.out)
+    pytest.importorskip("matplotlib")
+    run("plot", "histogram", *tables, "-s", "gap", "--join", "-o", "tables.png")
+    run("plot", "histogram", *runs, "-s", "gap=efficiency-gap:D,R", "-o", "runs.png")
+    assert Path("tables.png").read_bytes() == Path("runs.png").read_bytes()
+
+
+def test_quantiles_can_be_chosen(run, table):
+    done = run("score", "scores.parquet", "-s", "gap", "--quantiles", "2.5%,0.9", "--to", "csv")
+    [row], expected = rows_of(done), table.summary(quantiles=[0.025, 0.9])["gap"]
+    assert [float(row[name]) for name in ("2.5%", "90%")] == [expected["2.5%"], expected["90%"]]
+    for text, message in ("5,95", "shares from 0 to 1"), ("half", "as in 0.01,0.5,0.99"):
+        assert message in run("score", "scores.parquet", "--quantiles", text).err

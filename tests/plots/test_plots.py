@@ -310,3 +310,48 @@ def test_the_seats_votes_curve_is_that_of_a_uniform_swing(ax):
 def test_an_option_that_does_not_fit_is_refused(table, draw, message):
     with pytest.raises(ValueError, match=message):
         draw(table)
+
+
+def drawn_on(ax):
+    """Every coordinate, and the legend."""
+    paths = [each.get_path().transformed(each.get_patch_transform()) for each in ax.patches]
+    paths += [path for each in ax.collections for path in each.get_paths()]
+    points = [each.vertices for each in paths] + [each.get_xydata() for each in ax.lines]
+    points += [each.get_offsets() for each in ax.collections]
+    return np.concatenate(points).tobytes(), legend(ax)
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("histogram", ["gap"]),
+        ("trace", ["cuts"]),
+        ("boxes", ["votes"]),
+        ("violins", ["votes"]),
+        ("scatter", ["cuts", "gap"]),
+        ("seats_votes", ["votes"]),
+    ],
+    ids=str,
+)
+def test_a_summary_draws_as_its_table_does(kind, names, monkeypatch):
+    chosen, runs = {name: EVERY[name] for name in names}, [chain(4500), PLANS]
+    options = {"graph": state(), "references": {"map": PLANS[50]}, "node_order": "file"}
+    options["weights"] = np.random.default_rng(0).random(4700)
+    table = twodelta.score(runs, chosen, **options)
+    expected = drawn_on(getattr(plots, kind)(table, *names, ax=Figure().add_subplot()))
+    monkeypatch.setattr("twodelta.scores._results.passes.scan._BATCH_VALUES", 1)
+    monkeypatch.setattr("twodelta.scores._results.passes.scan._FEWEST_ROWS", 333)
+    found = scores.summarize(runs, chosen, **options)
+    assert drawn_on(getattr(plots, kind)(found, *names, ax=Figure().add_subplot())) == expected
+
+
+def test_a_long_weighted_trace_ends_at_the_weighted_mean(ax):
+    rng = np.random.default_rng(0)
+    values, weights = rng.integers(0, 99, 9000), rng.random(9000)
+    plots.trace(series(values, weights=weights), "x", ax=ax)
+    assert ax.lines[1].get_ydata()[-1] == pytest.approx(np.average(values, weights=weights))
+
+
+def test_an_infinite_value_is_left_out_of_a_picture(ax):
+    plots.histogram(series([1, 2, 3]).assign(x=[1.0, 2, np.inf]), "x", bins=2, ax=ax)
+    assert [(bar.get_x(), bar.get_height()) for bar in ax.patches] == [(1, 0.5), (1.5, 0.5)]

@@ -1,6 +1,7 @@
 """On real worker processes, over loopback."""
 
 import os
+import pickle
 import time
 
 import numpy as np
@@ -9,10 +10,12 @@ from scoring import BY_REGION, EVERY, assert_same_bits
 
 import twodelta
 from twodelta import scores
+from twodelta.scores._execution import reducing
 
 distributed = pytest.importorskip("distributed")
 SOME = {name: EVERY[name] for name in ("wild", "cuts", "splits", "polsby", "eguia", "competitive")}
 SOME |= BY_REGION | {name: EVERY[name] for name in ("connected", "float_retention", "pairings")}
+FEW = {name: EVERY[name] for name in ("wild", "cuts")}
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +112,55 @@ def test_the_lazy_array_refuses_a_file_that_has_changed(long_plans, tmp_path):
         lazy.compute()
 
 
-def test_a_worker_that_dies_midway_loses_nothing(client, files, tmp_path):
+def statistics_of(found):
+    return found.n_samples, found.summary(quantiles=[0.01, 0.6]), found.comparisons("wild", "cuts")
+
+
+@pytest.mark.parametrize("n_rows", [10**9, 1700])
+def test_workers_reduce_to_the_bits_of_a_table(client, files, long_plans, monkeypatch, n_rows):
+    monkeypatch.setattr(reducing, "_MOST_ROWS", n_rows)
+    weights = np.random.default_rng(0).random(17_020)
+    options = {"references": {"map": long_plans[70]}, "weights": weights, "node_order": "file"}
+    table = twodelta.score(files, FEW, **options)
+    limit = np.median(table["cuts"])
+    found = scores.summarize(files, FEW, where=f"cuts <= {limit}", client=client, **options)
+    assert statistics_of(found) == statistics_of(table.where(table["cuts"] <= limit))
+
+
+def test_only_summaries_come_back(client, tmp_path, monkeypatch):
+    plans = np.random.default_rng(0).integers(0, 10, (200_000, 4))
+    np.save(path := tmp_path / "a.npy", plans)
+    chosen = {"x": scores.OfPlans(lambda rows: np.sin(rows @ [1, 10, 100, 1000]))}
+    sizes, result = [], distributed.Future.result
+
+    def measured(future):
+        sizes.append(len(pickle.dumps(found := result(future))))
+        return found
+
+    monkeypatch.setattr(distributed.Future, "result", measured)
+    summary = scores.summarize(path, chosen, client=client).summary()
+    assert summary["x"]["median"] == np.median(np.sin(plans @ [1, 10, 100, 1000]))
+    assert 0 < sum(sizes) < len(plans)  # an eighth of the rows' size
+
+
+def test_saved_rows_and_tables_on_a_cluster_that_then_closes(client, graph, long_plans, tmp_path):
+    pytest.importorskip("pyarrow")
+    path, saved = tmp_path / "a.bendl", tmp_path / "a.parquet"
+    stored = {"weights": np.arange(3000.0), "columns": {"heat": np.arange(3000)[::-1]}}
+    options = {"graph": graph, "references": {"map": long_plans[9]}, "node_order": "file"}
+    twodelta.save(path, long_plans[:3000], checkpoint_every=200, **stored, **options)
+    chosen = FEW | {"heat": scores.Column("heat")}
+    table = twodelta.score([path, path], chosen)
+    expected = statistics_of(table.where(table["heat"] > 700))
+    with distributed.Client(client.cluster, set_as_default=False) as own:
+        found = scores.summarize([path, path], chosen, where="heat > 700", save=saved, client=own)
+        assert statistics_of(scores.summarize(saved, client=own)) == expected
+    assert statistics_of(found) == expected
+
+
+@pytest.mark.parametrize("call", [twodelta.score, scores.summarize])
+def test_a_worker_that_dies_midway_loses_nothing(client, files, tmp_path, call):
+    client.wait_for_workers(2)
     tombstone = str(tmp_path / "tombstone")
 
     def fatal(plans):
@@ -120,6 +171,10 @@ def test_a_worker_that_dies_midway_loses_nothing(client, files, tmp_path):
         return plans[:, 0]
 
     chosen, before = SOME | {"fatal": scores.OfPlans(fatal)}, client.run(os.getpid).values()
-    table = twodelta.score(files[0], chosen, client=client)
+    found = call(files[0], chosen, client=client)
     assert int((tmp_path / "tombstone").read_text()) in before
-    assert_same_bits(table, twodelta.score(files[0], chosen))
+    expected = twodelta.score(files[0], chosen)
+    if call is twodelta.score:
+        assert_same_bits(found, expected)
+    else:
+        assert found.summary() == expected.summary()

@@ -52,7 +52,7 @@ class Analysis:
         }
         n_bins = n_bins_for(self.scan.most_rows, max(1, sum(map(len, columns.values()))))
         sketches = {
-            column: Sketch(column, n_bins, has_weights=self.has_weights)
+            column: Sketch(column, n_bins, 2 * n_bins, has_weights=self.has_weights)
             for each in columns.values()
             for column in each
         }

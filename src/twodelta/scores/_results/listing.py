@@ -68,7 +68,7 @@ def list_statistics(
         for name in blank.values
     }
     for (name, title, place, _), row in zip(shown, figures, strict=True):
-        row |= {what: float(each[place]) for what, each in diagnostics.get(name, {}).items()}
+        row |= {what: _as_float(each[place]) for what, each in diagnostics.get(name, {}).items()}
         for key, place_at in places[name].items():
             row |= {f"{key} {what}": each for what, each in place_at(place).items()}
         summary[title] = row

@@ -20,7 +20,7 @@ from twodelta.scores._results.passes.sums import Weighed, add_each, as_floats, n
 Floats: TypeAlias = NDArray[np.float64]
 Series: TypeAlias = Callable[[RowBatch], Floats]  # a value for each row
 
-_WIDEST_MISS = 0.1  # of a guess at the mean, in standard deviations
+_WIDEST_MISS = 4  # of a guess at the mean, in standard deviations
 
 
 def _samples_last(values: Values) -> Values:

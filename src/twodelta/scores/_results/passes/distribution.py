@@ -22,6 +22,7 @@ from twodelta.scores._results.passes.sums import Sums, as_floats, exponent_of, n
 _ALL_BINS = 1 << 18  # of a first pass, in all columns together
 _FEWEST_BINS = 64
 _ALL_BITS = ~np.uint64(0)
+_MORE_BINS = 6  # times as many in a later pass, so that it is mostly the last
 _BINS_PER_WINDOW = 32  # at least, so that each pass narrows it well
 _WIDEST_SCALE = 1000  # as a power of two, which leaves it and its inverse in range
 
@@ -54,7 +55,19 @@ class _Bins(NamedTuple):
         both = _Bins(np.concatenate([self.bins, other.bins], dtype=BIN), weights)
         return both.take(np.argsort(both.bins["low"]))
 
-    def pooled(self, is_first: NDArray[np.bool_]) -> "_Bins":
+    def at_most(self, n_bins: int, shift: int, cuts: Floats) -> tuple["_Bins", int]:
+        """Pooled by their first bits, but never across a cut. They leave at least `shift` bits
+        open, and no more than they must, which is returned too."""
+        lows = np.ascontiguousarray(self.bins["low"])
+        # The highest bit in which a bin differs from the one before says how long they stay apart.
+        differences = lows.view(np.uint64) ^ np.roll(lows, 1).view(np.uint64)
+        differences[np.diff(cuts.searchsorted(lows, "right"), prepend=-1) > 0] = _ALL_BITS
+        if len(lows) > n_bins:
+            first_lost = np.partition(differences, -1 - n_bins)[-1 - n_bins]
+            shift = max(shift, int(first_lost).bit_length())
+        return self._pooled(differences >> np.uint64(shift) != 0), shift
+
+    def _pooled(self, is_first: NDArray[np.bool_]) -> "_Bins":
         """With one bin for each that `is_first` and the others that follow it."""
         starts = np.flatnonzero(is_first)
         bins, weights = self.bins[starts], None
@@ -70,18 +83,20 @@ class Sketch(Reduction):
     """The values of a series that lie in some windows and weigh something, in at most `n_bins`.
 
     A bin is for the values whose first bits are the same, and those are as many bits as can be.
+    Up to `room` more wait in a hash table.
     """
 
     def __init__(
         self,
         series: Series,
         n_bins: int,
+        room: int,
         *,
         has_weights: bool,
         lows: Sequence[float] | Floats = (-math.inf,),
         highs: Sequence[float] | Floats = (math.inf,),
     ) -> None:
-        self.series, self.n_bins = series, n_bins
+        self.series, self.n_bins, self._room = series, n_bins, room
         self._lows, self._highs = np.array(lows), np.array(highs)
         self._held = _Bins(np.empty(0, BIN), new_sums(0) if has_weights else None)
         self._table: BinTable | None = None
@@ -93,7 +108,7 @@ class Sketch(Reduction):
         while len(values):
             if self._table is None:
                 windows = self._lows, self._highs
-                self._table = BinTable(2 * self.n_bins, self._shift, *windows, weights is not None)
+                self._table = BinTable(self._room, self._shift, *windows, weights is not None)
             n_done = self._table.fill(values, weights)
             values, weights = values[n_done:], None if weights is None else weights[n_done:]
             if len(values):
@@ -108,17 +123,9 @@ class Sketch(Reduction):
         self.n_known += other.n_known
         self.lightest = min(self.lightest, other.lightest)
         self.heaviest = max(self.heaviest, other.heaviest)
-        if not len(bins.bins):
-            return
-        both = self._held.beside(bins)
-        lows = np.ascontiguousarray(both.bins["low"])
-        # The highest bit in which a bin differs from the one before says how long they stay apart.
-        differences = lows.view(np.uint64) ^ np.roll(lows, 1).view(np.uint64)
-        differences[np.diff(self._lows.searchsorted(lows, "right"), prepend=0) > 0] = _ALL_BITS
-        if len(lows) > self.n_bins:
-            first_lost = np.partition(differences, -1 - self.n_bins)[-1 - self.n_bins]
-            self._shift = max(self._shift, int(first_lost).bit_length())
-        self._held = both.pooled(differences >> np.uint64(self._shift) != 0)
+        if len(bins.bins):
+            both = self._held.beside(bins)
+            self._held, self._shift = both.at_most(self.n_bins, self._shift, self._lows)
 
     def merge(self, other: Self) -> None:
         bins = other.bins()
@@ -156,9 +163,11 @@ class Distribution:
 
     def _guess(self, weight_exponent: int) -> Guess:
         all_bins = self._held.bins
-        bins, sums = self._held.take(np.isfinite(all_bins["low"]) & np.isfinite(all_bins["high"]))
-        if not len(bins):
+        finite = self._held.take(np.isfinite(all_bins["low"]) & np.isfinite(all_bins["high"]))
+        if not len(finite.bins):
             return Guess(weight_exponent=weight_exponent)
+        # From fewer bins than any pass has, so that no bit of a result depends on their number.
+        (bins, sums), _ = finite.at_most(_FEWEST_BINS // 2, 0, np.empty(0))
         exponent = math.frexp(max(-bins["low"][0], bins["high"][-1]))[1]
         scale = math.ldexp(1, -min(max(exponent, -_WIDEST_SCALE), _WIDEST_SCALE))
         weights = bins["count"] if sums is None else as_floats(sums, exponent_of(sums))
@@ -216,9 +225,10 @@ class Distribution:
         held = self._held
         bins, weights = held.take(places)
         n_values = int(bins["count"].sum())
-        n_bins = min(n_values, max(2 * self._n_bins, _BINS_PER_WINDOW * len(places)))
+        n_bins = min(n_values, max(_MORE_BINS * self._n_bins, _BINS_PER_WINDOW * len(places)))
+        room = n_bins + 1 if n_bins == n_values else 2 * n_bins
         windows = {"lows": bins["low"], "highs": bins["high"]}
-        sketch = Sketch(self.series, n_bins, has_weights=weights is not None, **windows)
+        sketch = Sketch(self.series, n_bins, room, has_weights=weights is not None, **windows)
         finer = (yield from reduced(sketch)).bins()
         if finer.bins["count"].sum() != n_values or sketch.n_known != self.n_known:
             raise changed_error()
