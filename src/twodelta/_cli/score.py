@@ -17,7 +17,6 @@ from twodelta._cli.score_syntax import (
     where_option,
 )
 from twodelta._io.replace import write_whole
-from twodelta._runtime.extras import needing
 from twodelta._runtime.options import one_of
 from twodelta.scores import CoreRetention, EnsembleSummary, ScoreSummary, dissolve
 from twodelta.scores._execution.chosen import Choice
@@ -72,7 +71,7 @@ scoring_options = arguments.together(
     ),
     click.option("--reference-shapes", metavar="[NAME=]FILE", multiple=True, help="Its shapes."),
     click.option("--no-references", is_flag=True, help="Leave out those that the sources store."),
-    click.option("--weights/--no-weights", default=True, help="Use those stored, as by default."),
+    arguments.weights_option,
     fill_option,
     click.option(
         "--districts",
@@ -81,15 +80,9 @@ scoring_options = arguments.together(
         help="Such as 1-13. Default: all that occur.",
     ),
     arguments.thinning_options,
-    click.option(
-        "--select",
-        metavar="SAMPLES",
-        callback=arguments.parsed_by(arguments.parse_selection),
-        help="A list such as 3,7,20:30; or, of one run, a slice such as 1000::10.",
-    ),
+    arguments.select_option,
     where_option,
-    click.option("--workers", type=int, default=1, metavar="N", help="Threads to score with."),
-    click.option("--scheduler", metavar="ADDRESS", help="Of a Dask cluster to score on."),
+    arguments.worker_options,
     arguments.shapes_options,
     arguments.reading_options,
 )
@@ -110,24 +103,11 @@ def refuse_inputs(output: str, options: Mapping[str, Any]) -> None:
     replacing.refuse_inputs(output, read)
 
 
-def _connect(scheduler: str) -> Any:
-    with needing("dask", "--scheduler"):
-        from distributed import Client
-
-    try:
-        return Client(scheduler)
-    except ValueError as error:
-        raise click.UsageError(f"{scheduler!r} is no scheduler's address: {error}.") from None
-
-
 @contextlib.contextmanager
 def client_for(options: Mapping[str, Any]) -> Iterator[Any]:
     """That of any scheduler. A progress bar is shown meanwhile."""
-    scheduler = options["scheduler"]
-    if scheduler is not None and "-" in options["sources"]:
-        raise click.UsageError("A cluster's workers cannot read standard input.")
     with (
-        contextlib.nullcontext() if scheduler is None else _connect(scheduler) as client,
+        arguments.client_at(options["scheduler"], options["sources"]) as client,
         terminal.progress_bar(),
     ):
         yield client

@@ -30,6 +30,7 @@ from twodelta.scores._execution.stored_weights import StoredWeights
 from twodelta.scores._execution.tracking import Portion
 
 _MAX_WORKERS = 1024
+_WORTH_A_NEW_START = 4096  # samples between two that are wanted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -212,7 +213,7 @@ class ChosenSamples:
                 if parts and _follows_on(run.wanted, parts[-1]):
                     parts[-1] = range(parts[-1][0], run.wanted[-1] + 1)
                 else:
-                    parts.append(run.wanted)
+                    parts += _cut_at_gaps(run.wanted)
         return [Portion(source, parts) for source, parts in by_source.items()]
 
     def survey(self) -> bool:
@@ -248,6 +249,14 @@ class ChosenSamples:
                     remedy="Add it, or leave out `districts=`.",
                 )
         return ScoredLabels(districts, unassigned, self.header.label_names)
+
+
+def _cut_at_gaps(wanted: Numbers) -> list[Numbers]:
+    """A part is followed through every sample, whereas the way to the next is jumped or skipped."""
+    if isinstance(wanted, range) and wanted.step <= _WORTH_A_NEW_START:
+        return [wanted]
+    samples = indices(wanted)
+    return list(np.split(samples, np.flatnonzero(np.diff(samples) > _WORTH_A_NEW_START) + 1))
 
 
 def _follows_on(samples: Numbers, before: Numbers) -> bool:
