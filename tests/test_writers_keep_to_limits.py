@@ -53,6 +53,7 @@ ACCOUNTED_FOR = {
     "The sum of an integer column's": NOT_STORED,
     "Edges, for `CutEdges`": NOT_STORED,
     "A table": NOT_STORED,
+    "The statistics of a table or a summary": NOT_STORED,
     "A row group of Parquet": NOT_STORED,
     "`count_distinct`": NOT_STORED,
     "`co_occurrence`": NOT_STORED,
