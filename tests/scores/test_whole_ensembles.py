@@ -32,6 +32,16 @@ def test_every_plan_of_a_few_nodes_is_told_from_every_other():
     assert scores.count_distinct(labellings) == scores.DistinctCounts(4**7, 1 + 63 + 301 + 350, 127)
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_repeats_are_counted_without_a_row_for_each(tmp_path, workers):
+    with twodelta.open(path := tmp_path / "a.ben", "w") as out:
+        for plan in [1, 1, 2], [1, 2, 2], [2, 2, 1]:
+            out.write(plan)
+            out.repeat(10**9 - 1)
+    assert scores.count_distinct(path, workers=workers) == scores.DistinctCounts(3 * 10**9, 2, 4)
+    assert scores.count_distinct(path, thin=2 * 10**9) == scores.DistinctCounts(2, 1, 2)
+
+
 def test_fingerprints_that_share_a_half_are_told_apart():
     fingerprints = np.array([[5, 5, 5, 5, 1], [1, 2, 1, 2, 1]])
     assert sorted(whole_ensembles._without_repeats(fingerprints).T.tolist()) == [

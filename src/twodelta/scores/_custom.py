@@ -72,4 +72,5 @@ class OfTallies(_Custom):
         return f"{type(self).__name__}({', '.join(arguments)})"
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(partial(_call, self.function), *map(measures.tally, self.columns))
+        tallies = [measures.in_rows(measures.tally(column)) for column in self.columns]
+        return Formula(partial(_call, self.function), *tallies)

@@ -2,19 +2,87 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from twodelta._matching.graph_columns import Numeric
+from twodelta._runtime.forks import cached_property
 from twodelta.errors import OptionError
 from twodelta.scores import _rows
-from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
+from twodelta.scores._engine.formulas import (
+    UPDATES,
+    Formula,
+    MeasureList,
+    Score,
+    Values,
+    as_measured,
+)
+from twodelta.scores._engine.ordering import Order
+from twodelta.scores._engine.updates import Updates
 
 _TIE = 1e-12  # the mean of equal shares may be rounded away from them
+
+
+def _shares(ours: Values, theirs: Values) -> Values:
+    return _rows.ratio(ours, ours + theirs)
+
+
+class _Swing(NamedTuple):
+    half_seats: Values  # two for each win, and one for each tie
+    median_before: Values  # of the shares, which the same pass over their order finds
+
+
+@dataclass(frozen=True)
+class _Election:
+    """In a batch of plans. What several of its scores need is worked out once."""
+
+    updates: Updates
+    ours: Values
+    theirs: Values
+
+    @cached_property
+    def shares(self) -> Values:
+        return _shares(self.ours, self.theirs)
+
+    @cached_property
+    def n_shares(self) -> Values:
+        return self.updates.total(~np.isnan(self.shares))
+
+    @cached_property
+    def mean_share(self) -> Values:
+        return _rows.ratio(self.updates.total(self.shares), self.n_shares)
+
+    @cached_property
+    def seats(self) -> Values:
+        return self.updates.total(self.ours > self.theirs)
+
+    @cached_property
+    def at_half(self) -> _Swing:
+        return self.swung_to(0.5)
+
+    def swung_to(self, vote: float) -> _Swing:
+        """By a uniform swing that makes this the mean share."""
+        needed = self.mean_share + (0.5 - vote)
+        median, halves_lost = Order(self.updates, self.shares).median_and_ranks(needed, _TIE)
+        return _Swing(2 * self.n_shares - halves_lost, median)
+
+    def if_all_vote(self, scores: Values) -> Values:
+        """NaN for a plan in which a district has no votes."""
+        return np.where(self.n_shares == self.updates.n_present, scores, np.nan)
+
+    def for_opponent(self) -> "_Election":
+        return _Election(self.updates, self.theirs, self.ours)
+
+
+def _election(measures: MeasureList, party: Numeric, opponent: Numeric) -> int:
+    votes = measures.tally(party), measures.tally(opponent)
+    return measures.derive(_Election, UPDATES, *votes, is_plan_wide=True)
 
 
 @dataclass(frozen=True)
@@ -22,42 +90,45 @@ class _OfElection(Score):
     party: Numeric
     opponent: Numeric
 
-    def _votes(self, measures: MeasureList) -> tuple[int, int]:
-        return measures.tally(self.party), measures.tally(self.opponent)
+    def _election(self, measures: MeasureList) -> int:
+        return _election(measures, self.party, self.opponent)
 
 
 class _OfVotes(_OfElection):
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(self._of_votes, *self._votes(measures), measures.presence())
+        return Formula(self._of, self._election(measures))
 
     @abstractmethod
-    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values: ...
+    def _of(self, election: _Election) -> Values: ...
 
 
-def _shares(ours: Values, theirs: Values) -> Values:
-    return _rows.ratio(ours, ours + theirs)
+class _OfTotals(_OfElection):
+    """It also takes each side's votes in all the districts."""
+
+    def _formula(self, measures: MeasureList) -> Formula:
+        totals = measures.total(self.party), measures.total(self.opponent)
+        return Formula(self._of, self._election(measures), *totals)
+
+    @abstractmethod
+    def _of(self, election: _Election, all_ours: Values, all_theirs: Values) -> Values: ...
 
 
 class VoteShare(_OfElection):
     """Each district's `party` votes over its `party` and `opponent` votes; NaN if it has none."""
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_shares, *self._votes(measures))
+        return Formula(as_measured, measures.derive(attrgetter("shares"), self._election(measures)))
 
 
-def _seats(ours: Values, theirs: Values) -> Values:
-    return _rows.count(ours > theirs)
-
-
-class Seats(_OfElection):
+class Seats(_OfVotes):
     """How many districts have more votes for `party` than for `opponent`. Nobody wins a tie."""
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(as_measured, measures.wins(self.party, self.opponent))
+    def _of(self, election: _Election) -> Values:
+        return election.seats
 
 
 @dataclass(frozen=True)
-class EfficiencyGap(_OfVotes):
+class EfficiencyGap(_OfTotals):
     """The votes that `opponent` wastes less those that `party` wastes, over all their votes.
 
     A win needs half of a district's votes or, with `whole_votes`, the next integer above that.
@@ -66,28 +137,20 @@ class EfficiencyGap(_OfVotes):
 
     whole_votes: bool = field(default=False, kw_only=True)
 
-    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
+    def _of(self, election: _Election, all_ours: Values, all_theirs: Values) -> Values:
+        ours, theirs = election.ours, election.theirs
         cast = ours + theirs
         needed = cast // 2 + 1 if self.whole_votes else cast / 2
         # Each side wastes all its votes but those that a win needs.
-        saved = np.sign(ours - theirs) * needed
-        return _rows.ratio(_rows.total(theirs - ours + saved), _rows.total(cast))
-
-
-def _ranked_shares(ours: Values, theirs: Values, is_present: Values) -> tuple[Values, Values]:
-    """The shares in rising order and how many there are, all NaN if a district has no votes."""
-    shares = _shares(ours, theirs)
-    shares[(np.isnan(shares) & is_present).any(axis=1)] = np.nan
-    return np.sort(shares), _rows.count(is_present)[:, np.newaxis]
+        saved = election.updates.total(np.sign(ours - theirs) * needed)
+        return _rows.ratio(all_theirs - all_ours + saved, all_ours + all_theirs)
 
 
 class MeanMedian(_OfVotes):
     """The median of the districts' `VoteShare` less their mean. Positive favours `party`."""
 
-    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
-        shares, n = _ranked_shares(ours, theirs, is_present)
-        middle = np.take_along_axis(shares, np.hstack([(n - 1) // 2, n // 2]), axis=1)
-        return np.asarray(middle.mean(axis=1) - _rows.mean(shares))
+    def _of(self, election: _Election) -> Values:
+        return election.if_all_vote(election.at_half.median_before - election.mean_share)
 
 
 class PartisanBias(_OfVotes):
@@ -97,11 +160,9 @@ class PartisanBias(_OfVotes):
     `party`.
     """
 
-    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
-        shares = _shares(ours, theirs)
-        lead = shares - _rows.mean(shares)[:, np.newaxis]
-        surplus = _rows.count(lead > _TIE) - _rows.count(lead < -_TIE)
-        return _rows.ratio(surplus, 2 * _rows.count(~np.isnan(shares)))
+    def _of(self, election: _Election) -> Values:
+        n = election.n_shares
+        return _rows.ratio(election.at_half.half_seats - n, 2 * n)
 
 
 @dataclass(frozen=True)
@@ -118,15 +179,15 @@ class Responsiveness(_OfVotes):
         if not 1e-9 <= self.bandwidth <= 1:
             raise OptionError(f"bandwidth is a share from 1e-9 to 1, not {self.bandwidth!r}.")
 
-    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
-        shares = _shares(ours, theirs)
-        distance = np.abs(shares - _rows.mean(shares)[:, np.newaxis]) - self.bandwidth / 2
-        half_seats = _rows.count(distance < -_TIE) + _rows.count(distance <= _TIE)
-        return _rows.ratio(half_seats, 2 * _rows.count(~np.isnan(shares))) / self.bandwidth
+    def _of(self, election: _Election) -> Values:
+        low, high = 0.5 - self.bandwidth / 2, 0.5 + self.bandwidth / 2
+        gained = election.swung_to(high).half_seats - election.swung_to(low).half_seats
+        return _rows.ratio(gained, 2 * election.n_shares) / self.bandwidth
 
 
-def _mean_winning_share(ours: Values, theirs: Values) -> Values:
-    return _rows.mean(np.where(ours > theirs, _shares(ours, theirs), np.nan))
+def _mean_winning_share(side: _Election) -> Values:
+    winning = np.where(side.ours > side.theirs, side.shares, 0)
+    return _rows.ratio(side.updates.total(winning), side.seats)
 
 
 class LopsidedWins(_OfVotes):
@@ -135,8 +196,9 @@ class LopsidedWins(_OfVotes):
     Positive favours `party`. It is NaN if a side wins nothing.
     """
 
-    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
-        return np.asarray(_mean_winning_share(theirs, ours) - _mean_winning_share(ours, theirs))
+    def _of(self, election: _Election) -> Values:
+        theirs = _mean_winning_share(election.for_opponent())
+        return np.asarray(theirs - _mean_winning_share(election))
 
 
 @dataclass(frozen=True)
@@ -150,29 +212,27 @@ class Declination(_OfVotes):
 
     warrington: bool = field(default=False, kw_only=True)
 
-    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
-        angle = self._angle_of_wins(theirs, ours) - self._angle_of_wins(ours, theirs)
+    def _of(self, election: _Election) -> Values:
+        angle = self._angle_of_wins(election.for_opponent()) - self._angle_of_wins(election)
         return np.asarray(angle * 2 / np.pi)
 
-    def _angle_of_wins(self, ours: Values, theirs: Values) -> Values:
-        rise = _mean_winning_share(ours, theirs) - 0.5
-        seat_share = _rows.ratio(_seats(ours, theirs), _rows.count(ours + theirs != 0))
+    def _angle_of_wins(self, side: _Election) -> Values:
+        rise = _mean_winning_share(side) - 0.5
+        seat_share = _rows.ratio(side.seats, side.n_shares)
         return _rows.arctangent(
             _rows.ratio(rise, seat_share / 2 if self.warrington else seat_share)
         )
 
 
-def _disproportionality(seats: Values, n_districts: Values, ours: Values, theirs: Values) -> Values:
-    return np.asarray(_rows.ratio(seats, n_districts) - _shares(ours, theirs))
+def _share_of_seats(election: _Election) -> Values:
+    return _rows.ratio(election.seats, election.updates.n_present)
 
 
-class Disproportionality(_OfElection):
+class Disproportionality(_OfTotals):
     """The share of the seats that `party` wins, less its share of its and `opponent`'s votes."""
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        seats = measures.wins(self.party, self.opponent)
-        votes = measures.total(self.party), measures.total(self.opponent)
-        return Formula(_disproportionality, seats, measures.n_districts(), *votes)
+    def _of(self, election: _Election, all_ours: Values, all_theirs: Values) -> Values:
+        return np.asarray(_share_of_seats(election) - _shares(all_ours, all_theirs))
 
 
 class PartisanGini(_OfVotes):
@@ -181,17 +241,15 @@ class PartisanGini(_OfVotes):
     It has no sign, and is 0 for a plan that treats both alike.
     """
 
-    def _of_votes(self, ours: Values, theirs: Values, is_present: Values) -> Values:
-        shares, n = _ranked_shares(ours, theirs, is_present)
-        tipping = np.clip(_rows.mean(shares)[:, np.newaxis] + 0.5 - shares, 0, 1)
-        # Past the last district the index is negative, and finds NaN.
-        mirrored = np.take_along_axis(tipping, n - 1 - np.arange(shares.shape[1]), axis=1)
-        gaps = np.abs(tipping + mirrored - 1)
-        return _rows.mean(np.where(gaps < _TIE, 0, gaps))  # or symmetric plans would not tie
+    def _of(self, election: _Election) -> Values:
+        # A seat tips at this vote less its share. The curves lie apart as those points do.
+        origin = election.mean_share + 0.5
+        gaps = Order(election.updates, election.shares).asymmetry(origin, _TIE)
+        return election.if_all_vote(_rows.ratio(gaps, election.n_shares))
 
 
-def _eguia(benchmark: float, ours: Values, theirs: Values, is_present: Values) -> Values:
-    return _rows.ratio(_seats(ours, theirs), _rows.count(is_present)) - benchmark
+def _eguia(benchmark: float, election: _Election) -> Values:
+    return _share_of_seats(election) - benchmark
 
 
 @dataclass(frozen=True)
@@ -217,7 +275,7 @@ class Eguia(_OfElection):
         people = by_region(self.population)
         won = math.fsum(people[by_region(self.party) > by_region(self.opponent)])
         benchmark = won / math.fsum(people) if people.any() else math.nan
-        return Formula(partial(_eguia, benchmark), *self._votes(measures), measures.presence())
+        return Formula(partial(_eguia, benchmark), self._election(measures))
 
 
 @dataclass(frozen=True)
@@ -233,29 +291,18 @@ class _OfElections(Score):
             )
         object.__setattr__(self, "elections", pairs)
 
-    def _votes(self, measures: MeasureList) -> list[int]:
-        return [measures.tally(column) for pair in self.elections for column in pair]
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(self._of, UPDATES, *(_election(measures, *pair) for pair in self.elections))
 
-
-def _in_pairs(votes: Sequence[Values]) -> Iterator[tuple[Values, Values]]:
-    return zip(votes[::2], votes[1::2], strict=True)
-
-
-def _total_seats(*seats: Values) -> Values:
-    return np.asarray(sum(seats))
+    @abstractmethod
+    def _of(self, updates: Updates, *elections: _Election) -> Values: ...
 
 
 class TotalSeats(_OfElections):
     """The first party's `Seats`, added up over `elections`, a list of (party, opponent) columns."""
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_total_seats, *(measures.wins(*pair) for pair in self.elections))
-
-
-def _competitive(margin: float, *votes: Values) -> Values:
-    low, high = round(0.5 - margin, 15), round(0.5 + margin, 15)  # the decimals that were meant
-    shares = np.hstack([_shares(*pair) for pair in _in_pairs(votes)])
-    return _rows.count((low < shares) & (shares < high))
+    def _of(self, updates: Updates, *elections: _Election) -> Values:
+        return np.asarray(sum(election.seats for election in elections))
 
 
 @dataclass(frozen=True)
@@ -272,12 +319,15 @@ class CompetitiveDistricts(_OfElections):
         if not 0 <= self.margin <= 0.5:
             raise OptionError(f"margin is a share from 0 to 0.5, not {self.margin!r}.")
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(partial(_competitive, self.margin), *self._votes(measures))
+    def _of(self, updates: Updates, *elections: _Election) -> Values:
+        # These are the decimals that were meant.
+        low, high = round(0.5 - self.margin, 15), round(0.5 + self.margin, 15)
+        are_close = [(low < each.shares) & (each.shares < high) for each in elections]
+        return updates.total(np.array(are_close).sum(axis=0, dtype=np.int64))
 
 
-def _always_won(*votes: Values) -> Values:
-    return _rows.count(np.all([ours > theirs for ours, theirs in _in_pairs(votes)], axis=0))
+def _is_always_won(sides: Iterable[_Election]) -> Values:
+    return np.asarray(np.all([side.ours > side.theirs for side in sides], axis=0))
 
 
 class PartyDistricts(_OfElections):
@@ -286,14 +336,8 @@ class PartyDistricts(_OfElections):
     `elections` is a list of (party, opponent) columns.
     """
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_always_won, *self._votes(measures))
-
-
-def _swing(is_present: Values, *votes: Values) -> Values:
-    opponents_first = votes[::-1]
-    n_safe = _always_won(*votes) + _always_won(*opponents_first)
-    return np.asarray(_rows.count(is_present) - n_safe)
+    def _of(self, updates: Updates, *elections: _Election) -> Values:
+        return updates.total(_is_always_won(elections))
 
 
 class SwingDistricts(_OfElections):
@@ -302,5 +346,7 @@ class SwingDistricts(_OfElections):
     `elections` is a list of (party, opponent) columns.
     """
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_swing, measures.presence(), *self._votes(measures))
+    def _of(self, updates: Updates, *elections: _Election) -> Values:
+        opponents = [each.for_opponent() for each in elections]
+        is_safe = _is_always_won(elections) | _is_always_won(opponents)
+        return updates.total(updates.is_present & ~is_safe)

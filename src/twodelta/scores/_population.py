@@ -12,8 +12,17 @@ from twodelta._matching.graph_columns import Numeric
 from twodelta._matching.labels import names_as_text, plain_name
 from twodelta.errors import OptionError
 from twodelta.scores import _rows
-from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
+from twodelta.scores._engine.formulas import (
+    LABELS,
+    UPDATES,
+    Formula,
+    MeasureList,
+    Score,
+    Values,
+    as_measured,
+)
 from twodelta.scores._engine.scorer import ScoredLabels
+from twodelta.scores._engine.updates import Updates
 
 GivenSeats: TypeAlias = Mapping[Any, int] | Sequence[int]
 
@@ -46,10 +55,10 @@ def _checked_count(count: Any) -> int:
     return int(count)
 
 
-def _seats_of(given: GivenSeats, labels: ScoredLabels, is_present: Values) -> Values:
-    """By sample and district, with 0 for the absent."""
-    if not len(is_present):
-        return np.zeros(is_present.shape, np.int64)
+def _seats_of(given: GivenSeats | None, labels: ScoredLabels, updates: Updates) -> Values:
+    """For each update, with 0 for the absent."""
+    if given is None or not updates.n_samples:
+        return updates.is_present
     if not isinstance(given, Mapping):
         if len(given) != len(labels.districts):
             raise OptionError(
@@ -57,17 +66,17 @@ def _seats_of(given: GivenSeats, labels: ScoredLabels, is_present: Values) -> Va
                 f"{len(labels.districts):,}, or a reference does. If labels come and go, give a "
                 "dict by label."
             )
-        return np.asarray(np.array(given, np.int64) * is_present)
+        return np.asarray(np.array(given, np.int64)[updates.districts] * updates.is_present)
     counts = _by_plain_name(given)
     keys = _keys_of(labels, counts)
-    seats = np.array([counts.get(key, 0) for key in keys], np.int64)
-    is_lacking = (seats == 0) & is_present.any(axis=0)
-    if is_lacking.any():
+    seats = np.array([counts.get(key, 0) for key in keys], np.int64)[updates.districts]
+    lacking = updates.districts[(seats == 0) & updates.is_present]
+    if len(lacking):
         raise OptionError(
-            f"seats has no count for the district {keys[is_lacking.argmax()]!r:.60}. It needs one "
+            f"seats has no count for the district {keys[lacking.min()]!r:.60}. It needs one "
             "for each district of the ensemble and of every reference."
         )
-    return np.asarray(seats * is_present)
+    return np.asarray(seats * updates.is_present)
 
 
 def _by_plain_name(given: Mapping[Any, int]) -> dict[str, int]:
@@ -127,20 +136,18 @@ class _OfDeviations(Score):
     def __post_init__(self) -> None:
         object.__setattr__(self, "seats", _checked_seats(self.seats))
 
-    def _formula(self, measures: MeasureList) -> Formula:
-        needed = measures.tally(self.column), measures.presence()
-        return Formula(self._of_people, *needed, takes_labels=True)
+    def _people(self, measures: MeasureList) -> tuple[int, int]:
+        return measures.tally(self.column), measures.total(self.column)
 
-    def _of_people(self, labels: ScoredLabels, people: Values, is_present: Values) -> Values:
-        if self.seats is None:
-            ideal = _rows.ratio(_rows.total(people), _rows.count(is_present))[:, np.newaxis]
-        else:
-            seats = _seats_of(self.seats, labels, is_present)
-            ideal = seats * _rows.ratio(_rows.total(people), _rows.total(seats))[:, np.newaxis]
-        return self._of_deviations(np.where(is_present, _rows.ratio(people - ideal, ideal), np.nan))
+    def _deviations(self, measures: MeasureList) -> int:
+        return measures.derive(self._from_ideal, LABELS, UPDATES, *self._people(measures))
 
-    def _of_deviations(self, deviations: Values) -> Values:
-        return deviations
+    def _from_ideal(
+        self, labels: ScoredLabels, updates: Updates, people: Values, everyone: Values
+    ) -> Values:
+        seats = _seats_of(self.seats, labels, updates)
+        ideal = seats * updates.for_each_update(_rows.ratio(everyone, updates.total(seats)))
+        return _rows.ratio(people - ideal, ideal)
 
 
 class PopulationDeviation(_OfDeviations):
@@ -152,10 +159,12 @@ class PopulationDeviation(_OfDeviations):
     references, and no other.
     """
 
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(as_measured, self._deviations(measures))
 
-def _largest(values: Values) -> Values:
-    most: Values = np.fmax.reduce(values, axis=1, initial=np.nan)
-    return most
+
+def _largest_size(updates: Updates, deviations: Values) -> Values:
+    return updates.largest(np.abs(deviations))
 
 
 class MaxDeviation(_OfDeviations):
@@ -164,12 +173,18 @@ class MaxDeviation(_OfDeviations):
     What courts call maximum deviation is not this, but `DeviationRange`.
     """
 
-    def _of_deviations(self, deviations: Values) -> Values:
-        return _largest(np.abs(deviations))
+    def _formula(self, measures: MeasureList) -> Formula:
+        return Formula(_largest_size, UPDATES, self._deviations(measures))
 
 
-def _range_of_equals(extremes: Values, people: Values, n_districts: Values) -> Values:
-    return _rows.ratio(extremes[:, 1] - extremes[:, 0], _rows.ratio(people, n_districts))
+def _range(updates: Updates, values: Values) -> Values:
+    return np.asarray(updates.largest(values) - updates.smallest(values))
+
+
+def _range_of_equals(updates: Updates, people: Values, everyone: Values) -> Values:
+    """Divided only once, so that plans with the same range of people tie."""
+    ideal = _rows.ratio(everyone, updates.n_present)
+    return _rows.ratio(_range(updates, np.where(updates.is_present, people, np.nan)), ideal)
 
 
 class DeviationRange(_OfDeviations):
@@ -180,13 +195,8 @@ class DeviationRange(_OfDeviations):
 
     def _formula(self, measures: MeasureList) -> Formula:
         if self.seats is not None:
-            return super()._formula(measures)
-        extremes, people = measures.extremes(self.column), measures.total(self.column)
-        return Formula(_range_of_equals, extremes, people, measures.n_districts())
-
-    def _of_deviations(self, deviations: Values) -> Values:
-        smallest = np.fmin.reduce(deviations, axis=1, initial=np.nan)
-        return np.asarray(_largest(deviations) - smallest)
+            return Formula(_range, UPDATES, self._deviations(measures))
+        return Formula(_range_of_equals, UPDATES, *self._people(measures))
 
 
 @dataclass(frozen=True)
@@ -200,8 +210,8 @@ class Share(Score):
         return Formula(_rows.ratio, measures.tally(self.part), measures.tally(self.whole))
 
 
-def _districts_above(threshold: float, part: Values, whole: Values) -> Values:
-    return _rows.count(_rows.ratio(part, whole) > threshold)
+def _districts_above(threshold: float, updates: Updates, part: Values, whole: Values) -> Values:
+    return updates.total(_rows.ratio(part, whole) > threshold)
 
 
 @dataclass(frozen=True)
@@ -218,11 +228,11 @@ class DistrictsAbove(Score):
 
     def _formula(self, measures: MeasureList) -> Formula:
         function = partial(_districts_above, self.threshold)
-        return Formula(function, measures.tally(self.part), measures.tally(self.whole))
+        return Formula(function, UPDATES, measures.tally(self.part), measures.tally(self.whole))
 
 
-def _pairings(incumbents: Values) -> Values:
-    return _rows.total(np.maximum(incumbents.astype(np.int64) - 1, 0))
+def _pairings(updates: Updates, incumbents: Values) -> Values:
+    return updates.total(np.maximum(incumbents.astype(np.int64) - 1, 0))
 
 
 @dataclass(frozen=True)
@@ -236,4 +246,4 @@ class Pairings(Score):
 
     def _formula(self, measures: MeasureList) -> Formula:
         measures.columns.require_counts(self.column)
-        return Formula(_pairings, measures.tally(self.column))
+        return Formula(_pairings, UPDATES, measures.tally(self.column))

@@ -119,7 +119,7 @@ class Together(Score):
 
 
 def _retention(cores: Values, people: Values) -> Values:
-    return _rows.ratio(_rows.total(cores), _rows.total(people))
+    return _rows.ratio(_rows.total(cores), people)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,4 +153,4 @@ class CoreRetention(Score):
         limbs = limbs_of(people * has_district)
         cores = measures.cores(codes.astype(np.uint32), len(districts), limbs)
         note = f", for a plan with the CRC32C {crc32c(plan.astype('<u2').tobytes())}"
-        return Formula(_retention, cores, measures.tally_of(limbs), note=note)
+        return Formula(_retention, cores, measures.total_of(limbs), note=note)

@@ -22,9 +22,7 @@ _HIGHEST_POWER = 17  # under an eighth, the next term is less than 2^-58 of the 
 
 def ratio(top: Values, bottom: Values) -> Values:
     """NaN where `bottom` is 0."""
-    out = np.full(np.broadcast_shapes(top.shape, bottom.shape), np.nan)
-    np.divide(top, bottom, out=out, where=bottom != 0)
-    return out
+    return np.asarray(top / np.where(bottom == 0, np.nan, bottom))
 
 
 def count(is_so: Values) -> Values:

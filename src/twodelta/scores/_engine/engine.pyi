@@ -1,20 +1,27 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
+from twodelta._model.samples import Numbers
 from twodelta.scores._engine.measures import Measure
 from twodelta.scores._engine.scorer import ScoredLabels
+from twodelta.scores._engine.updates import Updates
 
 @disjoint_base
 class Engine:
-    def __init__(self, n_nodes: int, labels: ScoredLabels, measured: list[Measure]) -> None: ...
+    def __init__(
+        self,
+        n_nodes: int,
+        labels: ScoredLabels,
+        measured: list[Measure],
+        of_districts: Collection[int] = (),
+    ) -> None: ...
     @property
     def row_bytes(self) -> int: ...
     @property
     def labels(self) -> ScoredLabels: ...
     def start(self, pieces: Iterable[bytes], sample: int) -> None: ...
     def cancel(self) -> None: ...
-    def take(self, samples: NDArray[np.int64]) -> list[NDArray[Any]]: ...
+    def take(self, samples: Numbers, most_plans: int) -> tuple[Updates, list[NDArray[Any]]]: ...

@@ -12,10 +12,10 @@ import numpy as np
 
 
 cdef class Fingerprints(Measure):
-    """Two rows of 64 bits that tell sets of nodes apart: the plan's, and then each district's.
+    """Two rows of 64 bits that tell the districts' sets of nodes apart.
 
-    A district's is the sum of its nodes' random keys. The plan's is the sum of those, scrambled,
-    since the plain sum would be the same for every plan.
+    They come from the sum of the nodes' random keys. That is scrambled, so that a plan can be told
+    by the sum of its districts': the plain sum would be the same for every plan.
     """
 
     cdef const uint64_t* totals  # two for each node: of the keys of those before it
@@ -23,7 +23,7 @@ cdef class Fingerprints(Measure):
     cdef size_t n_districts
 
     def __init__(self, n_nodes, n_districts):
-        self.show(np.zeros((2, 1 + n_districts), np.uint64))
+        self.show(np.zeros((2, n_districts), np.int64))
         self.n_districts = n_districts
         # The differences between random numbers are random too, so they can be the keys.
         self.totals = <uint64_t*>self.hold(np.random.PCG64(0).random_raw(2 * (n_nodes + 1)))
@@ -50,12 +50,10 @@ cdef class Fingerprints(Measure):
         cdef size_t i, half, district
         cdef uint64_t* row
         for half in range(2):
-            row = <uint64_t*>self.values + half * (1 + self.n_districts)
+            row = <uint64_t*>self.values + half * self.n_districts
             for i in range(plan.changed.n):
                 district = plan.changed.districts[i]
-                if district != plan.unassigned:
-                    row[0] += scramble(self.sums[2 * district + half]) - scramble(row[1 + district])
-                    row[1 + district] = self.sums[2 * district + half]
+                row[district] = scramble(self.sums[2 * district + half])
 
 
 cdef class TimeTogether(Measure):

@@ -17,19 +17,20 @@ from twodelta._runtime.forks import cached_property
 from twodelta.errors import OptionError
 from twodelta.scores._engine import (
     connectivity,
-    ensemble_measures,
+    ledgers,
     measures,
-    plan_measures,
     region_measures,
     shape_measures,
+    togetherness,
 )
 from twodelta.scores._engine.limbs import Limbs, limbs_of
 from twodelta.scores._engine.named_nodes import checked_positions, positions_of_ids
+from twodelta.scores._engine.updates import Updates
 
 if TYPE_CHECKING:
     from twodelta.scores._engine.shape_arrays import ShapeArrays
 
-Values: TypeAlias = NDArray[Any]  # a row per sample
+Values: TypeAlias = NDArray[Any]
 # Each thread makes its own measures, from the numbers of nodes and of districts.
 MeasureMaker: TypeAlias = Callable[[int, int], measures.Measure]
 # Gives the plan that a score names, and the label in it that means no district.
@@ -38,12 +39,20 @@ FindReference: TypeAlias = Callable[[object], tuple[Labels, int | None]]
 FindShapes: TypeAlias = Callable[[], NodeShapes | None]
 
 
-class Formula:
-    """A function of the rows of some measures, each given by its index in a MeasureList.
+# Beside the indices of a MeasureList, these stand for the batch's Updates and its ScoredLabels.
+UPDATES, LABELS = -1, -2
 
-    With `regions`, the second axis of its result has a value for each of them. `note` says what
-    the score's own arguments do not, for the record. If it `takes_labels`, the ScoredLabels come
-    before the rows. One that `depends_on_units` changes with how finely the map is cut up.
+
+class Formula:
+    """A function of some measures, each given by its index in a MeasureList.
+
+    A measure of the whole plan has a row for each plan, and one of districts a value for each of
+    the `Updates`. If the function takes only the latter kind, it gives that kind. Otherwise it
+    gives a row for each plan.
+
+    With `regions`, the score has a value for each of them. `note` says what the score's own
+    arguments do not, for the record. One that `depends_on_units` changes with how finely the map
+    is cut up.
     """
 
     def __init__(
@@ -52,11 +61,13 @@ class Formula:
         *indices: int,
         regions: list[Any] | None = None,
         note: str = "",
-        takes_labels: bool = False,
         depends_on_units: bool = False,
     ) -> None:
         self.function, self.indices, self.regions, self.note = function, indices, regions, note
-        self.takes_labels, self.depends_on_units = takes_labels, depends_on_units
+        self.depends_on_units = depends_on_units
+
+    def of(self, known: Mapping[int, Any]) -> Any:
+        return self.function(*[known[index] for index in self.indices])
 
 
 class Score(ABC):
@@ -97,10 +108,13 @@ class MeasureList:
         self._find_shapes, self._crs = find_shapes, crs
         self._shapes: ShapeArrays | None = None
         self._indices: dict[Hashable, int] = {}
-        self.makers: list[MeasureMaker] = []
-        self.plan_wide: set[int] = set()  # the last axis of the others is the districts
+        self.makers: dict[int, MeasureMaker] = {}
+        self.derived: dict[int, Formula] = {}  # each from those before it
+        self.of_districts: set[int] = set()
         self.most_regions = 0
         self._limbs: dict[tuple[str, ...], Limbs] = {}
+        self._ledgers: dict[bool, list[Limbs]] = {}
+        self._columns_of_ledgers: dict[Hashable, int] = {}
 
     @cached_property
     def columns(self) -> GraphColumns:
@@ -176,23 +190,31 @@ class MeasureList:
         self, key: Hashable, prepare: Callable[[], MeasureMaker], *, is_plan_wide: bool = False
     ) -> int:
         if key not in self._indices:
-            self.makers.append(prepare())
-            self._indices[key] = len(self.makers) - 1
-        if is_plan_wide:
-            self.plan_wide.add(self._indices[key])
+            maker = prepare()
+            self.makers[self._new_index(key, is_plan_wide)] = maker
         return self._indices[key]
+
+    def _new_index(self, key: Hashable, is_plan_wide: bool) -> int:
+        index = self._indices[key] = len(self._indices)
+        if not is_plan_wide:
+            self.of_districts.add(index)
+        return index
+
+    def derive(
+        self, function: Callable[..., Any], *indices: int, is_plan_wide: bool = False
+    ) -> int:
+        """A function of other measures, which is called once for a batch, however many use it."""
+        key = function, indices
+        if key not in self._indices:
+            self.derived[self._new_index(key, is_plan_wide)] = Formula(function, *indices)
+        return self._indices[key]
+
+    def in_rows(self, index: int) -> int:
+        """A measure of districts as (plans, districts), for what has to see them all at once."""
+        return self.derive(Updates.by_plan, UPDATES, index, is_plan_wide=True)
 
     def plans(self) -> int:
         return self._add("plans", lambda: measures.PlanLabels, is_plan_wide=True)
-
-    def presence(self) -> int:
-        return self._add("presence", lambda: measures.Presence)
-
-    def fingerprints(self) -> int:
-        return self._add("fingerprints", lambda: ensemble_measures.Fingerprints)
-
-    def n_districts(self) -> int:
-        return self._add("districts", lambda: plan_measures.DistrictCount, is_plan_wide=True)
 
     def _limbs_of(self, column: Numeric) -> Limbs:
         names = names_in(column)
@@ -200,27 +222,33 @@ class MeasureList:
             self._limbs[names] = limbs_of(self.columns.numbers(column))
         return self._limbs[names]
 
+    def _in_ledger(self, key: Hashable, limbs: Limbs, *, is_plan_wide: bool = False) -> int:
+        """A column of the districts' ledger, or of that of the whole plan."""
+        key = is_plan_wide, key
+        if key not in self._columns_of_ledgers:
+            kind = ledgers.WholeLedger if is_plan_wide else ledgers.Ledger
+            columns = self._ledgers.setdefault(is_plan_wide, [])
+            maker = partial(kind, columns=columns)
+            ledger = self._add(kind.__name__, lambda: maker, is_plan_wide=is_plan_wide)
+            place = np.s_[:, len(columns), 0] if is_plan_wide else len(columns)
+            columns.append(limbs)
+            read = partial(_column_of_ledger, place, np.float64 if limbs.bits else np.int64)
+            self._columns_of_ledgers[key] = self.derive(read, ledger, is_plan_wide=is_plan_wide)
+        return self._columns_of_ledgers[key]
+
     def tally(self, column: Numeric) -> int:
-        maker = partial(measures.Tallies, limbs=self._limbs_of(column))
-        return self._add(("tally", names_in(column)), lambda: maker)
+        return self._in_ledger(names_in(column), self._limbs_of(column))
 
     def total(self, column: Numeric) -> int:
-        maker = partial(plan_measures.AssignedTotal, limbs=self._limbs_of(column))
-        return self._add(("total", names_in(column)), lambda: maker, is_plan_wide=True)
-
-    def extremes(self, column: Numeric) -> int:
-        maker = partial(plan_measures.Extremes, limbs=self._limbs_of(column))
-        return self._add(("extremes", names_in(column)), lambda: maker, is_plan_wide=True)
-
-    def wins(self, ours: Numeric, theirs: Numeric) -> int:
-        maker = partial(
-            plan_measures.Wins, ours=self._limbs_of(ours), theirs=self._limbs_of(theirs)
-        )
-        key = "wins", names_in(ours), names_in(theirs)
-        return self._add(key, lambda: maker, is_plan_wide=True)
+        """Over all the districts."""
+        return self._in_ledger(names_in(column), self._limbs_of(column), is_plan_wide=True)
 
     def tally_of(self, limbs: Limbs) -> int:
-        return self._add(("own", len(self.makers)), lambda: partial(measures.Tallies, limbs=limbs))
+        """As (plans, districts)."""
+        return self.in_rows(self._in_ledger(object(), limbs))
+
+    def total_of(self, limbs: Limbs) -> int:
+        return self._in_ledger(object(), limbs, is_plan_wide=True)
 
     def together(self, nodes: Sequence[Hashable]) -> int:
         graph = self._graph
@@ -229,7 +257,7 @@ class MeasureList:
         if graph is not None:
             nodes = positions_of_ids(nodes, graph, self._key).tolist()
         maker = partial(_sharing_a_district, nodes)
-        return self._add(("own", len(self.makers)), lambda: maker, is_plan_wide=True)
+        return self._add(object(), lambda: maker, is_plan_wide=True)
 
     def cuts(self, weight: Numeric | None) -> int:
         def prepare() -> MeasureMaker:
@@ -291,7 +319,7 @@ class MeasureList:
 
     def cores(self, codes: Values, n_regions: int, limbs: Limbs) -> int:
         maker = self._by_region(region_measures.Cores, codes, n_regions, limbs=limbs)
-        return self._add(("own", len(self.makers)), lambda: maker, is_plan_wide=True)
+        return self._add(object(), lambda: maker, is_plan_wide=True)
 
     @cached_property
     def _slopes(self) -> Any:
@@ -310,7 +338,7 @@ class MeasureList:
         return limbs_of(self.shapes.areas[np.newaxis])
 
     def shape_areas(self) -> int:
-        return self._add("shape areas", lambda: partial(measures.Tallies, limbs=self._area_limbs))
+        return self._in_ledger("shape areas", self._area_limbs)
 
     @cached_property
     def _shape_borders(self) -> tuple[Values, Any]:
@@ -353,12 +381,16 @@ class MeasureList:
         return self._add(("shares of people", names_in(column)), lambda: maker)
 
 
+def _column_of_ledger(place: Any, dtype: type[np.generic], ledger: Values) -> Values:
+    return np.asarray(ledger[place]).view(dtype)
+
+
 def _sharing_a_district(
     positions: Sequence[Hashable], n_nodes: int, n_districts: int
 ) -> measures.Measure:
     """With no graph, only the plans say how many nodes there are."""
     chosen = checked_positions(positions, n_nodes)
-    return plan_measures.SharedDistrict(n_nodes, n_districts, chosen)
+    return togetherness.SharedDistrict(n_nodes, n_districts, chosen)
 
 
 def _perimeters(of_nodes: Values, at_both_ends: Values, adjacent: Any) -> MeasureMaker:

@@ -10,7 +10,7 @@ cdef struct Plan:
     size_t unassigned  # the district that stands for none, or a number that no district has
     uint64_t* nodes  # a bit per node, `n_words` for each district and the extra one
     sets.Changed changed  # since the last `settle`
-    size_t row  # of the batch, which `settle` is called for
+    size_t row  # among the samples of the batch, the first that has this plan
     const uint16_t* label_of
     const sets.Loops* loops
 
@@ -42,14 +42,10 @@ cdef class Measure:
     cdef void settle(self, const Plan* plan) noexcept nogil
 
 
-cdef class Presence(Measure):
-    cdef uint32_t* witnesses  # for each district, a word in which it last had a node
-
-
 cdef class Sums(Measure):
     cdef rounding.Scale scale
-    cdef const int64_t* totals
-    cdef size_t n_totals, n_sums
+    cdef const int64_t* totals  # value, then limb
+    cdef size_t n_sums
     cdef int64_t* sums  # sum, then limb
     cdef void* rounded
 
@@ -60,14 +56,21 @@ cdef class Tallies(Sums):
     pass
 
 
-cdef inline int64_t as_integer(Sums sums, size_t which) noexcept nogil:
-    return (<int64_t*>sums.rounded)[which]
+cdef inline bint is_district(const Plan* plan, size_t district) noexcept nogil:
+    """Neither the extra one nor that of the unassigned nodes."""
+    return district < min(plan.n_districts, plan.unassigned)
+
+
+cdef inline int64_t between(Sums sums, size_t limb, size_t start, size_t stop) noexcept nogil:
+    """One limb of the sum of some values in a row."""
+    cdef size_t n_limbs = sums.scale.n_limbs
+    return sums.totals[stop * n_limbs + limb] - sums.totals[start * n_limbs + limb]
 
 
 cdef inline double as_double(Sums sums, size_t which) noexcept nogil:
     if sums.scale.bits:
         return (<double*>sums.rounded)[which]
-    return <double>as_integer(sums, which)
+    return <double>(<int64_t*>sums.rounded)[which]
 
 
 cdef Neighbours neighbours_of(Measure owner, adjacent) except *

@@ -20,10 +20,6 @@ class PlanLabels(Measure):
     def __init__(self, n_nodes: int, n_districts: int) -> None: ...
 
 @disjoint_base
-class Presence(Measure):
-    def __init__(self, n_nodes: int, n_districts: int) -> None: ...
-
-@disjoint_base
 class Sums(Measure):
     def __init__(self, shape: int | tuple[int, ...], limbs: Limbs) -> None: ...
 

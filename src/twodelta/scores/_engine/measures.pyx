@@ -4,7 +4,7 @@ Each takes the numbers of nodes and districts, then arrays that `MeasureList` ha
 """
 
 cimport numpy as cnp
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 cimport twodelta.scores._engine.rounding as rounding
@@ -114,34 +114,13 @@ cdef class PlanLabels(Measure):
                 (<uint16_t*>self.values)[node] = label
 
 
-cdef class Presence(Measure):
-    """Whether each district has a node."""
-
-    def __init__(self, n_nodes, n_districts):
-        self.show(np.zeros(n_districts, bool))
-        self.witnesses = <uint32_t*>self.hold(np.zeros(n_districts, np.uint32))
-
-    cdef void settle(self, const Plan* plan) noexcept nogil:
-        cdef size_t i, district, word
-        cdef const uint64_t* nodes
-        for i in range(plan.changed.n):
-            district = plan.changed.districts[i]
-            nodes, word = plan.nodes + district * plan.n_words, self.witnesses[district]
-            if not nodes[word]:
-                word = 0
-                while word + 1 < plan.n_words and not nodes[word]:
-                    word += 1
-                self.witnesses[district] = <uint32_t>word
-            (<uint8_t*>self.values)[district] = nodes[word] != 0
-
-
 cdef class Sums(Measure):
     """Exact sums of `limbs`, each shown as an integer or as the nearest double."""
 
     def __init__(self, shape, limbs):
-        self.scale = rounding.Scale(len(limbs.totals), limbs.bits, limbs.exponent)
+        self.scale = rounding.scale_of(limbs)
         self.rounded = self.show(np.zeros(shape, np.float64 if limbs.bits else np.int64))
-        self.n_totals, self.n_sums = limbs.totals.shape[1], self.row.size + 1
+        self.n_sums = self.row.size + 1
         self.totals = <int64_t*>self.hold(limbs.totals)
         self.sums = <int64_t*>self.hold(np.zeros(self.n_sums * self.scale.n_limbs, np.int64))
 
@@ -150,10 +129,7 @@ cdef class Sums(Measure):
 
     cdef void round(self, size_t which) noexcept nogil:
         cdef const int64_t* limbs = self.sums + which * self.scale.n_limbs
-        if self.scale.bits:
-            (<double*>self.rounded)[which] = rounding.nearest(limbs, &self.scale)
-        else:
-            (<int64_t*>self.rounded)[which] = limbs[0]
+        rounding.round_sum(limbs, &self.scale, <int64_t*>self.rounded + which)
 
 
 cdef class Tallies(Sums):
@@ -163,39 +139,61 @@ cdef class Tallies(Sums):
         Sums.__init__(self, n_districts, limbs)
 
     cdef void swap(self, const Plan* plan, const Swap* swap) noexcept nogil:
-        cdef size_t stop, limb = 0, n_limbs = self.scale.n_limbs
-        cdef int64_t* of_a = self.sums + swap.a * n_limbs
-        cdef int64_t* of_b = self.sums + swap.b * n_limbs
-        cdef int64_t gain, next_gain
-        cdef const int64_t* totals
-        cdef const int64_t* next_totals
-        cdef const sets.Span* span
-        while limb + 1 < n_limbs:  # two at a time, since most floats have two
-            gain, next_gain, span = 0, 0, swap.spans
-            totals = self.totals + limb * self.n_totals
-            next_totals = totals + self.n_totals
-            while span.length:
-                stop = <size_t>span.start + span.length
-                gain += span.sign * (totals[stop] - totals[span.start])
-                next_gain += span.sign * (next_totals[stop] - next_totals[span.start])
-                span += 1
-            of_a[limb] += gain
-            of_b[limb] -= gain
-            of_a[limb + 1] += next_gain
-            of_b[limb + 1] -= next_gain
-            limb += 2
-        if limb < n_limbs:
-            gain, totals, span = 0, self.totals + limb * self.n_totals, swap.spans
-            while span.length:  # GCC would vectorize a counted loop, at twice the cost
-                gain += span.sign * (totals[<size_t>span.start + span.length] - totals[span.start])
-                span += 1
-            of_a[limb] += gain
-            of_b[limb] -= gain
+        cdef size_t n = self.scale.n_limbs
+        plan.loops.transfer(
+            swap.spans, self.totals, n, self.sums + swap.a * n, self.sums + swap.b * n
+        )
 
     cdef void settle(self, const Plan* plan) noexcept nogil:
         cdef size_t i
         for i in range(plan.changed.n):
             self.round(plan.changed.districts[i])
+
+
+cdef struct Rim:
+    # The edges from the nodes that move to those that do not. An edge between two moving nodes
+    # borders the same districts before and after.
+    Neighbours near
+    uint64_t* moving
+    int64_t* entries  # of the adjacency, times 2, plus 1 where the node joins district b
+
+
+cdef Rim rim_of(Measure owner, adjacent) except *:
+    return Rim(
+        neighbours_of(owner, adjacent),
+        <uint64_t*>owner.hold(np.zeros(len(adjacent[0]) // 64 + 1, np.uint64)),
+        <int64_t*>owner.hold(np.empty(len(adjacent[1]) + 1, np.int64)),
+    )
+
+
+cdef size_t list_rim(Rim rim, const Swap* swap) noexcept nogil:
+    """Returns the number of entries."""
+    cdef size_t i, n = 0
+    cdef int64_t at, joins_b
+    cdef sets.Span span
+    for i in range(swap.n_moved):
+        rim.moving[swap.moved[i].first >> 6] = swap.moved[i].to_a | swap.moved[i].to_b
+    for i in range(swap.n_spans):
+        span = swap.spans[i]
+        joins_b = span.sign < 0
+        for at in range(rim.near.starts[span.start], rim.near.starts[span.start + span.length]):
+            rim.entries[n] = 2 * at + joins_b
+            n += not sets.has(rim.moving, rim.near.nodes[at])
+    for i in range(swap.n_moved):
+        rim.moving[swap.moved[i].first >> 6] = 0
+    return n
+
+
+cdef struct Edge:
+    size_t at  # in the adjacency
+    int64_t sign  # of the span of its moving end
+    int64_t in_a, in_b  # whether its other end is
+
+
+cdef inline Edge edge_of(const Rim* rim, const Swap* swap, size_t i) noexcept nogil:
+    cdef size_t at = rim.entries[i] >> 1, other = rim.near.nodes[at]
+    cdef int64_t sign = 1 - 2 * (rim.entries[i] & 1)
+    return Edge(at, sign, sets.has(swap.stay_in_a, other), sets.has(swap.stay_in_b, other))
 
 
 cdef class Perimeters(Tallies):
@@ -204,100 +202,57 @@ cdef class Perimeters(Tallies):
     The values are the nodes', then one for each entry of the adjacency.
     """
 
-    cdef Neighbours near
-    cdef uint64_t* moving
+    cdef Rim rim
 
     def __init__(self, n_nodes, n_districts, limbs, adjacent):
         Tallies.__init__(self, n_nodes, n_districts, limbs)
-        self.near = neighbours_of(self, adjacent)
-        self.moving = <uint64_t*>self.hold(np.zeros(n_nodes // 64 + 1, np.uint64))
+        self.rim = rim_of(self, adjacent)
 
     cdef void swap(self, const Plan* plan, const Swap* swap) noexcept nogil:
-        # An edge between two moving nodes borders the same districts before and after.
-        cdef size_t i, limb, other
-        cdef int64_t at, length, gain_a, gain_b
-        cdef const int64_t* totals
-        cdef sets.Span span
+        cdef size_t i, limb, at, n = list_rim(self.rim, swap)
+        cdef int64_t length, gain_a, gain_b
+        cdef Edge edge
         Tallies.swap(self, plan, swap)
-        for i in range(swap.n_moved):
-            self.moving[swap.moved[i].first >> 6] = swap.moved[i].to_a | swap.moved[i].to_b
         for limb in range(self.scale.n_limbs):
             gain_a = gain_b = 0
-            totals = self.totals + limb * self.n_totals + plan.n_nodes
-            for i in range(swap.n_spans):
-                span = swap.spans[i]
-                for at in range(
-                    self.near.starts[span.start], self.near.starts[span.start + span.length]
-                ):
-                    other, length = self.near.nodes[at], totals[at + 1] - totals[at]
-                    length *= span.sign * (1 - <int>sets.has(self.moving, other))
-                    gain_a += length * (1 - 2 * <int>sets.has(swap.stay_in_a, other))
-                    gain_b -= length * (1 - 2 * <int>sets.has(swap.stay_in_b, other))
+            for i in range(n):
+                edge = edge_of(&self.rim, swap, i)
+                at = plan.n_nodes + edge.at
+                length = edge.sign * between(self, limb, at, at + 1)
+                gain_a += length * (1 - 2 * edge.in_a)
+                gain_b -= length * (1 - 2 * edge.in_b)
             self.sums[swap.a * self.scale.n_limbs + limb] += gain_a
             self.sums[swap.b * self.scale.n_limbs + limb] += gain_b
-        for i in range(swap.n_moved):
-            self.moving[swap.moved[i].first >> 6] = 0
 
 
-cdef inline bint involves_unassigned(const Plan* plan, const Swap* swap) noexcept nogil:
-    return swap.a == plan.unassigned or swap.b == plan.unassigned
-
-
-cdef int64_t cuts_gained(
-    const Plan* plan, const Swap* swap, Neighbours near, uint64_t* moving, const int64_t* totals
-) noexcept nogil:
-    """By a swap between a district and the unassigned nodes, whose edges are never cut.
-
-    Only edges to a third district change. Each counts once, unless `totals` gives their values.
-    """
-    cdef size_t i, other
-    cdef int64_t at, gained_by_a = 0
-    cdef sets.Span span
-    for i in range(swap.n_moved):
-        moving[swap.moved[i].first >> 6] = swap.moved[i].to_a | swap.moved[i].to_b
-    for i in range(swap.n_spans):
-        span = swap.spans[i]
-        for at in range(near.starts[span.start], near.starts[span.start + span.length]):
-            other = near.nodes[at]
-            if sets.has(moving, other):
-                continue
-            if not sets.has(swap.stay_in_a, other) and not sets.has(swap.stay_in_b, other):
-                gained_by_a += span.sign * (1 if totals == NULL else totals[at + 1] - totals[at])
-    for i in range(swap.n_moved):
-        moving[swap.moved[i].first >> 6] = 0
-    return gained_by_a if swap.b == plan.unassigned else -gained_by_a
+cdef inline int64_t cuts_gained(const Plan* plan, const Swap* swap, Edge edge) noexcept nogil:
+    """1, 0 or -1. The edges of unassigned nodes are never cut."""
+    if swap.b == plan.unassigned:
+        return edge.sign * (1 - edge.in_a - edge.in_b)
+    if swap.a == plan.unassigned:
+        return -edge.sign * (1 - edge.in_a - edge.in_b)
+    return edge.sign * (edge.in_b - edge.in_a)
 
 
 cdef class CutWeight(Sums):
     """The sum over the cut edges of a value, which is given for each entry of the adjacency."""
 
-    cdef Neighbours near
-    cdef uint64_t* moving
+    cdef Rim rim
 
     def __init__(self, n_nodes, n_districts, limbs, adjacent):
         Sums.__init__(self, (), limbs)
-        self.near = neighbours_of(self, adjacent)
-        self.moving = <uint64_t*>self.hold(np.zeros(n_nodes // 64 + 1, np.uint64))
+        self.rim = rim_of(self, adjacent)
 
     cdef void swap(self, const Plan* plan, const Swap* swap) noexcept nogil:
-        cdef size_t i, limb, other
-        cdef int64_t at, side, mended
-        cdef const int64_t* totals
-        cdef sets.Span span
+        cdef size_t i, limb, n = list_rim(self.rim, swap)
+        cdef int64_t gain
+        cdef Edge edge
         for limb in range(self.scale.n_limbs):
-            mended, totals = 0, self.totals + limb * self.n_totals
-            if involves_unassigned(plan, swap):
-                self.sums[limb] += cuts_gained(plan, swap, self.near, self.moving, totals)
-                continue
-            for i in range(swap.n_spans):
-                span = swap.spans[i]
-                for at in range(
-                    self.near.starts[span.start], self.near.starts[span.start + span.length]
-                ):
-                    other = self.near.nodes[at]
-                    side = <int>sets.has(swap.stay_in_a, other) - sets.has(swap.stay_in_b, other)
-                    mended += span.sign * side * (totals[at + 1] - totals[at])
-            self.sums[limb] -= mended
+            gain = 0
+            for i in range(n):
+                edge = edge_of(&self.rim, swap, i)
+                gain += cuts_gained(plan, swap, edge) * between(self, limb, edge.at, edge.at + 1)
+            self.sums[limb] += gain
 
     cdef void settle(self, const Plan* plan) noexcept nogil:
         self.round(0)
@@ -307,13 +262,11 @@ cdef class CutCount(Measure):
     """The number of cut edges."""
 
     cdef sets.Near near
-    cdef Neighbours neighbours
-    cdef uint64_t* moving
+    cdef Rim rim
 
     def __init__(self, n_nodes, n_districts, masks, adjacent):
         self.show(np.zeros((), np.int64))
-        self.neighbours = neighbours_of(self, adjacent)
-        self.moving = <uint64_t*>self.hold(np.zeros(n_nodes // 64 + 1, np.uint64))
+        self.rim = rim_of(self, adjacent)
         self.near.masks = <uint64_t*>self.hold(masks[0])
         self.near.words = <uint32_t*>self.hold(masks[1])
         self.near.starts = <uint32_t*>self.hold(masks[2])
@@ -323,10 +276,10 @@ cdef class CutCount(Measure):
         (<int64_t*>self.values)[0] = 0
 
     cdef void swap(self, const Plan* plan, const Swap* swap) noexcept nogil:
-        if involves_unassigned(plan, swap):
-            (<int64_t*>self.values)[0] += cuts_gained(
-                plan, swap, self.neighbours, self.moving, NULL
-            )
+        cdef size_t i
+        if swap.a == plan.unassigned or swap.b == plan.unassigned:
+            for i in range(list_rim(self.rim, swap)):
+                (<int64_t*>self.values)[0] += cuts_gained(plan, swap, edge_of(&self.rim, swap, i))
             return
         # An edge between two moving nodes is cut afterwards if it was before.
         (<int64_t*>self.values)[0] -= plan.loops.pull(

@@ -8,7 +8,15 @@ from libc.string cimport memcpy, memset
 
 cimport twodelta._kernels.scan as scan
 cimport twodelta.scores._engine.sets as sets
-from twodelta.scores._engine.measures cimport Measure, Neighbours, Plan, Sums, Swap, neighbours_of
+from twodelta.scores._engine.measures cimport (
+    Measure,
+    Neighbours,
+    Plan,
+    Sums,
+    Swap,
+    between,
+    neighbours_of,
+)
 
 import numpy as np
 
@@ -284,11 +292,9 @@ cdef class RegionTallies(Sums):
         if district == self.n_districts:  # the extra one
             return
         cdef int64_t* sums = self.sums + (region * self.n_districts + district) * self.scale.n_limbs
-        cdef const int64_t* totals
         cdef size_t limb
         for limb in range(self.scale.n_limbs):
-            totals = self.totals + limb * self.n_totals
-            sums[limb] += sign * (totals[stop] - totals[start])
+            sums[limb] += sign * between(self, limb, start, stop)
 
     cdef void settle(self, const Plan* plan) noexcept nogil:
         cdef size_t i, j, region

@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twodelta._frames.memory import Labels
-from twodelta._model.samples import Numbers, indices
+from twodelta._model.samples import Numbers
 from twodelta._model.shapes import require_one_each
 from twodelta.errors import OptionError, TooLargeError
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
-from twodelta.scores._engine.formulas import MeasureList, Score, Values, formula_of
+from twodelta.scores._engine.formulas import LABELS, UPDATES, MeasureList, Score, Values, formula_of
 
-_BATCH_BYTES = 1 << 20  # of measures, so that formulas work in the processor's cache
+_BATCH_ROWS = 1 << 12
+_BYTES_PER_FUNCTION = 1 << 19  # of measures, if all were written out for every sample
+_MOST_BYTES = 1 << 24
 _MAX_DISTRICTS_BY_NODES = 1 << 33
 _MAX_DISTRICTS_BY_REGIONS = 1 << 28
 _TYPES = {"b": np.bool_, "i": np.int64, "u": np.int64, "f": np.float64}
@@ -76,9 +78,8 @@ class Scorer:
         ]
         shapes = measures.shapes_in_use()
         self._n_shapes = None if shapes is None else len(shapes)
-        self._presence = measures.presence()
-        self._makers, self.most_regions = measures.makers, measures.most_regions
-        self._plan_wide = measures.plan_wide
+        self._makers, self._derived = dict(measures.makers), dict(measures.derived)
+        self._of_districts, self.most_regions = set(measures.of_districts), measures.most_regions
 
     def regions(self) -> dict[str, list[Any]]:
         """Those of each score that has a value for each, as JSON can hold them."""
@@ -101,34 +102,39 @@ class Scorer:
         if self._n_shapes is not None:
             require_one_each(self._n_shapes, n_nodes)
         tracked = labels.tracked()
-        measures = [make(n_nodes, len(tracked)) for make in self._makers]
-        return Engine(n_nodes, labels, measures)
+        measures = [make(n_nodes, len(tracked)) for make in self._makers.values()]
+        places = [place for place, index in enumerate(self._makers) if index in self._of_districts]
+        return Engine(n_nodes, labels, measures, places)
 
     def batches(self, engine: Engine, segment: Segment) -> Iterator[ScoreBatch]:
         engine.start(segment.pieces, segment.sample)
-        size = max(1, _BATCH_BYTES // engine.row_bytes)
+        size = self._rows_in_a_batch(engine)
         for start in range(0, len(segment.wanted), size):
             yield self.batch(engine, segment.wanted[start : start + size])
 
+    def _rows_in_a_batch(self, engine: Engine) -> int:
+        """Enough to outweigh the calls to NumPy, and no more, so as to stay in the cache."""
+        n_functions = 1 + len(self._formulas) + len(self._derived)
+        n_bytes = min(_MOST_BYTES, _BYTES_PER_FUNCTION * n_functions)
+        row_bytes = 1 + len(engine.labels.districts) + engine.row_bytes
+        return max(1, min(_BATCH_ROWS, n_bytes // row_bytes))
+
     def batch(self, engine: Engine, samples: Numbers) -> ScoreBatch:
-        measured = engine.take(np.ascontiguousarray(indices(samples)))
-        if engine.labels.unassigned is not None:
-            measured = [
-                rows if index in self._plan_wide else rows[..., :-1]
-                for index, rows in enumerate(measured)
-            ]
-        is_present = measured[self._presence]
+        updates, measured = engine.take(samples, len(samples))
+        known: dict[int, Any] = dict(zip(self._makers, measured, strict=True))
+        known |= {UPDATES: updates, LABELS: engine.labels}
+        for index, formula in self._derived.items():
+            known[index] = formula.of(known)
         values = {}
         for name, formula in self._formulas.items():
-            arguments = [measured[index] for index in formula.indices]
-            if formula.takes_labels:
-                result = formula.function(engine.labels, *arguments)
-            else:
-                result = formula.function(*arguments)
+            result = formula.of(known)
+            if self._of_districts.issuperset(formula.indices):
+                values[name] = updates.by_sample(as_score_values(name, result))
+                continue
             if formula.regions is None:
-                _check_shape(name, result, is_present.shape)
-            values[name] = as_score_values(name, result)
-        return ScoreBatch(samples, values, is_present)
+                _check_shape(name, result, (len(updates.counts), updates.n_districts))
+            values[name] = updates.for_each_sample(as_score_values(name, result))
+        return ScoreBatch(samples, values, updates.by_sample(updates.is_present))
 
 
 def check_size(n_nodes: int, n_districts: int, n_regions: int = 0) -> None:

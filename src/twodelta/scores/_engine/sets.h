@@ -29,10 +29,15 @@ typedef struct {
                     const uint64_t *b);
     /* Write out the nodes that have a bit, overshooting by up to TD_LIST_SLACK. Returns how many. */
     size_t (*list)(const uint64_t *words, size_t n_words, uint32_t *nodes);
+    /* Add the spans' values to the `width` sums of a, and take them from those of b. `totals` has
+     * that many for each node, of the nodes before it. A span of length 0 comes last. */
+    void (*transfer)(const td_span *spans, const int64_t *totals, size_t width, int64_t *of_a,
+                     int64_t *of_b);
 } td_set_loops;
 
 #define TD_SPAN_SLACK 4
 #define TD_LIST_SLACK 8
+#define TD_MOST_GAINS 16
 
 /* GCC vectorizes a short loop only if it has not unrolled it first. */
 #if defined(__GNUC__) && !defined(__clang__)

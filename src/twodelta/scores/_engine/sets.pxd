@@ -27,6 +27,7 @@ cdef extern from "twodelta/scores/_engine/sets.h" nogil:
             const Near*, const Span*, size_t, const uint64_t*, const uint64_t*
         ) noexcept nogil
         size_t (*list)(const uint64_t*, size_t, uint32_t*) noexcept nogil
+        void (*transfer)(const Span*, const int64_t*, size_t, int64_t*, int64_t*) noexcept nogil
 
     const Loops* loops_for "td_set_loops_for"(const scan.Scans*) noexcept
 

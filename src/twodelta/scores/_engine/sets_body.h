@@ -80,7 +80,34 @@ TARGET static size_t FN(list)(const uint64_t *words, size_t n_words, uint32_t *n
     return (size_t)(end - nodes);
 }
 
-static const td_set_loops FN(loops) = {FN(spans), FN(pull), FN(list)};
+TARGET TD_INLINE void FN(transfer_some)(const td_span *span, const int64_t *totals, size_t width,
+                                        int64_t *of_a, int64_t *of_b, size_t n) {
+    int64_t gains[TD_MOST_GAINS];
+    for (size_t i = 0; i < n; i++) gains[i] = 0;
+    for (; span->length; span++) { /* GCC would vectorize a counted loop, at twice the cost */
+        const int64_t *first = totals + span->start * width;
+        size_t length = span->length * width, ahead = length & (0 - (size_t)(span->sign > 0));
+        const int64_t *plus = first + ahead, *minus = first + (length - ahead);
+        TD_AS_A_LOOP for (size_t i = 0; i < n; i++) gains[i] += plus[i] - minus[i];
+    }
+    for (size_t i = 0; i < n; i++) of_a[i] += gains[i];
+    for (size_t i = 0; i < n; i++) of_b[i] -= gains[i];
+}
+
+/* Each number of sums is a constant, so that the loop over them has no tail. */
+TARGET static void FN(transfer)(const td_span *spans, const int64_t *totals, size_t width,
+                                int64_t *of_a, int64_t *of_b) {
+    size_t done = 0;
+#define SOME(n) (FN(transfer_some)(spans, totals + done, width, of_a + done, of_b + done, n), done += n)
+    while (width - done >= TD_MOST_GAINS) SOME(TD_MOST_GAINS);
+    if (width & 8) SOME(8);
+    if (width & 4) SOME(4);
+    if (width & 2) SOME(2);
+    if (width & 1) SOME(1);
+#undef SOME
+}
+
+static const td_set_loops FN(loops) = {FN(spans), FN(pull), FN(list), FN(transfer)};
 
 #undef CTZ
 #undef FN

@@ -3,11 +3,11 @@
 import contextlib
 import itertools
 import threading
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import partial
-from operator import methodcaller
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,22 +24,24 @@ from twodelta._model.weights import Weights
 from twodelta._runtime.options import advising_own_options
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.engine import Engine
-from twodelta.scores._engine.ensemble_measures import TimeTogether
-from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
+from twodelta.scores._engine.ensemble_measures import Fingerprints, TimeTogether
+from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.moves import MoveCounter
 from twodelta.scores._engine.named_nodes import checked_positions, parse_nodes, positions_of_ids
-from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Segment, check_size
+from twodelta.scores._engine.scorer import ScoredLabels, Segment, check_size
 from twodelta.scores._execution import threads
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, runs_to_score
 from twodelta.scores._execution.cluster import Cluster
-from twodelta.scores._execution.job import Scoring, scoring_job
 from twodelta.scores._execution.tracking import Portion, cursor_at, cut_up, with_trackers
 from twodelta.scores._results.statistics import scaled
+
+T = TypeVar("T")
 
 _FEWEST_TO_SORT = 1 << 20
 _BYTES_TO_SORT_ONE = 64
 
 _BATCH_ROWS = 1 << 12
+_BATCH_BYTES = 1 << 22  # of fingerprints, if every district changed in every plan
 _BYTES_FOR_A_PAIR = 12  # for each worker, and for the result
 _CLOCK_BITS = 61  # the weights add up to about 2^61 ticks
 
@@ -137,44 +139,70 @@ def count_distinct(
     districts, whatever the labels. They are told apart by fingerprints of 128 bits, and each
     different one is held in memory. `source` and the options are as for `score`.
     """
-    scoring = Scoring(scores={"fingerprints": _FingerprintScore()}, references={})
     choice = Choice.parse(burn_in, thin, select, False, workers, client)
     reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
     plans, districts = _FingerprintSet("plans"), _FingerprintSet("districts")
-    with (
-        scoring_job(source, scoring, choice, reading, surveys=True) as job,
-        contextlib.closing(job.results(_new_fingerprints)) as results,
-    ):
-        for of_plans, of_districts in results:
-            plans.add(of_plans)
-            districts.add(of_districts)
-    return DistinctCounts(job.samples.n_rows, plans.count(), districts.count())
+    with runs_to_score(source, reading, choice, ["labels"]) as (runs, cluster):
+        samples = ChosenSamples(runs, choice)
+        labels = _surveyed_labels(samples)
+        calls = ((portion, labels) for portion in _shared_out(samples, cluster))
+        results = _results_of(_fingerprints, calls, choice.workers, cluster)
+        with contextlib.closing(results):
+            for own_plans, own_districts in results:
+                plans.take_in(own_plans)
+                districts.take_in(own_districts)
+    return DistinctCounts(samples.n_rows, plans.count(), districts.count())
 
 
-class _FingerprintScore(Score):
-    """By sample and half, that of the plan and then of each district."""
-
-    def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(
-            methodcaller("view", np.int64), measures.fingerprints(), regions=["first", "second"]
-        )
+def _surveyed_labels(samples: ChosenSamples) -> ScoredLabels:
+    samples.survey()
+    labels = samples.labels()
+    check_size(samples.n_nodes, len(labels.districts))
+    return labels
 
 
-def _new_fingerprints(_: int, batch: ScoreBatch) -> tuple[Values, Values]:
-    """Those of the plans, and of the districts, that differ from the row before. Each is (2, n)."""
-    halves = batch.values["fingerprints"]
-    return _changed(halves[:, :, 0]), _changed(halves[:, :, 1:], batch.is_present)
+def _shared_out(samples: ChosenSamples, cluster: Cluster | None) -> Iterator[Portion]:
+    n_portions = samples.choice.workers if cluster is None else cluster.n_tasks
+    return cut_up(samples.portions(), samples.n_rows // n_portions + 1)
 
 
-def _changed(halves: Values, is_present: Values | None = None) -> Values:
-    first, second = halves[:, 0], halves[:, 1]
-    is_new = np.ones(first.shape, bool)
-    is_new[1:] = (first[1:] != first[:-1]) | (second[1:] != second[:-1])
-    if is_present is not None:
-        is_new &= is_present
-    return np.stack([first[is_new], second[is_new]])
+def _results_of(
+    function: Callable[..., T],
+    calls: Iterable[tuple[Any, ...]],
+    workers: int,
+    cluster: Cluster | None,
+) -> Generator[T, None, None]:
+    """In a thread, the function also gets the event `is_over`, which tells it to give up."""
+    if cluster is not None:
+        return cluster.results_of(function, calls)
+    if workers > 1:
+        is_over = threading.Event()
+        work = partial(function, is_over=is_over)
+        return threads.results_of(work, calls, workers, workers, is_over.set)
+    return (function(*arguments) for arguments in calls)
+
+
+def _fingerprints(
+    portion: Portion, labels: ScoredLabels, is_over: threading.Event | None = None
+) -> tuple["_FingerprintSet", "_FingerprintSet"]:
+    """Those of the plans, and of the districts."""
+    plans, districts = _FingerprintSet("plans"), _FingerprintSet("districts")
+    n_nodes = portion.source.n_nodes
+    engine = Engine(n_nodes, labels, [Fingerprints(n_nodes, len(labels.tracked()))], [0])
+    most_plans = max(1, min(_BATCH_ROWS, _BATCH_BYTES // max(1, engine.row_bytes)))
+    for tracker, rest in with_trackers([portion], labels):
+        segment = Segment.of(tracker, rest)
+        engine.start(segment.pieces, segment.sample)
+        while len(rest):
+            if is_over is not None and is_over.is_set():
+                raise CancelledError
+            updates, [halves] = engine.take(rest, most_plans)
+            plans.add(np.stack([updates.total(half) for half in halves]))
+            districts.add(halves.compress(updates.is_present, axis=1))
+            rest = rest[updates.n_samples :]
+    return plans, districts
 
 
 class _FingerprintSet:
@@ -182,27 +210,33 @@ class _FingerprintSet:
 
     def __init__(self, what: str) -> None:
         self._what = what
-        self._parts = [np.empty((2, 0), np.int64)]  # the first has no repeats
-        self._n_held = 0
+        self.parts = [np.empty((2, 0), np.int64)]  # the first has no repeats
+        self.n_held = 0
 
     def add(self, fingerprints: Values) -> None:
-        self._parts.append(fingerprints)
-        self._n_held += fingerprints.shape[1]
-        if self._n_held > max(_FEWEST_TO_SORT, 2 * self._parts[0].shape[1]):
+        self.parts.append(fingerprints)
+        self.n_held += fingerprints.shape[1]
+        if self.n_held > max(_FEWEST_TO_SORT, 2 * self.parts[0].shape[1]):
             self.count()
 
+    def take_in(self, other: "_FingerprintSet") -> None:
+        if self.n_held:
+            self.add(np.concatenate(other.parts, axis=1))
+        else:
+            self.parts, self.n_held = other.parts, other.n_held
+
     def count(self) -> int:
-        if not memory.fits(_BYTES_TO_SORT_ONE * self._n_held):
+        if not memory.fits(_BYTES_TO_SORT_ONE * self.n_held):
             raise TooLargeError(
-                f"There are over {self._parts[0].shape[1]:,} different {self._what}, and counting "
+                f"There are over {self.parts[0].shape[1]:,} different {self._what}, and counting "
                 "on takes more than fits in memory.",
                 remedy="Count fewer samples, with `thin=` or `select=`.",
             )
-        held = np.concatenate(self._parts, axis=1)
-        self._parts.clear()
-        self._parts.append(_without_repeats(held))
-        self._n_held = self._parts[0].shape[1]
-        return self._n_held
+        held = np.concatenate(self.parts, axis=1)
+        self.parts.clear()
+        self.parts.append(_without_repeats(held))
+        self.n_held = self.parts[0].shape[1]
+        return self.n_held
 
 
 def _without_repeats(fingerprints: Values) -> Values:
@@ -266,20 +300,9 @@ def _shares_together(
             f"{len(chosen):,} nodes by {samples.n_nodes:,} take more than fits in memory.",
             remedy="Choose fewer at a time.",
         )
-    samples.survey()
-    labels = samples.labels()
-    check_size(samples.n_nodes, len(labels.districts))
-
-    portions = _timed_portions(samples, workers if cluster is None else cluster.n_tasks)
-    calls = ((portion, durations, labels, chosen) for portion, durations in portions)
-    if cluster is not None:
-        results = cluster.results_of(_time_together, calls)
-    elif workers > 1:
-        is_over = threading.Event()
-        work = partial(_time_together, is_over=is_over)
-        results = threads.results_of(work, calls, workers, workers, is_over.set)
-    else:
-        results = (_time_together(*arguments) for arguments in calls)
+    labels = _surveyed_labels(samples)
+    calls = ((*timed, labels, chosen) for timed in _timed_portions(samples, cluster))
+    results = _results_of(_time_together, calls, workers, cluster)
     together, in_all = np.zeros((len(chosen), samples.n_nodes), np.int64), 0
     with contextlib.closing(results):
         for own_together, own_time in results:
@@ -289,7 +312,7 @@ def _shares_together(
 
 
 def _timed_portions(
-    samples: ChosenSamples, n_portions: int
+    samples: ChosenSamples, cluster: Cluster | None
 ) -> Iterator[tuple[Portion, NDArray[np.int64] | None]]:
     """The samples in stored order, each of which lasts as long as it weighs."""
     places = samples.chosen.order
@@ -298,7 +321,7 @@ def _timed_portions(
         weights = np.bincount(indices(places), weights).astype(np.float64)
     durations = None if weights is None else _as_ticks(weights)
     row = 0
-    for portion in cut_up(samples.portions(), samples.n_rows // n_portions + 1):
+    for portion in _shared_out(samples, cluster):
         start, row = row, row + sum(map(len, portion.parts))
         yield portion, None if durations is None else durations[start:row]
 
@@ -323,7 +346,7 @@ def _time_together(
             batch = np.ascontiguousarray(indices(wanted[start : start + _BATCH_ROWS]))
             lasts = np.ones_like(batch) if durations is None else durations[row : row + len(batch)]
             measure.set_clock(now + lasts.cumsum() - lasts)
-            engine.take(batch)
+            engine.take(batch, len(batch))
             now, row = now + int(lasts.sum()), row + len(batch)
     return measure.finish(now), now
 
