@@ -11,6 +11,7 @@ from scoring import EVERY, assert_same_bits
 
 import twodelta
 from twodelta import FormatError, PlanError, scores
+from twodelta._frames import memory
 
 CUTS = {"cuts": scores.CutEdges()}
 PLANS = chain(200)
@@ -223,8 +224,19 @@ def test_a_table_that_cannot_fit_is_refused(graph, tmp_path):
     with twodelta.open(tmp_path / "a.ben", "w") as out:
         out.write(PLANS[0])
         out.repeat(10**9)
-    with pytest.raises(twodelta.TooLargeError, match="Stream them to a file"):
-        twodelta.score(tmp_path / "a.ben", EVERY, graph=graph, districts=range(1000))
+    chosen = {"never": scores.OfPlans(pytest.fail)} | EVERY
+    with pytest.raises(twodelta.TooLargeError, match=r"Use scores\.summarize.*with thin="):
+        twodelta.score(tmp_path / "a.ben", chosen, graph=graph, districts=range(1000))
+
+
+def test_a_table_needs_room_for_a_reordered_copy_and_for_a_wide_score_of_yours(graph, monkeypatch):
+    plans, options = PLANS[:10], {"graph": graph, "districts": range(100)}
+    monkeypatch.setattr(memory, "fits", lambda n_bytes: n_bytes <= 10 * 100 * (8 + 1))
+    one, mine = {"x": scores.Tally("POP")}, {"mine": scores.OfTallies(np.negative, "POP")}
+    for chosen in one, mine:
+        twodelta.score(plans, chosen, **options)
+        with pytest.raises(twodelta.TooLargeError, match="These scores of 10 samples"):
+            twodelta.score(plans, chosen, select=[1, 0, *range(2, 10)], **options)
 
 
 def test_too_many_labels_for_the_nodes_are_refused():

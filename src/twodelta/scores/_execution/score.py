@@ -1,6 +1,7 @@
 """twodelta.score, and a job's rows as a table."""
 
 import contextlib
+import math
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -17,7 +18,7 @@ from twodelta.errors import TooLargeError
 from twodelta.scores._engine.changes import UnexpectedPlanError
 from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._engine.scorer import ScoreBatch, check_scores
-from twodelta.scores._execution.chosen import Choice
+from twodelta.scores._execution.chosen import Choice, ChosenSamples
 from twodelta.scores._execution.job import Scoring, ScoringJob, scoring_job
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.table import Table
@@ -91,6 +92,7 @@ def table_of(job: ScoringJob) -> Table:
 
 
 def _table_of(job: ScoringJob) -> Table:
+    _require_room(job.samples, job.empty_batch())  # references may take a pass over the samples
     references = job.references()
     inputs = [each.file.opened.path for each in job.samples.sources if each.file.opened]
     return Table(_score_all(job), references, job.origin, inputs)
@@ -98,7 +100,7 @@ def _table_of(job: ScoringJob) -> Table:
 
 def _score_all(job: ScoringJob) -> ScoreData:
     samples, n_done = job.samples, 0
-    arrays = _ResultArrays(samples.n_rows)
+    arrays = _ResultArrays(samples)
     if samples.n_rows == 0:
         arrays.put(0, job.empty_batch())
     progress.follow(" samples", lambda: (n_done, samples.n_rows))
@@ -113,30 +115,50 @@ def _score_all(job: ScoringJob) -> ScoreData:
     )
 
 
+def _bytes_needed(samples: ChosenSamples, model: ScoreBatch) -> int:
+    """Rows that are chosen in another order are scored as they are stored, and then copied."""
+    arrays = model.is_present, *model.values.values()
+    row_bytes = sum(each.itemsize * math.prod(each.shape[1:]) for each in arrays)
+    n_copied = 0 if samples.chosen.order is None else samples.n_rows
+    return (_rows_stored(samples) + n_copied) * row_bytes
+
+
+def _rows_stored(samples: ChosenSamples) -> int:
+    return sum(len(run.wanted) for run in samples.chosen.runs)
+
+
+def _require_room(samples: ChosenSamples, model: ScoreBatch) -> None:
+    if not memory.fits(_bytes_needed(samples, model)):
+        raise _too_large(samples, model)
+
+
+def _too_large(samples: ChosenSamples, model: ScoreBatch) -> TooLargeError:
+    return TooLargeError(
+        f"These scores of {samples.n_rows:,} samples take "
+        f"{_bytes_needed(samples, model) / 1e9:,.1f} GB, more than fits in memory.",
+        remedy="Use scores.summarize, which holds no rows and can save them to a file; or keep "
+        "fewer samples with `thin=`.",
+    )
+
+
 class _ResultArrays:
     """Room for all the rows, made when the first batch shows their types. Threads fill it."""
 
-    def __init__(self, n_rows: int) -> None:
-        self.n_rows = n_rows
+    def __init__(self, samples: ChosenSamples) -> None:
+        self._samples = samples
         self.values: dict[str, Values] = {}
         self._lock = threading.Lock()
 
     def _empty_like(self, model: Values) -> Values:
-        return np.empty((self.n_rows, *model.shape[1:]), model.dtype)
+        return np.empty((_rows_stored(self._samples), *model.shape[1:]), model.dtype)
 
     def _make_room(self, batch: ScoreBatch) -> None:
-        row_bytes = sum(each[:1].nbytes for each in [batch.is_present, *batch.values.values()])
-        size = self.n_rows * row_bytes
-        if memory.fits(size):
-            with contextlib.suppress(MemoryError):
-                self.is_present = self._empty_like(batch.is_present)
-                self.values = {name: self._empty_like(each) for name, each in batch.values.items()}
-                return
-        raise TooLargeError(
-            f"These scores of {self.n_rows:,} samples take {size / 1e9:,.1f} GB, more than fits in "
-            "memory.",
-            remedy="Stream them to a file with twodelta score, or select fewer.",
-        )
+        _require_room(self._samples, batch)  # only now is the shape of a user's score known
+        try:
+            self.is_present = self._empty_like(batch.is_present)
+            self.values = {name: self._empty_like(each) for name, each in batch.values.items()}
+        except MemoryError:
+            raise _too_large(self._samples, batch) from None
 
     def put(self, first_row: int, batch: ScoreBatch) -> int:
         """Returns the number of rows."""
