@@ -8,17 +8,11 @@ from pathlib import Path
 
 import numpy as np
 from measure import Result, best_times, installed, one_core
-from suites.scoring import column_like
+from suites.scoring import column_like, elections_in
 
 import twodelta
 from twodelta import scores
 
-ELECTIONS = [
-    ("G16DPRS", "G16RPRS"),
-    ("G18DSEN", "G18RSEN"),
-    ("PRES16D", "PRES16R"),
-    ("SEN18D", "SEN18R"),
-]
 BY_REGION_PLANS = 4_000  # 100,000 of Michigan's would make a table of 7 GB
 
 
@@ -39,15 +33,15 @@ def require_equal(table: scores.Table, expected, rows) -> None:
 def compare(workload, peer, folder: Path, quick: bool) -> Iterator[Result]:
     graph = twodelta.Graph.load(workload.graph)
     people, county = column_like(graph, "TOTPOP"), column_like(graph, "COUNTY")
-    elections = [pair for pair in ELECTIONS if pair[0] in graph]
+    elections = elections_in(graph)[:2]
     if people is None or county is None or not elections:
         print(f"{workload.name} lacks people, counties or votes; skipping it.", file=sys.stderr)
         return
     network, votes = graph.to_networkx(), elections[0]
     twodelta.convert(workload.path, short := folder / "short.ben", select=slice(BY_REGION_PLANS))
 
-    def ours(score: scores.Score, source: Path = workload.path) -> scores.Table:
-        return twodelta.score(source, {"x": score}, graph=graph)
+    def ours(score: scores.Score, source: Path = workload.path, **options) -> scores.Table:
+        return twodelta.score(source, {"x": score}, graph=graph, **options)
 
     # gerrytools' running sums of floats drift, and so may give a tied district to one side.
     ties = [scores.OfTallies(lambda d, r: (d == r).any(axis=1), *pair) for pair in elections]
@@ -82,15 +76,39 @@ def compare(workload, peer, folder: Path, quick: bool) -> Iterator[Result]:
     nodes = graph.ids[:: len(graph) // 10][:10]
     others = [
         scores.Tally([people, *votes]),
+        scores.PopulationDeviation(people),
+        scores.MaxDeviation(people),
+        scores.Share(votes[0], people),
+        scores.DistrictsAbove(votes[0], people),
+        scores.VoteShare(*votes),
+        scores.Seats(*votes),
+        scores.EfficiencyGap(*votes),
+        scores.MeanMedian(*votes),
+        scores.PartisanBias(*votes),
+        scores.PartisanGini(*votes),
+        scores.Eguia(*votes, county, people),
+        scores.CompetitiveDistricts(elections),
+        scores.PartyDistricts(elections),
+        scores.SwingDistricts(elections),
         scores.Declination(*votes),
         scores.LopsidedWins(*votes),
         scores.Responsiveness(*votes),
+        scores.Splits(county),
+        scores.Pieces(county),
         scores.MultiSplits(county),
+        scores.Together(nodes),
         scores.DistrictsPerRegion(county),
         scores.CoreRetention(first, people),
         scores.Pairings(people),  # any count takes as long
+        scores.CutEdges(),
+        scores.Components(),
+        scores.Contiguous(),
     ]
     jobs = {type(score).__name__: partial(ours, score) for score in others}
+    if "shared_perim" in graph.edge_columns:  # of which Michigan lacks a few
+        fill = {"shared_perim": 0}
+        for kind in scores.Area, scores.Perimeter, scores.PolsbyPopper, scores.Schwartzberg:
+            jobs[kind.__name__] = partial(ours, kind(), fill=fill)
     jobs["count_distinct"] = partial(scores.count_distinct, workload.path)
     jobs["co_occurrence of 10 nodes"] = partial(
         scores.co_occurrence, workload.path, nodes, graph=graph
