@@ -16,8 +16,9 @@ from twodelta.scores._engine.engine import Engine
 from twodelta.scores._engine.formulas import LABELS, UPDATES, MeasureList, Score, Values, formula_of
 
 _BATCH_ROWS = 1 << 12
+_ROWS_WORTH_A_BATCH = 64  # its first plan updates every district
 _BYTES_PER_FUNCTION = 1 << 19  # of measures, if all were written out for every sample
-_MOST_BYTES = 1 << 24
+_MOST_BYTES = 1 << 23
 _MAX_DISTRICTS_BY_NODES = 1 << 33
 _MAX_DISTRICTS_BY_REGIONS = 1 << 28
 _TYPES = {"b": np.bool_, "i": np.int64, "u": np.int64, "f": np.float64}
@@ -115,9 +116,9 @@ class Scorer:
     def _rows_in_a_batch(self, engine: Engine) -> int:
         """Enough to outweigh the calls to NumPy, and no more, so as to stay in the cache."""
         n_functions = 1 + len(self._formulas) + len(self._derived)
-        n_bytes = min(_MOST_BYTES, _BYTES_PER_FUNCTION * n_functions)
         row_bytes = 1 + len(engine.labels.districts) + engine.row_bytes
-        return max(1, min(_BATCH_ROWS, n_bytes // row_bytes))
+        n_rows = max(_ROWS_WORTH_A_BATCH, _BYTES_PER_FUNCTION * n_functions // row_bytes)
+        return max(1, min(n_rows, _BATCH_ROWS, _MOST_BYTES // row_bytes))
 
     def batch(self, engine: Engine, samples: Numbers) -> ScoreBatch:
         updates, measured = engine.take(samples, len(samples))
@@ -133,7 +134,7 @@ class Scorer:
                 continue
             if formula.regions is None:
                 _check_shape(name, result, (len(updates.counts), updates.n_districts))
-            values[name] = updates.for_each_sample(as_score_values(name, result))
+            values[name] = as_score_values(name, updates.for_each_sample(result))
         return ScoreBatch(samples, values, updates.by_sample(updates.is_present))
 
 
