@@ -32,6 +32,10 @@ cdef enum:
     NORTH = 2
     WEST = 4
     SOUTH = 6
+    BLOCK = 16  # nodes in a row, which tend to lie together
+
+cdef struct Box:
+    double west, south, east, north
 
 cdef double SCALED_MARGIN = 4e-6  # some thirty roundings of a float
 cdef double[N_DIRECTIONS] EASTWARD = [1, 1, 0, -1, -1, -1, 0, 1]
@@ -184,6 +188,7 @@ cdef class SharesOfSum(SharesOfHull):
     cdef const int64_t* ring_starts
     cdef const int64_t* first_rings  # of each node
     cdef uint32_t* near
+    cdef const Box* boxes  # around the discs of each block of nodes
 
     def __init__(self, n_nodes, n_districts, limbs, hulls, rings, values):
         SharesOfHull.__init__(self, n_nodes, n_districts, limbs, hulls)
@@ -192,6 +197,11 @@ cdef class SharesOfSum(SharesOfHull):
         self.ring_starts = <int64_t*>self.hold(rings[1])
         self.first_rings = <int64_t*>self.hold(rings[2])
         self.near = <uint32_t*>self.hold(np.empty(self.hull.room + 1, np.uint32))
+        centres, firsts = hulls[2][:, :2], np.arange(0, n_nodes, BLOCK)
+        radii = hulls[2][:, 2:]  # which have room for rounding
+        lows = np.minimum.reduceat(centres - radii, firsts)
+        highs = np.maximum.reduceat(centres + radii, firsts)
+        self.boxes = <Box*>self.hold(np.hstack([lows, highs]))
 
     cdef double part_of(self, size_t node, size_t n_near) noexcept nogil:
         return NAN
@@ -209,13 +219,18 @@ cdef class SharesOfSum(SharesOfHull):
         cdef double south = extremes[SOUTH].y, north = extremes[NORTH].y
         cdef const Disc* discs = self.hulls.discs
         cdef uint32_t* chosen = self.district.chosen
-        cdef size_t node, n = 0
+        cdef size_t block, node, n = 0
         cdef double gap_x, gap_y
-        for node in range(n_nodes):
-            gap_x = max(west - discs[node].x, discs[node].x - east)
-            gap_y = max(south - discs[node].y, discs[node].y - north)
-            chosen[n] = <uint32_t>node
-            n += max(gap_x, gap_y) <= discs[node].radius
+        cdef Box box
+        for block in range((n_nodes + BLOCK - 1) // BLOCK):
+            box = self.boxes[block]
+            if (box.east < west) | (box.west > east) | (box.north < south) | (box.south > north):
+                continue
+            for node in range(block * BLOCK, min(n_nodes, (block + 1) * BLOCK)):
+                gap_x = max(west - discs[node].x, discs[node].x - east)
+                gap_y = max(south - discs[node].y, discs[node].y - north)
+                chosen[n] = <uint32_t>node
+                n += max(gap_x, gap_y) <= discs[node].radius
         return n
 
     cdef double whole(self, const uint64_t* members, size_t n_nodes) noexcept nogil:
