@@ -47,6 +47,17 @@ def test_districts_from_whole_to_shattered(simd, name, unassigned):
     check(network, np.array([*plans, plans[0]]), labels, unassigned=unassigned)
 
 
+@pytest.mark.parametrize("unassigned", [None, 0])
+def test_one_node_at_a_time_joins_and_parts_districts(unassigned):
+    network = networkx.convert_node_labels_to_integers(networkx.triangular_lattice_graph(4, 8))
+    rng, plans = np.random.default_rng(0), [np.arange(len(network)) * 3 // len(network)]
+    for _ in range(300):
+        plans.append(plans[-1].copy())
+        plans[-1][rng.integers(len(network))] = rng.integers(3)
+    labels = [label for label in range(3) if label != unassigned]
+    check(network, np.array(plans), labels, unassigned=unassigned)
+
+
 @pytest.mark.parametrize("n_teeth", [62, 63, 64, 65, 130])
 def test_a_comb_whose_teeth_are_all_reached_before_its_back(n_teeth):
     teeth, back = range(1, n_teeth + 1), range(n_teeth + 1, 2 * n_teeth + 1)

@@ -1,4 +1,4 @@
-"""How many connected parts each district has, found without a search.
+"""How many connected parts each district has, found without searching it.
 
 A node's height is its place in one breadth-first walk of the whole graph. Going up through a
 district, a node joins the basin of a lower neighbour, or starts a new one if the district has none.
@@ -6,12 +6,13 @@ Its parts are its basins, joined where they meet.
 """
 
 cimport numpy as cnp
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 cimport twodelta._kernels.scan as scan
 cimport twodelta.scores._engine.sets as sets
 from twodelta.scores._engine.measures cimport Measure, Neighbours, Plan, Swap
+from twodelta.scores._engine.search cimport Search, count_parts, search_of
 
 import numpy as np
 
@@ -97,8 +98,13 @@ cdef class ComponentCounts(Measure):
     cdef uint64_t* meetings
     cdef uint32_t* joined_to  # for each basin a later one, or itself
     cdef int64_t* parts
+    cdef uint8_t* is_counted  # for each district, whether `parts` still holds
+    cdef size_t n_districts
+    cdef Search search
 
-    def __init__(self, n_nodes, n_districts, slopes):
+    def __init__(self, n_nodes, n_districts, slopes, adjacent):
+        self.n_districts, self.search = n_districts, search_of(self, adjacent)
+        self.is_counted = <uint8_t*>self.hold(np.zeros(n_districts + 1, np.uint8))
         heights, starts, lower, rows = slopes
         districts = np.zeros((n_districts + 1, (n_nodes + 63) >> 6), np.uint64)
         self.parts = <int64_t*>self.show(np.zeros(n_districts, np.int64))
@@ -113,6 +119,7 @@ cdef class ComponentCounts(Measure):
 
     cdef void clear(self) noexcept nogil:
         memset(self.districts, 0, self.n_bytes_of_districts)  # the extra one is never looked at
+        memset(self.is_counted, 0, self.n_districts)
 
     cdef void swap(self, const Plan* plan, const Swap* swap) noexcept nogil:
         cdef uint64_t* a = self.districts + swap.a * plan.n_words
@@ -128,13 +135,29 @@ cdef class ComponentCounts(Measure):
                 a[height >> 6] ^= <uint64_t>1 << (height & 63)
                 b[height >> 6] ^= <uint64_t>1 << (height & 63)
                 moved &= moved - 1
+        self.is_counted[swap.a] = self.is_counted[swap.a] and self.keeps_parts(swap, swap.stay_in_a)
+        self.is_counted[swap.b] = self.is_counted[swap.b] and self.keeps_parts(swap, swap.stay_in_b)
+
+    cdef bint keeps_parts(self, const Swap* swap, const uint64_t* staying) noexcept nogil:
+        """That is sure if just one node moves, and its neighbours here are joined without it."""
+        cdef Neighbours near = self.search.near
+        cdef size_t n = 0
+        cdef int64_t at
+        if swap.n_spans != 1 or swap.spans[0].length != 1:
+            return False
+        for at in range(near.starts[swap.spans[0].start], near.starts[swap.spans[0].start + 1]):
+            if sets.has(staying, near.nodes[at]):
+                self.search.nodes[n] = near.nodes[at]
+                n += 1
+        return count_parts(self.search, n) == 1
 
     cdef void settle(self, const Plan* plan) noexcept nogil:
         cdef size_t i, n, district
         for i in range(plan.changed.n):
             district = plan.changed.districts[i]
-            if district == plan.unassigned:
+            if district == plan.unassigned or self.is_counted[district]:
                 continue
+            self.is_counted[district] = True
             n = plan.loops.list(self.districts + district * plan.n_words, plan.n_words, self.nodes)
             self.parts[district] = self.count_with_bits(n)
             self.forget_basins(n)
@@ -207,8 +230,8 @@ cdef class ComponentCounts(Measure):
 cdef class BrokenDistricts(ComponentCounts):
     """How many districts have more than one part."""
 
-    def __init__(self, n_nodes, n_districts, slopes):
-        ComponentCounts.__init__(self, n_nodes, n_districts, slopes)
+    def __init__(self, n_nodes, n_districts, slopes, adjacent):
+        ComponentCounts.__init__(self, n_nodes, n_districts, slopes, adjacent)
         self.show(np.zeros((), np.int64))
 
     cdef int64_t among_changed(self, const Plan* plan) noexcept nogil:

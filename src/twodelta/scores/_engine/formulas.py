@@ -326,11 +326,11 @@ class MeasureList:
         return connectivity.slopes(self._adjacent)
 
     def components(self) -> int:
-        maker = partial(connectivity.ComponentCounts, slopes=self._slopes)
+        maker = partial(connectivity.ComponentCounts, slopes=self._slopes, adjacent=self._adjacent)
         return self._add("components", lambda: maker)
 
     def broken_districts(self) -> int:
-        maker = partial(connectivity.BrokenDistricts, slopes=self._slopes)
+        maker = partial(connectivity.BrokenDistricts, slopes=self._slopes, adjacent=self._adjacent)
         return self._add("broken districts", lambda: maker, is_plan_wide=True)
 
     @cached_property
