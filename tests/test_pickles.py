@@ -42,6 +42,7 @@ def test_no_pickle_names_anything_private(protocol):
             MADE["every_score"](),
             scores.Reference("map.csv", graph="blocks.json"),
             scores.Column("energy"),
+            scores.Together([0, 1]),
             scores.count_distinct("run.bendl"),
             reader,
             reader.assets,
