@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from twodelta.scores._engine.formulas import LABELS, UPDATES, MeasureList, Score
 _BATCH_ROWS = 1 << 12
 _ROWS_WORTH_A_BATCH = 64  # its first plan updates every district
 _BYTES_PER_FUNCTION = 1 << 19  # of measures, if all were written out for every sample
-_MOST_BYTES = 1 << 23
+_MOST_BYTES = 1 << 24
 _MAX_DISTRICTS_BY_NODES = 1 << 33
 _MAX_DISTRICTS_BY_REGIONS = 1 << 28
 _TYPES = {"b": np.bool_, "i": np.int64, "u": np.int64, "f": np.float64}
@@ -66,6 +67,15 @@ class ScoreBatch(NamedTuple):
     is_present: Values  # by sample and district
 
 
+# By name, arrays with a row for each sample, in which the scores of districts are written in place.
+Room: TypeAlias = Mapping[str, Values]
+NO_ROOM: Room = MappingProxyType({})
+
+
+def from_row(room: Room, start: int, stop: int | None = None) -> Room:
+    return {name: rows[start:stop] for name, rows in room.items()}
+
+
 class Scorer:
     """Holds arrays and no graph, so that it is cheap to send to another process."""
 
@@ -107,11 +117,15 @@ class Scorer:
         places = [place for place, index in enumerate(self._makers) if index in self._of_districts]
         return Engine(n_nodes, labels, measures, places)
 
-    def batches(self, engine: Engine, segment: Segment) -> Iterator[ScoreBatch]:
+    def batches(
+        self, engine: Engine, segment: Segment, room: Room = NO_ROOM
+    ) -> Iterator[ScoreBatch]:
         engine.start(segment.pieces, segment.sample)
         size = self._rows_in_a_batch(engine)
         for start in range(0, len(segment.wanted), size):
-            yield self.batch(engine, segment.wanted[start : start + size])
+            yield self.batch(
+                engine, segment.wanted[start : start + size], from_row(room, start, start + size)
+            )
 
     def _rows_in_a_batch(self, engine: Engine) -> int:
         """Enough to outweigh the calls to NumPy, and no more, so as to stay in the cache."""
@@ -120,7 +134,7 @@ class Scorer:
         n_rows = max(_ROWS_WORTH_A_BATCH, _BYTES_PER_FUNCTION * n_functions // row_bytes)
         return max(1, min(n_rows, _BATCH_ROWS, _MOST_BYTES // row_bytes))
 
-    def batch(self, engine: Engine, samples: Numbers) -> ScoreBatch:
+    def batch(self, engine: Engine, samples: Numbers, room: Room = NO_ROOM) -> ScoreBatch:
         updates, measured = engine.take(samples, len(samples))
         known: dict[int, Any] = dict(zip(self._makers, measured, strict=True))
         known |= {UPDATES: updates, LABELS: engine.labels}
@@ -130,7 +144,8 @@ class Scorer:
         for name, formula in self._formulas.items():
             result = formula.of(known)
             if self._of_districts.issuperset(formula.indices):
-                values[name] = updates.by_sample(as_score_values(name, result))
+                out = room[name][: len(samples)] if name in room else None
+                values[name] = updates.by_sample(as_score_values(name, result), out)
                 continue
             if formula.regions is None:
                 _check_shape(name, result, (len(updates.counts), updates.n_districts))

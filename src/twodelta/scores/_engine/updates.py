@@ -61,8 +61,8 @@ class Updates:
         """As (plans, districts); or with an axis between them, if the values have a first one."""
         return self._rows(values, np.ones_like(self.counts), len(self.counts))
 
-    def by_sample(self, values: _Values) -> _Values:
-        return self._rows(values, self.counts, self.n_samples)
+    def by_sample(self, values: _Values, out: _Values | None = None) -> _Values:
+        return self._rows(values, self.counts, self.n_samples, out)
 
     def for_each_update(self, of_plans: _Values) -> _Values:
         return of_plans.take(self._plan_of_update)
@@ -80,8 +80,11 @@ class Updates:
     def _plan_of_sample(self) -> _Values:
         return np.arange(len(self.counts)).repeat(self.counts)
 
-    def _rows(self, values: _Values, counts: _Values, n_rows: int) -> _Values:
-        rows = np.empty((n_rows, *values.shape[:-1], self.n_districts), values.dtype)
+    def _rows(
+        self, values: _Values, counts: _Values, n_rows: int, rows: _Values | None = None
+    ) -> _Values:
+        if rows is None:
+            rows = np.empty((n_rows, *values.shape[:-1], self.n_districts), values.dtype)
         if rows.size:
             layers = self._checked(values).view(f"u{rows.itemsize}").reshape(-1, values.shape[-1])
             out = rows.view(layers.dtype).reshape(n_rows, len(layers), self.n_districts)

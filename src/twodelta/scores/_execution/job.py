@@ -27,6 +27,8 @@ from twodelta._version import __version__
 from twodelta.scores._custom import OfPlans
 from twodelta.scores._engine.formulas import MeasureList, Score
 from twodelta.scores._engine.scorer import (
+    NO_ROOM,
+    Room,
     ScoreBatch,
     ScoredLabels,
     Scorer,
@@ -240,7 +242,7 @@ class ScoringJob:
         """Of the first sample alone. It takes one to learn what a user's function gives."""
         source, parts = self.samples.portions()[0]
         portions = [Portion(source, [parts[0][:1]])]
-        [batch] = self._results(self.scorer, self._with_columns, portions)
+        [batch] = self._results(self.scorer, self._with_columns, portions=portions)
         return batch
 
     def _with_columns(self, first_row: int, batch: ScoreBatch) -> ScoreBatch:
@@ -257,28 +259,32 @@ class ScoringJob:
             for name, each in self._references.items()
         }
 
-    def results(self, deliver: Callable[[int, ScoreBatch], T]) -> Generator[T, None, None]:
+    def results(
+        self, deliver: Callable[[int, ScoreBatch], T], room: Room = NO_ROOM
+    ) -> Generator[T, None, None]:
         """What `deliver(first row, batch)` returns, for the samples once each and as they are
         stored. Workers may call it out of order."""
         return self._results(
-            self.scorer, lambda row, batch: deliver(row, self._with_columns(row, batch))
+            self.scorer, lambda row, batch: deliver(row, self._with_columns(row, batch)), room
         )
 
     def _results(
         self,
         scorer: Scorer,
         deliver: Callable[[int, ScoreBatch], T],
+        room: Room = NO_ROOM,
         portions: list[Portion] | None = None,
     ) -> Generator[T, None, None]:
         labels, samples = self.labels(), self.samples
         n_nodes, workers = samples.n_nodes, samples.choice.workers
         portions = portions or samples.portions()
         if workers > 1:
-            yield from threads.spread(scorer, n_nodes, labels, portions, deliver, workers)
+            yield from threads.spread(scorer, n_nodes, labels, portions, deliver, workers, room)
         elif self.cluster:
             yield from threads.delivered(self.cluster.batches(scorer, portions, labels), deliver)
         else:
-            yield from threads.delivered(score_portions(scorer, n_nodes, portions, labels), deliver)
+            batches = score_portions(scorer, n_nodes, portions, labels, room)
+            yield from threads.delivered(batches, deliver)
 
 
 def prepare(
@@ -319,7 +325,9 @@ def prepare(
             refuse_scattered_on(shapes, what, plan, header.unassigned, header.graph, order)
         return measurable(shapes, crs)
 
-    measures = MeasureList(header.graph, fill, find_reference, find_shapes, crs)
+    measures = MeasureList(
+        header.graph, fill, find_reference, find_shapes, crs, ids=header.ids, key=reading.key
+    )
     scores = computed_among(scoring.scores)
     scorer = Scorer(scores, measures)
     theirs = OnUnits(header.graph, measures, scorer)

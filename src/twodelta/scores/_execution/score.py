@@ -92,19 +92,16 @@ def table_of(job: ScoringJob) -> Table:
 
 
 def _table_of(job: ScoringJob) -> Table:
-    _require_room(job.samples, job.empty_batch())  # references may take a pass over the samples
+    arrays = _ResultArrays(job.samples, job.empty_batch())  # before references take any pass
     references = job.references()
     inputs = [each.file.opened.path for each in job.samples.sources if each.file.opened]
-    return Table(_score_all(job), references, job.origin, inputs)
+    return Table(_score_all(job, arrays), references, job.origin, inputs)
 
 
-def _score_all(job: ScoringJob) -> ScoreData:
+def _score_all(job: ScoringJob, arrays: "_ResultArrays") -> ScoreData:
     samples, n_done = job.samples, 0
-    arrays = _ResultArrays(samples)
-    if samples.n_rows == 0:
-        arrays.put(0, job.empty_batch())
     progress.follow(" samples", lambda: (n_done, samples.n_rows))
-    with contextlib.closing(job.results(arrays.put)) as sizes:
+    with contextlib.closing(job.results(arrays.put, arrays.room)) as sizes:
         for size in sizes:
             n_done += size
     rows = slice(None) if samples.chosen.order is None else indices(samples.chosen.order)
@@ -115,61 +112,54 @@ def _score_all(job: ScoringJob) -> ScoreData:
     )
 
 
-def _bytes_needed(samples: ChosenSamples, model: ScoreBatch) -> int:
-    """Rows that are chosen in another order are scored as they are stored, and then copied."""
-    arrays = model.is_present, *model.values.values()
-    row_bytes = sum(each.itemsize * math.prod(each.shape[1:]) for each in arrays)
-    n_copied = 0 if samples.chosen.order is None else samples.n_rows
-    return (_rows_stored(samples) + n_copied) * row_bytes
-
-
-def _rows_stored(samples: ChosenSamples) -> int:
-    return sum(len(run.wanted) for run in samples.chosen.runs)
-
-
-def _require_room(samples: ChosenSamples, model: ScoreBatch) -> None:
-    if not memory.fits(_bytes_needed(samples, model)):
-        raise _too_large(samples, model)
-
-
-def _too_large(samples: ChosenSamples, model: ScoreBatch) -> TooLargeError:
-    return TooLargeError(
-        f"These scores of {samples.n_rows:,} samples take "
-        f"{_bytes_needed(samples, model) / 1e9:,.1f} GB, more than fits in memory.",
-        remedy="Use scores.summarize, which holds no rows and can save them to a file; or keep "
-        "fewer samples with `thin=`.",
-    )
-
-
 class _ResultArrays:
-    """Room for all the rows, made when the first batch shows their types. Threads fill it."""
+    """Room for all the rows, which threads fill. `model` is a batch of none.
 
-    def __init__(self, samples: ChosenSamples) -> None:
-        self._samples = samples
+    The scores of districts are most of a table, so the scorer writes them straight to `room`. Only
+    the first batch shows what a user's function gives.
+    """
+
+    def __init__(self, samples: ChosenSamples, model: ScoreBatch) -> None:
+        self._samples, self._lock = samples, threading.Lock()
+        self._n_stored = sum(len(run.wanted) for run in samples.chosen.runs)
         self.values: dict[str, Values] = {}
-        self._lock = threading.Lock()
+        self._make_room(model)
+        self.room = {name: each for name, each in self.values.items() if each.ndim > 1}
+        self._has_begun = False
+
+    def _make_room(self, model: ScoreBatch) -> None:
+        samples, arrays = self._samples, [model.is_present, *model.values.values()]
+        # Rows that are chosen in another order are scored as they are stored, and then copied.
+        n_rows = self._n_stored + (0 if samples.chosen.order is None else samples.n_rows)
+        size = n_rows * sum(each.itemsize * math.prod(each.shape[1:]) for each in arrays)
+        if memory.fits(size):
+            with contextlib.suppress(MemoryError):
+                self.is_present = self._empty_like(model.is_present)
+                for name, each in model.values.items():
+                    if name not in self.values or self.values[name].ndim == 1:
+                        self.values[name] = self._empty_like(each)
+                return
+        raise TooLargeError(
+            f"These scores of {samples.n_rows:,} samples take {size / 1e9:,.1f} GB, more than fits "
+            "in memory.",
+            remedy="Use scores.summarize, which holds no rows and can save them to a file; or keep "
+            "fewer samples with `thin=`.",
+        )
 
     def _empty_like(self, model: Values) -> Values:
-        return np.empty((_rows_stored(self._samples), *model.shape[1:]), model.dtype)
-
-    def _make_room(self, batch: ScoreBatch) -> None:
-        _require_room(self._samples, batch)  # only now is the shape of a user's score known
-        try:
-            self.is_present = self._empty_like(batch.is_present)
-            self.values = {name: self._empty_like(each) for name, each in batch.values.items()}
-        except MemoryError:
-            raise _too_large(self._samples, batch) from None
+        return np.empty((self._n_stored, *model.shape[1:]), model.dtype)
 
     def put(self, first_row: int, batch: ScoreBatch) -> int:
         """Returns the number of rows."""
         with self._lock:
-            if not self.values:
+            if not self._has_begun:
                 self._make_room(batch)
+                self._has_begun = True
         rows = slice(first_row, first_row + len(batch.samples))
         self.is_present[rows] = batch.is_present
         for name, values in batch.values.items():
             require_same_type(name, self.values[name], values)
-            self.values[name][rows] = values
+            self.values[name][rows] = values  # NumPy copies nothing onto itself
         return len(batch.samples)
 
 

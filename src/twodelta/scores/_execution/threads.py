@@ -10,7 +10,15 @@ from typing import Any, TypeVar
 from twodelta._model.samples import Numbers, count_before
 from twodelta.scores._engine.changes import ChangeTracker
 from twodelta.scores._engine.engine import Engine
-from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, Segment
+from twodelta.scores._engine.scorer import (
+    NO_ROOM,
+    Room,
+    ScoreBatch,
+    ScoredLabels,
+    Scorer,
+    Segment,
+    from_row,
+)
 from twodelta.scores._execution.tracking import Portion, with_trackers
 
 T = TypeVar("T")
@@ -50,6 +58,7 @@ def spread(
     portions: Iterable[Portion],
     deliver: Callable[[int, ScoreBatch], T],
     workers: int,
+    room: Room = NO_ROOM,
 ) -> Generator[T, None, None]:
     """What `deliver(first row, batch)` returns, in order. It runs in a worker."""
     engines: dict[int, Engine] = {}
@@ -71,7 +80,8 @@ def spread(
             engines[thread] = scorer.engine(n_nodes, labels)
         if is_over.is_set():
             return []
-        return list(delivered(scorer.batches(engines[thread], segment), deliver, row))
+        batches = scorer.batches(engines[thread], segment, from_row(room, row))
+        return list(delivered(batches, deliver, row))
 
     def stop() -> None:
         is_over.set()

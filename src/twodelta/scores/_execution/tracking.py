@@ -13,7 +13,15 @@ from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels
 from twodelta._model.samples import ENDLESS, Numbers
 from twodelta.scores._engine.changes import ChangeTracker
-from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer, Segment
+from twodelta.scores._engine.scorer import (
+    NO_ROOM,
+    Room,
+    ScoreBatch,
+    ScoredLabels,
+    Scorer,
+    Segment,
+    from_row,
+)
 
 
 class Portion(NamedTuple):
@@ -64,11 +72,16 @@ def with_trackers(
 
 
 def score_portions(
-    scorer: Scorer, n_nodes: int, portions: Iterable[Portion], labels: ScoredLabels
+    scorer: Scorer,
+    n_nodes: int,
+    portions: Iterable[Portion],
+    labels: ScoredLabels,
+    room: Room = NO_ROOM,
 ) -> Generator[ScoreBatch, None, None]:
     engine = scorer.engine(n_nodes, labels)
     for tracker, wanted in with_trackers(portions, labels):
-        yield from scorer.batches(engine, Segment.of(tracker, wanted))
+        yield from scorer.batches(engine, Segment.of(tracker, wanted), room)
+        room = from_row(room, len(wanted))
 
 
 def score_plan(scorer: Scorer, plan: Labels, labels: ScoredLabels) -> ScoreBatch:
