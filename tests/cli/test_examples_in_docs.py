@@ -175,6 +175,7 @@ def test_a_local_cluster_runs_the_examples_for_slurm(
         "$scheduler": client_in_process.scheduler.address,
         "runs/*.bendl": "runs/0.bendl runs/1.bendl",
         "$SLURM_ARRAY_TASK_ID": "1",
+        "scores/*.parquet": "scores/1.parquet scores/1.parquet",
     }
     assert run_page("clusters", shell_would_expand)["table"].n_samples == 100
     assert twodelta.scores.Table.load("scores.parquet").n_samples == 100

@@ -143,7 +143,7 @@ def test_ctrl_c_leaves_no_target(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("twodelta.scores._results.comparing.Sides.add", interrupt)
+    monkeypatch.setattr("twodelta.scores._results.comparing.SidesOfReference.add", interrupt)
     before = sorted(os.listdir())
     for name in "a.csv", "a.parquet":
         assert run("score", "run.bendl", "-s", "area", "-r", "map.bendl", "-o", name).status == 130

@@ -14,7 +14,7 @@ from twodelta.plots._figures import FigureOptions, Legend, checked_colours
 from twodelta.scores import EnsembleSummary, Table
 from twodelta.scores._results.analysed import Analysed, analysis_of
 from twodelta.scores._results.analysis import Analysis, Place
-from twodelta.scores._results.comparing import Standing
+from twodelta.scores._results.comparing import ReferenceStanding
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.passes.columns import Ranked
 from twodelta.scores._results.passes.distribution import Distribution
@@ -96,7 +96,7 @@ class DrawnReference(NamedTuple):
             notes += self.notes_of([self.place_in(each, score) for each in self.ensembles])
         return f"{self.label} ({'; '.join(dict.fromkeys(notes))})" if notes else self.label
 
-    def notes_of(self, places: list[Standing]) -> list[str]:
+    def notes_of(self, places: list[ReferenceStanding]) -> list[str]:
         """Given its place in each of its ensembles. One that holds for all is said once."""
         notes = []
         for place in places:
@@ -108,7 +108,7 @@ class DrawnReference(NamedTuple):
         by_ensemble = zip(self.ensembles, notes, strict=True)
         return [f"in {ensemble.label}, {note}" for ensemble, note in by_ensemble if note]
 
-    def place_in(self, ensemble: DrawnEnsemble, score: str) -> Standing:
+    def place_in(self, ensemble: DrawnEnsemble, score: str) -> ReferenceStanding:
         return ensemble.analysis.standings(score)[self.name]
 
     # In grey, only their edges set these apart from an ensemble.

@@ -91,7 +91,7 @@ def _batches(job: ScoringJob, blank: ScoreData, numbering: Numbering) -> Batches
             n_done += len(rows.samples)
 
 
-class _Share(NamedTuple):
+class _WorkersShare(NamedTuple):
     portions: list[Portion]
     numbering: Numbering
     weights: list[Weights]
@@ -99,7 +99,7 @@ class _Share(NamedTuple):
 
 
 def _split(job: ScoringJob, blank: ScoreData, numbering: Numbering, n_rows: int) -> Split:
-    def shares() -> Iterator[tuple[_Share, int]]:
+    def shares() -> Iterator[tuple[_WorkersShare, int]]:
         start, weights = 0, _Taker(job.samples.pieces_of_weights())
         portions = (
             (Portion(source.without_annotations(), parts), sum(map(len, parts)))
@@ -108,7 +108,10 @@ def _split(job: ScoringJob, blank: ScoreData, numbering: Numbering, n_rows: int)
         for own, size in in_shares(portions, n_rows):
             own_weights = [] if blank.weights is None else [weights.take(size)]
             columns = job.columns.between(start, size)
-            yield _Share(own, numbering.between(start, start + size), own_weights, columns), size
+            yield (
+                _WorkersShare(own, numbering.between(start, start + size), own_weights, columns),
+                size,
+            )
             start += size
 
     assert job.cluster is not None
@@ -125,7 +128,7 @@ def _read_share(
     n_nodes: int,
     labels: ScoredLabels,
     blank: ScoreData,
-    share: _Share,
+    share: _WorkersShare,
 ) -> Batches:
     def portions() -> Iterator[Portion]:
         for portion in share.portions:

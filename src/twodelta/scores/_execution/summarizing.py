@@ -30,7 +30,7 @@ from twodelta.scores._results.conditions import Conditions, Spelling
 from twodelta.scores._results.ensemble_summary import EnsembleSummary
 from twodelta.scores._results.joining import scan_of_tables
 from twodelta.scores._results.passes.columns import Ranked
-from twodelta.scores._results.passes.keeping import Spool
+from twodelta.scores._results.passes.keeping import SpooledRows
 from twodelta.scores._results.passes.scan import Scan, Tap
 from twodelta.scores._results.provenance import score_without_folders
 from twodelta.scores._results.table import Table
@@ -193,7 +193,7 @@ def summary_of(
 ) -> EnsembleSummary:
     """Makes the first pass, which the taps see. It takes over the files that it still needs."""
     scan, cluster, job = opened
-    spool = Spool(scan)
+    spool = SpooledRows(scan)
     if cluster is not None and scan.split is not None:
         scan = replace(scan, elsewhere=ClusterPasses(scan, cluster))
     else:

@@ -7,14 +7,19 @@ from typing import TypeVar
 import numpy as np
 
 from twodelta.errors import OptionError
-from twodelta.scores._results.comparing import Comparable, Comparison, Sides, Standing
+from twodelta.scores._results.comparing import (
+    Comparable,
+    Comparison,
+    ReferenceStanding,
+    SidesOfReference,
+)
 from twodelta.scores._results.intervals import (
     Compared,
     Interval,
     bytes_of_interval,
     percentile_interval,
 )
-from twodelta.scores._results.passes.columns import Census, Ranked, ViewColumn, columns_in
+from twodelta.scores._results.passes.columns import Ranked, RowCounts, ViewColumn, columns_in
 from twodelta.scores._results.passes.distribution import (
     Distribution,
     Sketch,
@@ -37,14 +42,14 @@ class Analysis:
     def __init__(self, scan: Scan) -> None:
         self.scan, self.blank, self.references = scan, scan.blank, scan.references
         self.has_weights = scan.blank.weights is not None
-        self._census: Census | None = None
+        self._row_counts: RowCounts | None = None
         self._distributions: dict[View, dict[Place, Distribution]] = {}
-        self._standings: dict[str, dict[str, Standing]] = {}
+        self._standings: dict[str, dict[str, ReferenceStanding]] = {}
         self._intervals: dict[tuple[str, str, float], dict[Place, Interval]] = {}
 
     def survey(
         self, views: Iterable[View] = (), compared: Iterable[str] = (), taps: Sequence[Tap] = ()
-    ) -> Census:
+    ) -> RowCounts:
         """Make one pass for whatever is not known yet: the distributions of these views, and where
         the references stand on these scores. `taps` are for the very first."""
         columns = {
@@ -58,25 +63,25 @@ class Analysis:
         }
         names = [name for name in compared if name not in self._standings]
         sides = {
-            (name, key): Sides(Comparable(reference, name), has_weights=self.has_weights)
+            (name, key): SidesOfReference(Comparable(reference, name), has_weights=self.has_weights)
             for name in names
             for key, reference in self.references.items()
         }
         wanted: list[Reduction] = [*sketches.values(), *sides.values()]
-        if self._census is None:
-            census = Census(self.blank)
-            self.scan.reduce([census, *wanted], taps)
-            self._census = census
+        if self._row_counts is None:
+            row_counts = RowCounts(self.blank)
+            self.scan.reduce([row_counts, *wanted], taps)
+            self._row_counts = row_counts
         elif wanted:
             self._reduce(wanted)
         for view, each in columns.items():
             self._distributions[view] = {one.place: Distribution(sketches[one]) for one in each}
         for name in names:
             self._standings[name] = {
-                key: Standing(reference, sides[name, key], self._census)
+                key: ReferenceStanding(reference, sides[name, key], self._row_counts)
                 for key, reference in self.references.items()
             }
-        return self._census
+        return self._row_counts
 
     def _reduce(self, reductions: Sequence[Reduction]) -> None:
         if self.n_samples != self.scan.reduce(reductions):
@@ -104,7 +109,7 @@ class Analysis:
         self.survey([view])
         return self._distributions[view]
 
-    def standings(self, name: str) -> dict[str, Standing]:
+    def standings(self, name: str) -> dict[str, ReferenceStanding]:
         """By reference."""
         self.blank.score(name)
         self.survey(compared=[name])

@@ -11,7 +11,7 @@ from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.intervals import Interval, sides_of
-from twodelta.scores._results.passes.columns import Census, Ranked
+from twodelta.scores._results.passes.columns import Ranked, RowCounts
 from twodelta.scores._results.passes.scan import Reduction, RowBatch
 from twodelta.scores._results.passes.sums import Weighed
 
@@ -86,7 +86,7 @@ class Comparable:
         return ranked if is_alike.all() else np.where(is_alike[..., np.newaxis, :], ranked, np.nan)
 
 
-class Sides(Reduction):
+class SidesOfReference(Reduction):
     """The samples that lie below a reference, at it and above it, and those with no value."""
 
     def __init__(self, view: Comparable, *, has_weights: bool) -> None:
@@ -115,18 +115,20 @@ class Sides(Reduction):
         return counts, weights
 
 
-class Standing:
+class ReferenceStanding:
     """Where one score of a reference falls among the samples."""
 
-    def __init__(self, reference: ScoreData, sides: Sides, census: Census) -> None:
+    def __init__(
+        self, reference: ScoreData, sides: SidesOfReference, row_counts: RowCounts
+    ) -> None:
         self.view, self.value, self.is_by_rank = sides.view, sides.view.value, sides.view.is_by_rank
         self._unlike = reference.unlike.get(sides.view.name, "")
         self._n_districts = int(reference.is_present[0].sum())
         self._counts, self._weights = sides.totals()
-        weights = enumerate(census.by_districts.weights().tolist())
+        weights = enumerate(row_counts.by_districts.weights().tolist())
         # The weight of the samples with so many.
         self._by_districts = Counter({n: weight for n, weight in weights if weight})
-        self._n_samples = census.n_rows
+        self._n_samples = row_counts.n_rows
 
     @property
     def why_unlike(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from twodelta._graph.ids import as_text
 from twodelta.errors import OptionError
 from twodelta.scores._results.analysis import Analysis, Place
-from twodelta.scores._results.comparing import NO_PERCENTILE, Standing
+from twodelta.scores._results.comparing import NO_PERCENTILE, ReferenceStanding
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.diagnostics import ChainDiagnostics
 from twodelta.scores._results.passes.columns import Ranked
@@ -97,7 +97,7 @@ def _diagnostics_of(rows: ScoreData) -> dict[str, dict[str, Any]]:
     return found
 
 
-def _places(standing: Standing) -> Callable[[Place], dict[str, Any]]:
+def _places(standing: ReferenceStanding) -> Callable[[Place], dict[str, Any]]:
     """Gives a reference's part of the row with some index."""
     values, percentiles, notes = standing.value, standing.percentile, standing.notes
 

@@ -250,7 +250,7 @@ def _batches(
         weight = description["weights"]
         names = ["sample", *["run"] * (n_runs > 1), *[weight] * (weight is not None)]
         names += [column for each in of_scores.values() for column in each]
-        presence = _Presence(description["presence_changes"], len(blank.layout.districts))
+        presence = _ComingsAndGoings(description["presence_changes"], len(blank.layout.districts))
         run = n_done = 0
         for columns in reader.batches(dict.fromkeys(names), rows_per_batch(blank)):
             samples = reader.numbering(columns, "sample")
@@ -275,7 +275,7 @@ def _stacked(columns: list[Values], model: Values, n_rows: int) -> Values:
     return out.T.reshape(n_rows, *model.shape[1:])
 
 
-class _Presence:
+class _ComingsAndGoings:
     """Follows the comings and goings of districts."""
 
     def __init__(self, encoded_changes: str, n_districts: int) -> None:

@@ -67,7 +67,7 @@ def weights_of(batch: RowBatch, exponent: int) -> Weights | None:
         return None if weights is None else np.ldexp(weights, -exponent)
 
 
-class Census(Reduction):
+class RowCounts(Reduction):
     """The rows of each run, and the samples by how many districts they have."""
 
     def __init__(self, blank: ScoreData) -> None:

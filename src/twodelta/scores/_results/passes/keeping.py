@@ -26,7 +26,7 @@ def _bytes_of(blank: ScoreData, n_rows: int) -> int:
     return n_rows * (8 * (n_columns_of(blank) + 3) + len(blank.layout.districts))
 
 
-class Spool:
+class SpooledRows:
     """Spares a modest ensemble the cost of being scored twice. It `is_whole` once it has all."""
 
     def __init__(self, scan: Scan) -> None:
