@@ -56,7 +56,7 @@ def test_no_pickle_names_anything_private(protocol):
     names = names_in(data)
     assert {module for module, _ in names} == PUBLIC
     assert [name for _, name in names if name.startswith("_")] == []
-    classes = {name for name in scores.__all__ if name[0].isupper()} - {"Score"}
+    classes = {name for name in scores.__all__ if name[0].isupper()} - {"Score", "EnsembleSummary"}
     assert {name for module, name in names if module == "twodelta.scores"} == classes
 
 

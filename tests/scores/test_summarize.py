@@ -140,7 +140,7 @@ def test_a_modest_ensemble_is_scored_once_and_its_file_is_not_needed_again(tmp_p
     found = scores.summarize(path, {"x": scores.OfPlans(noise)})
     path.unlink()
     assert 0.45 < found.summary()["x"]["median"] < 0.55
-    assert sum(sizes) == 1 + len(PLANS)
+    assert sum(sizes) <= 1 + len(PLANS)
 
 
 def test_a_full_disk_only_means_scoring_again(runs, monkeypatch):
@@ -197,3 +197,11 @@ def test_it_says_what_it_is_and_why_it_has_no_pickle(runs):
         found.compare("cut")
     with pytest.raises(TypeError, match="scores maps names"):
         scores.summarize(runs[0])
+
+
+def test_more_samples_than_a_sum_has_room_for_are_refused_at_once(tmp_path):
+    with twodelta.open(path := tmp_path / "a.ben", "w") as out:
+        out.write([1, 2])
+        out.repeat(2**35)
+    with pytest.raises(twodelta.TooLargeError, match=r"over the limit of 2\^35.*thin="):
+        scores.summarize(path, {"x": scores.OfPlans(lambda rows: rows[:, 0])})

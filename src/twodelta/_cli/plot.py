@@ -153,11 +153,11 @@ def _draw_chart(
 def _ensembles(sources: Sequence[str], overlay: bool | None) -> dict[str, Sequence[str]]:
     """The sources of each, by its name."""
     names = [PurePath(source).stem for source in sources]
+    if not (are_saved_tables(sources) if overlay is None else overlay):
+        return {names[0]: sources}
     if len(set(names)) < len(names):
         names = list(sources)
-    if are_saved_tables(sources) if overlay is None else overlay:
-        return {name: [source] for name, source in zip(names, sources, strict=True)}
-    return {names[0]: sources}
+    return {name: [source] for name, source in zip(names, sources, strict=True)}
 
 
 def _draw_map(ax: Any, options: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from twodelta.errors import OptionError
+from twodelta.errors import OptionError, TooLargeError
 from twodelta.scores._results.comparing import (
     Comparable,
     Comparison,
@@ -33,6 +33,7 @@ T = TypeVar("T")
 
 Place = tuple[int, ...]  # of a value among those of a sample
 
+_MOST_ROWS = 1 << 35  # terms that a sum has room for
 _FEWEST_BYTES, _MOST_BYTES = 1 << 22, 1 << 26  # for the intervals that share a pass
 
 
@@ -40,6 +41,11 @@ class Analysis:
     """It keeps what it has learnt, and goes through the rows again only for more."""
 
     def __init__(self, scan: Scan) -> None:
+        if scan.most_rows > _MOST_ROWS:
+            raise TooLargeError(
+                f"{scan.most_rows:,} samples are over the limit of 2^35 for statistics.",
+                remedy="Keep fewer with `thin=`.",
+            )
         self.scan, self.blank, self.references = scan, scan.blank, scan.references
         self.has_weights = scan.blank.weights is not None
         self._row_counts: RowCounts | None = None

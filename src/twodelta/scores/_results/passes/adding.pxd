@@ -30,17 +30,27 @@ cdef inline void raise_to(Sum* total, int64_t top) noexcept nogil:
     total.top = top
 
 
-cdef inline void add(Sum* total, double term) noexcept nogil:
-    """The term is finite."""
-    cdef int64_t exponent = bits_of(term) >> 52 & 0x7FF
+cdef inline void add_all(Sum* total, const double* terms, size_t n) noexcept nogil:
+    """The terms are finite. The loops are such that the compiler can use vectors."""
+    cdef int32_t exponent = 0, digit
+    cdef size_t i
+    cdef int place
+    for i in range(n):
+        exponent = max(exponent, <int32_t>(bits_of(terms[i]) >> 52) & 0x7FF)
     if exponent >= DIGIT_BITS * (total.top + 1):
         raise_to(total, exponent // DIGIT_BITS)
     cdef uint64_t scale_bits = <uint64_t>(2046 - DIGIT_BITS * total.top) << 52
-    cdef double scale = 0
-    cdef int32_t i, digit
+    cdef double rest, scale = 0
+    cdef int64_t[N_DIGITS] digits = total.digits
     memcpy(&scale, &scale_bits, 8)
-    term *= scale
-    for i in range(N_DIGITS):
-        digit = <int32_t>term
-        total.digits[i] += digit
-        term = (term - digit) * (1 << DIGIT_BITS)
+    for i in range(n):
+        rest = terms[i] * scale
+        for place in range(N_DIGITS):
+            digit = <int32_t>rest
+            digits[place] += digit
+            rest = (rest - digit) * (1 << DIGIT_BITS)
+    total.digits = digits
+
+
+cdef inline void add(Sum* total, double term) noexcept nogil:
+    add_all(total, &term, 1)

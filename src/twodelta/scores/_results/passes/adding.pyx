@@ -1,7 +1,10 @@
 """Arrays of the sums of `adding.pxd`, each a row of five int64."""
 
-from libc.math cimport isfinite
+from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int64_t
+
+cdef enum:
+    AT_ONCE = 256
 
 
 cdef Sum* as_sums(int64_t[:, ::1] sums, const int64_t[::1] groups, Py_ssize_t n) except? NULL:
@@ -54,19 +57,25 @@ def add_moments(
     if sums.shape[0] != 4 or weights is not None and len(weights) != len(values):
         raise ValueError("There are four sums, and a weight for each value.")
     cdef Sum* totals = <Sum*>&sums[0, 0]
-    cdef bint has_weights = weights is not None
-    cdef double x, weight = 1, low = float("inf"), high = -low
-    cdef Py_ssize_t i, n = 0
+    cdef size_t n_sums = 2 if weights is None else 4
+    cdef double[4][AT_ONCE] terms
+    cdef double x, weight = 1, low = INFINITY, high = -INFINITY
+    cdef size_t which, n_held, n = 0, i = 0, n_values = values.shape[0]
     with nogil:
-        for i in range(values.shape[0]):
-            if has_weights:
-                weight = weights[i]
-            if not isfinite(values[i]) or weight == 0:
-                continue
-            n, low, high, x = n + 1, min(low, values[i]), max(high, values[i]), values[i] * scale
-            add(totals, weight * x)
-            add(totals + 1, weight * ((x - pivot) * (x - pivot)))
-            if has_weights:
-                add(totals + 2, weight)
-                add(totals + 3, weight * weight)
+        while i < n_values:
+            n_held = 0
+            while i < n_values and n_held < AT_ONCE:
+                x = values[i]
+                if n_sums == 4:
+                    weight = weights[i]
+                i += 1
+                if isfinite(x) and weight != 0:
+                    low, high, x = min(low, x), max(high, x), x * scale
+                    terms[0][n_held] = weight * x
+                    terms[1][n_held] = weight * ((x - pivot) * (x - pivot))
+                    terms[2][n_held], terms[3][n_held] = weight, weight * weight
+                    n_held += 1
+            for which in range(n_sums):
+                add_all(totals + which, terms[which], n_held)
+            n += n_held
     return n, low, high

@@ -63,8 +63,13 @@ def columns_in(view: View, blank: ScoreData) -> list[ViewColumn]:
 def weights_of(batch: RowBatch, exponent: int) -> Weights | None:
     """Over 2 ** exponent."""
     weights = batch.rows.weights
-    with np.errstate(under="ignore"):
-        return None if weights is None else np.ldexp(weights, -exponent)
+    return None if weights is None else doubled(weights, -exponent)
+
+
+def doubled(values: Floats, n_times: int) -> Floats:
+    """As `np.ldexp`, which is five times as slow. One factor could be out of range."""
+    with np.errstate(under="ignore", over="ignore"):
+        return values * math.ldexp(1, n_times // 2) * math.ldexp(1, n_times - n_times // 2)
 
 
 class RowCounts(Reduction):

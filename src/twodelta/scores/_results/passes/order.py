@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta.scores._results.passes.adding import add_terms
-from twodelta.scores._results.passes.columns import Floats, Series, weights_of
+from twodelta.scores._results.passes.columns import Floats, Series, doubled, weights_of
 from twodelta.scores._results.passes.scan import Reduction, RowBatch
 from twodelta.scores._results.passes.sums import add_each, as_floats, new_sums
 
@@ -57,9 +57,9 @@ class Errors(Reduction):
         with np.errstate(all="ignore"):  # from what is not finite, or weighs nothing
             errors = self._series(batch)[part] - self._mean
             if weights is None:
-                errors = np.ldexp(errors, exponent - self._weight_exponent)
+                errors = doubled(errors, exponent - self._weight_exponent)
             else:
-                errors = np.ldexp(errors, exponent) * weights[part]
+                errors = doubled(errors, exponent) * weights[part]
         errors[~np.isfinite(errors)] = 0
         stretches, starts = self._stretches.within(batch)
         self._sums[stretches] += np.add.reduceat(errors.round().astype(np.int64), starts)
