@@ -38,16 +38,15 @@ def job_array(chosen=SOME, **options):
 
 
 def test_joined_tables_are_the_table_of_all_the_runs():
-    job_array(burn_in=10)
-    joined, whole = scores.Table.load(TABLES), twodelta.score(RUNS, SOME, burn_in=10)
+    job_array(EVERY | BY_REGION, burn_in=10)
+    joined, whole = scores.Table.load(TABLES), twodelta.score(RUNS, EVERY | BY_REGION, burn_in=10)
     for name in whole:
-        np.testing.assert_array_equal(joined.ranked(name), whole.ranked(name))
-    assert joined["pop"].tolist() == whole["pop"].tolist()
+        np.testing.assert_array_equal(joined[name], whole[name])
     assert joined.weights.tolist() == whole.weights.tolist()
     assert joined.mask.tolist() == whole.mask.tolist()
     assert [run.samples.tolist() for run in joined.runs] == [r.samples.tolist() for r in whole.runs]
     assert joined.provenance == whole.provenance
-    assert joined.comparisons() == whole.comparisons()
+    assert joined.comparisons(*SOME) == whole.comparisons(*SOME)
     joined.save("all.parquet")
     assert_same_bits(scores.Table.load(["all.parquet"]), joined)
     with pytest.raises(ValueError, match="which is an input"):
@@ -86,6 +85,30 @@ def test_districts_are_joined_by_name():
         "E": [0, 1],
     }
     np.testing.assert_array_equal(joined.ranked("p"), [[3, 4, np.nan], [1, 6, np.nan]])
+    twodelta.score([[0, 0, 1]], chosen, graph=graph).save(TABLES[2])
+    with pytest.raises(twodelta.FormatError, match=r"2\.parquet has numbers"):
+        scores.Table.load(TABLES[:3])
+
+
+def test_a_reference_has_no_percentile_among_samples_that_may_leave_out_other_people():
+    chosen, options = {"p": scores.Tally("POP")}, {"graph": line(POP=[1, 2, 4]), "unassigned": 9}
+    twodelta.score([[0, 0, 1]], chosen, references={"map": [0, 1, 1]}, **options).save(TABLES[0])
+    twodelta.score([[0, 9, 1]] * 5, chosen, **options).save(TABLES[1])
+    assert scores.Table.load(TABLES[:1] * 2).percentiles("p")["map"].tolist() == [0, 100]
+    found = scores.Table.load(TABLES[:2]).compare("p")["map"]
+    assert np.isnan(found.percentile).all()
+    assert "may leave out other people" in found.note[0]
+
+
+def test_tables_of_other_shapes_with_the_same_areas_are_refused():
+    geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
+    for name, width in zip(TABLES, [1000, 1000, 2000], strict=False):
+        corners = [(5e5 + i * width, 4e6, 5e5 + (i + 1) * width, 4e6 + 1e6 / width) for i in (0, 1)]
+        frame = geopandas.GeoDataFrame(geometry=[shapely.box(*each) for each in corners], crs=32617)
+        twodelta.score([[0, 1]], {"r": scores.Reock()}, shapes=frame).save(name)
+    assert scores.Table.load(TABLES[:2]).n_samples == 2
+    with pytest.raises(twodelta.FormatError, match="disagree on the shapes"):
+        scores.Table.load(TABLES[:3])
 
 
 def changed(change):
@@ -111,6 +134,7 @@ def backwards():
         (SOME, changed(lambda g: g.nodes["n0"].update(COUNTY="c5")), "on the column 'COUNTY'"),
         (SOME, changed(lambda g: g.edges["n0", "n7919"].update(shared_perim=3)), "'shared_perim'"),
         (SOME, {"references": {"map": PLANS[300]}}, "disagree on the reference 'map'"),
+        (SOME, {"unassigned": 1}, "which label, if any, meant no district"),
         (SOME, {"weights": False}, "were stored for 2.parquet, and ignored for 3.parquet"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",

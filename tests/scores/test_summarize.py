@@ -156,10 +156,15 @@ def test_a_full_disk_only_means_scoring_again(runs, monkeypatch):
 def test_a_second_pass_that_finds_other_rows_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(keeping, "MOST_SPOOLED_BYTES", 0)
     twodelta.save(path := tmp_path / "a.ben", PLANS)
-    rng = np.random.default_rng(0)
-    found = scores.summarize(path, {"x": scores.OfPlans(lambda rows: rng.random(len(rows)))})
+    node = 0
+    found = scores.summarize(path, {"x": scores.OfPlans(lambda rows: rows[:, node])})
+    node = 70
     with pytest.raises(twodelta.FormatError, match="otherwise on a second pass"):
-        found.summary(quantiles=np.linspace(0, 1, 20))
+        found.summary()
+    with path.open("rb") as file:
+        of_file = scores.summarize(file, {"x": scores.OfPlans(lambda rows: rows[:, 0])})
+    with pytest.raises(ValueError, match=r"has been closed.*Give its path"):
+        of_file.summary()
     twodelta.save(path, PLANS[::-1], overwrite=True)
     with pytest.raises(twodelta.FormatError, match="has changed since it was first read"):
         found.summary()
@@ -197,6 +202,8 @@ def test_it_says_what_it_is_and_why_it_has_no_pickle(runs):
         found.compare("cut")
     with pytest.raises(TypeError, match="scores maps names"):
         scores.summarize(runs[0])
+    with pytest.raises(FileNotFoundError):
+        scores.summarize("typo.parquet")
 
 
 def test_more_samples_than_a_sum_has_room_for_are_refused_at_once(tmp_path):
@@ -205,3 +212,19 @@ def test_more_samples_than_a_sum_has_room_for_are_refused_at_once(tmp_path):
         out.repeat(2**35)
     with pytest.raises(twodelta.TooLargeError, match=r"over the limit of 2\^35.*thin="):
         scores.summarize(path, {"x": scores.OfPlans(lambda rows: rows[:, 0])})
+
+
+@pytest.mark.usefixtures("passes")
+@pytest.mark.parametrize("suffix", ["bendl", "tda"])
+def test_a_lone_file_with_names_and_gaps_can_be_read_again(tmp_path, suffix):
+    plans = [dict(enumerate(plan)) for plan in (["N", "S", "S"], ["N", "N", None])]
+    twodelta.save(path := tmp_path / f"a.{suffix}", plans, graph=line(P=[1, 2, 4]), unassigned=9)
+    found = scores.summarize(path, {"p": scores.Tally("P")})
+    assert (found.district_names, found.summary()["p, rank 1"]["mean"]) == (["N", "S"], 2)
+
+
+def test_a_function_of_a_batch_sees_the_runs_of_its_rows(runs):
+    def is_of_second_run(table):
+        return np.repeat([0, 1, 2], [run.n_samples for run in table.runs]) == 1
+
+    assert scores.summarize(runs, SOME, where=is_of_second_run, **ORDER).n_samples == 800

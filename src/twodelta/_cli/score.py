@@ -29,6 +29,7 @@ from twodelta.scores._execution.summarizing import (
 )
 from twodelta.scores._results import replacing, reports
 from twodelta.scores._results.analysis import Analysis
+from twodelta.scores._results.ensemble_summary import require_room_for_diagnostics
 from twodelta.scores._results.listing import USUAL_QUANTILES, describe_standing, parse_quantiles
 from twodelta.scores._results.passes.scan import Scan, Tap
 from twodelta.scores._results.saving import ColumnSaver
@@ -229,6 +230,8 @@ def score(
                     opened.job.origin, scan.blank.provenance.scores, overwrite=force
                 )
             taps = [] if saver is None else [saver.tap_for(scan.blank)]
+            if diagnostics and not options["where"].each:
+                require_room_for_diagnostics(scan.blank, scan.most_rows)
             if not wants_rows:
                 found = report(summary_of(opened, files, taps))
             else:

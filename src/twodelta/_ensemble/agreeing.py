@@ -16,7 +16,7 @@ from twodelta._matching.labels import (
     labelled_like,
     names_as_text,
     numbers_as_names,
-    plain_name,
+    refuse_numbers_among_names,
 )
 from twodelta._model.annotations import Annotations
 from twodelta._model.lazy import Lazy, LazyMapping
@@ -113,15 +113,7 @@ def _shared_names(sources: Sequence[Source], unassigned: int | None) -> list[Any
     if all(source.own.label_names == first for source in sources):
         return first
     shared = LabelNames("the runs", unassigned, first or [])
-    all_names = [name for source in sources for name in source.own.label_names or ()]
-    if not any(plain_name(name).isdigit() for name in all_names):
-        for source in sources:
-            if source.own.label_names is None:
-                raise FormatError(
-                    f"Of the runs, only some have text labels: {source.name} has numbers.",
-                    remedy="First copy the others without their names: twodelta convert "
-                    "--drop names",
-                )
+    refuse_numbers_among_names([(source.name, source.own.label_names) for source in sources])
     for source in sources:
         source.survey()
         used = source.known_labels()

@@ -233,6 +233,19 @@ def numbers_as_names(plan: Labels, unassigned: int | None) -> list[Any]:
     return [label if label in used else None for label in range(max(used, default=-1) + 1)]
 
 
+def refuse_numbers_among_names(runs: Sequence[tuple[str, Sequence[Any] | None]]) -> None:
+    """Given what each run is called, and any names of its districts. They mix only if some of the
+    names are numbers."""
+    if any(plain_name(name).isdigit() for _, names in runs for name in names or ()):
+        return
+    for run, names in runs:
+        if names is None:
+            raise FormatError(
+                f"Of the runs, only some have text labels: {run} has numbers.",
+                remedy="First copy the others without their names: twodelta convert --drop names",
+            )
+
+
 class NamedPlan(NamedTuple):
     plan: Labels
     names: list[Any] | None

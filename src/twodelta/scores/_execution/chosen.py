@@ -121,6 +121,8 @@ class ChosenSamples:
         self.choice, self._districts = choice, districts
         self.runs = runs.select(choice.thinning, choice.selection)
         self.sources, self.header, self.n_nodes = runs.sources, runs.header, runs.n_nodes
+        # These are read now, since the header's file may be closed between two passes.
+        self._unassigned, self._names = self.header.unassigned, self.header.label_names
         self._refuse_range_of_several_runs()
         self.chosen = self.runs.chosen()
         self.runs.warn_of_emptied_runs(self.chosen)
@@ -230,7 +232,7 @@ class ChosenSamples:
     def labels(self) -> ScoredLabels:
         if not self.choice.keeps_all:
             self.survey()  # scoring would not come upon the labels that the selection leaves out
-        unassigned = self.header.unassigned
+        unassigned = self._unassigned
         found = [districts_among(source.known_labels(), unassigned) for source in self.sources]
         districts = self._districts
         districts = np.unique(np.concatenate(found)) if districts is None else districts
@@ -248,7 +250,7 @@ class ChosenSamples:
                     "given.",
                     remedy="Add it, or leave out `districts=`.",
                 )
-        return ScoredLabels(districts, unassigned, self.header.label_names)
+        return ScoredLabels(districts, unassigned, self._names)
 
 
 def _cut_at_gaps(wanted: Numbers) -> list[Numbers]:

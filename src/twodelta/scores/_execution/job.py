@@ -231,6 +231,7 @@ class ScoringJob:
                 for name, score in scoring.scores.items()
             },
             graph={"nodes": samples.n_nodes} | self._graph_marks,
+            unassigned=samples.header.unassigned,
             mean_weight=samples.mean_weight,
         ).without_folders()
 
@@ -341,7 +342,7 @@ def prepare(
 
     marks = marks_of(
         None if header.graph is None else measures.columns,
-        None if measures.shapes_in_use() is None else measures.shapes.areas,
+        None if measures.shapes_in_use() is None else shapes,
         goes_by_order=any(isinstance(each, OfPlans) for each in scores.values()),
     )
     return _Prepared(scorer, references, shapes, marks)

@@ -139,11 +139,13 @@ class _ResultArrays:
                     if name not in self.values or self.values[name].ndim == 1:
                         self.values[name] = self._empty_like(each)
                 return
+        remedy = "Use scores.summarize, which holds no rows and can save them to a file"
+        if samples.chosen.order is not None:
+            remedy += ", with the samples in rising order and once each"
         raise TooLargeError(
             f"These scores of {samples.n_rows:,} samples take {size / 1e9:,.1f} GB, more than fits "
             "in memory.",
-            remedy="Use scores.summarize, which holds no rows and can save them to a file; or keep "
-            "fewer samples with `thin=`.",
+            remedy=f"{remedy}; or keep fewer samples with `thin=`.",
         )
 
     def _empty_like(self, model: Values) -> Values:

@@ -1,6 +1,7 @@
 """scores.summarize, and the steps of it that the command takes too."""
 
 import contextlib
+import io
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from twodelta._io.replace import write_whole
 from twodelta._matching.selection import Select
 from twodelta._runtime.options import advising_own_options
 from twodelta.errors import OptionError
+from twodelta.scores._custom import OfPlans, OfTallies
 from twodelta.scores._engine.formulas import Score
 from twodelta.scores._engine.scorer import check_scores
 from twodelta.scores._execution.chosen import Choice
@@ -31,7 +33,7 @@ from twodelta.scores._results.ensemble_summary import EnsembleSummary
 from twodelta.scores._results.joining import scan_of_tables
 from twodelta.scores._results.passes.columns import Ranked
 from twodelta.scores._results.passes.keeping import SpooledRows
-from twodelta.scores._results.passes.scan import Scan, Tap
+from twodelta.scores._results.passes.scan import Batches, Scan, Tap
 from twodelta.scores._results.provenance import score_without_folders
 from twodelta.scores._results.table import Table
 
@@ -108,9 +110,13 @@ def summarize(
                     remedy="Score the plans again, or choose rows with `where=`.",
                 )
         opening = tables_to_scan(sources, scores, conditions, choice, references=references is None)
+    elif not isinstance(scores, Mapping):
+        raise TypeError(
+            "scores maps names to scores, such as {'cuts': scores.CutEdges()}. Only saved tables, "
+            "given as a path or a list of paths, need none."
+        )
     else:
         check_scores(scores)
-        assert isinstance(scores, Mapping)
         scoring = Scoring.parse(scores, districts, references, fill, shapes, crs)
         reading = ReadOptions.parse(
             format, graph, node_order, key, id_column, district_column, unassigned, recover
@@ -135,7 +141,8 @@ class OpenScan(NamedTuple):
 
     scan: Scan
     cluster: Cluster | None
-    job: ScoringJob | None = None
+    job: ScoringJob | None
+    has_functions: bool  # of the user's, as scores or conditions
 
 
 @contextlib.contextmanager
@@ -152,7 +159,19 @@ def plans_to_scan(
     if conditions.beyond(shown) or not scoring.scores:
         scores_for = partial(scores_meant, shown, conditions, uses_saved=False)
     with scoring_job(source, scoring, choice, reading, surveys=True, scores_for=scores_for) as job:
-        yield OpenScan(conditions.applied_to(scan_of(job), list(shown)), job.cluster, job)
+        scan = conditions.applied_to(scan_of(job), list(shown))
+        has_own = any(isinstance(each, OfPlans | OfTallies) for each in shown.values())
+        scan = replace(scan, batches=partial(_while_open, sources_in(source), scan.batches))
+        yield OpenScan(scan, job.cluster, job, has_own or conditions.has_functions)
+
+
+def _while_open(sources: Sequence[Any], read: Callable[[], Batches]) -> Batches:
+    if any(isinstance(each, io.IOBase) and each.closed for each in sources):
+        raise OptionError(
+            "A file object that was summarised has been closed, and its plans are needed again.",
+            remedy="Give its path, or ask for the statistics while it is open.",
+        )
+    return read()
 
 
 @contextlib.contextmanager
@@ -185,20 +204,21 @@ def tables_to_scan(
                 remedy="Score the plans again, or leave out the scores to use those saved.",
             )
     cluster = None if choice.client is None else Cluster(choice.client)
-    yield OpenScan(conditions.applied_to(scan, names or list(scan.blank.values)), cluster)
+    scan = conditions.applied_to(scan, names or list(scan.blank.values))
+    yield OpenScan(scan, cluster, None, conditions.has_functions)
 
 
 def summary_of(
     opened: OpenScan, files: contextlib.ExitStack, taps: Sequence[Tap] = ()
 ) -> EnsembleSummary:
     """Makes the first pass, which the taps see. It takes over the files that it still needs."""
-    scan, cluster, job = opened
+    scan, cluster, job, may_change = opened
     spool = SpooledRows(scan)
     if cluster is not None and scan.split is not None:
         scan = replace(scan, elsewhere=ClusterPasses(scan, cluster))
     else:
         scan = replace(scan, batches=spool.batches, split=None)
-    analysis, names = Analysis(scan), list(scan.blank.values)
+    analysis, names = Analysis(scan, may_change=may_change), list(scan.blank.values)
     analysis.survey(map(Ranked, names), names, taps)
     if job is not None and not spool.is_whole:
         for source in job.samples.sources:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from twodelta.errors import OptionError, TooLargeError
+from twodelta.errors import FormatError, OptionError, TooLargeError
 from twodelta.scores._results.comparing import (
     Comparable,
     Comparison,
@@ -19,11 +19,16 @@ from twodelta.scores._results.intervals import (
     bytes_of_interval,
     percentile_interval,
 )
-from twodelta.scores._results.passes.columns import Ranked, RowCounts, ViewColumn, columns_in
+from twodelta.scores._results.passes.columns import (
+    PassChecksum,
+    Ranked,
+    RowCounts,
+    ViewColumn,
+    columns_in,
+)
 from twodelta.scores._results.passes.distribution import (
     Distribution,
     Sketch,
-    changed_error,
     n_bins_for,
 )
 from twodelta.scores._results.passes.scan import Reduction, Scan, Tap, View, n_columns_of
@@ -38,9 +43,12 @@ _FEWEST_BYTES, _MOST_BYTES = 1 << 22, 1 << 26  # for the intervals that share a 
 
 
 class Analysis:
-    """It keeps what it has learnt, and goes through the rows again only for more."""
+    """It keeps what it has learnt, and goes through the rows again only for more.
 
-    def __init__(self, scan: Scan) -> None:
+    Rows that `may_change`, since a user's function makes them anew, are checked at every pass.
+    """
+
+    def __init__(self, scan: Scan, *, may_change: bool = False) -> None:
         if scan.most_rows > _MOST_ROWS:
             raise TooLargeError(
                 f"{scan.most_rows:,} samples are over the limit of 2^35 for statistics.",
@@ -48,6 +56,8 @@ class Analysis:
             )
         self.scan, self.blank, self.references = scan, scan.blank, scan.references
         self.has_weights = scan.blank.weights is not None
+        self._may_change = may_change
+        self._checksum: int | None = None
         self._row_counts: RowCounts | None = None
         self._distributions: dict[View, dict[Place, Distribution]] = {}
         self._standings: dict[str, dict[str, ReferenceStanding]] = {}
@@ -76,7 +86,7 @@ class Analysis:
         wanted: list[Reduction] = [*sketches.values(), *sides.values()]
         if self._row_counts is None:
             row_counts = RowCounts(self.blank)
-            self.scan.reduce([row_counts, *wanted], taps)
+            self._reduce([row_counts, *wanted], taps)
             self._row_counts = row_counts
         elif wanted:
             self._reduce(wanted)
@@ -89,9 +99,16 @@ class Analysis:
             }
         return self._row_counts
 
-    def _reduce(self, reductions: Sequence[Reduction]) -> None:
-        if self.n_samples != self.scan.reduce(reductions):
-            raise changed_error()
+    def _reduce(self, reductions: Sequence[Reduction], taps: Sequence[Tap] = ()) -> None:
+        found = PassChecksum()
+        self.scan.reduce([*reductions, found] if self._may_change else reductions, taps)
+        if self._checksum not in (None, found.value):
+            raise FormatError(
+                "The scores came out otherwise on a second pass, as when your own function depends "
+                "on chance, or on a variable that has changed since.",
+                remedy="Save them to a file as they are summarised, and summarise that.",
+            )
+        self._checksum = found.value
 
     def run(self, all_steps: Iterable[Steps[T]]) -> list[T]:
         """Their results. They share each pass."""

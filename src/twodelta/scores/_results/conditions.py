@@ -115,8 +115,12 @@ class Conditions:
                     remedy="Give a mask as `select=`.",
                 )
 
+    @property
+    def has_functions(self) -> bool:
+        return bool(self._functions)
+
     def may_need(self, score: str) -> bool:
-        return bool(self._functions) or any(_is_column_of(each.column, score) for each in self.each)
+        return self.has_functions or any(_is_column_of(each.column, score) for each in self.each)
 
     def beyond(self, known: Collection[str]) -> dict[str, Spelling]:
         """The conditions' columns that are of none of these scores, each with its score."""
@@ -143,34 +147,33 @@ class Conditions:
             record = blank.provenance.with_selection({"where": " and ".join(texts)})
             blank = replace(blank, provenance=record)
         self.mask_of(scan.blank.rows(), scan.blank.layout)  # which refuses an unknown column now
-        keep = partial(self._kept, scan.blank.layout, scan.references, shown)
+        keep = partial(self._kept, scan.blank, scan.references, shown)
         references = {name: each.only(shown) for name, each in scan.references.items()}
         return scan.changed(keep, blank=blank, references=references)
 
     def _kept(
         self,
-        layout: ScoreLayout,
+        blank: ScoreData,
         references: Mapping[str, ScoreData],
         shown: Sequence[str],
         rows: ScoreRows,
     ) -> ScoreRows:
         if self.each:
-            rows = rows.take(self.mask_of(rows, layout))
+            rows = rows.take(self.mask_of(rows, blank.layout))
         for function in self._functions:
             if len(rows.samples):
-                rows = rows.take(_mask_by(function, rows, layout, references))
+                rows = rows.take(_mask_by(function, rows, blank, references))
         return rows._replace(values={name: rows.values[name] for name in shown})
 
 
 def _mask_by(
     function: Callable[[Table], Any],
     rows: ScoreRows,
-    layout: ScoreLayout,
+    blank: ScoreData,
     references: Mapping[str, ScoreData],
 ) -> Values:
     def mask_of(part: slice) -> Values:
-        _, samples, values, is_present, weights = rows.take(part)
-        data = ScoreData(values, is_present, layout, [samples], weights)
+        data = blank.with_rows(rows.take(part))
         return data.as_mask(function(Table(data, references)))
 
     # No batch is the whole table, so a function that looks at other rows would go wrong unseen.

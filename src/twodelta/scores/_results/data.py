@@ -142,6 +142,15 @@ class ScoreData:
         """With no rows, and so no hold on the arrays."""
         return self._part(np.empty(0, np.intp), [range(0)] * len(self.wanted), self.provenance)
 
+    def with_rows(self, rows: ScoreRows) -> "ScoreData":
+        """In place of its own."""
+        runs, starts = np.unique(rows.runs, return_index=True)
+        wanted: list[Numbers] = [range(0)] * len(self.wanted)
+        for run, samples in zip(runs.tolist(), np.split(rows.samples, starts)[1:], strict=True):
+            wanted[run] = samples
+        _, _, values, is_present, weights = rows
+        return replace(self, values=values, is_present=is_present, wanted=wanted, weights=weights)
+
     def score(self, name: str) -> Values:
         if name not in self.values:
             raise KeyError(f"There is no score {name!r} among {list(self.values)}.")

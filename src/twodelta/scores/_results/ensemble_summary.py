@@ -5,7 +5,7 @@ from typing import NoReturn
 from twodelta.scores._results.analysed import Analysed
 from twodelta.scores._results.analysis import Analysis
 from twodelta.scores._results.data import ScoreData
-from twodelta.scores._results.passes.keeping import gathered
+from twodelta.scores._results.passes.keeping import gathered, require_room
 from twodelta.scores._results.table import Table
 
 
@@ -45,5 +45,10 @@ class EnsembleSummary(Analysed):
         return self._found
 
     def _all_rows(self) -> ScoreData:
-        remedy = "Diagnostics need them all. Thin the runs, or take fewer scores at a time."
-        return gathered(self._found.scan, self.n_samples, "these scores", remedy)
+        require_room_for_diagnostics(self._data, self.n_samples)
+        return gathered(self._found.scan, self.n_samples)
+
+
+def require_room_for_diagnostics(blank: ScoreData, n_rows: int) -> None:
+    remedy = "Diagnostics need them all. Thin the runs, or take fewer scores at a time."
+    require_room(blank, n_rows, "these scores", remedy)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from twodelta._graph.dual import DualGraph, inverse_of
 from twodelta._kernels.crc32c import crc32c
 from twodelta._matching.graph_columns import GraphColumns
+from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.forks import cached_property
 from twodelta.errors import FormatError
 
@@ -56,10 +57,11 @@ def _checksum(values: NDArray[Any]) -> int:
 
 
 def marks_of(
-    columns: GraphColumns | None, areas: NDArray[np.float64] | None, *, goes_by_order: bool
+    columns: GraphColumns | None, shapes: NodeShapes | None, *, goes_by_order: bool
 ) -> dict[str, Any]:
-    """`columns` know which of them were used. `areas` are those of any shapes that were."""
+    """`columns` know which of them were used. `shapes` are any that were, as they were given."""
     marks: dict[str, Any] = {}
+    nodes: Any = slice(None)
     if columns is not None:
         if columns.graph not in _sorted:
             _sorted[columns.graph] = _Sorted(columns.graph)
@@ -70,9 +72,11 @@ def marks_of(
             marks[f"the column {name!r} of the {kind}"] = _checksum(values[places] + 0.0)
         if goes_by_order:
             marks["order"] = _checksum(order.nodes)
-        areas = None if areas is None else areas[order.nodes]
-    if areas is not None:  # their last bits depend on the version of the projection's library
-        marks["shapes"] = f"{np.average(areas, weights=1 + np.arange(len(areas))):.6e}"
+        nodes = order.nodes
+    if shapes is not None:
+        import shapely
+
+        marks["shapes"] = _checksum(shapely.get_coordinates(shapes.polygons[nodes]))
     return marks
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile, name_of
-from twodelta._matching.labels import LabelNames, numbers_as_names
+from twodelta._matching.labels import LabelNames, numbers_as_names, refuse_numbers_among_names
 from twodelta._matching.selection import Thinning
 from twodelta._model.samples import ENDLESS, indices, wanted_between
 from twodelta._model.weights import RunMeans
@@ -23,6 +23,7 @@ from twodelta.scores._results.passes.scan import Batches, Scan, Split, in_shares
 from twodelta.scores._results.provenance import Provenance
 from twodelta.scores._results.table_reading import scan_of_table
 
+_SUMS = "Tally(", "TallyByRegion(", "Area(", "Perimeter("
 _SCORE_AGAIN = "Score all their plans with the same scores and options."
 
 
@@ -47,7 +48,7 @@ def scan_of_tables(
         if references:
             shared.add(name, scan)
         tables.append((name, replace(scan, references={})))
-    return replace(_joined(tables), references=shared.references)
+    return replace(_joined(tables), references=shared.beside(tables))
 
 
 def _with_record(scan: Scan, record: Provenance) -> Scan:
@@ -125,7 +126,12 @@ def _require_alike(first_name: str, first: Scan, name: str, other: Scan) -> None
             f"{both} were scored on another graph each: they disagree on {difference}.",
             remedy="Score all their plans on one graph.",
         )
-    if _kind_of_weights(first) != _kind_of_weights(other):
+    if ours.provenance.unassigned != theirs.provenance.unassigned:
+        raise FormatError(
+            f"{both} differ in which label, if any, meant no district.", remedy=_SCORE_AGAIN
+        )
+    has_weights = ours.weights is not None or theirs.weights is not None
+    if has_weights and _kind_of_weights(first) != _kind_of_weights(other):
         raise FormatError(
             f"The weights were {_kind_of_weights(first)} for {first_name}, and "
             f"{_kind_of_weights(other)} for {name}.",
@@ -137,12 +143,13 @@ class _SharedReferences:
     """One that only some tables have is kept."""
 
     def __init__(self) -> None:
-        self.references: dict[str, ScoreData] = {}
-        self._whose: dict[str, str] = {}
+        self._found: dict[str, ScoreData] = {}
+        self._whose: dict[str, list[str]] = {}
 
     def add(self, name: str, scan: Scan) -> None:
         for key, own in scan.references.items():
-            first, whose = self.references.setdefault(key, own), self._whose.setdefault(key, name)
+            first, whose = self._found.setdefault(key, own), self._whose.setdefault(key, [])
+            whose.append(name)
             if first is own:
                 continue
             if not all(
@@ -150,10 +157,25 @@ class _SharedReferences:
                 for each in own.values
             ):
                 raise FormatError(
-                    f"{whose} and {name} disagree on the reference {key!r}.",
+                    f"{whose[0]} and {name} disagree on the reference {key!r}.",
                     remedy="Score all their plans with the same references.",
                 )
-            self.references[key] = replace(first, unlike={**own.unlike, **first.unlike})
+            self._found[key] = replace(first, unlike={**own.unlike, **first.unlike})
+
+    def beside(self, tables: Sequence[tuple[str, Scan]]) -> dict[str, ScoreData]:
+        """Whom samples leave out is settled as they are scored, for the references known then."""
+        with_gaps = {
+            name
+            for name, scan in tables
+            if scan.most_rows and scan.blank.provenance.unassigned is not None
+        }
+        why = "it was not scored beside all the samples, which may leave out other people"
+        return {
+            key: replace(each, unlike=dict.fromkeys(each.values, why) | dict(each.unlike))
+            if with_gaps.difference(self._whose[key])
+            else each
+            for key, each in self._found.items()
+        }
 
 
 def _in_any_order(reference: ScoreData, name: str) -> Values:
@@ -164,9 +186,11 @@ def _in_any_order(reference: ScoreData, name: str) -> Values:
 def _shared_districts(tables: Sequence[tuple[str, Scan]]) -> tuple[list[Labels], list[Any] | None]:
     """Each table's labels among those of all, where they go by name; and the names."""
     layouts = [scan.blank.layout for _, scan in tables]
-    first = layouts[0]
-    if all(each.label_names == first.label_names for each in layouts):
+    with_rows = [(name, scan.blank.layout) for name, scan in tables if scan.most_rows]
+    first = with_rows[0][1] if with_rows else layouts[0]
+    if all(each.label_names == first.label_names for _, each in with_rows):
         return [each.districts for each in layouts], first.label_names
+    refuse_numbers_among_names([(name, each.label_names) for name, each in with_rows])
     shared = LabelNames(
         "the tables", None, first.label_names or numbers_as_names(first.districts, None)
     )
@@ -187,7 +211,7 @@ class _Member(NamedTuple):
 
     def fitted(self, rows: ScoreRows, blank: ScoreData) -> ScoreRows:
         values = {
-            name: self._widened(rows.values[name], blank)
+            name: self._widened(rows.values[name], blank, _value_of_absent(blank, name))
             if blank.has_districts(name)
             else rows.values[name]
             for name in blank.values
@@ -196,17 +220,22 @@ class _Member(NamedTuple):
         if blank.weights is not None:
             weights = np.ones(len(rows.runs)) if rows.weights is None else rows.weights
             weights = weights / self.mean_weight
-        is_present = self._widened(rows.is_present, blank)
+        is_present = self._widened(rows.is_present, blank, False)
         return ScoreRows(self.first_run + rows.runs, rows.samples, values, is_present, weights)
 
-    def _widened(self, values: Values, blank: ScoreData) -> Values:
+    def _widened(self, values: Values, blank: ScoreData, absent: float) -> Values:
         n_districts = len(blank.layout.districts)
         if np.array_equal(self.places, np.arange(n_districts)):
             return values
-        absent = np.nan if values.dtype.kind == "f" else 0
         out = np.full((*values.shape[:-1], n_districts), absent, values.dtype)
         out[..., self.places] = values
         return out
+
+
+def _value_of_absent(blank: ScoreData, name: str) -> float:
+    """What a user's function would have given is not known."""
+    is_sum = blank.provenance.scores.get(name, "").startswith(_SUMS)
+    return 0 if is_sum or blank.values[name].dtype.kind != "f" else np.nan
 
 
 def _batches_of(blank: ScoreData, members: Iterable[_Member]) -> Batches:
@@ -221,9 +250,11 @@ def _joined(tables: Sequence[tuple[str, Scan]]) -> Scan:
     labels, names = _shared_districts(tables)
     districts, model = np.unique(np.concatenate(labels)), _model_among(tables)
     record = Provenance.joined([scan.blank.provenance for scan in scans])
-    members, n_runs = [], 0
+    members, n_runs, is_pooled = [], 0, sum(scan.most_rows > 0 for scan in scans) > 1
+    if not is_pooled:
+        record = replace(record, mean_weight=model.provenance.mean_weight)
     for scan, own in zip(scans, labels, strict=True):
-        mean = scan.blank.provenance.mean_weight if len(scans) > 1 else 1
+        mean = scan.blank.provenance.mean_weight if is_pooled else 1
         members.append(_Member(scan.batches, n_runs, districts.searchsorted(own), mean))
         n_runs += len(scan.blank.wanted)
     blank = ScoreData(

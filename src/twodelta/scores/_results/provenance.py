@@ -36,6 +36,7 @@ class Provenance:
     selection: list[dict[str, Any]] = field(default_factory=list)  # from the earliest step on
     scores: dict[str, str] = field(default_factory=dict)
     graph: dict[str, Any] = field(default_factory=dict)  # see `graph_marks`
+    unassigned: int | None = None
     mean_weight: float = 1.0  # of stored weights that have yet to be pooled, before any condition
 
     def without_folders(self) -> "Provenance":
@@ -99,6 +100,7 @@ class Provenance:
             options=options,
             selection=selection,
             scores=first.scores,
+            unassigned=first.unassigned,
             graph={name: mark for each in parts for name, mark in each.graph.items()},
         )
 

@@ -16,6 +16,9 @@ from twodelta.scores._results.table_reading import is_table
 def are_saved_tables(sources: Sequence[object]) -> bool:
     paths = [each for each in sources if isinstance(each, str | os.PathLike)]
     tables = [path for path in paths if is_table(os.fspath(path))]
+    for path in paths:
+        if path != "-":
+            os.stat(path)  # one that is missing is neither
     if 0 < len(tables) < len(sources):
         problem = f"{name_of(tables[0])} is a table of scores, and the other sources are plans."
         raise OptionError(problem)

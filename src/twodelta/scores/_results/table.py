@@ -25,7 +25,7 @@ from twodelta.scores._results.joining import scan_of_tables
 from twodelta.scores._results.layout import ScoreLayout, weight_column
 from twodelta.scores._results.migrating import counted_within_runs, with_units_noted
 from twodelta.scores._results.origin import Origin
-from twodelta.scores._results.passes.keeping import gathered
+from twodelta.scores._results.passes.keeping import gathered, require_room
 from twodelta.scores._results.passes.scan import Scan
 from twodelta.scores._results.saving import ColumnSaver
 
@@ -241,7 +241,8 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
         paths = cast(list[PathOrFile], [path] if is_file(path) else list(cast(Any, path)))
         scan, names = scan_of_tables(paths), list(map(name_of, paths))
         what = names[0] if len(names) == 1 else "these tables"
-        data = gathered(scan, scan.most_rows, what, "Use scores.summarize, which holds no rows.")
+        require_room(scan.blank, scan.most_rows, what, "Use scores.summarize, which holds no rows.")
+        data = gathered(scan, scan.most_rows)
         return cls(data, scan.references, None, list(map(os.path.realpath, names)))
 
     @advising_own_options

@@ -171,3 +171,28 @@ def moments_of(series: Series, guess: Guess, rows: range | None = None) -> Steps
     if better := found.better_guess():
         found = yield from reduced(Moments(series, better, rows))
     return found
+
+
+class PassChecksum(Reduction):
+    """It tells whether two passes had the same rows."""
+
+    def __init__(self) -> None:
+        self.value = 0
+
+    def add(self, batch: RowBatch) -> None:
+        rows = batch.rows
+        factors = _stirred(_stirred(rows.samples.view(np.uint64)) + rows.runs.view(np.uint64)) | 1
+        for values in rows.values.values():
+            # NaN has other bits on another processor.
+            own = np.fmax(values, -np.inf) if values.dtype.kind == "f" else values.astype(np.int64)
+            bits = own.view(np.uint64)
+            self.value += int(((bits ^ bits >> np.uint64(32)).T * factors).sum())
+        self.value = (self.value + int(factors.sum())) % 2**64
+
+    def merge(self, other: Self) -> None:
+        self.value = (self.value + other.value) % 2**64
+
+
+def _stirred(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    product = bits * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(product ^ product >> np.uint64(32))

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta.errors import FormatError
 from twodelta.scores._results.passes.adding import add_sums
 from twodelta.scores._results.passes.binning import BIN, BinTable
 from twodelta.scores._results.passes.columns import Floats, Guess, Moments, Series, moments_of
@@ -30,14 +29,6 @@ _WIDEST_SCALE = 1000  # as a power of two, which leaves it and its inverse in ra
 def n_bins_for(n_rows: int, n_columns: int) -> int:
     """The first pass leaves about n_rows / n_bins values for the second, so this evens them."""
     return max(_FEWEST_BINS, min(4 * math.isqrt(n_rows), _ALL_BINS // n_columns))
-
-
-def changed_error() -> FormatError:
-    return FormatError(
-        "The scores came out otherwise on a second pass, as when your own function gives a row "
-        "another value each time.",
-        remedy="Save them to a file, and summarise that.",
-    )
 
 
 class _Bins(NamedTuple):
@@ -230,6 +221,4 @@ class Distribution:
         windows = {"lows": bins["low"], "highs": bins["high"]}
         sketch = Sketch(self.series, n_bins, room, has_weights=weights is not None, **windows)
         finer = (yield from reduced(sketch)).bins()
-        if finer.bins["count"].sum() != n_values or sketch.n_known != self.n_known:
-            raise changed_error()
         self._held = held.take(np.delete(np.arange(len(held.bins)), places)).beside(finer)

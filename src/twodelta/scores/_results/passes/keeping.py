@@ -77,21 +77,21 @@ def _discard(file: "tempfile.SpooledTemporaryFile[bytes]") -> None:
         file.close()
 
 
-def gathered(scan: Scan, n_rows: int, what: str, remedy: str) -> ScoreData:
-    """Its rows, of which there are so many. `what` is whose they are, should they not fit."""
-    blank, size = scan.blank, _bytes_of(scan.blank, n_rows)
-    too_large = TooLargeError(
-        f"The {n_rows:,} rows of {what} take {size / 1e9:,.1f} GB, more than fits in memory.",
-        remedy=remedy,
-    )
-    if not memory.fits(size):
-        raise too_large
+def require_room(blank: ScoreData, n_rows: int, what: str, remedy: str) -> None:
+    """`what` is whose rows they are."""
+    if not memory.fits(size := _bytes_of(blank, n_rows)):
+        raise TooLargeError(
+            f"The {n_rows:,} rows of {what} take {size / 1e9:,.1f} GB, more than fits in memory.",
+            remedy=remedy,
+        )
+
+
+def gathered(scan: Scan, n_rows: int) -> ScoreData:
+    """Its rows, of which there are so many. First `require_room`."""
+    blank = scan.blank
 
     def room_for(model: Values) -> Values:
-        try:
-            return np.empty((n_rows, *model.shape[1:]), model.dtype)
-        except MemoryError:
-            raise too_large from None
+        return np.empty((n_rows, *model.shape[1:]), model.dtype)
 
     values = {name: room_for(each) for name, each in blank.values.items()}
     is_present, samples = room_for(blank.is_present), room_for(blank.samples())

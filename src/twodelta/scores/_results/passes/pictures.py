@@ -167,7 +167,7 @@ class Dots(Reduction):
         counts = ~np.isnan(both[0]) & (weights is None or weights > 0)
         points, lows, spans = both[:, counts], self._extents[:, :1], np.diff(self._extents)
         x, y = ((points - lows) / np.where(spans, spans, 1) * self._n_cells).astype(np.int64)
-        cells = x * (self._n_cells + 1) + y
+        cells = (x * (self._n_cells + 1) + y).clip(0, len(self._found.counts) - 1)
         own = None if weights is None else np.broadcast_to(weights, counts.shape)[counts]
         self._found.add(cells, own)
         for sums, values in zip(self._sums, points, strict=True):
