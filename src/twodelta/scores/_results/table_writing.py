@@ -127,13 +127,12 @@ class _ParquetWriter:
         if self._writer is None:
             self._columns = self._describe_columns(rows)
             counters = ["run", "sample"] if self._header.n_runs > 1 else ["sample"]
-            whole = [name for name, values in columns.items() if values.dtype.kind == "i"]
             self._writer = self._arrow.parquet.ParquetWriter(
                 self._file,
                 table.schema,
                 store_schema=False,  # or readers would pass over metadata that is added later
                 compression="snappy",  # some builds of R's arrow lack zstd
-                use_dictionary=[name for name in whole if name not in counters],
+                use_dictionary=[name for name in columns if name not in counters],
                 column_encoding=dict.fromkeys(counters, "DELTA_BINARY_PACKED"),
             )
         self._writer.write_table(table)
