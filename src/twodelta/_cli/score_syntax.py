@@ -111,7 +111,7 @@ def parse_score(text: str) -> tuple[str, scores.Score]:
         raise click.UsageError(f"Write {text!r} as {_usage(kind)}.")
     score = _KINDS[kind](*columns, **options)
     if isinstance(score, scores.Column):
-        return name.strip() or score.name, score
+        return name.strip() or score.name or text, score
     return name.strip() or score_without_folders(text.lstrip("=").removesuffix(":")), score
 
 
