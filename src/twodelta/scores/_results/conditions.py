@@ -98,7 +98,7 @@ class Conditions:
     """
 
     def __init__(
-        self, given: Iterable[object], spell: Callable[[str], Spelling] = _as_no_score
+        self, given: Iterable[Any], spell: Callable[[str], Spelling] = _as_no_score
     ) -> None:
         self.each: list[Condition] = []
         self._functions: list[Callable[[Table], Any]] = []
