@@ -73,7 +73,7 @@ class Numbering:
         return Numbering(wanted, self._first_run + first)
 
     def runs(self) -> NDArray[np.int64]:
-        runs = self._first_run + np.arange(len(self._wanted))
+        runs = self._first_run + np.arange(len(self._wanted), dtype=np.int64)
         return runs.repeat(np.diff(self._starts))
 
     def samples(self) -> NDArray[np.int64]:

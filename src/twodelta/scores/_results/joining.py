@@ -119,8 +119,10 @@ def _require_alike(first_name: str, first: Scan, name: str, other: Scan) -> None
     for score in ours.values:
         one, another = (each.provenance.scores.get(score) for each in (ours, theirs))
         if one != another:
-            problem = f"{both} have other scores called {score!r}: {one:.200} and {another:.200}."
-            raise FormatError(problem, remedy=_SCORE_AGAIN)
+            raise FormatError(
+                f"{both} have other scores called {score!r}: {one!s:.200} and {another!s:.200}.",
+                remedy=_SCORE_AGAIN,
+            )
     if difference := first_difference(ours.provenance.graph, theirs.provenance.graph):
         raise FormatError(
             f"{both} were scored on another graph each: they disagree on {difference}.",

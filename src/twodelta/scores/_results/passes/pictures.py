@@ -98,7 +98,7 @@ class Outlines(Reduction):
         starts = [
             indices(run)
             if len(run) <= 2 * n_stretches
-            else run.start + np.arange(n_stretches) * len(run) // n_stretches
+            else run.start + indices(range(n_stretches)) * len(run) // n_stretches
             for run in runs
         ]
         self._series, self._runs, self._guess = series, runs, guess
@@ -116,7 +116,7 @@ class Outlines(Reduction):
         np.fmax(self._highs[own], np.fmax.reduceat(values, starts), out=self._highs[own])
         if self._guess is not None:
             weights = weights_of(batch, self._guess.weight_exponent) * np.isfinite(values)
-            groups = np.arange(own.start, own.stop).repeat(np.diff(starts, append=len(values)))
+            groups = indices(range(own.start, own.stop)).repeat(np.diff(starts, append=len(values)))
             add_terms(self._weights, groups, weights)
             add_terms(self._totals, groups, weights * np.nan_to_num(values * self._guess.scale))
 

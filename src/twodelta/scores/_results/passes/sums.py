@@ -18,7 +18,7 @@ def new_sums(n: int) -> Sums:
 
 
 def add_each(sums: Sums, others: Sums) -> None:
-    add_sums(sums, np.arange(len(others)), others)
+    add_sums(sums, np.arange(len(others), dtype=np.int64), others)
 
 
 def as_floats(sums: Sums, exponent: int = 0) -> NDArray[np.float64]:
@@ -55,7 +55,7 @@ class Weighed:
     def add(self, groups: NDArray[np.int64], weights: Weights | None) -> None:
         np.add.at(self.counts, groups, 1)
         if self._sums is not None and weights is not None:
-            add_terms(self._sums, groups, weights)
+            add_terms(self._sums, groups.astype(np.int64, copy=False), weights)
 
     def merge(self, other: Self) -> None:
         self.counts += other.counts
