@@ -27,7 +27,7 @@ from twodelta.scores._execution.summarizing import (
     summary_of,
     tables_to_scan,
 )
-from twodelta.scores._results import replacing, reports
+from twodelta.scores._results import replacing, reports, table_writing
 from twodelta.scores._results.analysis import Analysis
 from twodelta.scores._results.ensemble_summary import require_room_for_diagnostics
 from twodelta.scores._results.listing import USUAL_QUANTILES, describe_standing, parse_quantiles
@@ -238,7 +238,9 @@ def score(
                 if is_saved and output in (None, "-"):
                     scan.reduce([])  # what is printed cannot be taken back if a checksum fails
                 if file:
-                    writing = reports.writing_rows(scan, file, form, by_name=names)
+                    writing = table_writing.writing(
+                        file, form, scan.blank, scan.references, by_name=names
+                    )
                     taps.append(files.enter_context(writing))
                 remarks = _standings(scan, [] if is_saved else list(scan.blank.values), taps)
         if found is not None and file is not None:

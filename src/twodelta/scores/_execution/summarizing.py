@@ -26,7 +26,7 @@ from twodelta.scores._execution.job import Scoring, ScoringJob, scoring_job
 from twodelta.scores._execution.naming import scores_meant
 from twodelta.scores._execution.reducing import ClusterPasses
 from twodelta.scores._execution.scanning import scan_of
-from twodelta.scores._results import replacing, reports
+from twodelta.scores._results import replacing, reports, table_writing
 from twodelta.scores._results.analysis import Analysis
 from twodelta.scores._results.conditions import Conditions, Spelling
 from twodelta.scores._results.ensemble_summary import EnsembleSummary
@@ -130,7 +130,8 @@ def summarize(
         form = replacing.form_of_table(save, inputs, opened.scan.blank.values)
 
         def write(file: IO[bytes]) -> EnsembleSummary:
-            with reports.writing_rows(opened.scan, file, form, by_name=False) as tap:
+            blank, stored = opened.scan.blank, opened.scan.references
+            with table_writing.writing(file, form, blank, stored, by_name=False) as tap:
                 return summary_of(opened, files, [tap])
 
         return write_whole(save, write, overwrite=True)

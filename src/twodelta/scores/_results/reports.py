@@ -1,14 +1,12 @@
-"""Which sources are saved tables, and writing rows or a summary to an open file."""
+"""Which sources are saved tables, and writing a summary to an open file."""
 
-import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import IO
 
 from twodelta._io import name_of
 from twodelta.errors import OptionError
 from twodelta.scores._results import table_writing
-from twodelta.scores._results.passes.scan import Scan, Tap
 from twodelta.scores._results.summary import ScoreSummary, columns_of
 from twodelta.scores._results.table_reading import is_table
 
@@ -23,17 +21,6 @@ def are_saved_tables(sources: Sequence[object]) -> bool:
         problem = f"{name_of(tables[0])} is a table of scores, and the other sources are plans."
         raise OptionError(problem)
     return bool(tables)
-
-
-@contextlib.contextmanager
-def writing_rows(scan: Scan, file: IO[bytes], form: str, *, by_name: bool) -> Iterator[Tap]:
-    blank = scan.blank
-    header = table_writing.TableHeader(
-        blank.layout, len(blank.wanted), blank.provenance, scan.references
-    )
-    with table_writing.writing(file, form, header, by_name=by_name) as write:
-        write(blank.rows())
-        yield write
 
 
 def write_summary(summary: ScoreSummary, file: IO[bytes], form: str) -> None:

@@ -7,7 +7,7 @@ import base64
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 
@@ -19,8 +19,7 @@ from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
-from twodelta.scores._results.layout import ScoreLayout, distinct_columns, weight_column
-from twodelta.scores._results.provenance import Provenance
+from twodelta.scores._results.layout import distinct_columns, weight_column
 
 METADATA_KEY, CHECKSUM_KEY = "twodelta", "twodelta.crc32c"
 FORMAT_VERSION = 2
@@ -33,19 +32,10 @@ _ROW_GROUP_ROWS = 2048  # at least, since each column of each group has an entry
 _VALUES_LIKE_AN_ENTRY = 50  # in the memory that they take while they are held
 
 
-class TableHeader(NamedTuple):
-    """All that is known of a table before its first row."""
-
-    layout: ScoreLayout
-    n_runs: int
-    provenance: Provenance
-    references: Mapping[str, ScoreData]
-
-
-def columns_of(rows: ScoreRows, header: TableHeader, *, by_name: bool) -> dict[str, Values]:
-    scores = header.layout.columns(rows.values, by_name=by_name)
+def columns_of(rows: ScoreRows, blank: ScoreData, *, by_name: bool) -> dict[str, Values]:
+    scores = blank.layout.columns(rows.values, by_name=by_name)
     columns = [("sample", rows.samples), *scores.items()]
-    if header.n_runs > 1:
+    if len(blank.wanted) > 1:
         columns.insert(0, ("run", rows.runs))
     if rows.weights is not None:
         columns.append((weight_column(scores), rows.weights))
@@ -54,22 +44,25 @@ def columns_of(rows: ScoreRows, header: TableHeader, *, by_name: bool) -> dict[s
 
 @contextlib.contextmanager
 def writing(
-    file: IO[bytes], form: str, header: TableHeader, *, by_name: bool
+    file: IO[bytes],
+    form: str,
+    blank: ScoreData,
+    references: Mapping[str, ScoreData],
+    *,
+    by_name: bool,
 ) -> Iterator[Callable[[ScoreRows], None]]:
-    """`form` is "csv" or "parquet". Write at least once, if only with no rows."""
+    """`form` is "csv" or "parquet". `blank` is the table with no rows."""
     if form == "csv":
-        is_first = True
 
         def write_csv(rows: ScoreRows) -> None:
-            nonlocal is_first
-            columns = columns_of(rows, header, by_name=by_name)
-            for piece in _csv_pieces(columns, with_headings=is_first):
-                file.write(piece)
-            is_first = False
+            for lines in csv_lines(columns_of(rows, blank, by_name=by_name).values()):
+                file.write(lines)
 
+        file.write(csv_headings(columns_of(blank.rows(), blank, by_name=by_name)))
         yield write_csv
         return
-    with contextlib.closing(_ParquetWriter(file, header, by_name)) as writer:
+    with contextlib.closing(_ParquetWriter(file, blank, references, by_name)) as writer:
+        writer.write(blank.rows())  # or a table with none would have no columns
         yield writer.write
         writer.finish()
 
@@ -82,29 +75,30 @@ def write_table(
     *,
     by_name: bool,
 ) -> None:
-    header = TableHeader(data.layout, len(data.wanted), data.provenance, references)
-    rows = data.rows()
     size = _CHUNK_VALUES // (2 + sum(values[:1].size for values in data.values.values())) + 1
-    with writing(file, form, header, by_name=by_name) as write:
-        for start in range(0, max(1, data.n_samples), size):
-            write(rows.take(slice(start, start + size)))
+    with writing(file, form, data.blank(), references, by_name=by_name) as write:
+        for rows in data.batches(size):
+            write(rows)
 
 
 class _ParquetWriter:
-    def __init__(self, file: IO[bytes], header: TableHeader, by_name: bool) -> None:
+    def __init__(
+        self, file: IO[bytes], blank: ScoreData, references: Mapping[str, ScoreData], by_name: bool
+    ) -> None:
         with needing("tables", "Parquet"):
             import pyarrow.parquet
 
-        if header.n_runs > MAX_RUNS:
-            raise OptionError(f"A saved table has a limit of 2^20 runs, not {header.n_runs:,}.")
-        self._arrow, self._file, self._header, self._by_name = pyarrow, file, header, by_name
+        if len(blank.wanted) > MAX_RUNS:
+            raise OptionError(f"A saved table has a limit of 2^20 runs, not {len(blank.wanted):,}.")
+        self._arrow, self._file, self._by_name = pyarrow, file, by_name
+        self._blank, self._references = blank, references
         self._writer: Any = None  # made once the first rows have shown their types
         self._held: list[ScoreRows] = []
         self._n_rows_held = self._n_values_held = 0
         self._checksums: dict[str, int] = {}
         self._columns: dict[str, Any] = {}
         self._n_rows = self._n_footer_entries = 0
-        self._was_present = np.ones((1, len(header.layout.districts)), bool)
+        self._was_present = np.ones((1, len(blank.layout.districts)), bool)
         self._presence_changes = [np.empty(0, np.int64)]
 
     def write(self, rows: ScoreRows) -> None:
@@ -119,14 +113,14 @@ class _ParquetWriter:
     def _write_row_group(self) -> None:
         rows = ScoreRows.joined(self._held)
         self._held, self._n_rows_held, self._n_values_held = [], 0, 0
-        columns = columns_of(rows, self._header, by_name=self._by_name)
+        columns = columns_of(rows, self._blank, by_name=self._by_name)
         for name, values in columns.items():
             columns[name] = np.ascontiguousarray(values)
             self._checksums[name] = checksum_of(columns[name], self._checksums.get(name, 0))
         table = self._arrow.table(columns)
         if self._writer is None:
             self._columns = self._describe_columns(rows)
-            counters = ["run", "sample"] if self._header.n_runs > 1 else ["sample"]
+            counters = ["run", "sample"] if len(self._blank.wanted) > 1 else ["sample"]
             self._writer = self._arrow.parquet.ParquetWriter(
                 self._file,
                 table.schema,
@@ -145,7 +139,7 @@ class _ParquetWriter:
         self._n_rows += len(rows.samples)
 
     def _describe_columns(self, rows: ScoreRows) -> dict[str, Any]:
-        layout, scores, all_columns = self._header.layout, {}, []
+        layout, scores, all_columns = self._blank.layout, {}, []
         for name, values in rows.values.items():
             columns = list(dict(layout.columns_of(name, values, by_name=self._by_name)))
             all_columns += columns
@@ -161,19 +155,19 @@ class _ParquetWriter:
     def finish(self) -> None:
         if self._held:
             self._write_row_group()
-        header = self._header
+        blank = self._blank
         changes = integers.encode(np.concatenate(self._presence_changes))
         text = dump_json_with_nulls(
             {
                 "format": FORMAT_VERSION,
-                "provenance": dataclasses.asdict(header.provenance),
+                "provenance": dataclasses.asdict(blank.provenance),
                 "rows": self._n_rows,
                 "checksums": self._checksums,
-                "runs": header.n_runs,
-                "districts": header.layout.districts,
-                "label_names": header.layout.label_names,
+                "runs": len(blank.wanted),
+                "districts": blank.layout.districts,
+                "label_names": blank.layout.label_names,
                 **self._columns,
-                "references": {name: _describe(each) for name, each in header.references.items()},
+                "references": {name: _describe(each) for name, each in self._references.items()},
                 "presence_changes": base64.b64encode(changes).decode(),
             }
         )
@@ -203,14 +197,8 @@ def _describe(reference: ScoreData) -> dict[str, Any]:
     }
 
 
-def _csv_pieces(columns: Mapping[str, Values], with_headings: bool) -> Iterator[bytes]:
-    if with_headings:
-        yield csv_headings(columns)
-    yield from csv_lines(columns.values())
-
-
-def as_csv(columns: Mapping[str, Values], *, with_headings: bool = True) -> str:
-    return b"".join(_csv_pieces(columns, with_headings)).decode()
+def as_csv(columns: Mapping[str, Values]) -> str:
+    return b"".join([csv_headings(columns), *csv_lines(columns.values())]).decode()
 
 
 def checksum_of(values: Values, so_far: int = 0) -> int:
