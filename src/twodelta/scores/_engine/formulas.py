@@ -243,10 +243,6 @@ class MeasureList:
         """Over all the districts."""
         return self._in_ledger(names_in(column), self._limbs_of(column), is_plan_wide=True)
 
-    def tally_of(self, limbs: Limbs) -> int:
-        """As (plans, districts)."""
-        return self.in_rows(self._in_ledger(object(), limbs))
-
     def total_of(self, limbs: Limbs) -> int:
         return self._in_ledger(object(), limbs, is_plan_wide=True)
 

@@ -58,10 +58,15 @@ def at_rest(portion: Portion, options: ReadOptions) -> Iterator[None]:
         yield
 
 
-def _apply(function: Callable[..., T], portion: Portion, *more: Any) -> T:
-    """The options come last."""
-    with at_rest(portion, more[-1]):
-        return function(portion, *more[:-1])
+def _apply(
+    function: Callable[..., T],
+    portion: Portion,
+    more: list[Any],
+    options: ReadOptions,
+    *shared: Any,
+) -> T:
+    with at_rest(portion, options):
+        return function(portion, *more, *shared)
 
 
 def _score(portion: Portion, labels: ScoredLabels, scorer: Scorer) -> list[ScoreBatch]:
@@ -148,10 +153,10 @@ class Cluster:
     ) -> Generator[T, None, None]:
         """What it returns for each call's arguments, of which the first is a portion, in order."""
         sent = (
-            (function, Portion(source.without_annotations(), parts), *more)
+            (function, Portion(source.without_annotations(), parts), more)
             for (source, parts), *more in calls
         )
-        for result, _ in self._results(_apply, sent, *shared, self._shared_options):
+        for result, _ in self._results(_apply, sent, self._shared_options, *shared):
             yield result
 
     def map(

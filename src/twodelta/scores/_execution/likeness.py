@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 from twodelta._graph.dual import DualGraph
 from twodelta._matching.graph_columns import populations
 from twodelta._runtime.forks import cached_property
-from twodelta.scores import _rows
 from twodelta.scores._custom import OfPlans
-from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values
+from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
 from twodelta.scores._engine.limbs import limbs_of
 from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer
 from twodelta.scores._execution.tracking import score_plan
@@ -188,4 +187,4 @@ class _OfAssigned(Score):
         self._per_node = per_node
 
     def _formula(self, measures: MeasureList) -> Formula:
-        return Formula(_rows.total, measures.tally_of(limbs_of(self._per_node[np.newaxis])))
+        return Formula(as_measured, measures.total_of(limbs_of(self._per_node[np.newaxis])))

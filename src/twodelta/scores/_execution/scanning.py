@@ -38,12 +38,13 @@ def scan_of(job: ScoringJob) -> Scan:
         np.ones(1) if samples.has_weights else None,
         job.provenance(),
     ).blank()
+    numbering = Numbering(wanted)
     return Scan(
         blank=blank,
         references=references,
         most_rows=samples.n_rows,
-        batches=partial(_batches, job, blank, Numbering(wanted)),
-        split=partial(_split, job, blank, Numbering(wanted)),
+        batches=partial(_batches, job, blank, numbering),
+        split=partial(_split, job, blank, numbering),
     )
 
 
