@@ -19,6 +19,7 @@ from twodelta._formats.spool import complete
 from twodelta._frames.batches import Batch
 from twodelta._frames.memory import Labels, empty_plans
 from twodelta._io import PathOrFile
+from twodelta._io.progress import progress_bar
 from twodelta._matching.selection import Select
 from twodelta._runtime.options import advising_own_options
 from twodelta.errors import OptionError
@@ -215,6 +216,7 @@ def convert(
     references: Mapping[str, object] | None = None,
     shapes: object = None,
     crs: object = None,
+    progress: bool = False,
 ) -> None:
     """Stream plans from any format to another. The target appears whole or not at all.
 
@@ -228,6 +230,7 @@ def convert(
       (that label's meaning), "ids" and "doubts" (about plans from a damaged file). A target with no
       place for one of them is otherwise refused.
     - `level`, `threads`: also for a target that ends in .gz, .bz2 or .xz.
+    - `progress`: True for a bar on standard error.
 
     The other options are those of `load` and of a writer; see `twodelta.open`. The graph, names,
     weights, references and the rest follow the plans, and one warning lists whatever else the
@@ -253,7 +256,8 @@ def convert(
     reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover, threads
     )
-    transfer.run(reading, overwrite=overwrite)
+    with progress_bar(progress):
+        transfer.run(reading, overwrite=overwrite)
 
 
 def _one_format(named: str | None, container: str | None, option: str) -> str | None:

@@ -15,8 +15,9 @@ from twodelta._ensemble.saved_scores import keeps_scores
 from twodelta._formats.options import ReadOptions
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels
-from twodelta._io import PathOrFile, is_same_file, name_of, progress
+from twodelta._io import PathOrFile, is_same_file, name_of
 from twodelta._io.location import Location
+from twodelta._io.progress import follow, progress_bar
 from twodelta._io.replace import write_whole
 from twodelta._matching.nodes import Nodes, in_order_of_source
 from twodelta._matching.shape_order import lacks_edges, refuse_stored_if_apart
@@ -188,6 +189,7 @@ def repair(
     graph: object = None,
     node_order: str | None = None,
     key: str | None = None,
+    progress: bool = False,
 ) -> Salvage:
     """Write the plans before the first damage, and every sound asset, to a new, whole file.
 
@@ -201,12 +203,13 @@ def repair(
     - `graph`: takes the place of the file's own, as an archive needs if that is damaged. It is
       joined to that one on id, and stored in the order of the plans.
     - `node_order`, `key`: as for `load`.
+    - `progress`: True for a bar on standard error.
     """
     reading = ReadOptions.parse(None, graph, node_order, key, None, None, None, False)
-    with contextlib.closing(Location(source)) as location:
+    with contextlib.closing(Location(source)) as location, progress_bar(progress):
         if is_same_file(location.name, name_of(target)):
             raise OptionError("repair never changes its source. Name another file as the target.")
-        progress.follow("B", location.progress)
+        follow("B", location.progress)
         return _save(_DamagedFile(location, reading.nodes), target, overwrite)
 
 

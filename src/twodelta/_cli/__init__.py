@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 import click
 
 from twodelta import __version__, _core
-from twodelta._cli import bundle, convert, counting, inspecting, plot, score, terminal
+from twodelta._cli import bundle, convert, counting, inspecting, plot, score, terminal, verify
 from twodelta._io import windows
 from twodelta.errors import ExistsError, Explained, OptionError, TwoDeltaError
 
@@ -37,7 +37,7 @@ def twodelta() -> None:
 twodelta.add_command(convert.convert)
 twodelta.add_command(inspecting.info)
 twodelta.add_command(inspecting.get)
-twodelta.add_command(inspecting.verify)
+twodelta.add_command(verify.verify)
 twodelta.add_command(convert.repair)
 twodelta.add_command(bundle.bundle)
 twodelta.add_command(score.score)

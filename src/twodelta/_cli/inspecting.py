@@ -1,13 +1,11 @@
-"""The commands that only read: info, get and verify."""
+"""The commands that only read: info and get."""
 
-import dataclasses
 import json
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
-import twodelta
 from twodelta._api.verify import describe, plans_at
 from twodelta._cli import arguments, terminal
 
@@ -23,7 +21,8 @@ def info(file: str, as_json: bool, recover: bool) -> None:
     with terminal.progress_bar():
         summary, size, meaning = describe(arguments.source_of(file), recover=recover)
     if as_json:
-        click.echo(json.dumps(dataclasses.asdict(summary) | {"n_bytes": size} | meaning))
+        found = {key: each for key, each in vars(summary).items() if each is not None}
+        click.echo(json.dumps(found | {"n_bytes": size} | meaning))
         return
     deltas = summary.n_frames - summary.n_snapshots
     rows = {
@@ -105,17 +104,3 @@ def get(file: str, samples: tuple[str, ...], recover: bool) -> None:
     selections = list(map(arguments.parse_selection, samples))
     for plan in plans_at(arguments.source_of(file), selections, recover=recover):
         click.echo(json.dumps(plan.tolist(), separators=(",", ":")))
-
-
-@click.command()
-@click.argument("files", nargs=-1, required=True, callback=arguments.files_to_read)
-def verify(files: list[str]) -> None:
-    """Check every frame, checksum and asset; stop at the first fault."""
-    for file in files:
-        with terminal.progress_bar():
-            summary = twodelta.verify(arguments.source_of(file))
-        covered = "checksums match" if summary.checksummed else "no checksum covers the plans"
-        click.echo(
-            f"{terminal.printable(file)}: OK, {summary.n_samples} samples of {summary.n_nodes} "
-            f"nodes; {covered}"
-        )

@@ -48,6 +48,8 @@ class FileFacts:
     """What tells a source's file from others. Plans in memory have none of it."""
 
     is_file: bool = False
+    format: str = ""
+    has_checksum: bool = False  # see Ensemble
     is_bare_pipe: bool = False  # of a container with no checksum, in or around it
     path: str | None = None  # of a container
     opened: FileVersion | None = None  # of any file that has a path
@@ -98,7 +100,7 @@ class Source:
             return cls(
                 name=plans.name,
                 plans=plans,
-                file=_facts_of(location, plans.store),
+                file=_facts_of(location, plans),
                 own=plans.header,
                 first_plan=first_plan_of(first[0]).copy() if first else None,
                 n_own_nodes=plans.n_nodes,
@@ -375,14 +377,14 @@ def _has_same_nodes(one: DualGraph, other: DualGraph) -> bool:
     return (one.renumbering is None) == (other.renumbering is None) and one.has_shape_of(other)
 
 
-def _facts_of(location: Location | None, store: Store | None) -> FileFacts:
+def _facts_of(location: Location | None, plans: Ensemble) -> FileFacts:
     if location is None:
         return FileFacts()
-    if store is None:
-        return FileFacts(is_file=True, opened=location.as_opened())
-    return FileFacts(
-        is_file=True,
-        opened=location.as_opened(),
+    facts = FileFacts(True, plans.format, plans.has_checksum, opened=location.as_opened())
+    if (store := plans.store) is None:
+        return facts
+    return replace(
+        facts,
         is_bare_pipe=store.location is location
         and not (store.is_seekable or store.stream.has_checksum),
         path=store.location.path,

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import PurePath, PurePosixPath
 
-from twodelta._io import compression
+from twodelta._io import compression, xz
 from twodelta._io.compression import as_file
 from twodelta._io.location import Location
 from twodelta._runtime.forks import cached_property
@@ -34,6 +34,13 @@ class Content:
         self.compression = compression.by_content(location.head(compression.MAGIC_BYTES))
         self._latest_pass: Iterator[bytes] = iter(())
         self._n_bytes_read = 0
+
+    @property
+    def has_checksum(self) -> bool:
+        """Whether its compression does."""
+        if self.compression is compression.XZ:
+            return xz.has_check(self.location.head(len(xz.HEADER)))
+        return self.compression is not None
 
     def start(self, size: int) -> bytes:
         """The first bytes, up to HEAD_BYTES or to damage. A pipe keeps them for `chunks`."""

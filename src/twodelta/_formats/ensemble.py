@@ -37,6 +37,8 @@ class Ensemble:
     count: Callable[[], int | None] = lambda: None
 
     # These are of a source as it was opened.
+    format: str = ""  # of a file
+    has_checksum: bool = False  # beside any of a container's own
     store: Store | None = None  # that has these very plans
     runs_so_far: Callable[[], list[Run]] | None = None  # if they are found as the plans are read
     people: NDArray[np.float64] | None = None  # at each node, when the plans were drawn

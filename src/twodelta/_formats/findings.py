@@ -42,6 +42,7 @@ class Findings:
         self.labels = LabelNames(name, options.unassigned)
         self.stated_samples: int | None = None  # if the source says how many it has
         self.stated_nodes = 0
+        self.has_checksum = False  # of the format's own
         self.graph: DualGraph | None = None
         self.ids: Sequence[Hashable] | None = None
         self.people: NDArray[np.float64] | None = None

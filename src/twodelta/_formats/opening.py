@@ -70,8 +70,8 @@ def open_plans(
         member.verify_rest()
 
     batches = _and_then(plans.batches, member.verify_rest)
-    unzipped = replace(plans, batches=batches, bytes_read=member.progress, verify_rest=verify_rest)
-    return unzipped, location
+    plans = replace(plans, batches=batches, bytes_read=member.progress, verify_rest=verify_rest)
+    return replace(plans, has_checksum=True), location
 
 
 def _and_then(batches: Iterator[Batch], check: Callable[[], None]) -> Iterator[Batch]:
@@ -80,16 +80,22 @@ def _and_then(batches: Iterator[Batch], check: Callable[[], None]) -> Iterator[B
 
 
 def _read(content: Content, options: ReadOptions) -> Ensemble:
-    format = table.named(options.format) if options.format else table.of_content(content)
+    format = table.of_source(content, options)
     if format.read is None:
-        return stored.read(content, options)
+        plans = stored.read(content, options)
+        return replace(plans, format=format.name, has_checksum=content.has_checksum)
     findings = Findings(content.name, options)
     batches = _up_to_a_tear(format.read(content, findings), findings, options.recover)
     first, plans = findings.ensemble(batches).look_ahead(1)
     if not first:
         warn(f"{content.name} holds no plans.")
-    verify_rest = partial(content.verify_rest, recover=options.recover)
-    return replace(plans, bytes_read=content.progress, verify_rest=verify_rest)
+    return replace(
+        plans,
+        format=format.name,
+        has_checksum=content.has_checksum or findings.has_checksum,
+        bytes_read=content.progress,
+        verify_rest=partial(content.verify_rest, recover=options.recover),
+    )
 
 
 def _up_to_a_tear(batches: Iterable[Batch], findings: Findings, recover: bool) -> Iterator[Batch]:

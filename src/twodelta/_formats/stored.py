@@ -53,13 +53,13 @@ def ensemble_in(store: Store, annotations: Annotations) -> Ensemble:
 
 
 def read(content: Content, options: ReadOptions) -> Ensemble:
-    location, is_wrapped = content.location, _is_wrapped(content)
-    if is_wrapped:
+    location = content.location
+    if is_wrapped(content):
         location = Location(compression.as_file(content.chunks()), content.name)
     store = Store.open(location, recover=options.recover, threads=options.threads)
     store.contents.known_graph = _graph_at_hand(store, options)
     plans = ensemble_in(store, store.annotations_to_copy())
-    if not is_wrapped:
+    if location is content.location:
         return plans
     return replace(plans, bytes_read=content.progress, verify_rest=content.verify_rest)
 
@@ -82,7 +82,7 @@ def _graph_at_hand(store: Store, options: ReadOptions) -> DualGraph | None:
     return graph if contents.holds_graph(graph, may_dump=may_dump) else None
 
 
-def _is_wrapped(content: Content) -> bool:
+def is_wrapped(content: Content) -> bool:
     """Whether the file's compression was put around a container, and is not one's own."""
     if content.compression is None:
         return False

@@ -16,6 +16,7 @@ from twodelta._formats.csv import assignment_csv, matrix_csv
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.findings import Findings
 from twodelta._formats.json import atlas, dialects, frcw, jsonl
+from twodelta._formats.options import ReadOptions
 from twodelta._formats.r import rds
 from twodelta._frames.batches import PlanBatch
 from twodelta._io import PathOrFile, compression, name_of
@@ -147,6 +148,10 @@ def named(name: str) -> Format:
     if str(name).lower() not in formats:
         raise OptionError(f"format must be one of {', '.join(formats)}, not {name!r}.")
     return formats[str(name).lower()]
+
+
+def of_source(content: Content, options: ReadOptions) -> Format:
+    return named(options.format) if options.format else of_content(content)
 
 
 def of_content(content: Content) -> Format:

@@ -211,11 +211,18 @@ class Store:
             pass
         return counts
 
-    def check(self) -> FrameCounts:
-        """Play every frame and read every annotation. Raises FormatError at the first fault."""
+    def check(self, play: Callable[[Iterator[Frames]], object] | None = None) -> FrameCounts:
+        """Play every frame and read every annotation. Raises FormatError at the first fault.
+
+        `play` is for a caller who wants the plans meanwhile.
+        """
         self.contents.check_layout()
         counts = FrameCounts()
-        Cursor(self._counted_batches(counts)).skip()
+        batches = self._counted_batches(counts)
+        if play is None:
+            Cursor(batches).skip()
+        else:
+            play(batches)
         self.annotations.check(counts.n_samples, counts.lengths)
         return counts
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from twodelta._formats.options import ReadOptions
 from twodelta._frames import memory
-from twodelta._io import progress
+from twodelta._io.progress import follow, progress_bar
 from twodelta._matching.selection import Select
 from twodelta._model.samples import indices
 from twodelta._runtime.options import advising_own_options
@@ -48,6 +48,7 @@ def score(
     district_column: str | None = None,
     unassigned: int | None = None,
     recover: bool = False,
+    progress: bool = False,
 ) -> Table:
     """Score every sample of a file in any format, an array or iterable of plans, or a list of runs.
 
@@ -69,6 +70,7 @@ def score(
             each sample of the sources or else for each that is selected.
         client: a Dask client, whose workers read and score the files.
         unassigned: the label that is no district in any score; by default the sources' own.
+        progress: True for a bar on standard error.
         format, node_order, key, id_column, district_column, recover: as for `twodelta.load`.
     """
     check_scores(scores)
@@ -77,7 +79,10 @@ def score(
     reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
-    with scoring_job(source, scoring, choice, reading, surveys=False) as job:
+    with (
+        progress_bar(progress),
+        scoring_job(source, scoring, choice, reading, surveys=False) as job,
+    ):
         return table_of(job)
 
 
@@ -100,7 +105,7 @@ def _table_of(job: ScoringJob) -> Table:
 
 def _score_all(job: ScoringJob, arrays: "_ResultArrays") -> ScoreData:
     samples, n_done = job.samples, 0
-    progress.follow(" samples", lambda: (n_done, samples.n_rows))
+    follow(" samples", lambda: (n_done, samples.n_rows))
     with contextlib.closing(job.results(arrays.put, arrays.room)) as sizes:
         for size in sizes:
             n_done += size

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from twodelta._ensemble.door import sources_in
 from twodelta._formats.options import ReadOptions
 from twodelta._io import PathOrFile
+from twodelta._io.progress import progress_bar
 from twodelta._io.replace import write_whole
 from twodelta._matching.selection import Select
 from twodelta._runtime.options import advising_own_options
@@ -66,6 +67,7 @@ def summarize(
     district_column: str | None = None,
     unassigned: int | None = None,
     recover: bool = False,
+    progress: bool = False,
 ) -> EnsembleSummary:
     """Return the statistics that `twodelta.score` and its table would give, and hold no rows.
 
@@ -78,6 +80,7 @@ def summarize(
             function as for `Table.where`, which gets a batch of the rows at a time.
         save: a .parquet or .csv to write the rows to meanwhile, as `Table.save` would.
         client: a Dask client. Its workers send back sums and counts, and rows only for `save`.
+        progress: True for a bar, now and whenever the summary has to read the sources again.
         The others: as for `twodelta.score`.
     """
     conditions = Conditions(
@@ -122,8 +125,9 @@ def summarize(
             format, graph, node_order, key, id_column, district_column, unassigned, recover
         )
         opening = plans_to_scan(source, scores, conditions, scoring, choice, reading)
-    with contextlib.ExitStack() as files:
+    with progress_bar(progress), contextlib.ExitStack() as files:
         opened = files.enter_context(opening)
+        opened = opened._replace(scan=replace(opened.scan, shows_progress=progress))
         if save is None:
             return summary_of(opened, files)
         inputs = [*sources, graph, shapes, *(references or {}).values()]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
+from twodelta._io.progress import follow, progress_bar
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.layout import ScoreLayout
@@ -105,6 +106,7 @@ class Scan:
     batches: Callable[[], Batches]
     split: Callable[[int], Split] | None = None
     elsewhere: Callable[[Sequence[Reduction]], int] | None = None
+    shows_progress: bool = False
 
     @classmethod
     def of(cls, data: ScoreData, references: Mapping[str, ScoreData]) -> Self:
@@ -115,9 +117,17 @@ class Scan:
 
     def reduce(self, reductions: Sequence[Reduction], taps: Sequence[Tap] = ()) -> int:
         """Give each of them every row, and any taps too, in order. Returns the number of rows."""
-        if self.elsewhere is not None and not taps:
-            return self.elsewhere(reductions)
-        return reduce_batches(self.batches(), self.blank, reductions, taps=taps)
+        n_done = 0
+
+        def count(rows: ScoreRows) -> None:
+            nonlocal n_done
+            n_done += len(rows.samples)
+
+        with progress_bar(self.shows_progress):
+            if self.elsewhere is not None and not taps:
+                return self.elsewhere(reductions)
+            follow(" samples", lambda: (n_done, self.most_rows))  # unless the batches know better
+            return reduce_batches(self.batches(), self.blank, reductions, taps=[*taps, count])
 
     def changed(self, change: Callable[[ScoreRows], ScoreRows], **fields: Any) -> Self:
         """With `change` applied to every batch, on any worker too."""
