@@ -14,9 +14,9 @@ import pyarrow.parquet
 
 import twodelta
 from twodelta import scores
-from twodelta._kernels.crc32c import crc32c
+from twodelta._io.parquet import with_checksum
 from twodelta.errors import OptionError
-from twodelta.scores._results.table_writing import CHECKSUM_KEY, METADATA_KEY
+from twodelta.scores._results.table_writing import METADATA_KEY
 
 READS_JSON = True
 
@@ -38,7 +38,7 @@ def sound_file() -> bytes:
 
 def with_record(record: bytes | None) -> bytes:
     table = pyarrow.parquet.ParquetFile(io.BytesIO(sound_file())).read(use_threads=False)
-    metadata = record and {METADATA_KEY: record, CHECKSUM_KEY: str(crc32c(record))}
+    metadata = record and with_checksum(METADATA_KEY, record)
     table = table.replace_schema_metadata(metadata or None)
     pyarrow.parquet.write_table(table, file := io.BytesIO(), write_statistics=False)
     return file.getvalue()

@@ -10,7 +10,7 @@ import twodelta
 
 PLANS = [[1, 1, 2, 300], [1, 1, 2, 300], [1, 2, 2, 300], [3, 2, 1, 1]]
 SHA256 = hashlib.sha256(b"".join(struct.pack("<4H", *plan) for plan in PLANS)).hexdigest()
-NEEDS = {"rds": "rdata"}
+NEEDS = {"rds": "rdata", "parquet": "pyarrow"}
 
 
 @pytest.mark.filterwarnings("ignore:Left behind", "ignore:redist expects")
@@ -25,6 +25,7 @@ NEEDS = {"rds": "rdata"}
         ("jsonl.xz", "jsonl", True),
         ("npy", "npy", False),
         ("rds", "rds", True),
+        ("parquet", "parquet", True),
         ("csv", "csv", False),
     ],
 )

@@ -254,3 +254,43 @@ def test_published_ensembles_have_the_plans_that_r_sees(
         *(each["cuts"][0] for each in table.references.values()),
         *table["cuts"][[0, -1]],
     ] == cuts
+
+
+def test_references_and_chains_go_back_to_r_as_redist_has_them(r):
+    r('saveRDS(plans, "plans.rds")')
+    with pytest.warns(TwoDeltaWarning, match="Left behind") as warned:
+        twodelta.convert("plans.rds", "back.rds", drop="weights")
+    assert "reference" not in str(warned[0].message)
+    r("""
+    back <- readRDS("back.rds")
+    stopifnot(back == m, identical(dimnames(back), dimnames(m)), is.integer(back))
+    stopifnot(identical(attr(back, "chain"), c(NA, NA, 1L, 1L, 1L, 2L, 2L)))
+    saveRDS(back, "again.rds")
+    """)
+    for path in "back.rds", "again.rds":
+        with converted(path) as plans:
+            assert plans[:].tolist() == SAMPLES
+            assert {name: plan.tolist() for name, plan in plans.references.items()} == REFERENCES
+            assert [run["start"] for run in plans.runs] == [0, 3]
+
+
+def test_a_reference_of_any_name_stays_one(tmp_path):
+    references = dict.fromkeys(["id", "V1", "7", "Doña"], SAMPLES[0])
+    twodelta.save(tmp_path / "a.rds", SAMPLES, references=references)
+    with converted(tmp_path / "a.rds", tmp_path / "a.bendl") as plans:
+        assert (len(plans), list(plans.references)) == (5, list(references))
+
+
+@pytest.mark.parametrize(("given", "first"), [([5, 0, 0, 5], "5"), (list("baab"), "b")])
+def test_a_reference_with_other_labels_is_numbered_from_one(tmp_path, graph_of, given, first):
+    references = {"old": dict(zip("wxyz", given, strict=True))}
+    with pytest.warns(TwoDeltaWarning, match=f"'old' is numbered anew: .* {first} is now 2"):
+        twodelta.save(tmp_path / "a.rds", SAMPLES, graph=graph_of("wxyz"), references=references)
+    with converted(tmp_path / "a.rds", tmp_path / "a.bendl") as plans:
+        assert plans.references["old"].tolist() == [2, 1, 1, 2]
+
+
+def test_chains_that_do_not_fit_a_matrix_are_refused(r):
+    r('saveRDS(structure(m, chain = 1:3), "m.rds")')
+    with pytest.raises(FormatError, match=r"'chain' of m.rds .* its 7 columns"):
+        twodelta.load("m.rds")

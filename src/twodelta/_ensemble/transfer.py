@@ -163,7 +163,8 @@ class Transfer:
         if "weights" not in target.holds:
             plans = dropping.with_weights_known(plans, is_selection=changes.selection is not None)
         format, plans = target.format_for(plans)
-        holds = format.holds
+        # Other tools may tell runs apart, but none would heed a doubt in their history.
+        holds = format.holds if format.container else format.holds - {"runs"}
         if not any(source.file.is_file for source in runs.sources):
             holds |= {"ids"}  # the caller has them at hand, and their order
         dropping.require_place(plans.header, holds, target.name)
@@ -195,6 +196,7 @@ class Transfer:
             plans = plans.changed(lambda own: own.updated(added))
         if "columns" in holds and (
             changes.units is not None
+            or "graph" not in holds
             or ("unassigned" in drop and plans.header.unassigned is not None)
             or saved_scores.are_outdated(runs, added)
         ):

@@ -5,10 +5,12 @@ import contextlib
 import io
 import lzma
 import re
+import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import PurePath, PurePosixPath
+from typing import IO, cast
 
 from twodelta._io import compression, xz
 from twodelta._io.compression import as_file
@@ -74,6 +76,20 @@ class Content:
         for start in range(0, size, _CHUNK_BYTES):
             self._n_bytes_read = min(size, start + _CHUNK_BYTES)
             yield self.location.read(start, self._n_bytes_read - start)
+
+    @contextlib.contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """As a file, which is a temporary copy if they are compressed or in a pipe."""
+        if self.compression is None:
+            self.location.make_seekable()
+            yield cast(IO[bytes], _SeekableFile(self.location, self._note_position))
+            return
+        with tempfile.TemporaryFile() as copy:
+            copy.writelines(self.chunks())
+            yield copy
+
+    def _note_position(self, offset: int) -> None:
+        self._n_bytes_read = offset
 
     def progress(self) -> tuple[int, int | None]:
         return self._n_bytes_read or self.location.furthest, self.location.size
@@ -167,10 +183,13 @@ class ZipMember:
 
 
 class _SeekableFile(io.RawIOBase):
-    def __init__(self, location: Location) -> None:
-        self._location, self._offset = location, 0
+    def __init__(self, location: Location, on_read: Callable[[int], object] = int) -> None:
+        self._location, self._on_read, self._offset = location, on_read, 0
 
     def seekable(self) -> bool:
+        return True
+
+    def readable(self) -> bool:
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
@@ -185,4 +204,5 @@ class _SeekableFile(io.RawIOBase):
         size = n_left if size < 0 else min(size, n_left)
         data = self._location.read(self._offset, size) if size else b""
         self._offset += size
+        self._on_read(self._offset)
         return data

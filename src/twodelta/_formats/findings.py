@@ -47,6 +47,8 @@ class Findings:
         self.ids: Sequence[Hashable] | None = None
         self.people: NDArray[np.float64] | None = None
         self.metadata: Any = None
+        self.unassigned: int | None = None  # if the file states it
+        self.columns: dict[str, StoredColumn] = {}
         self.references: dict[str, Labels] = {}
         self.reference_names: dict[str, list[Any]] = {}
         self.runs: list[Run] = []
@@ -91,8 +93,17 @@ class Findings:
         labels = LabelNames(f"the reference {name!r:.60}", self.labels.unassigned)
         is_parsed = isinstance(districts, np.ndarray)
         plan = np.array(districts) if is_parsed else labels.labels_of(list(districts), where)
-        # Runs that were put together may each have it.
-        has_same_names = self.reference_names.get(name) == labels.names
+        self.keep_reference(name, plan, labels.names)
+        if len(self.references) > _MOST_REFERENCES:
+            raise FormatError(
+                f"{self.name} has over {_MOST_REFERENCES} plans with names, such as {name!r:.60}, "
+                "among others with none. They may be references or samples.",
+                remedy="Number all the samples, or name all the plans.",
+            )
+
+    def keep_reference(self, name: str, plan: Labels, names: list[Any] | None) -> None:
+        """One that the file marks as such. Runs that were put together may each have it."""
+        has_same_names = self.reference_names.get(name) == names
         if name in self.references and not (
             has_same_names and np.array_equal(self.references[name], plan)
         ):
@@ -101,14 +112,8 @@ class Findings:
                 remedy="Rename one. If they are samples, number them.",
             )
         self.references[name] = plan
-        if labels.names is not None:
-            self.reference_names[name] = labels.names
-        if len(self.references) > _MOST_REFERENCES:
-            raise FormatError(
-                f"{self.name} has over {_MOST_REFERENCES} plans with names, such as {name!r:.60}, "
-                "among others with none. They may be references or samples.",
-                remedy="Number all the samples, or name all the plans.",
-            )
+        if names is not None:
+            self.reference_names[name] = names
 
     def leave_behind(self, what: str, *, misleads: bool = False) -> None:
         """Note something that the file has and we do not read, and whether its plans need it."""
@@ -130,7 +135,8 @@ class Findings:
             graph=self.graph,
             ids=self.ids,
             label_names=None if self.labels.names is None else list(self.labels.names),
-            columns={STEP: self._steps.column()} if len(self._steps) else {},
+            unassigned=self.unassigned,
+            columns=({STEP: self._steps.column()} if len(self._steps) else {}) | self.columns,
             weights=self.weights.column(self.runs),
             references=dict(self.references),
             reference_names=self._names_of_references(),

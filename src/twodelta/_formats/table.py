@@ -17,12 +17,14 @@ from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.findings import Findings
 from twodelta._formats.json import atlas, dialects, frcw, jsonl
 from twodelta._formats.options import ReadOptions
-from twodelta._formats.r import rds
+from twodelta._formats.parquet import reading as from_parquet
+from twodelta._formats.parquet import writing as to_parquet
+from twodelta._formats.r import rds, rds_writing
 from twodelta._frames.batches import PlanBatch
 from twodelta._io import PathOrFile, compression, name_of
 from twodelta._io.compression import GZIP, XZ, Compression
 from twodelta._io.preceding import compressor_around
-from twodelta._model.annotations import Annotations
+from twodelta._model.annotations import KINDS, Annotations
 from twodelta._runtime.options import integer_within
 from twodelta._store import containers
 from twodelta._store.settings import WriterSettings
@@ -67,9 +69,17 @@ _OTHER_TOOLS = (
         suffixes=(".rds",),
         read=rds.read,
         recognises=rds.recognises,
-        write=rds.write,
-        holds=frozenset({"ids"}),
+        write=rds_writing.write,
+        holds=frozenset({"ids", "references", "runs"}),
         implied={".rds": GZIP},
+    ),
+    Format(
+        name="parquet",
+        suffixes=(".parquet",),
+        read=from_parquet.read,
+        recognises=from_parquet.recognises,
+        write=to_parquet.write,
+        holds=KINDS - {"graph", "shapes", "checkpoints", "assets"},
     ),
     Format(
         name="pcompress",

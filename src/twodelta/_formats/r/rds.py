@@ -2,37 +2,28 @@
 
 import itertools
 import operator
-import struct
 from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._formats.content import Content
-from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.fields import Fields, refuse_data, refuse_ids
 from twodelta._formats.findings import Findings
 from twodelta._formats.r import r_data, r_lists
 from twodelta._formats.r.r_data import Found, RValue
-from twodelta._formats.spool import complete
+from twodelta._formats.r.rds_writing import START
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
-from twodelta._frames.memory import N_LABELS, Labels, rows_per_batch
+from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._graph.ids import ID_NAME, as_text
 from twodelta._matching.labels import is_plain_numeral
 from twodelta._matching.nodes import are_ids, rows_of_nodes
-from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, PlanError
 
 _SETTINGS = "algorithm", "resampled", "ndists", "compactness", "n_eff", "version"
 _OWN_COLUMNS = {"draw", "district", "chain", "total_pop"}
-# Version 2 of R's serialization. Ours are told by it, since only R 3.5.0 itself starts a file so.
-_START = b"X\n" + struct.pack(">3i", 2, 0x030500, 0x020300)
-# Its types, and the flags that go with them.
-_SYMBOL, _PAIR, _STRING, _INTEGERS, _STRINGS, _LIST, _NULL = 1, 2, 9, 13, 16, 19, 254
-_HAS_ATTRIBUTES, _HAS_TAG, _IS_UTF8, _IS_ASCII = 1 << 9, 1 << 10, 8 << 12, 64 << 12
-_MAX_VALUES = 2**31 - 1
 
 
 def recognises(content: Content) -> bool:
@@ -44,11 +35,11 @@ def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     objects = r_data.read_objects(content.chunks(), name)
     place = r_lists.plans_among(objects, name)
     found = place.value
-    is_redist, is_ours = found.inherits("redist_plans"), content.start(len(_START)) == _START
+    is_redist, is_ours = found.inherits("redist_plans"), content.start(len(START)) == START
     matrix = _RMatrix(found.attribute("plans") if is_redist else found, findings, is_ours)
-    draws, chains = _draws_of(found, matrix.n_plans, name) if is_redist else ([], [])
+    draws, chains = (_draws_of if is_redist else _chains_of)(found, matrix.n_plans, name)
     names = matrix.plan_names or draws or [""] * matrix.n_plans
-    if of_ids := next(filter(ID_NAME.fullmatch, names), None):
+    if not is_ours and (of_ids := next(filter(ID_NAME.fullmatch, names), None)):
         raise FormatError(
             f"The column {of_ids!r} of {name} is not a plan.",
             remedy="Make it the matrix's row names.",
@@ -57,9 +48,14 @@ def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     named = {column for column, each in enumerate(names) if fields.names.is_reference(each)}
     if is_redist:
         named |= _redist_references(names, found.attribute("wgt"))
+    if is_ours:  # which names nothing else
+        named = {column for column, each in enumerate(names) if each}
     references = sorted(named)
     for column in references:
         [plan] = matrix.plans(np.array([column]))
+        if is_ours:
+            findings.keep_reference(names[column], plan, None)
+            continue
         if not is_redist:
             refuse_data(plan.tolist(), f"The column {names[column]!r:.40} of {name}", "Remove it.")
         findings.add_reference(names[column], plan)
@@ -71,7 +67,7 @@ def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
         findings.metadata = {"redist": found.scalars(_SETTINGS)}
         for heading in found.columns().keys() - _OWN_COLUMNS:
             findings.leave_behind(f"the table's column {heading!r:.40}")
-    elif fields.names.are_all_named and names:
+    elif fields.names.are_all_named and len(samples):
         findings.leave_behind(f"the plans' names, such as {names[0]!r:.40}")
     columns = {"name": draws or names} | r_lists.weights_of(
         place, objects, matrix.n_plans, findings
@@ -229,47 +225,15 @@ def _draws_of(plans: RValue, n_plans: int, name: str) -> tuple[list[str], list[A
     return [], []
 
 
-def write(file: IO[bytes], plans: Ensemble) -> None:
-    """An integer matrix, nodes by plans. It is streamed, where rdata would hold it whole."""
-    plans, n_samples = complete(plans)
-    n_nodes = plans.n_nodes
-    node_ids = plans.header.meaningful_ids
-    ending = _attribute("dim") + _integers(_INTEGERS, 2, n_nodes, min(n_samples, _MAX_VALUES))
-    if node_ids is not None:
-        ending += _attribute("dimnames") + _integers(_LIST, 2, _STRINGS, n_nodes)
-        ending += b"".join(_string(as_text(id_)) for id_ in node_ids) + _integers(_NULL)
-    ending += _integers(_NULL)
-    room = (r_data.MAX_BYTES - len(_START) - 8 - len(ending)) // 4
-    if n_samples * n_nodes > room:
+def _chains_of(matrix: RValue, n_plans: int, name: str) -> tuple[list[str], list[Any]]:
+    """Likewise, for a bare matrix."""
+    chain = matrix.attribute("chain")
+    if chain is None:
+        return [], []
+    if not chain.is_atomic or len(chain) != n_plans:
         raise FormatError(
-            f"The limit of 8 GiB for an R file leaves room for {room:,} labels, and {plans.name} "
-            f"has {n_samples * n_nodes:,}.",
-            remedy="Keep fewer plans with `thin=`.",
+            f"The attribute 'chain' of {name} does not have a value for each of its {n_plans:,} "
+            "columns.",
+            remedy="Give it one for each, or remove it.",
         )
-    file.write(_START + _integers(_INTEGERS | _HAS_ATTRIBUTES, n_samples * n_nodes))
-    is_used = np.zeros(N_LABELS, bool)
-    for rows in plans.rows():
-        is_used[rows] = True
-        file.write(rows.astype(">i4").tobytes())
-    file.write(ending)
-    labels = np.flatnonzero(is_used)
-    labels = labels[labels != plans.header.unassigned]
-    if not np.array_equal(labels, np.arange(1, len(labels) + 1)):
-        warn(
-            f"redist expects the labels 1 to k, but {plans.name} has {len(labels):,} from "
-            f"{labels[0]} to {labels[-1]}.",
-            remedy="To number them so, give `relabel='first-seen'`.",
-        )
-
-
-def _integers(*values: int) -> bytes:
-    return struct.pack(f">{len(values)}i", *values)
-
-
-def _string(text: str) -> bytes:
-    encoded = text.encode()
-    return _integers(_STRING | (_IS_ASCII if text.isascii() else _IS_UTF8), len(encoded)) + encoded
-
-
-def _attribute(name: str) -> bytes:
-    return _integers(_PAIR | _HAS_TAG, _SYMBOL) + _string(name)
+    return [], chain.values()

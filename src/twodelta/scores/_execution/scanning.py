@@ -11,6 +11,7 @@ import numpy as np
 from twodelta._formats.options import ReadOptions
 from twodelta._io import progress
 from twodelta._io.location import FileVersion
+from twodelta._model.taking import Taker
 from twodelta._model.weights import Weights
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.scorer import ScoreBatch, ScoredLabels, Scorer
@@ -48,21 +49,6 @@ def scan_of(job: ScoringJob) -> Scan:
     )
 
 
-class _Taker:
-    """Takes so many weights at a time, from pieces of other lengths."""
-
-    def __init__(self, pieces: Iterable[Weights]) -> None:
-        self._pieces, self._rest = iter(pieces), np.empty(0)
-
-    def take(self, n: int) -> Weights:
-        parts = [self._rest]
-        while sum(map(len, parts)) < n:
-            parts.append(next(self._pieces))
-        *whole, last = parts
-        taken, self._rest = np.split(last, [n - sum(map(len, whole))])
-        return np.concatenate([*whole, taken])
-
-
 def _numbered(
     batches: Iterable[ScoreBatch],
     blank: ScoreData,
@@ -71,7 +57,7 @@ def _numbered(
     columns: Mapping[str, Values],
 ) -> Batches:
     """`columns` are stored ones that the batches lack."""
-    start, taker = 0, _Taker(weights)
+    start, taker = 0, Taker(weights, float)
     for samples, values, is_present in batches:
         stop = start + len(samples)
         values = values | {name: each[start:stop] for name, each in columns.items()}
@@ -101,7 +87,7 @@ class _WorkersShare(NamedTuple):
 
 def _split(job: ScoringJob, blank: ScoreData, numbering: Numbering, n_rows: int) -> Split:
     def shares() -> Iterator[tuple[_WorkersShare, int]]:
-        start, weights = 0, _Taker(job.samples.pieces_of_weights())
+        start, weights = 0, Taker(job.samples.pieces_of_weights(), float)
         portions = (
             (Portion(source.without_annotations(), parts), sum(map(len, parts)))
             for source, parts in cut_up(job.samples.portions(), n_rows)

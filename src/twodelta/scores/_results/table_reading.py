@@ -14,15 +14,17 @@ from typing import IO, Any
 import numpy as np
 
 from twodelta import integers
+from twodelta._formats.parquet import MAGIC
+from twodelta._formats.parquet.reading import has_plans
 from twodelta._frames import memory
 from twodelta._io import PathOrFile, name_of
-from twodelta._io.json_text import parse_json
+from twodelta._io.parquet import arrow_errors_as_damage, record_in
 from twodelta._kernels.crc32c import crc32c
 from twodelta._model.columns import split_district_column
 from twodelta._model.weights import as_weights
 from twodelta._runtime.extras import needing
 from twodelta._runtime.warn import warn
-from twodelta.errors import FormatError, TooLargeError, TwoDeltaError
+from twodelta.errors import FormatError, TooLargeError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.scorer import as_score_values
 from twodelta.scores._results.data import ScoreData, ScoreRows
@@ -31,14 +33,12 @@ from twodelta.scores._results.migrating import counted_within_runs, with_units_n
 from twodelta.scores._results.passes.scan import Batches, Scan, rows_per_batch
 from twodelta.scores._results.provenance import Provenance
 from twodelta.scores._results.table_writing import (
-    CHECKSUM_KEY,
     FORMAT_VERSION,
     MAX_RUNS,
     METADATA_KEY,
     checksum_of,
 )
 
-_MAGIC = b"PAR1"
 _TYPES = {"bool": np.bool_, "int64": np.int64, "float64": np.float64}
 
 
@@ -46,7 +46,7 @@ def is_table(path: str) -> bool:
     if path.endswith((".ben", ".xben", ".bendl", ".tda")) or not os.path.isfile(path):
         return False  # and a run is spared an opening
     with open(path, "rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
+        return file.read(len(MAGIC)) == MAGIC and not has_plans(file, path)
 
 
 def scan_of_table(source: PathOrFile, is_needed: Callable[[str], bool] = bool) -> Scan:
@@ -88,32 +88,11 @@ def _reading(source: PathOrFile, name: str) -> Iterator["_ParquetReader"]:
     with contextlib.ExitStack() as stack:
         if isinstance(source, str | os.PathLike):
             source = stack.enter_context(open(source, "rb"))
-        with _as_damage(name):
-            yield _ParquetReader(source, name)
-
-
-@contextlib.contextmanager
-def _as_damage(name: str) -> Iterator[None]:
-    """Arrow raises several kinds of error, and so does JSON that has another shape than ours."""
-    try:
-        yield
-    except TwoDeltaError:
-        raise
-    except (
-        ValueError,
-        OSError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        OverflowError,
-        NotImplementedError,
-    ) as error:
-        reason = f"{str(error).strip().rstrip('.'):.200}"
-        problem = f"{name} is not a whole table of scores in Parquet: {reason}."
         remedy = None
         if name.lower().endswith(".csv"):
             remedy = "A CSV cannot be loaded again as a table. Save the scores as .parquet."
-        raise FormatError(problem, remedy=remedy) from None
+        with arrow_errors_as_damage(name, "table of scores", remedy):
+            yield _ParquetReader(source, name)
 
 
 class _ParquetReader:
@@ -125,33 +104,20 @@ class _ParquetReader:
         self._file = parquet.ParquetFile(file, pre_buffer=False)
         self.n_rows: int = self._file.metadata.num_rows
         self.columns: Collection[str] = dict.fromkeys(self._file.schema_arrow.names)
+        # None if another program, or the first release, wrote the file.
+        self.description = record_in(self._file, METADATA_KEY, FORMAT_VERSION, name)
+        if self.description is None and has_plans(file, name):
+            raise FormatError(f"{name} holds plans, not a table of scores.")
+        if self.description is not None and self.description["rows"] != self.n_rows:
+            raise self._changed("number of rows")
         metadata = self._file.metadata.metadata or {}
-        self.record_checksum: bytes | None = metadata.get(CHECKSUM_KEY.encode())
-        self.description = self._read_description(metadata.get(METADATA_KEY.encode()))
+        self.record_checksum = crc32c(metadata.get(METADATA_KEY.encode(), b""))
 
     def require_room(self, n_bytes_a_row: int) -> None:
         if not memory.fits(self.n_rows * n_bytes_a_row):
             raise TooLargeError(
                 f"The {self.n_rows:,} rows of {self.name} take more than fits in memory."
             )
-
-    def _read_description(self, text: bytes | None) -> Any:
-        """None if another program, or the first release, wrote the file."""
-        checksum = self.record_checksum
-        if text is None and checksum is None:
-            return None
-        if text is None or checksum != str(crc32c(text)).encode():
-            raise FormatError(f"The record of the table in {self.name} fails its checksum.")
-        description = parse_json(text, f"The record of the table in {self.name}")
-        if description["format"] not in range(1, FORMAT_VERSION + 1):
-            raise FormatError(
-                f"{self.name} is a table of format {description['format']!r:.20}, and this "
-                f"release reads up to {FORMAT_VERSION}.",
-                remedy="Upgrade twodelta.",
-            )
-        if description["rows"] != self.n_rows:
-            raise self._changed("number of rows")
-        return description
 
     def _changed(self, what: str) -> FormatError:
         return FormatError(
@@ -237,7 +203,7 @@ def _blank(description: Any) -> ScoreData:
 def _batches(
     source: PathOrFile,
     name: str,
-    record_checksum: bytes | None,
+    record_checksum: int,
     blank: ScoreData,
     first_samples: list[int] | None,
 ) -> Batches:

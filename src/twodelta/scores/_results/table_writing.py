@@ -14,6 +14,7 @@ import numpy as np
 from twodelta import integers
 from twodelta._io.csv_text import csv_headings, csv_lines
 from twodelta._io.json_text import dump_json_with_nulls
+from twodelta._io.parquet import with_checksum
 from twodelta._kernels.crc32c import crc32c
 from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
@@ -21,7 +22,7 @@ from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.layout import distinct_columns, weight_column
 
-METADATA_KEY, CHECKSUM_KEY = "twodelta", "twodelta.crc32c"
+METADATA_KEY = "twodelta"
 FORMAT_VERSION = 2
 MAX_RUNS = 1 << 20
 MAX_RECORD_BYTES = 100_000_000  # the longest string that Arrow reads in a footer
@@ -176,8 +177,7 @@ class _ParquetWriter:
                 "The record of the table, with the comings and goings of its districts, is over "
                 "the limit of 100 MB. Save fewer samples to a file, or save a CSV."
             )
-        metadata = {METADATA_KEY: text, CHECKSUM_KEY: str(crc32c(text)).encode()}
-        self._writer.add_key_value_metadata(metadata)
+        self._writer.add_key_value_metadata(with_checksum(METADATA_KEY, text))
 
     def close(self) -> None:
         if self._writer is not None:
