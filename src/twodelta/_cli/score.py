@@ -30,6 +30,7 @@ from twodelta.scores._execution.summarizing import (
 from twodelta.scores._results import replacing, reports, table_writing
 from twodelta.scores._results.analysis import Analysis
 from twodelta.scores._results.ensemble_summary import require_room_for_diagnostics
+from twodelta.scores._results.forms import LongForm, WideForm
 from twodelta.scores._results.listing import USUAL_QUANTILES, describe_standing, parse_quantiles
 from twodelta.scores._results.passes.scan import Scan, Tap
 from twodelta.scores._results.saving import ColumnSaver
@@ -171,6 +172,7 @@ def _parse_quantiles(text: str) -> list[float]:
     help="The output's format, where its suffix does not tell.",
 )
 @click.option("--names", is_flag=True, help="Head a district's columns by its name, not its label.")
+@click.option("--long", is_flag=True, help="A row for each plan and district, references too.")
 @click.option("--summary", is_flag=True, help="Give each score's statistics instead of its rows.")
 @click.option(
     "--quantiles",
@@ -189,6 +191,7 @@ def score(
     output: str | None,
     to: str | None,
     names: bool,
+    long: bool,
     summary: bool,
     quantiles: list[float] | None,
     diagnostics: bool,
@@ -209,6 +212,8 @@ def score(
     if save_columns and (is_saved or options["where"].each):
         raise click.UsageError("--save-columns takes every sample of a .bendl or .tda.")
     wants_rows = not (summary or compare)
+    if not wants_rows:
+        arguments.refuse_given(["long"], "a summary or --compare")
     has_output = bool(output or to) or (wants_rows and not save_columns)
     form = _form_of(output or "-", to, wants_rows) if has_output else ""
 
@@ -238,10 +243,8 @@ def score(
                 if is_saved and output in (None, "-"):
                     scan.reduce([])  # what is printed cannot be taken back if a checksum fails
                 if file:
-                    writing = table_writing.writing(
-                        file, form, scan.blank, scan.references, by_name=names
-                    )
-                    taps.append(files.enter_context(writing))
+                    columns = (LongForm if long else WideForm)(scan.blank, scan.references, names)
+                    taps.append(files.enter_context(table_writing.writing(file, form, columns)))
                 remarks = _standings(scan, [] if is_saved else list(scan.blank.values), taps)
         if found is not None and file is not None:
             reports.write_summary(found, file, form)

@@ -40,6 +40,10 @@ def _cells(values: NDArray[Any]) -> bytes:
     """With commas between them."""
     import orjson
 
+    if np.ma.is_masked(values):  # a null is an empty cell
+        if np.ma.getmaskarray(values).all():
+            return b"," * (len(values) - 1)
+        return b",".join(_cells(values[row : row + 1]) for row in range(len(values)))
     kind = values.dtype.kind
     if kind not in "biuf":
         return _text_cells(map(str, values.tolist()))

@@ -78,7 +78,7 @@ class _PlanFile:
         record = record_in(file, RECORD_KEY, FORMAT_VERSION, self._name)
         self._record: dict[str, Any] = record or {}
         findings.has_checksum = record is not None
-        self._own = {  # the headings of our own columns, in whatever case
+        self._own: dict[str, str] = {  # the headings of our own columns, in whatever case
             role: heading
             for heading in file.schema_arrow.names
             if (role := heading.lower()) in (REFERENCE, RUN, SAMPLE, PLAN, IDS)
@@ -143,7 +143,7 @@ class _PlanFile:
         self._read_ids()
         self._read_beside_plans()
         findings.stated_samples = findings.n_samples
-        runs = record.get("runs")
+        runs: Any = record.get("runs")
         # A program that drops rows may keep the record, whose history is then untrue.
         if are_runs(runs) and extents_of(runs, record["samples"]) == extents_of(
             findings.runs, findings.n_samples
@@ -237,4 +237,4 @@ class _PlanFile:
 
         table = np.zeros(len(values), np.uint16)
         table[used] = labels.labels_of([values[code] for code in used], where)
-        return table[codes].reshape(-1, n_nodes)
+        return np.asarray(table[codes]).reshape(-1, n_nodes)

@@ -31,6 +31,7 @@ from twodelta.scores._results import replacing, reports, table_writing
 from twodelta.scores._results.analysis import Analysis
 from twodelta.scores._results.conditions import Conditions, Spelling
 from twodelta.scores._results.ensemble_summary import EnsembleSummary
+from twodelta.scores._results.forms import WideForm
 from twodelta.scores._results.joining import scan_of_tables
 from twodelta.scores._results.passes.columns import Ranked
 from twodelta.scores._results.passes.keeping import SpooledRows
@@ -131,11 +132,11 @@ def summarize(
         if save is None:
             return summary_of(opened, files)
         inputs = [*sources, graph, shapes, *(references or {}).values()]
-        form = replacing.form_of_table(save, inputs, opened.scan.blank.values)
+        format = replacing.format_of_table(save, inputs, opened.scan.blank.values)
 
         def write(file: IO[bytes]) -> EnsembleSummary:
-            blank, stored = opened.scan.blank, opened.scan.references
-            with table_writing.writing(file, form, blank, stored, by_name=False) as tap:
+            form = WideForm(opened.scan.blank, opened.scan.references)
+            with table_writing.writing(file, format, form) as tap:
                 return summary_of(opened, files, [tap])
 
         return write_whole(save, write, overwrite=True)

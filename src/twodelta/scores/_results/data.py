@@ -18,6 +18,7 @@ from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.provenance import Provenance
 
 _CHUNK_VALUES = 1 << 20  # to work on between looks at Ctrl-C
+_SUMS = "Tally(", "TallyByRegion(", "Area(", "Perimeter("
 _MOST_STRETCHES = 100  # of samples, for the record to list them
 
 
@@ -158,6 +159,11 @@ class ScoreData:
 
     def has_districts(self, name: str) -> bool:
         return self.layout.has_districts(name, self.score(name))
+
+    def value_of_absent(self, name: str) -> float:
+        """For a district that a plan lacks. What a user's function would give is not known."""
+        is_sum = self.provenance.scores.get(name, "").startswith(_SUMS)
+        return 0 if is_sum or self.values[name].dtype.kind != "f" else np.nan
 
     def by_label(self, name: str) -> Values:
         """As floats, with NaN for an absent district."""

@@ -23,7 +23,6 @@ from twodelta.scores._results.passes.scan import Batches, Scan, Split, in_shares
 from twodelta.scores._results.provenance import Provenance
 from twodelta.scores._results.table_reading import scan_of_table
 
-_SUMS = "Tally(", "TallyByRegion(", "Area(", "Perimeter("
 _SCORE_AGAIN = "Score all their plans with the same scores and options."
 
 
@@ -213,7 +212,7 @@ class _Member(NamedTuple):
 
     def fitted(self, rows: ScoreRows, blank: ScoreData) -> ScoreRows:
         values = {
-            name: self._widened(rows.values[name], blank, _value_of_absent(blank, name))
+            name: self._widened(rows.values[name], blank, blank.value_of_absent(name))
             if blank.has_districts(name)
             else rows.values[name]
             for name in blank.values
@@ -232,12 +231,6 @@ class _Member(NamedTuple):
         out = np.full((*values.shape[:-1], n_districts), absent, values.dtype)
         out[..., self.places] = values
         return out
-
-
-def _value_of_absent(blank: ScoreData, name: str) -> float:
-    """What a user's function would have given is not known."""
-    is_sum = blank.provenance.scores.get(name, "").startswith(_SUMS)
-    return 0 if is_sum or blank.values[name].dtype.kind != "f" else np.nan
 
 
 def _batches_of(blank: ScoreData, members: Iterable[_Member]) -> Batches:

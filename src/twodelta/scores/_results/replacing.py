@@ -25,6 +25,7 @@ _FIGURE = re.compile(rb"\x89PNG\r\n|%PDF-|(<\?xml[^>]*>\s*)?<(!DOCTYPE )?svg\b")
 _SUMMARY = re.compile(
     rb"score(\n|,samples,mean,|,value,below,)|\| Score +\||\\begin\{tabular\}\{lr*\}\n"
 )
+_LONG_FORM = re.compile("reference,(run,)?sample,district,")
 _NUMBER = re.compile(r"True|False|nan|-?inf|[-+.\de]+")
 _LABEL = re.compile(r"\d+(\.0)?")
 _OF_A_SCORE = re.compile(r".*\S\[.+\]|[A-Z]\w+\(.*\)")  # a district's column, or a default name
@@ -86,7 +87,7 @@ def require_summary(target: object) -> None:
     _require(target, "a summary of scores", lambda _, head: _SUMMARY.match(head))
 
 
-def form_of_table(target: object, inputs: Iterable[Any], scores: Collection[str]) -> str:
+def format_of_table(target: object, inputs: Iterable[Any], scores: Collection[str]) -> str:
     """Whether "parquet" or "csv" is meant, once it is known that the target may be written."""
     form: str | None = "parquet"
     if isinstance(target, str | os.PathLike):
@@ -128,6 +129,8 @@ def require_table(target: object, scores: Collection[str]) -> None:
 
 def _are_scores(headings: Sequence[str], first_row: Sequence[str], scores: Collection[str]) -> bool:
     """Others' plans and weights may be numbered by "sample" too. Those have none of our scores."""
+    if _LONG_FORM.match(",".join(headings)):
+        return True
     start = 2 if headings[:1] == ["run"] else 1
     if headings[start - 1 : start] != ["sample"] or not all(map(_NUMBER.fullmatch, first_row)):
         return False

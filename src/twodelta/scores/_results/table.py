@@ -16,7 +16,7 @@ from twodelta._runtime.extras import needing
 from twodelta._runtime.options import advising_own_options
 from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
-from twodelta.scores._results import comparing, deriving, replacing, table_writing
+from twodelta.scores._results import comparing, deriving, forms, replacing, table_writing
 from twodelta.scores._results.analysed import Analysed
 from twodelta.scores._results.analysis import Analysis
 from twodelta.scores._results.data import ScoreData
@@ -26,7 +26,7 @@ from twodelta.scores._results.layout import ScoreLayout, weight_column
 from twodelta.scores._results.migrating import counted_within_runs, with_units_noted
 from twodelta.scores._results.origin import Origin
 from twodelta.scores._results.passes.keeping import gathered, require_room
-from twodelta.scores._results.passes.scan import Scan
+from twodelta.scores._results.passes.scan import Scan, rows_per_batch
 from twodelta.scores._results.saving import ColumnSaver
 
 if TYPE_CHECKING:
@@ -197,16 +197,23 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
 
     # Files and data frames
 
-    def to_pandas(self, *, names: bool = False) -> "pandas.DataFrame":
+    def to_pandas(self, *, names: bool = False, long: bool = False) -> "pandas.DataFrame":
         """Return a data frame with a column for each score, and then any "weight".
 
         A score of districts has a column for each, as in `pop[3]`; with `names`, that is
         `pop[North]`. The index is the sample or, with several runs, the run and the sample.
+
+        With `long`, there is a row for each plan and district instead. The references come first,
+        and are named in the column "reference", which is null for samples.
         """
         with needing("tables", "to_pandas"):
             import pandas
 
         rows = self._data.rows()
+        if long:
+            form = forms.LongForm(self._data.blank(), references_of(self), names)
+            columns = forms.joined([form.first_columns(), form.columns_of(rows)])
+            return forms.as_data_frame(columns, pandas)
         index = pandas.Index(rows.samples, name="sample")
         if len(self._data.wanted) > 1:
             index = pandas.MultiIndex.from_arrays([rows.runs, index], names=["run", "sample"])
@@ -216,17 +223,23 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
         return pandas.DataFrame(columns, index=index)
 
     @advising_own_options
-    def save(self, path: PathOrFile, *, names: bool = False, overwrite: bool = True) -> None:
+    def save(
+        self, path: PathOrFile, *, names: bool = False, long: bool = False, overwrite: bool = True
+    ) -> None:
         """Write a .parquet, which `Table.load` reads back whole; or a .csv of only the rows.
 
-        The columns and `names` are as for `to_pandas`. A file object gets Parquet. Only another
-        table of scores is replaced, whole or not at all, and never the one that this was loaded
-        from. With `overwrite=False` nothing is.
+        The columns, `names` and `long` are as for `to_pandas`. A file object gets Parquet. Only
+        another table of scores is replaced, whole or not at all, and never the one that this was
+        loaded from. With `overwrite=False` nothing is.
         """
-        form = replacing.form_of_table(path, self._inputs, self)
+        format = replacing.format_of_table(path, self._inputs, self)
+        kind = forms.LongForm if long else forms.WideForm
+        form = kind(self._data.blank(), references_of(self), names)
 
         def write(file: IO[bytes]) -> None:
-            table_writing.write_table(file, form, self._data, references_of(self), by_name=names)
+            with table_writing.writing(file, format, form) as take:
+                for rows in self._data.batches(rows_per_batch(self._data)):
+                    take(rows)
 
         write_whole(path, write, overwrite=overwrite)
 

@@ -1,42 +1,37 @@
-"""The rows of a Parquet file that `table_writing` made, a batch at a time."""
+"""A Parquet file that `table_writing` made, as a scan."""
 
 import array
-import base64
-import contextlib
 import io
 import math
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
-from twodelta import integers
 from twodelta._formats.parquet import MAGIC
 from twodelta._formats.parquet.reading import has_plans
 from twodelta._frames import memory
 from twodelta._io import PathOrFile, name_of
-from twodelta._io.parquet import arrow_errors_as_damage, record_in
-from twodelta._kernels.crc32c import crc32c
 from twodelta._model.columns import split_district_column
-from twodelta._model.weights import as_weights
-from twodelta._runtime.extras import needing
 from twodelta._runtime.warn import warn
-from twodelta.errors import FormatError, TooLargeError
+from twodelta.errors import FormatError
 from twodelta.scores._engine.formulas import Values
-from twodelta.scores._engine.scorer import as_score_values
-from twodelta.scores._results.data import ScoreData, ScoreRows
+from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.forms import (
+    LongForm,
+    WideForm,
+)
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.migrating import counted_within_runs, with_units_noted
-from twodelta.scores._results.passes.scan import Batches, Scan, rows_per_batch
+from twodelta.scores._results.passes.scan import Scan
 from twodelta.scores._results.provenance import Provenance
+from twodelta.scores._results.table_file import TableFile, opened_table
+from twodelta.scores._results.table_rows import checked_rows, long_rows, wide_rows
 from twodelta.scores._results.table_writing import (
-    FORMAT_VERSION,
     MAX_RUNS,
-    METADATA_KEY,
-    checksum_of,
 )
 
 _TYPES = {"bool": np.bool_, "int64": np.int64, "float64": np.float64}
@@ -56,7 +51,7 @@ def scan_of_table(source: PathOrFile, is_needed: Callable[[str], bool] = bool) -
         source = os.path.abspath(source)
     elif not source.seekable():
         source = io.BytesIO(source.read())
-    with _reading(source, name) as reader:
+    with opened_table(source, name) as reader:
         description = reader.description
         if description is None:
             data = _from_columns_alone(reader)
@@ -67,7 +62,9 @@ def scan_of_table(source: PathOrFile, is_needed: Callable[[str], bool] = bool) -
             key: _reference(each, blank) for key, each in description["references"].items()
         }
         first_samples = None
-        if description["format"] == 1:
+        if description["format"] > 1:
+            _require_own_headings(description, blank)
+        else:
             blank = counted_within_runs(blank)
             first_samples = blank.provenance.start_of_run or None
             references = {
@@ -75,105 +72,17 @@ def scan_of_table(source: PathOrFile, is_needed: Callable[[str], bool] = bool) -
             }
     needed = list(filter(is_needed, blank.values))
     blank = blank.only(needed)
+    references = {key: each.only(needed) for key, each in references.items()}
+    if reader.is_long:
+        read = partial(long_rows, LongForm(blank, references, description["by_name"]))
+    else:
+        read = partial(wide_rows, blank, first_samples)
     return Scan(
         blank=blank,
-        references={key: each.only(needed) for key, each in references.items()},
-        most_rows=reader.n_rows,
-        batches=partial(_batches, source, name, reader.record_checksum, blank, first_samples),
+        references=references,
+        most_rows=reader.n_samples,
+        batches=partial(checked_rows, source, name, reader.record_checksum, read),
     )
-
-
-@contextlib.contextmanager
-def _reading(source: PathOrFile, name: str) -> Iterator["_ParquetReader"]:
-    with contextlib.ExitStack() as stack:
-        if isinstance(source, str | os.PathLike):
-            source = stack.enter_context(open(source, "rb"))
-        remedy = None
-        if name.lower().endswith(".csv"):
-            remedy = "A CSV cannot be loaded again as a table. Save the scores as .parquet."
-        with arrow_errors_as_damage(name, "table of scores", remedy):
-            yield _ParquetReader(source, name)
-
-
-class _ParquetReader:
-    def __init__(self, file: IO[bytes], name: str) -> None:
-        with needing("tables", "Parquet"):
-            from pyarrow import parquet
-
-        self.name = name
-        self._file = parquet.ParquetFile(file, pre_buffer=False)
-        self.n_rows: int = self._file.metadata.num_rows
-        self.columns: Collection[str] = dict.fromkeys(self._file.schema_arrow.names)
-        # None if another program, or the first release, wrote the file.
-        self.description = record_in(self._file, METADATA_KEY, FORMAT_VERSION, name)
-        if self.description is None and has_plans(file, name):
-            raise FormatError(f"{name} holds plans, not a table of scores.")
-        if self.description is not None and self.description["rows"] != self.n_rows:
-            raise self._changed("number of rows")
-        metadata = self._file.metadata.metadata or {}
-        self.record_checksum = crc32c(metadata.get(METADATA_KEY.encode(), b""))
-
-    def require_room(self, n_bytes_a_row: int) -> None:
-        if not memory.fits(self.n_rows * n_bytes_a_row):
-            raise TooLargeError(
-                f"The {self.n_rows:,} rows of {self.name} take more than fits in memory."
-            )
-
-    def _changed(self, what: str) -> FormatError:
-        return FormatError(
-            f"The {what} of {self.name} is not as it was saved: the file is damaged, or another "
-            "program has changed it.",
-            remedy="To change a table, load it and use where or assign.",
-        )
-
-    def require_columns(self, names: Collection[str]) -> None:
-        for name in names:
-            if name not in self.columns:
-                raise FormatError(f"{self.name} has no column {name!r}, which its table needs.")
-
-    def batches(self, names: Collection[str], size: int) -> Iterator[dict[str, Values]]:
-        self.require_columns(names)
-        checksums, n_rows = dict.fromkeys(names, 0), 0
-        for batch in self._file.iter_batches(size, columns=list(names), use_threads=False):
-            columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-            found = {name: columns[name].to_numpy(zero_copy_only=False) for name in names}
-            n_rows += batch.num_rows
-            for name, values in found.items():
-                if values.dtype.kind not in "biuf" or n_rows > self.n_rows:
-                    problem = f"The column {name!r} of {self.name} is not a number for each row."
-                    raise FormatError(problem)
-                checksums[name] = checksum_of(values, checksums[name])
-            if n_rows == self.n_rows:  # so a small table gives no row that has not been checked
-                self._require_checksums(checksums)
-            yield {name: as_score_values(name, values) for name, values in found.items()}
-        if n_rows != self.n_rows:
-            raise self._changed("number of rows")
-
-    def _require_checksums(self, found: dict[str, int]) -> None:
-        for name, checksum in found.items():
-            if self.description and checksum != self.description["checksums"][name]:
-                raise self._changed(f"column {name!r}")
-
-    def whole_columns(self) -> dict[str, Values]:
-        self.require_room(16 * (len(self.columns) + 4))
-        parts = list(self.batches(dict.fromkeys(["sample", *self.columns]), self.n_rows + 1))
-        if not parts:
-            empty = self._file.schema_arrow.empty_table()
-            parts = [{name: as_score_values(name, empty[name].to_numpy()) for name in self.columns}]
-        return {name: np.concatenate([each[name] for each in parts]) for name in self.columns}
-
-    def numbering(self, columns: dict[str, Values], name: str) -> Values:
-        values = columns[name]
-        if values.dtype != np.int64 or (values < 0).any():
-            raise FormatError(f"The column {name!r} of {self.name} is not whole numbers from 0.")
-        return values
-
-    def require_order(self, runs: Values, n_runs: int, before: int = 0) -> None:
-        is_rising = (np.diff(runs, prepend=before) >= 0).all()
-        if not is_rising or not runs.max(initial=0) < n_runs <= MAX_RUNS:
-            raise FormatError(
-                f"The rows of {self.name} are not in order of run, of which there may be 2^20."
-            )
 
 
 def _blank(description: Any) -> ScoreData:
@@ -187,7 +96,7 @@ def _blank(description: Any) -> ScoreData:
     values: dict[str, Values] = {}
     for name, score in scores.items():
         shape = _shape_of(layout, name, by_district=score["by_district"])
-        if len(score["columns"]) != math.prod(shape):
+        if not description.get("long") and len(score["columns"]) != math.prod(shape):
             raise ValueError("a score has the wrong number of columns")
         values[name] = np.empty((0, *shape), _TYPES[score["type"]])
     return ScoreData(
@@ -200,69 +109,13 @@ def _blank(description: Any) -> ScoreData:
     )
 
 
-def _batches(
-    source: PathOrFile,
-    name: str,
-    record_checksum: int,
-    blank: ScoreData,
-    first_samples: list[int] | None,
-) -> Batches:
-    """In the first format, each run's samples count from one of `first_samples`."""
-    with _reading(source, name) as reader:
-        if reader.record_checksum != record_checksum:
-            raise FormatError(f"{name} has changed since it was first read.")
-        description, n_runs = reader.description, len(blank.wanted)
-        of_scores = {score: description["scores"][score]["columns"] for score in blank.values}
-        weight = description["weights"]
-        names = ["sample", *["run"] * (n_runs > 1), *[weight] * (weight is not None)]
-        names += [column for each in of_scores.values() for column in each]
-        presence = _ComingsAndGoings(description["presence_changes"], len(blank.layout.districts))
-        run = n_done = 0
-        for columns in reader.batches(dict.fromkeys(names), rows_per_batch(blank)):
-            samples = reader.numbering(columns, "sample")
-            runs = reader.numbering(columns, "run") if n_runs > 1 else np.zeros_like(samples)
-            reader.require_order(runs, n_runs, run)
-            if first_samples is not None:
-                samples = samples - np.take(first_samples, runs)
-            values = {
-                score: _stacked([columns[each] for each in of_scores[score]], model, len(runs))
-                for score, model in blank.values.items()
-            }
-            weights = None if weight is None else as_weights(columns[weight], n_done)
-            yield ScoreRows(runs, samples, values, presence.of_next(len(runs)), weights)
-            run, n_done = runs.max(initial=run), n_done + len(runs)
-        presence.require_end()
-
-
-def _stacked(columns: list[Values], model: Values, n_rows: int) -> Values:
-    out = np.empty((len(columns), n_rows), model.dtype)
-    for row, column in zip(out, columns, strict=True):
-        np.copyto(row, column, "safe")
-    return out.T.reshape(n_rows, *model.shape[1:])
-
-
-class _ComingsAndGoings:
-    """Follows the comings and goings of districts."""
-
-    def __init__(self, encoded_changes: str, n_districts: int) -> None:
-        self._changes = np.sort(integers.decode(base64.b64decode(encoded_changes)))
-        self._now, self._n_cells = np.ones(n_districts, bool), 0
-
-    def of_next(self, n_rows: int) -> Values:
-        shape, start = (n_rows, len(self._now)), self._n_cells
-        self._n_cells += math.prod(shape)
-        own, self._changes = np.split(self._changes, [self._changes.searchsorted(self._n_cells)])
-        if not len(own):
-            return np.tile(self._now, (n_rows, 1))
-        has_changed = np.zeros(shape, bool)
-        has_changed.flat[own - start] = True
-        is_present = self._now ^ np.logical_xor.accumulate(has_changed, axis=0)
-        self._now = is_present[-1].copy()
-        return np.asarray(is_present)
-
-    def require_end(self) -> None:
-        if len(self._changes):
-            raise ValueError("a district comes or goes after the last row")
+def _require_own_headings(description: Any, blank: ScoreData) -> None:
+    """Or other programs would show a score under another's name."""
+    kind = LongForm if description.get("long") else WideForm
+    headings = {name: score["columns"] for name, score in description["scores"].items()}
+    forms = (kind(blank, {}, by_name) for by_name in (False, True))
+    if all((each.headings, each.weight) != (headings, description["weights"]) for each in forms):
+        raise ValueError("its scores are not in the columns of their names")
 
 
 def _provenance(recorded: Any) -> Provenance:
@@ -316,9 +169,14 @@ def _reference(description: Any, ensemble: ScoreData) -> ScoreData:
     return ScoreData(values, is_present, layout, unlike=unlike)
 
 
-def _from_columns_alone(reader: _ParquetReader) -> ScoreData:
+def _from_columns_alone(reader: TableFile) -> ScoreData:
+    if {"reference", "district"} <= set(reader.columns):
+        raise FormatError(
+            f"{reader.name} is a table in the long form, without the record that it had.",
+            remedy="Load the file as it was first saved.",
+        )
     found = reader.whole_columns()
-    samples = reader.numbering(found, "sample")
+    samples = reader.numbering(found["sample"], "sample")
     if "weight" in reader.columns:
         raise FormatError(
             f"{reader.name} has no record of a table, to say whether its column 'weight' is a "
@@ -326,7 +184,7 @@ def _from_columns_alone(reader: _ParquetReader) -> ScoreData:
             remedy="Load the file as it was first saved, and change it with where or assign. If "
             "that column is a score, rename it.",
         )
-    runs = reader.numbering(found, "run") if "run" in reader.columns else np.zeros_like(samples)
+    runs = reader.numbering(found.get("run", np.zeros_like(samples)), "run")
     by_score: dict[str, dict[int, str]] = {}
     for column in reader.columns:
         score, label = split_district_column(column)

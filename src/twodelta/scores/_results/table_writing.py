@@ -7,6 +7,7 @@ import base64
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
-from twodelta.scores._results.layout import distinct_columns, weight_column
+from twodelta.scores._results.forms import FlatColumns, LongForm, TableForm
 
 METADATA_KEY = "twodelta"
 FORMAT_VERSION = 2
@@ -33,130 +34,103 @@ _ROW_GROUP_ROWS = 2048  # at least, since each column of each group has an entry
 _VALUES_LIKE_AN_ENTRY = 50  # in the memory that they take while they are held
 
 
-def columns_of(rows: ScoreRows, blank: ScoreData, *, by_name: bool) -> dict[str, Values]:
-    scores = blank.layout.columns(rows.values, by_name=by_name)
-    columns = [("sample", rows.samples), *scores.items()]
-    if len(blank.wanted) > 1:
-        columns.insert(0, ("run", rows.runs))
-    if rows.weights is not None:
-        columns.append((weight_column(scores), rows.weights))
-    return distinct_columns(columns)
-
-
 @contextlib.contextmanager
-def writing(
-    file: IO[bytes],
-    form: str,
-    blank: ScoreData,
-    references: Mapping[str, ScoreData],
-    *,
-    by_name: bool,
-) -> Iterator[Callable[[ScoreRows], None]]:
-    """`form` is "csv" or "parquet". `blank` is the table with no rows."""
-    if form == "csv":
+def writing(file: IO[bytes], format: str, form: TableForm) -> Iterator[Callable[[ScoreRows], None]]:
+    """`format` is "csv" or "parquet"."""
+    size = _CHUNK_VALUES // form.values_per_sample + 1
 
-        def write_csv(rows: ScoreRows) -> None:
-            for lines in csv_lines(columns_of(rows, blank, by_name=by_name).values()):
-                file.write(lines)
+    def in_chunks(write: Callable[[ScoreRows], None], rows: ScoreRows) -> None:
+        for start in range(0, len(rows.samples), size):
+            write(rows.take(slice(start, start + size)))
 
-        file.write(csv_headings(columns_of(blank.rows(), blank, by_name=by_name)))
-        yield write_csv
+    if format == "csv":
+
+        def write_csv(columns: FlatColumns) -> None:
+            file.writelines(csv_lines(columns.values()))
+
+        file.write(csv_headings(first := form.first_columns()))
+        write_csv(first)
+        yield partial(in_chunks, lambda rows: write_csv(form.columns_of(rows)))
         return
-    with contextlib.closing(_ParquetWriter(file, blank, references, by_name)) as writer:
-        writer.write(blank.rows())  # or a table with none would have no columns
-        yield writer.write
+    with contextlib.closing(_ParquetWriter(file, form)) as writer:
+        yield partial(in_chunks, writer.write)
         writer.finish()
 
 
-def write_table(
-    file: IO[bytes],
-    form: str,
-    data: ScoreData,
-    references: Mapping[str, ScoreData],
-    *,
-    by_name: bool,
-) -> None:
-    size = _CHUNK_VALUES // (2 + sum(values[:1].size for values in data.values.values())) + 1
-    with writing(file, form, data.blank(), references, by_name=by_name) as write:
-        for rows in data.batches(size):
-            write(rows)
-
-
 class _ParquetWriter:
-    def __init__(
-        self, file: IO[bytes], blank: ScoreData, references: Mapping[str, ScoreData], by_name: bool
-    ) -> None:
+    def __init__(self, file: IO[bytes], form: TableForm) -> None:
         with needing("tables", "Parquet"):
             import pyarrow.parquet
 
-        if len(blank.wanted) > MAX_RUNS:
-            raise OptionError(f"A saved table has a limit of 2^20 runs, not {len(blank.wanted):,}.")
-        self._arrow, self._file, self._by_name = pyarrow, file, by_name
-        self._blank, self._references = blank, references
-        self._writer: Any = None  # made once the first rows have shown their types
+        if (n_runs := len(form.blank.wanted)) > MAX_RUNS:
+            raise OptionError(f"A saved table has a limit of 2^20 runs, not {n_runs:,}.")
+        self._arrow, self._form = pyarrow, form
         self._held: list[ScoreRows] = []
-        self._n_rows_held = self._n_values_held = 0
         self._checksums: dict[str, int] = {}
-        self._columns: dict[str, Any] = {}
-        self._n_rows = self._n_footer_entries = 0
-        self._was_present = np.ones((1, len(blank.layout.districts)), bool)
+        self._n_samples_held = self._n_samples = self._n_rows = self._n_footer_entries = 0
+        self._was_present = np.ones((1, len(form.blank.layout.districts)), bool)
         self._presence_changes = [np.empty(0, np.int64)]
+        first = self._as_arrow(form.first_columns())
+        self._writer = pyarrow.parquet.ParquetWriter(
+            file,
+            first.schema,
+            store_schema=False,  # or readers would pass over metadata that is added later
+            compression="snappy",  # some builds of R's arrow lack zstd
+            use_dictionary=[name for name in first.schema.names if name not in form.counters],
+            column_encoding=dict.fromkeys(form.counters, "DELTA_BINARY_PACKED"),
+        )
+        if first.num_rows:
+            self._writer.write_table(first)
 
     def write(self, rows: ScoreRows) -> None:
         self._held.append(rows)
-        self._n_rows_held += len(rows.samples)
-        self._n_values_held += rows.n_values()
+        self._n_samples_held += len(rows.samples)
         # The footer stays in memory, so groups grow once it would outweigh one of them.
+        n_values = self._n_samples_held * self._form.values_per_sample
         enough = max(_ROW_GROUP_VALUES, _VALUES_LIKE_AN_ENTRY * self._n_footer_entries)
-        if self._n_values_held >= enough and self._n_rows_held >= _ROW_GROUP_ROWS:
+        if n_values >= enough and n_values >= _ROW_GROUP_ROWS * len(self._checksums):
             self._write_row_group()
+
+    def _as_arrow(self, columns: FlatColumns) -> Any:
+        """They are counted, and added to the checksums."""
+        arrays = {}
+        for name, values in columns.items():
+            data = np.ascontiguousarray(values)
+            mask = np.ma.getmaskarray(values) if np.ma.is_masked(values) else None
+            kind = self._arrow.string() if data.dtype == object else None
+            arrays[name] = self._arrow.array(data, kind, mask=mask)
+            self._checksums[name] = checksum_of(values, self._checksums.get(name, 0))
+        self._n_rows += len(columns["sample"])
+        return self._arrow.table(arrays)
 
     def _write_row_group(self) -> None:
         rows = ScoreRows.joined(self._held)
-        self._held, self._n_rows_held, self._n_values_held = [], 0, 0
-        columns = columns_of(rows, self._blank, by_name=self._by_name)
-        for name, values in columns.items():
-            columns[name] = np.ascontiguousarray(values)
-            self._checksums[name] = checksum_of(columns[name], self._checksums.get(name, 0))
-        table = self._arrow.table(columns)
-        if self._writer is None:
-            self._columns = self._describe_columns(rows)
-            counters = ["run", "sample"] if len(self._blank.wanted) > 1 else ["sample"]
-            self._writer = self._arrow.parquet.ParquetWriter(
-                self._file,
-                table.schema,
-                store_schema=False,  # or readers would pass over metadata that is added later
-                compression="snappy",  # some builds of R's arrow lack zstd
-                use_dictionary=[name for name in columns if name not in counters],
-                column_encoding=dict.fromkeys(counters, "DELTA_BINARY_PACKED"),
-            )
-        self._writer.write_table(table)
-        self._n_footer_entries += len(columns)
+        self._held, self._n_samples_held = [], 0
+        self._writer.write_table(self._as_arrow(self._form.columns_of(rows)))
+        self._n_footer_entries += len(self._checksums)
         is_present = np.concatenate([self._was_present, rows.is_present])
         changes = np.flatnonzero(is_present[1:] != is_present[:-1])
         if len(changes):
-            self._presence_changes.append(changes + self._n_rows * is_present.shape[1])
+            self._presence_changes.append(changes + self._n_samples * is_present.shape[1])
         self._was_present = is_present[-1:].copy()
-        self._n_rows += len(rows.samples)
+        self._n_samples += len(rows.samples)
 
-    def _describe_columns(self, rows: ScoreRows) -> dict[str, Any]:
-        layout, scores, all_columns = self._blank.layout, {}, []
-        for name, values in rows.values.items():
-            columns = list(dict(layout.columns_of(name, values, by_name=self._by_name)))
-            all_columns += columns
-            scores[name] = {
-                "columns": columns,
+    def _describe_scores(self) -> dict[str, Any]:
+        blank = self._form.blank
+        return {
+            name: {
+                "columns": self._form.headings[name],
                 "type": values.dtype.name,
-                "regions": layout.regions.get(name),
-                "by_district": layout.has_districts(name, values),
+                "regions": blank.layout.regions.get(name),
+                "by_district": blank.has_districts(name),
             }
-        weights = None if rows.weights is None else weight_column(all_columns)
-        return {"scores": scores, "weights": weights}
+            for name, values in blank.values.items()
+        }
 
     def finish(self) -> None:
         if self._held:
             self._write_row_group()
-        blank = self._blank
+        form, blank = self._form, self._form.blank
         changes = integers.encode(np.concatenate(self._presence_changes))
         text = dump_json_with_nulls(
             {
@@ -167,8 +141,12 @@ class _ParquetWriter:
                 "runs": len(blank.wanted),
                 "districts": blank.layout.districts,
                 "label_names": blank.layout.label_names,
-                **self._columns,
-                "references": {name: _describe(each) for name, each in self._references.items()},
+                "long": isinstance(form, LongForm),
+                "by_name": form.by_name,
+                "samples": self._n_samples,
+                "scores": self._describe_scores(),
+                "weights": form.weight,
+                "references": {name: _describe(each) for name, each in form.references.items()},
                 "presence_changes": base64.b64encode(changes).decode(),
             }
         )
@@ -180,8 +158,7 @@ class _ParquetWriter:
         self._writer.add_key_value_metadata(with_checksum(METADATA_KEY, text))
 
     def close(self) -> None:
-        if self._writer is not None:
-            self._writer.close()
+        self._writer.close()
 
 
 def _describe(reference: ScoreData) -> dict[str, Any]:
@@ -202,7 +179,8 @@ def as_csv(columns: Mapping[str, Values]) -> str:
 
 
 def checksum_of(values: Values, so_far: int = 0) -> int:
-    return crc32c(values.tobytes(), so_far)
+    """A null counts as 0, and text as nothing."""
+    return so_far if values.dtype == object else crc32c(np.ma.filled(values, 0).tobytes(), so_far)
 
 
 def write_parquet(file: IO[bytes], columns: Mapping[str, Values]) -> None:
