@@ -71,17 +71,19 @@ def _mixed(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return numbers ^ numbers >> np.uint64(32)
 
 
-def borders(
-    sides: Sides, n: int
-) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]]:
-    """Each one's length of outline that it shares with none; the pairs that share some; how much.
+class Borders(NamedTuple):
+    own: NDArray[np.float64]  # each shape's length of outline that it shares with none
+    pairs: NDArray[np.int64]  # those that share some, sorted, with the lower first
+    shared: NDArray[np.float64]  # how much
 
-    The `n` shapes must tile.
-    """
+
+def borders(sides: Sides, n: int) -> Borders:
+    """The `n` shapes must tile."""
     own = np.bincount(sides.owners[sides.own], sides.lengths(sides.own), minlength=n)
     ones, others = sides.owners[sides.shared]
     is_border = ones != others
     keys = np.minimum(ones, others) * n + np.maximum(ones, others)
     pair_numbers, keys = pandas.factorize(keys[is_border], sort=True)  # which sorts only the pairs
     shared = np.bincount(pair_numbers, sides.lengths(sides.shared[0, is_border]))
-    return own.astype(np.float64), np.column_stack(np.divmod(keys, n)), shared.astype(np.float64)
+    pairs = np.column_stack(np.divmod(keys, n))
+    return Borders(own.astype(np.float64), pairs, shared.astype(np.float64))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from twodelta._model.shapes import NodeShapes
 from twodelta._shapes import antimeridian
-from twodelta._shapes.borders import Sides, sides_of
+from twodelta._shapes.borders import Borders, Sides, borders, sides_of
 from twodelta._shapes.mending import Polygons, with_polygons
 from twodelta.errors import FormatError
 
@@ -51,8 +51,10 @@ class _WithSides(NodeShapes):
         self.sides = sides
 
 
-def sides_of_tiles(tiles: NodeShapes) -> Sides:
-    return tiles.sides if isinstance(tiles, _WithSides) else sides_of(tiles.polygons)
+def borders_of(tiles: NodeShapes) -> Borders:
+    sides = tiles.sides if isinstance(tiles, _WithSides) else sides_of(tiles.polygons)
+    _refuse_cracks(tiles, sides)
+    return borders(sides, len(tiles))
 
 
 def tiled(shapes: NodeShapes) -> NodeShapes:
@@ -72,7 +74,7 @@ def tiled(shapes: NodeShapes) -> NodeShapes:
         raise FormatError(problem, remedy=_REMEDY) from None
     tiles = _with(shapes, polygons)
     if is_rough:
-        refuse_cracks(tiles, sides_of(polygons), is_rough=True)
+        _refuse_cracks(tiles, sides_of(polygons), is_rough=True)
     before, after = shapely.area(shapes.polygons), shapely.area(polygons)
     n_changed = np.count_nonzero(abs(after - before) > _ROUNDING * before)
     note = (
@@ -185,7 +187,7 @@ def _cleaned_in_order(
     return np.asarray(cleaned[np.argsort(order)])
 
 
-def refuse_cracks(tiles: NodeShapes, sides: Sides, *, is_rough: bool = False) -> None:
+def _refuse_cracks(tiles: NodeShapes, sides: Sides, *, is_rough: bool = False) -> None:
     """GEOS closes only a gap that shapes enclose, and none that runs out to a lake or the edge.
 
     Unless neighbours overlapped by slivers, only the thinnest gaps cannot be rivers.

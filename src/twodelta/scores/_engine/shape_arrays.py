@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.forks import cached_property
 from twodelta._shapes import outlines
-from twodelta._shapes.borders import borders
+from twodelta._shapes.borders import Borders
 from twodelta._shapes.projection import name_of_crs
-from twodelta._shapes.tiling import refuse_cracks, sides_of_tiles
+from twodelta._shapes.tiling import borders_of
 from twodelta.scores._engine.shape_measures import hull_arrays
 
 
@@ -34,7 +34,5 @@ class ShapeArrays:
         return outlines.ring_points(self._polygons)
 
     @cached_property
-    def borders(self) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]]:
-        sides = sides_of_tiles(self.shapes)
-        refuse_cracks(self.shapes, sides)
-        return borders(sides, len(self._polygons))
+    def borders(self) -> Borders:
+        return borders_of(self.shapes)
