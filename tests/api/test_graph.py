@@ -62,7 +62,7 @@ def test_a_pickle_names_only_the_public_class():
 def test_a_pickle_of_a_newer_version_is_refused():
     state = load({"nodes": NODES, "links": LINKS}).__getstate__()
     with pytest.raises(FormatError, match="pickled by a later release"):
-        Graph.__new__(Graph).__setstate__(state | {"version": 2})
+        Graph.__new__(Graph).__setstate__(state | {"version": state["version"] + 1})
 
 
 def test_live_graphs_keep_their_ids_and_order():
@@ -107,7 +107,6 @@ def test_columns_are_typed_by_what_they_hold():
         ({"nodes": NODES * 2, "links": []}, "two nodes have the id 'b'"),
         ({"nodes": [{"pop": 1}], "links": []}, "no 'id'"),
         ({"nodes": [], "links": []}, "no nodes"),
-        ({"type": "FeatureCollection", "features": []}, "GeoJSON"),
         (b'{"nodes": [', "line 1"),
         (b"", "is empty"),
         (b"id,pop\n", "not JSON"),

@@ -126,3 +126,20 @@ def test_the_page_on_shapes_runs_on_what_the_demo_leaves(run):
     for line in "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines():
         done = run(*shlex.split(line)[1:])
         assert (done.status, done.err) == (0, ""), line
+
+
+def test_a_shapefile_serves_as_the_graph_and_the_shapes(run):
+    town = squares(2, 2)
+    frame_of(town, pop=[1, 2, 3, 4]).to_file("town.shp")
+    twodelta.save("halves.ben", [[1, 1, 2, 2]])
+    for command in (
+        "score halves.ben -s reock",
+        "plot map halves.ben --shade pop -o pop.png",
+        "convert halves.ben converted.bendl",
+        "bundle create halves.ben wrapped.bendl",
+    ):
+        done = run(*command.split(), "--graph", "town.shp")
+        assert (done.status, done.err) == (0, ""), command
+    for name in "converted.bendl", "wrapped.bendl":
+        with twodelta.open(name) as plans:
+            assert plans.shapes.geom_equals(geopandas.GeoSeries(town, crs=26917)).all()

@@ -17,7 +17,8 @@ CHAINS = {
 }
 
 
-def test_new_hampshire(data):
+@pytest.mark.parametrize("is_given_shapes", [True, False])
+def test_new_hampshire(data, is_given_shapes):
     published = json.loads((data / "NH_congress.scores.json").read_text())["by_district"]
     names = {
         "reock": "comp_reock",
@@ -26,17 +27,55 @@ def test_new_hampshire(data):
         "sides": "comp_lw",
         "polsby": "comp_polsby",
     }
+    shapes = parcels.shuffled(geopandas.read_parquet(data / "NH_vtds_326.parquet"))
     table = twodelta.score(
         data / "NH_congress_52.jsonl",
         {name: SCORES[name] for name in names},
         graph=data / "NH_redist_map.rds",
-        shapes=parcels.shuffled(geopandas.read_parquet(data / "NH_vtds_326.parquet")),
+        shapes=shapes if is_given_shapes else None,
         select=slice(2),
     )
     for name, theirs in names.items():
         # Their circle is a polygon of 32 sides.
         scale = math.pi / (16 * math.sin(math.pi / 16)) if name == "reock" else 1
         np.testing.assert_allclose(table[name] * scale, published[theirs], rtol=1e-12, err_msg=name)
+
+
+def test_the_graph_of_iowa_is_gerrychains(data):
+    gerrychain = pytest.importorskip("gerrychain")
+    frame = geopandas.read_parquet(data / "IA_counties_99.parquet")
+    theirs = gerrychain.Graph.from_geodataframe(frame).get_nx_graph()
+    ours = twodelta.Graph.load(data / "IA_counties_99.parquet").to_networkx()
+    assert len(ours.edges) == len(theirs.edges) == 222
+    for *ends, length in theirs.edges(data="shared_perim"):
+        assert ours.edges[ends]["shared_perim"] == pytest.approx(length, rel=1e-12)
+    for node, columns in theirs.nodes(data=True):
+        del columns["geometry"]
+        assert ours.nodes[node] == columns | {
+            key: pytest.approx(columns.get(key, 0), rel=1e-9) for key in ("area", "boundary_perim")
+        }
+
+
+def pairs_of_ids(graph, ids=None):
+    return set(map(frozenset, np.array(ids or graph["GEOID20"])[graph.edges].tolist()))
+
+
+def test_the_borders_of_new_hampshire_are_its_neighbours(data):
+    frame = geopandas.read_parquet(data / "NH_vtds_326.parquet")
+    expected = pairs_of_ids(twodelta.Graph.load(data / "NH_redist_map.rds"))
+    assert len(expected) == 879
+    for source in frame, frame.drop(columns="adj"):
+        assert pairs_of_ids(twodelta.Graph.load(source)) == expected
+    with pytest.raises(twodelta.FormatError, match="as when rows were sorted"):
+        twodelta.Graph.load(parcels.shuffled(frame))
+
+
+@pytest.mark.usefixtures("untidy_is_no_news")
+def test_the_graph_of_virginia_is_the_one_that_was_sampled_on(data):
+    expected = pairs_of_ids(twodelta.Graph.load(data / "VA_vtds_2465_sampled_on.json.xz"))
+    assert len(expected) == 6888
+    graph = twodelta.Graph.load(data / "VA_vtds_shapes.parquet")
+    assert pairs_of_ids(graph, graph.ids) == expected
 
 
 @pytest.fixture(scope="module", params=CHAINS)

@@ -9,20 +9,24 @@ from twodelta._containers.bundle import BUNDLE
 from twodelta._containers.container import AssetInfo
 from twodelta._containers.stored_annotations import (
     annotations_in,
+    assets_but_graph,
     check_shapes_against,
     graph_asset,
     saved_scores_in,
+    with_shapes_of_graph,
 )
 from twodelta._ensemble import dropping
 from twodelta._ensemble.saved_scores import keeps_scores
 from twodelta._formats.graphs import load_graph
 from twodelta._formats.options import ReadOptions
+from twodelta._graph.dual import DualGraph
 from twodelta._io import PathLike, PathOrFile
 from twodelta._io.json_text import parse_json
 from twodelta._io.location import Location, seekable
 from twodelta._io.replace import write_whole
 from twodelta._matching.nodes import Nodes, in_order_of_source, require_one_order
 from twodelta._model import assets
+from twodelta._model.annotations import Annotations
 from twodelta._model.assets import Asset
 from twodelta._model.samples import ENDLESS
 from twodelta._store.doubts import second_file_error
@@ -32,14 +36,15 @@ from twodelta._store.store import Store
 from twodelta.errors import FormatError, OptionError
 
 
-def _asset_for(store: Store, name: str, path: PathLike, options: ReadOptions) -> Asset:
-    """Those that readers rely on are checked, and a graph is put in the order of the plans."""
-    asset = _asset_from(name, path) if name != assets.GRAPH else _graph_for(store, path, options)
+def _asset_for(store: Store, name: str, path: PathLike, graph: DualGraph | None) -> Asset:
+    """Those that readers rely on are checked. `graph` is what the graph's file has given."""
+    asset = graph_asset(graph) if graph and name == assets.GRAPH else _asset_from(name, path)
     check_asset(asset, store)
     return asset
 
 
-def _graph_for(store: Store, path: PathLike, options: ReadOptions) -> Asset:
+def _graph_for(store: Store, path: PathLike, options: ReadOptions) -> DualGraph:
+    """In the order of the plans."""
     own = store.annotations.only(["graph", "ids", "unassigned", "runs"])
     sound = own.salvage(ENDLESS, (), lambda _: None)
     nodes = Nodes(load_graph(path), options.key, options.node_order)
@@ -50,7 +55,7 @@ def _graph_for(store: Store, path: PathLike, options: ReadOptions) -> Asset:
     graph = in_order_of_source(nodes, store.name, sound.graph or sound.ids, plan, sound.unassigned)
     own = store.annotations.replace(graph=sound.graph)
     check_shapes_against(Nodes(graph, node_order=nodes.node_order), store.contents.assets, own)
-    return graph_asset(graph)
+    return graph
 
 
 def _asset_from(name: str, path: PathLike) -> Asset:
@@ -78,7 +83,11 @@ def wrap(
     with Store.open(seekable(source)) as store:
         if store.container.name not in BUNDLE.streams:
             raise FormatError(f"{store.name} is {store.container.title} already.")
-        held = [_asset_for(store, name, path, options) for name, path in files]
+        graph_file = dict(files).get(assets.GRAPH)
+        graph = None if graph_file is None else _graph_for(store, graph_file, options)
+        held = [_asset_for(store, name, path, graph) for name, path in files]
+        if assets.SHAPES not in names:
+            held += assets_but_graph(with_shapes_of_graph(Annotations(graph=graph))).values()
         n_samples = store.check().n_samples
         pieces = BUNDLE.around(store.container.name, store.stream, n_samples, held)
         if not isinstance(target, str | os.PathLike):
@@ -90,7 +99,8 @@ def add(
     bundle: PathLike, name: str, path: PathLike, options: ReadOptions, *, overwrite: bool
 ) -> None:
     with editing(bundle) as editor:
-        asset = _asset_for(editor.store, name, path, options)
+        graph = _graph_for(editor.store, path, options) if name == assets.GRAPH else None
+        asset = _asset_for(editor.store, name, path, graph)
         if saved_scores_in(editor.store.contents.assets) and not _keeps_scores(editor.store, asset):
             refuse_saved_scores(editor.store, name)
         outdated = {assets.IDS} if name == assets.GRAPH else set()  # it is in their order now

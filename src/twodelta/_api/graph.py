@@ -1,17 +1,20 @@
 """The public Graph."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._formats.carried_shapes import lend_shapes, with_shapes
 from twodelta._formats.graphs import load_graph
 from twodelta._graph.attribute_table import AttributeTable, Cells, LazyColumn
 from twodelta._graph.dual import DualGraph, HasGraph, to_networkx
 from twodelta._migrations import require_known_version
+from twodelta._model.shapes import PlainShapes
 
-_PICKLE_VERSION = 1
+_PICKLE_VERSION = 2  # 1 had no shapes
 
 
 class Graph(HasGraph):
@@ -28,17 +31,25 @@ class Graph(HasGraph):
         self._graph = _graph
 
     @classmethod
-    def load(cls, source: object) -> "Graph":
+    def load(cls, source: object, *, crs: object = None) -> "Graph":
         """Take a NetworkX or GerryChain graph, NetworkX JSON in either layout, JSON from ids to
-        their neighbours, or R's .rds or .rda of a redist_map or a list of neighbours.
+        their neighbours, R's .rds or .rda of a redist_map or a list of neighbours, or shapes.
 
         A file may be a path or binary file (plain, gzip, bzip2, xz or zip), and JSON may be parsed
         already. A bundle's or an archive's path gives its graph.
+
+        Shapes, such as a shapefile or a GeoDataFrame, give a node for each row, an edge for each
+        shared border, and GerryChain's columns of area and length. The graph carries them, as it
+        does an R map's geometry, to be scored, drawn and stored.
+
+        - `crs`: for shapes, the projection to measure them in; or the system that they are in, if
+          they name none.
         """
-        return source if isinstance(source, Graph) else cls(load_graph(source))
+        graph = load_graph(source, crs)
+        return source if isinstance(source, Graph) else cls(graph)
 
     def __getstate__(self) -> dict[str, Any]:
-        graph = self._graph
+        graph, shapes = self._graph, self._graph.shapes
         return {
             "version": _PICKLE_VERSION,
             "ids": graph.ids,
@@ -47,6 +58,7 @@ class Graph(HasGraph):
             "edge_data": _plain_table(graph.edge_data),
             "attributes": graph.attributes,
             "renumbering": graph.renumbering,
+            "shapes": None if shapes is None else (shapes.name, *shapes.read_plain()),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -61,6 +73,9 @@ class Graph(HasGraph):
         ids, edges, attributes = state["ids"], state["edges"], state["attributes"]
         edges.flags.writeable = False
         self._graph = DualGraph(ids, nodes, edges, edge_data, attributes, state.get("renumbering"))
+        if state.get("shapes") is not None:
+            name, *plain = state["shapes"]
+            self._graph = with_shapes(self._graph, name, partial(PlainShapes, *plain))
 
     def __len__(self) -> int:
         return len(self._graph)
@@ -108,8 +123,13 @@ class Graph(HasGraph):
         return self._graph.edge_column(column)
 
     def to_networkx(self) -> Any:
-        """A new networkx.Graph with the same ids, order and attributes."""
-        return to_networkx(self._graph)
+        """A new networkx.Graph with the same ids, order and attributes.
+
+        Any shapes are its `geometry`, where GerryChain and `record` find them.
+        """
+        network = to_networkx(self._graph)
+        lend_shapes(self._graph, network)
+        return network
 
 
 def _plain_table(table: AttributeTable) -> dict[str, Any]:

@@ -200,7 +200,7 @@ reading_options = together(
         help=f"The source's, where its content does not tell: {', '.join(readable())}.",
     ),
     click.option(
-        "--graph", metavar="FILE", help="The dual graph: JSON, an R map, a .bendl or .tda."
+        "--graph", metavar="FILE", help="The dual graph: JSON, shapes, an R map, a .bendl or .tda."
     ),
     matching_options,
     click.option("--id-column", metavar="HEADING", help="A table's column of ids, if in doubt."),

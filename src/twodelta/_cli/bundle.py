@@ -18,7 +18,7 @@ def bundle() -> None:
 @bundle.command()
 @click.argument("source", callback=arguments.file_to_read)
 @click.argument("target")
-@click.option("--graph", metavar="FILE", help="The dual graph, as NetworkX JSON.")
+@click.option("--graph", metavar="FILE", help="The dual graph: JSON, shapes or an R map.")
 @click.option("--metadata", metavar="FILE", help="Any JSON.")
 @click.option("--asset", "others", metavar="FILE", multiple=True, help="Another file to hold.")
 @arguments.matching_options

@@ -50,6 +50,7 @@ from twodelta._model.lazy import Lazy
 from twodelta._model.permutation import moved_positions, renumbering_of
 from twodelta._model.runs import Run, are_runs
 from twodelta._model.shapes import GeoDataFrame, NodeShapes
+from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, PlanError
 
 _COLUMN_PREFIX = "twodelta/columns/"
@@ -140,7 +141,7 @@ def assets_but_graph(annotations: Annotations) -> dict[str, Asset]:
         found.append(Asset.of_json(UNASSIGNED, annotations.unassigned))
     if annotations.references:
         found.append(references_asset(annotations))
-    if annotations.shapes is not None:
+    if "shapes" in annotations.kinds():
         found.append(shapes_asset(annotations))
     for name, column in annotations.columns.items():
         found.append(_column_asset(asset_name_of(name, column), column))
@@ -406,6 +407,19 @@ def _plans_in(stored: Any, what: str) -> dict[str, Labels]:
         except PlanError as error:
             raise FormatError(f"{what} are damaged at {name!r:.60}. {error.problem}") from None
     return plans
+
+
+def with_shapes_of_graph(annotations: Annotations) -> Annotations:
+    """For a new file that is given no others. Nobody asked for them, so they stop nothing."""
+    graph = annotations.graph
+    if graph is None or graph.shapes is None or "shapes" in annotations.kinds():
+        return annotations
+    try:
+        graph.shapes.require_length(len(graph))  # which reads them
+    except (ImportError, FormatError) as error:
+        warn(f"The graph is stored without its shapes. {error}")
+        return annotations
+    return annotations.replace(shapes=graph.shapes)
 
 
 def shapes_asset(annotations: Annotations) -> Asset:

@@ -40,6 +40,7 @@ class SharedGraph:
     def __init__(self, graph: DualGraph, name: str) -> None:
         self._graph, self._name = graph, name
         self._disputed: tuple[dict[str, str], dict[str, str]] = {}, {}  # by whom: nodes', edges'
+        self._shapes = [(name, graph.shapes)]
 
     def compare(self, other: DualGraph, name: str) -> None:
         """`other` has its nodes in the same order."""
@@ -48,6 +49,7 @@ class SharedGraph:
             _refusal("the edges of their graph", self._name, name, "graph")()
         for disputed, columns in zip(self._disputed, graph.differing_columns(other), strict=True):
             disputed |= {column: name for column in columns if column not in (*disputed, "id")}
+        self._shapes.append((name, other.shapes))
         nodes = {
             column: functools.partial(other.values, column)
             for column in other.columns
@@ -63,8 +65,11 @@ class SharedGraph:
             self._graph = graph.with_columns(nodes, edges)
 
     def graph(self) -> DualGraph:
+        graph, shapes = self._graph, _shapes(self._shapes)
+        if shapes is not graph.shapes:
+            graph = replace(graph, shapes=shapes)
         if not any(self._disputed):
-            return self._graph
+            return graph
         nodes, edges = (
             {
                 column: _refusal(f"their graph's column {column!r}", self._name, other, "graph")
@@ -72,7 +77,7 @@ class SharedGraph:
             }
             for disputed in self._disputed
         )
-        return self._graph.with_columns(nodes, edges)
+        return graph.with_columns(nodes, edges)
 
 
 def agreed(sources: Sequence[Source]) -> Annotations:
@@ -95,7 +100,8 @@ def agreed(sources: Sequence[Source]) -> Annotations:
     names = _shared_names(with_plans, first.unassigned)
     parts = [source.annotations for source in sources]
     header = parts[0].only({"metadata", "assets"})
-    header = header.replace(label_names=names, unassigned=first.unassigned, shapes=_shapes(parts))
+    shapes = _shapes([(part.source, part.shapes) for part in parts])
+    header = header.replace(label_names=names, unassigned=first.unassigned, shapes=shapes)
     weighted = [part.weights for part in parts if part.weights is not None]
     if weighted:  # to say that there are some
         header = header.replace(weights=weighted[0])
@@ -147,8 +153,8 @@ def _references(
     return LazyMapping({**plans, **disputed}), all_names
 
 
-def _shapes(parts: Sequence[Annotations]) -> NodeShapes | None:
-    found = [(part.source, part.shapes) for part in parts if part.shapes is not None]
+def _shapes(named: Sequence[tuple[str, NodeShapes | None]]) -> NodeShapes | None:
+    found = [(name, shapes) for name, shapes in named if shapes is not None]
     if len(found) < 2:
         return found[0][1] if found else None
     (name, first), *others = found

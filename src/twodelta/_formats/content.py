@@ -110,19 +110,23 @@ def is_zip(content: Content) -> bool:
     return content.location.head(4) in (b"PK\3\4", b"PK\5\6")
 
 
+def open_zip(content: Content) -> zipfile.ZipFile:
+    content.location.make_seekable()
+    try:
+        archive = zipfile.ZipFile(_SeekableFile(content.location))
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
+        raise FormatError(
+            f"{content.name} is a .zip that is cut short or damaged: {error}."
+        ) from None
+    compression.require_one_zip(archive, content.name)
+    return archive
+
+
 class ZipMember:
     """The one file that may hold `what` is wanted, as a stream whose checksum comes at its end."""
 
     def __init__(self, content: Content, what: str = "plans") -> None:
-        content.location.make_seekable()
-        self._name, self._what = content.name, what
-        try:
-            self._archive = zipfile.ZipFile(_SeekableFile(content.location))
-        except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
-            raise FormatError(
-                f"{self._name} is a .zip that is cut short or damaged: {error}."
-            ) from None
-        compression.require_one_zip(self._archive, self._name)
+        self._name, self._what, self._archive = content.name, what, open_zip(content)
         self._entry = self._only_entry()
         self._n_bytes_read = 0
         self._chunks = self._read()

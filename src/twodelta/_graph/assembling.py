@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -163,6 +163,24 @@ def from_edges(
         return _assemble(ids, nodes, _ListedEdges.of(edges), attributes)
 
 
+def table_of_nodes(
+    ids: list[Hashable],
+    columns: Mapping[str, Callable[[], list[Any]]],
+    taken: Collection[str] = (),
+) -> AttributeTable:
+    """A column whose name is `taken` gets an underscore. A stored graph takes "id" for the ids."""
+    kept = {}
+    for heading, values in columns.items():
+        if heading == "id" and values() == ids:
+            continue
+        name = heading
+        if heading == "id" or heading in taken:
+            while name in columns:
+                name += "_"
+        kept[name] = values
+    return AttributeTable(len(ids), {}).with_columns(kept)
+
+
 def _are_lists_of_neighbours(data: dict[Any, Any]) -> bool:
     if not data or data.keys() & {"nodes", "assignment"}:
         return False
@@ -216,7 +234,7 @@ def from_json(data: object, name: str) -> DualGraph:
     with _refusing(name):
         if not isinstance(data, dict) or "nodes" not in data:
             is_geojson = isinstance(data, dict) and "features" in data
-            raise ValueError("it is GeoJSON, with no edges" if is_geojson else "it has no 'nodes'")
+            raise ValueError("GeoJSON has to be a file" if is_geojson else "it has no 'nodes'")
         nodes = _listed(data, "nodes")
         ids = _take(nodes, "id", "a node")
         attributes = dict(data.get("graph") or {})
@@ -257,7 +275,7 @@ def from_live(graph: Any) -> DualGraph:
             graph = graph.graph
         if not hasattr(graph, "is_multigraph") or not hasattr(graph, "adj"):
             raise TypeError(
-                "A graph is a path to its JSON, or a NetworkX or GerryChain graph, "
+                "A graph is a path, a GeoDataFrame, or a NetworkX or GerryChain graph, "
                 f"not {type(graph).__name__}."
             )
         if graph.is_multigraph():

@@ -34,6 +34,8 @@ class DualGraph:
     # If the nodes were numbered anew as they were reordered: the position of each, by its first.
     # It is empty if that was not recorded.
     renumbering: NDArray[np.int64] | None = None
+    # The NodeShapes, of the layer above, that it came with. One that was stored has none.
+    shapes: Any = None
 
     @classmethod
     def of_ids(cls, ids: Sequence[Hashable]) -> "DualGraph":
@@ -85,8 +87,8 @@ class DualGraph:
         values = self.edge_data.values(name)
         if like is None or np.array_equal(self.edges, like.edges):
             return values
-        ranks = inverse_of(np.argsort(_keys(like.edges)))
-        return [values[i] for i in np.argsort(_keys(self.edges))[ranks].tolist()]
+        ranks = inverse_of(np.argsort(keys_of_edges(like.edges)))
+        return [values[i] for i in np.argsort(keys_of_edges(self.edges))[ranks].tolist()]
 
     def column(self, name: str) -> NDArray[Any]:
         return as_array(self.values(name))
@@ -98,7 +100,7 @@ class DualGraph:
         """Whether these are just its edges, in any order and either way round."""
         if np.array_equal(self.edges, edges):
             return True
-        return np.array_equal(np.sort(_keys(self.edges)), np.sort(_keys(edges)))
+        return np.array_equal(np.sort(keys_of_edges(self.edges)), np.sort(keys_of_edges(edges)))
 
     def has_shape_of(self, other: "DualGraph") -> bool:
         """Whether both have the same ids in the same order, and the same edges."""
@@ -109,7 +111,8 @@ class DualGraph:
         edges = np.sort(inverse_of(order)[self.edges], axis=1)
         edges.flags.writeable = False
         ids, nodes = tuple(self.ids[i] for i in order.tolist()), self.nodes.reordered(order)
-        return dataclasses.replace(self, ids=ids, nodes=nodes, edges=edges, renumbering=None)
+        shapes = None if self.shapes is None else self.shapes.reordered(order)
+        return DualGraph(ids, nodes, edges, self.edge_data, self.attributes, shapes=shapes)
 
     def with_columns(
         self,
@@ -227,7 +230,8 @@ def inverse_of(order: NDArray[np.int64]) -> NDArray[np.int64]:
     return positions
 
 
-def _keys(edges: NDArray[np.int64]) -> NDArray[np.int64]:
+def keys_of_edges(edges: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A number for each, whichever end comes first."""
     lower, higher = np.sort(edges).T
     return np.asarray(lower << 32 | higher)
 

@@ -97,6 +97,13 @@ class Annotations:
 
     @property
     def shapes(self) -> NodeShapes | None:
+        """Its own, or else its graph's. Only the first count among its `kinds`."""
+        own, graph = self._own_shapes, self._parts.get("graph")
+        # A graph that has yet to be read from its container has none, and so stays unread.
+        return graph.shapes if own is None and isinstance(graph, DualGraph) else own
+
+    @property
+    def _own_shapes(self) -> NodeShapes | None:
         return self._parts.get("shapes")
 
     @property
@@ -163,7 +170,7 @@ class Annotations:
             changes["graph"] = newer.graph
         elif newer.ids is not None:
             changes["ids"] = newer.ids
-        if newer.shapes is not None:
+        if "shapes" in newer.kinds():
             changes["shapes"] = newer.shapes
             changes["losses"] = {k: v for k, v in self.losses.items() if k != _OLD_SHAPES}
         if newer.label_names is not None:
@@ -243,10 +250,10 @@ class Annotations:
         The graph, or else the ids, are in the new order.
         """
         moved = self._on_other_nodes(graph, ids)
-        if self.shapes is not None and (order < 0).any():
+        if self._own_shapes is not None and (order < 0).any():
             moved = moved.with_loss(_OLD_SHAPES)
-        elif self.shapes is not None:
-            moved = moved.replace(shapes=self.shapes.reordered(order))
+        elif self._own_shapes is not None:
+            moved = moved.replace(shapes=self._own_shapes.reordered(order))
         if "references" not in self.kinds():
             return moved
 
@@ -261,18 +268,15 @@ class Annotations:
 
     def with_nodes_of(self, other: "Annotations") -> "Annotations":
         """Its graph, which is not read for that, or else its ids."""
-        has_graph = "graph" in other.kinds()
-        return self.replace(
-            graph=Lazy(lambda: other.graph) if has_graph else None,
-            ids=None if has_graph else other.ids,
-        )
+        graph = other._parts.get("graph")  # noqa: SLF001
+        return self.replace(graph=graph, ids=other.ids if graph is None else None)
 
     def onto(self, graph: DualGraph, move: Callable[[str, Labels], Labels]) -> "Annotations":
         """For plans that were moved to a graph of other units, as `move` does to a reference."""
         plans = self.references
         later = {name: Lazy(partial(lambda name: move(name, plans[name]), name)) for name in plans}
         moved = self._on_other_nodes(graph, None).replace(references=LazyMapping(later))
-        return moved if self.shapes is None else moved.with_loss(_OLD_SHAPES)
+        return moved if self._own_shapes is None else moved.with_loss(_OLD_SHAPES)
 
     def _on_other_nodes(
         self, graph: DualGraph | None, ids: Sequence[Hashable] | None

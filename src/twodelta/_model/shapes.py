@@ -1,7 +1,7 @@
 """The nodes' outlines. This needs no extra until they are looked at."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,18 @@ from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError
 
 GeoDataFrame: TypeAlias = Any
+
+
+class PlainShapes(NamedTuple):
+    """As they can be kept and pickled without the extra. Nothing has been checked."""
+
+    wkb: list[bytes | None]
+    crs: str | None
+
+    @classmethod
+    def of(cls, geometry: Any) -> "PlainShapes":
+        """From a GeoSeries."""
+        return cls(geometry.to_wkb().tolist(), None if geometry.crs is None else geometry.crs.srs)
 
 
 class NodeShapes:

@@ -19,12 +19,14 @@ import shapely
 from twodelta._io import PathLike, binary, compression, name_of
 from twodelta._io.json_text import dump_json, parse_json
 from twodelta._model import assets
-from twodelta._model.shapes import GeoDataFrame
+from twodelta._model.shapes import GeoDataFrame, PlainShapes
 from twodelta._runtime.options import one_of
 from twodelta._shapes import antimeridian, geojson
 from twodelta._shapes.mending import with_polygons
 from twodelta._shapes.projection import parse_crs, projected
 from twodelta.errors import FormatError, OptionError
+
+FEATURE_IDS = "the features' ids"  # the name of an index that a file has given
 
 _ZIPPED_SUFFIXES = ".shp", ".gpkg", ".geojson", ".json"
 _FORMS = {".geojson": "GeoJSON", ".json": "GeoJSON", ".gpkg": "GPKG", ".parquet": "Parquet"}
@@ -47,12 +49,12 @@ _MAX_ROWS = 1 << 24
 _ROWS_AT_ONCE = 1024
 
 
-def read_shapes(source: Any) -> tuple[GeoDataFrame, str]:
+def read_shapes(source: Any, *, unnamed: str = "shapes=") -> tuple[GeoDataFrame, str]:
     """From a GeoDataFrame, a GeoSeries, a path or a binary file. Also what to call it."""
     if isinstance(source, geopandas.GeoSeries):
-        return source.to_frame("geometry"), "shapes="
+        return source.to_frame("geometry"), unnamed
     if isinstance(source, geopandas.GeoDataFrame):
-        frame, name = source, "shapes="
+        frame, name = source, unnamed
     elif isinstance(source, str | os.PathLike):
         name = os.fspath(source)
         if not os.path.exists(name):  # GeoPandas would take it for a URL, or for GeoJSON itself
@@ -66,6 +68,22 @@ def read_shapes(source: Any) -> tuple[GeoDataFrame, str]:
     if not isinstance(frame, geopandas.GeoDataFrame) or frame.active_geometry_name not in frame:
         raise FormatError(f"There is no column of geometry in {name}.")
     return frame, name
+
+
+def frame_from(plain: PlainShapes, name: str) -> GeoDataFrame:
+    """A shape that cannot be made out is missing."""
+    try:
+        crs = parse_crs(plain.crs)
+    except OptionError:
+        crs = None
+    if crs is None:
+        raise FormatError(
+            f"There is no known projection (CRS) for {name}.",
+            remedy="Set it, as with st_crs in R. Or give `shapes=`.",
+        )
+    with np.errstate(invalid="ignore"):  # R's NA is a NaN that signals
+        polygons = shapely.from_wkb(np.array(plain.wkb, object), on_invalid="ignore")
+    return geopandas.GeoDataFrame(geometry=polygons, crs=crs)
 
 
 def _read_path(path: str) -> GeoDataFrame:
@@ -130,7 +148,7 @@ def _with_any_numbers(frame: GeoDataFrame) -> GeoDataFrame:
     n_rows = len(frame)
     are_gdals = frame.index.tolist() in (list(range(n_rows)), list(range(1, n_rows + 1)))
     if not are_gdals:
-        return frame.rename_axis("the features' ids")
+        return frame.rename_axis(FEATURE_IDS)
     return frame.reset_index(drop=True)
 
 

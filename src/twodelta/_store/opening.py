@@ -7,6 +7,7 @@ from collections.abc import Set
 from typing import IO, Self
 
 from twodelta._containers.container import Container
+from twodelta._containers.stored_annotations import with_shapes_of_graph
 from twodelta._containers.stream import OnTear
 from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile, binary, name_of
@@ -129,7 +130,7 @@ class Opening:
         """The writer takes over the file. `begins_run` if its plans do not follow `last_plan`."""
         annotations = self._settings.annotations
         if self._resumed is None:
-            annotations = annotations.updated(added)
+            annotations = with_shapes_of_graph(annotations.updated(added))
             n_assets = self.container.check_annotations(annotations) + int(self._rewind)
             self.container.check_room(n_assets)
         if self._mode == "a" and self._destination is None:

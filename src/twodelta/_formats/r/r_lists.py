@@ -7,6 +7,7 @@ import numpy as np
 from twodelta._formats.findings import Findings, is_of_weights, looks_like_weights
 from twodelta._formats.r import r_map
 from twodelta._formats.r.r_data import Found, the_only
+from twodelta._graph.ids import ids_among
 from twodelta.errors import FormatError
 
 # What redist's samplers have called these, in the lists that they return.
@@ -71,7 +72,7 @@ def _note_nodes(place: Found, n_nodes: int, findings: Findings) -> None:
         return
     maps = list(filter(r_map.neighbours_in, [place.holder, *place.holder.items()]))
     if len(maps) != 1:
-        findings.ids = r_map.ids_among(place.holder.vectors(n_nodes))
+        findings.ids = ids_among(place.holder.vectors(n_nodes))
         return
     own, other = r_map.graph_in(maps[0], findings.name), findings.options.graph
     if len(own) != n_nodes:

@@ -1,14 +1,18 @@
 """A graph from R: a redist_map, another table or list that has neighbours, or just those."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from twodelta._formats.carried_shapes import with_shapes
+from twodelta._formats.r import r_shapes
 from twodelta._formats.r.r_data import Found, RValue, the_only
-from twodelta._graph import assembling, ids
-from twodelta._graph.attribute_table import AttributeTable, Record
+from twodelta._graph import assembling
+from twodelta._graph.attribute_table import Record
 from twodelta._graph.dual import DualGraph
+from twodelta._graph.ids import ids_among
 from twodelta.errors import FormatError
 
 _ATTRIBUTES = "ndists", "pop_bounds", "pop_col", "existing_col"
@@ -33,11 +37,7 @@ def graph_in(table: RValue, name: str) -> DualGraph:
     is_square = table.is_list and any(len(each) == n_nodes**2 for each in table.columns().values())
     columns = {} if neighbours is table or is_square else table.vectors(n_nodes)
     node_ids = ids_among(columns) or _names_of(neighbours) or list(range(n_nodes))
-    if "id" in columns:  # a stored graph keeps that name for the ids
-        own = columns.pop("id")
-        if own() != node_ids:
-            columns["id_"] = own
-    nodes = AttributeTable(n_nodes, {}).with_columns(columns)
+    nodes = assembling.table_of_nodes(node_ids, columns)
     first = int(not _COUNT_FROM_ONE.isdisjoint(neighbours.texts_in("class")))
     lists = [
         _rows_in(each, row, n_nodes, first, name) for row, each in enumerate(neighbours.items())
@@ -46,7 +46,11 @@ def graph_in(table: RValue, name: str) -> DualGraph:
     edges: list[tuple[Any, Any, Record]] = [
         (node_ids[row], node_ids[other], {}) for row, others in enumerate(lists) for other in others
     ]
-    return assembling.from_edges(node_ids, nodes, edges, table.scalars(_ATTRIBUTES), name)
+    graph = assembling.from_edges(node_ids, nodes, edges, table.scalars(_ATTRIBUTES), name)
+    geometry = r_shapes.geometry_in(table)
+    if geometry is None or len(geometry) != n_nodes:
+        return graph
+    return with_shapes(graph, name, partial(r_shapes.as_plain, geometry))
 
 
 def neighbours_in(table: RValue) -> RValue | None:
@@ -68,21 +72,6 @@ def _names_of(neighbours: RValue) -> list[Hashable] | None:
     names: list[Hashable] = list(neighbours.texts_in("names"))
     are_ids = all(names) and len(set(names)) == len(neighbours)
     return names if are_ids and names != [str(i + 1) for i in range(len(names))] else None
-
-
-def ids_among(columns: Mapping[str, Callable[[], list[Any]]]) -> list[Hashable] | None:
-    """The first column headed as ids are that tells the rows apart; a GEOID before others."""
-    headed = sorted(
-        filter(ids.ID_NAME.fullmatch, columns), key=lambda name: "geo" not in name.lower()
-    )
-    for heading in headed:
-        values = columns[heading]()
-        if None not in values and len(set(values)) == len(values):
-            return [
-                int(each) if isinstance(each, float) and each.is_integer() else each
-                for each in values
-            ]
-    return None
 
 
 def _require_mutual(lists: list[list[int]], name: str) -> None:

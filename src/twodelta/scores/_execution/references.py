@@ -146,14 +146,16 @@ class OwnUnits:
         source = self._given.shapes
         if source is None:
             source = next(filter(has_shapes, [self._given.graph, self._given.plan]), None)
-        if source is None and theirs is not None:
+        shapes = self.graph.shapes
+        if source is not None:
+            shapes = given_shapes(source, self._settings, self._crs)
+        if shapes is None and theirs is not None:
             raise OptionError(
                 "It has no shapes.",
                 remedy="Its scores.Reference can bring shapes. Give `reference_shapes=`.",
             )
-        if source is None:
+        if shapes is None:
             return None
-        shapes = given_shapes(source, self._settings, self._crs)
         return measurable(shapes, self._crs if theirs is None else theirs.frame.crs)
 
 
