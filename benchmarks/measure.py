@@ -47,14 +47,16 @@ def installed(package: str) -> bool:
     return True
 
 
-def best_times(*jobs: Callable[[], object], rounds: int = 3) -> list[float]:
+def best_times(
+    *jobs: Callable[[], object], rounds: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """Each job's best time in seconds. The jobs take turns, so that noise falls on all alike."""
     best = [float("inf")] * len(jobs)
     for _ in range(rounds):
         for i, job in enumerate(jobs):
-            start = time.perf_counter()
+            start = clock()
             job()
-            best[i] = min(best[i], time.perf_counter() - start)
+            best[i] = min(best[i], clock() - start)
     return best
 
 

@@ -1,8 +1,11 @@
-"""The scores of shape, beside gerrytools and on one core; and the time to draw a map."""
+"""The scores of shape, beside gerrytools and on one core; the time to draw a map; and the time
+to make a graph, beside GerryChain."""
 
 import tempfile
+import time
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +72,21 @@ def compare(workload, peer, folder: Path, quick: bool) -> Iterator[Result]:
     [boxes] = best_times(lambda: twodelta.score(workload.path, chosen, graph=graph, shapes=frame))
     yield Result(workload.name, "bounding box and length-to-width", "s", boxes)
     yield from maps(workload, graph, folder / "map.png")
+    if installed("gerrychain"):
+        yield from graphs(workload, frame, folder / "tidy.shp", quick)
+
+
+def graphs(workload, frame, path: Path, quick: bool) -> Iterator[Result]:
+    import gerrychain
+
+    frame.to_file(path)
+    for name, source, theirs in [
+        ("graph from a GeoDataFrame", frame, partial(gerrychain.Graph.from_geodataframe, frame)),
+        ("graph from a shapefile", path, partial(gerrychain.Graph.from_file, str(path))),
+    ]:
+        jobs = partial(twodelta.Graph.load, source), theirs
+        fast, slow = best_times(*jobs, rounds=1 if quick else 3, clock=time.process_time)
+        yield Result(workload.name, name, "s", fast, slow, "GerryChain")
 
 
 def maps(workload, graph: twodelta.Graph, picture: Path) -> Iterator[Result]:
