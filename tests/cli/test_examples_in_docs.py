@@ -133,8 +133,12 @@ def test_the_readme_draws_its_picture(run_page):
 
 
 def test_the_tutorial_makes_the_same_report_as_its_script(run_page, tutorial_files):
-    require("geopandas")
+    import parcels
+
+    columns = {"TOTPOP": 100, "D": np.arange(36), "R": 18, "CD": np.arange(36) // 12 + 1}
+    parcels.frame_of(parcels.squares(6, 6), **columns).to_file("precincts.shp")
     run_page("tutorial", {"steps = 5000": "steps = 50", "burn_in = 500": "burn_in = 5"})
+    assert twodelta.load("state.bendl").shape == (50, 36)
     assert pictures_made() == pictures_shown_by("tutorial")
     charts = sorted(path.name for path in tutorial_files.glob("*.png"))
     assert charts == [name for name in pictures_made() if name != "packed.png"]
