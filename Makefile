@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 SOURCES = pyproject.toml setup.py twodelta_core.pyx \
 	$(shell find src -name '*.py*' -not -name '*.pyc' -o -name '*.pxd' -o -name '*.h')
 
-.PHONY: demo test test-windows test-arm docs lint benchmark fuzz sanitize
+.PHONY: demo test test-interrupts test-windows test-arm docs lint benchmark fuzz sanitize
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -29,6 +29,9 @@ demo: $(VENV)/with-gerrychain+plot+shapes
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-interrupts:
+	TWODELTA_EVERY_LINE=1 $(MAKE) test ARGS="tests/store/test_interrupts_everywhere.py $(ARGS)"
 
 # For a build for another platform, which needs no wheel for this one.
 $(VENV)/build-tools: pyproject.toml | $(BIN)/python

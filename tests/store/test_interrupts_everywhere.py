@@ -1,4 +1,7 @@
-"""An interrupt at every line of some short jobs, and what each leaves behind."""
+"""An interrupt at any line of some short jobs, and what each leaves behind.
+
+A seeded sample of the lines is tried. `make test-interrupts` tries every one.
+"""
 
 import os
 import random
@@ -28,6 +31,7 @@ KINDS = {
     "tda": ("a.tda", {"graph": GRAPH, "metadata": "kept"}),
 }
 INTERRUPTS = KeyboardInterrupt, SystemExit, TimeoutError, interrupting.AlarmError
+MOST_LINES = sys.maxsize if os.environ.get("TWODELTA_EVERY_LINE") else 110  # of each job
 DROPPED = []  # Python drops an exception that comes as it collects an unfinished generator
 
 
@@ -241,9 +245,8 @@ def interrupt_everywhere(job, make_interrupt, files=""):
         job.prepare()
         lines = interrupting.lines_of(job.run)
     assert len(set(lines)) > 10
-    for step in interrupting.moments_in(lines, rng):
-        if not lines[step][0].endswith(files):
-            continue
+    steps = [step for step in interrupting.moments_in(lines, rng) if lines[step][0].endswith(files)]
+    for step in sorted(rng.sample(steps, min(len(steps), MOST_LINES))):
         job.prepare()
         DROPPED.clear()
         (interrupt, expected), caught = make_interrupt(rng), None
