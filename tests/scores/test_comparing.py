@@ -99,7 +99,9 @@ def test_plans_that_tie_but_for_rounding_are_equal():
     assert tiny.compare("x")["map"].below == 2
 
 
-IN_BASE_128 = {"x": scores.OfPlans(lambda plans: 128 * plans[:, 0] + plans[:, 1])}
+def table_to_fill(lengths, **options):
+    """Trials write their values into one table, since scoring each would take half the time."""
+    return series(*(np.zeros(length, int) for length in lengths), **options)
 
 
 def chains_of(rng, n_runs, length, memory):
@@ -119,17 +121,16 @@ def test_the_interval_covers_the_truth_and_is_no_wider_than_it_needs(memory, til
     """Weights of exp(tilt * x) make the chain's law a normal one whose mean is `tilt`."""
     n_trials, length, truths = 200, 2000, [0.1, 10, 50, 99]
     marks = {str(truth): tilt + NormalDist().inv_cdf(truth / 100) for truth in truths}
-    references = {name: divmod(round(1000 * (10 + value)), 128) for name, value in marks.items()}
+    # Values are in thousandths, and from -10.
+    references = {name: [round(1000 * (10 + value))] for name, value in marks.items()}
+    weights = np.ones(2 * length) if tilt else False
+    table = table_to_fill([length] * 2, references=references, weights=weights)
     found = {name: [] for name in marks}
     chains = chains_of(np.random.default_rng(1), 2 * n_trials, length, memory)
-    for values in chains.reshape(n_trials, 2, length):
-        # Each value, in thousandths and from -10, is a plan of two nodes.
-        runs = [
-            np.column_stack(np.divmod(np.rint(1000 * (10 + run)).astype(int), 128))
-            for run in values
-        ]
-        weights = np.exp(tilt * values.ravel()) if tilt else False
-        table = twodelta.score(runs, IN_BASE_128, references=references, weights=weights)
+    for values in chains.reshape(n_trials, 2 * length):
+        table["x"][:] = np.rint(1000 * (10 + values))
+        if tilt:
+            table.weights[:] = np.exp(tilt * values)
         for name, each in table.compare("x").items():
             found[name].append([each.percentile, *each.interval])
     for truth in truths:
@@ -230,9 +231,10 @@ def test_many_runs_that_agree_are_as_sure_as_one_long_one():
 def coverage_of_the_median(draw_run, lengths):
     """Over 300 tables of runs whose values are as likely to be negative as positive."""
     rng, n_covered = np.random.default_rng(2), 0
+    table = table_to_fill(lengths, references={"map": [1]})
     for _ in range(300):
-        runs = [2 * (draw_run(rng, length) > 0) for length in lengths]
-        low, high = series(*runs, references={"map": [1]}).compare("x")["map"].interval
+        table["x"][:] = np.concatenate([2 * (draw_run(rng, length) > 0) for length in lengths])
+        low, high = table.compare("x")["map"].interval
         n_covered += low <= 50 <= high
     return n_covered / 300
 
