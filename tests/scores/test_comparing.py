@@ -81,9 +81,8 @@ def test_the_counts_are_of_samples_and_the_percentile_is_of_weight():
     top = table.compare("x")["top"]
     assert (top.above, top.percentile, top.interval[1]) == (0, 100, 100)
     row = table.comparisons()["x: map"]
-    assert row == {"value": 2, "below": 1, "equal": 2, "above": 2, "percentile": 50} | dict(
-        zip(["95% low", "95% high"], found.interval, strict=True)
-    )
+    ends = dict(zip(["95% low", "95% high"], found.interval, strict=True))
+    assert row == dict(value=2, median=2, below=1, equal=2, above=2, percentile=50, **ends)
 
 
 def test_plans_that_tie_but_for_rounding_are_equal():

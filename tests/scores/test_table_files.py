@@ -242,13 +242,13 @@ def test_a_summary_as_markdown_renders_as_the_text_that_it_has(summary):
     cells = [each.children for each in markdown.parse(summary.to_markdown()) if each.children]
     assert {part.type for cell in cells for part in cell} == {"text"}
     texts = ["".join(part.content for part in cell) for cell in cells]
-    assert texts[:3] == ["Score", "value", "below"]
-    assert texts[16:19] == [f"{NASTY}: {NASTY}".replace("\n", " "), "-0.6667", "1"]
+    assert texts[:3] == ["Score", "value", "median"]
+    assert texts[18:22] == [f"{NASTY}: {NASTY}".replace("\n", " "), "-0.6667", "-0.6667", "1"]
 
 
 def test_a_summary_as_latex_escapes_its_text(summary):
     lines = summary.to_latex().splitlines()
-    assert (lines[0], lines[-1]) == (r"\begin{tabular}{lrrrrrrr}", r"\end{tabular}")
+    assert (lines[0], lines[-1]) == (r"\begin{tabular}{lrrrrrrrr}", r"\end{tabular}")
     assert lines[2].split()[-3:] == [r"95\%", "high", r"\\"]
     assert lines[4].startswith(
         r"x: ={[}a](b) {*}c{*} \textless{}i\textgreater{}\textbar{}\textbackslash{}x\{\}\_50\%\$\&"

@@ -61,7 +61,10 @@ class Analysed(ABC):
 
     @advising_own_options
     def comparisons(self, *names: str, confidence: float = 0.95) -> ScoreSummary:
-        """Return what `compare` gives for these scores, or for all, as a `ScoreSummary`."""
+        """Return what `compare` gives for these scores, or for all, as a `ScoreSummary`.
+
+        Beside each reference's "value" is the samples' weighted "median".
+        """
         return listing.list_comparisons(self._analysis(), names, confidence)
 
     def summary(

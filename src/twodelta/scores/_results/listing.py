@@ -64,10 +64,11 @@ def list_statistics(
     figures = analysis.run(_describe(found, quantiles) for *_, found in shown)
     diagnostics = {} if rows is None else _diagnostics_of(rows)
     places = {
-        name: {key: _places(each) for key, each in analysis.standings(name).items()}
+        name: {key: _places(blank, each) for key, each in analysis.standings(name).items()}
         for name in blank.values
     }
     for (name, title, place, _), row in zip(shown, figures, strict=True):
+        row |= {what: _as_value(blank, name, row[what]) for what in quantiles}
         row |= {what: _as_float(each[place]) for what, each in diagnostics.get(name, {}).items()}
         for key, place_at in places[name].items():
             row |= {f"{key} {what}": each for what, each in place_at(place).items()}
@@ -87,6 +88,12 @@ def _as_float(value: Any) -> float:
     return math.nan if np.isnan(value) else float(value)
 
 
+def _as_value(blank: ScoreData, name: str, value: Any) -> float:
+    """One of the score `name`. A boolean's is a bool, unless it is a quantile between the two."""
+    is_boolean = blank.score(name).dtype.kind == "b" and value in (0, 1)
+    return bool(value) if is_boolean else _as_float(value)
+
+
 def _diagnostics_of(rows: ScoreData) -> dict[str, dict[str, Any]]:
     diagnostics, found = ChainDiagnostics(rows), {}
     for name in rows.values:
@@ -97,7 +104,7 @@ def _diagnostics_of(rows: ScoreData) -> dict[str, dict[str, Any]]:
     return found
 
 
-def _places(standing: ReferenceStanding) -> Callable[[Place], dict[str, Any]]:
+def _places(blank: ScoreData, standing: ReferenceStanding) -> Callable[[Place], dict[str, Any]]:
     """Gives a reference's part of the row with some index."""
     values, percentiles, notes = standing.value, standing.percentile, standing.notes
 
@@ -105,8 +112,11 @@ def _places(standing: ReferenceStanding) -> Callable[[Place], dict[str, Any]]:
         if index and index[-1] >= values.shape[-1]:  # a sample has more districts
             note = NO_PERCENTILE + (standing.why_unlike or "it has no value")
             return {"value": math.nan, "percentile": math.nan, "note": note}
-        value, percentile = _as_float(values[index]), _as_float(percentiles[index])
-        return {"value": value, "percentile": percentile, "note": str(notes[index])}
+        return {
+            "value": _as_value(blank, standing.view.name, values[index]),
+            "percentile": _as_float(percentiles[index]),
+            "note": str(notes[index]),
+        }
 
     return place_at
 
@@ -130,11 +140,11 @@ def list_comparisons(analysis: Analysis, names: Sequence[str], confidence: float
     if not all(isinstance(name, str) for name in names):
         raise TypeError("Give the scores' names one by one: comparisons('gap', 'seats').")
     compared = analysis.compare(names or list(analysis.blank.values), confidence)
+    blank, medians = analysis.blank, _medians(analysis, compared)
     level, summary = f"{100 * confidence:g}%", ScoreSummary()
     for name, by_reference in compared.items():
         for reference, found in by_reference.items():
             columns = {
-                "value": found.value,
                 "below": found.below,
                 "equal": found.equal,
                 "above": found.above,
@@ -144,14 +154,24 @@ def list_comparisons(analysis: Analysis, names: Sequence[str], confidence: float
                 "missing": found.missing,
                 "note": found.note,
             }
-            for title, index in _titles(analysis.blank, name, np.shape(found.value)):
+            for title, index in _titles(blank, name, np.shape(found.value)):
                 row = {key: np.asarray(values)[index].item() for key, values in columns.items()}
-                summary[f"{title}: {reference}"] = row | {
-                    key: _as_float(each)
-                    for key, each in row.items()
-                    if key == "value" or each != each
+                summary[f"{title}: {reference}"] = {
+                    "value": _as_value(blank, name, np.asarray(found.value)[index]),
+                    # The reference may have more districts than any sample.
+                    "median": _as_value(blank, name, medians.get((name, index), math.nan)),
+                    **{key: each if each == each else math.nan for key, each in row.items()},
                 }
     return _without_blank(summary, ["missing", "note"])
+
+
+def _medians(analysis: Analysis, names: Iterable[str]) -> dict[tuple[str, Place], float]:
+    steps = {
+        (name, place): found.quantiles([0.5])
+        for name in names
+        for place, found in analysis.distributions(Ranked(name)).items()
+    }
+    return {key: each[0] for key, each in zip(steps, analysis.run(steps.values()), strict=True)}
 
 
 def describe_standing(analysis: Analysis, name: str, reference: str) -> str:
@@ -161,7 +181,8 @@ def describe_standing(analysis: Analysis, name: str, reference: str) -> str:
     found = analysis.standings(name)[reference]
     pairs = zip(found.value.ravel().tolist(), found.percentile.ravel().tolist(), strict=True)
     text = ", ".join(
-        short(value) + ("" if math.isnan(rank) else f" (percentile {short_percentile(rank)})")
+        short(_as_value(analysis.blank, name, value))
+        + ("" if math.isnan(rank) else f" (percentile {short_percentile(rank)})")
         for value, rank in pairs
     )
     if found.is_by_rank:

@@ -23,7 +23,7 @@ _SIDE_FILES = ".shp", ".shx", ".dbf", ".prj", ".cpg"
 _FIGURE = re.compile(rb"\x89PNG\r\n|%PDF-|(<\?xml[^>]*>\s*)?<(!DOCTYPE )?svg\b")
 # With no rows, a summary has no statistics either.
 _SUMMARY = re.compile(
-    rb"score(\n|,samples,mean,|,value,below,)|\| Score +\||\\begin\{tabular\}\{lr*\}\n"
+    rb"score(\n|,samples,mean,|,value,(median|below),)|\| Score +\||\\begin\{tabular\}\{lr*\}\n"
 )
 _LONG_FORM = re.compile("reference,(run,)?sample,district,")
 _NUMBER = re.compile(r"True|False|nan|-?inf|[-+.\de]+")

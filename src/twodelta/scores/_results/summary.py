@@ -87,15 +87,20 @@ class ScoreSummary(dict[str, dict[str, Any]]):
         return _written("\n".join(lines) + "\n", path)
 
     def to_csv(self, path: PathOrFile | None = None) -> str:
-        """Return CSV, with every digit of the numbers."""
+        """Return CSV, with every digit of the numbers. Yes is 1.0, and no is 0.0."""
         return _written(as_csv(columns_of(self)), path)
 
 
 def columns_of(summary: ScoreSummary) -> dict[str, Values]:
     rows = list(summary.values())
     statistics = rows[0] if rows else ()
-    columns = {name: np.array([row[name] for row in rows]) for name in statistics}
+    columns = {name: np.array([_as_data(row[name]) for row in rows]) for name in statistics}
     return {"score": np.array(list(summary), str), **columns}
+
+
+def _as_data(cell: Any) -> Any:
+    """A program that reads a column of values gets floats, whichever scores are among them."""
+    return float(cell) if isinstance(cell, bool) else cell
 
 
 def _written(text: str, path: PathOrFile | None) -> str:
@@ -129,6 +134,8 @@ def _cell(statistic: str, value: float) -> str:
 
 
 def short(value: float) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
