@@ -15,6 +15,7 @@ from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._frames.steps import MoveBatch, Step, moves_of, steps_of
 from twodelta._io import PathOrFile
+from twodelta._io.notebook import html_facts
 from twodelta._matching.labels import references_in
 from twodelta._matching.selection import Selection
 from twodelta._migrations import keep_old_names, require_known_version
@@ -80,6 +81,20 @@ class Reader(HasStore):
 
     def __repr__(self) -> str:
         return f"<twodelta.Reader of {self._store.name!r}>"
+
+    def _repr_html_(self) -> str | None:
+        """Only what opening the file has told, since even its first plan may take a pass."""
+        store = self._store
+        n_samples, n_bytes = store.contents.n_samples, store.location.size
+        facts = [
+            ("Container", self.container),
+            ("Samples", "not stated" if n_samples is None else f"{n_samples:,}"),
+            ("Bytes", "" if n_bytes is None else f"{n_bytes:,}"),
+            ("Stores", ", ".join(sorted(store.annotations.kinds() - {"columns"}))),
+            ("Columns", ", ".join(store.annotations.columns)),
+            ("Finalized", "" if store.contents.is_finalized else "no"),
+        ]
+        return html_facts(f"{'Closed reader' if self.closed else 'Reader'} of {store.name}", facts)
 
     @property
     def closed(self) -> bool:
@@ -270,6 +285,9 @@ class _ReaderOfChangedFile(Reader):
 
     def __repr__(self) -> str:
         return f"<twodelta.Reader of {self._path!r}, which has changed>"
+
+    def _repr_html_(self) -> None:
+        """So a notebook shows the repr."""
 
     def close(self) -> None:
         pass

@@ -16,6 +16,7 @@ from twodelta._frames.batches import Batch, expanded
 from twodelta._frames.memory import Labels
 from twodelta._io import PathOrFile
 from twodelta._io.location import Location, seekable
+from twodelta._io.notebook import html_facts
 from twodelta._io.progress import progress_bar
 from twodelta._matching.selection import Select, Selection
 from twodelta._runtime.options import advising_own_options
@@ -54,6 +55,21 @@ class Summary:
     checksummed: bool
     assets: tuple[str, ...]
     sha256: str | None = None
+
+    def _repr_html_(self) -> str:
+        facts = [
+            ("Container", self.container),
+            ("Stream", "" if self.stream == self.container else self.stream),
+            ("Variant", self.variant),
+            ("Samples", f"{self.n_samples:,}"),
+            ("Nodes", f"{self.n_nodes:,}"),
+            ("Frames", f"{self.n_frames:,}" if self.variant else ""),
+            ("Snapshots", f"{self.n_snapshots:,}" if self.variant else ""),
+            ("Checksummed", "yes" if self.checksummed else "no"),
+            ("Assets", ", ".join(self.assets)),
+            ("SHA-256", self.sha256 or ""),
+        ]
+        return html_facts("Verified", facts)
 
 
 @advising_own_options

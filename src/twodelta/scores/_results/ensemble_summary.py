@@ -5,6 +5,7 @@ from typing import NoReturn
 from twodelta.scores._results.analysed import Analysed
 from twodelta.scores._results.analysis import Analysis
 from twodelta.scores._results.data import ScoreData
+from twodelta.scores._results.overview import describe_size, overview_of
 from twodelta.scores._results.passes.keeping import gathered, require_room
 from twodelta.scores._results.table import Table
 
@@ -24,11 +25,11 @@ class EnsembleSummary(Analysed):
         self.references = {name: Table(each) for name, each in _analysis.references.items()}
 
     def __repr__(self) -> str:
-        kind = "weighted samples" if self._found.has_weights else "samples"
-        return (
-            f"<twodelta.scores.EnsembleSummary of {list(self._data.values)}: "
-            f"{self.n_samples:,} {kind}, {len(self.districts):,} districts>"
-        )
+        size = describe_size(self._data, self.n_samples)
+        return f"<twodelta.scores.EnsembleSummary of {list(self._data.values)}: {size}>"
+
+    def _repr_html_(self) -> str:
+        return overview_of("Summary", self._data, self.n_samples, self._found.references)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from twodelta._io import PathOrFile
+from twodelta._io.notebook import html_table, one_line
 from twodelta._io.replace import write_whole
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.replacing import require_summary
@@ -60,6 +61,10 @@ class ScoreSummary(dict[str, dict[str, Any]]):
     def __repr__(self) -> str:
         lines = ["  ".join(row).rstrip() for row in _aligned(self._cells())]
         return "\n".join(lines + self._footnotes())
+
+    def _repr_html_(self) -> str:
+        header, *rows = self._cells()
+        return html_table(rows, header=header, notes=self._footnotes(), align="right")
 
     def to_markdown(self, path: PathOrFile | None = None) -> str:
         """Return a table with pipes, as GitHub and Pandoc read it. The numbers are rounded."""
@@ -115,16 +120,12 @@ def _aligned(table: list[list[str]]) -> list[list[str]]:
     return [[name.ljust(name_width), *map(str.rjust, cells, widths)] for name, *cells in table]
 
 
-def _one_line(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text)
-
-
 def _as_markdown(text: str) -> str:
-    return html.escape(_MARKDOWN_MARKS.sub(r"\\\g<0>", _one_line(text)), quote=False)
+    return html.escape(_MARKDOWN_MARKS.sub(r"\\\g<0>", one_line(text)), quote=False)
 
 
 def _as_latex(text: str) -> str:
-    escaped = "".join(_LATEX.get(each, each) for each in _one_line(text))
+    escaped = "".join(_LATEX.get(each, each) for each in one_line(text))
     return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would make a dash
 
 

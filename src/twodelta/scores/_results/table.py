@@ -25,6 +25,7 @@ from twodelta.scores._results.joining import scan_of_tables
 from twodelta.scores._results.layout import ScoreLayout, weight_column
 from twodelta.scores._results.migrating import counted_within_runs, with_units_noted
 from twodelta.scores._results.origin import Origin
+from twodelta.scores._results.overview import describe_size, overview_of
 from twodelta.scores._results.passes.keeping import gathered, require_room
 from twodelta.scores._results.passes.scan import Scan, rows_per_batch
 from twodelta.scores._results.saving import ColumnSaver
@@ -99,11 +100,11 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
     __eq__ = object.__eq__  # Mapping's cannot compare arrays
 
     def __repr__(self) -> str:
-        return (
-            f"<twodelta.scores.Table of {list(self)}: {self.n_samples:,} "
-            f"{'samples' if self.weights is None else 'weighted samples'}, "
-            f"{len(self.districts):,} districts>"
-        )
+        size = describe_size(self._data, self.n_samples)
+        return f"<twodelta.scores.Table of {list(self)}: {size}>"
+
+    def _repr_html_(self) -> str:
+        return overview_of("Table", self._data, self.n_samples, references_of(self))
 
     # What the rows and columns are
 
