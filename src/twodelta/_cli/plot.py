@@ -9,12 +9,11 @@ from typing import IO, Any
 
 import click
 
-from twodelta._cli import arguments
-from twodelta._cli.score import CHOOSING, client_for, refuse_inputs, scoring_options, to_scan
+from twodelta._cli import arguments, maps
+from twodelta._cli.score import client_for, refuse_inputs, scoring_options, to_scan
 from twodelta._cli.score_syntax import EPILOG
-from twodelta._ensemble.on_map import plan_on_map
 from twodelta._io.replace import write_whole
-from twodelta.scores import EnsembleSummary, co_occurrence, count_moves
+from twodelta.scores import EnsembleSummary
 from twodelta.scores._execution.summarizing import summary_of
 from twodelta.scores._results.replacing import require_figure
 from twodelta.scores._results.reports import are_saved_tables
@@ -22,9 +21,6 @@ from twodelta.scores._results.reports import are_saved_tables
 _KINDS = "histogram", "boxes", "violins", "trace", "scatter", "seats-votes", "map"
 _OF_EVERY_KIND = "title", "xlabel", "ylabel", "labels", "colors", "size", "dpi"
 _OF_SOME_KINDS = "bins", "ranks", "by_rank", "names", "band", "votes"
-_ONLY_FOR_MAPS = "sample", "has_labels", "counties", "shade", "cmap", "vmin", "vmax"
-_OF_EVERY_MAP = *arguments.READING, "counties", "crs", "title", "size", "dpi"
-_OF_SCALES = "cmap", "vmin", "vmax"
 
 
 def _pair_of(number: type, example: str) -> Callable[[str], tuple[Any, Any]]:
@@ -79,17 +75,7 @@ def _parse_colors(texts: tuple[str, ...]) -> object:
 @click.option("--names", is_flag=True, default=None, help="Show the districts' names.")
 @click.option("--band", type=float, metavar="SHARE", help="Of seats-votes. Default: 0.9.")
 @click.option("--votes", type=_pair_of(float, "0.4-0.6"), metavar="FROM-TO", help="Of seats-votes.")
-@arguments.sample_option
-@click.option("--labels", "has_labels", is_flag=True, help="Name each district on a map.")
-@click.option("--counties", metavar="COLUMN", help="Draw lines between these regions.")
-@click.option(
-    "--shade",
-    metavar="COLUMN|moves|with:ID",
-    help="Shade a map's nodes by a column, their moves, or their share of samples with a node.",
-)
-@click.option("--cmap", metavar="NAME", help="A matplotlib colour map for --shade.")
-@click.option("--vmin", type=float, metavar="N", help="The value at its low end.")
-@click.option("--vmax", type=float, metavar="N", help="The value at its high end.")
+@maps.map_options
 @arguments.force_option
 def plot(kind: str, output: str, overlay: bool | None, force: bool, **options: Any) -> None:
     """Draw a score of some runs, or of saved .parquet tables, with the reference plans marked.
@@ -112,7 +98,7 @@ def plot(kind: str, output: str, overlay: bool | None, force: bool, **options: A
     def draw(file: IO[bytes]) -> None:
         ax = new_axes()
         if kind == "map":
-            _draw_map(ax, options)
+            maps.draw_map(ax, options)
         else:
             with client_for(options) as client:
                 _draw_chart(ax, kind, overlay, options, client)
@@ -128,7 +114,7 @@ def _draw_chart(
 
     function = getattr(plots, kind.replace("-", "_"))
     not_taken = _OF_SOME_KINDS - inspect.signature(function).parameters.keys()
-    arguments.refuse_given({*_ONLY_FOR_MAPS, *not_taken}, kind)
+    arguments.refuse_given({*maps.ONLY_FOR_MAPS, *not_taken}, kind)
     style = arguments.among(options, *_OF_EVERY_KIND, *_OF_SOME_KINDS)
     n_scores = 2 if kind == "scatter" else 1
     how_many = f"A {kind} shows two scores." if n_scores == 2 else "A picture shows one score."
@@ -158,58 +144,3 @@ def _ensembles(sources: Sequence[str], overlay: bool | None) -> dict[str, Sequen
     if len(set(names)) < len(names):
         names = list(sources)
     return {name: [source] for name, source in zip(names, sources, strict=True)}
-
-
-def _draw_map(ax: Any, options: dict[str, Any]) -> None:
-    from twodelta import plots
-
-    shade = options["shade"]
-    suitable = {*_OF_EVERY_MAP, "sources", "references", "sample", "shapes", "labels"}
-    suitable |= {"has_labels", "colors"} if shade is None else {"shade", *_OF_SCALES}
-    if shade is not None and shade.startswith("with:"):
-        suitable |= {*CHOOSING}
-    kind = "a map of a plan" if shade is None else "a shaded map"
-    arguments.refuse_given(options.keys() - suitable, kind)
-    if len(options["sources"]) > 1 or len(options["references"]) > 1:
-        raise click.UsageError("A map shows one source, and one sample or reference of it.")
-    [source], reference = options["sources"], next(iter(options["references"]), None)
-    if shade is not None:
-        _draw_shaded(ax, source, reference, options)
-        return
-    plots.plan_map(
-        arguments.source_of(source),
-        ax=ax,
-        reference=reference,
-        labels=options["labels"] or options["has_labels"],
-        **arguments.among(options, *_OF_EVERY_MAP, "shapes", "sample", "colors"),
-    )
-
-
-def _draw_shaded(ax: Any, source: str, reference: str | None, options: dict[str, Any]) -> None:
-    from twodelta import plots
-
-    shade, sample = options["shade"], options["sample"]
-    if source == "-":
-        raise click.UsageError("--shade reads the source twice, so not a pipe.")
-    if options["labels"].keys() - {shade}:
-        raise click.UsageError(f"Name a shaded map's colour bar as in --label '{shade}=TEXT'.")
-    shapes, reading = options["shapes"], arguments.among(options, *arguments.READING)
-    mapped = plan_on_map(
-        source, shapes, arguments.reading_of(options), options["crs"], sample, reference
-    )
-    values, label = shade, shade
-    if not mapped.map.has_column(shade):
-        if shade == "moves":
-            values, label = count_moves(source, **reading), "Moves"
-        elif shade.startswith("with:"):
-            node = shade.removeprefix("with:")
-            values = co_occurrence(source, [node], **arguments.among(options, *CHOOSING), **reading)
-            label = f"Share of samples with {node}"
-    plots.node_map(
-        values,
-        mapped.map,
-        ax=ax,
-        plan=None if sample is None and reference is None else mapped,
-        label=options["labels"].get(shade, label),
-        **arguments.among(options, *_OF_EVERY_MAP, *_OF_SCALES),
-    )
