@@ -88,9 +88,33 @@ def test_shaded_maps(run, shade, label):
 
 
 @pytest.mark.parametrize(
+    ("arguments", "texts"),
+    [
+        ("--zoom 2 -s People=tally:pop", ["District 2", "People"]),
+        ("--zoom pop=1/8 --shade moves", ["pop 1, 8", "Moves"]),
+        ("--zoom 502500,4000500,503500,4001500 --shade pop --label pop=People", ["People"]),
+        ("-s vote-share:pop,pop --vmax 0.7 --cmap RdBu", ["30%", "pop two-party share"]),
+    ],
+)
+def test_zooming_and_shading_by_a_score(run, arguments, texts):
+    done = run("plot", "map", "run.bendl", *arguments.split(), "-o", "map.svg")
+    assert (done.status, done.err) == (0, "")
+    drawn = set(re.findall("<!-- (.*) -->", Path("map.svg").read_text()))
+    assert drawn >= set(texts)
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("plot map run.bendl -s reock -o a.png", "--score does not apply"),
+        ("plot map run.bendl -s reock --shade pop -o a.png", "--score does not apply"),
+        ("plot map run.bendl -s reock --color red -o a.png", "--color does not apply"),
+        ("plot map run.bendl -s reock -s area -o a.png", "shows one score"),
+        ("plot map run.bendl -s cut-edges -o a.png", "a score of the whole plan"),
+        ("plot map run.bendl --zoom 1,2,3 -o a.png", "as WEST,SOUTH,EAST,NORTH"),
+        ("plot map run.bendl --zoom -81,36,-80,37 -o a.png", "No shape lies in the box"),
+        ("plot map run.bendl --zoom Kent -o a.png", "as in --zoom COUNTY=59"),
+        ("plot map run.bendl --zoom 1 --shade pop -o a.png", "no plan. Give --sample."),
+        ("plot boxes run.bendl -s reock --zoom 1 -o a.png", "--zoom does not apply"),
         ("plot map run.bendl --cmap Reds -o a.png", "--cmap does not apply"),
         ("plot boxes run.bendl -s reock --sample 1 -o a.png", "--sample does not apply"),
         ("plot map run.bendl run.bendl -o a.png", "one source"),

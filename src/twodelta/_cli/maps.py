@@ -6,23 +6,44 @@ import click
 
 from twodelta._cli import arguments
 from twodelta._cli.score import CHOOSING
+from twodelta._cli.score_syntax import parse_score
 from twodelta._ensemble.on_map import plan_on_map
 from twodelta.scores import co_occurrence, count_moves
 
-ONLY_FOR_MAPS = "sample", "has_labels", "counties", "shade", "cmap", "vmin", "vmax"
-_OF_EVERY_MAP = *arguments.READING, "counties", "crs", "title", "size", "dpi"
+ONLY_FOR_MAPS = "sample", "has_labels", "counties", "zoom", "shade", "cmap", "vmin", "vmax"
+_OF_EVERY_MAP = *arguments.READING, "counties", "zoom", "crs", "title", "size", "dpi"
 _OF_SCALES = "cmap", "vmin", "vmax"
+
+
+def _parse_zoom(text: str) -> object:
+    column, has_column, regions = text.partition("=")
+    if has_column:
+        return {column: regions.split("/")}
+    if "," not in text:
+        return text
+    try:
+        west, south, east, north = map(float, text.split(","))
+    except ValueError:
+        raise click.BadParameter(f"write the box {text!r} as WEST,SOUTH,EAST,NORTH.") from None
+    return west, south, east, north
+
 
 map_options = arguments.together(
     arguments.sample_option,
     click.option("--labels", "has_labels", is_flag=True, help="Name each district on a map."),
     click.option("--counties", metavar="COLUMN", help="Draw lines between these regions."),
     click.option(
+        "--zoom",
+        metavar="DISTRICT|COLUMN=REGION|W,S,E,N",
+        callback=arguments.parsed_by(_parse_zoom),
+        help="The part of a map to show. A box is in the shapes' own coordinates.",
+    ),
+    click.option(
         "--shade",
         metavar="COLUMN|moves|with:ID",
         help="Shade a map's nodes by a column, their moves, or their share of samples with a node.",
     ),
-    click.option("--cmap", metavar="NAME", help="A matplotlib colour map for --shade."),
+    click.option("--cmap", metavar="NAME", help="A matplotlib colour map for a shaded map."),
     click.option("--vmin", type=float, metavar="N", help="The value at its low end."),
     click.option("--vmax", type=float, metavar="N", help="The value at its high end."),
 )
@@ -33,10 +54,15 @@ def draw_map(ax: Any, options: dict[str, Any]) -> None:
 
     shade = options["shade"]
     suitable = {*_OF_EVERY_MAP, "sources", "references", "sample", "shapes", "labels"}
-    suitable |= {"has_labels", "colors"} if shade is None else {"shade", *_OF_SCALES}
-    if shade is not None and shade.startswith("with:"):
-        suitable |= {*CHOOSING}
-    kind = "a map of a plan" if shade is None else "a shaded map"
+    if shade is not None:
+        kind = "a shaded map"
+        suitable |= {"shade", *_OF_SCALES, *(CHOOSING if shade.startswith("with:") else ())}
+    elif options["chosen"]:
+        kind = "a map of a score"
+        suitable |= {"has_labels", "chosen", "fill", *_OF_SCALES}
+    else:
+        kind = "a map of a plan"
+        suitable |= {"has_labels", "colors"}
     arguments.refuse_given(options.keys() - suitable, kind)
     if len(options["sources"]) > 1 or len(options["references"]) > 1:
         raise click.UsageError("A map shows one source, and one sample or reference of it.")
@@ -50,7 +76,20 @@ def draw_map(ax: Any, options: dict[str, Any]) -> None:
         reference=reference,
         labels=options["labels"] or options["has_labels"],
         **arguments.among(options, *_OF_EVERY_MAP, "shapes", "sample", "colors"),
+        **_shading_by_score(options),
     )
+
+
+def _shading_by_score(options: dict[str, Any]) -> dict[str, Any]:
+    if not options["chosen"]:
+        return {}
+    text, *others = options["chosen"]
+    if others:
+        raise click.UsageError("A map shows one score.")
+    name, score = parse_score(text)
+    is_named = "=" in text.partition(":")[0]
+    scale = arguments.among(options, "fill", *_OF_SCALES)
+    return {"score": score, "label": name if is_named else None, **scale}
 
 
 def _draw_shaded(ax: Any, source: str, reference: str | None, options: dict[str, Any]) -> None:

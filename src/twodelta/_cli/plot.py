@@ -84,7 +84,7 @@ def plot(kind: str, output: str, overlay: bool | None, force: bool, **options: A
     Violins take either, a scatter takes two, and seats-votes takes a vote-share. The score's NAME
     labels its axis, and a source's file name, less its suffix, is the name of an ensemble.
 
-    A map takes no score. It shows one --sample, or the reference that -r names.
+    A map shows one --sample, or the reference that -r names. A score of districts shades it.
     """
     from twodelta.plots._figures import format_of, new_axes, write_figure
 

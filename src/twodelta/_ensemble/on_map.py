@@ -4,7 +4,7 @@ import dataclasses
 import errno
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph, as_array
 from twodelta._matching.foreign import is_keyed_by_position, is_series
+from twodelta._matching.graph_columns import GraphColumns
 from twodelta._matching.indexes import holds_ids
 from twodelta._matching.labels import names_as_text, references_in
 from twodelta._matching.nodes import Nodes, match_nodes
@@ -49,6 +50,14 @@ class NodeMap:
         if name not in frame.columns:
             raise KeyError(f"There is no graph, and the shapes have no column {name!r}.")
         return self.graph_of_own(name)
+
+    def regions(
+        self, column: str, chosen: Collection[object] | None = None
+    ) -> tuple[NDArray[np.uint32], list[Any]]:
+        """As `GraphColumns.groups` gives them. A node may be in none."""
+        graph = self.graph_with(column)
+        fill = {column: None} if column in graph.columns else {}
+        return GraphColumns(graph, fill).groups(column, chosen)
 
     def graph_of_own(self, name: str) -> DualGraph:
         """With just this column of the shapes' table."""

@@ -11,9 +11,10 @@ from twodelta._graph.ids import as_text
 from twodelta._io import PathLike
 from twodelta._matching.labels import names_as_text
 from twodelta._runtime.extras import needing
-from twodelta._runtime.options import advising_own_options
+from twodelta._runtime.options import advising_own_options, as_mapping
 from twodelta.errors import OptionError
 from twodelta.plots._figures import FigureOptions
+from twodelta.scores import Score
 
 with needing("plot", "twodelta.plots"):
     import matplotlib
@@ -28,7 +29,14 @@ def plan_map(
     *,
     labels: bool | Mapping[Any, str] | Sequence[str] = False,
     counties: str | None = None,
+    zoom: object = None,
     colors: Any = None,
+    score: Score | None = None,
+    fill: Mapping[str, object] | None = None,
+    label: str | None = None,
+    cmap: str | Colormap | None = None,
+    vmin: float | None = None,
+    vmax: float | None = None,
     sample: int | None = None,
     reference: object = None,
     crs: object = None,
@@ -55,7 +63,11 @@ def plan_map(
     - `labels`: True to write each district's name on it; or the text for each, as a dict by name or
       a list by label.
     - `counties`: a column of the graph or the shapes, whose regions get dashed lines.
+    - `zoom`: the part to show, beside an inset of the whole. It is a district; regions, as in
+      `{"COUNTY": "059"}`; or (west, south, east, north) in the shapes' own coordinates.
     - `colors`: a list to choose from, or a dict by district.
+    - `score`: a score of districts to shade them by, such as `scores.VoteShare("D", "R")`. With it,
+      `fill` is as for `twodelta.score`, and `label`, `cmap`, `vmin` and `vmax` as for `node_map`.
     - `crs`: the projection to draw in.
 
     See `twodelta.plots` for `ax`, `save`, `title`, `size` and `dpi`. The other options say how to
@@ -66,21 +78,35 @@ def plan_map(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
     from twodelta.plots import _canvas
+    from twodelta.plots._map_labels import write_labels
+    from twodelta.plots._map_shading import DistrictShading
+    from twodelta.plots._map_views import view_of
 
+    if score is None and any(each is not None for each in (fill, label, cmap, vmin, vmax)):
+        raise OptionError("fill, label, cmap, vmin and vmax are for a map that has a score.")
+    if score is not None and colors is not None:
+        raise OptionError("Give colors or a score to shade by, not both.")
+    _check_scale(cmap, vmin, vmax)
     mapped = plan_on_map(plan, shapes, reading, crs, sample, reference)
     flat = _canvas.flattened(mapped.map, crs)
+    view = view_of(zoom, mapped.map, flat, mapped)
     districts, texts = mapped.dissolved(flat), _texts(mapped, labels)
-    fills = _canvas.district_colours(mapped, districts, colors)
     borders = _canvas.county_lines(mapped.map, flat, counties)
 
-    ax = _canvas.axes_around(flat, figure)
-    _canvas.add_polygons(ax, districts, facecolor=fills, edgecolor="none")
-    legend = _canvas.add_blanks(ax, flat.polygons[~mapped.is_assigned], "No district")
+    if score is None:
+        fills = _canvas.district_colours(mapped, districts, colors)
+        ax, legend = view.axes(figure), []
+        _canvas.add_polygons(ax, districts, facecolor=fills, edgecolor="none")
+    else:
+        shading = DistrictShading.of(mapped, score, as_mapping("fill", fill), crs, (vmin, vmax))
+        ax = view.axes(figure)
+        legend = shading.draw(ax, districts, label, cmap)
+    legend += _canvas.add_blanks(ax, flat.polygons[~mapped.is_assigned], "No district")
     legend += _canvas.add_county_lines(ax, borders, counties)
-    _canvas.add_district_lines(ax, districts)
+    view.add_district_lines(ax, districts, with_halo=cmap is not None)
     if any(texts):
-        _canvas.write_on(ax, districts, texts)
-    return figure.finish(ax, "", "", legend)
+        write_labels(ax, view, mapped, districts, texts)
+    return figure.finish(ax, "", "", legend + view.finish(ax))
 
 
 @advising_own_options
@@ -90,6 +116,7 @@ def node_map(
     *,
     plan: object = None,
     counties: str | None = None,
+    zoom: object = None,
     label: str | None = None,
     cmap: str | Colormap = "viridis",
     vmin: float | None = None,
@@ -125,19 +152,18 @@ def node_map(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
     from twodelta.plots import _canvas
+    from twodelta.plots._map_views import view_of
 
-    if isinstance(cmap, str) and cmap not in matplotlib.colormaps:
-        raise OptionError(f"{cmap!r:.60} is not a colour map of matplotlib's, such as 'viridis'.")
-    if vmin is not None and vmax is not None and not vmin < vmax:
-        raise OptionError(f"vmin must be less than vmax, and they are {vmin} and {vmax}.")
+    _check_scale(cmap, vmin, vmax)
     if label is None:
         label = values if isinstance(values, str) else str(getattr(values, "name", None) or "")
     on_map, column = values_on_map(values, shapes, reading, crs)
     flat = _canvas.flattened(on_map, crs)
-    districts = None if plan is None else other_plan_on(on_map, plan).dissolved(flat)
+    mapped = None if plan is None else other_plan_on(on_map, plan)
+    view = view_of(zoom, on_map, flat, mapped)
     borders = _canvas.county_lines(on_map, flat, counties)
 
-    ax = _canvas.axes_around(flat, figure)
+    ax = view.axes(figure)
     if column.dtype.kind in "if":
         is_known, legend, norm = np.isfinite(column), [], Normalize(vmin, vmax)
         _canvas.shade(ax, flat.polygons[is_known], column[is_known], label, cmap, norm)
@@ -146,9 +172,16 @@ def node_map(
         legend = _canvas.colour_categories(ax, flat.polygons[is_known], column[is_known])
     legend += _canvas.add_blanks(ax, flat.polygons[~is_known], "No value")
     legend += _canvas.add_county_lines(ax, borders, counties)
-    if districts is not None:
-        _canvas.add_district_lines(ax, districts, with_halo=True)
-    return figure.finish(ax, "", "", legend)
+    if mapped is not None:
+        view.add_district_lines(ax, mapped.dissolved(flat), with_halo=True)
+    return figure.finish(ax, "", "", legend + view.finish(ax))
+
+
+def _check_scale(cmap: object, vmin: float | None, vmax: float | None) -> None:
+    if isinstance(cmap, str) and cmap not in matplotlib.colormaps:
+        raise OptionError(f"{cmap!r:.60} is not a colour map of matplotlib's, such as 'viridis'.")
+    if vmin is not None and vmax is not None and not vmin < vmax:
+        raise OptionError(f"vmin must be less than vmax, and they are {vmin} and {vmax}.")
 
 
 def _texts(mapped: MappedPlan, labels: object) -> list[str]:
