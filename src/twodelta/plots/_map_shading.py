@@ -94,7 +94,7 @@ class DistrictShading:
         bar = ax.collections[-1].colorbar
         assert bar is not None
         if meaning.is_share:
-            bar.ax.yaxis.set_major_formatter(lambda x, _: Formatter.fix_minus(f"{100 * x:g}%"))
+            bar.ax.yaxis.set_major_formatter(_as_percent)
         elif self.values.dtype.kind == "i":
             bar.set_ticks(whole_ticks(8))
             bar.ax.yaxis.set_major_formatter("{x:,.0f}")
@@ -111,6 +111,10 @@ class DistrictShading:
         bar.set_ticks(MaxNLocator(10, steps=[1, 2.5, 5, 10]))  # which all divide a half
         bar.ax.axhspan(bar.ax.get_ylim()[0], centre, linewidth=0, zorder=2, **_DOTS)
         bar.ax.axhline(centre, color="black", linewidth=0.8)
+
+
+def _as_percent(share: float, _place: object) -> str:
+    return Formatter.fix_minus(f"{100 * share:g}%")
 
 
 def _values_of(
