@@ -241,8 +241,11 @@ select_option = click.option(
 weights_option = click.option(
     "--weights/--no-weights", default=True, help="Use those stored, as by default."
 )
+workers_option = click.option(
+    "--workers", type=int, default=1, metavar="N", help="Threads to work with."
+)
 worker_options = together(
-    click.option("--workers", type=int, default=1, metavar="N", help="Threads to work with."),
+    workers_option,
     click.option("--scheduler", metavar="ADDRESS", help="Of a Dask cluster to work on."),
 )
 
@@ -261,6 +264,18 @@ reference_options = together(
         multiple=True,
         help="Its --node-order, where that is not the sources'.",
     ),
+)
+scored_reference_options = together(
+    reference_options,
+    click.option(
+        "--reference-graph",
+        "reference_graphs",
+        metavar="[NAME=]FILE",
+        multiple=True,
+        help="The graph to score a reference on, such as that of blocks. With no NAME, for all.",
+    ),
+    click.option("--reference-shapes", metavar="[NAME=]FILE", multiple=True, help="Its shapes."),
+    click.option("--no-references", is_flag=True, help="Leave out those that the sources store."),
 )
 
 
@@ -283,6 +298,16 @@ def client_at(scheduler: str | None, sources: Collection[str]) -> AbstractContex
     except ValueError as error:
         raise click.UsageError(f"{scheduler!r} is no scheduler's address: {error}.") from None
     return client
+
+
+def scored_references(options: Mapping[str, Any]) -> dict[str, object]:
+    """From the values of `scored_reference_options`."""
+    return parse_references(
+        options["references"],
+        order=options["reference_order"],
+        graph=options["reference_graphs"],
+        shapes=options["reference_shapes"],
+    )
 
 
 def parse_references(texts: Iterable[str], **flags: Sequence[str]) -> dict[str, object]:

@@ -63,16 +63,7 @@ scoring_options = arguments.together(
         multiple=True,
         help="A score listed below, a stored column, or a score's name in a saved table.",
     ),
-    arguments.reference_options,
-    click.option(
-        "--reference-graph",
-        "reference_graphs",
-        metavar="[NAME=]FILE",
-        multiple=True,
-        help="The graph to score a reference on, such as that of blocks. With no NAME, for all.",
-    ),
-    click.option("--reference-shapes", metavar="[NAME=]FILE", multiple=True, help="Its shapes."),
-    click.option("--no-references", is_flag=True, help="Leave out those that the sources store."),
+    arguments.scored_reference_options,
     arguments.weights_option,
     fill_option,
     click.option(
@@ -131,12 +122,7 @@ def to_scan(
         )
     if not options["chosen"]:
         raise click.UsageError("Give a score with -s. Only a saved .parquet table needs none.")
-    plans = arguments.parse_references(
-        options["references"],
-        order=options["reference_order"],
-        graph=options["reference_graphs"],
-        shapes=options["reference_shapes"],
-    )
+    plans = arguments.scored_references(options)
     shown = arguments.by_name("scores", map(parse_score_or_column, options["chosen"]))
     scoring = Scoring.parse(
         {},

@@ -11,16 +11,12 @@ import click
 
 from twodelta import scores
 from twodelta._cli.arguments import by_name, parsed_by
+from twodelta.scores._definitions import BUILT_IN
 from twodelta.scores._results.conditions import Conditions, Spelling
 from twodelta.scores._results.provenance import score_without_folders
 
-# Every score that is a dataclass, by its name on the command line: CutEdges is cut-edges.
-_KINDS: dict[str, Any] = {
-    re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): getattr(scores, name)
-    for name in scores.__all__
-    if dataclasses.is_dataclass(getattr(scores, name))
-    and issubclass(getattr(scores, name), scores.Score)
-}
+# By their names on the command line: CutEdges is cut-edges.
+_KINDS = {re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): kind for name, kind in BUILT_IN.items()}
 _ELECTIONS, _NODES = "elections", "nodes"
 _USAGE_OF_LISTS = {_ELECTIONS: "PARTY,OPPONENT,...", _NODES: "NODE,..."}
 

@@ -1,0 +1,49 @@
+"""A score from its definition, as a table's record has it. The text is parsed and never run."""
+
+import ast
+import dataclasses
+import re
+from typing import Any
+
+from twodelta import scores
+from twodelta.scores._engine.formulas import Score
+
+BUILT_IN: dict[str, Any] = {
+    name: kind
+    for name in scores.__all__
+    if dataclasses.is_dataclass(kind := getattr(scores, name))
+    and isinstance(kind, type)
+    and issubclass(kind, Score)
+}
+
+_WITH_NOTE = re.compile(r"(.*\)), (on shapes in|on the graph's columns in|for a plan with) .*")
+_MOST_CHARACTERS = 1 << 20
+
+
+class _WithoutNumPy(ast.NodeTransformer):
+    """np.int64(3) is 3."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        is_numpy = isinstance(node.func, ast.Attribute) and ast.unparse(node.func.value) == "np"
+        return node.args[0] if is_numpy and len(node.args) == 1 else node
+
+
+def score_defined_by(definition: object) -> Score | None:
+    """None unless it is one of ours, with plain values for all its arguments."""
+    if not isinstance(definition, str) or len(definition) > _MOST_CHARACTERS:
+        return None
+    noted = _WITH_NOTE.fullmatch(definition)
+    try:
+        call = _WithoutNumPy().visit(ast.parse(noted[1] if noted else definition, mode="eval").body)
+        if not isinstance(call, ast.Call) or call.args:
+            return None
+        kind = BUILT_IN[ast.unparse(call.func)]
+        given = {str(each.arg): ast.literal_eval(each.value) for each in call.keywords}
+        # Its repr leaves this out, since the note says what was measured.
+        if noted and noted[2] == "on shapes in" and hasattr(kind, "from_shapes"):
+            given["from_shapes"] = True
+        score: Score = kind(**given)
+    except (SyntaxError, ValueError, TypeError, KeyError, RecursionError, MemoryError):
+        return None
+    return score
