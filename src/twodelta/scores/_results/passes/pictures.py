@@ -72,9 +72,9 @@ class Histogram(Reduction):
 
     def add(self, batch: RowBatch) -> None:
         values, weights = self._series(batch), batch.rows.weights
-        is_finite = np.isfinite(values)
-        bins = self._edges.searchsorted(values[is_finite], "right")
-        self._found.add(bins, None if weights is None else weights[is_finite])
+        counts = np.isfinite(values) if weights is None else np.isfinite(values) & (weights > 0)
+        bins = self._edges.searchsorted(values[counts], "right")
+        self._found.add(bins, None if weights is None else weights[counts])
 
     def merge(self, other: Self) -> None:
         self._found.merge(other._found)
@@ -83,6 +83,13 @@ class Histogram(Reduction):
         """Of the weight of all the finite values."""
         weights = self._found.weights()
         return np.asarray(weights[1:-1] / weights.sum())
+
+    def counts(self) -> NDArray[np.int64]:
+        """Of the samples that weigh something."""
+        return self._found.counts[1:-1]
+
+    def n_outside(self) -> int:
+        return int(self._found.counts[0] + self._found.counts[-1])
 
 
 class Outlines(Reduction):
@@ -94,7 +101,7 @@ class Outlines(Reduction):
     def __init__(
         self, series: Series, runs: Sequence[range], n_stretches: int, guess: Guess | None
     ) -> None:
-        """With a `guess`, it also adds up for the weighted mean."""
+        """With a `guess`, it also adds up for means, which are weighted if the rows are."""
         starts = [
             indices(run)
             if len(run) <= 2 * n_stretches
@@ -115,7 +122,8 @@ class Outlines(Reduction):
         np.fmin(self._lows[own], np.fmin.reduceat(values, starts), out=self._lows[own])
         np.fmax(self._highs[own], np.fmax.reduceat(values, starts), out=self._highs[own])
         if self._guess is not None:
-            weights = weights_of(batch, self._guess.weight_exponent) * np.isfinite(values)
+            given = weights_of(batch, self._guess.weight_exponent)
+            weights = np.isfinite(values) * (1.0 if given is None else given)
             groups = indices(range(own.start, own.stop)).repeat(np.diff(starts, append=len(values)))
             add_terms(self._weights, groups, weights)
             add_terms(self._totals, groups, weights * np.nan_to_num(values * self._guess.scale))
@@ -149,6 +157,18 @@ class Outlines(Reduction):
             np.cumsum(as_floats(each[own])) for each in (self._totals, self._weights)
         )
         return self._samples[own], _rows.ratio(totals, weights) / self._guess.scale
+
+    def means_of_parts(self, run: int, n_parts: int) -> tuple[Floats, Floats]:
+        """The middle sample and the mean value of each of so many parts, or fewer."""
+        assert self._guess is not None
+        own = self._stretches_of(run)
+        samples = self._samples[own]
+        starts = np.unique(np.arange(n_parts) * len(samples) // n_parts)
+        totals, weights = (
+            np.add.reduceat(as_floats(each[own]), starts) for each in (self._totals, self._weights)
+        )
+        middles = np.add.reduceat(samples, starts) / np.diff(starts, append=len(samples))
+        return middles, _rows.ratio(totals, weights) / self._guess.scale
 
 
 class Dots(Reduction):
