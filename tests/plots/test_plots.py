@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from chains import chain
+from charts import Figure, legend
 from scoring import BY_REGION, EVERY, line, series, state
 
 import twodelta
 from twodelta import scores
 
 matplotlib = pytest.importorskip("matplotlib")
-from matplotlib.figure import Figure  # noqa: E402
 from matplotlib.image import imread  # noqa: E402
 
 from twodelta import plots  # noqa: E402
@@ -30,10 +30,6 @@ def ax():
     return Figure().add_subplot()
 
 
-def legend(ax):
-    return [text.get_text() for text in ax.get_legend().get_texts()]
-
-
 def test_the_histogram_has_a_bar_for_each_integer_and_marks_the_reference(table, ax):
     assert plots.histogram(table, "seats", ax=ax) is ax
     seats = table["seats"]
@@ -41,9 +37,9 @@ def test_the_histogram_has_a_bar_for_each_integer_and_marks_the_reference(table,
     assert bars == {n: np.mean(seats == n) for n in range(seats.min(), seats.max() + 1)}
     assert ax.lines[0].get_xdata()[0] == seats[50]
     percentile = 50 * (np.mean(seats < seats[50]) + np.mean(seats <= seats[50]))
-    [text] = legend(ax)
+    text = legend(ax)[-1]
     assert text.startswith(f"{AWKWARD}: {seats[50]} (percentile ")
-    assert float(text.split()[-1][:-1]) == pytest.approx(percentile, abs=0.051)
+    assert float(text.split("percentile ")[1].split(";")[0]) == pytest.approx(percentile, abs=0.051)
 
 
 @pytest.mark.parametrize("name", ["cuts", "gap", "contiguous"])
@@ -116,7 +112,7 @@ def test_a_histogram_and_boxes_are_weighted(ax):
     plots.histogram(table, "x", ax=ax)
     assert [bar.get_height() for bar in ax.patches] == [0.75, 0.25]
     assert (legend(ax), ax.get_ylabel()) == (
-        ["map: 2 (percentile 87.5)"],
+        ["map: 2 (percentile 87.5; 3 of 4 at or above, unweighted)"],
         "Share of 3 weighted samples",
     )
     shares = shares_table([[10, 60], [20, 70], [30, 90]], weights=[1, 1, 100])
@@ -143,7 +139,9 @@ def test_ensembles_overlay_on_the_same_bins_with_a_percentile_in_each(ax):
     assert legend(ax) == [
         "low: 4 samples",
         "_high: 2 samples",
-        "Enacted: 2 (percentile 62.5 in low, 0 in _high)",
+        "Enacted: 2\n"
+        "in low, percentile 62.5; 2 of 4 at or above\n"
+        "in _high, percentile 0; 0 of 2 at or below",
     ]
     assert ax.patches[0].get_edgecolor() == (1, 0, 0, 1)
     assert ax.patches[0].get_hatch() != ax.patches[1].get_hatch()
@@ -173,11 +171,11 @@ def test_every_kind_overlays_and_takes_its_look_from_the_options(table, tmp_path
     tables = {"first": table.runs[0], AWKWARD: table.runs[1]}
     text = {"title": AWKWARD, "xlabel": "across", "ylabel": "up"}
     ax = getattr(plots, kind)(
-        tables, *names, size=(5, 3), dpi=40, colors=["teal", "0.3"], save=tmp_path / "a.png", **text
+        tables, *names, size=(5, 4), dpi=40, colors=["teal", "0.3"], save=tmp_path / "a.png", **text
     )
     assert (ax.get_title(), ax.get_xlabel(), ax.get_ylabel()) == tuple(text.values())
-    assert [each.split(":")[0] for each in legend(ax)] == ["first", AWKWARD, AWKWARD]
-    assert imread(tmp_path / "a.png").shape[:2] == (120, 200)
+    assert [each.split(":")[0] for each in legend(ax)[:3]] == ["first", AWKWARD, AWKWARD]
+    assert imread(tmp_path / "a.png").shape[:2] == (160, 200)
 
 
 @pytest.mark.parametrize("ranks", [(2, 3), range(2, 4), slice(1, 3)], ids=str)
@@ -232,7 +230,8 @@ def test_a_legend_says_why_a_reference_has_no_percentile(kind, names):
     ax = getattr(plots, kind)(
         table, *names, ax=Figure(layout="constrained").add_subplot(), size=(4, 3)
     )
-    *_, old, like = [" ".join(text.split()) for text in legend(ax)]
+    texts = [" ".join(text.split()) for text in legend(ax)]
+    old, like = [text for text in texts if text.startswith(("old", "like"))]
     assert old.endswith("(no percentile: it has 5 districts, and the samples have 6)")
     assert "no percentile" not in like
     ax.figure.draw_without_rendering()
@@ -243,13 +242,12 @@ def test_a_legend_says_how_many_samples_have_no_value(ax):
     table = series([1, 2, 3, 9], references={"map": [2]})
     table = table.assign(x=lambda t: np.where(t["x"] < 9, t["x"], np.nan))
     plots.histogram(table, "x", ax=ax)
-    assert legend(ax) == ["map: 2 (percentile 50.0; 1 of 4 samples have no value)"]
+    place, note = "percentile 50.0; 2 of 3 at or above", "1 of 4 samples have no value"
+    assert legend(ax)[0].split() == f"map: 2 ({place}; {note})".split()
     whole = series([1, 3], references={"map": [2]})
-    for other, remark in (table, "; 1 of 4"), (whole, "; in A, 1 of 4"):
+    for other, remark in (table, note), (whole, f"in A, {note}"):
         ax = plots.histogram({"A": table, "B": other}, "x", ax=Figure().add_subplot())
-        assert legend(ax)[-1].split() == (
-            f"map: 2 (percentile 50.0 in A, 50.0 in B{remark} samples have no value)".split()
-        )
+        assert legend(ax)[-1].splitlines()[:2] == [f"map: 2 ({remark})", f"in A, {place}"]
 
 
 def test_a_violin_is_as_wide_as_its_weight(ax):
@@ -278,14 +276,15 @@ def test_the_seats_votes_curve_is_that_of_a_uniform_swing(ax):
     shares, weights = rng.integers(30, 70, (300, 7)), rng.random(300) ** 4
     table = shares_table(shares, weights=weights, references={"map": list(range(7))})
     plots.seats_votes(table, "s", ax=ax, band=0.8)
-    _, median, reference, point = ax.lines
+    _, most, fewest, median, reference, point = ax.lines
     assert point.get_xydata()[0] == pytest.approx([shares[0].mean() / 100, (shares[0] > 50).sum()])
     band = ax.collections[0].get_paths()[0]
     for vote in np.linspace(0.3613, 0.6413, 15):
         seats = (shares - shares.mean(axis=1, keepdims=True) + 100 * vote > 50).sum(axis=1)
         at_most = np.bincount(seats, weights).cumsum() / weights.sum()
         low, middle, high = at_most.searchsorted([0.1, 0.5, 0.9])
-        for curve, expected in (median, middle), (reference, seats[0]):
+        curves = {median: middle, reference: seats[0], most: seats.max(), fewest: seats.min()}
+        for curve, expected in curves.items():
             assert curve.get_ydata()[curve.get_xdata().searchsorted(vote) - 1] == expected
         assert [n for n in range(7) if band.contains_point((vote, n + 0.5))] == list(
             range(low, high)

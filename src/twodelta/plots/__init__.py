@@ -7,12 +7,18 @@ all these options, and maps take `ax`, `save`, `title`, `size` and `dpi`:
 - `ax`: the Axes to draw on; by default those of a new figure.
 - `save`: a path that ends in .png, .svg or .pdf, where only another figure is replaced.
 - `title`, `xlabel`, `ylabel`: text, in place of the scores' names.
-- `labels`: a dict from the names of ensembles and references to what the legend calls them.
+- `labels`: a dict from the names of ensembles, references and parties to what to call them.
 - `colors`: one for each ensemble, or a dict by the names of ensembles and references.
-- `size`, `dpi`: the figure's width and height in inches, and its dots to the inch.
+- `size`, `dpi`: the figure's width and height in inches, and its dots to the inch. It grows
+  taller if the legend would otherwise take half of the room.
+
+`histogram`, `boxes` and `violins` also take a list of scores. They then draw a panel for each, with
+shared axes and one legend, and return a list of Axes. `ax` is then a list of as many, or one
+subplot to divide.
 """
 
-from twodelta.plots._charts import histogram, scatter, seats_votes, trace
+from twodelta.plots._charts import scatter, seats_votes, trace
+from twodelta.plots._histograms import histogram
 from twodelta.plots._maps import node_map, plan_map
 from twodelta.plots._ranks import boxes, violins
 

@@ -1,7 +1,7 @@
-"""The charts with a number on each axis: histograms, traces, scatters and seats against votes."""
+"""Traces, scatters and seats-votes curves."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
@@ -11,19 +11,15 @@ from numpy.typing import NDArray
 from twodelta._io import PathLike
 from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
-from twodelta.plots._figures import FigureOptions, Legend, whole_ticks
-from twodelta.plots._series import DrawnEnsemble, Tables, is_whole, reference_lines, series_of
+from twodelta.plots._figures import FigureOptions, whole_ticks
+from twodelta.plots._panels import Legend, Panel
+from twodelta.plots._scales import LEVEL_STYLE, as_percent, has_shares
+from twodelta.plots._series import DrawnEnsemble, Tables, series_of
+from twodelta.plots._standings import notes_on, reference_lines, remarked, value_and_standing
+from twodelta.plots._text import SMALL, write
 from twodelta.scores import _rows
 from twodelta.scores._results.passes.columns import Ranked, ViewColumn
-from twodelta.scores._results.passes.distribution import Distribution
-from twodelta.scores._results.passes.pictures import (
-    NEVER,
-    Dots,
-    Histogram,
-    Outlines,
-    Pairs,
-    Tipping,
-)
+from twodelta.scores._results.passes.pictures import NEVER, Dots, Outlines, Pairs, Tipping
 from twodelta.scores._results.passes.scan import RowBatch
 
 with needing("plot", "twodelta.plots"):
@@ -32,99 +28,18 @@ with needing("plot", "twodelta.plots"):
     from matplotlib.lines import Line2D
 
 _RUN_STYLES = (
-    ("#56b4e9", "-"),
-    ("#b8a43a", "--"),
-    ("#8e6bbf", ":"),
-    ("#7fb38a", "-."),
-    ("#b08968", (0, (5, 1))),
+    ("#3aa0dc", "--"),
+    ("#b8a43a", ":"),
+    ("#8e6bbf", "-."),
+    ("#5f9f6d", (0, (6, 1.5))),
+    ("#b08968", (0, (3, 1, 1, 1, 1, 1))),
 )
-_MAX_BINS = 50
+_MOST_LEGIBLE = 1000  # samples of a run, for others to show through it
+_N_PARTS = 40  # of a longer one, each with its mean
 _TRACE_POINTS = 2000  # of a run
 _ALL_TRACE_POINTS = 200_000
 _SCATTER_CELLS = 150  # along each axis
-_DOT_AREAS = 3, 70  # in square points
-
-
-def histogram(
-    table: Tables,
-    name: str,
-    *,
-    bins: int | Sequence[float] | None = None,
-    ax: Axes | None = None,
-    save: PathLike | None = None,
-    title: str | None = None,
-    xlabel: str | None = None,
-    ylabel: str | None = None,
-    labels: Mapping[str, str] | None = None,
-    colors: Any = None,
-    size: tuple[float, float] | None = None,
-    dpi: float | None = None,
-) -> Axes:
-    """Draw the distribution of the plan-wide score `name`, and return the Axes.
-
-    Each reference gets a line, with its percentile in the legend. `bins` is their number or their
-    edges. See `twodelta.plots` for `table` and the other options.
-    """
-    figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
-    ensembles, references = series_of(table, [name], figure)
-    found = [_plan_wide(each, name) for each in ensembles]
-    ends = min(each.low for each in found), max(each.high for each in found)
-    n_values, has_integers = sum(each.n_counted for each in found), is_whole(ensembles, name)
-    if isinstance(bins, str):
-        raise OptionError(f"bins is their number or their edges, not {bins!r:.60}.")
-    bins = _bins(*ends, n_values, has_integers) if bins is None else bins
-    edges = np.histogram_bin_edges(ends, bins).astype(np.float64)
-    ax = figure.axes()
-    legend: Legend = []
-    for ensemble, own in zip(ensembles, found, strict=True):
-        has_weights = ensemble.analysis.has_weights
-        shares = ensemble.reduce(Histogram(own.series, edges, has_weights=has_weights)).shares()
-        if len(ensembles) == 1:
-            ax.bar(
-                edges[:-1],
-                shares,
-                np.diff(edges),
-                align="edge",
-                fc=ensemble.tint,
-                ec="white",
-                lw=0.5,
-            )
-            continue
-        outline = ax.stairs(
-            shares,
-            edges,
-            fill=True,
-            facecolor=to_rgba(ensemble.color, 0 if ensemble.hatch else 0.35),
-            edgecolor=ensemble.color,
-            hatch=ensemble.hatch,
-            linewidth=1,
-        )
-        legend.append((outline, ensemble.describe()))
-    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    if has_integers:
-        ax.xaxis.set_major_locator(whole_ticks(9))
-    legend += reference_lines(references, name, ax.axvline)
-    kind = "weighted samples" if any(each.analysis.has_weights for each in ensembles) else "samples"
-    y = f"Share of {n_values:,} {kind}" if len(ensembles) == 1 else f"Share of {kind}"
-    return figure.finish(ax, name, y, legend)
-
-
-def _plan_wide(ensemble: DrawnEnsemble, name: str) -> Distribution:
-    blank = ensemble.analysis.blank
-    if blank.score(name).ndim != 1:
-        each = "region" if name in blank.layout.regions else "district"
-        raise OptionError(f"{name!r} has a value for each {each}. Draw it as boxes.")
-    return ensemble.drawable(Ranked(name))[()]
-
-
-def _bins(low: float, high: float, n_values: int, has_integers: bool) -> Any:
-    """Every bin of an integer score holds as many integers, or the bars would form a comb."""
-    if has_integers:
-        width = math.ceil((high - low + 1) / _MAX_BINS)
-        return low - 0.5 + width * np.arange((high - low) // width + 2)
-    if math.isclose(low, high):
-        return low + np.array([-0.05, 0.05]) * (abs(low) or 1)
-    return min(_MAX_BINS, 5 + math.isqrt(n_values))
+_DOT_AREAS = 5, 70  # in square points
 
 
 def trace(
@@ -143,14 +58,16 @@ def trace(
 ) -> Axes:
     """Draw the plan-wide score `name` against the sample, and return the Axes.
 
-    Each run and each reference gets a line, and a weighted run another for its weighted mean so
-    far. See `twodelta.plots` for `table` and the options.
+    The runs lie over one another. Long ones would hide each other, so they are pale, under a line
+    for each one's local mean. Each reference gets a line, and a weighted run another for its
+    weighted mean so far. See `twodelta.plots` for `table` and the options.
     """
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
-    ensembles, references = series_of(table, [name], figure)
-    outlines = [_outlines(each, name) for each in ensembles]
-    ax = figure.axes()
-    legend: Legend = []
+    ensembles, references, [scale] = series_of(table, [name], figure)
+    lengths = [len(run) for each in ensembles for run in each.analysis.rows_of_runs()]
+    is_dense = sum(map(bool, lengths)) > 1 and max(lengths) > _MOST_LEGIBLE
+    outlines = [_outlines(each, name, is_dense) for each in ensembles]
+    panel = Panel(ax := figure.axes(), x="Sample", y=name)
     means: list[tuple[NDArray[Any], NDArray[Any]]] = []
     for ensemble, own in zip(ensembles, outlines, strict=True):
         runs = range(len(ensemble.analysis.blank.wanted))
@@ -160,35 +77,52 @@ def trace(
         styles = [(ensemble.color, ensemble.dashes)]
         if len(ensembles) == 1:
             styles += _RUN_STYLES
-        lines = [_draw_run(ax, *own.line(run), *style) for run, style in zip(runs, cycle(styles))]
+        lines = [
+            _draw_run(ax, own, run, *style, is_dense) for run, style in zip(runs, cycle(styles))
+        ]
         if len(ensembles) > 1:
-            legend.append((lines[0], ensemble.describe()))
+            panel.legend.append((lines[0], ensemble.describe()))
         elif 1 < len(runs) <= len(styles):
-            legend += [(line, f"run {index}") for index, line in enumerate(lines)]
+            panel.legend += [(line, f"run {index}") for index, line in enumerate(lines)]
     if drawn := [ax.plot(*each, color="black", lw=1.2, zorder=3) for each in means]:
-        legend.append((drawn[0][0], "weighted mean so far"))
+        panel.legend.append((drawn[0][0], "weighted mean so far"))
+    if is_dense:
+        panel.key = f"Pale: every sample. Bold: the mean of each {_N_PARTS}th of a run"
     ax.xaxis.set_major_locator(whole_ticks(6))
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    if is_whole(ensembles, name):
-        ax.yaxis.set_major_locator(whole_ticks(9))
-    legend += reference_lines(references, name, ax.axhline)
-    return figure.finish(ax, "Sample", name, legend)
+    panel.findings = reference_lines(references, name, scale, ax.axhline)
+    scale.mark(panel, "y")
+    return figure.finish_panels([panel])[0]
 
 
-def _outlines(ensemble: DrawnEnsemble, name: str) -> Outlines:
-    guess, runs = _plan_wide(ensemble, name).guess, ensemble.analysis.rows_of_runs()
+def _outlines(ensemble: DrawnEnsemble, name: str, is_dense: bool) -> Outlines:
+    guess, runs = ensemble.plan_wide(name).guess, ensemble.analysis.rows_of_runs()
     n_stretches = min(_TRACE_POINTS, _ALL_TRACE_POINTS // len(runs) + 1)
-    weighing = guess if ensemble.analysis.has_weights else None
-    return ensemble.reduce(Outlines(ViewColumn(Ranked(name), ()), runs, n_stretches, weighing))
+    for_means = guess if is_dense or ensemble.analysis.has_weights else None
+    return ensemble.reduce(Outlines(ViewColumn(Ranked(name), ()), runs, n_stretches, for_means))
 
 
 def _draw_run(
-    ax: Axes, samples: NDArray[Any], values: NDArray[Any], color: Any, dashes: Any
+    ax: Axes, outlines: Outlines, run: int, color: Any, dashes: Any, is_dense: bool
 ) -> Line2D:
-    marker = "." if len(values) == 1 else ""
+    """Returns its line for the legend."""
+    samples, values = outlines.line(run)
     alpha = 0.65 if len(values) > _TRACE_POINTS else 0.9  # a dense line would hide the references
-    [line] = ax.plot(samples, values, color=color, ls=dashes, lw=0.7, alpha=alpha, marker=marker)
+    style: dict[str, Any] = {"alpha": 0.25} if is_dense else {"alpha": alpha, "ls": dashes}
+    [line] = ax.plot(samples, values, color=color, lw=0.7, **style)
+    if lone := _lone_points(samples, values):
+        line.set(marker=".", markevery=lone)
+    if is_dense and len(samples):
+        means = outlines.means_of_parts(run, _N_PARTS)
+        [line] = ax.plot(*means, color=color, ls=dashes, lw=1.5, zorder=2.5)
     return line
+
+
+def _lone_points(samples: NDArray[Any], values: NDArray[Any]) -> list[int]:
+    """Those with no value to either side, which no line reaches."""
+    _, firsts = np.unique(samples, return_index=True)
+    has_value = np.pad(np.isfinite(values[firsts]), 1)
+    return list(firsts[has_value[1:-1] & ~has_value[:-2] & ~has_value[2:]].tolist())
 
 
 def scatter(
@@ -215,14 +149,13 @@ def scatter(
     options.
     """
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
-    ensembles, references = series_of(table, [x, y], figure)
+    ensembles, references, scales = series_of(table, [x, y], figure)
     dots = [_dots(each, x, y) for each in ensembles]
     heaviest = max(shares.max(initial=0) for *_, shares in dots)
     lightest = min(shares.min(initial=1) for *_, shares in dots)
     if not heaviest:
         raise OptionError(f"No sample has both {x!r} and {y!r}, so there is nothing to draw.")
-    ax = figure.axes()
-    legend: Legend = []
+    panel = Panel(ax := figure.axes(), x=x, y=y)
     for ensemble, (xs, ys, shares) in zip(ensembles, dots, strict=True):
         least, most = _DOT_AREAS
         largest = min(most, 4 * least * heaviest / lightest)
@@ -231,24 +164,30 @@ def scatter(
             xs,
             ys,
             np.maximum(least, largest * shares / heaviest),
-            alpha=0.4 if ensemble.marker == "o" else 0.8,
+            alpha=0.5 if ensemble.marker == "o" else 0.8,
             linewidths=0 if ensemble.marker == "o" else 0.6,
             rasterized=len(xs) > 5000,
             **style,
         )
-        legend.append((Line2D([], [], linestyle="", markersize=5, **style), ensemble.describe()))
+        handle = Line2D([], [], linestyle="", markersize=5, **style)
+        panel.legend.append((handle, ensemble.describe()))
     for reference in references:
         xs, ys = (reference.data.by_label(name)[0] for name in (x, y))
         [points] = ax.plot(xs, ys, **reference.point_style(7))
-        legend.append((points, reference.describe(x, y)))
+        if reference.data.score(x).ndim == 1:
+            text = f"{reference.label}: " + "\n".join(
+                f"{name} = {value_and_standing(reference, name, scale)}"
+                for name, scale in zip((x, y), scales, strict=True)
+            )
+        else:
+            text = remarked(reference.label, notes_on(reference, x) + notes_on(reference, y))
+        panel.legend.append((points, text))
         if names and reference.data.score(x).ndim == 2:
             for text, *place in zip(reference.data.layout.district_names(), xs, ys, strict=True):
-                offset: dict[str, Any] = {"xytext": (5, 4), "textcoords": "offset points"}
-                ax.annotate(text, (place[0], place[1]), size="small", parse_math=False, **offset)
-    for axis, name in (ax.xaxis, x), (ax.yaxis, y):
-        if is_whole(ensembles, name):
-            axis.set_major_locator(whole_ticks(9))
-    return figure.finish(ax, x, y, legend)
+                write(ax, text, (place[0], place[1]), "data", (5, 4), size=SMALL)
+    scales[0].mark(panel, "x")
+    scales[1].mark(panel, "y")
+    return figure.finish_panels([panel])[0]
 
 
 def _dots(ensemble: DrawnEnsemble, x: str, y: str) -> tuple[NDArray[Any], ...]:
@@ -285,8 +224,8 @@ def seats_votes(
 ) -> Axes:
     """Draw seats against the mean of the districts' vote shares, if all swing alike.
 
-    An ensemble is its median and a band. A reference is a line, with a point at the election as it
-    was. Returns the Axes.
+    An ensemble is its median, a band, and dotted lines at the fewest and the most seats of any
+    sample. A reference is a line, with a point at the election as it was. Returns the Axes.
 
     - `name`: that of a `VoteShare` in the table.
     - `band`: the share of the samples that the band holds.
@@ -295,16 +234,16 @@ def seats_votes(
     See `twodelta.plots` for `table` and the other options.
     """
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
-    ensembles, references = series_of(table, [name], figure)
+    ensembles, references, _ = series_of(table, [name], figure)
     if not 0 < band <= 1:
         raise OptionError(f"band is a share of the samples, up to 1, not {band!r}.")
     if len(votes) != 2 or not 0 <= votes[0] < votes[1] <= 1:
         raise OptionError(f"votes is a range of shares, such as (0.4, 0.6), not {votes!r:.60}.")
     bands = [_band(each, name, band) for each in ensembles]
     ax = figure.axes()
-    ax.axvline(0.5, color="0.8", linewidth=0.6, zorder=0)
+    ax.axvline(0.5, **LEVEL_STYLE)
     legend: Legend = []
-    for ensemble, (earliest, median, latest) in zip(ensembles, bands, strict=True):
+    for ensemble, (first, earliest, median, latest, last) in zip(ensembles, bands, strict=True):
         xs, (most, fewest) = _steps(votes, earliest, latest)
         area = ax.fill_between(
             xs,
@@ -316,9 +255,11 @@ def seats_votes(
             hatch=ensemble.hatch,
             linewidth=0,
         )
+        xs, extremes = _steps(votes, first, last)
+        ax.step(xs, np.transpose(extremes), where="post", color=ensemble.color, ls=":", lw=0.8)
         xs, [seats] = _steps(votes, median)
         [line] = ax.step(xs, seats, where="post", color=ensemble.color, ls=ensemble.dashes, lw=1)
-        remark = "" if legend else f" (median and middle {100 * band:g}%)"
+        remark = "" if legend else f" (median, middle {100 * band:g}%, and extremes dotted)"
         legend.append(((area, line), ensemble.describe() + remark))
     for reference in references:
         tipping, [mean] = (
@@ -329,9 +270,9 @@ def seats_votes(
         [line] = ax.step(xs, seats, where="post", **reference.line_style())
         won = np.count_nonzero(reference.data.score(name) > 0.5)
         [point] = ax.plot(mean, won, **reference.point_style(7))
-        legend.append(((line, point), reference.describe(name)))
+        legend.append(((line, point), remarked(reference.label, notes_on(reference, name))))
     ax.set_xlim(*votes)
-    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    ax.xaxis.set_major_formatter(as_percent)
     ax.yaxis.set_major_locator(whole_ticks(11))
     return figure.finish(ax, f"{name}, mean of the districts", "Seats", legend)
 
@@ -339,18 +280,16 @@ def seats_votes(
 def _band(ensemble: DrawnEnsemble, name: str, band: float) -> NDArray[Any]:
     """A sample has j seats once past its jth tipping point, so their quantiles give the seats'."""
     analysis = ensemble.analysis
-    are_shares = all(
-        each.low >= 0 and each.high <= 1 for each in analysis.distributions(Ranked(name)).values()
-    )
     if (
         analysis.blank.score(name).ndim != 2
         or name in analysis.blank.layout.regions
-        or not are_shares
+        or not has_shares(analysis, name)
     ):
         raise OptionError(
             f"{name!r} is not a share of the vote in each district, as a VoteShare is."
         )
-    shares, found = [(1 - band) / 2, 0.5, (1 + band) / 2], analysis.distributions(Tipping(name))
+    shares = [0, (1 - band) / 2, 0.5, (1 + band) / 2, 1]
+    found = analysis.distributions(Tipping(name))
     return np.array(analysis.run(each.quantiles(shares) for each in found.values())).T
 
 

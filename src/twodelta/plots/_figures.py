@@ -1,45 +1,45 @@
-"""The figure around a chart: its axes, labels and legend, and the file that it is saved in."""
+"""The figure of a picture: its options, its Axes, and the file that it is saved in."""
 
 import math
 import numbers
 import os
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
 from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
+from twodelta.plots._panels import Legend as Legend
+from twodelta.plots._panels import Panel, surround
 from twodelta.scores._results.replacing import require_figure
 
 with needing("plot", "twodelta.plots"):
-    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.colors import is_color_like
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
-Legend: TypeAlias = list[tuple[Artist | tuple[Artist, ...], str]]
+PanelAxes: TypeAlias = Axes | Sequence[Axes] | NDArray[Any]
 
 _FORMATS = "png", "svg", "pdf"
 _SIZE, _DPI = (6.4, 3.8), 150
 _OUR_OWN = "twodelta"
 _MOST_PIXELS = 1 << 28
-_LETTERS_TO_THE_INCH = 14  # of a legend
-_HANDLE_LETTERS = 8
-_SHORTEST_LINE = 30
+_ROW_INCHES, _PAGE_INCHES = 2.4, 7.6  # of panels, and of them all
+_MOST_ROWS = 4
 
 
 @dataclass(frozen=True)
 class FigureOptions:
     """As the package's docstring has them. Checked before anything is drawn."""
 
-    ax: Axes | None
+    ax: PanelAxes | None
     save: PathLike | None
     title: str | None
     size: tuple[float, float] | None
@@ -66,34 +66,78 @@ class FigureOptions:
     @property
     def may_reshape(self) -> bool:
         """Whether the figure is of our own making, and has been given no size."""
-        return self.size is None and (self.ax is None or self.ax.get_label() == _OUR_OWN)
+        is_ours = self.ax is None or (isinstance(self.ax, Axes) and self.ax.get_label() == _OUR_OWN)
+        return self.size is None and is_ours
 
     def axes(self) -> Axes:
-        ax = self.ax
-        if ax is None and self.save is not None:
-            ax = new_axes()  # pyplot would keep the figure open, and may want a display
-        if ax is None:
-            from matplotlib import pyplot
+        return self.axes_of_panels(1)[0]
 
-            ax = pyplot.figure(figsize=_SIZE, layout="constrained").add_subplot()
+    def axes_of_panels(self, n_panels: int, n_columns: int | None = None) -> list[Axes]:
+        """Those that were given; or else the one Axes, and others in parts of its place."""
+        axes = self._given_axes()
+        if len(axes) not in (1, n_panels) or len(set(axes)) < len(axes):
+            wanted = "one Axes" + f", or another for each of the {n_panels} scores" * (n_panels > 1)
+            raise OptionError(f"ax is {wanted}, not a list of {len(axes):,}.")
+        figure = axes[0].figure.figure
+        if any(each.figure.figure is not figure for each in axes):
+            raise OptionError("The Axes of ax are in several figures. Panels share one.")
         if self.size is not None:
-            ax.figure.figure.set_size_inches(*self.size)
+            figure.set_size_inches(*self.size)
         if self.dpi is not None:
-            ax.figure.figure.set_dpi(self.dpi)
-        return ax
+            figure.set_dpi(self.dpi)
+        if len(axes) == n_panels:
+            return axes
+        n_columns = n_columns or math.ceil(n_panels / _MOST_ROWS)
+        n_rows = math.ceil(n_panels / n_columns)
+        if self.may_reshape:
+            figure.set_figheight(float(np.clip(_ROW_INCHES * n_rows, _SIZE[1], _PAGE_INCHES)))
+        return _divided(axes[0], n_panels, n_rows, n_columns)
+
+    def _given_axes(self) -> list[Axes]:
+        if self.ax is not None:
+            axes = list(np.array(self.ax, object).flat)
+            if not all(isinstance(each, Axes) for each in axes):
+                raise TypeError(f"ax takes matplotlib's Axes, not {self.ax!r:.60}.")
+            return axes
+        if self.save is not None:
+            return [new_axes()]  # pyplot would keep the figure open, and may want a display
+        from matplotlib import pyplot
+
+        return [pyplot.figure(figsize=_SIZE, layout="constrained").add_subplot()]
 
     def finish(self, ax: Axes, x: str, y: str, legend: Legend) -> Axes:
-        # Names are the user's text, in which $ is a dollar and a leading _ hides nothing.
-        ax.set_xlabel(x if self.xlabel is None else self.xlabel, parse_math=False)
-        ax.set_ylabel(y if self.ylabel is None else self.ylabel, parse_math=False)
-        ax.spines[["top", "right"]].set_visible(False)
-        legend_height = _add_legend(ax, legend) if legend else 0
-        if self.title:
-            ax.set_title(self.title, parse_math=False, pad=legend_height + 6)
+        return self.finish_panels([Panel(ax, x=x, y=y, legend=legend)])[0]
+
+    def finish_panels(self, panels: Sequence[Panel]) -> list[Axes]:
+        for panel in panels:
+            panel.x = panel.x if self.xlabel is None else str(self.xlabel)
+            panel.y = panel.y if self.ylabel is None else str(self.ylabel)
+        surround(panels, str(self.title or ""), may_grow=self.may_reshape)
         if self.save is not None:
-            write = partial(write_figure, ax, format=format_of(self.save), dpi=self.dpi)
+            write = partial(write_figure, panels[0].ax, format=format_of(self.save), dpi=self.dpi)
             write_whole(self.save, write, overwrite=True)
-        return ax
+        return [panel.ax for panel in panels]
+
+
+def _divided(ax: Axes, n_panels: int, n_rows: int, n_columns: int) -> list[Axes]:
+    place = ax.get_subplotspec()
+    if place is None:
+        raise OptionError(
+            "ax is no subplot, so it cannot be divided into panels.",
+            remedy="Give `ax=` a list, with an Axes for each score.",
+        )
+    grid = place.subgridspec(n_rows, n_columns)
+    ax.set_subplotspec(grid[0])
+    return [ax, *(ax.figure.add_subplot(grid[index]) for index in range(1, n_panels))]
+
+
+def share_axis(axes: Sequence[Axes], axis_name: str) -> None:
+    first, *others = axes
+    for ax in others:
+        if axis_name == "x" and not ax.get_shared_x_axes().joined(ax, first):
+            ax.sharex(first)
+        if axis_name == "y" and not ax.get_shared_y_axes().joined(ax, first):
+            ax.sharey(first)
 
 
 def format_of(path: PathLike) -> str:
@@ -119,42 +163,9 @@ def checked_colours(colours: Iterable[Any]) -> list[Any]:
     return listed
 
 
-def whole_ticks(most: int) -> MaxNLocator:
-    return MaxNLocator(most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
-
-
-def inches_across(ax: Axes) -> float:
-    """About as wide as the Axes will be once the figure is laid out."""
-    return ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / 0.775
-
-
-def _add_legend(ax: Axes, legend: Legend) -> float:
-    """Above the Axes, where it hides nothing. Returns its height in points."""
-    handles, labels = zip(*legend, strict=True)
-    n_letters = int(_LETTERS_TO_THE_INCH * inches_across(ax))
-    n_columns = _columns_that_fit(labels, n_letters)
-    box = ax.legend(
-        handles,
-        ["-"] * len(labels),
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=n_columns,
-        frameon=False,
-        fontsize="small",
-        borderaxespad=0.2,
-    )
-    for text, label in zip(box.get_texts(), labels, strict=True):
-        lines = textwrap.wrap(label, max(_SHORTEST_LINE, n_letters - _HANDLE_LETTERS))
-        text.set(text="\n".join(lines) if len(lines) > 1 else label, parse_math=False)
-    return box.get_window_extent().height * 72 / ax.figure.dpi
-
-
-def _columns_that_fit(labels: Sequence[str], n_letters: int) -> int:
-    widths = [len(label) + _HANDLE_LETTERS for label in labels]
-    for n_columns in range(len(labels), 1, -1):
-        if sum(column.max() for column in np.array_split(widths, n_columns)) <= n_letters:
-            return n_columns
-    return 1
+def whole_ticks(most: int | None = None) -> MaxNLocator:
+    """By default, as many as have room."""
+    return MaxNLocator(most or "auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
 
 
 def write_figure(ax: Axes, file: IO[bytes], format: str, dpi: float | None) -> None:

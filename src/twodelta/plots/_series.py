@@ -1,8 +1,6 @@
 """The ensembles and reference plans of one picture, and how each looks, in print too."""
 
-import math
-from collections.abc import Mapping, Sequence
-from itertools import cycle
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -10,7 +8,8 @@ import numpy as np
 from twodelta._runtime.extras import needing
 from twodelta._runtime.options import as_mapping
 from twodelta.errors import OptionError
-from twodelta.plots._figures import FigureOptions, Legend, checked_colours
+from twodelta.plots._figures import FigureOptions, checked_colours
+from twodelta.plots._scales import Scale, party_names, scale_of
 from twodelta.scores import EnsembleSummary, Table
 from twodelta.scores._results.analysed import Analysed, analysis_of
 from twodelta.scores._results.analysis import Analysis, Place
@@ -21,7 +20,6 @@ from twodelta.scores._results.passes.distribution import Distribution
 from twodelta.scores._results.passes.pictures import Finite
 from twodelta.scores._results.passes.scan import Reduction, View
 from twodelta.scores._results.passes.steps import reduced
-from twodelta.scores._results.summary import short, short_percentile
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.colors import is_color_like, to_rgb
@@ -32,6 +30,8 @@ R = TypeVar("R", bound=Reduction)
 Scored: TypeAlias = Table | EnsembleSummary
 Tables: TypeAlias = Scored | Mapping[str, Scored] | Sequence[Scored]
 
+RARE = 0.03  # of the tallest bar or the widest part. Anything less is hard to see in print.
+
 # A colour, a line, a marker and a hatch. Those of the references are Okabe and Ito's colours.
 _ENSEMBLE_STYLES: tuple[tuple[Any, ...], ...] = (
     ("#4a5a6a", "-", "o", ""),
@@ -40,7 +40,7 @@ _ENSEMBLE_STYLES: tuple[tuple[Any, ...], ...] = (
     ("#3a8f8f", "-.", "1", "\\\\\\\\"),
     ("#a0522d", (0, (5, 1)), "2", "xxxx"),
 )
-_REFERENCE_STYLES = (
+_REFERENCE_STYLES: tuple[tuple[Any, ...], ...] = (
     ("#d55e00", "-", "o"),
     ("#0072b2", "--", "D"),
     ("#009e73", "-.", "s"),
@@ -63,6 +63,14 @@ class DrawnEnsemble(NamedTuple):
         """A pale colour, to fill with."""
         return tuple(0.62 + 0.38 * part for part in to_rgb(self.color))
 
+    def fill_style(self, line_width: float) -> dict[str, Any]:
+        return {
+            "facecolor": "white" if self.hatch else self.tint,
+            "edgecolor": self.color,
+            "hatch": self.hatch,
+            "linewidth": line_width,
+        }
+
     def describe(self) -> str:
         kind = "weighted samples" if self.analysis.has_weights else "samples"
         size = f"{self.analysis.n_samples:,} {kind}"
@@ -74,6 +82,13 @@ class DrawnEnsemble(NamedTuple):
         if not all(each.is_finite for each in found.values()):
             found = self.analysis.distributions(Finite(view))
         return {place: each for place, each in found.items() if each.n_counted}
+
+    def plan_wide(self, name: str) -> Distribution:
+        blank = self.analysis.blank
+        if blank.score(name).ndim != 1:
+            each = "region" if name in blank.layout.regions else "district"
+            raise OptionError(f"{name!r} has a value for each {each}. Draw it as boxes.")
+        return self.drawable(Ranked(name))[()]
 
     def reduce(self, reduction: R) -> R:
         [done] = self.analysis.run([reduced(reduction)])
@@ -89,27 +104,9 @@ class DrawnReference(NamedTuple):
     dashes: Any
     marker: str
 
-    def describe(self, *scores: str) -> str:
-        """With any notes on its percentiles, since the picture invites the same comparison."""
-        notes = []
-        for score in scores:
-            notes += self.notes_of([self.place_in(each, score) for each in self.ensembles])
-        return f"{self.label} ({'; '.join(dict.fromkeys(notes))})" if notes else self.label
-
-    def notes_of(self, places: list[ReferenceStanding]) -> list[str]:
-        """Given its place in each of its ensembles. One that holds for all is said once."""
-        notes = []
-        for place in places:
-            each = place.notes.ravel().tolist()
-            first = next(filter(None, each), "")
-            notes.append(first if len(set(each)) <= 1 else f"in part, {first}")
-        if len(set(notes)) == 1:
-            return list(filter(None, notes[:1]))
-        by_ensemble = zip(self.ensembles, notes, strict=True)
-        return [f"in {ensemble.label}, {note}" for ensemble, note in by_ensemble if note]
-
-    def place_in(self, ensemble: DrawnEnsemble, score: str) -> ReferenceStanding:
-        return ensemble.analysis.standings(score)[self.name]
+    def standings(self, score: str) -> list[ReferenceStanding]:
+        """In each of its ensembles."""
+        return [each.analysis.standings(score)[self.name] for each in self.ensembles]
 
     # In grey, only their edges set these apart from an ensemble.
 
@@ -135,30 +132,53 @@ class DrawnReference(NamedTuple):
         }
 
 
-def series_of(
-    given: Tables, scores: Sequence[str], figure: FigureOptions
-) -> tuple[list[DrawnEnsemble], list[DrawnReference]]:
+class Drawn(NamedTuple):
+    ensembles: list[DrawnEnsemble]
+    references: list[DrawnReference]
+    scales: list[Scale]  # of each score
+
+
+def series_of(given: Tables, scores: Sequence[str], figure: FigureOptions) -> Drawn:
     """Also checks that there is something to draw."""
     tables = {name: analysis_of(each) for name, each in _by_name(given).items()}
-    known = [*tables, *(name for table in tables.values() for name in table.references)]
+    analyses = list(tables.values())
+    known = [*tables, *(name for table in analyses for name in table.references)]
     labels = as_mapping("labels", figure.labels)
     colors = _colors_by_name(figure.colors, list(tables))
-    for option, mapping in ("labels", labels), ("colors", colors):
+    for option, mapping, others in (
+        ("labels", labels, party_names(analyses, scores)),
+        ("colors", colors, set()),
+    ):
         for name in mapping:
-            if name not in known:
+            if name not in known and name not in others:
+                parties = f", nor one of the parties {sorted(others)}" if others else ""
                 raise OptionError(
-                    f"{option} names {name!r:.60}, which is no ensemble or reference."
+                    f"{option} names {name!r:.60}, which is no ensemble or reference{parties}."
                 )
     label_of = {name: str(labels.get(name, name)) for name in known}
-    ensembles = [
-        DrawnEnsemble(label_of[name], table, colors.get(name, color), *style)
-        for (name, table), (color, *style) in zip(tables.items(), cycle(_ENSEMBLE_STYLES))
-    ]
+    ensembles = []
+    for index, (name, table) in enumerate(tables.items()):
+        color, *style = _style(_ENSEMBLE_STYLES, index)
+        ensembles.append(DrawnEnsemble(label_of[name], table, colors.get(name, color), *style))
     for ensemble in ensembles:
         ensemble.analysis.survey(map(Ranked, scores), scores)
         for score in scores:
             _require_values(ensemble, score)
-    return ensembles, _references(ensembles, scores, label_of, colors)
+    references = _references(ensembles, scores, label_of, colors)
+    return Drawn(ensembles, references, [scale_of(analyses, name, labels) for name in scores])
+
+
+def names_of_panels(given: str | Iterable[str]) -> list[str]:
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not names or not all(isinstance(each, str) for each in names):
+        raise OptionError(f"name is a score's name, or a list of them, not {given!r:.60}.")
+    return names
+
+
+def _style(styles: Sequence[tuple[Any, ...]], index: int) -> tuple[Any, ...]:
+    """Once the colours come round again, they go with other patterns."""
+    n_rounds, place = divmod(index, len(styles))
+    return styles[place][0], *styles[(place + n_rounds) % len(styles)][1:]
 
 
 def _by_name(given: object) -> Mapping[str, Analysed]:
@@ -209,7 +229,6 @@ def _references(
 ) -> list[DrawnReference]:
     """One that several tables have is drawn once, unless they score it differently."""
     found: list[DrawnReference] = []
-    styles = cycle(_REFERENCE_STYLES)
     for ensemble in ensembles:
         for name, own in ensemble.analysis.references.items():
             namesakes = [each for each in found if each.name == name]
@@ -218,7 +237,7 @@ def _references(
                 same[0].ensembles.append(ensemble)
                 continue
             label = f"{label_of[name]} ({ensemble.label})" if namesakes else label_of[name]
-            color, dashes, marker = next(styles)
+            color, dashes, marker = _style(_REFERENCE_STYLES, len(found))
             found.append(
                 DrawnReference(
                     name, label, own, [ensemble], colors.get(name, color), dashes, marker
@@ -231,27 +250,3 @@ def _are_alike(one: ScoreData, other: ScoreData, scores: Sequence[str]) -> bool:
     return all(
         np.array_equal(one.ranked(score), other.ranked(score), equal_nan=True) for score in scores
     )
-
-
-def is_whole(ensembles: list[DrawnEnsemble], name: str) -> bool:
-    return all(each.analysis.blank.score(name).dtype.kind != "f" for each in ensembles)
-
-
-def reference_lines(references: list[DrawnReference], name: str, draw: Any) -> Legend:
-    """Draws a line for each at its value of a plan-wide score, which the legend places."""
-    legend: Legend = []
-    for reference in references:
-        value = float(reference.data.score(name)[0])
-        line = draw(value, **reference.line_style())
-        places = [reference.place_in(each, name) for each in reference.ensembles]
-        percentiles = [
-            short_percentile(float(place.percentile)) + f" in {each.label}" * bool(each.label)
-            for each, place in zip(reference.ensembles, places, strict=True)
-            if not math.isnan(place.percentile)
-        ]
-        remarks = reference.notes_of(places)
-        if percentiles:
-            remarks.insert(0, f"percentile {', '.join(percentiles)}")
-        text = "no value" if math.isnan(value) else f"{short(value)} ({'; '.join(remarks)})"
-        legend.append((line, f"{reference.label}: {text}"))
-    return legend

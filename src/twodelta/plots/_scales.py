@@ -1,0 +1,147 @@
+"""What a score's numbers mean, and how an axis shows that.
+
+A saved table has only the record of each definition, so that is what is read.
+"""
+
+import ast
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+from twodelta._runtime.extras import needing
+from twodelta.plots._figures import whole_ticks
+from twodelta.plots._panels import Panel
+from twodelta.scores._results.analysis import Analysis
+from twodelta.scores._results.passes.columns import Ranked
+from twodelta.scores._results.summary import short
+
+with needing("plot", "twodelta.plots"):
+    from matplotlib.lines import Line2D
+    from matplotlib.ticker import MaxNLocator
+
+AxisName: TypeAlias = Literal["x", "y"]
+
+LEVEL_STYLE: dict[str, Any] = {"color": "0.4", "linewidth": 0.7, "zorder": 1.9}
+
+
+@dataclass(frozen=True)
+class Scale:
+    is_percent: bool = False
+    level: float | None = None  # which gets a line
+    is_partisan: bool = False  # positive favours the parties, and negative the opponents
+    parties: tuple[str, ...] = ()
+    opponents: tuple[str, ...] = ()
+    is_whole: bool = False
+
+    def spell(self, value: float) -> str:
+        return f"{short(100 * value)}%" if self.is_percent else short(value)
+
+    def mark(self, panel: Panel, axis_name: AxisName) -> None:
+        """Set the ticks, the line and the sides of an axis that has its samples."""
+        axis = panel.ax.xaxis if axis_name == "x" else panel.ax.yaxis
+        if self.is_whole:
+            axis.set_major_locator(whole_ticks())
+        if self.is_percent:
+            axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+            axis.set_major_formatter(as_percent)
+        if self.level is not None:
+            _draw_level(panel, axis_name, self.level)
+        if self.parties:
+            panel.sides[axis_name] = (
+                f"negative favours {' or '.join(self.opponents)}",
+                f"positive favours {' or '.join(self.parties)}",
+            )
+
+
+_SHARE = Scale(is_percent=True, level=0.5)
+_PARTISAN = Scale(is_percent=True, level=0, is_partisan=True)
+_SCALES = {
+    "VoteShare": _SHARE,
+    "Share": _SHARE,
+    "CoreRetention": Scale(is_percent=True),
+    "PopulationDeviation": Scale(is_percent=True, level=0),
+    "MaxDeviation": Scale(is_percent=True),
+    "DeviationRange": Scale(is_percent=True),
+    "EfficiencyGap": _PARTISAN,
+    "MeanMedian": _PARTISAN,
+    "PartisanBias": _PARTISAN,
+    "Disproportionality": _PARTISAN,
+    "LopsidedWins": _PARTISAN,
+    "Eguia": _PARTISAN,
+    "Declination": replace(_PARTISAN, is_percent=False),
+}
+
+
+def as_percent(share: float, _place: object = None) -> str:
+    return f"{round(100 * share, 10) + 0:.10g}%".replace("-", "\N{MINUS SIGN}")
+
+
+def _draw_level(panel: Panel, axis_name: AxisName, level: float) -> None:
+    """The axis stretches to it only if that leaves the samples half of the room."""
+    ax, is_x = panel.ax, axis_name == "x"
+    along, across = [level, level], [0, 1]
+    line = Line2D(*((along, across) if is_x else (across, along)), **LEVEL_STYLE)
+    line.set_transform(ax.get_xaxis_transform() if is_x else ax.get_yaxis_transform())
+    ax.add_artist(line)
+    low, high = ax.dataLim.intervalx if is_x else ax.dataLim.intervaly
+    if max(low - level, level - high) <= high - low:
+        ax.update_datalim([(level, level)], updatex=is_x, updatey=not is_x)
+        ax.autoscale_view()
+
+
+def party_names(analyses: Iterable[Analysis], names: Sequence[str]) -> set[str]:
+    scales = [_recorded(analysis, name) for analysis in analyses for name in names]
+    return {side for each in scales for side in each.parties + each.opponents}
+
+
+def scale_of(analyses: Sequence[Analysis], name: str, labels: Mapping[str, object]) -> Scale:
+    """Only what holds in every table. `labels` may rename the parties."""
+    scales = [_recorded(each, name) for each in analyses]
+    is_whole = all(each.blank.score(name).dtype.kind != "f" for each in analyses)
+    kinds = {replace(each, parties=(), opponents=()) for each in scales}
+    kind = kinds.pop()
+    # A Share may be any ratio, such as people to the acre.
+    if kinds or (kind == _SHARE and not all(has_shares(each, name) for each in analyses)):
+        return Scale(is_whole=is_whole)
+    kind = replace(kind, is_whole=is_whole)
+    if not all(each.parties for each in scales):
+        return kind
+    sides = zip(*(each.parties + each.opponents for each in scales), strict=True)
+    parties, opponents = (
+        tuple(dict.fromkeys(str(labels.get(column, column)) for column in side)) for side in sides
+    )
+    if set(parties) & set(opponents):  # so the sign means one thing here and another there
+        return kind
+    return replace(kind, parties=parties, opponents=opponents)
+
+
+def on_one_axis(scales: Sequence[Scale]) -> list[Scale]:
+    """Panels share their ticks."""
+    is_percent = all(each.is_percent for each in scales)
+    is_whole = all(each.is_whole for each in scales)
+    return [replace(each, is_percent=is_percent, is_whole=is_whole) for each in scales]
+
+
+def _recorded(analysis: Analysis, name: str) -> Scale:
+    definition = analysis.blank.provenance.scores.get(name, "")
+    scale = _SCALES.get(definition.partition("(")[0], Scale())
+    if scale.is_partisan and (sides := _sides_in(definition)):
+        return replace(scale, parties=(sides[0],), opponents=(sides[1],))
+    return scale
+
+
+def has_shares(analysis: Analysis, name: str) -> bool:
+    found = analysis.distributions(Ranked(name)).values()
+    return all(each.low >= 0 and each.high <= 1 for each in found)
+
+
+def _sides_in(definition: str) -> list[str]:
+    """The party's columns and the opponent's; or nothing, unless they are plain to read."""
+    try:
+        call = ast.parse(re.sub(r"\bnp\.str_\(", "(", definition), mode="eval").body
+        given = {each.arg: each.value for each in getattr(call, "keywords", ())}
+        sides = [ast.literal_eval(given[side]) for side in ("party", "opponent")]
+        return [each if isinstance(each, str) else "+".join(each) for each in sides]
+    except (SyntaxError, ValueError, KeyError, TypeError):
+        return []
