@@ -197,6 +197,8 @@ def test_a_saved_table_is_thinned_alike_for_a_report_and_for_its_plans(run, tabl
         ("convert - a.ben --where cut-edges>5", "not a pipe"),
         ("convert run.bendl a.ben --where cut-edge>5", "Did you mean cut-edges"),
         ("plot histogram scores.parquet -o a.png", "Choose with -s among"),
+        ("plot trace scores.parquet -s gap -s cuts -o a.png", "shows one score"),
+        ("plot violins scores.parquet -s gap -s votes -o a.png", "cannot share their axes"),
         ("plot scatter scores.parquet -s gap -o a.png", "shows two scores"),
         ("plot trace scores.parquet -s gap --ranks 1-3 -o a.png", "--ranks does not apply"),
         ("plot trace scores.parquet -s gap --size big -o a.png", "as in 8x4.5"),
@@ -230,6 +232,15 @@ def test_saved_tables_are_drawn_one_over_another(run, table, arguments):
     picture = Path("a.svg").read_text()
     for part in "<!-- All: ", "<!-- early: ", "<!-- Across", "#123456", 'width="504pt"':
         assert part in picture
+
+
+def test_each_score_gets_a_panel_and_a_saved_one_keeps_its_sides(run):
+    pytest.importorskip("matplotlib")
+    options = "-s", "gap", "-s", "cuts", "--label", "D=Democrats", "-o", "a.svg"
+    assert run("plot", "histogram", "scores.parquet", *options).status == 0
+    picture = Path("a.svg").read_text("utf-8")
+    assert picture.count('id="axes_') == 2
+    assert picture.count("positive favours Democrats") == 1
 
 
 def test_runs_are_one_ensemble_unless_they_are_overlaid(run):

@@ -19,6 +19,7 @@ from twodelta.scores._results.replacing import require_figure
 from twodelta.scores._results.reports import are_saved_tables
 
 _KINDS = "histogram", "boxes", "violins", "trace", "scatter", "seats-votes", "map"
+_WITH_PANELS = "histogram", "boxes", "violins"
 _OF_EVERY_KIND = "title", "xlabel", "ylabel", "labels", "colors", "size", "dpi"
 _OF_SOME_KINDS = "bins", "ranks", "by_rank", "names", "band", "votes"
 
@@ -62,7 +63,11 @@ def _parse_colors(texts: tuple[str, ...]) -> object:
 @click.option("--xlabel", help="Text along the bottom.")
 @click.option("--ylabel", help="Text along the side.")
 @click.option(
-    "--label", "labels", metavar="NAME=TEXT", multiple=True, help="Of an ensemble or a reference."
+    "--label",
+    "labels",
+    metavar="NAME=TEXT",
+    multiple=True,
+    help="Of an ensemble, reference or party.",
 )
 @click.option("--color", "colors", metavar="[NAME=]COLOR", multiple=True, help="Likewise.")
 @click.option("--size", type=_pair_of(float, "8x4.5"), metavar="WxH", help="In inches.")
@@ -82,7 +87,8 @@ def plot(kind: str, output: str, overlay: bool | None, force: bool, **options: A
 
     A histogram or a trace takes a score of the whole plan, and boxes take one of each district.
     Violins take either, a scatter takes two, and seats-votes takes a vote-share. The score's NAME
-    labels its axis, and a source's file name, less its suffix, is the name of an ensemble.
+    labels its axis, and a source's file name, less its suffix, is the name of an ensemble. A
+    histogram, boxes or violins draw a panel for each -s.
 
     A map shows one --sample, or the reference that -r names. A score of districts shades it.
     """
@@ -118,6 +124,8 @@ def _draw_chart(
     style = arguments.among(options, *_OF_EVERY_KIND, *_OF_SOME_KINDS)
     n_scores = 2 if kind == "scatter" else 1
     how_many = f"A {kind} shows two scores." if n_scores == 2 else "A picture shows one score."
+    if kind in _WITH_PANELS:
+        n_scores, how_many = len(options["chosen"]) or 1, "A panel shows one score."
     if len(options["chosen"]) not in (0, n_scores):
         raise click.UsageError(how_many)
     scoring = {name: options[name] for name in options.keys() - style.keys()}
@@ -133,7 +141,8 @@ def _draw_chart(
     for place, name in enumerate(tables, 1):
         if name != PurePath(name).name:  # a figure names no folder
             style["labels"].setdefault(name, f"{PurePath(name).stem} ({place})")
-    function(tables if len(tables) > 1 or is_named else first, *shown, ax=ax, **style)
+    names = [shown] if kind in _WITH_PANELS else shown
+    function(tables if len(tables) > 1 or is_named else first, *names, ax=ax, **style)
 
 
 def _ensembles(sources: Sequence[str], overlay: bool | None) -> dict[str, Sequence[str]]:
