@@ -89,6 +89,14 @@ def test_neighbours_differ_even_at_a_corner(ax):
         assert drawn[one] != drawn[other]
 
 
+def test_neighbours_differ_in_grey(ax):
+    polygons = parcels.cells(40, seed=0)
+    plots.plan_map(np.arange(len(polygons)), frame_of(polygons), ax=ax)
+    greys = ax.collections[0].get_facecolor()[:, :3] @ [0.299, 0.587, 0.114]
+    for one, other in shapely.STRtree(polygons).query(polygons, "touches").T:
+        assert abs(greys[one] - greys[other]) > 0.06
+
+
 def test_colours_are_added_when_every_district_meets_every_other(ax):
     pairs = list(combinations(range(15), 2))
     polygons = [

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from twodelta._ensemble.on_map import MappedPlan, NodeMap
 from twodelta._graph.ids import as_text
-from twodelta._matching.graph_columns import GraphColumns
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.extras import needing
 from twodelta._runtime.warn import warn
@@ -25,13 +24,11 @@ with needing("plot", "twodelta.plots"):
     from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
     from matplotlib.path import Path
-    from matplotlib.patheffects import withStroke
 
 _BLANK: dict[str, Any] = {"facecolor": "#eeeeee", "edgecolor": "#b5b5b5", "hatch": "////"}
 _COUNTY_LINE: dict[str, Any] = {"linewidth": 0.45, "linestyle": (0, (3, 1.5))}
 _COUNTY_COLOUR = "#666666"
 _MOST_CATEGORIES = 24  # that a legend lists
-_SMALLEST_TEXT, _LARGEST_TEXT = 3.5, 11  # points
 
 # Light enough for black text and lines. None is grey, which stands for no district.
 _PALETTE = (
@@ -48,6 +45,8 @@ _PALETTE = (
     "#7f9cdb",
     "#f6d3d9",
 )
+# For districts. Each is a step darker than the one before, so that neighbours differ in grey too.
+_TONES = "#fdf7c3", "#c3e2f5", "#f7bb78", "#86c9a2", "#d27f9f", "#6f86c6"
 
 
 def flattened(on_map: NodeMap, crs: object) -> NodeShapes:
@@ -99,9 +98,7 @@ def county_lines(node_map: NodeMap, flat: NodeShapes, column: str | None) -> lis
     """Each border once, or the dashes of two counties would fill each other's gaps."""
     if column is None:
         return []
-    graph = node_map.graph_with(column)
-    fill = {column: None} if column in graph.columns else {}  # a node may be in no county
-    codes, names = GraphColumns(graph, fill).groups(column)
+    codes, names = node_map.regions(column)
     has_one = codes < len(names)
     counties = outlines.dissolved(flat.polygons[has_one], codes[has_one])
     return [Path(line) for line in outlines.lines_between(counties)]
@@ -114,18 +111,6 @@ def add_county_lines(ax: Axes, paths: list[Path], column: str | None) -> Legend:
     lines.set_zorder(2)
     ax.add_collection(lines, autolim=False)
     return [(Line2D([], [], color=_COUNTY_COLOUR, **_COUNTY_LINE), column)]
-
-
-def write_on(ax: Axes, districts: NDArray[Any], texts: list[str]) -> None:
-    """Each text lies where its district has most room, and is as large as fits there."""
-    ax.apply_aspect()
-    points_per_unit = ax.bbox.width * 72 / ax.figure.dpi / np.ptp(ax.get_xlim())
-    for (x, y, radius), text in zip(outlines.roomiest_spots(districts), texts, strict=True):
-        fitting = 2 * radius * points_per_unit / max(0.8, 0.55 * len(text))
-        size = float(np.clip(fitting, _SMALLEST_TEXT, _LARGEST_TEXT))
-        halo = withStroke(linewidth=size / 6, foreground="white")
-        style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "path_effects": [halo]}
-        ax.text(x, y, text, size=size, parse_math=False, zorder=4, in_layout=False, **style)
 
 
 def shade(
@@ -172,7 +157,7 @@ def district_colours(plan: MappedPlan, districts: NDArray[Any], given: Any) -> l
             if name not in by_name:
                 raise OptionError(f"colors has none for the district {name!r:.60}.")
         return checked_colours(by_name[name] for name in names)
-    palette = _PALETTE if given is None else given
+    palette = _TONES if given is None else given
     palette = checked_colours([palette] if isinstance(palette, str) else palette)
     neighbours = np.concatenate([outlines.touching(districts), _joined_by_edges(plan)])
     chosen = _choose(len(names), neighbours, len(palette))

@@ -8,14 +8,12 @@ import numpy as np
 
 from twodelta._ensemble.on_map import MappedPlan, plan_on_map
 from twodelta._formats.options import ReadOptions
-from twodelta._frames.memory import Labels
 from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
 from twodelta._runtime.options import advising_own_options, as_mapping
-from twodelta.scores._engine.formulas import FindShapes, MeasureList, Score, Values
-from twodelta.scores._engine.scorer import ScoredLabels, Scorer, check_scores
-from twodelta.scores._execution.references import plan_to_compare_with, score_one
-from twodelta.scores._population import refuse_unused_seats
+from twodelta.scores._engine.formulas import MeasureList, Score, Values
+from twodelta.scores._engine.scorer import check_scores
+from twodelta.scores._execution.mapped import measures_of, scores_of
 from twodelta.scores._results.layout import distinct_columns
 from twodelta.scores._results.replacing import refuse_inputs, require_districts
 
@@ -68,7 +66,7 @@ def dissolve(
     if mapped.label_names:
         columns.append(("name", mapped.district_names()))
     tiles, chosen = tiling.tiled(mapped.map.shapes), projection.parse_crs(crs)
-    measures = _measures(
+    measures = measures_of(
         mapped, as_mapping("fill", fill), crs, partial(placing.to_measure, tiles, chosen)
     )
     columns += _score_columns(mapped, scores or {}, measures)
@@ -86,24 +84,10 @@ def dissolve(
     return frame
 
 
-def _measures(
-    mapped: MappedPlan, fill: Mapping[str, object], crs: object, find_shapes: FindShapes
-) -> MeasureList:
-    annotations = mapped.map.annotations
-
-    def find_reference(given: object) -> tuple[Labels, int | None]:
-        return plan_to_compare_with(given, ReadOptions(), annotations, fill)
-
-    return MeasureList(annotations.graph, fill, find_reference, find_shapes, crs)
-
-
 def _score_columns(
     mapped: MappedPlan, scores: Mapping[str, Score], measures: MeasureList
 ) -> list[tuple[str, Values]]:
-    annotations = mapped.map.annotations
-    labels = ScoredLabels(mapped.districts, annotations.unassigned, mapped.label_names)
-    refuse_unused_seats(scores, lambda: [labels])
-    data = score_one(Scorer(scores, measures), mapped.labels, labels)
+    data = scores_of(mapped, scores, measures)
     return [
         (heading, np.broadcast_to(part[0], len(mapped.districts)).copy())
         for name, values in data.values.items()
