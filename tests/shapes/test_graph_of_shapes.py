@@ -379,3 +379,11 @@ print(len(graph.to_networkx()))
     done = subprocess.run([sys.executable, "-c", code], text=True, capture_output=True, check=True)
     assert (done.stdout, Graph.load("a.bendl").edges.tolist()) == ("6\n", EDGES)
     assert "twodelta[shapes]" in done.stderr
+
+
+def test_its_own_columns_are_mapped_with_no_other_shapes():
+    plots = pytest.importorskip("twodelta.plots")
+    graph = Graph.load(town(CD=PLAN, people=[5, 4, 3, 2, 1, 0]))
+    assert len(plots.plan_map("CD", graph=graph, save="plan.svg").collections[0].get_paths()) == 2
+    shaded = plots.node_map("people", graph=graph, save="people.svg").collections[0]
+    assert shaded.get_array().tolist() == [5, 4, 3, 2, 1, 0]

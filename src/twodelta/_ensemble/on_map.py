@@ -104,7 +104,7 @@ def plan_on_map(
         raise OptionError("Give a sample or a reference, not both.")
     is_own_column = _is_column_of(shapes, plan)
     if is_own_column or (isinstance(plan, str) and not os.path.exists(plan)):
-        if shapes is None:
+        if shapes is None and (options.graph is None or options.graph.shapes is None):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), plan)
         node_map = _map_without_plans(shapes, options, crs)
         if is_own_column:

@@ -15,7 +15,8 @@ from twodelta._runtime.extras import needing
 from twodelta._runtime.warn import warn
 from twodelta._shapes import outlines, placing, projection
 from twodelta.errors import OptionError
-from twodelta.plots._figures import FigureOptions, Legend, checked_colours
+from twodelta.plots._figures import FigureOptions, checked_colours
+from twodelta.plots._panels import Legend
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.axes import Axes

@@ -15,8 +15,7 @@ from twodelta._io import PathLike
 from twodelta._io.replace import write_whole
 from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
-from twodelta.plots._panels import Legend as Legend
-from twodelta.plots._panels import Panel, surround
+from twodelta.plots._panels import Legend, Panel, surround
 from twodelta.scores._results.replacing import require_figure
 
 with needing("plot", "twodelta.plots"):

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from twodelta._ensemble.given_shapes import measurable
 from twodelta._ensemble.on_map import MappedPlan
-from twodelta._matching.graph_columns import Numeric, names_in
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
 from twodelta.plots import _canvas
-from twodelta.plots._figures import Legend, whole_ticks
+from twodelta.plots._figures import whole_ticks
+from twodelta.plots._panels import Legend
+from twodelta.plots._scales import as_percent, spelt_columns
 from twodelta.scores import PopulationDeviation, Score, Share, Tally, VoteShare
 from twodelta.scores._engine.scorer import check_scores
 from twodelta.scores._execution.mapped import measures_of, scores_of
@@ -24,7 +25,7 @@ with needing("plot", "twodelta.plots"):
     from matplotlib.axes import Axes
     from matplotlib.colorbar import Colorbar
     from matplotlib.colors import ListedColormap, Normalize, TwoSlopeNorm
-    from matplotlib.ticker import Formatter, MaxNLocator
+    from matplotlib.ticker import MaxNLocator
 
 # In grey the two sides of a diverging scale look alike, so the lower one is dotted.
 _DOTS: dict[str, Any] = {"facecolor": "none", "edgecolor": "#444444", "hatch": "..."}
@@ -45,20 +46,16 @@ class _Meaning(NamedTuple):
 
 def _meaning_of(score: Score, values: NDArray[Any]) -> _Meaning:
     if isinstance(score, VoteShare):
-        ours, theirs = _spelt(score.party), _spelt(score.opponent)
+        ours, theirs = spelt_columns(score.party), spelt_columns(score.opponent)
         return _Meaning(f"{ours} two-party share", True, 0.5, f"{theirs} leads", f"{ours} leads")
     if isinstance(score, PopulationDeviation):
         return _Meaning("Deviation from the ideal population", True, 0, "Under", "Over")
     if isinstance(score, Share):
         is_share = not ((values < 0) | (values > 1)).any()  # and not people to the acre
-        return _Meaning(f"{_spelt(score.part)} / {_spelt(score.whole)}", is_share)
+        return _Meaning(f"{spelt_columns(score.part)} / {spelt_columns(score.whole)}", is_share)
     if isinstance(score, Tally):
-        return _Meaning(_spelt(score.column))
+        return _Meaning(spelt_columns(score.column))
     return _Meaning(type(score).__name__)
-
-
-def _spelt(columns: Numeric) -> str:
-    return "+".join(names_in(columns))
 
 
 @dataclass(frozen=True)
@@ -94,7 +91,7 @@ class DistrictShading:
         bar = ax.collections[-1].colorbar
         assert bar is not None
         if meaning.is_share:
-            bar.ax.yaxis.set_major_formatter(_as_percent)
+            bar.ax.yaxis.set_major_formatter(as_percent)
         elif self.values.dtype.kind == "i":
             bar.set_ticks(whole_ticks(8))
             bar.ax.yaxis.set_major_formatter("{x:,.0f}")
@@ -111,10 +108,6 @@ class DistrictShading:
         bar.set_ticks(MaxNLocator(10, steps=[1, 2.5, 5, 10]))  # which all divide a half
         bar.ax.axhspan(bar.ax.get_ylim()[0], centre, linewidth=0, zorder=2, **_DOTS)
         bar.ax.axhline(centre, color="black", linewidth=0.8)
-
-
-def _as_percent(share: float, _place: object) -> str:
-    return Formatter.fix_minus(f"{100 * share:g}%")
 
 
 def _values_of(

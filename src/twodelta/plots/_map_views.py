@@ -18,7 +18,8 @@ from twodelta._shapes import outlines, viewing
 from twodelta._shapes.viewing import Bounds
 from twodelta.errors import OptionError
 from twodelta.plots import _canvas
-from twodelta.plots._figures import FigureOptions, Legend
+from twodelta.plots._figures import FigureOptions
+from twodelta.plots._panels import Legend
 
 with needing("plot", "twodelta.plots"):
     from matplotlib.axes import Axes

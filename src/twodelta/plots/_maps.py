@@ -57,8 +57,8 @@ def plan_map(
     """Draw a plan's districts, in colours that differ between neighbours, and return the Axes.
 
     - `plan`: a plan in any form, the name of a column or of a stored reference, or an ensemble.
-    - `shapes`: as for `score`; by default those that the plan's file stores. A bundle or an archive
-      also lends its graph and unassigned label to a plan that has no graph.
+    - `shapes`: as for `score`; by default those of the plan's file or of `graph`. A bundle or an
+      archive also lends its graph and unassigned label to a plan that has no graph.
     - `sample`, `reference`: which plan of an ensemble; by default its first sample.
     - `labels`: True to write each district's name on it; or the text for each, as a dict by name or
       a list by label.
@@ -112,7 +112,7 @@ def plan_map(
 @advising_own_options
 def node_map(
     values: object,
-    shapes: object,
+    shapes: object = None,
     *,
     plan: object = None,
     counties: str | None = None,
@@ -140,7 +140,8 @@ def node_map(
 
     - `values`: an array in node order, a dict or Series by id, or a column's name. Nodes without a
       value are hatched.
-    - `shapes`: a GeoDataFrame, a file of shapes, or a bundle or an archive that stores some.
+    - `shapes`: a GeoDataFrame, a file of shapes, or a bundle or an archive that stores some. By
+      default they are those of `graph`.
     - `plan`: one whose districts are outlined; a plan, a column, a stored reference or a file.
     - `label`: text for the colour bar.
     - `cmap`, `vmin`, `vmax`: a matplotlib colour map, and the values at its ends.

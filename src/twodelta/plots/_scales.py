@@ -3,15 +3,15 @@
 A saved table has only the record of each definition, so that is what is read.
 """
 
-import ast
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
+from twodelta._matching.graph_columns import Numeric, names_in
 from twodelta._runtime.extras import needing
 from twodelta.plots._figures import whole_ticks
 from twodelta.plots._panels import Panel
+from twodelta.scores._definitions import score_defined_by
 from twodelta.scores._results.analysis import Analysis
 from twodelta.scores._results.passes.columns import Ranked
 from twodelta.scores._results.summary import short
@@ -125,23 +125,17 @@ def on_one_axis(scales: Sequence[Scale]) -> list[Scale]:
 
 def _recorded(analysis: Analysis, name: str) -> Scale:
     definition = analysis.blank.provenance.scores.get(name, "")
-    scale = _SCALES.get(definition.partition("(")[0], Scale())
-    if scale.is_partisan and (sides := _sides_in(definition)):
-        return replace(scale, parties=(sides[0],), opponents=(sides[1],))
-    return scale
+    scale, score = _SCALES.get(definition.partition("(")[0], Scale()), score_defined_by(definition)
+    if not scale.is_partisan or score is None:
+        return scale
+    party, opponent = (spelt_columns(vars(score)[side]) for side in ("party", "opponent"))
+    return replace(scale, parties=(party,), opponents=(opponent,))
+
+
+def spelt_columns(columns: Numeric) -> str:
+    return "+".join(map(str, names_in(columns)))
 
 
 def has_shares(analysis: Analysis, name: str) -> bool:
     found = analysis.distributions(Ranked(name)).values()
     return all(each.low >= 0 and each.high <= 1 for each in found)
-
-
-def _sides_in(definition: str) -> list[str]:
-    """The party's columns and the opponent's; or nothing, unless they are plain to read."""
-    try:
-        call = ast.parse(re.sub(r"\bnp\.str_\(", "(", definition), mode="eval").body
-        given = {each.arg: each.value for each in getattr(call, "keywords", ())}
-        sides = [ast.literal_eval(given[side]) for side in ("party", "opponent")]
-        return [each if isinstance(each, str) else "+".join(each) for each in sides]
-    except (SyntaxError, ValueError, KeyError, TypeError):
-        return []
