@@ -21,23 +21,24 @@ from twodelta.scores._results.table_writing import METADATA_KEY
 READS_JSON = True
 
 
-def saved(table: scores.Table) -> bytes:
+def saved(table: scores.Table, *, long: bool = False) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        table.save(path := Path(folder, "a.parquet"))
+        table.save(path := Path(folder, "a.parquet"), long=long)
         return path.read_bytes()
 
 
 @functools.cache
-def sound_file() -> bytes:
+def sound_file(*, long: bool = False) -> bytes:
     graph = {"nodes": [{"id": i, "pop": i, "county": i // 2} for i in range(3)], "links": []}
     wanted = {"pop": scores.Tally("pop"), "by": scores.TallyByRegion("county", "pop")}
     wanted["most"] = scores.MaxDeviation("pop")
     options = {"graph": graph, "references": {"e": [1, 2, 2]}, "weights": [1, 0.5, 2]}
-    return saved(twodelta.score([[1, 1, 2], [1, 1, 1], [2, 1, 2]], wanted, **options))
+    return saved(twodelta.score([[1, 1, 2], [1, 1, 1], [2, 1, 2]], wanted, **options), long=long)
 
 
 def with_record(record: bytes | None) -> bytes:
-    table = pyarrow.parquet.ParquetFile(io.BytesIO(sound_file())).read(use_threads=False)
+    sound = sound_file(long=b'"long":true' in (record or b""))
+    table = pyarrow.parquet.ParquetFile(io.BytesIO(sound)).read(use_threads=False)
     metadata = record and with_checksum(METADATA_KEY, record)
     table = table.replace_schema_metadata(metadata or None)
     pyarrow.parquet.write_table(table, file := io.BytesIO(), write_statistics=False)
@@ -62,5 +63,6 @@ def check(data: bytes) -> None:
 
 
 def seeds() -> list[bytes]:
-    metadata = pyarrow.parquet.read_metadata(io.BytesIO(sound_file())).metadata
-    return [metadata[METADATA_KEY.encode()], sound_file(), with_record(None)]
+    files = [sound_file(), sound_file(long=True)]
+    marks = (pyarrow.parquet.read_metadata(io.BytesIO(each)).metadata for each in files)
+    return [*(each[METADATA_KEY.encode()] for each in marks), *files, with_record(None)]

@@ -8,6 +8,7 @@ HARNESSES = sorted({path.stem for path in FOLDER.glob("[!_]*.py")} - {"run"})
 EXTRAS = {
     "geoparquet": "geopandas",
     "imports": "rdata",
+    "parquet_plans": "pyarrow",
     "r_files": "rdata",
     "score_tables": "pyarrow",
     "shape_scores": "geopandas",

@@ -257,3 +257,30 @@ def test_both_ways_hold_only_a_group_of_rows(monkeypatch):
     assert peak < 4000 * 4000 * 2 / 4
     assert pq.read_metadata("long.parquet").num_row_groups > 10
     assert twodelta.load("back.bendl", select=[999, 1000, 3999])[:, 0].tolist() == [0, 1, 3]
+
+
+def test_the_golden_files_still_mean_what_they_did():
+    pytest.importorskip("rdata")
+    folder = Path(__file__).parents[2] / "fixtures" / "v2" / "handed-over"
+    with converted(folder / "good-plans.parquet") as plans:
+        assert plans[:].tolist() == [[0, 0, 1], [0, 1, 9], [1, 0, 0]]
+        assert (plans.label_names[:2], plans.unassigned) == (["N", "S"], 9)
+        assert [(run["start"], run["source"]) for run in plans.runs] == [
+            (0, "a.bendl"),
+            (2, "b.bendl"),
+        ]
+        assert (plans.weights.tolist(), plans.columns["step"].tolist()) == (
+            [0.5, 1.5, 0.5],
+            [10, 20, 10],
+        )
+        assert plans.references["enacted"].tolist() == [1, 1, 0]
+    with converted(folder / "good-plans.rds", "r.bendl") as plans:
+        assert plans[:].tolist() == [[1, 1, 2], [1, 2, 9], [1, 2, 2]]
+        assert [run["start"] for run in plans.runs] == [0, 2]
+        assert plans.references["enacted"].tolist() == [2, 2, 1]
+    table = scores.Table.load(folder / "good-long.parquet")
+    assert (table["pop"].tolist(), table.district_names) == (
+        [[11, 100], [1, 10], [110, 1]],
+        ["N", "S"],
+    )
+    assert table.references["enacted"]["pop"].tolist() == [[100, 11]]
