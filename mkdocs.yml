@@ -62,6 +62,7 @@ nav:
       - tables.md
       - plots.md
       - shapes.md
+      - handing-over.md
       - units.md
       - clusters.md
       - integers.md

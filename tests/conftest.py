@@ -111,11 +111,9 @@ def run_r(tmp_path):
     if not shutil.which("Rscript"):
         pytest.skip("Rscript is not installed")
 
-    def run_r(code):
+    def run_r(code, program="Rscript"):
         (tmp_path / "script.R").write_text(code)
-        return subprocess.check_output(
-            ["Rscript", "--vanilla", "script.R"], cwd=tmp_path, text=True
-        )
+        return subprocess.check_output([program, "--vanilla", "script.R"], cwd=tmp_path, text=True)
 
     return run_r
 

@@ -1,5 +1,7 @@
 """Every example in the README and the manual runs, in the order of its page."""
 
+import hashlib
+import os
 import re
 import runpy
 import shlex
@@ -146,6 +148,36 @@ def test_the_tutorial_makes_the_same_report_as_its_script(run_page, tutorial_fil
     assert len(twodelta.load("ensemble.tda")) == 90
 
 
+def test_other_programs_read_what_is_handed_over(run_page, tutorial_files, run_r):
+    require("duckdb", "polars")
+    warnings.filterwarnings("ignore", "Left behind")
+    shutil.copytree(tutorial_files, ".", dirs_exist_ok=True)
+    Path("scores.parquet").unlink()
+    in_r = []
+    names = run_page("handing-over", run_r=in_r.append)
+    plans, table = twodelta.load("plans.tda"), names["table"]
+    graph = twodelta.Graph.load("plans.tda")
+    assert twodelta.verify("plans.parquet", digest=True).sha256 == hashlib.sha256(plans).hexdigest()
+    assert names["sizes"] == [
+        (sample, *pair)
+        for sample, plan in enumerate(plans[:50])
+        for pair in zip(*np.unique(plan, return_counts=True), strict=True)
+    ]
+    assert twodelta.load("plans.parquet", graph=graph).tolist() == plans.tolist()
+    assert names["matrix"].tolist() == plans.tolist()
+    assert names["packed"].rows() == list(zip(map(str, graph.ids), graph["packed"], strict=True))
+    seats = (table["share"] > 0.5).sum(axis=1).tolist()
+    packed = (table.references["Packed"]["share"] > 0.5).sum()
+    assert [row[-1] for row in names["seats"]] == [packed, *seats]
+    assert set(names["same"].rows()) == set(names["seats"])
+    if "TWODELTA_R_ARROW" not in os.environ:
+        pytest.skip("TWODELTA_R_ARROW is not set")
+    printed = run_r(
+        f"{''.join(in_r)}cat(m, rownames(m), seats[[3]])", os.environ["TWODELTA_R_ARROW"]
+    )
+    assert printed.strip() == " ".join(map(str, [*plans.ravel(), *graph.ids, *seats]))
+
+
 def test_an_archive_is_read_through_fsspec(run_page):
     require("fsspec")
     names = run_page("archives", {"https://example.org/run.tda": "run.tda"})
@@ -192,7 +224,9 @@ def test_every_recipe_gives_the_plans_of_its_sampler(run_page, run_r):
         Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     printed = []
     names = run_page("recipes", run_r=lambda code: printed.append(run_r(f"{IN_R}{code}cat(m)")))
-    assert printed[-1].split() == list(map(str, np.ravel(PLANS)))
+    assert printed[-1].split() == list(
+        map(str, np.ravel([[2, 2, 2, 1], *PLANS]))
+    )  # a reference first
     made = [*Path().glob("*.bendl"), "for_redist.rds"]
     assert [twodelta.load(path, graph=GRAPH).tolist() for path in made] == [PLANS] * 9
     assert (names["steps"].tolist(), names["enacted"].tolist()) == ([0, 1, 2], [1, 1, 0, 2])
