@@ -76,7 +76,8 @@ def by_us():
 
 
 def by_gzip():
-    Path("copy.parquet").write_bytes(gzip.compress(Path("plans.parquet").read_bytes()))
+    twodelta.convert("plans.parquet", "copy.parquet", to="parquet.gz")
+    assert gzip.decompress(Path("copy.parquet").read_bytes())[:4] == b"PAR1"
 
 
 COPIERS = pytest.mark.parametrize("copy", [by_us, by_gzip, by_polars, by_duckdb, by_pandas])
@@ -156,6 +157,13 @@ def test_columns_keep_their_names_types_and_lengths():
         assert back.weights is None
 
 
+def test_a_column_does_not_become_the_weights_of_a_copy():
+    twodelta.save("plans.parquet", FIRST, columns={"log_weight": [0.0, 1, 2]}, overwrite=True)
+    by_polars()
+    with pytest.raises(FormatError, match="may be weighted by 'column_log_weight'"):
+        twodelta.convert("copy.parquet", "copy.bendl")
+
+
 def test_saved_scores_stay_with_their_graph(graph):
     twodelta.score("a.tda", {"cuts": scores.CutEdges()}).save_columns()
     with pytest.warns(TwoDeltaWarning, match="the saved score 'cuts'"):
@@ -205,7 +213,8 @@ def test_no_plans_make_a_table_with_no_rows():
         ({"plan": [[1], None]}, "not all lists of one length"),
         ({"plan": [[1, 2], [1, 70000]]}, "row 2 of other.parquet, node 1 has label 70000"),
         ({"plan": [[[1]], [[2]]]}, "not a whole table of plans"),
-        ({"plan": FIRST, "run": [0, 1, 0]}, "run 0 .* do not lie together"),
+        ({"plan": FIRST, "run": [0, 1, 0]}, "run 0 .* out of order"),
+        ({"plan": FIRST, "run": [0, 0, 0], "sample": [0, 1, 0]}, "run 0 .* out of order"),
         ({"plan": SECOND, "ids": [IDS, IDS[::-1]]}, "several lists of ids"),
         ({"plan": SECOND, "ids": [list("aabc"), None]}, "an id of its own"),
         ({"plan": SECOND, "ids": pa.nulls(2, pa.list_(pa.string()))}, "No row .* ids"),

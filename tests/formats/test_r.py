@@ -274,15 +274,16 @@ def test_references_and_chains_go_back_to_r_as_redist_has_them(r):
             assert [run["start"] for run in plans.runs] == [0, 3]
 
 
-def test_a_reference_of_any_name_stays_one(tmp_path):
+def test_a_reference_of_any_name_stays_one_when_r_saves_it_again(r, tmp_path):
     references = dict.fromkeys(["id", "V1", "7", "Doña"], SAMPLES[0])
     twodelta.save(tmp_path / "a.rds", SAMPLES, references=references)
-    with converted(tmp_path / "a.rds", tmp_path / "a.bendl") as plans:
+    r('saveRDS(readRDS("a.rds"), "again.rds")')
+    with converted("again.rds") as plans:
         assert (len(plans), list(plans.references)) == (5, list(references))
 
 
 @pytest.mark.parametrize(("given", "first"), [([5, 0, 0, 5], "5"), (list("baab"), "b")])
-def test_a_reference_with_other_labels_is_numbered_from_one(tmp_path, graph_of, given, first):
+def test_a_reference_with_other_labels_takes_those_of_the_samples(tmp_path, graph_of, given, first):
     references = {"old": dict(zip("wxyz", given, strict=True))}
     with pytest.warns(TwoDeltaWarning, match=f"'old' is numbered anew: .* {first} is now 2"):
         twodelta.save(tmp_path / "a.rds", SAMPLES, graph=graph_of("wxyz"), references=references)
@@ -294,3 +295,9 @@ def test_chains_that_do_not_fit_a_matrix_are_refused(r):
     r('saveRDS(structure(m, chain = 1:3), "m.rds")')
     with pytest.raises(FormatError, match=r"'chain' of m.rds .* its 7 columns"):
         twodelta.load("m.rds")
+
+
+def test_a_reference_with_more_labels_keeps_them(tmp_path):
+    twodelta.save(tmp_path / "a.rds", SAMPLES, references={"old": [0, 1, 2, 2]})
+    with converted(tmp_path / "a.rds", tmp_path / "a.bendl", unassigned=0) as plans:
+        assert plans.references["old"].tolist() == [0, 1, 2, 2]

@@ -183,6 +183,9 @@ class _SliceWriter(io.RawIOBase):
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
 
+    def writable(self) -> bool:
+        return True
+
     def write(self, data: Any) -> int:
         with memoryview(data) as view:
             for start in range(0, len(view), _SLICE_BYTES):

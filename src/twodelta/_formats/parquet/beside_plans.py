@@ -34,7 +34,7 @@ class BesidePlans:
         self._own, self._stored, self._findings = own, stored, findings
         self._of_weights: list[str] = []
         self._columns: dict[str, ColumnBuilder] = {}
-        self._runs: dict[Any, None] = {}
+        self._runs: dict[Any, Any] = {}  # with the last sample of each
         for field in schema:
             if field.name in own.values():
                 continue
@@ -55,7 +55,8 @@ class BesidePlans:
         for heading in self._columns:
             self._extend(heading, samples.column(heading))
         if RUN in own:
-            self._note_runs(samples.column(own[RUN]).to_pylist())
+            numbers = samples.column(own[SAMPLE]).to_pylist() if SAMPLE in own else None
+            self._note_runs(samples.column(own[RUN]).to_pylist(), numbers)
         elif SAMPLE in own:
             findings.add_steps(samples.column(own[SAMPLE]).cast("int64").to_numpy())
         else:
@@ -71,18 +72,20 @@ class BesidePlans:
         kept = values.slice(0, n_kept).cast("float64" if column.is_float else "int64")
         column.extend(kept.to_numpy().view(np.int64))
 
-    def _note_runs(self, runs: list[Any]) -> None:
+    def _note_runs(self, runs: list[Any], samples: list[Any] | None) -> None:
+        """Rows in another order would pass for a chain that mixes well, or two runs for one."""
         findings, seen = self._findings, self._runs
-        for run, rows in itertools.groupby(runs):
-            if run in seen and run != next(reversed(seen)):
+        for run, sample in zip(runs, samples or itertools.count(findings.n_samples), strict=False):
+            if run in seen and (run != next(reversed(seen)) or sample <= seen[run]):
                 raise FormatError(
-                    f"The rows of run {run!r:.40} of {findings.name} do not lie together.",
-                    remedy="Sort them by run and sample.",
+                    f"The rows of run {run!r:.40} of {findings.name} are out of order.",
+                    remedy="Sort them by run and sample. If they are of several files, join those "
+                    "with twodelta convert.",
                 )
             if seen and run not in seen:
                 findings.begin_run(findings.n_samples)
-            seen[run] = None
-            findings.n_samples += len(list(rows))
+            seen[run] = sample
+            findings.n_samples += 1
 
     def finish(self) -> None:
         self._findings.columns = {

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._formats.ensemble import Ensemble
+from twodelta._formats.findings import is_of_weights
 from twodelta._formats.parquet import (
     FORMAT_VERSION,
     IDS,
@@ -68,11 +69,11 @@ def _in_groups(batches: Iterable[Labels]) -> Iterator[Labels]:
 
 
 def _headings_for(columns: Iterable[str]) -> dict[str, str]:
-    """By name. SQL takes no notice of case."""
+    """By name. SQL takes no notice of case, and in a copy no column may pass for the weights."""
     taken, headings = {REFERENCE, RUN, SAMPLE, WEIGHT, PLAN, IDS}, {}
     for name in columns:
         heading = name
-        while heading.lower() in taken:
+        while heading.lower() in taken or is_of_weights(heading):
             heading = f"column_{heading}"
         headings[name] = heading
         taken.add(heading.lower())

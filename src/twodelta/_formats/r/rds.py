@@ -39,7 +39,10 @@ def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     matrix = _RMatrix(found.attribute("plans") if is_redist else found, findings, is_ours)
     draws, chains = (_draws_of if is_redist else _chains_of)(found, matrix.n_plans, name)
     names = matrix.plan_names or draws or [""] * matrix.n_plans
-    if not is_ours and (of_ids := next(filter(ID_NAME.fullmatch, names), None)):
+    # A reference has no chain, and then may have any name.
+    marked = {i for i, chain in enumerate(chains) if chain is None and names[i] and not is_redist}
+    unmarked = (each for column, each in enumerate(names) if column not in marked)
+    if of_ids := next(filter(ID_NAME.fullmatch, unmarked), None):
         raise FormatError(
             f"The column {of_ids!r} of {name} is not a plan.",
             remedy="Make it the matrix's row names.",
@@ -48,12 +51,10 @@ def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     named = {column for column, each in enumerate(names) if fields.names.is_reference(each)}
     if is_redist:
         named |= _redist_references(names, found.attribute("wgt"))
-    if is_ours:  # which names nothing else
-        named = {column for column, each in enumerate(names) if each}
-    references = sorted(named)
+    references = sorted(named | marked)
     for column in references:
         [plan] = matrix.plans(np.array([column]))
-        if is_ours:
+        if column in marked:
             findings.keep_reference(names[column], plan, None)
             continue
         if not is_redist:

@@ -1,7 +1,8 @@
 """Plans as an .rds of the matrix that redist keeps them in: integers, with a row for each node.
 
-References are its first columns, and only they have names. With several runs, its attribute "chain"
-numbers each column's from 1, and is NA for a reference. It is streamed, where rdata would hold it.
+References are its first columns, and only they have names. With those or several runs, its
+attribute "chain" numbers each column's run from 1, and is NA for a reference. It is streamed, where
+rdata would hold it whole.
 """
 
 import struct
@@ -16,7 +17,7 @@ from twodelta._formats.spool import complete
 from twodelta._frames.batches import first_plan_of
 from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._graph.ids import as_text
-from twodelta._matching.labels import references_in
+from twodelta._matching.labels import names_as_text, references_in
 from twodelta._model.annotations import Annotations
 from twodelta._model.runs import extents_of
 from twodelta._runtime.warn import warn
@@ -68,17 +69,15 @@ def _require_room(name: str, n_labels: int, n_other_bytes: int) -> None:
 
 
 def _references(own: Annotations, first_plan: Labels | None) -> list[Labels]:
-    """One with other labels than the first sample's is numbered from 1, as redist requires."""
-    plans = []
+    """One with as many districts as the first sample takes its labels, as redist requires."""
+    plans, theirs = [], () if first_plan is None else np.unique(first_plan)
     for name, (plan, names) in references_in(own).items():
         labels, ranks = np.unique(plan, return_inverse=True)
-        if first_plan is None or not np.array_equal(labels, np.unique(first_plan)):
-            numbered = (ranks + 1).astype(np.uint16)
-        else:
-            numbered = plan
+        numbered = np.take(theirs, ranks) if len(labels) == len(theirs) else plan
         if Annotations(label_names=names).describe_names() or (numbered != plan).any():
-            old, new = plan[0] if names is None else names[plan[0]], numbered[0]
-            warn(f"The reference {name!r} is numbered anew: its district {old} is now {new}.")
+            node = int((numbered != plan).argmax())
+            old = names_as_text(names).get(plan[node], plan[node])
+            warn(f"The reference {name!r} is numbered anew: its {old} is now {numbered[node]}.")
         plans.append(numbered)
     return plans
 
@@ -90,7 +89,7 @@ def _attributes(own: Annotations, n_nodes: int, n_samples: int) -> bytes:
         parts += [_attribute("dimnames"), _integers(_LIST, 2)]
         parts.append(_integers(_NULL) if ids is None else _strings(list(map(as_text, ids))))
         parts.append(_strings(names, n_samples) if names else _integers(_NULL))
-    if len(extents) > 1:
+    if names or len(extents) > 1:
         parts += [_attribute("chain"), _integers(_INTEGERS, len(names) + n_samples)]
         parts.append(_integers(_NA) * len(names))
         parts += [_integers(chain) * len(run) for chain, run in enumerate(extents, 1)]
