@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import parcels
 import pytest
 from chains import chain
 from scoring import BY_REGION, EVERY, state
@@ -145,7 +146,7 @@ def forged(table, **changes):
 def test_rows_that_were_left_out_in_secret_are_found(verdict):
     table = twodelta.score(RUNS, WANTED, weights=False)
     status, lines = verdict(forged(table.where(table["cuts"] < 2), selection=[]))
-    assert (status, lines[1]) == (1, "DIFFERS: the rows: by its record the table should have 7")
+    assert (status, lines[1]) == (1, "DIFFERS: the rows: by its record there should be 7")
     picked = twodelta.score(RUNS, {"n": scores.Components()}, select=[0, 0, 1, 2, 4, 5, 6])
     assert "not the samples that its record says" in verdict(forged(picked, selection=[]))[1][1]
 
@@ -221,6 +222,54 @@ def test_stored_references_and_given_ones_are_checked_together(verdict):
     references = {"enacted": [1, 2, 1, 2], "old": "old"}
     status, lines = verdict(twodelta.score(RUNS, WANTED, references=references))
     assert (status, lines[0][-12:]) == (0, "2 references")
+
+
+def test_a_reference_cannot_borrow_the_name_of_a_stored_one(run, verdict):
+    status, lines = verdict(twodelta.score(RUNS, WANTED, references={"enacted": "old"}))
+    assert (status, lines[0].split(",")[0]) == (0, "t.parquet: OK in part")
+    assert lines[-2:] == [
+        "not checked: the sources' own reference 'enacted': it is another plan than the table's",
+        "note: The reference 'enacted' is the graph's column 'old'.",
+    ]
+    done = run("verify", "t.parquet", "--against", *RUNS, "-r", "Enacted=old")
+    assert (done.status, "no reference 'Enacted' to check" in done.err) == (2, True)
+
+
+def test_a_reference_on_its_own_units_is_asked_for(run, verdict, graph_of):
+    blocks = graph_of("uvwxyz", pop=[1, 10, 50, 50, 500, 500], d=[1] * 6, cd=[1, 2, 1, 2, 1, 2])
+    twodelta.save("blocks.bendl", [[1] * 6], graph=blocks)
+    references = {"enacted": scores.Reference("cd", graph="blocks.bendl")}
+    table = twodelta.score(RUNS, WANTED, references=references)
+    assert verdict(table, *RUNS, "-r", "enacted=cd", "--reference-graph", "blocks.bendl")[0] == 0
+    assert "It was given as Reference('cd'" in run("verify", "t.parquet", "--against", *RUNS).err
+
+
+def test_shapes_are_measured_as_they_were(verdict):
+    pyproj = pytest.importorskip("pyproj")
+    town = parcels.frame_of(parcels.squares(2, 2))
+    twodelta.save("town.bendl", FIRST, graph=town)
+    wanted = {"area": scores.Area(from_shapes=True), "reock": scores.Reock()}
+    table = twodelta.score("town.bendl", wanted, crs=pyproj.CRS("ESRI:102004"))
+    assert verdict(table, "town.bendl")[1][0].startswith("t.parquet: OK, every")
+    status, lines = verdict(table, "town.bendl", "--crs", "EPSG:5070")
+    assert (status, lines[0].split(",")[0]) == (0, "t.parquet: OK in part")
+    assert lines[1].endswith("it differs, but here it is on shapes in EPSG:5070")
+
+
+def test_a_column_that_was_added_later_is_named(run):
+    twodelta.score(RUNS, WANTED).save("t.parquet")
+    pq.write_table(pq.read_table("t.parquet").append_column("seats", [[9] * 7]), "t.parquet")
+    said = run("verify", "t.parquet", "--against", *RUNS).out.decode()
+    assert "OK in part" in said
+    assert "the column 'seats': it was added later" in said
+
+
+def test_the_unscaled_weights_of_an_older_table_are_no_fault(verdict):
+    table = twodelta.score(RUNS, WANTED)
+    table.weights[:] = [1, 2, 3, 4, 10, 10, 40]
+    assert verdict(table)[0] == 1
+    status, lines = verdict(forged(table, graph={}))
+    assert (status, lines[-1]) == (0, "not checked: how much each run weighs against the others")
 
 
 def test_the_options_of_the_record_are_used_and_told(verdict, graph_of):

@@ -8,9 +8,10 @@ import twodelta
 from twodelta._cli import arguments, terminal
 from twodelta._cli.score_syntax import fill_option
 from twodelta.scores._execution.job import Scoring
-from twodelta.scores._execution.rescoring import Verdict, rescored
+from twodelta.scores._execution.rescoring import rescored
 from twodelta.scores._results.reports import are_saved_tables
 from twodelta.scores._results.table_reading import is_table, scan_of_table
+from twodelta.scores._results.verdict import Verdict
 
 _AGAINST = "--against"
 
@@ -109,8 +110,8 @@ def _against(table: str, sources: list[str], options: dict[str, Any]) -> None:
 
 
 def _headline(verdict: Verdict) -> str:
-    n_references = len(verdict.references)
-    what = f"{verdict.n_rows} samples and {n_references} reference{'s' * (n_references != 1)}"
+    n_samples, n_references = verdict.saved.most_rows, len(verdict.saved.references)
+    what = f"{n_samples} samples and {n_references} reference{'s' * (n_references != 1)}"
     if verdict.differing:
         return f"FAILED, some values differ, among {what}"
     if verdict.unchecked:

@@ -1,22 +1,22 @@
 """A score from its definition, as a table's record has it. The text is parsed and never run."""
 
 import ast
-import dataclasses
 import re
 from typing import Any
 
-from twodelta import scores
+from twodelta.scores import _elections, _population, _regions, _shapes, _stored
 from twodelta.scores._engine.formulas import Score
 
-BUILT_IN: dict[str, Any] = {
-    name: kind
-    for name in scores.__all__
-    if dataclasses.is_dataclass(kind := getattr(scores, name))
-    and isinstance(kind, type)
-    and issubclass(kind, Score)
-}
+BUILT_IN: dict[str, Any] = dict(
+    sorted(
+        (name, kind)
+        for module in (_elections, _population, _regions, _shapes, _stored)
+        for name, kind in vars(module).items()
+        if not name.startswith("_") and isinstance(kind, type) and Score in kind.__mro__[1:]
+    )
+)
 
-_WITH_NOTE = re.compile(r"(.*\)), (on shapes in|on the graph's columns in|for a plan with) .*")
+_WITH_NOTE = re.compile(r"(.*\)), ((?:on shapes in|on the graph's columns in|for a plan with) .*)")
 _MOST_CHARACTERS = 1 << 20
 
 
@@ -27,6 +27,12 @@ class _WithoutNumPy(ast.NodeTransformer):
         self.generic_visit(node)
         is_numpy = isinstance(node.func, ast.Attribute) and ast.unparse(node.func.value) == "np"
         return node.args[0] if is_numpy and len(node.args) == 1 else node
+
+
+def inputs_noted_in(definition: str) -> str:
+    """What it was measured on or compared with, if it says."""
+    noted = _WITH_NOTE.fullmatch(definition)
+    return noted[2] if noted else ""
 
 
 def score_defined_by(definition: object) -> Score | None:
@@ -41,7 +47,7 @@ def score_defined_by(definition: object) -> Score | None:
         kind = BUILT_IN[ast.unparse(call.func)]
         given = {str(each.arg): ast.literal_eval(each.value) for each in call.keywords}
         # Its repr leaves this out, since the note says what was measured.
-        if noted and noted[2] == "on shapes in" and hasattr(kind, "from_shapes"):
+        if inputs_noted_in(definition).startswith("on shapes") and hasattr(kind, "from_shapes"):
             given["from_shapes"] = True
         score: Score = kind(**given)
     except (SyntaxError, ValueError, TypeError, KeyError, RecursionError, MemoryError):

@@ -217,7 +217,7 @@ class ScoringJob:
             "fill": scoring.fill,
             "references": scoring.references,
             "shapes": scoring.shapes,
-            "crs": scoring.crs,
+            "crs": scoring.crs.to_string() if hasattr(scoring.crs, "to_string") else scoring.crs,
         }
         return Provenance(
             version=__version__,

@@ -25,11 +25,13 @@ RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 1e-9, 1e-14
 class Agreement:
     """Of two tables with the same scores, whose rows are given in step.
 
-    With `scales_runs`, the weights of each run need only be in proportion.
+    If it `weighs` them and `scales_runs`, the weights of each run need only be in proportion.
     """
 
-    def __init__(self, saved: ScoreData, again: ScoreData, *, scales_runs: bool = False) -> None:
-        self._saved, self._again = saved, again
+    def __init__(
+        self, saved: ScoreData, again: ScoreData, *, weighs: bool = False, scales_runs: bool = False
+    ) -> None:
+        self._saved, self._again, self._weighs = saved, again, weighs
         self._own, self._theirs = _shared_districts(saved.layout, again.layout)
         self._factors = np.full(len(saved.wanted), np.nan if scales_runs else 1)
         self.n_rows = 0
@@ -37,7 +39,7 @@ class Agreement:
         self.first_difference: dict[str | Besides, str] = {}
         self.is_exact = True  # in all that agrees
 
-    def add(self, saved: ScoreRows, again: ScoreRows, *, weighs: bool = False) -> None:
+    def add(self, saved: ScoreRows, again: ScoreRows) -> None:
         self.n_rows += len(saved.samples)
         n_districts = saved.is_present.sum(axis=1), again.is_present.sum(axis=1)
         self._compare(Besides.DISTRICTS, saved, [("the number of districts", *n_districts)])
@@ -51,7 +53,7 @@ class Agreement:
             )
         for name in self._again.values:
             self._compare_score(name, saved, again.values[name])
-        if weighs:
+        if self._weighs:
             ones = np.ones(len(saved.samples))
             own, theirs = (ones if it.weights is None else it.weights for it in (saved, again))
             self._compare(

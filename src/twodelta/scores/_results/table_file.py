@@ -47,7 +47,8 @@ class TableFile:
         self.name = name
         self._file = parquet.ParquetFile(file, pre_buffer=False)
         self.n_rows: int = self._file.metadata.num_rows
-        self.columns: Collection[str] = dict.fromkeys(self._file.schema_arrow.names)
+        self.headings: list[str] = self._file.schema_arrow.names  # which may have one twice
+        self.columns: Collection[str] = dict.fromkeys(self.headings)
         # None if another program, or the first release, wrote the file.
         self.description = record_in(self._file, METADATA_KEY, FORMAT_VERSION, name)
         if self.description is None and has_plans(file, name):

@@ -4,6 +4,7 @@ import array
 import io
 import math
 import os
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -83,6 +84,16 @@ def scan_of_table(source: PathOrFile, is_needed: Callable[[str], bool] = bool) -
         most_rows=reader.n_samples,
         batches=partial(checked_rows, source, name, reader.record_checksum, read),
     )
+
+
+def columns_beyond_record(source: str) -> list[str]:
+    """Those of a table with a record that another program has added, and that we pass over."""
+    with opened_table(source, source) as reader:
+        record = reader.description
+        own = ["sample", record["weights"], *["run"] * (record["runs"] > 1)]
+        own += ["reference", "district"] * reader.is_long
+        own += [heading for score in record["scores"].values() for heading in score["columns"]]
+        return list(Counter(reader.headings) - Counter(own))
 
 
 def _blank(description: Any) -> ScoreData:
