@@ -90,3 +90,23 @@ def test_a_long_legend_leaves_the_axes_their_room_and_hides_nothing(names, layou
     parts = [each for each in parts if each.width]
     assert all(each.y1 <= figure.bbox.y1 for each in parts)
     assert not any(one.fully_overlaps(other) for one, other in combinations(parts, 2))
+
+
+def test_histograms_of_unlike_scores_keep_their_own_bins(table):
+    both = table.assign(many=lambda t: 1000 * t["cuts"])
+    cuts, many = plots.histogram(both, ["cuts", "many"], ax=new_ax())
+    assert [bar.get_width() for bar in cuts.patches] == [1, 1, 1]
+    assert cuts.get_xlim()[1] < 4 < many.get_xlim()[0]
+
+
+def test_bars_beside_a_far_reference_are_not_lost_in_white_edges():
+    table = series([1, 2, 3], references={"far": [10_000]})
+    ax = plots.histogram(table, "x", ax=new_ax())
+    assert all(max(bar.get_edgecolor()[:3]) < 0.6 for bar in ax.patches)
+
+
+def test_a_boolean_is_yes_or_no():
+    table = twodelta.score(PLANS, {"whole": scores.Contiguous()}, **OPTIONS)
+    ax = plots.histogram(table, "whole", ax=new_ax())
+    assert legend(ax)[0].startswith("map: yes")
+    assert [text for tick in ax.get_xticklabels() if (text := tick.get_text())] == ["no", "yes"]

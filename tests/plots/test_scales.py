@@ -28,7 +28,7 @@ def scored(**chosen):
 
 
 def sides(negative, positive):
-    return f"← negative favours {negative} positive favours {positive} →"
+    return f"Above 0 favours {positive}, and below 0 {negative}"
 
 
 def levels(ax):

@@ -31,6 +31,7 @@ with needing("plot", "twodelta.plots"):
     from matplotlib.transforms import offset_copy
 
 _MAX_BINS = 50
+_MOST_WIDENING = 5  # of a score's own bins, for panels to share theirs
 _NARROWEST_BAR = 4  # in points, for an edge or a hatch to leave it readable
 _MARK, _MARK_ROW, _ROOM_FOR_COUNT = 5, 8, 30  # in points
 
@@ -59,26 +60,39 @@ def histogram(
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
     names = names_of_panels(name)
     ensembles, references, scales = series_of(table, names, figure)
-    scales = on_one_axis(scales)
-    found = [[ensemble.plan_wide(each) for each in names] for ensemble in ensembles]
-    edges = _edges(bins, found, scales[0].is_whole)
+    found = [[ensemble.plan_wide(each) for ensemble in ensembles] for each in names]
+    all_edges = [
+        _edges(bins, [own], each.is_whole) for own, each in zip(found, scales, strict=True)
+    ]
+    shared = _edges(bins, found, all(each.is_whole for each in scales))
+    is_shared = bins is not None or all(
+        shared[1] - shared[0] <= _MOST_WIDENING * (each[1] - each[0]) for each in all_edges
+    )
+    if is_shared:
+        scales, all_edges = on_one_axis(scales), [shared] * len(names)
     by_ensemble = [
         ensemble.analysis.run(
             reduced(Histogram(each.series, edges, has_weights=ensemble.analysis.has_weights))
-            for each in own
+            for each, edges in zip(own, all_edges, strict=True)
         )
-        for ensemble, own in zip(ensembles, found, strict=True)
+        for ensemble, *own in zip(ensembles, *found, strict=True)
     ]
-    tallest = max(each.shares().max() for own in by_ensemble for each in own)
     axes = figure.axes_of_panels(len(names))
-    share_axis(axes, "x")
-    share_axis(axes, "y")
+    if is_shared:
+        share_axis(axes, "x")
+        share_axis(axes, "y")
     x, y = names[0] if len(names) == 1 else "", _share_of(ensembles, found)
     panels = [Panel(each, score, x, y) for each, score in zip(axes, names, strict=True)]
-    for panel, scale, *counted in zip(panels, scales, *by_ensemble, strict=True):
+    # These settle the axis, and so how wide a bar will be.
+    for panel, scale, edges in zip(panels, scales, all_edges, strict=True):
+        panel.ax.update_datalim([(edges[0], 0), (edges[-1], 0)])
+        panel.ax.autoscale_view()
         panel.findings = reference_lines(references, panel.name, scale, panel.ax.axvline)
-        _draw_ensembles(panel, ensembles, counted, edges, tallest)
         scale.mark(panel, "x")
+    every = [each for own in by_ensemble for each in own]
+    for panel, edges, *counted in zip(panels, all_edges, *by_ensemble, strict=True):
+        tallest = max(each.shares().max() for each in (every if is_shared else counted))
+        _draw_ensembles(panel, ensembles, counted, edges, tallest)
         panel.ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
         panel.ax.yaxis.set_major_formatter(as_percent)
     figure.finish_panels(panels)
@@ -86,13 +100,13 @@ def histogram(
 
 
 def _edges(bins: Any, found: list[list[Distribution]], has_integers: bool) -> Floats:
-    """The same for every ensemble and panel."""
+    """For all of these panels, each with a distribution for every ensemble."""
     if isinstance(bins, str):
         raise OptionError(f"bins is their number or their edges, not {bins!r:.60}.")
     every = [each for own in found for each in own]
     ends = min(each.low for each in every), max(each.high for each in every)
     if bins is None:
-        bins = _bins(*ends, sum(each.n_counted for each in every) // len(found[0]), has_integers)
+        bins = _bins(*ends, sum(each.n_counted for each in every) // len(found), has_integers)
     return np.histogram_bin_edges(ends, bins).astype(np.float64)
 
 
@@ -108,7 +122,7 @@ def _bins(low: float, high: float, n_values: int, has_integers: bool) -> Any:
 
 def _share_of(ensembles: list[DrawnEnsemble], found: list[list[Distribution]]) -> str:
     kind = "weighted samples" if any(each.analysis.has_weights for each in ensembles) else "samples"
-    sizes = {each.n_counted for each in found[0]}
+    sizes = {own[0].n_counted for own in found}
     is_one_size = len(ensembles) == 1 and len(sizes) == 1
     return f"Share of {sizes.pop():,} {kind}" if is_one_size else f"Share of {kind}"
 
@@ -121,7 +135,7 @@ def _draw_ensembles(
     tallest: float,
 ) -> None:
     ax, n_ensembles, n_rows = panel.ax, len(ensembles), 0
-    points = points_across(ax) * float(np.diff(edges).min() / np.ptp(edges))  # of a bin
+    points = points_across(ax) * float(np.diff(edges).min() / np.ptp(ax.get_xlim()))  # of a bin
     for index, (ensemble, own) in enumerate(zip(ensembles, counted, strict=True)):
         bars = _draw_bars(ax, ensemble, own.shares(), edges, points, index, n_ensembles)
         mark = Line2D([], [], **_mark_style(ensemble))
@@ -156,6 +170,8 @@ def _draw_bars(
     widths = np.diff(edges)
     if n_ensembles == 1:
         edge = "white" if points >= _NARROWEST_BAR else ensemble.tint
+        if points * len(widths) < _NARROWEST_BAR:  # all the bars together make just a line
+            edge = ensemble.color
         ax.bar(edges[:-1], shares, widths, align="edge", fc=ensemble.tint, ec=edge, lw=0.5)
         return Patch(**ensemble.fill_style(0))
     if n_ensembles == 2:
@@ -181,10 +197,9 @@ def _mark_rare(
 ) -> None:
     """In a row above the axis, with each one's number of samples if a bin has room for it."""
     lift, along = _MARK_ROW * (row + 1), ax.get_xaxis_transform()
-    on_top: dict[str, Any] = {
-        "zorder": 6,
-        "path_effects": [withStroke(linewidth=2.5, foreground="w")],
-    }
+    on_top: dict[str, Any] = {"zorder": 6}
+    if points >= 2 * _MARK:  # or each halo would rub out the mark before
+        on_top["path_effects"] = [withStroke(linewidth=2.5, foreground="w")]
     lifted = offset_copy(along, ax.figure.figure, y=lift, units="points")
     marks = Line2D(middles, 0 * middles, transform=lifted, **_mark_style(ensemble), **on_top)
     ax.add_artist(marks)

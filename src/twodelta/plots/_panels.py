@@ -56,8 +56,7 @@ class Panel:
     y: str = ""
     legend: Legend = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    # By "x" or "y", what the low end of that axis means, and the high.
-    sides: dict[str, tuple[str, str]] = field(default_factory=dict)
+    sides: dict[str, str] = field(default_factory=dict)  # what a sign means, by "x" or "y"
     taken: float = 0  # by what is written just above the Axes
     key: str = ""  # to any marks or numbers, at the end of the legend
 
@@ -122,20 +121,16 @@ def _label_axes(panel: Panel, axes: Sequence[Axes]) -> None:
     ax.set_ylabel(wrapped(panel.y * is_leftmost, size, points_up(ax)), parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     if "x" in panel.sides:
-        text = _with_arrows(*panel.sides["x"], points_across(ax))
+        text = wrapped(panel.sides["x"], SMALL, points_across(ax))
         write(ax, text, (0.5, 0), ax.xaxis.label, (0, -2), size=SMALL, ha="center", va="top")
         _draw_in(ax, 0, height_of(text, SMALL))
-    if "y" in panel.sides:
-        text = _with_arrows(*panel.sides["y"], points_up(ax))
+    if "y" in panel.sides and len(axes) > 1:  # beside each, it would take much of the width
+        panel.findings.append(Finding(None, "", panel.sides["y"]))
+    elif "y" in panel.sides:
+        text = wrapped(panel.sides["y"], SMALL, points_up(ax))
         style: dict[str, Any] = {"rotation": 90, "ha": "right", "va": "center", "ma": "center"}
         write(ax, text, (0, 0.5), ax.yaxis.label, (-2, 0), size=SMALL, **style)
         _draw_in(ax, height_of(text, SMALL), 0)
-
-
-def _with_arrows(low: str, high: str, width: float) -> str:
-    ends = f"←\N{NO-BREAK SPACE}{low}", f"{high}\N{NO-BREAK SPACE}→"
-    line = "      ".join(ends)
-    return line if width_of(line, SMALL) <= width else wrapped("\n".join(ends), SMALL, width)
 
 
 def _caption(panel: Panel, size: float) -> str:

@@ -33,8 +33,11 @@ class Scale:
     parties: tuple[str, ...] = ()
     opponents: tuple[str, ...] = ()
     is_whole: bool = False
+    is_boolean: bool = False
 
     def spell(self, value: float) -> str:
+        if self.is_boolean:
+            return _yes_or_no(value)
         return f"{short(100 * value)}%" if self.is_percent else short(value)
 
     def mark(self, panel: Panel, axis_name: AxisName) -> None:
@@ -42,16 +45,17 @@ class Scale:
         axis = panel.ax.xaxis if axis_name == "x" else panel.ax.yaxis
         if self.is_whole:
             axis.set_major_locator(whole_ticks())
+        if self.is_boolean:
+            axis.set_major_formatter(_yes_or_no)
         if self.is_percent:
             axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
             axis.set_major_formatter(as_percent)
         if self.level is not None:
             _draw_level(panel, axis_name, self.level)
         if self.parties:
-            panel.sides[axis_name] = (
-                f"negative favours {' or '.join(self.opponents)}",
-                f"positive favours {' or '.join(self.parties)}",
-            )
+            # One sentence, since a side's name at each end would pass for the meaning of that half.
+            parties, opponents = " or ".join(self.parties), " or ".join(self.opponents)
+            panel.sides[axis_name] = f"Above 0 favours {parties}, and below 0 {opponents}"
 
 
 _SHARE = Scale(is_percent=True, level=0.5)
@@ -77,6 +81,10 @@ def as_percent(share: float, _place: object = None) -> str:
     return f"{round(100 * share, 10) + 0:.10g}%".replace("-", "\N{MINUS SIGN}")
 
 
+def _yes_or_no(value: float, _place: object = None) -> str:
+    return {0.0: "no", 1.0: "yes"}.get(value, "")
+
+
 def _draw_level(panel: Panel, axis_name: AxisName, level: float) -> None:
     """The axis stretches to it only if that leaves the samples half of the room."""
     ax, is_x = panel.ax, axis_name == "x"
@@ -98,13 +106,14 @@ def party_names(analyses: Iterable[Analysis], names: Sequence[str]) -> set[str]:
 def scale_of(analyses: Sequence[Analysis], name: str, labels: Mapping[str, object]) -> Scale:
     """Only what holds in every table. `labels` may rename the parties."""
     scales = [_recorded(each, name) for each in analyses]
-    is_whole = all(each.blank.score(name).dtype.kind != "f" for each in analyses)
+    types = {each.blank.score(name).dtype.kind for each in analyses}
+    is_whole, is_boolean = "f" not in types, types == {"b"}
     kinds = {replace(each, parties=(), opponents=()) for each in scales}
     kind = kinds.pop()
     # A Share may be any ratio, such as people to the acre.
     if kinds or (kind == _SHARE and not all(has_shares(each, name) for each in analyses)):
-        return Scale(is_whole=is_whole)
-    kind = replace(kind, is_whole=is_whole)
+        return Scale(is_whole=is_whole, is_boolean=is_boolean)
+    kind = replace(kind, is_whole=is_whole, is_boolean=is_boolean)
     if not all(each.parties for each in scales):
         return kind
     sides = zip(*(each.parties + each.opponents for each in scales), strict=True)
@@ -118,9 +127,11 @@ def scale_of(analyses: Sequence[Analysis], name: str, labels: Mapping[str, objec
 
 def on_one_axis(scales: Sequence[Scale]) -> list[Scale]:
     """Panels share their ticks."""
-    is_percent = all(each.is_percent for each in scales)
-    is_whole = all(each.is_whole for each in scales)
-    return [replace(each, is_percent=is_percent, is_whole=is_whole) for each in scales]
+    ticks: dict[str, Any] = {
+        name: all(getattr(each, name) for each in scales)
+        for name in ("is_percent", "is_whole", "is_boolean")
+    }
+    return [replace(each, **ticks) for each in scales]
 
 
 def _recorded(analysis: Analysis, name: str) -> Scale:
