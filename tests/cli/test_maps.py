@@ -94,6 +94,7 @@ def test_shaded_maps(run, shade, label):
         ("--zoom pop=1/8 --shade moves", ["pop 1, 8", "Moves"]),
         ("--zoom 502500,4000500,503500,4001500 --shade pop --label pop=People", ["People"]),
         ("-s vote-share:pop,pop --vmax 0.7 --cmap RdBu", ["30%", "pop two-party share"]),
+        ("-s tally:pop --label pop=People", ["People"]),
     ],
 )
 def test_zooming_and_shading_by_a_score(run, arguments, texts):

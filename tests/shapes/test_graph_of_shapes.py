@@ -162,7 +162,7 @@ def test_degrees_are_measured_as_scores_measure_them():
 
 def test_crs_is_needed_where_shapes_name_none_and_refused_for_a_graph():
     frame = parcels.frame_of(SQUARES, crs=None)
-    with pytest.raises(FormatError, match=r"no known projection.* Graph\.load\(\.\.\., crs="):
+    with pytest.raises(FormatError, match=r"no known projection.* with crs="):
         reock(graph=frame)
     graph = Graph.load(frame, crs=parcels.CRS)
     np.testing.assert_allclose(reock(graph=graph), OF_AN_L)
@@ -387,3 +387,36 @@ def test_its_own_columns_are_mapped_with_no_other_shapes():
     assert len(plots.plan_map("CD", graph=graph, save="plan.svg").collections[0].get_paths()) == 2
     shaded = plots.node_map("people", graph=graph, save="people.svg").collections[0]
     assert shaded.get_array().tolist() == [5, 4, 3, 2, 1, 0]
+
+
+def test_gerrychain_and_we_both_draw_a_partition_whose_ids_are_no_positions():
+    gerrychain, plots = pytest.importorskip("gerrychain"), pytest.importorskip("twodelta.plots")
+    frame = town(CD=PLAN).assign(id=[5, 3, 4, 0, 2, 1])[["id", "CD", "geometry"]]
+    partition = gerrychain.Partition(Graph.load(frame).to_networkx(), "CD")
+    theirs = partition.plot(ax=plots.plan_map(partition, save="ours.svg")).collections[-1]
+    corners = [path.vertices.min(axis=0).tolist() for path in theirs.get_paths()]
+    districts = dict(zip(map(tuple, corners), theirs.get_array(), strict=True))
+    assert [districts[each.bounds[:2]] for each in SQUARES] == PLAN
+
+
+def test_the_crs_of_a_call_serves_shapes_that_name_none():
+    town().to_file("bare.shp")
+    Path("bare.prj").unlink()
+    assert np.allclose(reock(graph="bare.shp", crs=parcels.CRS), OF_AN_L)
+    given = {"graph": "bare.shp", "shapes": "bare.shp", "crs": parcels.CRS}
+    twodelta.save("saved.bendl", PLAN, **given)
+    with twodelta.open("written.bendl", "w", **given) as out:
+        out.write(PLAN)
+    assert np.allclose(reock(["saved.bendl", "written.bendl"]), OF_AN_L)
+
+
+@pytest.mark.parametrize("kind", [float, np.int64, np.float64])
+def test_neighbours_may_be_as_python_prints_them(kind):
+    frame = town(adj=[str(list(map(kind, each))) for each in NEIGHBOURS])
+    assert Graph.load(frame).edges.tolist() == EDGES
+
+
+def test_an_r_map_as_shapes_is_sent_to_graph():
+    Path("map.rds").write_bytes(b"X")
+    with pytest.raises(FormatError, match="brings its shapes as graph="):
+        reock(shapes="map.rds")

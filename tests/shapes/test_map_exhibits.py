@@ -147,6 +147,12 @@ def test_a_vote_share_has_a_scale_about_a_half_that_says_whose_each_side_is():
     assert legend_of(ax) == ["No value"]
 
 
+def test_the_parties_may_be_called_otherwise():
+    bar, _ = bar_of(drawn(score=SHARE, label={"D": "Democrats"}))
+    assert bar.get_ylabel() == "Democrats two-party share"
+    assert [text.get_text() for text in bar.texts] == ["← R leads", "Democrats leads →"]
+
+
 @pytest.mark.parametrize(
     ("ends", "expected"), [({"vmax": 0.9}, (0.1, 0.9)), ({"vmin": 0.4, "vmax": 0.9}, (0.4, 0.9))]
 )

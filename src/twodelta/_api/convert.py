@@ -175,7 +175,9 @@ def save(
     )
     changes = Reshaping.parse(burn_in, thin, select, onto, by, majority, relabel, reorder)
     transfer = Transfer([plans], path, writing, changes, parse_drop(drop), "format")
-    reading = ReadOptions.parse(None, graph, node_order, key, None, None, unassigned, False)
+    reading = ReadOptions.parse(
+        None, graph, node_order, key, None, None, unassigned, False, crs=crs
+    )
     transfer.run(
         reading, overwrite=overwrite, columns=columns, weights=weights, needs_use_for_graph=True
     )
@@ -254,7 +256,16 @@ def convert(
     changes = Reshaping.parse(burn_in, thin, select, onto, by, majority, relabel, reorder)
     transfer = Transfer(sources_in(source), target, writing, changes, parse_drop(drop), "to")
     reading = ReadOptions.parse(
-        format, graph, node_order, key, id_column, district_column, unassigned, recover, threads
+        format,
+        graph,
+        node_order,
+        key,
+        id_column,
+        district_column,
+        unassigned,
+        recover,
+        threads,
+        crs=crs,
     )
     with progress_bar(progress):
         transfer.run(reading, overwrite=overwrite)

@@ -281,7 +281,7 @@ scored_reference_options = together(
 
 def reading_of(options: Mapping[str, Any]) -> ReadOptions:
     given: list[Any] = [options.get(name) for name in READING]
-    return ReadOptions.parse(*given)
+    return ReadOptions.parse(*given, crs=options.get("crs"))
 
 
 def client_at(scheduler: str | None, sources: Collection[str]) -> AbstractContextManager[Any]:

@@ -70,17 +70,20 @@ def draw_map(ax: Any, options: dict[str, Any]) -> None:
     if shade is not None:
         _draw_shaded(ax, source, reference, options)
         return
+    texts = dict(options["labels"])
+    shading = _shading_by_score(options, texts)
     plots.plan_map(
         arguments.source_of(source),
         ax=ax,
         reference=reference,
-        labels=options["labels"] or options["has_labels"],
+        labels=texts or options["has_labels"],
         **arguments.among(options, *_OF_EVERY_MAP, "shapes", "sample", "colors"),
-        **_shading_by_score(options),
+        **shading,
     )
 
 
-def _shading_by_score(options: dict[str, Any]) -> dict[str, Any]:
+def _shading_by_score(options: dict[str, Any], texts: dict[str, str]) -> dict[str, Any]:
+    """Of the `texts` of --label, it takes out those that rename the score's columns."""
     if not options["chosen"]:
         return {}
     text, *others = options["chosen"]
@@ -88,8 +91,11 @@ def _shading_by_score(options: dict[str, Any]) -> dict[str, Any]:
         raise click.UsageError("A map shows one score.")
     name, score = parse_score(text)
     is_named = "=" in text.partition(":")[0]
+    names = {key: texts.pop(key) for key in list(texts) if key in vars(score).values()}
+    if is_named and names:
+        raise click.UsageError("Name a map's score, or its columns with --label, but not both.")
     scale = arguments.among(options, "fill", *_OF_SCALES)
-    return {"score": score, "label": name if is_named else None, **scale}
+    return {"score": score, "label": name if is_named else names, **scale}
 
 
 def _draw_shaded(ax: Any, source: str, reference: str | None, options: dict[str, Any]) -> None:

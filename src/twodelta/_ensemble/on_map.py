@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from twodelta._ensemble.door import open_runs, sources_in
 from twodelta._ensemble.given_shapes import given_shapes, is_container, kinds_stored_in
 from twodelta._ensemble.references import TO_MAP, Reference, as_references, reference_plans
+from twodelta._formats.graphs import load_graph
 from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph, as_array
-from twodelta._matching.foreign import is_keyed_by_position, is_series
+from twodelta._matching.foreign import is_keyed_by_position, is_partition, is_series
 from twodelta._matching.graph_columns import GraphColumns
 from twodelta._matching.indexes import holds_ids
 from twodelta._matching.labels import names_as_text, references_in
@@ -112,6 +113,8 @@ def plan_on_map(
         if sample is not None or reference is not None:
             raise OptionError(f"{plan!r} is no file, so it has no samples or references.")
         return other_plan_on(node_map, plan)
+    if is_partition(plan) and shapes is None and options.graph is None:
+        options = dataclasses.replace(options, graph=load_graph(plan.graph))
     options = _with_lent_graph(plan, shapes, options)
     with open_runs(sources_in(plan), options) as runs:
         if reference is not None:

@@ -76,7 +76,7 @@ class WriterOptions:
         if self.graph is None:
             return annotations
         # Loading it can take seconds, so the quicker checks come first.
-        load = functools.partial(load_graph, self.graph)
+        load = functools.partial(load_graph, self.graph, crs_of_call=self.crs)
         return annotations.replace(graph=Lazy(functools.cache(load)))
 
 

@@ -2,15 +2,17 @@
 
 import contextlib
 import dataclasses
+import json
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
 from twodelta._graph.dual import DualGraph
+from twodelta._graph.ids import as_text
 from twodelta._model.shapes import GeoDataFrame, NodeShapes, PlainShapes
 from twodelta.errors import FormatError
 
-_LENT = "twodelta"  # among the attrs of a GeoSeries: the name of the shapes that it was made of
+_LENT = "twodelta"  # among the attrs of a GeoSeries: JSON of the shapes' name and its rows' ids
 
 
 class CarriedShapes(NodeShapes):
@@ -46,18 +48,21 @@ def lend_shapes(graph: DualGraph, network: Any) -> None:
     """As the `geometry` of its NetworkX graph, which alone GerryChain hands on to a Partition."""
     if graph.shapes is not None:
         with contextlib.suppress(ImportError, FormatError):  # a sampler can do without
-            network.geometry = graph.shapes.frame.geometry.copy()
-            network.geometry.attrs[_LENT] = graph.shapes.name
+            # GerryChain looks a node's shape up by its position, and pandas would copy a list.
+            network.geometry = graph.shapes.frame.geometry.reset_index(drop=True)
+            ids = list(map(as_text, graph.ids))
+            network.geometry.attrs[_LENT] = json.dumps([graph.shapes.name, ids])
 
 
 def with_shapes_of_live(graph: DualGraph, live: object) -> DualGraph:
     """With any that were lent to it, unless nodes have since been dropped, merged or renamed."""
     geometry: Any = getattr(live, "geometry", None)
-    name = getattr(geometry, "attrs", {}).get(_LENT)
-    if name is None:
+    lent = getattr(geometry, "attrs", {}).get(_LENT)
+    if lent is None:
         return graph
-    rows = {id_: row for row, id_ in enumerate(geometry.index)}
-    if rows.keys() != set(graph.ids):
+    (name, ids), own = json.loads(lent), list(map(as_text, graph.ids))
+    rows = {id_: row for row, id_ in enumerate(ids)}
+    if rows.keys() != set(own) or sorted(geometry.index) != list(range(len(own))):
         return graph
-    in_order = geometry.iloc[[rows[id_] for id_ in graph.ids]]
+    in_order = geometry.loc[[rows[id_] for id_ in own]]
     return with_shapes(graph, name, partial(PlainShapes.of, in_order))

@@ -38,11 +38,11 @@ _TELLING_JSON = re.compile(
 )
 
 
-def load_graph(source: Any, crs: object = None) -> DualGraph:
-    """From whatever `Graph.load` takes."""
+def load_graph(source: Any, crs: object = None, *, crs_of_call: object = None) -> DualGraph:
+    """From whatever `Graph.load` takes. `crs_of_call` serves only shapes that name no system."""
     found = _graph_or_shapes(source)
     if not isinstance(found, DualGraph):
-        return _from_shapes(found, crs)
+        return _from_shapes(found, crs, crs_of_call)
     if crs is not None:
         raise OptionError("crs is for a graph that is made from shapes.", remedy="Leave it out.")
     return found
@@ -66,11 +66,13 @@ def _graph_or_shapes(source: Any) -> DualGraph | _Unread:
     return with_shapes_of_live(assembling.from_live(source), source)
 
 
-def _from_shapes(source: _Unread, crs: object) -> DualGraph:
+def _from_shapes(source: _Unread, crs: object, crs_of_call: object) -> DualGraph:
     from twodelta._shapes.files import read_shapes
     from twodelta._shapes.graph import graph_of_rows
 
     frame, name = read_shapes(source, unnamed="the GeoDataFrame")
+    if crs is None and frame.crs is None:
+        crs = crs_of_call
     graph, shapes = graph_of_rows(frame, name, crs)
     return with_shapes(graph, name, partial(PlainShapes, *PlainShapes.of(shapes.frame.geometry)))
 

@@ -41,6 +41,8 @@ class ReadOptions:
         unassigned: int | None,
         recover: bool,
         threads: int | None = None,
+        *,
+        crs: object = None,
     ) -> Self:
         """From the arguments of a public call, where None stands for one that is left out."""
         for heading in id_column, district_column:
@@ -56,7 +58,8 @@ class ReadOptions:
             recover=bool(recover),
             threads=checked_threads(threads),
             graph_name=None if graph is None else _name_of(graph),
-            graph=None if graph is None else load_graph(graph),  # last, since it can take seconds
+            # Last, since it can take seconds.
+            graph=None if graph is None else load_graph(graph, crs_of_call=crs),
         )
 
     @property

@@ -59,6 +59,8 @@ def read_shapes(source: Any, *, unnamed: str = "shapes=") -> tuple[GeoDataFrame,
         name = os.fspath(source)
         if not os.path.exists(name):  # GeoPandas would take it for a URL, or for GeoJSON itself
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+        if name.lower().endswith((".rds", ".rda", ".rdata")):
+            raise FormatError(f"{name} is R's.", remedy="A map brings its shapes as `graph=`.")
         frame = _read_path(name)
     elif hasattr(source, "read"):
         name = name_of(source)

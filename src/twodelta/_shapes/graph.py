@@ -32,7 +32,7 @@ def graph_of_rows(frame: GeoDataFrame, name: str, crs: object) -> tuple[DualGrap
     """Also gives its shapes, as they would be stored. One warning says all that was done."""
     crs, columns = parse_crs(crs), columns_of(frame, name)
     ids, notes = _ids_of(frame, columns, name)
-    shapes = _shapes_of(frame, name, crs, ids)
+    shapes = shapes_of_nodes(frame[[frame.active_geometry_name]], name, None, crs=crs, ids=ids)
     flat = placing.to_measure(tiled(shapes), crs)
     borders = borders_of(flat)
     measured = {
@@ -80,15 +80,6 @@ def _ids_of(
         return ids, []
     unfit = filter(ID_NAME.fullmatch, columns)
     return ids, [f"the column {key!r} has gaps or repeats, and so is not the ids" for key in unfit]
-
-
-def _shapes_of(frame: GeoDataFrame, name: str, crs: Any, ids: list[Hashable]) -> NodeShapes:
-    try:
-        return shapes_of_nodes(frame[[frame.active_geometry_name]], name, None, crs=crs, ids=ids)
-    except FormatError as error:
-        # The crs of a call that takes graph= is for its scores or its map, and does not get here.
-        error.spell_options(lambda key, value: f"Graph.load(..., {key}={value or '...'})")
-        raise FormatError(error.problem, remedy=error.remedy) from None
 
 
 def _as_stated(crs: Any) -> str:

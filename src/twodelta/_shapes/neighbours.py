@@ -20,6 +20,7 @@ _HEADING = re.compile(r"adj(_?list|acency)?|alist|neighbou?rs", re.IGNORECASE)
 # As Python, NumPy, JSON, R and GDAL put a list into text: [1, 2], [1 2], c(1, 2) and (2:1,2).
 _BRACKETED = re.compile(r"c?[\[({](?:\d+:)?(.*)[\])}]|integer\(0\)", re.DOTALL)
 _SEPARATOR = re.compile(r"[,;|]")
+_WHOLE_FLOAT = re.compile(r"(?<=\d)\.0?$")
 _OR_DROP = "Or drop the column, to have an edge for each shared border."
 
 
@@ -49,7 +50,13 @@ def _items_in(cell: Any) -> list[str]:
         items = _SEPARATOR.split(text)
     else:  # a name may have spaces in it
         items = text.split() if all(map(_has_digit, text.split())) else [text]
-    return list(filter(None, (item.strip().strip("'\"") for item in items)))
+    return list(filter(None, (_plain(item.strip()) for item in items)))
+
+
+def _plain(item: str) -> str:
+    """Python may have written the row 1 as 1.0, or as np.int64(1)."""
+    item = item.removesuffix(")").partition("(")[2] if item.startswith("np.") else item
+    return _WHOLE_FLOAT.sub("", item).strip("'\"")
 
 
 def _has_digit(word: str) -> bool:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from twodelta._ensemble.given_shapes import measurable
 from twodelta._ensemble.on_map import MappedPlan
+from twodelta._matching.graph_columns import Numeric
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
@@ -44,17 +45,20 @@ class _Meaning(NamedTuple):
     above: str = ""
 
 
-def _meaning_of(score: Score, values: NDArray[Any]) -> _Meaning:
+def _meaning_of(score: Score, values: NDArray[Any], names: Mapping[str, str]) -> _Meaning:
+    def called(columns: Numeric) -> str:
+        return str(names.get(spelt_columns(columns), spelt_columns(columns)))
+
     if isinstance(score, VoteShare):
-        ours, theirs = spelt_columns(score.party), spelt_columns(score.opponent)
+        ours, theirs = called(score.party), called(score.opponent)
         return _Meaning(f"{ours} two-party share", True, 0.5, f"{theirs} leads", f"{ours} leads")
     if isinstance(score, PopulationDeviation):
         return _Meaning("Deviation from the ideal population", True, 0, "Under", "Over")
     if isinstance(score, Share):
         is_share = not ((values < 0) | (values > 1)).any()  # and not people to the acre
-        return _Meaning(f"{spelt_columns(score.part)} / {spelt_columns(score.whole)}", is_share)
+        return _Meaning(f"{called(score.part)} / {called(score.whole)}", is_share)
     if isinstance(score, Tally):
-        return _Meaning(spelt_columns(score.column))
+        return _Meaning(called(score.column))
     return _Meaning(type(score).__name__)
 
 
@@ -71,23 +75,27 @@ class DistrictShading:
         score: Score,
         fill: Mapping[str, object],
         crs: object,
+        label: str | Mapping[str, str] | None,
         ends: tuple[float | None, float | None],
     ) -> Self:
         values = _values_of(plan, score, fill, crs)
-        meaning = _meaning_of(score, values)
+        meaning = _meaning_of(score, values, label if isinstance(label, Mapping) else {})
+        if not isinstance(label, Mapping | None):
+            meaning = meaning._replace(label=label)
         if meaning.centre is None:
             return cls(values, meaning, Normalize(*ends))
         return cls(values, meaning, _centred(meaning.centre, values, *ends))
 
-    def draw(self, ax: Axes, districts: NDArray[Any], label: str | None, cmap: Any) -> Legend:
+    def draw(self, ax: Axes, districts: NDArray[Any], cmap: Any) -> Legend:
         meaning, is_known = self.meaning, np.isfinite(self.values)
         legend = _canvas.add_blanks(ax, districts[~is_known], "No value")
         if not is_known.any():
             return legend
         if cmap is None:
             cmap = _RISING if meaning.centre is None else _DIVERGING
-        label = meaning.label if label is None else label
-        _canvas.shade(ax, districts[is_known], self.values[is_known], label, cmap, self.norm)
+        _canvas.shade(
+            ax, districts[is_known], self.values[is_known], meaning.label, cmap, self.norm
+        )
         bar = ax.collections[-1].colorbar
         assert bar is not None
         if meaning.is_share:

@@ -33,7 +33,7 @@ def plan_map(
     colors: Any = None,
     score: Score | None = None,
     fill: Mapping[str, object] | None = None,
-    label: str | None = None,
+    label: str | Mapping[str, str] | None = None,
     cmap: str | Colormap | None = None,
     vmin: float | None = None,
     vmax: float | None = None,
@@ -68,6 +68,7 @@ def plan_map(
     - `colors`: a list to choose from, or a dict by district.
     - `score`: a score of districts to shade them by, such as `scores.VoteShare("D", "R")`. With it,
       `fill` is as for `twodelta.score`, and `label`, `cmap`, `vmin` and `vmax` as for `node_map`.
+      `label` may also say what to call the score's columns, as in `{"D": "Democrats"}`.
     - `crs`: the projection to draw in.
 
     See `twodelta.plots` for `ax`, `save`, `title`, `size` and `dpi`. The other options say how to
@@ -75,7 +76,7 @@ def plan_map(
     """
     figure = FigureOptions(ax, save, title, size, dpi)
     reading = ReadOptions.parse(
-        format, graph, node_order, key, id_column, district_column, unassigned, recover
+        format, graph, node_order, key, id_column, district_column, unassigned, recover, crs=crs
     )
     from twodelta.plots import _canvas
     from twodelta.plots._map_labels import write_labels
@@ -98,9 +99,11 @@ def plan_map(
         ax, legend = view.axes(figure), []
         _canvas.add_polygons(ax, districts, facecolor=fills, edgecolor="none")
     else:
-        shading = DistrictShading.of(mapped, score, as_mapping("fill", fill), crs, (vmin, vmax))
+        shading = DistrictShading.of(
+            mapped, score, as_mapping("fill", fill), crs, label, (vmin, vmax)
+        )
         ax = view.axes(figure)
-        legend = shading.draw(ax, districts, label, cmap)
+        legend = shading.draw(ax, districts, cmap)
     legend += _canvas.add_blanks(ax, flat.polygons[~mapped.is_assigned], "No district")
     legend += _canvas.add_county_lines(ax, borders, counties)
     view.add_district_lines(ax, districts, with_halo=cmap is not None)
@@ -150,7 +153,7 @@ def node_map(
     """
     figure = FigureOptions(ax, save, title, size, dpi)
     reading = ReadOptions.parse(
-        format, graph, node_order, key, id_column, district_column, unassigned, recover
+        format, graph, node_order, key, id_column, district_column, unassigned, recover, crs=crs
     )
     from twodelta.plots import _canvas
     from twodelta.plots._map_views import view_of

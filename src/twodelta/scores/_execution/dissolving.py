@@ -59,7 +59,7 @@ def dissolve(
     if scores:
         check_scores(scores)
     reading = ReadOptions.parse(
-        format, graph, node_order, key, id_column, district_column, unassigned, recover
+        format, graph, node_order, key, id_column, district_column, unassigned, recover, crs=crs
     )
     mapped = plan_on_map(plan, shapes, reading, crs, sample, reference)
     columns: list[tuple[str, Any]] = [("district", mapped.districts.astype(np.int64))]

@@ -42,7 +42,7 @@ def rescored(
     with arrow_errors_as_damage(table, "table of scores"):
         call = RecordedCall(table, verdict)
         sources, reading, scoring = call.options_for(sources, reading, scoring)
-    options = replace(ReadOptions.parse(**reading), threads=workers)
+    options = replace(ReadOptions.parse(**reading, crs=scoring.crs), threads=workers)
     choice = Choice.parse(weights=call.uses_stored_weights, workers=workers)
     needs = "references", "labels", "columns"
     with runs_to_score(sources, options, choice, needs, streams=True) as (opened, _):

@@ -77,7 +77,7 @@ def score(
     scoring = Scoring.parse(scores, districts, references, fill, shapes, crs)
     choice = Choice.parse(burn_in, thin, select, weights, workers, client)
     reading = ReadOptions.parse(
-        format, graph, node_order, key, id_column, district_column, unassigned, recover
+        format, graph, node_order, key, id_column, district_column, unassigned, recover, crs=crs
     )
     with (
         progress_bar(progress),

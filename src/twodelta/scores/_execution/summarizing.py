@@ -123,7 +123,7 @@ def summarize(
         check_scores(scores)
         scoring = Scoring.parse(scores, districts, references, fill, shapes, crs)
         reading = ReadOptions.parse(
-            format, graph, node_order, key, id_column, district_column, unassigned, recover
+            format, graph, node_order, key, id_column, district_column, unassigned, recover, crs=crs
         )
         opening = plans_to_scan(source, scores, conditions, scoring, choice, reading)
     with progress_bar(progress), contextlib.ExitStack() as files:
