@@ -240,7 +240,7 @@ def test_each_score_gets_a_panel_and_a_saved_one_keeps_its_sides(run):
     assert run("plot", "histogram", "scores.parquet", *options).status == 0
     picture = Path("a.svg").read_text("utf-8")
     assert picture.count('id="axes_') == 2
-    assert picture.count("Above 0 favours Democrats") == 1
+    assert picture.count("Positive favours Democrats") == 1
 
 
 def test_runs_are_one_ensemble_unless_they_are_overlaid(run):

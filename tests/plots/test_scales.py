@@ -28,7 +28,7 @@ def scored(**chosen):
 
 
 def sides(negative, positive):
-    return f"Above 0 favours {positive}, and below 0 {negative}"
+    return f"Positive favours {positive}; negative favours {negative}"
 
 
 def levels(ax):

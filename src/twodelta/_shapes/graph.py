@@ -108,7 +108,10 @@ def _with_shared_lengths(graph: DualGraph, borders: Borders) -> tuple[DualGraph,
 
 def _on_islands(graph: DualGraph) -> list[str]:
     parts = _parts_of(graph)
-    islands = np.flatnonzero(parts != np.bincount(parts).argmax())
+    sizes = np.bincount(parts)
+    islands = np.flatnonzero(parts != sizes.argmax())
+    # The smallest first, or one large island would crowd out all the others.
+    islands = islands[np.lexsort((parts[islands], sizes[parts[islands]]))]
     if not len(islands):
         return []
     shown = [f"{graph.ids[row]!r:.60}" for row in islands[:_ISLANDS_SHOWN].tolist()]

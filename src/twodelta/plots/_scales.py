@@ -55,7 +55,7 @@ class Scale:
         if self.parties:
             # One sentence, since a side's name at each end would pass for the meaning of that half.
             parties, opponents = " or ".join(self.parties), " or ".join(self.opponents)
-            panel.sides[axis_name] = f"Above 0 favours {parties}, and below 0 {opponents}"
+            panel.sides[axis_name] = f"Positive favours {parties}; negative favours {opponents}"
 
 
 _SHARE = Scale(is_percent=True, level=0.5)
