@@ -88,9 +88,10 @@ def check_plans(data: bytes) -> None:
 def check_graph(data: bytes) -> None:
     try:
         graph = twodelta.Graph.load(io.BytesIO(data))
+        # Text in another encoding than the file's is refused only once it is used.
+        twodelta.save(file := io.BytesIO(), [[1] * len(graph)], graph=graph, container="bendl")
     except twodelta.FormatError:
         return
-    twodelta.save(file := io.BytesIO(), [[1] * len(graph)], graph=graph, container="bendl")
     stored = twodelta.open(io.BytesIO(file.getvalue())).graph
     assert stored.ids == graph.ids
     assert sorted(stored.edges.tolist()) == sorted(graph.edges.tolist())

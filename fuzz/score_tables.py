@@ -1,4 +1,5 @@
-"""A saved table: any file, or any record with a good checksum, is refused or can be used.
+"""A saved table: any file, or any record with a good checksum, is refused, or can be used and
+checked against its plans.
 
 An input that starts as Parquet does is the file; any other is its record.
 """
@@ -6,6 +7,7 @@ An input that starts as Parquet does is the file; any other is its record.
 import contextlib
 import functools
 import io
+import os
 import tempfile
 import warnings
 from pathlib import Path
@@ -14,11 +16,16 @@ import pyarrow.parquet
 
 import twodelta
 from twodelta import scores
+from twodelta._cli.arguments import READING
 from twodelta._io.parquet import with_checksum
 from twodelta.errors import OptionError
+from twodelta.scores._execution.job import Scoring
+from twodelta.scores._execution.rescoring import rescored
 from twodelta.scores._results.table_writing import METADATA_KEY
 
 READS_JSON = True
+GRAPH = {"nodes": [{"id": i, "pop": i, "county": i // 2} for i in range(3)], "links": []}
+PLANS = [[1, 1, 2], [1, 1, 1], [2, 1, 2]]
 
 
 def saved(table: scores.Table, *, long: bool = False) -> bytes:
@@ -29,11 +36,10 @@ def saved(table: scores.Table, *, long: bool = False) -> bytes:
 
 @functools.cache
 def sound_file(*, long: bool = False) -> bytes:
-    graph = {"nodes": [{"id": i, "pop": i, "county": i // 2} for i in range(3)], "links": []}
     wanted = {"pop": scores.Tally("pop"), "by": scores.TallyByRegion("county", "pop")}
     wanted["most"] = scores.MaxDeviation("pop")
-    options = {"graph": graph, "references": {"e": [1, 2, 2]}, "weights": [1, 0.5, 2]}
-    return saved(twodelta.score([[1, 1, 2], [1, 1, 1], [2, 1, 2]], wanted, **options), long=long)
+    options = {"graph": GRAPH, "references": {"e": [1, 2, 2]}, "weights": [1, 0.5, 2]}
+    return saved(twodelta.score(PLANS, wanted, **options), long=long)
 
 
 def with_record(record: bytes | None) -> bytes:
@@ -45,14 +51,25 @@ def with_record(record: bytes | None) -> bytes:
     return file.getvalue()
 
 
+def check_against_plans(content: bytes) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(table := os.path.join(folder, "a.parquet")).write_bytes(content)
+        given = {"graph": GRAPH, "references": {"e": [1, 2, 2]}}
+        twodelta.save(plans := os.path.join(folder, "a.bendl"), PLANS, **given)
+        # A KeyError is for a column that the graph lacks, and an IndexError for a sample.
+        with contextlib.suppress(twodelta.TwoDeltaError, OptionError, LookupError):
+            reading = dict.fromkeys(READING)
+            rescored(table, [plans], Scoring(scores={}), reading, workers=1, references=True)
+
+
 def check(data: bytes) -> None:
+    content = data if data[:4] == b"PAR1" else with_record(data)
     with warnings.catch_warnings(action="ignore"):
         try:
-            table = scores.Table.load(
-                io.BytesIO(data if data[:4] == b"PAR1" else with_record(data))
-            )
+            table = scores.Table.load(io.BytesIO(content))
         except (twodelta.FormatError, twodelta.TooLargeError):
             return
+        check_against_plans(content)
         assert all(len(table[name]) == table.n_samples for name in table)
         _ = repr(table), table.provenance, table.district_names, table.regions
         # Two columns may have come to have one name, or a name half of a surrogate pair.

@@ -29,7 +29,7 @@ from twodelta._model.runs import are_runs, extents_of
 from twodelta._runtime.extras import needing
 from twodelta.errors import FormatError, PlanError
 
-_ROWS_AT_ONCE = 1 << 14  # of the columns beside the plans
+_ROWS_AT_ONCE = 1 << 14
 _BUFFER_BYTES = 1 << 20
 
 
@@ -85,6 +85,7 @@ class _PlanFile:
         }
         self._own[PLAN] = self._heading_of_plans()
         self._n_nodes = self._count_nodes()
+        self._size = min(rows_per_batch(self._n_nodes), _ROWS_AT_ONCE)  # of a batch with lists
         self._reference_rows: dict[int, str] = {}  # their names
 
     def _heading_of_plans(self) -> str:
@@ -106,20 +107,12 @@ class _PlanFile:
         )
 
     def _count_nodes(self) -> int:
-        """From the footer, so that no plan is unpacked that is over the limit."""
-        metadata, start = self._file.metadata, f"{self._own[PLAN]}."
-        leaf = next(i for i, each in enumerate(self._file.schema) if each.path.startswith(start))
-        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-        lengths = {each.column(leaf).num_values / each.num_rows for each in groups if each.num_rows}
-        n_nodes = max(lengths, default=0.0)
-        if len(lengths) > 1 or not n_nodes.is_integer():
-            raise self._uneven()
-        if n_nodes > MAX_NODES:
-            raise FormatError(f"The plans of {self._name} are over the limit of 2^27 nodes.")
-        return int(n_nodes)
-
-    def _uneven(self) -> FormatError:
-        return FormatError(f"The plans of {self._name} are not all lists of one length.")
+        """Of the first plan. Arrow aborts the process if it is asked about a damaged column."""
+        first = next((batch for _, batch in self._batches([self._own[PLAN]], 1)), None)
+        n_nodes = 0 if first is None else len(first.column(0).flatten())
+        if first is not None and not 0 < n_nodes <= MAX_NODES:
+            raise FormatError(f"The first plan of {self._name} does not have 1 to 2^27 nodes.")
+        return n_nodes
 
     def _batches(
         self, headings: Sequence[str], size: int, rows: Sequence[int] | None = None
@@ -162,7 +155,7 @@ class _PlanFile:
         if IDS not in self._own or not self._n_nodes:
             return
         heading, ids = self._own[IDS], None
-        for _, batch in self._batches([heading], rows_per_batch(self._n_nodes)):
+        for _, batch in self._batches([heading], self._size):
             for cell in batch.column(0).drop_null():
                 listed = cell.values.to_pylist()
                 if ids not in (None, listed):
@@ -204,7 +197,7 @@ class _PlanFile:
                 self._findings.keep_reference(name, plan.copy(), labels.names)
 
     def _plans(self, rows: Sequence[int] | None = None) -> Iterator[tuple[int, Any]]:
-        batches = self._batches([self._own[PLAN]], rows_per_batch(self._n_nodes), rows)
+        batches = self._batches([self._own[PLAN]], self._size, rows)
         return ((start, batch.column(0)) for start, batch in batches)
 
     def samples(self) -> Iterator[PlanBatch]:
@@ -220,7 +213,7 @@ class _PlanFile:
         """`rows` are those that the plans have in the file."""
         n_nodes, districts = self._n_nodes, plans.flatten()
         if plans.null_count or (plans.value_lengths().to_numpy() != n_nodes).any():
-            raise self._uneven()
+            raise FormatError(f"The plans of {self._name} are not all lists of one length.")
         if labels.names is None and not districts.null_count and are_numbers(districts.type):
             with contextlib.suppress(PlanError):  # or the parser says what is wrong and where
                 found = to_labels(districts.to_numpy().reshape(-1, n_nodes), 2)

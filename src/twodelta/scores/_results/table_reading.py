@@ -75,7 +75,7 @@ def scan_of_table(source: PathOrFile, is_needed: Callable[[str], bool] = bool) -
     blank = blank.only(needed)
     references = {key: each.only(needed) for key, each in references.items()}
     if reader.is_long:
-        read = partial(long_rows, LongForm(blank, references, description["by_name"]))
+        read = partial(long_rows, LongForm(blank, references, bool(description.get("by_name"))))
     else:
         read = partial(wide_rows, blank, first_samples)
     return Scan(
