@@ -420,3 +420,8 @@ def test_an_r_map_as_shapes_is_sent_to_graph():
     Path("map.rds").write_bytes(b"X")
     with pytest.raises(FormatError, match="brings its shapes as graph="):
         reock(shapes="map.rds")
+
+
+def test_a_file_with_no_layer_is_refused():
+    with pytest.raises(FormatError, match="Shapes cannot be read"):
+        Graph.load(io.BytesIO(b"fgb\3\0\2\0\3\5\0\0\2" + bytes(200)))

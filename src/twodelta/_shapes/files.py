@@ -38,6 +38,7 @@ _FAILURES = (
     zipfile.BadZipFile,
     RuntimeError,  # pyproj's, for a coordinate system that it cannot parse
     ValueError,
+    IndexError,  # pyogrio's, for a file with no layer
     KeyError,
     TypeError,
     AttributeError,  # these three from GeoParquet's metadata, which GeoPandas trusts
