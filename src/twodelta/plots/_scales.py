@@ -5,7 +5,7 @@ A saved table has only the record of each definition, so that is what is read.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from twodelta._matching.graph_columns import Numeric, names_in
 from twodelta._runtime.extras import needing
@@ -19,8 +19,6 @@ from twodelta.scores._results.summary import short
 with needing("plot", "twodelta.plots"):
     from matplotlib.lines import Line2D
     from matplotlib.ticker import MaxNLocator
-
-AxisName: TypeAlias = Literal["x", "y"]
 
 LEVEL_STYLE: dict[str, Any] = {"color": "0.4", "linewidth": 0.7, "zorder": 1.9}
 
@@ -40,7 +38,7 @@ class Scale:
             return _yes_or_no(value)
         return f"{short(100 * value)}%" if self.is_percent else short(value)
 
-    def mark(self, panel: Panel, axis_name: AxisName) -> None:
+    def mark(self, panel: Panel, axis_name: Literal["x", "y"]) -> None:
         """Set the ticks, the line and the sides of an axis that has its samples."""
         axis = panel.ax.xaxis if axis_name == "x" else panel.ax.yaxis
         if self.is_whole:
@@ -85,7 +83,7 @@ def _yes_or_no(value: float, _place: object = None) -> str:
     return {0.0: "no", 1.0: "yes"}.get(value, "")
 
 
-def _draw_level(panel: Panel, axis_name: AxisName, level: float) -> None:
+def _draw_level(panel: Panel, axis_name: Literal["x", "y"], level: float) -> None:
     """The axis stretches to it only if that leaves the samples half of the room."""
     ax, is_x = panel.ax, axis_name == "x"
     along, across = [level, level], [0, 1]
