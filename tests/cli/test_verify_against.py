@@ -284,6 +284,13 @@ def test_the_options_of_the_record_are_used_and_told(verdict, graph_of):
     assert (status, lines[-1]) == (0, told)
 
 
+def test_tiny_weights_are_compared_too(verdict, path):
+    twodelta.save("tiny.bendl", SECOND, graph=path, weights=[1e-200, 2e-200, 3e-200])
+    table = twodelta.score("tiny.bendl", WANTED)
+    table.weights[1] *= 5
+    assert verdict(table, "tiny.bendl")[0] == 1
+
+
 def test_weights_that_were_ignored_are_told(verdict):
     lines = verdict(twodelta.score(RUNS, WANTED, weights=False))[1]
     assert lines[-1] == "note: The table ignores the weights that the sources store."

@@ -425,3 +425,9 @@ def test_an_r_map_as_shapes_is_sent_to_graph():
 def test_a_file_with_no_layer_is_refused():
     with pytest.raises(FormatError, match="Shapes cannot be read"):
         Graph.load(io.BytesIO(b"fgb\3\0\2\0\3\5\0\0\2" + bytes(200)))
+
+
+def test_a_pickle_names_no_folder():
+    Path("private").mkdir()
+    town().to_file("private/a.shp")
+    assert b"private" not in pickle.dumps(Graph.load("private/a.shp"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,9 @@ class Graph(HasGraph):
             "edge_data": _plain_table(graph.edge_data),
             "attributes": graph.attributes,
             "renumbering": graph.renumbering,
-            "shapes": None if shapes is None else (shapes.name, *shapes.read_plain()),
+            "shapes": None
+            if shapes is None
+            else (PurePath(shapes.name).name, *shapes.read_plain()),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:

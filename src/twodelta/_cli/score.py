@@ -229,8 +229,8 @@ def score(
                 if is_saved and output in (None, "-"):
                     scan.reduce([])  # what is printed cannot be taken back if a checksum fails
                 if file:
-                    columns = (LongForm if long else WideForm)(scan.blank, scan.references, names)
-                    taps.append(files.enter_context(table_writing.writing(file, form, columns)))
+                    set_out = (LongForm if long else WideForm)(scan.blank, scan.references, names)
+                    taps.append(files.enter_context(table_writing.writing(file, form, set_out)))
                 remarks = _standings(scan, [] if is_saved else list(scan.blank.values), taps)
         if found is not None and file is not None:
             reports.write_summary(found, file, form)

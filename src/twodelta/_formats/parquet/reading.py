@@ -31,6 +31,7 @@ from twodelta.errors import FormatError, PlanError
 
 _ROWS_AT_ONCE = 1 << 14
 _BUFFER_BYTES = 1 << 20
+_OF_SCORES = b"twodelta"  # the key of a saved table's record
 
 
 def recognises(content: Content) -> bool:
@@ -39,9 +40,13 @@ def recognises(content: Content) -> bool:
 
 def has_plans(file: IO[bytes], name: str) -> bool:
     """Of a Parquet file. No table of scores has a list in a cell."""
+    with needing("tables", "Parquet"):
+        from pyarrow import parquet
+
     try:
         with arrow_errors_as_damage(name, "table"):
-            return bool(_headings_of_lists(_opened(file)))
+            metadata = parquet.read_metadata(file)
+            return _OF_SCORES not in (metadata.metadata or {}) and bool(_paths_of_lists(metadata))
     except FormatError:  # whoever reads it will say so
         return False
 
@@ -61,15 +66,15 @@ def _opened(file: IO[bytes]) -> Any:
     return parquet.ParquetFile(
         file,
         metadata=metadata,
-        read_dictionary=[each.path for each in metadata.schema if each.max_repetition_level],
+        read_dictionary=_paths_of_lists(metadata),
         page_checksum_verification=True,
         pre_buffer=False,
         buffer_size=_BUFFER_BYTES,
     )
 
 
-def _headings_of_lists(file: Any) -> list[str]:
-    return [field.name for field in file.schema_arrow if hasattr(field.type, "value_field")]
+def _paths_of_lists(metadata: Any) -> list[str]:
+    return [each.path for each in metadata.schema if each.max_repetition_level]
 
 
 class _PlanFile:
@@ -89,7 +94,8 @@ class _PlanFile:
         self._reference_rows: dict[int, str] = {}  # their names
 
     def _heading_of_plans(self) -> str:
-        lists = [each for each in _headings_of_lists(self._file) if each != self._own.get(IDS)]
+        fields = (each for each in self._file.schema_arrow if each.name != self._own.get(IDS))
+        lists = [each.name for each in fields if hasattr(each.type, "value_field")]
         marks = self._file.metadata.metadata or {}
         if b"geo" in marks:
             raise FormatError(
@@ -99,7 +105,7 @@ class _PlanFile:
             return self._own[PLAN]
         if len(lists) == 1:
             return lists[0]
-        if b"twodelta" in marks:
+        if _OF_SCORES in marks:
             raise FormatError(f"{self._name} is a table of scores, not plans.")
         raise FormatError(
             f"{self._name} has no column {PLAN!r}, with a list of districts in each row.",

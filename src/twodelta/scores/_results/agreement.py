@@ -34,13 +34,11 @@ class Agreement:
         self._saved, self._again, self._weighs = saved, again, weighs
         self._own, self._theirs = _shared_districts(saved.layout, again.layout)
         self._factors = np.full(len(saved.wanted), np.nan if scales_runs else 1)
-        self.n_rows = 0
         self.n_differing: Counter[str | Besides] = Counter()  # rows, by score
         self.first_difference: dict[str | Besides, str] = {}
         self.is_exact = True  # in all that agrees
 
     def add(self, saved: ScoreRows, again: ScoreRows) -> None:
-        self.n_rows += len(saved.samples)
         n_districts = saved.is_present.sum(axis=1), again.is_present.sum(axis=1)
         self._compare(Besides.DISTRICTS, saved, [("the number of districts", *n_districts)])
         if not self.n_differing[Besides.DISTRICTS]:
@@ -87,10 +85,11 @@ class Agreement:
         self, what: str | Besides, rows: ScoreRows, columns: Iterable[tuple[str, Values, Values]]
     ) -> None:
         differs, first = np.zeros(len(rows.samples), bool), None
+        near_zero = 0 if what is Besides.WEIGHTS else _ABSOLUTE_ROUNDING  # all may be tiny
         for heading, own, theirs in columns:
             is_same = (own == theirs) | (np.isnan(own) & np.isnan(theirs))
             if not is_same.all() and theirs.dtype.kind == "f":
-                is_close = np.isclose(own, theirs, RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING)
+                is_close = np.isclose(own, theirs, RELATIVE_ROUNDING, near_zero)
                 self.is_exact &= not (is_close & ~is_same).any()
                 is_same |= is_close
             row = int(is_same.argmin())
