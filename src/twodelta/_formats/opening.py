@@ -70,8 +70,8 @@ def open_plans(
         member.verify_rest()
 
     batches = _and_then(plans.batches, member.verify_rest)
-    plans = replace(plans, batches=batches, bytes_read=member.progress, verify_rest=verify_rest)
-    return replace(plans, has_checksum=True), location
+    unzipped = replace(plans, batches=batches, bytes_read=member.progress, verify_rest=verify_rest)
+    return replace(unzipped, has_checksum=True), location
 
 
 def _and_then(batches: Iterator[Batch], check: Callable[[], None]) -> Iterator[Batch]:
