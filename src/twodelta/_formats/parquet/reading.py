@@ -95,7 +95,7 @@ class _PlanFile:
 
     def _heading_of_plans(self) -> str:
         fields = (each for each in self._file.schema_arrow if each.name != self._own.get(IDS))
-        lists = [each.name for each in fields if hasattr(each.type, "value_field")]
+        lists: list[str] = [each.name for each in fields if hasattr(each.type, "value_field")]
         marks = self._file.metadata.metadata or {}
         if b"geo" in marks:
             raise FormatError(
