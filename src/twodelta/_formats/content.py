@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath, PurePosixPath
 from typing import IO, cast
 
-from twodelta._io import compression, xz
+from twodelta._io import compression, is_from_system, xz
 from twodelta._io.compression import as_file
 from twodelta._io.location import Location
 from twodelta._runtime.forks import cached_property
@@ -172,7 +172,7 @@ class ZipMember:
             zlib.error,
             lzma.LZMAError,
         ) as error:
-            if getattr(error, "errno", None) or isinstance(error, TimeoutError):
+            if is_from_system(error):
                 raise
             raise FormatError(
                 f"{self._name} cannot be unzipped: {str(error) or 'it is cut short'}."

@@ -64,6 +64,11 @@ def name_of(file: PathOrFile) -> str:
     return name if isinstance(name, str) and name else "<stream>"
 
 
+def is_from_system(error: BaseException) -> bool:
+    """And so no sign of damage, for which decoders raise an OSError too, but with no number."""
+    return bool(getattr(error, "errno", None)) or isinstance(error, TimeoutError)
+
+
 @contextlib.contextmanager
 def suppressing_failures() -> Iterator[None]:
     """Like `suppress(OSError)`, but an alarm's TimeoutError goes on."""

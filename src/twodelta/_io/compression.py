@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any, cast
 
-from twodelta._io import xz
+from twodelta._io import is_from_system, xz
 from twodelta.errors import FormatError, TruncatedError
 
 if TYPE_CHECKING:
@@ -161,7 +161,7 @@ def expand(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
             f"{name} is cut short: its compressed data has no end, or gives way to zeros."
         ) from None
     except (OSError, zlib.error, xz.XzError) as error:
-        if getattr(error, "errno", None) or isinstance(error, TimeoutError):
+        if is_from_system(error):
             raise
         reason = str(error).rpartition(": ")[2]  # without zlib's number
         raise FormatError(f"{name} cannot be decompressed: {reason}.") from None

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+from twodelta._io import is_from_system
 from twodelta._io.json_text import parse_json
 from twodelta._kernels.crc32c import crc32c
 from twodelta.errors import FormatError, TwoDeltaError
@@ -48,8 +49,8 @@ def arrow_errors_as_damage(name: str, what: str, remedy: str | None = None) -> I
         OverflowError,
         NotImplementedError,
     ) as error:
-        if getattr(error, "errno", None) or isinstance(error, TimeoutError):
-            raise  # which is no fault of the file's
+        if is_from_system(error):
+            raise
         reason = f"{str(error).strip().rstrip('.'):.200}"
         problem = f"{name} is not a whole {what} in Parquet: {reason}."
         raise FormatError(problem, remedy=remedy) from None
