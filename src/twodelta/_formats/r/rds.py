@@ -37,7 +37,10 @@ def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     found = place.value
     is_redist, is_ours = found.inherits("redist_plans"), content.start(len(START)) == START
     matrix = _RMatrix(found.attribute("plans") if is_redist else found, findings, is_ours)
-    draws, chains = (_draws_of if is_redist else _chains_of)(found, matrix.n_plans, name)
+    if is_redist:
+        draws, chains = _draws_of(found, matrix.n_plans, name)
+    else:
+        draws, chains = [], _chains_of(found, matrix.n_plans, name)
     names = matrix.plan_names or draws or [""] * matrix.n_plans
     # A reference has no chain, and then may have any name.
     marked = {i for i, chain in enumerate(chains) if chain is None and names[i] and not is_redist}
@@ -226,15 +229,15 @@ def _draws_of(plans: RValue, n_plans: int, name: str) -> tuple[list[str], list[A
     return [], []
 
 
-def _chains_of(matrix: RValue, n_plans: int, name: str) -> tuple[list[str], list[Any]]:
-    """Likewise, for a bare matrix."""
+def _chains_of(matrix: RValue, n_plans: int, name: str) -> list[Any]:
+    """That of each column of a bare matrix, if it says."""
     chain = matrix.attribute("chain")
     if chain is None:
-        return [], []
+        return []
     if not chain.is_atomic or len(chain) != n_plans:
         raise FormatError(
             f"The attribute 'chain' of {name} does not have a value for each of its {n_plans:,} "
             "columns.",
             remedy="Give it one for each, or remove it.",
         )
-    return [], chain.values()
+    return chain.values()
