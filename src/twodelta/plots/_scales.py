@@ -134,8 +134,8 @@ def on_one_axis(scales: Sequence[Scale]) -> list[Scale]:
 
 def _recorded(analysis: Analysis, name: str) -> Scale:
     definition = analysis.blank.provenance.scores.get(name, "")
-    scale, score = _SCALES.get(definition.partition("(")[0], Scale()), score_defined_by(definition)
-    if not scale.is_partisan or score is None:
+    scale = _SCALES.get(definition.partition("(")[0], Scale())
+    if not scale.is_partisan or (score := score_defined_by(definition)) is None:
         return scale
     party, opponent = (spelt_columns(vars(score)[side]) for side in ("party", "opponent"))
     return replace(scale, parties=(party,), opponents=(opponent,))
