@@ -70,8 +70,7 @@ def draw_map(ax: Any, options: dict[str, Any]) -> None:
     if shade is not None:
         _draw_shaded(ax, source, reference, options)
         return
-    texts = dict(options["labels"])
-    shading = _shading_by_score(options, texts)
+    shading, texts = _shading_by_score(options)
     plots.plan_map(
         arguments.source_of(source),
         ax=ax,
@@ -82,10 +81,11 @@ def draw_map(ax: Any, options: dict[str, Any]) -> None:
     )
 
 
-def _shading_by_score(options: dict[str, Any], texts: dict[str, str]) -> dict[str, Any]:
-    """Of the `texts` of --label, it takes out those that rename the score's columns."""
+def _shading_by_score(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """Also those texts of --label that do not rename the score's columns."""
+    texts = dict(options["labels"])
     if not options["chosen"]:
-        return {}
+        return {}, texts
     text, *others = options["chosen"]
     if others:
         raise click.UsageError("A map shows one score.")
@@ -95,7 +95,7 @@ def _shading_by_score(options: dict[str, Any], texts: dict[str, str]) -> dict[st
     if is_named and names:
         raise click.UsageError("Name a map's score, or its columns with --label, but not both.")
     scale = arguments.among(options, "fill", *_OF_SCALES)
-    return {"score": score, "label": name if is_named else names, **scale}
+    return {"score": score, "label": name if is_named else names, **scale}, texts
 
 
 def _draw_shaded(ax: Any, source: str, reference: str | None, options: dict[str, Any]) -> None:
