@@ -11,14 +11,13 @@ import warnings
 import pyarrow.parquet
 
 import twodelta
-from twodelta._formats.parquet import RECORD_KEY
-from twodelta._io.parquet import with_checksum
+from twodelta._io.parquet import PLANS_KEY, with_checksum
 
 READS_JSON = True
 
 
 def file_of(columns: dict, record: object) -> bytes:
-    metadata = None if record is None else with_checksum(RECORD_KEY, json.dumps(record).encode())
+    metadata = None if record is None else with_checksum(PLANS_KEY, json.dumps(record).encode())
     pyarrow.parquet.write_table(pyarrow.table(columns, metadata=metadata), file := io.BytesIO())
     return file.getvalue()
 
@@ -41,7 +40,7 @@ def seeds() -> list[bytes]:
         given = {"weights": [1, 0.5], "columns": {"step": [3, 4]}, "references": {"e": plans[0]}}
         twodelta.save(file := io.BytesIO(), plans, format="parquet", unassigned=0, **given)
         ours = pyarrow.parquet.ParquetFile(io.BytesIO(file.getvalue()))
-        record = json.loads(ours.metadata.metadata[RECORD_KEY.encode()])
+        record = json.loads(ours.metadata.metadata[PLANS_KEY.encode()])
         parts = {"columns": ours.read(use_threads=False).to_pydict(), "record": record}
         found += [file.getvalue(), json.dumps(parts).encode()]
     return [*found, json.dumps({"columns": {"plan": [[1, 2]], "w": [1]}, "record": None}).encode()]

@@ -17,11 +17,10 @@ import pyarrow.parquet
 import twodelta
 from twodelta import scores
 from twodelta._cli.arguments import READING
-from twodelta._io.parquet import with_checksum
+from twodelta._io.parquet import SCORES_KEY, with_checksum
 from twodelta.errors import OptionError
 from twodelta.scores._execution.job import Scoring
 from twodelta.scores._execution.rescoring import rescored
-from twodelta.scores._results.table_writing import METADATA_KEY
 
 READS_JSON = True
 GRAPH = {"nodes": [{"id": i, "pop": i, "county": i // 2} for i in range(3)], "links": []}
@@ -45,7 +44,7 @@ def sound_file(*, long: bool = False) -> bytes:
 def with_record(record: bytes | None) -> bytes:
     sound = sound_file(long=b'"long":true' in (record or b""))
     table = pyarrow.parquet.ParquetFile(io.BytesIO(sound)).read(use_threads=False)
-    metadata = record and with_checksum(METADATA_KEY, record)
+    metadata = record and with_checksum(SCORES_KEY, record)
     table = table.replace_schema_metadata(metadata or None)
     pyarrow.parquet.write_table(table, file := io.BytesIO(), write_statistics=False)
     return file.getvalue()
@@ -82,4 +81,4 @@ def check(data: bytes) -> None:
 def seeds() -> list[bytes]:
     files = [sound_file(), sound_file(long=True)]
     marks = (pyarrow.parquet.read_metadata(io.BytesIO(each)).metadata for each in files)
-    return [*(each[METADATA_KEY.encode()] for each in marks), *files, with_record(None)]
+    return [*(each[SCORES_KEY.encode()] for each in marks), *files, with_record(None)]

@@ -9,6 +9,9 @@ from twodelta._io.json_text import parse_json
 from twodelta._kernels.crc32c import crc32c
 from twodelta.errors import FormatError, TwoDeltaError
 
+MAGIC = b"PAR1"
+PLANS_KEY, SCORES_KEY = "twodelta.plans", "twodelta"  # of their records
+
 
 def with_checksum(key: str, record: bytes) -> dict[str, bytes]:
     """The metadata that holds this JSON."""

@@ -4,7 +4,5 @@ The columns say all that a score depends on, so that a copy by another program l
 The rest is a record in the file's metadata.
 """
 
-MAGIC = b"PAR1"
 REFERENCE, RUN, SAMPLE, WEIGHT, PLAN, IDS = "reference", "run", "sample", "weight", "plan", "ids"
-RECORD_KEY = "twodelta.plans"
 FORMAT_VERSION = 1

@@ -12,9 +12,7 @@ from twodelta._formats.findings import Findings
 from twodelta._formats.parquet import (
     FORMAT_VERSION,
     IDS,
-    MAGIC,
     PLAN,
-    RECORD_KEY,
     REFERENCE,
     RUN,
     SAMPLE,
@@ -23,7 +21,7 @@ from twodelta._formats.parquet.beside_plans import BesidePlans, are_numbers
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
-from twodelta._io.parquet import arrow_errors_as_damage, record_in
+from twodelta._io.parquet import MAGIC, PLANS_KEY, SCORES_KEY, arrow_errors_as_damage, record_in
 from twodelta._matching.labels import LabelNames, parse_unassigned
 from twodelta._model.runs import are_runs, extents_of
 from twodelta._runtime.extras import needing
@@ -31,7 +29,6 @@ from twodelta.errors import FormatError, PlanError
 
 _ROWS_AT_ONCE = 1 << 14
 _BUFFER_BYTES = 1 << 20
-_OF_SCORES = b"twodelta"  # the key of a saved table's record
 
 
 def recognises(content: Content) -> bool:
@@ -46,7 +43,7 @@ def has_plans(file: IO[bytes], name: str) -> bool:
     try:
         with arrow_errors_as_damage(name, "table"):
             metadata = parquet.read_metadata(file)
-            return _OF_SCORES not in (metadata.metadata or {}) and bool(_paths_of_lists(metadata))
+            return not _has_scores(metadata) and bool(_paths_of_lists(metadata))
     except FormatError:  # whoever reads it will say so
         return False
 
@@ -73,6 +70,10 @@ def _opened(file: IO[bytes]) -> Any:
     )
 
 
+def _has_scores(metadata: Any) -> bool:
+    return SCORES_KEY.encode() in (metadata.metadata or {})
+
+
 def _paths_of_lists(metadata: Any) -> list[str]:
     return [each.path for each in metadata.schema if each.max_repetition_level]
 
@@ -80,7 +81,7 @@ def _paths_of_lists(metadata: Any) -> list[str]:
 class _PlanFile:
     def __init__(self, file: Any, findings: Findings) -> None:
         self._file, self._findings, self._name = file, findings, findings.name
-        record = record_in(file, RECORD_KEY, FORMAT_VERSION, self._name)
+        record = record_in(file, PLANS_KEY, FORMAT_VERSION, self._name)
         self._record: dict[str, Any] = record or {}
         findings.has_checksum = record is not None
         self._own: dict[str, str] = {  # the headings of our own columns, in whatever case
@@ -96,8 +97,7 @@ class _PlanFile:
     def _heading_of_plans(self) -> str:
         fields = (each for each in self._file.schema_arrow if each.name != self._own.get(IDS))
         lists: list[str] = [each.name for each in fields if hasattr(each.type, "value_field")]
-        marks = self._file.metadata.metadata or {}
-        if b"geo" in marks:
+        if b"geo" in (self._file.metadata.metadata or {}):
             raise FormatError(
                 f"{self._name} holds shapes, not plans.", remedy="Shapes are given with `shapes=`."
             )
@@ -105,7 +105,7 @@ class _PlanFile:
             return self._own[PLAN]
         if len(lists) == 1:
             return lists[0]
-        if _OF_SCORES in marks:
+        if _has_scores(self._file.metadata):
             raise FormatError(f"{self._name} is a table of scores, not plans.")
         raise FormatError(
             f"{self._name} has no column {PLAN!r}, with a list of districts in each row.",

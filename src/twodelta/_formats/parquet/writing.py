@@ -12,7 +12,6 @@ from twodelta._formats.parquet import (
     FORMAT_VERSION,
     IDS,
     PLAN,
-    RECORD_KEY,
     REFERENCE,
     RUN,
     SAMPLE,
@@ -22,7 +21,7 @@ from twodelta._formats.spool import complete
 from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._graph.ids import as_text
 from twodelta._io.json_text import dump_json
-from twodelta._io.parquet import with_checksum
+from twodelta._io.parquet import PLANS_KEY, with_checksum
 from twodelta._matching.labels import names_as_text, references_in
 from twodelta._model import weights
 from twodelta._model.annotations import Annotations
@@ -53,7 +52,7 @@ def write(file: IO[bytes], plans: Ensemble) -> None:
     ) as writer:
         for group in table.groups(_in_groups(plans.rows())):
             writer.write_table(group)
-        writer.add_key_value_metadata(with_checksum(RECORD_KEY, dump_json(table.record())))
+        writer.add_key_value_metadata(with_checksum(PLANS_KEY, dump_json(table.record())))
 
 
 def _in_groups(batches: Iterable[Labels]) -> Iterator[Labels]:

@@ -13,9 +13,9 @@ from typing import Any
 
 from twodelta._formats.findings import looks_like_weights
 from twodelta._io import is_at, is_same_file, name_of
+from twodelta._io.parquet import MAGIC, SCORES_KEY
 from twodelta._runtime.extras import needing
 from twodelta.errors import ExistsError, FormatError, OptionError
-from twodelta.scores._results.table_writing import METADATA_KEY
 
 _FORMS = {".parquet": "parquet", ".csv": "csv"}
 _HEAD_BYTES = 1 << 20
@@ -103,7 +103,7 @@ def require_table(target: object, scores: Collection[str]) -> None:
     """`scores` are the names of those that are to be written."""
 
     def is_table(path: Path, head: bytes) -> bool:
-        if not head.startswith(b"PAR1"):
+        if not head.startswith(MAGIC):
             lines = csv.reader(head.decode(errors="replace").splitlines()[:2])
             with contextlib.suppress(csv.Error):
                 return bool(_SUMMARY.match(head)) or _are_scores(
@@ -115,7 +115,7 @@ def require_table(target: object, scores: Collection[str]) -> None:
 
         with contextlib.suppress(ValueError, OSError), parquet.ParquetFile(path) as file:
             headings = file.schema_arrow.names
-            if METADATA_KEY.encode() in (file.metadata.metadata or {}) and "sample" in headings:
+            if SCORES_KEY.encode() in (file.metadata.metadata or {}) and "sample" in headings:
                 return True
             if _SUMMARY.match(",".join(headings).encode() + b"\n"):
                 return True

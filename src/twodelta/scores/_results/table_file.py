@@ -10,7 +10,7 @@ import numpy as np
 from twodelta._formats.parquet.reading import has_plans
 from twodelta._frames import memory
 from twodelta._io import PathOrFile
-from twodelta._io.parquet import arrow_errors_as_damage, record_in
+from twodelta._io.parquet import SCORES_KEY, arrow_errors_as_damage, record_in
 from twodelta._kernels.crc32c import crc32c
 from twodelta._runtime.extras import needing
 from twodelta.errors import FormatError, TooLargeError
@@ -22,7 +22,6 @@ from twodelta.scores._results.forms import (
 from twodelta.scores._results.table_writing import (
     FORMAT_VERSION,
     MAX_RUNS,
-    METADATA_KEY,
     checksum_of,
 )
 
@@ -50,7 +49,7 @@ class TableFile:
         self.headings: list[str] = self._file.schema_arrow.names  # which may have one twice
         self.columns: Collection[str] = dict.fromkeys(self.headings)
         # None if another program, or the first release, wrote the file.
-        self.description = record_in(self._file, METADATA_KEY, FORMAT_VERSION, name)
+        self.description = record_in(self._file, SCORES_KEY, FORMAT_VERSION, name)
         if self.description is None and has_plans(file, name):
             raise FormatError(f"{name} holds plans, not a table of scores.")
         if self.description is not None and self.description["rows"] != self.n_rows:
@@ -60,7 +59,7 @@ class TableFile:
         if self.n_samples not in range(self.n_rows + 1):
             raise self.changed("number of rows")
         metadata = self._file.metadata.metadata or {}
-        self.record_checksum = crc32c(metadata.get(METADATA_KEY.encode(), b""))
+        self.record_checksum = crc32c(metadata.get(SCORES_KEY.encode(), b""))
 
     def require_room(self, n_bytes_a_row: int) -> None:
         if not memory.fits(self.n_rows * n_bytes_a_row):

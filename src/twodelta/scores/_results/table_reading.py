@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._formats.parquet import MAGIC
 from twodelta._formats.parquet.reading import has_plans
 from twodelta._frames import memory
 from twodelta._io import PathOrFile, name_of
+from twodelta._io.parquet import MAGIC
 from twodelta._model.columns import split_district_column
 from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError

@@ -15,7 +15,7 @@ import numpy as np
 from twodelta import integers
 from twodelta._io.csv_text import csv_headings, csv_lines
 from twodelta._io.json_text import dump_json_with_nulls
-from twodelta._io.parquet import with_checksum
+from twodelta._io.parquet import SCORES_KEY, with_checksum
 from twodelta._kernels.crc32c import crc32c
 from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
@@ -23,7 +23,6 @@ from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.forms import FlatColumns, LongForm, TableForm
 
-METADATA_KEY = "twodelta"
 FORMAT_VERSION = 2
 MAX_RUNS = 1 << 20
 MAX_RECORD_BYTES = 100_000_000  # the longest string that Arrow reads in a footer
@@ -155,7 +154,7 @@ class _ParquetWriter:
                 "The record of the table, with the comings and goings of its districts, is over "
                 "the limit of 100 MB. Save fewer samples to a file, or save a CSV."
             )
-        self._writer.add_key_value_metadata(with_checksum(METADATA_KEY, text))
+        self._writer.add_key_value_metadata(with_checksum(SCORES_KEY, text))
 
     def close(self) -> None:
         self._writer.close()
