@@ -69,6 +69,7 @@ nav:
       - bzip2.md
   - Reference:
       - api.md
+      - options.md
       - command-line.md
       - scores.md
       - limits.md

@@ -1,6 +1,7 @@
 """The manual is whole, and what it names exists. tests/cli runs its examples."""
 
 import re
+import runpy
 import tomllib
 
 import pytest
@@ -55,6 +56,11 @@ def test_every_command_is_in_the_reference():
     lines = [line.removeprefix("$ ") for line in SURFACE if line.startswith("$")]
     commands = {line.split(" -")[0] if " -" in line else line.rsplit(" ", 1)[0] for line in lines}
     assert commands == set(re.findall(r"<!-- help: (.*) -->", text_of("command-line")))
+
+
+def test_the_table_of_options_is_up_to_date():
+    page = runpy.run_path(str(ROOT / "docs" / "building" / "options.py"))["page"]
+    assert text_of("options") == page(), "Make it again with: python docs/building/options.py"
 
 
 def test_every_score_has_its_formula_under_its_true_signature():
