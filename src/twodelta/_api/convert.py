@@ -70,8 +70,12 @@ def load(
     - `select`: among all that are left, a slice, one index, indices in any order, or a mask.
     - `onto`: a finer or a coarser graph to move the plans to, such as from precincts to blocks.
     - `by`: with `onto`, the finer graph's column that names each node's unit in the coarser one.
+      It is matched, as text, to that graph's column of the same name, to its ids, or to the one
+      other column that fits.
     - `majority`: with `onto`, the finer graph's column of population. A unit that a plan splits
-      then goes to the district with most of its people, and is no error.
+      then goes to the district with most of its people, and is no error. Negative counts, as an
+      adjustment for prisoners leaves, are added as they are. An unassigned node splits nothing and
+      joins its unit's district, which needs `majority` only if it has people.
     - `relabel`: "match" gives each district the label of the one that it most overlaps in the plan
       before. "first-seen" numbers the districts from 1, in node order.
     """
@@ -154,7 +158,8 @@ def save(
     - `weights`: one number for each plan, which says how much it counts.
 
     The other options are those of `convert`. Give columns and weights for all the plans: `burn_in`,
-    `thin` and `select` choose among them too.
+    `thin` and `select` choose among them too. Beside a data frame whose rows were sorted or
+    filtered, pandas objects must have that frame's index.
     """
     if is_file(plans):
         raise TypeError("save takes the path first and then plans; convert takes two files.")
@@ -224,14 +229,19 @@ def convert(
 
     - `source`: as for `load`. A list of runs is joined.
     - `target`: a path, whose suffix picks the format, or a binary file object.
-    - `to`: the target's format, in place of the suffix.
+    - `to`: the target's format, in place of the suffix, with any compression, as in "jsonl.gz". A
+      file object gets "ben" by default.
     - `overwrite`: True to replace a file that exists.
     - `reorder`: "cluster", "rcm" or a column of the graph; sorts the nodes of a bundle or an
       archive.
     - `drop`: what to leave out, as one or a list of "weights", "names" (of districts), "unassigned"
       (that label's meaning), "ids" and "doubts" (about plans from a damaged file). A target with no
       place for one of them is otherwise refused.
-    - `level`, `threads`: also for a target that ends in .gz, .bz2 or .xz.
+    - `variant`, `stream`: by default those of the source, or of the first in a join.
+    - `metadata`, `assets`, `shapes`: in place of the source's. `references` are added to its own.
+      With `onto`, shapes and references are those of that graph.
+    - `level`: also for a target that ends in .gz or .xz (6 by default), or in .bz2 (9).
+    - `threads`: also for a target that ends in .bz2.
     - `progress`: True for a bar on standard error.
 
     The other options are those of `load` and of a writer; see `twodelta.open`. The graph, names,

@@ -39,6 +39,12 @@ class Graph(HasGraph):
         A file may be a path or binary file (plain, gzip, bzip2, xz or zip), and JSON may be parsed
         already. A bundle's or an archive's path gives its graph.
 
+        In JSON of neighbours, OUT_OF_STATE is no node: its neighbours get a true `boundary_node`.
+        Any lengths become `shared_perim` and `boundary_perim`.
+
+        From R, any table or list with `adj` will do. Neighbours count from 0, or from 1 in an `nb`
+        or an `sgbp`. The ids are a column such as GEOID20, or the list's names, or 0, 1, 2, ...
+
         Shapes, such as a shapefile or a GeoDataFrame, give a node for each row, an edge for each
         shared border, and GerryChain's columns of area and length. The graph carries them, as it
         does an R map's geometry, to be scored, drawn and stored.

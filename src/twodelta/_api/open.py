@@ -80,7 +80,8 @@ def open(
 
     A writer's options:
 
-    - `container`: "ben", "xben", "bendl" or "tda", in place of the suffix.
+    - `container`: "ben", "xben", "bendl" or "tda", in place of the suffix. A file object with no
+      name gets "ben".
     - `rewind`: in mode "a", go on from the latest `Writer.checkpoint`, or from no samples if the
       run reached none. Later samples are saved as PATH.cut.
 
@@ -88,7 +89,8 @@ def open(
 
     - `variant`: "twodelta" (the default), "mkvchain" or "standard".
     - `checkpoint_every`: deltas between snapshots; by default 50,000 in a BEN stream, and no limit
-      in an XBEN one.
+      in an XBEN one. Fewer make a first lookup quicker and the file larger. It has nothing to do
+      with `Writer.checkpoint`.
     - `level`: of an XBEN stream's xz, from 0 to 9 (the default).
     - `stream`: inside a bundle, "ben" (the default) or "xben".
 
@@ -99,7 +101,7 @@ def open(
     - `node_order`: that of bare plans: "file" for the graph's, or "sorted" by id. Unless it is
       stated, a first plan whose districts lie scattered is refused.
     - `key`: the graph's column with the ids of a dict, a Series or a Partition.
-    - `metadata`: any JSON value.
+    - `metadata`: any JSON value. NumPy's numbers and arrays count as plain ones, and NaN is kept.
     - `assets`: a mapping from names to bytes.
     - `references`: plans to compare, by name. Each is a plan, a column of the graph, or a file of
       one plan.

@@ -41,10 +41,13 @@ class Reader(HasStore):
     A plan is a uint16 array with a label for each node. `len(plans)` counts the samples, repeats
     included, and a loop gives a new array for each. `plans[i]` is one plan. A slice, a list of
     indices or a mask gives a 2-D array, and `plans[samples, nodes]` only some nodes, as NumPy
-    would. A pipe can only be looped over.
+    would. A pipe can only be looped over. Plans of differing length, which the Standard and
+    MkvChain variants allow, can only be read one at a time.
 
-    The arguments are those of `twodelta.open`. Threads may share a reader, and one of a path can be
-    pickled.
+    The arguments are those of `twodelta.open`. Threads may share a reader, and so may a parent and
+    its forked child; one of a wrapper such as `gzip.open(path)` only on Linux. A reader of a path
+    can be pickled, which takes a pass over the file. It opens that path again, and raises
+    `FormatError` at its first use if the content has changed.
     """
 
     __module__ = "twodelta"
@@ -194,7 +197,10 @@ class Reader(HasStore):
 
     @property
     def columns(self) -> Mapping[str, NDArray[Any]]:
-        """The columns by name: int64 or float64. Value i belongs to sample i."""
+        """The columns by name: int64 or float64. Value i belongs to sample i.
+
+        One that stops before the last sample comes back shorter, with a warning.
+        """
         missing = f"is not a column of {self._store.name}."
         names = self._store.annotations.columns
         return LazyMapping(

@@ -25,7 +25,14 @@ from twodelta.errors import PlanError
 
 
 class Writer(WriterCalls):
-    """Takes plans for one file, as `twodelta.open` gives it. Threads may share a writer."""
+    """Takes plans for one file, as `twodelta.open` gives it. Threads may share a writer.
+
+    It can go on after an interrupt, and a signal's handler may flush or close it. One that is
+    dropped finishes its file, with a ResourceWarning. In a forked child it counts as closed.
+
+    A graph of over 256 KiB is compressed on another thread, so that the run can start. The file is
+    then copied once, and `close` waits for that.
+    """
 
     @advising_own_options
     def __init__(
@@ -128,7 +135,8 @@ class Writer(WriterCalls):
         too.
 
         A `Reader` is joined on its ids, and brings its weights, its districts' names and its
-        unassigned label. If this file cannot take those, it is refused.
+        unassigned label. If this file cannot take those, it is refused. So are weights after other
+        plans, since each run's have a scale of their own, unless `weights` takes their place.
         """
         if (index := index_of_rows(plans)) is not None:
             weights = beside_rows(weights, "weights=", index)
@@ -163,7 +171,8 @@ class Writer(WriterCalls):
         Step i gives `labels[ends[i - 1]:ends[i]]` to the positions `nodes[ends[i - 1]:ends[i]]` of
         the plan before, and lasts `counts[i]` samples. Without `ends` each step moves one node, and
         without `counts` it lasts one sample. A step that changes nothing is a repeat. In a file
-        with no plan yet, the first step has to list every node.
+        with no plan yet, the first step has to list every node. `labels` may be one label for all,
+        and if a step names a node twice, the last counts.
 
         `columns` and `weights` have a number for each step, or one for each sample.
         """
@@ -229,7 +238,10 @@ class Writer(WriterCalls):
 
         `state` is any JSON value, such as `rng.bit_generator.state` or `random.getstate()`. After a
         kill, `rewind=True` resumes the file from there, and `rewound_to` gives the state back.
-        It needs an archive, or a bundle with a BEN stream.
+        Keys must be text. Tuples come back as tuples, and NumPy's arrays as lists.
+
+        It needs an archive, or a bundle with a BEN stream. If damage has taken the latest
+        checkpoint or what came before it, a rewind goes to an earlier one or is refused.
         """
         self._store.checkpoint(state)
 

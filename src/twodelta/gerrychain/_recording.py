@@ -112,7 +112,9 @@ def record(
 
     Nothing is stored until you loop over it. The file is finished when the chain ends or raises, on
     `close()`, on leaving `with`, or when the recording is dropped. A .bendl or .tda also gets the
-    graph and the package versions.
+    graph, without its `geometry` or ReCom's `random_weight`, and the package versions as the asset
+    twodelta/versions.json. If the first Partition or an option is refused, an existing file is left
+    as it was.
 
     - `chain`: a MarkovChain, or any iterable of Partitions.
     - `path`: a .ben, .xben, .bendl or .tda.
@@ -121,6 +123,9 @@ def record(
       new run. With `rewind`, the file's last plan is that of its latest checkpoint.
     - `columns`: numbers to store with each plan. Give names of updaters, or a mapping from a
       column's name to an updater's name or to a function of the Partition.
+    - `graph`: to store in place of the chain's. Partitions are joined to it on id. GerryChain drops
+      a graph's own attributes, such as the `crs` of one from JSON. So without this, areas that are
+      fractions and add up to under 500 are marked `may_be_in_degrees`, and are scored as such.
 
     The other options are those of a writer; see `twodelta.open`.
     """

@@ -34,8 +34,12 @@ def replay(
 ) -> Generator[Partition, None, None]:
     """Yield a GerryChain Partition for each sample of a file, or of a list of runs.
 
+    As in a chain, a step's `parent` is the sample before, and a repeat is the same object again.
+    `flips` has only the nodes that moved. There is no parent at the start of a run, after a gap in
+    the selection, or where a district appears or vanishes.
+
     - `path`: a .bendl or .tda; or a file without a graph, which needs `graph`.
-    - `updaters`: those that each Partition gets, by name.
+    - `updaters`: those that each Partition gets, by name. A Tally's `alias` must be its name.
     - `burn_in`, `thin`, `select`: which samples, as for `twodelta.load`; by default all.
     - `graph`: in place of the file's own, whose nodes it is joined to on id.
     - `node_order`, `key`, `recover`: as for `twodelta.load`.
