@@ -195,6 +195,8 @@ def repair(
 
     Of an archive, the sound blocks after the damage are saved too. Returns a `Salvage`. If plans
     may be wrong or anything is lost, the new file says so, and is read only with `recover=True`.
+    A bundle that was killed under binary-ensemble has lost its assets' names: its graph and
+    metadata are found by their content, and any others are named recovered-N.
 
     - `source`: a .ben, .xben, .bendl or .tda, which is only read.
     - `target`: the new file. Its suffix picks the container; by default that is the source's, or a
