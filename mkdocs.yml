@@ -42,6 +42,7 @@ plugins:
             separate_signature: true
             line_length: 1000  # the browser wraps a signature
             merge_init_into_class: true
+            members: false  # a class whose members are to be shown says `members: null`
             members_order: source
             filters: ["!^_"]
 

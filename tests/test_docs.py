@@ -5,7 +5,7 @@ import runpy
 import tomllib
 
 import pytest
-from manual import PAGES, ROOT, examples_in, text_of
+from manual import DOCS, PAGES, ROOT, examples_in, text_of
 
 from twodelta import scores
 
@@ -42,6 +42,13 @@ def test_the_files_that_the_architecture_names_exist():
         assert any(path.endswith("/" + name.removesuffix("/")) for path in files), name
 
 
+def test_the_code_that_the_archive_format_makes_normative_is_where_it_says():
+    named = re.findall(r"`(td_\w+)` in \[.*?\]\((.*?)\)", text_of("archive-format"))
+    assert len(named) == 5
+    for function, path in named:
+        assert re.search(rf"^\w.* {function}\(", (DOCS / path).read_text("utf-8"), re.MULTILINE)
+
+
 def test_every_public_name_is_in_the_reference():
     """A class brings its members with it, and a name that is in two modules has one entry."""
     lines = [line for line in SURFACE if not line.startswith("$")]
@@ -59,6 +66,8 @@ def test_every_command_is_in_the_reference():
 
 
 def test_the_table_of_options_is_up_to_date():
+    pytest.importorskip("gerrychain")
+    pytest.importorskip("matplotlib")
     page = runpy.run_path(str(ROOT / "docs" / "building" / "options.py"))["page"]
     assert text_of("options") == page(), "Make it again with: python docs/building/options.py"
 

@@ -1,4 +1,24 @@
-"""What a container has to provide. The rest of twodelta knows containers only by these classes."""
+"""What a container has to provide. The rest of twodelta knows containers only by these classes.
+
+The abstract methods and a `Sink` are enough for every route. A stream reports a torn end or bad
+bytes through a `DamageReporter`. For more, provide:
+
+- Annotations: `Container.holds`, `Contents.assets`, and `ContentsWriter.store_now` and `finalize`.
+  `stored_annotations.assets_of` makes the assets. To store one in another way, override
+  `Contents.annotations`; for the graph, also `Contents.holds_graph` and `Container.check_graph`.
+- Columns that survive a kill: `ContentsWriter.keep_with_plans` and `commit`.
+- Quick lookups: `Stream.count` and `entry_point_before`. An entry point is a snapshot, and
+  `checkpoint_every` in `Container.encoding` has the encoder make them.
+- A file split among Dask workers: `Stream.entry_points`.
+- Decoding on threads: `Contents.threads` and `Container.reads_with_threads`.
+- Checksums: `Stream.has_checksum` and `checks_before_giving`; or, for one over all the plans,
+  `Contents.checksum` and `verify_checksum`.
+- Resuming: `Stream.end`, `Contents.resume` and `ContentsWriter.begin`.
+- Checkpoints: `ContentsWriter.keeps_checkpoints` and `store_checkpoint`, and `Contents.end_after`
+  and `rewind`.
+- Repair past damage: `Container.salvage`, `Stream.salvage` and `Contents.lost`.
+- `bundle add`, `bundle remove` and saved scores: `Contents.change_assets`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence

@@ -31,6 +31,9 @@ class Compressor:
 
     `level` (1 to 9) is the block size in units of 100,000 bytes, and `threads` is how many blocks
     are encoded at once. The bytes depend on the input and the level alone.
+
+    Each thread reserves about 65 bytes for each byte of a block. The more the input repeats, the
+    less of that is touched.
     """
 
     def __init__(self, level: int = _DEFAULT_LEVEL, *, threads: int = 1) -> None:

@@ -1,4 +1,8 @@
-"""Choose a block's code tables, and the table for each group of 50 symbols."""
+"""Choose a block's code tables, and the table for each group of 50 symbols.
+
+The groups are dealt out to the tables. In each of six passes they then move to the table that codes
+them best, and the tables are rebuilt. All is in integers, so every platform gives the same bytes.
+"""
 
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memmove, memset

@@ -112,7 +112,8 @@ def encode(values: ArrayLike, *, method: str = "auto") -> bytes:
 
     `method` is one of `METHODS`. "auto" gives each block the method that makes it smallest, and
     "packed" (deltas, bit-packed) is the fastest. "gaps" raises ValueError unless the values
-    strictly increase.
+    strictly increase; the others take any values, since arithmetic wraps. Floats, booleans and
+    dates raise TypeError, and masked values ValueError. Every processor gives the same bytes.
     """
     if method not in METHODS:
         raise ValueError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
@@ -170,6 +171,7 @@ def decode(
 
     The result has the dtype that was encoded. It is `out` if that is given, which must have that
     dtype and the range's length. Damage raises FormatError, and may leave `out` partly written.
+    The error's `sample` is the first value of the damaged block.
     """
     view = as_bytes(data)
     column, header = open_column(view)

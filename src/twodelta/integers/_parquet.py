@@ -1,4 +1,4 @@
-"""Parquet's DELTA_BINARY_PACKED encoding."""
+"""Parquet's DELTA_BINARY_PACKED encoding, as Encodings.md in apache/parquet-format defines it."""
 
 from typing import Any
 
@@ -37,7 +37,10 @@ def _checked(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def encode_parquet(values: ArrayLike) -> bytes:
-    """Encode int32 or int64 values as the body of a DELTA_BINARY_PACKED page."""
+    """Encode int32 or int64 values as the body of a DELTA_BINARY_PACKED page.
+
+    Blocks are pyarrow's: 128 values for int32 and 256 for int64, in four miniblocks.
+    """
     array = as_column(values)
     itemsize = _checked(array.dtype).itemsize
     if len(array) > _MOST_VALUES:
