@@ -171,7 +171,9 @@ def _parse_quantiles(text: str) -> list[float]:
 @click.option(
     "--confidence", default=0.95, metavar="SHARE", help="Of that interval. Default: 0.95."
 )
-@click.option("--save-columns", is_flag=True, help="Keep the scores in the source file.")
+@click.option(
+    "--save-columns", is_flag=True, help="Keep the scores in the source file. Rows then need -o."
+)
 @click.option("-f", "--force", is_flag=True, help="Replace an existing output, or saved columns.")
 def score(
     output: str | None,

@@ -60,7 +60,11 @@ def trace(
 
     The runs lie over one another. Long ones would hide each other, so they are pale, under a line
     for each one's local mean. Each reference gets a line, and a weighted run another for its
-    weighted mean so far. See `twodelta.plots` for `table` and the options.
+    weighted mean so far.
+
+    A run is long past 1,000 samples, and its local means are of each 40th of it. Past 4,000, its
+    line joins the least and greatest values of 2,000 stretches, or of fewer if there are over 100
+    runs. See `twodelta.plots` for `table` and the options.
     """
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
     ensembles, references, [scale] = series_of(table, [name], figure)
@@ -144,9 +148,9 @@ def scatter(
     """Draw the score `y` against the score `x`, and return the Axes.
 
     There is a point for each sample or, if both are scores of districts, for each of its districts.
-    Points that nearly coincide make one dot, whose area grows with their weight. `names` writes
-    each reference's districts' names beside them. See `twodelta.plots` for `table` and the other
-    options.
+    The points in a cell of a 150 by 150 grid make one dot, whose area grows with their weight.
+    `names` writes each reference's districts' names beside them. See `twodelta.plots` for `table`
+    and the other options.
     """
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
     ensembles, references, scales = series_of(table, [x, y], figure)

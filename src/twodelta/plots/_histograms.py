@@ -54,7 +54,10 @@ def histogram(
     """Draw the distribution of the plan-wide score `name`, and return the Axes.
 
     A bar that is too low to see gets a mark. Each reference gets a line, with its percentile and
-    the number of samples at or beyond it. `bins` is their number or their edges. See
+    the number of samples at or beyond it. `bins` is their number or their edges, and the legend
+    counts any samples outside them. Every bar of an integer score spans as many integers.
+
+    Panels share their bins, unless those would be over five times as wide as some score's own. See
     `twodelta.plots` for `table`, a list of names, and the other options.
     """
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)

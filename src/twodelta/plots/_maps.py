@@ -68,7 +68,9 @@ def plan_map(
     - `colors`: a list to choose from, or a dict by district.
     - `score`: a score of districts to shade them by, such as `scores.VoteShare("D", "R")`. With it,
       `fill` is as for `twodelta.score`, and `label`, `cmap`, `vmin` and `vmax` as for `node_map`.
-      `label` may also say what to call the score's columns, as in `{"D": "Democrats"}`.
+      `label` may also say what to call the score's columns, as in `{"D": "Democrats"}`. The scale
+      of `VoteShare` is centred on 50% and that of `PopulationDeviation` on 0, and the lower side is
+      dotted so that it shows in grey. `cmap="RdBu"` makes the first party blue.
     - `crs`: the projection to draw in.
 
     See `twodelta.plots` for `ax`, `save`, `title`, `size` and `dpi`. The other options say how to
@@ -142,7 +144,7 @@ def node_map(
     """Draw the nodes, shaded by numbers or coloured by categories, and return the Axes.
 
     - `values`: an array in node order, a dict or Series by id, or a column's name. Nodes without a
-      value are hatched.
+      value are hatched. A legend lists up to 24 categories.
     - `shapes`: a GeoDataFrame, a file of shapes, or a bundle or an archive that stores some. By
       default they are those of `graph`.
     - `plan`: one whose districts are outlined; a plan, a column, a stored reference or a file.

@@ -97,7 +97,8 @@ def violins(
     """Draw as `boxes` does, but with each whole distribution and a line at its median.
 
     It takes the same arguments, and returns the Axes. `name` may also be a plan-wide score, which
-    gets one violin for each ensemble.
+    gets one violin for each ensemble. A violin runs from the least value to the greatest, and is
+    smoothed by a Gaussian kernel of Scott's width. Integers within a range of 30 have a step each.
     """
     figure = FigureOptions(ax, save, title, size, dpi, xlabel, ylabel, labels, colors)
     scores = names_of_panels(name)

@@ -1,8 +1,9 @@
 """Scores of every plan of an ensemble, updated as nodes move.
 
 Give them to `twodelta.score` by name. Wherever a score takes a column of numbers, that is the name
-of one of the graph's, or a list of names to be added up. `party` and `opponent` are columns of
-votes, and a signed score is positive when it favours `party`.
+of one of the graph's, or a list of names to be added up. So is "A+B", unless a column has that
+name. `party` and `opponent` are columns of votes, and a signed score is positive when it favours
+`party`.
 """
 
 from twodelta._ensemble.references import Reference

@@ -39,7 +39,8 @@ class OfPlans(_Custom):
 
     It gets a read-only batch, uint16 of (samples, nodes), and returns a number for each sample, or
     for each sample and district. Batches come in any size and order, and a sample may come twice,
-    so a row's result must depend on that row alone.
+    so a row's result must depend on that row alone. Return the same type each time: booleans,
+    integers or floats. Give `score` its `districts` if the function relies on their number.
     """
 
     def __init__(self, function: Callable[[Labels], ArrayLike]) -> None:

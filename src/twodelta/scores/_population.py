@@ -156,7 +156,7 @@ class PopulationDeviation(_OfDeviations):
     `column` has each node's people. Where districts elect several members, `seats` says how many,
     as a dict by label or name or as a list in the order of the labels. A district's ideal is then
     its seats' share of the people. A dict has a key for each district of the samples and the
-    references, and no other.
+    references, and no other, since a reference is read with it by its own labels or names.
     """
 
     def _formula(self, measures: MeasureList) -> Formula:

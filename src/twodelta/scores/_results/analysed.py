@@ -40,7 +40,20 @@ class Analysed(ABC):
 
     @property
     def provenance(self) -> dict[str, Any]:
-        """How it was made: the version, sources, options and selection, and each score."""
+        """How it was made, as a dict.
+
+        - `version`: ours.
+        - `sources`: each one's `name`, `samples`, record of `runs`, and `checksum`. That is a
+          bundle's or an archive's own, over its plans; the CRC32C of any other file; or None for
+          plans from memory or a pipe. In a run's metadata, text with a slash or a backslash
+          becomes "<left out>".
+        - `source_of_run`, `start_of_run`: each run's source, and its first sample there.
+        - `options`, `selection`: the options that bear on the values, and each step of selecting.
+        - `scores`: each one's definition, with any projection. Your own function has only its name.
+        - `graph`: CRC32Cs that stand for it, whatever its order.
+        - `unassigned`: that label, or None.
+        - `mean_weight`: that of a lone run before any condition. A join divides its weights by it.
+        """
         return dataclasses.asdict(self._data.provenance)
 
     def percentiles(self, name: str) -> dict[str, Any]:
@@ -78,6 +91,9 @@ class Analysed(ABC):
         It has the weighted mean, sd, extremes and `quantiles`, which are shares from 0 to 1, and
         each reference's value and percentile. `diagnostics` adds "ess" and, with several runs,
         "rhat", which need all the rows in memory.
+
+        NaN is left out, and "sd" divides by the total weight. The mean of a boolean score is its
+        share of yes, and the median of an even split is 0.5.
         """
         shares = listing.parse_quantiles(quantiles)
         rows = self._all_rows() if diagnostics else None

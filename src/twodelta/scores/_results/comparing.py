@@ -28,12 +28,14 @@ class Comparison:
     """Where one reference plan falls among the samples, as `Table.compare` gives it.
 
     - `value`: the reference's score.
-    - `below`, `equal`, `above`: numbers of samples, whatever their weights.
+    - `below`, `equal`, `above`: numbers of samples, whatever their weights. They are 0 if the
+      reference is unlike the samples.
     - `percentile`: the percentage of the samples' weight that is below it, with ties as half.
-      It is NaN if the reference is unlike the samples, or most of them have no value.
+      It is NaN if the reference is unlike the samples, or most of them have no value. It is 0 or
+      100 only if the reference lies beyond every sample that has weight.
     - `interval`: (low, high) for that percentile, allowing for autocorrelation, weights, runs that
       disagree and samples with no value.
-    - `ess`: how many independent samples the interval is worth.
+    - `ess`: how many independent samples the interval is worth; never more than there are.
     - `missing`: the number of samples with no value.
     - `note`: why there is no percentile, or why its interval is wide; or else "".
 

@@ -13,8 +13,12 @@ from twodelta.scores._results.table import Table
 class EnsembleSummary(Analysed):
     """The statistics of a `Table`, without its rows, as `summarize` gives them.
 
-    It goes through the scores again for what it does not know yet, so leave large sources as they
-    are for as long as you use it. The plots take it as they take a table.
+    It goes through the scores again for what it does not know yet, so leave large sources, and
+    any variable that your own function uses, as they are for as long as you use it. A pass that
+    finds other rows is refused. The plots take it as they take a table.
+
+    A summary takes two passes or seldom three, and intervals up to four more. Rows of up to 256 MiB
+    wait in TMPDIR between passes, and any more are scored again.
     """
 
     references: dict[str, Table]

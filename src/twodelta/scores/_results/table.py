@@ -149,8 +149,13 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
         """Return a new table with more scores, or with these in place of some.
 
         Each keyword names a score, as in `assign(lead=lambda t: t["d"] - t["r"])`. A function is
-        given the table, and then each reference, and so should treat each row alone. An array has a
-        row for each sample, and leaves the references with NaN.
+        given the table, and then each reference, and so should treat each row alone: if it does
+        not, the references get NaN, with a warning. An array has a row for each sample, and leaves
+        the references with NaN. One number stands for every row and reference.
+
+        A row is one value, one for each district, or shaped as a score of regions is. Districts
+        stay in the order of their labels, so do not assign sorted ones. A pandas index must be the
+        table's own, or else 0, 1, 2, ... under another name than "sample".
         """
         table = self
         for name, given in scores.items():
@@ -183,14 +188,15 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
     def ess(self, name: str) -> Any:
         """The bulk effective sample size of the score `name`, in all runs together.
 
-        A score of districts gives an array, by rank.
+        A score of districts gives an array, by rank. One that never changes, has a NaN, or has
+        under 4 samples in a run gives NaN. It warns if a selection has left gaps in a run.
         """
         return comparing.plain(ChainDiagnostics(self._data).ess(self.ranked(name)))
 
     def rhat(self, name: str) -> Any:
         """The rank-normalised split R-hat of the score `name`, across two or more runs.
 
-        A score of districts gives an array, by rank.
+        It gives arrays, NaN and warnings where `ess` does.
         """
         if len(self._data.wanted) < 2:
             raise OptionError("R-hat compares runs: score a list of two or more.")
@@ -202,10 +208,13 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
         """Return a data frame with a column for each score, and then any "weight".
 
         A score of districts has a column for each, as in `pop[3]`; with `names`, that is
-        `pop[North]`. The index is the sample or, with several runs, the run and the sample.
+        `pop[North]`. A region's is `n(Kent)`, and a piece's `pop(Kent)[3]`. The weights are called
+        "sample_weight" if a score has their name. The index is the sample or, with several runs,
+        the run and the sample.
 
         With `long`, there is a row for each plan and district instead. The references come first,
-        and are named in the column "reference", which is null for samples.
+        and are named in the column "reference", which is null for samples. A plan with no district
+        has one row, whose "district" is null.
         """
         with needing("tables", "to_pandas"):
             import pandas
@@ -232,6 +241,9 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
         The columns, `names` and `long` are as for `to_pandas`. A file object gets Parquet. Only
         another table of scores is replaced, whole or not at all, and never the one that this was
         loaded from. With `overwrite=False` nothing is.
+
+        A CSV's floats read back exactly, and its booleans are 1 and 0. The long form has no place
+        for your own function's value in an absent district, which loads as NaN or 0.
         """
         format = replacing.format_of_table(path, self._inputs, self)
         kind = forms.LongForm if long else forms.WideForm
@@ -250,7 +262,11 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
         """Return the table in a .parquet that `save` or `twodelta score -o` wrote.
 
         A list of them is joined, as if their plans had been scored in one call. They must have the
-        same scores, on the same graph.
+        same scores, on the same graph. A reference that only some have is kept, but gets no
+        percentile if the others have an unassigned label.
+
+        A file whose columns have changed is refused. A wide one with no record, as twodelta 1.0.0
+        or pandas wrote it, loads with a warning, and has no references or weights.
         """
         paths = cast(list[PathOrFile], [path] if is_file(path) else list(cast(Any, path)))
         scan, names = scan_of_tables(paths), list(map(name_of, paths))
