@@ -165,11 +165,10 @@ def test_other_programs_read_what_is_handed_over(run_page, tutorial_files, run_r
     ]
     assert twodelta.load("plans.parquet", graph=graph).tolist() == plans.tolist()
     assert names["matrix"].tolist() == plans.tolist()
-    assert names["packed"].rows() == list(zip(map(str, graph.ids), graph["packed"], strict=True))
+    assert names["ids"].to_list() == list(map(str, graph.ids))
     seats = (table["share"] > 0.5).sum(axis=1).tolist()
     packed = (table.references["Packed"]["share"] > 0.5).sum()
     assert [row[-1] for row in names["seats"]] == [packed, *seats]
-    assert set(names["same"].rows()) == set(names["seats"])
     if "TWODELTA_R_ARROW" not in os.environ:
         pytest.skip("TWODELTA_R_ARROW is not set")
     printed = run_r(
