@@ -38,7 +38,8 @@ static uint32_t td_crc_portable(uint32_t crc, const uint8_t *p, size_t n) {
 #if defined(_MSC_VER) && !defined(__clang__)
 #define TD_CRC_TARGET
 #else
-#define TD_CRC_TARGET __attribute__((target("sse4.2")))
+/* For clang, the one implies the other only if the command line has not ruled it out. */
+#define TD_CRC_TARGET __attribute__((target("sse4.2,crc32")))
 #endif
 #define td_crc_word _mm_crc32_u64
 
