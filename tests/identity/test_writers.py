@@ -6,7 +6,6 @@ from pathlib import Path
 import chains
 import networkx as nx
 import numpy as np
-import pandas as pd
 import pytest
 import towns
 from towns import NAMES, OTHER, PLAN, SHUFFLE, by_id
@@ -19,6 +18,10 @@ pytestmark = pytest.mark.filterwarnings("error::twodelta.TwoDeltaWarning")
 CELLS = [(x, y) for x in range(8) for y in range(8)]  # sorted
 STORED = [CELLS[i] for i in np.random.default_rng(1).permutation(64)]
 THIRD = [CELLS[i] for i in np.random.default_rng(2).permutation(64)]
+
+
+def pandas():
+    return pytest.importorskip("pandas")
 
 
 def grid(cells=STORED, **columns):
@@ -40,10 +43,10 @@ def by_moves(out, plan):
 CALLS = {
     "list": lambda out, plan: out.write(plan),
     "array": lambda out, plan: out.write(np.array(plan, np.uint16)),
-    "series": lambda out, plan: out.write(pd.Series(plan)),
+    "series": lambda out, plan: out.write(pandas().Series(plan)),
     "rows": lambda out, plan: out.write_many(np.array([plan], np.uint16)),
     "wide rows": lambda out, plan: out.write_many(np.array([plan])),
-    "frame": lambda out, plan: out.write_many(pd.DataFrame([plan])),
+    "frame": lambda out, plan: out.write_many(pandas().DataFrame([plan])),
     "lists": lambda out, plan: out.write_many([plan]),
     "iterator": lambda out, plan: out.write_many(iter([plan])),
     "moves": by_moves,
@@ -142,14 +145,14 @@ def test_options_that_refer_to_a_graph_need_one(options):
 def test_an_index_that_names_no_node_is_not_taken_for_positions(index):
     with twodelta.open("a.bendl", "w", graph=towns.graph()) as out:
         with pytest.raises(PlanError, match=r"to_numpy\(\)"):
-            out.write(pd.Series(PLAN, index))
+            out.write(pandas().Series(PLAN, index))
         assert len(out) == 0
 
 
 def test_with_no_graph_the_first_plans_ids_give_the_order():
     with twodelta.open("a.ben", "w") as out:
         out.write(dict(zip(NAMES, PLAN, strict=True)))
-        out.write(pd.Series(by_id(OTHER)))
+        out.write(pandas().Series(by_id(OTHER)))
     assert twodelta.load("a.ben").tolist() == [PLAN, OTHER]
     with twodelta.open("a.ben", "a") as out, pytest.raises(PlanError, match="have none"):
         out.write(by_id())
@@ -310,7 +313,7 @@ def test_the_index_of_columns_and_weights_holds_sample_numbers(kind):
     plans = [PLAN, OTHER, PLAN]
     with twodelta.open("a.bendl", "w") as out:
         for index in [2, 0, 1], [5, 3, 4], [0, 1, 2]:
-            values = pd.DataFrame({"step": [30, 10, 20], "weight": [3.0, 1.0, 2.0]}, index)
+            values = pandas().DataFrame({"step": [30, 10, 20], "weight": [3.0, 1.0, 2.0]}, index)
             out.write_many(kind(plans), columns=values[["step"]], weights=values["weight"])
         for given in {"columns": values[["step"]][::-1]}, {"weights": values["weight"][::-1]}:
             with pytest.raises(PlanError, match=r"numbers of the samples.*to_numpy\(\)"):
