@@ -162,6 +162,17 @@ def test_other_plans_and_another_graph_are_named_as_causes(verdict, graph_of):
     assert lines[-1].endswith("they disagree on the column 'pop' of the nodes.")
 
 
+def test_an_earlier_release_is_named_once_as_a_cause(run, graph_of):
+    table = Path(__file__).parents[2] / "fixtures" / "v2" / "tables" / "good-format-1.parquet"
+    twodelta.save("run.bendl", FIRST, graph=graph_of("dcba", pop=[10, 20, 30, 40]))
+    twodelta.convert(["run.bendl"] * 2, "joined.bendl")
+    done = run("verify", table, "--against", "run.bendl", "joined.bendl")
+    said = done.out.decode()
+    assert (done.status, said.count("1.1.0")) == (1, 1)
+    assert f"scored by twodelta 1.1.0, and this is {twodelta.__version__}." in said
+    assert "corrected since" in said
+
+
 def test_what_cannot_be_run_is_named(verdict):
     own = {"own": scores.OfPlans(np.vectorize(np.sum, signature="(n)->()"))}
     own["core"] = scores.CoreRetention(np.array([1, 1, 2, 2]), "pop")

@@ -96,10 +96,10 @@ def _causes(then: Provenance, now: Provenance) -> list[str]:
         )
     elif before != after:
         causes.append("These are the files that were scored, but in another order.")
-    if not then.graph:
-        causes.append("It was scored by twodelta 1.1.0, and some scores have been corrected since.")
-    elif part := first_difference(then.graph, now.graph):
-        causes.append(f"The graph is not the one that was scored on: they disagree on {part}.")
     if then.version != now.version:
         causes.append(f"It was scored by twodelta {then.version}, and this is {now.version}.")
+    if not then.graph:
+        causes.append("The changelog lists the scores that have been corrected since.")
+    elif part := first_difference(then.graph, now.graph):
+        causes.append(f"The graph is not the one that was scored on: they disagree on {part}.")
     return causes
