@@ -1,5 +1,6 @@
 """onto=, between seven blocks and three precincts."""
 
+import itertools
 import os
 import tracemalloc
 
@@ -196,3 +197,31 @@ def test_a_majority_counts_blocks_that_an_adjustment_left_negative(graph_of):
     onto = {"onto": graph_of("xy"), "by": "unit", "majority": "pop"}
     with pytest.warns(TwoDeltaWarning, match="moved 2 people"):
         assert twodelta.load([1, 1, 2, 1, 2], graph=blocks, **onto).tolist() == [[2, 1]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_chain_goes_by_majority_as_each_plan_would_alone(seed):
+    rng, n_nodes, n_units, nowhere = np.random.default_rng(seed), 150, 40, 3
+    units = rng.permutation(np.arange(n_nodes) % n_units)
+    people = rng.integers(-1, 4, n_nodes)
+    plans = [rng.integers(4, size=n_nodes)]
+    for n_moved in rng.choice([0, 1, 5, n_nodes], 60):
+        plans.append(plans[-1].copy())
+        plans[-1][rng.integers(n_nodes, size=n_moved)] = rng.integers(4, size=n_moved)
+
+    expected, n_split, n_moved = [], 0, 0
+    for plan, unit in itertools.product(plans, range(n_units)):
+        pieces = {label: people[(units == unit) & (plan == label)] for label in range(nowhere)}
+        ranked = sorted((-each.sum(), -len(each), k) for k, each in pieces.items() if len(each))
+        expected.append(ranked[0][2] if ranked else nowhere)
+        n_split += len(ranked) > 1
+        n_moved += sum(max(0, -fewer) for fewer, _, _ in ranked[1:])
+
+    fine = unlinked(range(n_nodes), VTD=[f"u{each}" for each in units], pop=people.tolist())
+    coarse = unlinked([f"u{each}" for each in range(n_units)])
+    options = {"graph": fine, "onto": coarse, "by": "VTD", "majority": "pop", "unassigned": nowhere}
+    with pytest.warns(TwoDeltaWarning) as caught:
+        twodelta.save("a.bendl", plans, **options)
+    assert twodelta.load("a.bendl").ravel().tolist() == expected
+    assert f"{n_split:,} in all" in str(caught[0].message)
+    assert f"moved {n_moved:,} people" in str(caught[0].message)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from twodelta._ensemble.reshape.majority import Majorities
 from twodelta._frames.batches import PlanBatch
-from twodelta._frames.memory import N_LABELS, Labels
+from twodelta._frames.memory import Labels
 from twodelta._matching.graph_columns import GraphColumns
 from twodelta._matching.nesting import Nesting, people_in
 from twodelta._runtime.warn import warn
@@ -25,12 +25,19 @@ class _Changes:
     most_people: float = 0  # in one plan
     most_assigned: int = 0  # nodes of one plan that had no district, in a unit that has one
 
-    def add(self, plan: "_Changes", count: int) -> None:
-        self.n_samples += count * plan.n_samples
-        self.n_units += count * plan.n_units
-        self.n_people += count * plan.n_people
-        self.most_people = max(self.most_people, plan.n_people)
-        self.most_assigned = max(self.most_assigned, plan.most_assigned)
+    def add(
+        self,
+        counts: NDArray[np.int64],
+        n_split: NDArray[np.int64],
+        outvoted: NDArray[np.float64],
+        n_joining: NDArray[np.int64],
+    ) -> None:
+        """Each has a value for each plan."""
+        self.n_samples += int(counts[n_split > 0].sum())
+        self.n_units += int(counts @ n_split)
+        self.n_people += float((counts * outvoted).sum())
+        self.most_people = max(self.most_people, float(outvoted.max()))
+        self.most_assigned = max(self.most_assigned, int(n_joining.max()))
 
 
 class Coarsener:
@@ -38,10 +45,11 @@ class Coarsener:
 
     def __init__(self, nesting: Nesting, unassigned: int | None, majority: str | None) -> None:
         self._nesting, self._unassigned, self._majority = nesting, unassigned, majority
-        self._people = np.zeros(len(nesting.fine))
+        people = np.zeros(len(nesting.fine))
         if majority is not None:
             # An adjustment for prisoners can leave a block negative.
-            self._people = GraphColumns(nesting.fine, {}).numbers(majority).sum(axis=0, dtype=float)
+            people = GraphColumns(nesting.fine, {}).numbers(majority).sum(axis=0, dtype=float)
+        self._majorities = Majorities(nesting.units, len(nesting.coarse), people, unassigned)
         self._changes, self._is_known_empty = _Changes(), np.zeros(len(nesting.fine), bool)
         if len(nesting.empty_units) and unassigned is None:
             raise FormatError(
@@ -69,57 +77,43 @@ class Coarsener:
         if has_placed_strays.any():
             plan = describe(int(has_placed_strays.argmax()))
             raise PlanError(f"{nesting.describe_strays()} {plan} gives them a district.")
-        coarse = rows.take(nesting.first_nodes, axis=1)
-        coarse[:, nesting.empty_units] = self._unassigned or 0
-        differs = rows != coarse.take(nesting.units, axis=1, mode="clip")
-        differs[:, nesting.strays] = False
-        for row in np.flatnonzero(differs.any(axis=1)).tolist():
-            is_mixed = np.zeros(len(nesting.coarse) + 1, bool)  # the last is that of the strays
-            is_mixed[nesting.units[differs[row]]] = True
-            nodes = np.flatnonzero(is_mixed[nesting.units])
-            own = self._settle(rows[row], nodes, coarse[row], partial(describe, row))
-            changes.add(own, int(batch.counts[row]))
+        coarse, n_split, outvoted, n_joining = self._majorities.of(rows)
+        if self._majority is None and n_split.any():
+            row = int(n_split.astype(bool).argmax())
+            raise self._splitting(rows[row], coarse[row], describe(row))
+        if self._majority is None and n_joining.any():
+            self._require_no_people(rows, coarse, describe)
+        changes.add(batch.counts, n_split, outvoted, n_joining)
         return coarse
 
-    def _settle(
-        self, plan: Labels, nodes: NDArray[np.int64], coarse: Labels, describe: Callable[[], str]
-    ) -> _Changes:
-        """Set the labels of the units that these nodes make up."""
-        nesting, is_assigned = self._nesting, plan[nodes] != self._unassigned
-        nodes, joining = nodes[is_assigned], nodes[~is_assigned]
-        pieces, piece_of, sizes = np.unique(
-            nesting.units[nodes] * N_LABELS + plan[nodes], return_inverse=True, return_counts=True
+    def _splitting(self, plan: Labels, coarse: Labels, name: str) -> PlanError:
+        units, is_assigned = self._nesting.units, plan != self._unassigned
+        split = np.unique(units[is_assigned & (plan != coarse[units])])
+        first, second = np.unique(plan[is_assigned & (units == split[0])])[:2]
+        return PlanError(
+            f"{name} splits {len(split):,} of the {len(coarse):,} units, such as "
+            f"{self._nesting.name_of(split[0])!r:.60}, which has the labels {first} and {second}.",
+            remedy="To give each to the district with most of its population, name that "
+            "column with `majority=`.",
         )
-        units, labels = np.divmod(pieces, N_LABELS)
-        split = np.unique(units[1:][np.diff(units) == 0])
-        if len(split) and self._majority is None:
-            first, second = labels[units == split[0]][:2]
-            raise PlanError(
-                f"{describe()} splits {len(split):,} of the {len(coarse):,} units, such as "
-                f"{nesting.name_of(split[0])!r:.60}, which has the labels {first} and {second}.",
-                remedy="To give each to the district with most of its population, name that "
-                "column with `majority=`.",
-            )
-        if self._majority is None:
-            self._require_no_people(joining, describe)
-        people = np.bincount(piece_of, self._people[nodes])
-        order = np.lexsort((labels, -sizes, -people, units))
-        is_winner = np.diff(units[order], prepend=-1) != 0
-        coarse[units[order[is_winner]]] = labels[order[is_winner]]
-        n_people = float(people[order[~is_winner]].clip(min=0).sum())
-        return _Changes(int(len(split) > 0), len(split), n_people, n_people, len(joining))
 
-    def _require_no_people(self, nodes: NDArray[np.int64], describe: Callable[[], str]) -> None:
+    def _require_no_people(
+        self, rows: Labels, coarse: Labels, describe: Callable[[int], str]
+    ) -> None:
         """At nodes with no district, which are about to join that of their unit."""
-        if self._is_known_empty[nodes].all():
-            return
-        if people := people_in(self._nesting.fine, nodes):
-            raise PlanError(
-                f"{describe()} gives no district to {len(nodes):,} of the nodes in units that have "
-                f"one. {people}",
-                remedy="To give them their unit's district, name that column with `majority=`.",
-            )
-        self._is_known_empty[nodes] = True
+        units = self._nesting.units
+        nodes = np.flatnonzero((rows == self._unassigned).any(axis=0) & (units >= 0))
+        joins = (rows[:, nodes] == self._unassigned) & (coarse[:, units[nodes]] != self._unassigned)
+        while (is_new := (joins & ~self._is_known_empty[nodes]).any(axis=1)).any():
+            row = int(is_new.argmax())
+            joining = nodes[joins[row]]
+            if people := people_in(self._nesting.fine, joining):
+                raise PlanError(
+                    f"{describe(row)} gives no district to {len(joining):,} of the nodes in units "
+                    f"that have one. {people}",
+                    remedy="To give them their unit's district, name that column with `majority=`.",
+                )
+            self._is_known_empty[joining] = True
 
     def report(self, name: str, n_samples: int) -> None:
         self._warn_of(self._changes, name, n_samples)

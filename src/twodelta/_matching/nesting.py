@@ -36,10 +36,7 @@ class Nesting:
         # The position of each node's unit, or -1 for a stray, which is in none.
         self.units = np.array([position_of.get(text, -1) for text in self._texts], np.int64)
         self.strays = np.flatnonzero(self.units < 0)
-        found, first = np.unique(self.units, return_index=True)
-        self.first_nodes = np.zeros(len(coarse), np.int64)  # of each unit
-        self.first_nodes[found[found >= 0]] = first[found >= 0]
-        self.empty_units = np.setdiff1d(np.arange(len(coarse)), found)
+        self.empty_units = np.setdiff1d(np.arange(len(coarse)), self.units)
 
     def _names_of_units(self) -> list[str]:
         """The coarse graph's column of that name; or else its ids, or the one column that fits."""

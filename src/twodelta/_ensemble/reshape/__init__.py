@@ -1,1 +1,1 @@
-"""The algorithms behind relabel= and reorder=."""
+"""The algorithms behind relabel=, reorder= and majority=."""
