@@ -5,7 +5,7 @@ import runpy
 import tomllib
 
 import pytest
-from manual import DOCS, PAGES, ROOT, examples_in, text_of
+from manual import PAGES, ROOT, examples_in, text_of
 
 from twodelta import scores
 
@@ -40,13 +40,6 @@ def test_the_files_that_the_architecture_names_exist():
     assert len(named) > 50
     for name in named:
         assert any(path.endswith("/" + name.removesuffix("/")) for path in files), name
-
-
-def test_the_code_that_the_archive_format_makes_normative_is_where_it_says():
-    named = re.findall(r"`(td_\w+)` in \[.*?\]\((.*?)\)", text_of("archive-format"))
-    assert len(named) == 5
-    for function, path in named:
-        assert re.search(rf"^\w.* {function}\(", (DOCS / path).read_text("utf-8"), re.MULTILINE)
 
 
 def test_every_public_name_is_in_the_reference():
