@@ -74,6 +74,94 @@ def test_tables_are_summarised_as_their_plans_would_be(first, then):
     assert of_tables.comparisons() == of_plans.comparisons("votes", "length")
 
 
+def saved_parts(source, selections, **options):
+    names = [f"part{index}.parquet" for index in range(len(selections))]
+    for name, select in zip(names, selections, strict=True):
+        scores.summarize(source, SOME, select=select, save=name, **options)
+    return names
+
+
+STRETCHES = [slice(250, None), slice(90), slice(90, 91), slice(91, 250)]
+
+
+def test_parts_of_one_run_are_that_run_in_whatever_order_they_are_given():
+    with pytest.warns(twodelta.TwoDeltaWarning, match="leaves no sample"):
+        names = saved_parts(RUNS[2], [slice(0), *STRETCHES])
+    joined = scores.Table.load(names)
+    assert len(joined.runs) == 1
+    assert joined.samples.tolist() == list(range(400))
+    assert joined.weights.tolist() == WEIGHTS[400:800].tolist()
+    assert joined.mask.tolist() == [True] * 400
+    assert joined.comparisons() == twodelta.score(RUNS[2], SOME).comparisons()
+
+
+@pytest.mark.parametrize("then", [{}, {"burn_in": 95, "thin": 7}, {"weights": False}], ids=str)
+def test_parts_of_runs_are_thinned_and_pooled_as_whole_runs(then):
+    names = saved_parts(RUNS[0], STRETCHES)
+    scores.Table.load(names[:1:-1]).save("early.parquet")
+    twodelta.score(RUNS[2], SOME).save(TABLES[2])
+    found = scores.summarize([names[0], TABLES[2], "early.parquet", names[1]], **then)
+    whole = twodelta.score(RUNS[::2], SOME, **then)
+    assert found.n_samples == whole.n_samples
+    assert found.summary(diagnostics=True) == whole.summary(diagnostics=True)
+    assert found.comparisons() == whole.comparisons()
+
+
+def test_parts_that_met_a_condition_are_pooled_by_the_mean_of_their_whole_run():
+    names = saved_parts(RUNS[0], STRETCHES, where="sample >= 50")
+    twodelta.score(RUNS[3], SOME).save(TABLES[3])
+    expected = [*WEIGHTS[50:400] / WEIGHTS[:400].mean(), *[1] * 100]
+    np.testing.assert_allclose(scores.Table.load([*names, TABLES[3]]).weights, expected, 1e-13)
+
+
+@pytest.mark.parametrize("weights", [WEIGHTS[:8], np.repeat([1.0, 9, 2, 6], 2)])
+def test_parts_that_cross_the_runs_of_a_file_get_back_their_stored_weights(graph, weights):
+    for name, own in ("a.bendl", slice(4)), ("b.bendl", slice(4, 8)):
+        twodelta.save(name, PLANS[own], weights=weights[own], graph=graph, **ORDER)
+    twodelta.convert(["a.bendl", "b.bendl"], "both.bendl")
+    joined = scores.Table.load(saved_parts("both.bendl", [[2, 3, 6, 7], [0, 1, 4, 5]]))
+    assert [run.samples.tolist() for run in joined.runs] == [[0, 1, 2, 3]] * 2
+    assert joined["pop"].tolist() == twodelta.score("both.bendl", SOME)["pop"].tolist()
+    expected = [*weights[:4] / weights[:4].mean(), *weights[4:] / weights[4:].mean()]
+    np.testing.assert_allclose(joined.weights, expected, 1e-13)
+
+
+@pytest.mark.parametrize(
+    "selections",
+    [[slice(101), slice(100, None)], [None, slice(5, 9)], [slice(0, None, 2), slice(1, None, 2)]],
+    ids=str,
+)
+def test_parts_that_overlap_are_refused(selections):
+    with pytest.raises(twodelta.FormatError, match=r"same run of 0\.bendl, and overlap"):
+        scores.summarize(saved_parts(RUNS[0], selections))
+
+
+def test_a_table_is_not_counted_twice(graph):
+    job_array()
+    scores.Table.load(TABLES).save("all.parquet")
+    twodelta.score(PLANS, SOME, graph=graph, **ORDER).save("memory.parquet")
+    for names in [*TABLES, "all.parquet"], TABLES[:1] * 2, ["memory.parquet"] * 2:
+        with pytest.raises(twodelta.FormatError, match="overlap from sample 0 on"):
+            scores.Table.load(names)
+    twodelta.score(RUNS[:1] * 2, SOME).save("twice.parquet")
+    assert scores.Table.load(["twice.parquet", TABLES[3]]).n_samples == 900
+
+
+def test_parts_that_no_checksum_ties_together_are_refused(graph):
+    options = {"graph": graph, **ORDER}
+    for selections in [slice(9), slice(9, None)], [[0, 1], [2, 3]]:
+        with pytest.raises(twodelta.FormatError, match="no checksum tells"):
+            scores.Table.load(saved_parts(PLANS, selections, **options))
+    twodelta.score(RUNS[3], SOME).save(TABLES[3])
+    with twodelta.open(RUNS[3], "a", **ORDER) as out:
+        out.write(PLANS[-1])
+    with pytest.raises(twodelta.FormatError, match="no checksum tells"):
+        scores.Table.load([TABLES[3], *saved_parts(RUNS[3], [slice(100, None)])])
+    for name, plans in zip(TABLES, [PLANS[:20], PLANS[20:40]], strict=False):
+        twodelta.score(plans, SOME, select=slice(5, None), **options).save(name)
+    assert [run.n_samples for run in scores.Table.load(TABLES[:2]).runs] == [15, 15]
+
+
 def test_districts_are_joined_by_name():
     graph, chosen = line(P=[1, 2, 4]), {"p": scores.Tally("P")}
     for name, plan in zip(TABLES, ["NNS", "ESS"], strict=False):
@@ -94,7 +182,7 @@ def test_a_reference_has_no_percentile_among_samples_that_may_leave_out_other_pe
     chosen, options = {"p": scores.Tally("POP")}, {"graph": line(POP=[1, 2, 4]), "unassigned": 9}
     twodelta.score([[0, 0, 1]], chosen, references={"map": [0, 1, 1]}, **options).save(TABLES[0])
     twodelta.score([[0, 9, 1]] * 5, chosen, **options).save(TABLES[1])
-    assert scores.Table.load(TABLES[:1] * 2).percentiles("p")["map"].tolist() == [0, 100]
+    assert scores.Table.load(TABLES[:1]).percentiles("p")["map"].tolist() == [0, 100]
     found = scores.Table.load(TABLES[:2]).compare("p")["map"]
     assert np.isnan(found.percentile).all()
     assert "may leave out other people" in found.note[0]
@@ -150,8 +238,8 @@ def test_tables_that_do_not_belong_together_are_refused(chosen, options, message
 def test_a_graph_is_the_same_in_another_order_or_with_another_unused_column():
     twodelta.score(RUNS[2], SOME).save(TABLES[0])
     twodelta.score(RUNS[3], SOME, graph=backwards()).save(TABLES[1])
-    twodelta.score(RUNS[3], SOME, **changed(lambda g: g.nodes["n0"].update(FR=1))).save(TABLES[2])
-    assert scores.Table.load(TABLES[:3]).n_samples == 600
+    twodelta.score(RUNS[0], SOME, **changed(lambda g: g.nodes["n0"].update(FR=1))).save(TABLES[2])
+    assert scores.Table.load(TABLES[:3]).n_samples == 900
     by_place = {"x": scores.OfPlans(lambda plans: plans[:, 0])}
     twodelta.score(RUNS[2], by_place).save(TABLES[0])
     twodelta.score(RUNS[3], by_place, graph=backwards()).save(TABLES[1])

@@ -74,6 +74,11 @@ def pooled(weights: Weights, run_of_each: NDArray[np.int64]) -> Weights:
     return means.pooled(weights, run_of_each)
 
 
+def are_pooled(sizes: Sequence[int] | NDArray[np.int64]) -> bool:
+    """Of runs with so many samples. The weights of a lone run stay as they are."""
+    return bool(np.count_nonzero(sizes) > 1)
+
+
 class RunMeans:
     """Each run's mean weight, from its weights a piece at a time, in order."""
 
@@ -93,16 +98,18 @@ class RunMeans:
         return np.where(self._sums > 0, self._sums / np.maximum(self._sizes, 1), 1)
 
     def pooled(self, weights: Weights, runs: NDArray[np.int64]) -> Weights:
-        """Once all have been added. Those of a lone run stay as they are."""
-        if np.count_nonzero(self._sizes) < 2:
+        """Once all have been added."""
+        if not are_pooled(self._sizes):
             return weights
         return np.asarray(np.ldexp(weights, -self._exponents[runs]) / self._means()[runs])
 
-    def mean_once_pooled(self) -> float:
-        """Or 1, if nothing has weight."""
-        if np.count_nonzero(self._sizes) > 1:
-            return 1.0
-        return float(np.ldexp(self._means(), self._exponents)[self._sizes.argmax()]) or 1.0
+    def sizes(self) -> list[int]:
+        return list(self._sizes.tolist())
+
+    def means(self) -> list[float]:
+        """1 for a run with no samples."""
+        means = np.ldexp(self._sums / np.maximum(self._sizes, 1), self._exponents)
+        return list(np.where(self._sizes, means, 1).tolist())
 
 
 def pieces_of(column: StoredColumn, n_samples: int, file_name: str) -> Iterator[Weights]:

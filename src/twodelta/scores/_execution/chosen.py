@@ -28,6 +28,7 @@ from twodelta.scores._engine.scorer import ScoredLabels
 from twodelta.scores._execution.cluster import Cluster, path_of
 from twodelta.scores._execution.stored_weights import StoredWeights
 from twodelta.scores._execution.tracking import Portion
+from twodelta.scores._results.pooling import Pooling
 
 _MAX_WORKERS = 1024
 _WORTH_A_NEW_START = 4096  # samples between two that are wanted
@@ -128,11 +129,13 @@ class ChosenSamples:
         self.runs.warn_of_emptied_runs(self.chosen)
         self.n_rows = len(self.chosen.samples)
         self._stored: StoredWeights | None = None
+        self._mean_weights = [1.0] * len(self.chosen.runs)
         self._given = None if isinstance(choice.weights, bool) else self._checked(choice.weights)
         if choice.weights is True and any(
             each.annotations.weights is not None for each in self.sources
         ):
             stored = StoredWeights(self.portions(), [run.wanted for run in self.chosen.runs])
+            self._mean_weights = stored.means
             self._stored = stored if any((each != 1).any() for each in stored.pieces()) else None
         for source in self.sources:  # a score does not depend on what its districts are called
             losses = source.annotations.misleading_losses(["label_names", "weights"])
@@ -165,10 +168,11 @@ class ChosenSamples:
         elif self._given is not None:
             yield self._given
 
-    @property
-    def mean_weight(self) -> float:
-        """By which to divide them, should the rows be pooled with others."""
-        return 1.0 if self._stored is None else self._stored.mean
+    def pooling(self) -> Pooling:
+        sizes = [len(run.wanted) for run in self.chosen.runs]
+        if self.chosen.order is not None:  # a sample may have several rows
+            sizes = list(map(len, self.within_runs()))
+        return Pooling.of(sizes, self._mean_weights)
 
     def _checked(self, given: ArrayLike) -> Weights:
         n_samples = sum(source.n_known for source in self.sources)

@@ -232,7 +232,7 @@ class ScoringJob:
             },
             graph={"nodes": samples.n_nodes} | self._graph_marks,
             unassigned=samples.header.unassigned,
-            mean_weight=samples.mean_weight,
+            pooling=samples.pooling()._asdict(),
         ).without_folders()
 
     def empty_batch(self) -> ScoreBatch:

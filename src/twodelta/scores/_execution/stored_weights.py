@@ -20,7 +20,7 @@ class StoredWeights:
         self._means = RunMeans(len(wanted))
         for weights, runs in self._as_stored():
             self._means.add(weights, runs)
-        self.mean = self._means.mean_once_pooled()
+        self.means = self._means.means()
 
     def _as_stored(self) -> Iterator[tuple[Weights, np.ndarray]]:
         """With the run of each."""

@@ -52,7 +52,8 @@ class Analysed(ABC):
         - `scores`: each one's definition, with any projection. Your own function has only its name.
         - `graph`: CRC32Cs that stand for it, whatever its order.
         - `unassigned`: that label, or None.
-        - `mean_weight`: that of a lone run before any condition. A join divides its weights by it.
+        - `pooling`: for each run, its `rows` before any condition, the `means` of their stored
+          weights, and the `divisors` of those in this table. A join goes by them.
         """
         return dataclasses.asdict(self._data.provenance)
 

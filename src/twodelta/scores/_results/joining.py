@@ -1,7 +1,7 @@
 """Saved tables as one scan: what scoring all their plans in one call would give."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,15 +13,17 @@ from twodelta._io import PathOrFile, name_of
 from twodelta._matching.labels import LabelNames, numbers_as_names, refuse_numbers_among_names
 from twodelta._matching.selection import Thinning
 from twodelta._model.samples import ENDLESS, indices, wanted_between
-from twodelta._model.weights import RunMeans
 from twodelta.errors import FormatError, OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.graph_marks import first_difference
 from twodelta.scores._results.layout import ScoreLayout
+from twodelta.scores._results.parts import Part, SavedTable, runs_of
 from twodelta.scores._results.passes.scan import Batches, Scan, Split, in_shares
+from twodelta.scores._results.pooling import Pooling
 from twodelta.scores._results.provenance import Provenance
 from twodelta.scores._results.table_reading import scan_of_table
+from twodelta.scores._results.weighing import Weighing
 
 _SCORE_AGAIN = "Score all their plans with the same scores and options."
 
@@ -37,21 +39,19 @@ def scan_of_tables(
     """The thinning counts the rows of each run."""
     if not sources:
         raise OptionError("The list of tables is empty.")
+    saved: list[SavedTable] = []
     tables: list[tuple[str, Scan]] = []
     shared = _SharedReferences()
     for source in sources:
         name, scan = name_of(source), scan_of_table(source, is_needed)
-        scan = _thinned(scan if weights else _without_weights(scan), thinning)
+        scan = scan if weights else _without_weights(scan)
         if tables:
             _require_alike(*tables[0], name, scan)
         if references:
             shared.add(name, scan)
         tables.append((name, replace(scan, references={})))
-    return replace(_joined(tables), references=shared.beside(tables))
-
-
-def _with_record(scan: Scan, record: Provenance) -> Scan:
-    return replace(scan, blank=replace(scan.blank, provenance=record))
+        saved.append(SavedTable(source, tables[-1][1]))
+    return replace(_joined(tables, saved, thinning), references=shared.beside(tables))
 
 
 def _drop_weights(rows: ScoreRows) -> ScoreRows:
@@ -59,47 +59,15 @@ def _drop_weights(rows: ScoreRows) -> ScoreRows:
 
 
 def _without_weights(scan: Scan) -> Scan:
-    record = replace(scan.blank.provenance.with_options({"weights": "ignored"}), mean_weight=1.0)
+    record = scan.blank.provenance.with_options({"weights": "ignored"})
+    if record.pooling:
+        rows = Pooling(**record.pooling).rows
+        record = replace(record, pooling=Pooling.of(rows, [1.0] * len(rows))._asdict())
     return scan.changed(_drop_weights, blank=replace(scan.blank, weights=None, provenance=record))
 
 
 def _kind_of_weights(scan: Scan) -> str:
     return str(scan.blank.provenance.options.get("weights", "stored"))
-
-
-def _thinned_batches(read: Callable[[], Batches], thinning: Thinning) -> Batches:
-    kept, run, n_before = thinning.within(range(ENDLESS)), -1, 0
-    with contextlib.closing(read()) as batches:
-        for rows in batches:
-            places = [np.empty(0, np.int64)]
-            found = np.unique(rows.runs, return_index=True, return_counts=True)
-            for own, start, n_rows in zip(*(each.tolist() for each in found), strict=True):
-                n_before = n_before if own == run else 0
-                places.append(start + indices(wanted_between(kept, n_before, n_before + n_rows)))
-                run, n_before = own, n_before + n_rows
-            yield rows.take(np.concatenate(places))
-
-
-def _pooled_by(means: RunMeans, rows: ScoreRows) -> ScoreRows:
-    assert rows.weights is not None
-    return rows._replace(weights=means.pooled(rows.weights, rows.runs))
-
-
-def _thinned(scan: Scan, thinning: Thinning) -> Scan:
-    if thinning.keeps_all:
-        return scan
-    before = scan.blank.provenance
-    record = before.with_selection(thinning.as_given())
-    scan = replace(scan, batches=partial(_thinned_batches, scan.batches, thinning))
-    # Weights are pooled after thinning and before any condition, which may have come already.
-    if scan.blank.weights is None or _kind_of_weights(scan) != "stored" or before.has_condition():
-        return _with_record(scan, record)
-    means = RunMeans(len(scan.blank.wanted))
-    for rows in scan.batches():
-        assert rows.weights is not None
-        means.add(rows.weights, rows.runs)
-    record = replace(record, mean_weight=means.mean_once_pooled())
-    return _with_record(scan, record).changed(partial(_pooled_by, means))
 
 
 def _require_alike(first_name: str, first: Scan, name: str, other: Scan) -> None:
@@ -109,10 +77,10 @@ def _require_alike(first_name: str, first: Scan, name: str, other: Scan) -> None
             f"{both} have other scores: only one has {min(odd)!r}.", remedy=_SCORE_AGAIN
         )
     for own_name, own in (first_name, ours), (name, theirs):
-        if not own.provenance.graph:
+        if not own.provenance.graph or not own.provenance.pooling:
             raise FormatError(
-                f"{own_name} does not record its graph, as no table of twodelta 1.1.0 or before "
-                "does, so it cannot be joined to another.",
+                f"{own_name} does not record its graph and runs, as no table of twodelta 1.1.0 or "
+                "before does, so it cannot be joined to another.",
                 remedy="Score its plans again.",
             )
     for score in ours.values:
@@ -203,14 +171,29 @@ def _shared_districts(tables: Sequence[tuple[str, Scan]]) -> tuple[list[Labels],
 
 
 class _Member(NamedTuple):
-    """A table, and how its rows fit among the others'."""
+    """Some runs of a table that follow one another in the join too, and how their rows fit there.
+
+    `n_before` and `divisors` go by those runs.
+    """
 
     read: Callable[[], Batches]
-    first_run: int
+    runs: range  # as the table numbers them
+    first_run: int  # as the join does
     places: Values  # of its districts
-    mean_weight: float  # by which to divide
+    n_before: list[int]  # the rows that earlier parts have
+    divisors: Values  # of its weights
 
-    def fitted(self, rows: ScoreRows, blank: ScoreData) -> ScoreRows:
+    def batches(self, blank: ScoreData, thinning: Thinning) -> Batches:
+        n_before = list(self.n_before)
+        with contextlib.closing(self.read()) as batches:
+            for rows in batches:
+                rows = rows.take(slice(*rows.runs.searchsorted([self.runs.start, self.runs.stop])))
+                rows = rows._replace(runs=rows.runs - self.runs.start)
+                if not thinning.keeps_all:
+                    rows = _thinned(rows, thinning, n_before)
+                yield self._fitted(rows, blank)
+
+    def _fitted(self, rows: ScoreRows, blank: ScoreData) -> ScoreRows:
         values = {
             name: self._widened(rows.values[name], blank, blank.value_of_absent(name))
             if blank.has_districts(name)
@@ -220,7 +203,7 @@ class _Member(NamedTuple):
         weights = None
         if blank.weights is not None:
             weights = np.ones(len(rows.runs)) if rows.weights is None else rows.weights
-            weights = weights / self.mean_weight
+            weights = weights / self.divisors[rows.runs]
         is_present = self._widened(rows.is_present, blank, False)
         return ScoreRows(self.first_run + rows.runs, rows.samples, values, is_present, weights)
 
@@ -233,25 +216,70 @@ class _Member(NamedTuple):
         return out
 
 
-def _batches_of(blank: ScoreData, members: Iterable[_Member]) -> Batches:
+def _thinned(rows: ScoreRows, thinning: Thinning, n_before: list[int]) -> ScoreRows:
+    """`n_before` counts each run's rows, and gets these added."""
+    kept, places = thinning.within(range(ENDLESS)), [np.empty(0, np.int64)]
+    found = np.unique(rows.runs, return_index=True, return_counts=True)
+    for run, start, n_rows in zip(*(each.tolist() for each in found), strict=True):
+        places.append(start + indices(wanted_between(kept, n_before[run], n_before[run] + n_rows)))
+        n_before[run] += n_rows
+    return rows.take(np.concatenate(places))
+
+
+def _batches_of(blank: ScoreData, thinning: Thinning, members: Iterable[_Member]) -> Batches:
     for member in members:
-        with contextlib.closing(member.read()) as batches:
-            for rows in batches:
-                yield member.fitted(rows, blank)
+        yield from member.batches(blank, thinning)
 
 
-def _joined(tables: Sequence[tuple[str, Scan]]) -> Scan:
-    scans = [scan for _, scan in tables]
+class _Placed(NamedTuple):
+    part: Part
+    run: int  # as the join numbers them
+    n_before: int
+
+
+def _stretches_of(parts_of_run: Sequence[Sequence[Part]]) -> list[list[_Placed]]:
+    """The parts in order. Those in one list take one reading of their table."""
+    stretches: list[list[_Placed]] = []
+    follower = None
+    for run, parts in enumerate(parts_of_run):
+        n_before = 0
+        for part in parts:
+            n_rows = part.extent.n_rows if len(parts) > 1 else None
+            if n_rows == 0:
+                continue
+            if (part, run) != follower:
+                stretches.append([])
+            stretches[-1].append(_Placed(part, run, n_before))
+            follower = part._replace(run=part.run + 1), run + 1
+            n_before += n_rows or 0
+    return stretches
+
+
+def _most_rows_of(stretch: Sequence[_Placed]) -> int:
+    table = stretch[0].part.table
+    if len(stretch) == table.n_runs:
+        return table.scan.most_rows
+    return sum(each.part.extent.n_rows for each in stretch)
+
+
+def _joined(
+    tables: Sequence[tuple[str, Scan]], saved: Sequence[SavedTable], thinning: Thinning
+) -> Scan:
     labels, names = _shared_districts(tables)
     districts, model = np.unique(np.concatenate(labels)), _model_among(tables)
-    record = Provenance.joined([scan.blank.provenance for scan in scans])
-    members, n_runs, is_pooled = [], 0, sum(scan.most_rows > 0 for scan in scans) > 1
-    if not is_pooled:
-        record = replace(record, mean_weight=model.provenance.mean_weight)
-    for scan, own in zip(scans, labels, strict=True):
-        mean = scan.blank.provenance.mean_weight if is_pooled else 1
-        members.append(_Member(scan.batches, n_runs, districts.searchsorted(own), mean))
-        n_runs += len(scan.blank.wanted)
+    places = {table: districts.searchsorted(own) for table, own in zip(saved, labels, strict=True)}
+    runs = runs_of(saved)
+    stretches, weighing = _stretches_of(runs.parts_of_run), Weighing(runs.parts_of_run, thinning)
+    record = replace(
+        Provenance.joined([table.record for table in saved]),
+        sources=runs.sources,
+        source_of_run=runs.source_of_run,
+        start_of_run=runs.start_of_run,
+    )
+    if not thinning.keeps_all:
+        record = record.with_selection(thinning.as_given())
+    if weighing.has_weights and len(saved) > 1 and "weights" not in record.options:
+        record = record.with_options({"weights": "stored"})
     blank = ScoreData(
         {
             name: np.empty((*each.shape[:-1], len(districts)), each.dtype)
@@ -261,17 +289,34 @@ def _joined(tables: Sequence[tuple[str, Scan]]) -> Scan:
         },
         np.empty((0, len(districts)), bool),
         ScoreLayout(districts, names, model.layout.regions),
-        [range(0)] * n_runs,
-        np.empty(0) if any(scan.blank.weights is not None for scan in scans) else None,
+        [range(0)] * len(runs.parts_of_run),
+        np.empty(0) if weighing.has_weights else None,
         record,
     )
-    sizes, read = [scan.most_rows for scan in scans], partial(_batches_of, blank)
+
+    def members() -> Iterator[_Member]:
+        for stretch in stretches:
+            (table, own_run), first_run, _ = stretch[0]
+            yield _Member(
+                table.scan.batches,
+                range(own_run, own_run + len(stretch)),
+                first_run,
+                places[table],
+                [each.n_before for each in stretch],
+                np.array([weighing.divisor_of(each.part, each.run) for each in stretch]),
+            )
+
+    pooling = weighing.pool(_batches_of(blank.only([]), thinning, members()))
+    if saved[0].record.pooling:
+        blank = replace(blank, provenance=replace(record, pooling=pooling._asdict()))
+    pooled, sizes = list(members()), list(map(_most_rows_of, stretches))
+    read = partial(_batches_of, blank, thinning)
     return Scan(
         blank=blank,
         references={},
         most_rows=sum(sizes),
-        batches=partial(read, members),
-        split=lambda n_rows: Split(read, in_shares(zip(members, sizes, strict=True), n_rows)),
+        batches=partial(read, pooled),
+        split=lambda n_rows: Split(read, in_shares(zip(pooled, sizes, strict=True), n_rows)),
     )
 
 

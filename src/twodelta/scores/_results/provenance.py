@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ _IN_REPR = re.compile(r"""((?:Reference\(|graph=|shapes=|reference=)(['"]))(?:(?
 _IN_COMMAND = re.compile(
     r"""(core[-_\s]*retention\s*:\s*(")?)(?(2)[^"]*|[^,]*)[/\\]""", re.IGNORECASE
 )
+_RANGE = re.compile(r"[-:0-9]+")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Provenance:
     scores: dict[str, str] = field(default_factory=dict)
     graph: dict[str, Any] = field(default_factory=dict)  # see `graph_marks`
     unassigned: int | None = None
-    mean_weight: float = 1.0  # of stored weights that have yet to be pooled, before any condition
+    pooling: dict[str, list[Any]] = field(default_factory=dict)  # see `Pooling`
 
     def without_folders(self) -> "Provenance":
         """A table is handed on, so every record goes through this, whether new or loaded."""
@@ -69,13 +69,20 @@ class Provenance:
         steps = json.dumps(self.selection)  # those of joined tables lie deeper
         return '"where":' in steps
 
+    def selects(self) -> tuple[str, ...]:
+        """What any `select=` was, as `Selection.describe` has it."""
+        return tuple(str(step["select"]) for step in self.selection if "select" in step)
+
+    def selects_by_range(self) -> bool:
+        return all(_RANGE.fullmatch(each) for each in self.selects())
+
     @staticmethod
     def joined(parts: Sequence["Provenance"]) -> "Provenance":
-        """Of tables with the same scores and graph. It has the options that all of them share."""
+        """Of tables with the same scores and graph. It has the options that all of them share, and
+        does not yet say what their runs are."""
         first, *others = parts
         if not others:
             return first
-        offsets = accumulate((len(each.sources) for each in parts), initial=0)
         options = {
             name: value
             for name, value in first.options.items()
@@ -90,13 +97,6 @@ class Provenance:
             selection = first.selection
         return Provenance(
             version=", ".join(dict.fromkeys(str(each.version) for each in parts)),
-            sources=[source for each in parts for source in each.sources],
-            source_of_run=[
-                offset + index
-                for each, offset in zip(parts, offsets, strict=False)
-                for index in each.source_of_run
-            ],
-            start_of_run=[start for each in parts for start in each.start_of_run],
             options=options,
             selection=selection,
             scores=first.scores,
@@ -107,7 +107,10 @@ class Provenance:
     def of_run(self, index: int) -> "Provenance":
         one = slice(index, index + 1)
         own = replace(
-            self, source_of_run=self.source_of_run[one], start_of_run=self.start_of_run[one]
+            self,
+            source_of_run=self.source_of_run[one],
+            start_of_run=self.start_of_run[one],
+            pooling={key: each[one] for key, each in self.pooling.items()},
         )
         return own.with_selection({"run": index})
 

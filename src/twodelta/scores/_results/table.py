@@ -262,8 +262,9 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
         """Return the table in a .parquet that `save` or `twodelta score -o` wrote.
 
         A list of them is joined, as if their plans had been scored in one call. They must have the
-        same scores, on the same graph. A reference that only some have is kept, but gets no
-        percentile if the others have an unassigned label.
+        same scores, on the same graph. Stretches of one file's run become that run again, and may
+        not overlap. A reference that only some have is kept, but gets no percentile if the others
+        have an unassigned label.
 
         A file whose columns have changed is refused. A wide one with no record, as twodelta 1.0.0
         or pandas wrote it, loads with a warning, and has no references or weights.

@@ -28,6 +28,7 @@ from twodelta.scores._results.forms import (
 from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.migrating import counted_within_runs, with_units_noted
 from twodelta.scores._results.passes.scan import Scan
+from twodelta.scores._results.pooling import Pooling
 from twodelta.scores._results.provenance import Provenance
 from twodelta.scores._results.table_file import TableFile, opened_table
 from twodelta.scores._results.table_rows import checked_rows, long_rows, wide_rows
@@ -116,7 +117,7 @@ def _blank(description: Any) -> ScoreData:
         layout,
         [range(0)] * n_runs,
         None if description["weights"] is None else np.empty(0),
-        _provenance(description["provenance"]),
+        _provenance(description["provenance"], n_runs),
     )
 
 
@@ -129,8 +130,10 @@ def _require_own_headings(description: Any, blank: ScoreData) -> None:
         raise ValueError("its scores are not in the columns of their names")
 
 
-def _provenance(recorded: Any) -> Provenance:
-    provenance = Provenance(**recorded)
+def _provenance(recorded: Any, n_runs: int) -> Provenance:
+    _require(dict, recorded, "its provenance")
+    # Some tables of format 2 have that in place of "pooling", and can be read only alone.
+    provenance = Provenance(**{key: each for key, each in recorded.items() if key != "mean_weight"})
     by_run = provenance.source_of_run, provenance.start_of_run
     for listed in provenance.sources, provenance.selection, *by_run:
         _require(list, listed, "its provenance")
@@ -138,10 +141,22 @@ def _provenance(recorded: Any) -> Provenance:
         _require(dict, named, "its provenance")
     for source in provenance.sources:
         _require(int, source["samples"], "its provenance")
-    _require(dict, provenance.graph, "its provenance")
-    if not 0 < provenance.mean_weight < math.inf:
-        raise ValueError("its mean weight is no positive number")
+    for named in provenance.graph, provenance.pooling, *provenance.selection:
+        _require(dict, named, "its provenance")
+    if provenance.pooling and not _tells_of_runs(provenance, n_runs):
+        raise ValueError("its provenance does not fit its runs")
     return provenance.without_folders()
+
+
+def _tells_of_runs(record: Provenance, n_runs: int) -> bool:
+    """All that a join goes by."""
+    return (
+        Pooling(**record.pooling).is_sound(n_runs)
+        and len(record.source_of_run) == len(record.start_of_run) == n_runs
+        and all(isinstance(each, int) for each in record.source_of_run + record.start_of_run)
+        and all(0 <= each < len(record.sources) for each in record.source_of_run)
+        and all("checksum" in each for each in record.sources)
+    )
 
 
 def _require(kind: type, value: object, where: str) -> None:
