@@ -295,6 +295,14 @@ def test_nesting_at_the_limit_is_read_back_and_cannot_spoil_a_resume(path):
         twodelta.open(path, "a")
 
 
+def test_an_archive_gives_its_graph_as_json_however_deep_that_is(tmp_path):
+    """Its columns lie less deep than the same values do in `graph.json`."""
+    nodes = [node | {"deep": nested(198)} for node in GRAPH["nodes"]]
+    chains.write(tmp_path / "a.tda", PLANS, graph=GRAPH | {"nodes": nodes})
+    with twodelta.open(tmp_path / "a.tda") as plans:
+        assert json.loads(plans.assets["graph.json"])["nodes"][0]["deep"] == nested(198)
+
+
 def test_brackets_in_text_are_no_nesting(path):
     chains.write(path, PLANS, graph=GRAPH, metadata=["\\", '"', "[{" * 300, ""])
 

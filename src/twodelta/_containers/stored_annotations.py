@@ -22,7 +22,7 @@ from twodelta._graph.dual import DualGraph, inverse_of
 from twodelta._graph.fingerprints import is_spelt_by_others
 from twodelta._graph.ids import as_text
 from twodelta._io import xz
-from twodelta._io.json_text import dump_json
+from twodelta._io.json_text import dump_json, shallow
 from twodelta._kernels.crc32c import crc32c
 from twodelta._matching.nodes import Nodes
 from twodelta._matching.shape_order import lacks_edges, refuse_stored_if_apart
@@ -197,7 +197,9 @@ def graph_asset(graph: DualGraph, *, quickly: bool = False) -> Asset:
 def _plain_graph_asset(graph: DualGraph) -> Asset:
     forms = graph.stored_forms
     if _PLAIN_GRAPH not in forms:
-        forms[_PLAIN_GRAPH] = Asset.of(GRAPH, json_writing.to_json(graph), compress=False)
+        with json_writing.storing(graph):
+            text = shallow(json_writing.to_json(graph))
+        forms[_PLAIN_GRAPH] = Asset.of(GRAPH, text, compress=False)
     asset: Asset = forms[_PLAIN_GRAPH]
     return asset
 

@@ -10,7 +10,7 @@ import numpy as np
 from twodelta._graph.attribute_table import Record
 from twodelta._graph.dual import DualGraph
 from twodelta._graph.text_tables import members_of
-from twodelta._io.json_text import dump_json, dump_json_with_nulls, shallow
+from twodelta._io.json_text import dump_json, dump_json_with_nulls
 from twodelta.errors import FormatError
 
 _SLICE = 64  # nodes encoded at a time, so that Ctrl-C is heard
@@ -120,8 +120,8 @@ def storing(graph: DualGraph) -> Iterator[None]:
 def to_json(graph: DualGraph) -> bytes:
     with storing(graph):
         if text := _from_own_text(graph):
-            return shallow(text)
+            return text
         nodes = zip(graph.ids, graph.nodes.records(), strict=True)
         pieces = [_up_to_nodes(graph), *_array(node | {"id": id_} for id_, node in nodes)]
         pieces += [b',"adjacency":', *_array(_adjacency(graph)), b"}"]
-        return shallow(b"".join(pieces))
+        return b"".join(pieces)

@@ -24,9 +24,9 @@ from twodelta._containers.archive.stored_graph import (
 )
 from twodelta._containers.archive.stream import ArchiveStream
 from twodelta._containers.container import LATE_ASSETS, AssetInfo, Contents
-from twodelta._containers.stored_annotations import graph_asset
 from twodelta._containers.stream import DamageReporter, OnTear, Stream, repair_command
 from twodelta._graph.dual import DualGraph
+from twodelta._graph.json_writing import to_json
 from twodelta._io.location import Location, changed_error
 from twodelta._kernels.crc32c import crc32c
 from twodelta._model.assets import GRAPH, IS_XZ, MAX_BYTES, Asset
@@ -104,7 +104,7 @@ class ArchiveContents(Contents):
     def _graph_as_asset(self) -> Asset:
         graph = self.annotations.graph
         assert graph is not None
-        return graph_asset(graph, quickly=True)
+        return Asset.of(GRAPH, to_json(graph), compress=False)
 
     @property
     def assets(self) -> Mapping[str, Asset]:
