@@ -39,7 +39,7 @@ def check_where(text: str) -> None:
     conditions = Conditions([text], _spell)
     known = {"pop": scores.Tally("D")}
     with open_runs([PLANS], ReadOptions()) as runs:
-        wanted = scores_meant(known, conditions, runs, uses_saved=False)
+        wanted = scores_meant(known, conditions, runs)
     table = twodelta.score(PLANS, wanted, graph=GRAPH)
     assert conditions.applied_to(Scan.of(data_of(table), {}), ["pop"]).reduce([]) <= len(PLANS)
 

@@ -1,5 +1,6 @@
 """-s and --where take a stored column by its name."""
 
+import json
 from pathlib import Path
 
 import chains
@@ -92,3 +93,15 @@ def test_a_column_is_drawn_and_a_reference_has_no_place_in_it(run, kind):
     done = run("plot", kind, "a.bendl", "-s", "temp", "-o", "a.svg")
     assert (done.status, done.err) == (0, "")
     assert "enacted: no value" in Path("a.svg").read_text("utf-8")
+
+
+def test_convert_filters_on_a_score_as_it_is_on_the_graph_given(run):
+    twodelta.save("s.bendl", PLANS, graph=chains.path_graph(4))
+    assert run("score", "s.bendl", "-s", "cut-edges", "--save-columns").status == 0
+    ring = {"nodes": [{"id": each} for each in twodelta.Graph.load("s.bendl").ids]}
+    ids = [each["id"] for each in ring["nodes"]]
+    ring["links"] = [{"source": ids[i - 1], "target": ids[i]} for i in range(4)]
+    Path("ring.json").write_text(json.dumps(ring))  # on which they cut 2, 4 and 2 edges
+    for condition, kept in ("cut-edges==2", PLANS[::2]), ("column:cut-edges==2", PLANS[2:]):
+        done = run("convert", "s.bendl", "b.ben", "-f", "--graph=ring.json", "--where", condition)
+        assert (done.status, twodelta.load("b.ben").tolist()) == (0, kept)

@@ -35,7 +35,7 @@ def samples_meeting(
     """
     thinned = replace(choice, selection=None)
     with held_back(), runs_to_score(source, reading, thinned) as (runs, _):
-        scoring = replace(scoring, scores=scores_meant({}, conditions, runs, uses_saved=True))
+        scoring = replace(scoring, scores=scores_meant({}, conditions, runs))
         # The scores are checked before a long text file is read to its end.
         needs_plans = bool(computed_among(scoring.scores))
         prepared = prepare(runs.header, scoring, reading, runs) if needs_plans else None

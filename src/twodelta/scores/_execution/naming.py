@@ -1,7 +1,7 @@
 """What a name on the command line means: a score that it spells out, or a stored column.
 
-A sampler's column and a score may be spelt alike, and then the name is refused. A saved score is
-named after what it holds, so either reading will do.
+A sampler's column and a score may be spelt alike, and then the name is refused. A score that is
+spelt out is computed though the sources have saved it, since the call may give another graph.
 """
 
 from collections.abc import Collection, Mapping
@@ -15,45 +15,38 @@ from twodelta.scores._stored import Column
 
 
 def scores_meant(
-    shown: Mapping[str, Score | Spelling], conditions: Conditions, runs: Runs, *, uses_saved: bool
+    shown: Mapping[str, Score | Spelling], conditions: Conditions, runs: Runs
 ) -> dict[str, Score]:
-    """Those shown, and then any others that the conditions need.
-
-    Unless it `uses_saved`, a score that is spelt out is computed, though the sources have saved it.
-    """
+    """Those shown, and then any others that the conditions need."""
     scores = {}
     for name, each in shown.items():
         if isinstance(each, Score):
             scores[name] = each
-        elif _is_column(each.text, each.score is not None, runs, uses_saved=uses_saved):
+        elif _is_column(each.text, each.score is not None, runs):
             scores[name] = Column(each.text)
         else:
             scores[name] = _score_of(each, runs)
-    return scores | _for_conditions(conditions, shown, runs, uses_saved=uses_saved)
+    return scores | _for_conditions(conditions, shown, runs)
 
 
-def _for_conditions(
-    conditions: Conditions, known: Collection[str], runs: Runs, *, uses_saved: bool
-) -> dict[str, Score]:
+def _for_conditions(conditions: Conditions, known: Collection[str], runs: Runs) -> dict[str, Score]:
     scores: dict[str, Score] = {}
     for column, spelling in conditions.beyond(known).items():
         is_numbering = column in NUMBERINGS
-        if _is_column(
-            column, is_numbering or spelling.score is not None, runs, uses_saved=uses_saved
-        ):
+        if _is_column(column, is_numbering or spelling.score is not None, runs):
             scores[column] = Column(column)
         elif not is_numbering:
             scores[spelling.text] = _score_of(spelling, runs)
     return scores
 
 
-def _is_column(text: str, has_other_meaning: bool, runs: Runs, *, uses_saved: bool) -> bool:
+def _is_column(text: str, has_other_meaning: bool, runs: Runs) -> bool:
     columns = columns_called(text, runs).values()
     if not columns or not has_other_meaning:
         return bool(columns)
     # Up to release 1.1.0 a saved score was not marked, but no sampler names a column with a colon.
     if ":" in text or all(column.is_score for column in columns):
-        return uses_saved
+        return False
     word, bracket, district = text.partition("[")
     raise OptionError(
         f"{text!r} could be the stored column of that name, or what twodelta works out.",

@@ -163,7 +163,7 @@ def plans_to_scan(
     """The scores, and any more that the conditions need, get the options of `scoring`."""
     scores_for = None
     if conditions.beyond(shown) or not scoring.scores:
-        scores_for = partial(scores_meant, shown, conditions, uses_saved=False)
+        scores_for = partial(scores_meant, shown, conditions)
     with scoring_job(source, scoring, choice, reading, surveys=True, scores_for=scores_for) as job:
         scan = conditions.applied_to(scan_of(job), list(shown))
         has_own = any(isinstance(each, OfPlans | OfTallies) for each in shown.values())
