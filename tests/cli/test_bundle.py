@@ -79,3 +79,19 @@ def test_a_refused_command_changes_nothing(run, stream, tmp_path, arguments, sta
     assert (done.status, done.err.count("\n")) == (status, 1)
     assert message in done.err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("suffix", ["bendl", "tda"])
+def test_the_list_of_several_runs_is_neither_removed_nor_replaced(run, tmp_path, suffix):
+    joined, lone, name = f"joined.{suffix}", f"lone.{suffix}", "twodelta/runs.json"
+    options = {"graph": chains.path_graph(2)}
+    twodelta.save("a.bendl", [[1, 2], [2, 1]], weights=[5, 15], **options)
+    twodelta.convert(["a.bendl", "a.bendl"], joined)
+    (tmp_path / "none.json").write_text("[]")
+    for words in ["remove", joined, name], ["add", joined, "none.json", "--name", name, "-f"]:
+        done = run("bundle", *words)
+        assert (done.status, "has 2 runs" in done.err) == (2, True)
+    table = twodelta.score(joined, {"cuts": twodelta.scores.CutEdges()})
+    assert table.weights.tolist() == [0.5, 1.5] * 2
+    twodelta.convert("a.bendl", lone, select=[1])
+    assert run("bundle", "remove", lone, name).status == 0

@@ -28,6 +28,7 @@ from twodelta._matching.nodes import Nodes, in_order_of_source, require_one_orde
 from twodelta._model import assets
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import Asset
+from twodelta._model.runs import doubts_in, extents_of
 from twodelta._model.samples import ENDLESS
 from twodelta._store.doubts import second_file_error
 from twodelta._store.editing import check_asset, editing, open_for_assets, refuse_saved_scores
@@ -99,6 +100,8 @@ def add(
     bundle: PathLike, name: str, path: PathLike, options: ReadOptions, *, overwrite: bool
 ) -> None:
     with editing(bundle) as editor:
+        if name == assets.RUNS and overwrite:
+            _refuse_losing_runs(editor.store)
         graph = _graph_for(editor.store, path, options) if name == assets.GRAPH else None
         asset = _asset_for(editor.store, name, path, graph)
         if saved_scores_in(editor.store.contents.assets) and not _keeps_scores(editor.store, asset):
@@ -111,7 +114,24 @@ def remove(bundle: PathLike, names: Collection[str]) -> None:
     with editing(bundle) as editor:
         if assets.UNASSIGNED in names:
             refuse_saved_scores(editor.store, assets.UNASSIGNED, removed=names)
+        if assets.RUNS in names:
+            _refuse_losing_runs(editor.store)
         editor.remove(names)
+
+
+def _refuse_losing_runs(store: Store) -> None:
+    """Unless they are mere history. Weights are pooled, and samples thinned, by run."""
+    runs, but = store.annotations.runs, f"so {assets.RUNS} has to stay"
+    if doubts_in(runs):
+        raise OptionError(
+            f"{store.name} has plans that are in doubt, {but}.",
+            remedy="To accept them: twodelta convert FILE NEW --recover --drop doubts",
+        )
+    if (n_runs := len(extents_of(runs, store.count()))) > 1:
+        raise OptionError(
+            f"{store.name} has {n_runs:,} runs, which are thinned and weighed apart, {but}.",
+            remedy=f"To take out their metadata, remove {assets.METADATA}.",
+        )
 
 
 def _keeps_scores(store: Store, new: Asset) -> bool:
