@@ -118,4 +118,4 @@ class TooLargeError(TwoDeltaError, MemoryError):
 
 
 class TwoDeltaWarning(Explained, UserWarning):
-    """The call went through, but its result may not be what was meant."""
+    """The call went through and its result is right, but there is something to know of it."""
