@@ -80,7 +80,9 @@ def _of_plans(file: str, digest: bool, options: dict[str, Any]) -> str:
 def _of_table(file: str) -> str:
     scan = scan_of_table(file)
     covered = "checksums match" if scan.blank.provenance.version else "no checksum covers them"
-    return f"scores of {scan.reduce([])} samples; {covered}. To score them again, give {_AGAINST}."
+    facts = [f"scores of {scan.reduce([])} samples", covered, scan.blank.provenance.doubt()]
+    found = terminal.printable("; ".join(filter(None, facts)))
+    return f"{found}. To score them again, give {_AGAINST}."
 
 
 def _against(table: str, sources: list[str], options: dict[str, Any]) -> None:

@@ -147,9 +147,10 @@ class Analysis:
         self._find_intervals(
             [pair for pair in pairs if (*pair, confidence) not in self._intervals], confidence
         )
+        doubt = self.blank.provenance.doubt()
         return {
             name: {
-                key: standing.comparison(self._intervals[name, key, confidence])
+                key: standing.comparison(self._intervals[name, key, confidence], doubt)
                 for key, standing in self._standings[name].items()
             }
             for name in names

@@ -37,7 +37,8 @@ class Comparison:
       disagree and samples with no value.
     - `ess`: how many independent samples the interval is worth; never more than there are.
     - `missing`: the number of samples with no value.
-    - `note`: why there is no percentile, or why its interval is wide; or else "".
+    - `note`: why there is no percentile, why its interval is wide, or that the plans are in doubt;
+      or else "".
 
     For a score of districts each is an array, from the lowest district up. For a score of regions
     it has a value for each region.
@@ -186,13 +187,15 @@ class ReferenceStanding:
             samples += ", with most of the weight,"
         return f"{samples} have no value" + " in some district" * self.is_by_rank
 
-    def comparison(self, intervals: Mapping[tuple[int, ...], Interval]) -> Comparison:
-        """Given the interval of each value that has a percentile."""
+    def comparison(self, intervals: Mapping[tuple[int, ...], Interval], doubt: str) -> Comparison:
+        """Given the interval of each value that has a percentile, and any note on all the plans."""
         found, notes = np.full((*self.value.shape, 3), np.nan), self.notes.astype(object)
         for index, interval in intervals.items():
             found[index] = interval.low, interval.high, interval.ess
             if interval.runs_disagree:
                 notes[index] = "; ".join(filter(None, [notes[index], _RUNS_DISAGREE]))
+        for index in np.ndindex(notes.shape):
+            notes[index] = "; ".join(filter(None, [notes[index], doubt]))
         low, high, size = map(plain, np.moveaxis(found, -1, 0))
         below, equal, above, missing = map(plain, self.counts)
         return Comparison(

@@ -13,6 +13,7 @@ from twodelta._io import PathOrFile, name_of
 from twodelta._matching.labels import LabelNames, numbers_as_names, refuse_numbers_among_names
 from twodelta._matching.selection import Thinning
 from twodelta._model.samples import ENDLESS, indices, wanted_between
+from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
@@ -44,6 +45,8 @@ def scan_of_tables(
     shared = _SharedReferences()
     for source in sources:
         name, scan = name_of(source), scan_of_table(source, is_needed)
+        if doubt := scan.blank.provenance.doubt():
+            warn(f"In {name}, {doubt}.")
         scan = scan if weights else _without_weights(scan)
         if tables:
             _require_alike(*tables[0], name, scan)

@@ -67,13 +67,14 @@ def list_statistics(
         name: {key: _places(blank, each) for key, each in analysis.standings(name).items()}
         for name in blank.values
     }
+    doubt = blank.provenance.doubt()
     for (name, title, place, _), row in zip(shown, figures, strict=True):
         row |= {what: _as_value(blank, name, row[what]) for what in quantiles}
         row |= {what: _as_float(each[place]) for what, each in diagnostics.get(name, {}).items()}
         for key, place_at in places[name].items():
             row |= {f"{key} {what}": each for what, each in place_at(place).items()}
-        summary[title] = row
-    return _without_blank(summary, [f"{key} note" for key in analysis.references])
+        summary[title] = row | {"note": doubt}
+    return _without_blank(summary, [*(f"{key} note" for key in analysis.references), "note"])
 
 
 def _describe(found: Distribution, quantiles: dict[str, float]) -> Steps[dict[str, Any]]:

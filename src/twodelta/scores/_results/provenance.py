@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._ensemble.references import Reference
+from twodelta._model.runs import are_runs, doubts_in
 from twodelta.errors import OptionError
 
 # The folders of a path, wherever the record can have one. They end in either system's slash.
@@ -20,6 +21,8 @@ _IN_COMMAND = re.compile(
     r"""(core[-_\s]*retention\s*:\s*(")?)(?(2)[^"]*|[^,]*)[/\\]""", re.IGNORECASE
 )
 _RANGE = re.compile(r"[-:0-9]+")
+_LEFT_OUT = "<left out>"
+_MOST_DOUBTS = 3
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,15 @@ class Provenance:
     def has_condition(self) -> bool:
         steps = json.dumps(self.selection)  # those of joined tables lie deeper
         return '"where":' in steps
+
+    def doubt(self) -> str:
+        """A note for whatever is made of plans that were read only by recover=; or else ""."""
+        found = (self.sources[index]["runs"] for index in dict.fromkeys(self.source_of_run))
+        doubts = dict.fromkeys(each for runs in found if are_runs(runs) for each in doubts_in(runs))
+        if not doubts:
+            return ""
+        told = [f"{each:.200}" for each in doubts if each != _LEFT_OUT][:_MOST_DOUBTS]
+        return " ".join(["the plans are in doubt, since a file was damaged.", *told]).rstrip(".")
 
     def selects(self) -> tuple[str, ...]:
         """What any `select=` was, as `Selection.describe` has it."""
@@ -149,7 +161,7 @@ def _without_slashes(value: Any) -> Any:
         return {_without_slashes(key): _without_slashes(each) for key, each in value.items()}
     if isinstance(value, list):
         return list(map(_without_slashes, value))
-    return "<left out>" if isinstance(value, str) and ("/" in value or "\\" in value) else value
+    return _LEFT_OUT if isinstance(value, str) and ("/" in value or "\\" in value) else value
 
 
 def options_for_the_record(options: Mapping[str, object]) -> dict[str, Any]:

@@ -141,8 +141,12 @@ def _provenance(recorded: Any, n_runs: int) -> Provenance:
         _require(dict, named, "its provenance")
     for source in provenance.sources:
         _require(int, source["samples"], "its provenance")
+    for number in *provenance.source_of_run, *provenance.start_of_run:
+        _require(int, number, "its provenance")
     for named in provenance.graph, provenance.pooling, *provenance.selection:
         _require(dict, named, "its provenance")
+    if not all(each in range(len(provenance.sources)) for each in provenance.source_of_run):
+        raise ValueError("a run has no source")
     if provenance.pooling and not _tells_of_runs(provenance, n_runs):
         raise ValueError("its provenance does not fit its runs")
     return provenance.without_folders()
@@ -153,8 +157,6 @@ def _tells_of_runs(record: Provenance, n_runs: int) -> bool:
     return (
         Pooling(**record.pooling).is_sound(n_runs)
         and len(record.source_of_run) == len(record.start_of_run) == n_runs
-        and all(isinstance(each, int) for each in record.source_of_run + record.start_of_run)
-        and all(0 <= each < len(record.sources) for each in record.source_of_run)
         and all("checksum" in each for each in record.sources)
     )
 

@@ -30,6 +30,8 @@ class Verdict:
     def compare_with(self, again: Scan, *, is_whole: bool) -> None:
         """If it `is_whole`, its rows were chosen by the record, and not as the table's own."""
         saved, record = self.saved, self.saved.blank.provenance
+        if doubt := record.doubt():
+            self.notes.append(f"By its record, {doubt}.")
         if again.most_rows != saved.most_rows:
             self.differing.append(f"the rows: by its record there should be {again.most_rows:,}")
             return
