@@ -147,20 +147,21 @@ def test_it_scores_as_its_sources_do_on_a_graph_in_another_order(graph_of):
 def test_columns_keep_their_names_types_and_lengths():
     columns = {"Plan": [1, 2], "weight": [0.5, 1.5], "big": [2**62 + 1, -1]}
     with twodelta.open("own.bendl", "w") as out:
-        out.write_many(FIRST[1:], columns=columns)
+        out.write_many(FIRST[1:], columns=columns, weights=[3, 4])
     twodelta.save("bare.ben", SECOND)
     with pytest.warns(TwoDeltaWarning, match="past sample 2"):
         twodelta.convert(["own.bendl", "bare.ben"], "own.parquet")
     assert pq.read_table("own.parquet")["column_Plan"].to_pylist() == [1, 2, None, None]
     with converted("own.parquet", select=slice(2)) as back:
         assert {name: each.tolist() for name, each in back.columns.items()} == columns
-        assert back.weights is None
+        assert back.weights.tolist() == [3, 4]
 
 
 def test_a_column_does_not_become_the_weights_of_a_copy():
-    twodelta.save("plans.parquet", FIRST, columns={"log_weight": [0.0, 1, 2]}, overwrite=True)
+    given = {"columns": {"log_weight": [0.0, 1, 2]}, "weights": [1, 2, 3]}
+    twodelta.save("plans.parquet", FIRST, overwrite=True, **given)
     by_polars()
-    with pytest.raises(FormatError, match="may be weighted by 'column_log_weight'"):
+    with pytest.raises(FormatError, match="may be weighted by 'weight' or 'column_log_weight'"):
         twodelta.convert("copy.parquet", "copy.bendl")
 
 
@@ -214,7 +215,7 @@ def test_no_plans_make_a_table_with_no_rows():
         ({"plan": [[1, 2], [1, 70000]]}, "row 2 of other.parquet, node 1 has label 70000"),
         ({"plan": [[[1]], [[2]]]}, "not a whole table of plans"),
         ({"plan": FIRST, "run": [0, 1, 0]}, "run 0 .* out of order"),
-        ({"plan": FIRST, "run": [0, 0, 0], "sample": [0, 1, 0]}, "run 0 .* out of order"),
+        ({"plan": FIRST, "run": [0, 0, 0], "sample": [0, 2, 1]}, "run 0 .* out of order"),
         ({"plan": SECOND, "ids": [IDS, IDS[::-1]]}, "several lists of ids"),
         ({"plan": SECOND, "ids": [list("aabc"), None]}, "an id of its own"),
         ({"plan": SECOND, "ids": pa.nulls(2, pa.list_(pa.string()))}, "No row .* ids"),

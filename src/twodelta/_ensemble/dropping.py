@@ -24,6 +24,14 @@ class Droppable(NamedTuple):
     other_way: str = ""  # a remedy beside another target and drop=
 
 
+def _without_weights(own: Annotations) -> Annotations:
+    """A column that is named as they are would pass for them, once they are gone."""
+    gone = own.columns_like_weights()
+    if gone:
+        own = own.replace(columns={k: own.columns[k] for k in own.columns if k not in gone})
+    return own.replace(weights=None)
+
+
 def _without_names(own: Annotations) -> Annotations:
     """The references first get the plans' labels, since only their names tied them to those."""
     if own.reference_names:
@@ -82,9 +90,7 @@ def _without_doubts(own: Annotations) -> Annotations:
 
 
 DROPPABLE = {
-    "weights": Droppable(
-        "weights", Annotations.describe_weights, lambda own: own.replace(weights=None)
-    ),
+    "weights": Droppable("weights", Annotations.describe_weights, _without_weights),
     "names": Droppable(
         "label_names",
         Annotations.describe_names,
@@ -163,5 +169,5 @@ def with_weights_known(plans: Ensemble, *, is_selection: bool) -> Ensemble:
         return plans
     plans, n_samples = complete(plans)
     if is_selection and n_samples == 1:
-        return plans.changed(DROPPABLE["weights"].leave_out)
+        return plans.changed(_without_weights)
     return plans

@@ -25,6 +25,7 @@ from twodelta._model.samples import ENDLESS, Numbers, Samples, at, indices, shif
 from twodelta._model.shapes import NodeShapes
 from twodelta._model.weights import Weights, array_of, pooled, weights_from
 from twodelta._runtime.warn import warn
+from twodelta.errors import FormatError
 
 
 class Run(NamedTuple):
@@ -158,6 +159,18 @@ class Runs:
             index = f"run {extents.index(emptied[0].extent)} of " if len(extents) > 1 else ""
             others = f", or of {len(emptied) - 1:,} more runs" if len(emptied) > 1 else ""
             warn(f"The selection leaves no sample of {index}{source.name}{others}.")
+
+    def refuse_weights_in_columns(self) -> None:
+        """Release 1.1.0 let a run with no weights have a column that is named as they are."""
+        for source in self.sources:
+            own = source.annotations
+            for name in own.columns_like_weights() if own.weights is None else ():
+                raise FormatError(
+                    f"{source.name} has no weights, but a column {name!r:.40}.",
+                    remedy="To make it the weights, save its plans anew with twodelta.save(path, "
+                    "reader, weights=...). To do without, give `weights=False`. To leave it out, "
+                    "give `drop='weights'`.",
+                )
 
     def weights(self, chosen: Chosen) -> Weights | None:
         """Of the chosen samples. Those of several runs are scaled to a mean of 1 in each."""

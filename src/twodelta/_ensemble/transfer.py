@@ -30,6 +30,7 @@ from twodelta._model.annotations import Annotations
 from twodelta._model.assets import METADATA
 from twodelta._model.column_values import as_dict
 from twodelta._model.columns import columns_from
+from twodelta._model.headings import refuse_weights_as_column
 from twodelta._model.lazy import Lazy
 from twodelta._model.permutation import record_of_moves
 from twodelta._model.runs import without_metadata
@@ -145,6 +146,8 @@ class Transfer:
         def in_order(given: Any, what: str) -> Any:
             return by_sample(runs.beside_rows(given, what), what)
 
+        if weights is None and source.annotations.weights is None:
+            refuse_weights_as_column(columns, "weights=")
         columns = {name: in_order(each, f"the column {name!r}") for name, each in columns.items()}
         source.added = Annotations(columns=columns_from(columns, source.n_known))
         if weights is not None:
@@ -159,6 +162,9 @@ class Transfer:
         if "references" in target.holds:
             first.read_to_its_end()
         runs = runs.select(changes.thinning, changes.selection)
+        has_weights = any(source.annotations.weights is not None for source in runs.sources)
+        if "weights" not in self._drop and (has_weights or "columns" not in target.holds):
+            runs.refuse_weights_in_columns()  # which the copy would lose, or hide
         plans = self._reshaped(runs, reading)
         if "weights" not in target.holds:
             plans = dropping.with_weights_known(plans, is_selection=changes.selection is not None)

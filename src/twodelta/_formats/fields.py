@@ -1,65 +1,30 @@
-"""What a file says beside each plan: its name, its step and its weight.
+"""What a file says beside each plan: its name, its run, its step and its weight.
 
 The references are the plans with a name, among numbered or blank ones.
 """
 
-import functools
 import itertools
-import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._formats.findings import Findings, looks_like_weights
-from twodelta._matching.labels import is_gap, is_plain_numeral
+from twodelta._formats.findings import Findings
+from twodelta._matching.labels import is_gap
+from twodelta._matching.plan_names import PlanNames
+from twodelta._model.headings import is_counter, is_of_runs, is_telling, naming_keys
 from twodelta.errors import FormatError
 
 _Item = TypeVar("_Item")
 Columns: TypeAlias = Mapping[str, Sequence[Any]]  # by key, a value for each of some plans
+_Stretch: TypeAlias = tuple[NDArray[np.int64] | None, int]  # any numbers of so many samples
 
-_COUNTER = re.compile(r"(step|sample):?", re.IGNORECASE)  # some programs misspell it so
 _NAMES_AHEAD = 20
-# A stem and a number. More numbers may follow, as when R has made V1.1 of a second V1.
-_NUMBERED = re.compile(r"([^0-9]*+)([0-9]{1,18})(?:[_.:-][0-9]+)*")
-_ENDS_IN_NUMBER = re.compile(r"(.*[^0-9])([0-9]{1,18})")
-_ALIKE_BUT_FOR_NUMBERS = re.compile(r"((?:[A-Za-z][A-Za-z_. -]*)?)[0-9]{1,18}(?:,\1[0-9]{1,18})*+")
-# The last is what pandas makes of a blank heading.
-_USUAL_STEMS = {
-    "",
-    "v",
-    "x",
-    "plan",
-    "draw",
-    "sample",
-    "step",
-    "map",
-    "sim",
-    "particle",
-    "unnamed:",
-}
-_YEARS = range(1900, 2100)
-_MOST_YEARS = 4
+_PAST_INT64 = 1 << 63
 _MOST_DISTRICTS = 500
 _FEWEST_NODES_JUDGED = 6
 _FEWEST_IDS = 10
-
-
-@functools.lru_cache(1024)
-def is_counter(key: str) -> bool:
-    return bool(_COUNTER.fullmatch(key))
-
-
-def naming_keys(keys: Iterable[str]) -> list[str]:
-    """Those under which a plan's name may stand, the likeliest first."""
-    return sorted((key for key in keys if key.lower() == "name" or is_counter(key)), key=str.lower)
-
-
-@functools.lru_cache(1024)
-def is_telling(key: str) -> bool:
-    return bool(naming_keys([key])) or looks_like_weights(key)
 
 
 def columns_of(fields: Mapping[str, Any]) -> Columns:
@@ -68,7 +33,7 @@ def columns_of(fields: Mapping[str, Any]) -> Columns:
 
 
 def names_in(columns: Columns, n_plans: int = 1) -> list[str]:
-    """Each plan's first text, under "name" or else under a counter's key. Blank if it has none."""
+    """Each plan's first text under the `naming_keys`. Blank if it has none."""
     names = [""] * n_plans
     for key in naming_keys(columns):
         if str in set(map(type, columns[key])):
@@ -140,72 +105,66 @@ class Fields:
     ) -> None:
         """Give `steps` if the counter's values have been read already."""
         self._findings.weights.add(columns, n_samples)
-        if steps is not None:
-            self._findings.add_steps(steps)
-            return
-        if self.counter is None:
-            keys = [key for key in columns if is_counter(key)]
-            counting = [key for key in keys if self._number_in(columns[key][0]) is not None]
-            self.counter = max(counting, key=str.lower, default=None)  # step rather than sample
-        values = columns.get(self.counter or "name")
+        keys, start = sorted(filter(is_of_runs, columns)), 0
+        if not keys:
+            self._count(columns, n_samples, steps)
+        for values, group in itertools.groupby(zip(*(columns[key] for key in keys), strict=True)):
+            part = slice(start, start + sum(1 for _ in group))
+            own = {key: column[part] for key, column in columns.items()}
+            run = {key: each for key, each in zip(keys, values, strict=True) if not is_gap(each)}
+            self._count(own, part.stop - start, None if steps is None else steps[part], run)
+            start = part.stop
+
+    def _count(
+        self,
+        columns: Columns,
+        n_samples: int,
+        steps: NDArray[np.int64] | None,
+        run: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`run` is what the file says of the run of all these samples."""
+        findings = self._findings
+        stretches = [(steps, n_samples)] if steps is not None else self._numbers(columns, n_samples)
+        if run:
+            first, _ = stretches[0]
+            findings.enter_run(run, None if first is None else int(first[0]))
+        for numbers, size in stretches:
+            if numbers is None:
+                findings.n_samples += size
+            else:
+                findings.add_steps(numbers, are_names=self.counter is None)
+
+    def _numbers(self, columns: Columns, n_samples: int) -> list[_Stretch]:
+        """The counter's, or else those in the names."""
+        key = self.counter or self._choose_key(columns)
+        values = None if key is None else columns.get(key)
         if values is None:
-            self._findings.n_samples += n_samples
-        elif n_samples > 1 and (joined := self.names.joined_numbers(values)):
-            steps = np.fromstring(joined, np.int64, sep=",")
-            self._findings.add_steps(steps, are_names=self.counter is None)
-        else:
-            numbers = map(self._number_in, values)
-            for is_missing, group in itertools.groupby(numbers, lambda number: number is None):
-                if is_missing:
-                    self._findings.n_samples += len(list(group))
-                else:
-                    self._findings.add_steps(np.array(list(group)), are_names=self.counter is None)
+            return [(None, n_samples)]
+        if n_samples > 1 and (joined := self.names.joined_numbers(values)):
+            return [(np.fromstring(joined, np.int64, sep=","), n_samples)]
+        if set(map(type, values)) == {int} and max(map(abs, values)) < _PAST_INT64:
+            return [(np.array(values, np.int64), n_samples)]
+        stretches: list[_Stretch] = []
+        for is_missing, group in itertools.groupby(
+            map(self._number_in, values), lambda number: number is None
+        ):
+            numbers = list(group)
+            stretches.append((None if is_missing else np.array(numbers), len(numbers)))
+        return stretches
+
+    def _choose_key(self, columns: Columns) -> str | None:
+        keys = naming_keys(columns)
+        counting = [key for key in keys if self._number_in(columns[key][0]) is not None]
+        # Step rather than sample.
+        self.counter = max(filter(is_counter, counting), key=str.lower, default=None)
+        return self.counter or next(itertools.filterfalse(is_counter, counting + keys), None)
 
     def _number_in(self, value: object) -> int | None:
         if isinstance(value, str):
             return self.names.number_in(value.strip())
         if isinstance(value, float) and value.is_integer():  # pandas makes floats around a gap
             value = int(value)
-        return value if type(value) is int and abs(value) < 1 << 63 else None
-
-
-class PlanNames:
-    """Is made from the names of all the plans, or of the first ones."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        numbered = [found for found in map(_stem_and_number, names) if found is not None]
-        self._years = _years_among(numbered)
-        stems = Counter(stem for stem, number in numbered if (stem, number) not in self._years)
-        self._stems = _USUAL_STEMS
-        self.has_usual_numbers = not _USUAL_STEMS.isdisjoint(stems)
-        self.are_all_named = not self.has_usual_numbers and not any(map(is_gap, names))
-        if self.are_all_named and stems:
-            [(stem, count)] = stems.most_common(1)
-            if count > 1 and 2 * count > len(names):  # as in enacted, seed1, seed2
-                self._stems, self.are_all_named = _USUAL_STEMS | {stem}, False
-
-    def number_in(self, name: str) -> int | None:
-        found = _stem_and_number(name)
-        if found is None or found[0] not in self._stems or found in self._years:
-            return None
-        return found[1]
-
-    def joined_numbers(self, names: Sequence[Any]) -> str | None:
-        """All at once and between commas, if each is the same stem and a number, as is usual."""
-        if self._years or set(map(type, names)) != {str} or self.number_in(names[0]) is None:
-            return None
-        found = _ALIKE_BUT_FOR_NUMBERS.fullmatch(",".join(names))
-        if found is None or found[0].count(",") >= len(names):
-            return None
-        return found[0].replace(found[1], "")
-
-    def is_named(self, name: str) -> bool:
-        if name.isdecimal() and len(name) < 19 and not self._years:
-            return False
-        return bool(name) and self.number_in(name) is None and not is_gap(name)
-
-    def is_reference(self, name: str) -> bool:
-        return not self.are_all_named and self.is_named(name)
+        return value if type(value) is int and abs(value) < _PAST_INT64 else None
 
 
 def refuse_data(values: Sequence[object], what: str, remedy: str) -> None:
@@ -240,30 +199,3 @@ def refuse_ids(batches: Iterable[NDArray[Any]], what: Callable[[int], str], reme
                 f"{what(of_ids)} has no value twice, so it is not a plan.", remedy=remedy
             )
         n_plans += len(plans)
-
-
-def _stem_and_number(name: str) -> tuple[str, int] | None:
-    if name.isdecimal() and len(name) < 19:  # as most are
-        return "", int(name)
-    if not name[:1].isalpha() and is_plain_numeral(name) and abs(float(name)) < 1e18:
-        return "", int(float(name))  # R writes 100000 as 1e+05
-    found = _NUMBERED.fullmatch(name) or _ENDS_IN_NUMBER.fullmatch(name)
-    return None if found is None else (found[1].lower().rstrip("_. -"), int(found[2]))
-
-
-def _years_among(numbered: list[tuple[str, int]]) -> set[tuple[str, int]]:
-    """2020 is a name in 2020, 1, 2, and a number in 1000, 2020 or in 2020, 3030."""
-    at = [i for i, (_, number) in enumerate(numbered) if number in _YEARS]
-    if len({numbered[i] for i in at}) > _MOST_YEARS:
-        return set()
-    firsts: dict[str, tuple[int, int]] = {}  # of each stem's other numbers, and where it is
-    for i, (stem, number) in enumerate(numbered if at else ()):
-        if number not in _YEARS:
-            firsts.setdefault(stem, (i, number))
-    years = set()
-    for i in at:
-        stem, year = numbered[i]
-        place, number = firsts.get(stem, (len(numbered), 0))
-        if i < place and number < year:
-            years.add((stem, year))
-    return years

@@ -15,10 +15,17 @@ from twodelta._formats.options import ReadOptions
 from twodelta._frames.batches import Batch, PlanBatch
 from twodelta._frames.memory import Labels, empty_plans, rows_per_batch
 from twodelta._graph.dual import DualGraph
-from twodelta._matching.labels import LabelNames, is_gap, is_plain_numeral, numbers_as_names
+from twodelta._matching.labels import (
+    LabelNames,
+    is_gap,
+    is_plain_numeral,
+    numbers_as_names,
+    plain_name,
+)
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import METADATA, Asset
 from twodelta._model.columns import STEP, ColumnBuilder, StoredColumn
+from twodelta._model.headings import is_of_weights, looks_like_weights
 from twodelta._model.lazy import Lazy
 from twodelta._model.runs import Run, extents_of, new_run
 from twodelta._model.weights import Weights
@@ -27,9 +34,7 @@ from twodelta.errors import FormatError
 _MAX_ROWS = 4096  # in a batch, so that a slow source is not waited on for long
 _MOST_REFERENCES = 100
 _MOST_LOSSES = 100
-_LIKE_WEIGHTS = re.compile(r"weight(?!ed)|wgt|(\b|_|log)wts?(\b|_)|^log[_.]?w$", re.IGNORECASE)
-_WORD = r"(log|ln|importance|sampl(e|ing)|smc|plan|(un)?normali[sz]ed)"
-_WEIGHTS = re.compile(rf"({_WORD}[_. -]?)*((weight|wgt|wt)s?|w)([_. -]?{_WORD})*", re.IGNORECASE)
+_SMALL_NUMBER = re.compile("[0-9]{1,18}")
 _LOG = re.compile(r"log|ln", re.IGNORECASE)
 _LARGEST_LOG = 700  # whose exp is a float, either way
 
@@ -55,29 +60,61 @@ class Findings:
         self.n_samples = 0  # so far, for a parser that notes steps
         self.weights = _FoundWeights(name)
         self.losses: dict[str, bool] = {}
+        self.keeps_steps = True  # as a column
         self._steps = ColumnBuilder()
         self._first_number: int | None = None
         self._last_number = 0
+        self._named_run: tuple[str, ...] | None = None  # the latest that the file has told of
+        self._first_numbers: dict[tuple[str, ...], int | None] = {}  # of each of those
 
     def add_steps(self, steps: NDArray[np.int64], *, are_names: bool = False) -> None:
         """The file's own numbers for its next samples. Where they go back, a new run begins.
 
-        Numbers in names may be in any order, so those have to go back to the very first.
+        Numbers in names may be in any order, so those have to go back to the very first. So do the
+        steps of a run that the file names, which otherwise have to rise.
         """
         if not len(steps):
             return
         if self._first_number is None:
-            self._first_number = self._last_number = int(steps[0])
-        if steps[0] < self._last_number or (len(steps) > 1 and (steps[1:] < steps[:-1]).any()):
-            goes_back = steps < np.append(self._last_number, steps[:-1])
-            if are_names:
+            self._first_number, self._last_number = int(steps[0]), int(steps[0]) - 1
+        if steps[0] <= self._last_number or (len(steps) > 1 and (steps[1:] <= steps[:-1]).any()):
+            before = np.append(self._last_number, steps[:-1])
+            goes_back = steps < before
+            if are_names or self._named_run:
                 goes_back &= steps == self._first_number
+            if self._named_run and not are_names and ((steps <= before) & ~goes_back).any():
+                raise self._out_of_order(self._named_run)
             for index in np.flatnonzero(goes_back).tolist():
                 self.begin_run(self.n_samples + index)
-        if not are_names and len(self._steps) == self.n_samples:  # a column has no holes
+        # A column has no holes.
+        if self.keeps_steps and not are_names and len(self._steps) == self.n_samples:
             self._steps.extend(steps)
         self._last_number = int(steps[-1])
         self.n_samples += len(steps)
+
+    def enter_run(self, said: Mapping[str, Any], first_number: int | None) -> None:
+        """What the file says of its next samples' run, such as its chain, and their first step.
+
+        A run may come back only from its start, as when files have been put end to end.
+        """
+        run = tuple(map(plain_name, said.values()))
+        if run == self._named_run:
+            return
+        if run in self._first_numbers and (
+            first_number is None or first_number != self._first_numbers[run]
+        ):
+            raise self._out_of_order(run)
+        self._named_run, self._first_numbers[run], self._first_number = run, first_number, None
+        called = (int(it) if _SMALL_NUMBER.fullmatch(it) else it for it in run)
+        self.begin_run(self.n_samples, dict(zip(said, called, strict=True)))
+
+    def _out_of_order(self, run: tuple[str, ...]) -> FormatError:
+        """They would pass for a chain that mixes well, or two runs for one."""
+        return FormatError(
+            f"The plans of run {', '.join(run):.40} of {self.name} are out of order.",
+            remedy="Sort them by run and sample. If they are of several files, give a list of "
+            "those.",
+        )
 
     def begin_run(self, start: int, metadata: object = None) -> None:
         """Call it before the batch that has that sample is given out."""
@@ -94,6 +131,10 @@ class Findings:
         is_parsed = isinstance(districts, np.ndarray)
         plan = np.array(districts) if is_parsed else labels.labels_of(list(districts), where)
         self.keep_reference(name, plan, labels.names)
+        self.limit_references(name)
+
+    def limit_references(self, name: str) -> None:
+        """After one that only its name has told from the samples."""
         if len(self.references) > _MOST_REFERENCES:
             raise FormatError(
                 f"{self.name} has over {_MOST_REFERENCES} plans with names, such as {name!r:.60}, "
@@ -179,16 +220,6 @@ def in_batches(plans: Iterable[Labels]) -> Iterator[PlanBatch]:
         raise
     if n_rows:
         yield PlanBatch.of(rows[:n_rows])
-
-
-@functools.lru_cache(1024)
-def looks_like_weights(key: str) -> bool:
-    return bool(_LIKE_WEIGHTS.search(key))
-
-
-def is_of_weights(key: str) -> bool:
-    """Surely the samples', unlike county_weight."""
-    return looks_like_weights(key) and bool(_WEIGHTS.fullmatch(key))
 
 
 class _FoundWeights:

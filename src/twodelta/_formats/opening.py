@@ -24,6 +24,7 @@ from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._io.location import Location
 from twodelta._matching.foreign import as_rows, is_array, is_frame, is_series, may_name_nodes
+from twodelta._matching.indexes import refuse_named_rows
 from twodelta._matching.labels import LabelNames
 from twodelta._matching.plans import PlanMatcher
 from twodelta._model.runs import new_run, with_last_unfinished
@@ -130,6 +131,7 @@ def _of_plans(plans: Any, options: ReadOptions) -> Ensemble:
     elif _is_one_plan(plans):
         plans = [plans]
     elif is_series(plans):
+        refuse_named_rows(plans)
         plans = list(plans)
     if is_array(plans):
         plans = as_rows(plans)

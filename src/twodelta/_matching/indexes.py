@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from twodelta._graph.ids import as_text
 from twodelta._matching.foreign import is_of_pandas
 from twodelta._matching.ids import are_positions, texts_of
 from twodelta._matching.nodes import Nodes
+from twodelta._matching.plan_names import PlanNames
 from twodelta._model.samples import Numbers, indices
 from twodelta.errors import OptionError, PlanError
 
@@ -83,6 +85,20 @@ def index_of_rows(plans: object) -> Any:
     rows: Any = plans
     has_rows = is_of_pandas(rows) and (rows.ndim == 2 or (len(rows) and np.ndim(rows.iloc[0])))
     return rows.index if has_rows and not counts_from_zero(rows.index) else None
+
+
+def refuse_named_rows(plans: object) -> None:
+    """In a file such a row would be a reference. Here weights and masks go by all the rows."""
+    index = index_of_rows(plans)
+    if index is None or index.nlevels > 1 or index.dtype.kind != "O":
+        return
+    names = list(map(as_text, index))
+    for name in filter(PlanNames(names).is_reference, names):
+        raise PlanError(
+            f"The plan {name!r:.60} has a name among numbered ones, so it may be a reference.",
+            remedy="If it is, take it out. Then give it in `references=`. If it is a sample, give "
+            ".reset_index(drop=True).",
+        )
 
 
 def beside_rows(given: Any, what: str, index: Any) -> Any:

@@ -19,11 +19,12 @@ from twodelta._matching.foreign import (
     plain_values,
     values_of,
 )
-from twodelta._matching.indexes import BY_POSITION, holds_ids
+from twodelta._matching.indexes import BY_POSITION, holds_ids, refuse_named_rows
 from twodelta._matching.labels import LabelNames
 from twodelta._matching.nodes import Nodes, Order, in_order, is_unmoved, match_nodes, rows_of_nodes
 from twodelta._matching.shape_order import refuse_scattered_on
 from twodelta._matching.stored_plans import BARE_PLANS, StoredPlans
+from twodelta._model.headings import stray_among
 from twodelta._model.shapes import NodeShapes
 from twodelta.errors import FormatError, PlanError
 
@@ -96,6 +97,7 @@ class PlanMatcher:
 
     def rows_of(self, frame: Any, labels: LabelNames) -> Any:
         """A data frame has a row for each plan."""
+        refuse_named_rows(frame)
         columns, values = columns_and_values(frame)
         ids = self._ids_in(columns)
         if not values.size:
@@ -199,6 +201,12 @@ class PlanMatcher:
         if self.nodes is None and self._follows_bare_plans:
             raise FormatError(
                 "This plan has ids, and the plans before it have none.", remedy="Give `graph=`."
+            )
+        if self.nodes is None and (stray := stray_among(ids)):
+            raise FormatError(
+                f"Among the ids of {self._name} is {stray!r}, which would pass for a node's.",
+                remedy="Take it out. Weights are given with `weights=`. If it is a node, give "
+                "`graph=`.",
             )
         nodes = self.nodes or Nodes(DualGraph.of_ids(list(map(plain_value, ids))))
         values = plain_values(values)

@@ -27,6 +27,7 @@ from twodelta._model.columns import (
     district_column,
     split_district_column,
 )
+from twodelta._model.headings import is_of_weights
 from twodelta._model.lazy import Lazy, LazyMapping, loaded
 from twodelta._model.runs import Event, Run, new_run, runs_within, shift_runs, take_runs, with_event
 from twodelta._model.samples import ENDLESS, Samples
@@ -451,6 +452,11 @@ class Annotations:
             if self.weights is None or weights.are_all_one(self.weights):
                 return None
         return "the samples' weights"
+
+    def columns_like_weights(self) -> list[str]:
+        """The names of those that are named as weights are. A saved score is none of them."""
+        columns = self.columns
+        return [name for name in columns if is_of_weights(name) and not columns[name].is_score]
 
     def _columns_worth_keeping(self) -> list[str]:
         return [

@@ -11,6 +11,7 @@ from twodelta._model import assets
 from twodelta._model.annotations import Annotations
 from twodelta._model.column_values import as_dict, check_name
 from twodelta._model.columns import ColumnBuilder, builder_for
+from twodelta._model.headings import refuse_weights_as_column
 from twodelta._model.weights import put_weights
 from twodelta._store import containers
 from twodelta._store.staging import ColumnStager
@@ -110,6 +111,9 @@ class WriterColumns(ColumnStager):
         names = list(columns)
         if names:
             self._require_place("columns")
+        if self._weights is None:
+            new = [name for name in names if name not in self._stored]
+            refuse_weights_as_column(new, "weight= or weights=")
         has_new_weights = self._weights is not None and self._first_sample == 0
         if n_new := len(set(names) - self._stored.keys()) + int(has_new_weights):
             self._container.check_room_for_columns(self._n_assets + n_new)

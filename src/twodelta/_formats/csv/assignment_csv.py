@@ -19,7 +19,7 @@ from twodelta._formats.csv.sheets import (
     unprotected,
 )
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.fields import PlanNames, refuse_data
+from twodelta._formats.fields import refuse_data
 from twodelta._formats.findings import Findings
 from twodelta._formats.options import ReadOptions
 from twodelta._frames.batches import PlanBatch
@@ -28,6 +28,7 @@ from twodelta._matching.ids import are_alike, columns_of_ids
 from twodelta._matching.labels import LabelNames, is_gap
 from twodelta._matching.nodes import are_ids, rows_of_nodes
 from twodelta._matching.order import FEWEST_NODES_CHECKED
+from twodelta._matching.plan_names import PlanNames
 from twodelta.errors import FormatError, OptionError
 
 _LINE_OF_JSON = re.compile(rb'^(\{"|\[\d+, ?\d+,)', re.MULTILINE)

@@ -22,25 +22,25 @@ from twodelta._formats.csv.sheets import (
     unprotected,
 )
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.fields import (
-    Fields,
-    is_counter,
-    is_telling,
-    naming_keys,
-    refuse_data,
-    refuse_ids,
-)
-from twodelta._formats.findings import Findings, in_batches, is_of_weights, looks_like_weights
+from twodelta._formats.fields import Fields, refuse_data, refuse_ids
+from twodelta._formats.findings import Findings, in_batches
 from twodelta._formats.spool import Spool, Transposed
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels
 from twodelta._graph.ids import ID_NAME
 from twodelta._matching.ids import columns_of_ids
 from twodelta._matching.nodes import are_ids
+from twodelta._model.headings import (
+    is_counter,
+    is_of_weights,
+    is_telling,
+    looks_like_weights,
+    naming_keys,
+)
 from twodelta._runtime.forks import cached_property
 from twodelta.errors import FormatError, TruncatedError
 
-_PLAN_NAMES = {*ROW_NAMES, "id", "name", "plan", "draw"}  # what may stand above them
+_PLAN_NAMES = {*ROW_NAMES, "id", "plan"}  # what may stand above them
 _WHOLE_CELL = re.compile(r' *("[^"]+"|[^" ][^"]*) *')
 _OF_MANY_PLANS = re.compile(r"\b(run|chain|ensemble|plans|samples|draws|maps)\b", re.IGNORECASE)
 _PICK_PLANS = (

@@ -13,7 +13,7 @@ import numpy as np
 from twodelta._formats import lines
 from twodelta._formats.content import Content
 from twodelta._formats.fields import Columns, Fields, names_in
-from twodelta._formats.findings import Findings, in_batches, looks_like_weights
+from twodelta._formats.findings import Findings, in_batches
 from twodelta._formats.json.keyed_text import KeyedReader
 from twodelta._formats.json.records import DECODER, ObjectWithRepeatedKey
 from twodelta._frames.batches import PlanBatch
@@ -21,6 +21,7 @@ from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph
 from twodelta._graph.ids import as_text
 from twodelta._matching.ids import texts_of
+from twodelta._model.headings import looks_like_weights
 from twodelta.errors import FormatError, TruncatedError
 
 _IDS = "the nodes' ids (with no graph, the Atlas's keys in sorted order)"

@@ -13,12 +13,12 @@ import numpy as np
 from twodelta._formats import label_text, lines
 from twodelta._formats.content import HEAD_BYTES, Content
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.fields import is_telling
 from twodelta._formats.findings import Findings
 from twodelta._formats.json.records import DECODER, RecordParser, fields_of, name_of
 from twodelta._formats.spool import complete
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels, empty_plans
+from twodelta._model.headings import is_telling
 from twodelta._model.weights import are_all_one, pieces_of
 from twodelta.errors import FormatError
 

@@ -11,12 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._formats.fields import Fields, columns_of, is_telling, names_in
-from twodelta._formats.findings import Findings, in_batches, looks_like_weights
+from twodelta._formats.fields import Fields, columns_of, names_in
+from twodelta._formats.findings import Findings, in_batches
 from twodelta._formats.json.keyed_text import KeyedReader
 from twodelta._frames.batches import PlanBatch
 from twodelta._frames.memory import Labels
 from twodelta._matching.nodes import rows_of_nodes
+from twodelta._model.headings import (
+    is_of_runs,
+    is_of_weights,
+    is_telling,
+    looks_like_weights,
+    stray_among,
+)
 from twodelta.errors import FormatError
 
 _MOST_KEYS_KNOWN = 256
@@ -115,14 +122,22 @@ class RecordParser:
         labels = self.labels_of(plan, where)
         self.fields.add_samples(columns)
         for key in fields.keys() - self.other_keys:
-            self._note_key(key)
+            self._note_key(key, fields[key])
         return labels
 
-    def _note_key(self, key: str) -> None:
+    def _note_key(self, key: str, value: Any) -> None:
+        findings = self._findings
         if len(self.other_keys) < _MOST_KEYS_KNOWN and not is_telling(key):
             self.other_keys.add(key)
-        if key not in (self.fields.counter, "sample") and not looks_like_weights(key):
-            self._findings.leave_behind(f"the key {key!r:.40}")
+        for inner in filter(is_of_weights, value if isinstance(value, dict) else ()):
+            findings.weights.doubt(
+                f"The samples of {findings.name} may be weighted by {inner!r:.40} in {key!r:.40}.",
+                'Put their weights beside "assignment".',
+            )
+        if key not in (self.fields.counter, "sample") and not (
+            looks_like_weights(key) or is_of_runs(key)
+        ):
+            findings.leave_behind(f"the key {key!r:.40}")
 
     def labels_of(self, plan: Any, where: str) -> Labels:
         if isinstance(plan, np.ndarray):
@@ -154,10 +169,10 @@ class RecordParser:
         if self._ids is None:
             if self.n_nodes or any(isinstance(value, list | dict) for value in plan.values()):
                 raise _not_a_plan(plan, where)
-            stray = plan.keys() & {"assignment", "step", "sample", "name", "weight", "log_weight"}
-            if stray:
+            stray = "assignment" if "assignment" in plan else stray_among(plan)
+            if stray and (self._is_bare or self._findings.options.nodes is None):
                 raise FormatError(
-                    f"{where} has the key {min(stray)!r}, which would pass for a node's id.",
+                    f"{where} has the key {stray!r}, which would pass for a node's id.",
                     remedy='Put the plan, as a list or an object, under the key "assignment".',
                 )
             ids, nodes = list(plan), self._findings.options.nodes

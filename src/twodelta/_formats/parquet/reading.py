@@ -1,7 +1,7 @@
 """Plans from Parquet, as we write it or as another program writes that table back."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import IO, Any
 
 import numpy as np
@@ -140,7 +140,11 @@ class _PlanFile:
         findings.labels = self._labels_for(self._name, record.get("label_names"))
         findings.metadata, findings.stated_nodes = record.get("metadata"), self._n_nodes
         self._read_ids()
-        self._read_beside_plans()
+        beside = BesidePlans(
+            self._file.schema_arrow, self._own, record.get("columns", {}), findings
+        )
+        beside.read(self._batches(beside.headings, _ROWS_AT_ONCE))
+        self._reference_rows = beside.references
         findings.stated_samples = findings.n_samples
         runs: Any = record.get("runs")
         # A program that drops rows may keep the record, whose history is then untrue.
@@ -148,7 +152,7 @@ class _PlanFile:
             findings.runs, findings.n_samples
         ):
             findings.runs = runs
-        self._read_references()
+        self._read_references(beside.told_by_name)
 
     def _labels_for(self, source: str, names: list[Any] | None) -> LabelNames:
         stated, given = self._findings.unassigned, self._findings.options.unassigned
@@ -182,18 +186,7 @@ class _PlanFile:
             )
         self._findings.ids = ids
 
-    def _read_beside_plans(self) -> None:
-        schema, stored = self._file.schema_arrow, self._record.get("columns", {})
-        beside = BesidePlans(schema, self._own, stored, self._findings)
-        for start, batch in self._batches(beside.headings, _ROWS_AT_ONCE):
-            if REFERENCE in self._own:
-                names = batch.column(self._own[REFERENCE]).to_pylist()
-                self._reference_rows |= {start + i: str(it) for i, it in enumerate(names) if it}
-                batch = batch.filter([not name for name in names])
-            beside.add(batch)
-        beside.finish()
-
-    def _read_references(self) -> None:
+    def _read_references(self, told_by_name: Container[int]) -> None:
         all_names = self._record.get("reference_names", {})
         for start, plans in self._plans(list(self._reference_rows)):
             for row in sorted(self._reference_rows.keys() & range(start, start + len(plans))):
@@ -201,6 +194,8 @@ class _PlanFile:
                 labels = self._labels_for(f"the reference {name!r:.60}", all_names.get(name))
                 [plan] = self._labelled(plans.slice(row - start, 1), labels, [row])
                 self._findings.keep_reference(name, plan.copy(), labels.names)
+                if row in told_by_name:
+                    self._findings.limit_references(name)
 
     def _plans(self, rows: Sequence[int] | None = None) -> Iterator[tuple[int, Any]]:
         batches = self._batches([self._own[PLAN]], self._size, rows)

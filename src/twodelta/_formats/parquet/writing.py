@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._formats.ensemble import Ensemble
-from twodelta._formats.findings import is_of_weights
 from twodelta._formats.parquet import (
     FORMAT_VERSION,
     IDS,
@@ -25,6 +24,7 @@ from twodelta._io.parquet import PLANS_KEY, with_checksum
 from twodelta._matching.labels import names_as_text, references_in
 from twodelta._model import weights
 from twodelta._model.annotations import Annotations
+from twodelta._model.headings import is_of_weights
 from twodelta._model.runs import extents_of
 from twodelta._model.taking import Taker
 from twodelta._runtime.extras import needing

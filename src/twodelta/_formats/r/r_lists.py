@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._formats.findings import Findings, is_of_weights, looks_like_weights
+from twodelta._formats.findings import Findings
 from twodelta._formats.r import r_map
 from twodelta._formats.r.r_data import Found, the_only
 from twodelta._graph.ids import ids_among
+from twodelta._model.headings import is_of_weights, looks_like_weights
 from twodelta.errors import FormatError
 
 # What redist's samplers have called these, in the lists that they return.

@@ -76,12 +76,11 @@ def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:
     columns = {"name": draws or names} | r_lists.weights_of(
         place, objects, matrix.n_plans, findings
     )
-    for chain, group in itertools.groupby(samples.tolist(), lambda i: chains and chains[i]):
-        of_chain = list(group)
-        if chains:
-            findings.begin_run(findings.n_samples, {"chain": chain})
-        values = {key: [column[i] for i in of_chain] for key, column in columns.items()}
-        fields.add_samples(values, len(of_chain))
+    if chains:
+        columns["chain"] = chains
+    if rows := samples.tolist():
+        values = {key: [column[i] for i in rows] for key, column in columns.items()}
+        fields.add_samples(values, len(rows))
     findings.stated_samples, findings.stated_nodes = len(samples), matrix.n_nodes
     return matrix.batches(samples)
 

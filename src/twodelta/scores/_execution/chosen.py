@@ -131,6 +131,8 @@ class ChosenSamples:
         self._stored: StoredWeights | None = None
         self._mean_weights = [1.0] * len(self.chosen.runs)
         self._given = None if isinstance(choice.weights, bool) else self._checked(choice.weights)
+        if choice.weights is True:
+            self.runs.refuse_weights_in_columns()
         if choice.weights is True and any(
             each.annotations.weights is not None for each in self.sources
         ):

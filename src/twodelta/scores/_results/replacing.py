@@ -11,9 +11,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from twodelta._formats.findings import looks_like_weights
 from twodelta._io import is_at, is_same_file, name_of
 from twodelta._io.parquet import MAGIC, SCORES_KEY
+from twodelta._model.headings import looks_like_weights
 from twodelta._runtime.extras import needing
 from twodelta.errors import ExistsError, FormatError, OptionError
 
