@@ -58,6 +58,15 @@ def test_parquet_and_pandas_have_the_same_cells_with_true_nulls(small):
     assert small.to_pandas(long=True)["step"].dtype == "Int64"
 
 
+def test_a_long_frame_shares_no_memory_with_its_table(graph_of):
+    given = {"graph": graph_of("ab", pop=[1, 10])}
+    table = twodelta.score([{"a": "N", "b": "S"}], {"pop": scores.Tally("pop")}, **given)
+    frame = table.to_pandas(long=True, names=True)
+    assert (frame["district"].tolist(), frame["reference"].isna().all()) == (["N", "S"], True)
+    frame.loc[0, "pop"] = 7
+    assert table["pop"].tolist() == [[1, 10]]
+
+
 def test_the_wide_form_stays_samples_only(small):
     assert len(small.to_pandas()) == 3
     assert "reference" not in small.to_pandas()

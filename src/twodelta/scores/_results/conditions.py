@@ -17,7 +17,7 @@ from twodelta.errors import OptionError
 from twodelta.scores._custom import name_of_function
 from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
-from twodelta.scores._results.layout import ScoreLayout
+from twodelta.scores._results.layout import RUN, SAMPLE, WEIGHT, ScoreLayout
 from twodelta.scores._results.passes.scan import Scan
 from twodelta.scores._results.table import Table
 from twodelta.scores._stored import Column
@@ -35,7 +35,7 @@ _COMPARISONS: dict[str, Any] = {
 }
 _CONDITION = re.compile(rf"(.+?)({'|'.join(_COMPARISONS)})([^<>=≤≥]+)")
 _PART_OF_SCORE = re.compile(r"(\(.*\))?(\[[^\[]*\])?$")  # its region and its district
-NUMBERINGS = "sample", "run", "weight"
+NUMBERINGS = SAMPLE, RUN, WEIGHT
 
 
 class Spelling(NamedTuple):

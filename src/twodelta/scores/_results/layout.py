@@ -12,6 +12,9 @@ from twodelta._model.columns import district_column
 from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values
 
+# The headings that a table has beside its scores. The last two are only in the long form.
+RUN, SAMPLE, WEIGHT, REFERENCE, DISTRICT = "run", "sample", "weight", "reference", "district"
+
 
 @dataclass(frozen=True, eq=False)
 class ScoreLayout:
@@ -69,9 +72,14 @@ def distinct_columns(columns: Iterable[tuple[str, Values]]) -> dict[str, Values]
     return by_name
 
 
+def counter_columns(n_runs: int) -> list[str]:
+    """The headings of those that number the rows."""
+    return [RUN, SAMPLE] if n_runs > 1 else [SAMPLE]
+
+
 def weight_column(score_columns: Iterable[str]) -> str:
     """What the weights are called beside these columns. A score may have taken the usual name."""
-    taken, name = set(score_columns), "weight"
+    taken, name = set(score_columns), WEIGHT
     while name in taken:
         name = f"sample_{name}"
     return name

@@ -16,6 +16,7 @@ from twodelta._io.parquet import MAGIC, SCORES_KEY
 from twodelta._model.headings import looks_like_weights
 from twodelta._runtime.extras import needing
 from twodelta.errors import ExistsError, FormatError, OptionError
+from twodelta.scores._results.layout import DISTRICT, REFERENCE, RUN, SAMPLE
 
 _FORMS = {".parquet": "parquet", ".csv": "csv"}
 _HEAD_BYTES = 1 << 20
@@ -25,7 +26,7 @@ _FIGURE = re.compile(rb"\x89PNG\r\n|%PDF-|(<\?xml[^>]*>\s*)?<(!DOCTYPE )?svg\b")
 _SUMMARY = re.compile(
     rb"score(\n|,samples,mean,|,value,(median|below),)|\| Score +\||\\begin\{tabular\}\{lr*\}\n"
 )
-_LONG_FORM = re.compile("reference,(run,)?sample,district,")
+_LONG_FORM = re.compile(f"{REFERENCE},({RUN},)?{SAMPLE},{DISTRICT},")
 _NUMBER = re.compile(r"True|False|nan|-?inf|[-+.\de]+")
 _LABEL = re.compile(r"\d+(\.0)?")
 _OF_A_SCORE = re.compile(r".*\S\[.+\]|[A-Z]\w+\(.*\)")  # a district's column, or a default name
@@ -115,7 +116,7 @@ def require_table(target: object, scores: Collection[str]) -> None:
 
         with contextlib.suppress(ValueError, OSError), parquet.ParquetFile(path) as file:
             headings = file.schema_arrow.names
-            if SCORES_KEY.encode() in (file.metadata.metadata or {}) and "sample" in headings:
+            if SCORES_KEY.encode() in (file.metadata.metadata or {}) and SAMPLE in headings:
                 return True
             if _SUMMARY.match(",".join(headings).encode() + b"\n"):
                 return True
@@ -131,8 +132,8 @@ def _are_scores(headings: Sequence[str], first_row: Sequence[str], scores: Colle
     """Others' plans and weights may be numbered by "sample" too. Those have none of our scores."""
     if _LONG_FORM.match(",".join(headings)):
         return True
-    start = 2 if headings[:1] == ["run"] else 1
-    if headings[start - 1 : start] != ["sample"] or not all(map(_NUMBER.fullmatch, first_row)):
+    start = 2 if headings[:1] == [RUN] else 1
+    if headings[start - 1 : start] != [SAMPLE] or not all(map(_NUMBER.fullmatch, first_row)):
         return False
     names = headings[start:]
     if any(name in scores or _OF_A_SCORE.fullmatch(name) for name in names):

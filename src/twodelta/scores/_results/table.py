@@ -22,7 +22,7 @@ from twodelta.scores._results.analysis import Analysis
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.diagnostics import ChainDiagnostics
 from twodelta.scores._results.joining import scan_of_tables
-from twodelta.scores._results.layout import ScoreLayout, weight_column
+from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.migrating import counted_within_runs, with_units_noted
 from twodelta.scores._results.origin import Origin
 from twodelta.scores._results.overview import describe_size, overview_of
@@ -219,18 +219,8 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
         with needing("tables", "to_pandas"):
             import pandas
 
-        rows = self._data.rows()
-        if long:
-            form = forms.LongForm(self._data.blank(), references_of(self), names)
-            columns = forms.joined([form.first_columns(), form.columns_of(rows)])
-            return forms.as_data_frame(columns, pandas)
-        index = pandas.Index(rows.samples, name="sample")
-        if len(self._data.wanted) > 1:
-            index = pandas.MultiIndex.from_arrays([rows.runs, index], names=["run", "sample"])
-        columns = self._data.layout.columns(rows.values, by_name=names)
-        if rows.weights is not None:
-            columns[weight_column(columns)] = rows.weights
-        return pandas.DataFrame(columns, index=index)
+        form = forms.form_of(self._data.blank(), references_of(self), long=long, by_name=names)
+        return form.data_frame_of(self._data.rows(), pandas)
 
     @advising_own_options
     def save(
@@ -246,8 +236,7 @@ class Table(Analysed, Mapping[str, NDArray[Any]]):
         for your own function's value in an absent district, which loads as NaN or 0.
         """
         format = replacing.format_of_table(path, self._inputs, self)
-        kind = forms.LongForm if long else forms.WideForm
-        form = kind(self._data.blank(), references_of(self), names)
+        form = forms.form_of(self._data.blank(), references_of(self), long=long, by_name=names)
 
         def write(file: IO[bytes]) -> None:
             with table_writing.writing(file, format, form) as take:

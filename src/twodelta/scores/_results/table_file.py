@@ -19,6 +19,7 @@ from twodelta.scores._engine.scorer import as_score_values
 from twodelta.scores._results.forms import (
     nulls,
 )
+from twodelta.scores._results.layout import DISTRICT, REFERENCE, SAMPLE
 from twodelta.scores._results.table_writing import (
     FORMAT_VERSION,
     MAX_RUNS,
@@ -87,7 +88,7 @@ class TableFile:
             found = {name: self._values_of(columns[name]) for name in names}
             n_rows += batch.num_rows
             for name, values in found.items():
-                is_text = self.is_long and name in ("reference", "district")
+                is_text = self.is_long and name in (REFERENCE, DISTRICT)
                 if (values.dtype.kind not in "biuf" and not is_text) or n_rows > self.n_rows:
                     problem = f"The column {name!r} of {self.name} is not a number for each row."
                     raise FormatError(problem)
@@ -115,7 +116,7 @@ class TableFile:
 
     def whole_columns(self) -> dict[str, Values]:
         self.require_room(16 * (len(self.columns) + 4))
-        parts = list(self.batches(dict.fromkeys(["sample", *self.columns]), self.n_rows + 1))
+        parts = list(self.batches(dict.fromkeys([SAMPLE, *self.columns]), self.n_rows + 1))
         if not parts:
             empty = self._file.schema_arrow.empty_table()
             parts = [{name: as_score_values(name, empty[name].to_numpy()) for name in self.columns}]

@@ -18,14 +18,23 @@ from twodelta._io import PathOrFile, name_of
 from twodelta._io.parquet import MAGIC
 from twodelta._model.columns import split_district_column
 from twodelta._runtime.warn import warn
+from twodelta._store import containers
 from twodelta.errors import FormatError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.forms import (
     LongForm,
-    WideForm,
+    form_of,
 )
-from twodelta.scores._results.layout import ScoreLayout
+from twodelta.scores._results.layout import (
+    DISTRICT,
+    REFERENCE,
+    RUN,
+    SAMPLE,
+    WEIGHT,
+    ScoreLayout,
+    counter_columns,
+)
 from twodelta.scores._results.migrating import counted_within_runs, with_units_noted
 from twodelta.scores._results.passes.scan import Scan
 from twodelta.scores._results.pooling import Pooling
@@ -40,7 +49,7 @@ _TYPES = {"bool": np.bool_, "int64": np.int64, "float64": np.float64}
 
 
 def is_table(path: str) -> bool:
-    if path.endswith((".ben", ".xben", ".bendl", ".tda")) or not os.path.isfile(path):
+    if containers.by_suffix(path) or not os.path.isfile(path):
         return False  # and a run is spared an opening
     with open(path, "rb") as file:
         return file.read(len(MAGIC)) == MAGIC and not has_plans(file, path)
@@ -58,7 +67,7 @@ def scan_of_table(source: PathOrFile, is_needed: Callable[[str], bool] = bool) -
         if description is None:
             data = _from_columns_alone(reader)
             return Scan.of(data.only(list(filter(is_needed, data.values))), {})
-        reader.require_columns(["sample", "run"] if description["runs"] > 1 else ["sample"])
+        reader.require_columns(counter_columns(description["runs"]))
         blank = _blank(description)
         references = {
             key: _reference(each, blank) for key, each in description["references"].items()
@@ -91,8 +100,8 @@ def columns_beyond_record(source: str) -> list[str]:
     """Those of a table with a record that another program has added, and that we pass over."""
     with opened_table(source, source) as reader:
         record = reader.description
-        own = ["sample", record["weights"], *["run"] * (record["runs"] > 1)]
-        own += ["reference", "district"] * reader.is_long
+        own = [*counter_columns(record["runs"]), record["weights"]]
+        own += [REFERENCE, DISTRICT] * reader.is_long
         own += [heading for score in record["scores"].values() for heading in score["columns"]]
         return list(Counter(reader.headings) - Counter(own))
 
@@ -123,9 +132,9 @@ def _blank(description: Any) -> ScoreData:
 
 def _require_own_headings(description: Any, blank: ScoreData) -> None:
     """Or other programs would show a score under another's name."""
-    kind = LongForm if description.get("long") else WideForm
+    long = bool(description.get("long"))
     headings = {name: score["columns"] for name, score in description["scores"].items()}
-    forms = (kind(blank, {}, by_name) for by_name in (False, True))
+    forms = (form_of(blank, {}, long=long, by_name=by_name) for by_name in (False, True))
     if all((each.headings, each.weight) != (headings, description["weights"]) for each in forms):
         raise ValueError("its scores are not in the columns of their names")
 
@@ -198,27 +207,27 @@ def _reference(description: Any, ensemble: ScoreData) -> ScoreData:
 
 
 def _from_columns_alone(reader: TableFile) -> ScoreData:
-    if {"reference", "district"} <= set(reader.columns):
+    if {REFERENCE, DISTRICT} <= set(reader.columns):
         raise FormatError(
             f"{reader.name} is a table in the long form, without the record that it had.",
             remedy="Load the file as it was first saved.",
         )
     found = reader.whole_columns()
-    samples = reader.numbering(found["sample"], "sample")
-    if "weight" in reader.columns:
+    samples = reader.numbering(found[SAMPLE], SAMPLE)
+    if WEIGHT in reader.columns:
         raise FormatError(
             f"{reader.name} has no record of a table, to say whether its column 'weight' is a "
             "score or the samples' weights.",
             remedy="Load the file as it was first saved, and change it with where or assign. If "
             "that column is a score, rename it.",
         )
-    runs = reader.numbering(found.get("run", np.zeros_like(samples)), "run")
+    runs = reader.numbering(found.get(RUN, np.zeros_like(samples)), RUN)
     by_score: dict[str, dict[int, str]] = {}
     for column in reader.columns:
         score, label = split_district_column(column)
         if label is not None and label < memory.N_LABELS and score not in reader.columns:
             by_score.setdefault(score, {})[label] = column
-        elif column not in ("run", "sample"):
+        elif column not in (RUN, SAMPLE):
             by_score[column] = {}
     districts = sorted({label for columns in by_score.values() for label in columns})
     stacked = {

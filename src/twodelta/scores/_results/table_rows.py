@@ -19,6 +19,7 @@ from twodelta.scores._results.forms import (
     joined,
     rows_among,
 )
+from twodelta.scores._results.layout import RUN, SAMPLE, counter_columns
 from twodelta.scores._results.passes.scan import Batches, rows_per_batch
 from twodelta.scores._results.table_file import TableFile, opened_table
 
@@ -33,8 +34,8 @@ def checked_rows(
             raise FormatError(f"{name} has changed since it was first read.")
         run = n_done = 0
         for rows in read(reader):
-            reader.numbering(rows.samples, "sample")
-            reader.numbering(rows.runs, "run")
+            reader.numbering(rows.samples, SAMPLE)
+            reader.numbering(rows.runs, RUN)
             reader.require_order(rows.runs, reader.description["runs"], run)
             weights = None if rows.weights is None else as_weights(rows.weights, n_done)
             yield rows._replace(weights=weights)
@@ -46,12 +47,12 @@ def wide_rows(blank: ScoreData, first_samples: list[int] | None, reader: TableFi
     description, n_runs = reader.description, len(blank.wanted)
     of_scores = {score: description["scores"][score]["columns"] for score in blank.values}
     weight = description["weights"]
-    names = ["sample", *["run"] * (n_runs > 1), *[weight] * (weight is not None)]
+    names = [*counter_columns(n_runs), *[weight] * (weight is not None)]
     names += [column for each in of_scores.values() for column in each]
     presence = _ComingsAndGoings(description["presence_changes"], len(blank.layout.districts))
     for columns in reader.batches(dict.fromkeys(names), rows_per_batch(blank)):
-        samples = columns["sample"]
-        runs = columns["run"] if n_runs > 1 else np.zeros_like(samples)
+        samples = columns[SAMPLE]
+        runs = columns[RUN] if n_runs > 1 else np.zeros_like(samples)
         if first_samples is not None:
             samples = samples - np.take(first_samples, runs)
         values = {
@@ -72,7 +73,7 @@ def long_rows(form: LongForm, reader: TableFile) -> Batches:
 
     def take(n_rows: int) -> FlatColumns:
         nonlocal rest
-        while len(rest["sample"]) < n_rows:
+        while len(rest[SAMPLE]) < n_rows:
             if (more := next(batches, None)) is None:
                 raise reader.changed("number of rows")
             rest = joined([rest, more])
@@ -85,7 +86,7 @@ def long_rows(form: LongForm, reader: TableFile) -> Batches:
             if not are_same(found[name], values):
                 raise reader.changed(f"column {name!r}")
 
-    require_same(take(len(first["sample"])), first)
+    require_same(take(len(first[SAMPLE])), first)
     presence = _ComingsAndGoings(reader.description["presence_changes"], n_districts)
     for start in range(0, reader.n_samples, size):
         is_present = presence.of_next(min(size, reader.n_samples - start))
@@ -94,7 +95,7 @@ def long_rows(form: LongForm, reader: TableFile) -> Batches:
         require_same(columns, form.columns_of(rows))
         yield rows
     presence.require_end()
-    if len(rest["sample"]) or next(batches, None) is not None:
+    if len(rest[SAMPLE]) or next(batches, None) is not None:
         raise reader.changed("number of rows")
 
 

@@ -22,6 +22,7 @@ from twodelta.errors import OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
 from twodelta.scores._results.forms import FlatColumns, LongForm, TableForm
+from twodelta.scores._results.layout import SAMPLE
 
 FORMAT_VERSION = 2
 MAX_RUNS = 1 << 20
@@ -99,7 +100,7 @@ class _ParquetWriter:
             kind = self._arrow.string() if data.dtype == object else None
             arrays[name] = self._arrow.array(data, kind, mask=mask)
             self._checksums[name] = checksum_of(values, self._checksums.get(name, 0))
-        self._n_rows += len(columns["sample"])
+        self._n_rows += len(columns[SAMPLE])
         return self._arrow.table(arrays)
 
     def _write_row_group(self) -> None:
