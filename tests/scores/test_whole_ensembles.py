@@ -7,7 +7,7 @@ from scoring import line
 
 import twodelta
 from twodelta import scores
-from twodelta.scores._execution import whole_ensembles
+from twodelta.scores._execution import co_occurrence, counting_distinct
 
 PLANS = chain(300, seed=8)
 
@@ -19,7 +19,7 @@ def districts_of(plan, unassigned=None):
 @pytest.mark.parametrize("unassigned", [None, 1])
 @pytest.mark.parametrize("workers", [1, 3])
 def test_plans_and_districts_are_counted_whatever_their_labels(monkeypatch, unassigned, workers):
-    monkeypatch.setattr(whole_ensembles, "_FEWEST_TO_SORT", 50)
+    monkeypatch.setattr(counting_distinct, "_FEWEST_TO_SORT", 50)
     runs = [PLANS, np.array([9, 1, 0, 5, 7, 3])[PLANS[::-2]], chain(400, 150, 3)]
     plans = {districts_of(plan, unassigned) for run in runs for plan in run}
     found = scores.count_distinct(runs, unassigned=unassigned, workers=workers)
@@ -44,7 +44,7 @@ def test_repeats_are_counted_without_a_row_for_each(tmp_path, workers):
 
 def test_fingerprints_that_share_a_half_are_told_apart():
     fingerprints = np.array([[5, 5, 5, 5, 1], [1, 2, 1, 2, 1]])
-    assert sorted(whole_ensembles._without_repeats(fingerprints).T.tolist()) == [
+    assert sorted(counting_distinct._without_repeats(fingerprints).T.tolist()) == [
         [1, 1],
         [5, 1],
         [5, 2],
@@ -73,7 +73,7 @@ def shares_together(plans, nodes, weights=None, unassigned=None):
 @pytest.mark.parametrize("unassigned", [None, 3])
 @pytest.mark.parametrize("select", [slice(None), slice(7, None, 9), [250, 3, 3, 90]], ids=str)
 def test_the_share_of_samples_together_is_exact(monkeypatch, tmp_path, variant, unassigned, select):
-    monkeypatch.setattr(whole_ensembles, "_BATCH_ROWS", 17)
+    monkeypatch.setattr(co_occurrence, "_BATCH_ROWS", 17)
     twodelta.save(tmp_path / "a.ben", PLANS, variant=variant)
     nodes = [149, 0, 64, 0]
     expected = shares_together(PLANS[select], nodes, None, unassigned)

@@ -15,7 +15,17 @@ from typing import Any, NoReturn
 import click
 
 from twodelta import __version__, _core
-from twodelta._cli import bundle, convert, counting, inspecting, plot, score, terminal, verify
+from twodelta._cli import (
+    bundle,
+    convert,
+    counting,
+    districts,
+    inspecting,
+    plot,
+    score,
+    terminal,
+    verify,
+)
 from twodelta._io import windows
 from twodelta.errors import ExistsError, Explained, OptionError, TwoDeltaError
 
@@ -42,7 +52,7 @@ twodelta.add_command(convert.repair)
 twodelta.add_command(bundle.bundle)
 twodelta.add_command(score.score)
 twodelta.add_command(plot.plot)
-twodelta.add_command(score.districts)
+twodelta.add_command(districts.districts)
 twodelta.add_command(counting.count_distinct)
 twodelta.add_command(counting.co_occurrence)
 

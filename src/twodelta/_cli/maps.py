@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from twodelta._cli import arguments
-from twodelta._cli.score import CHOOSING
 from twodelta._cli.score_syntax import parse_score
+from twodelta._cli.scoring import CHOOSING
 from twodelta._ensemble.on_map import plan_on_map
 from twodelta.scores import co_occurrence, count_moves
 

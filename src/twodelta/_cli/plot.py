@@ -10,8 +10,8 @@ from typing import IO, Any
 import click
 
 from twodelta._cli import arguments, maps
-from twodelta._cli.score import client_for, refuse_inputs, scoring_options, to_scan
 from twodelta._cli.score_syntax import EPILOG
+from twodelta._cli.scoring import client_for, refuse_inputs, scoring_options, to_scan
 from twodelta._io.replace import write_whole
 from twodelta.scores import EnsembleSummary
 from twodelta.scores._execution.summarizing import summary_of

@@ -1,8 +1,7 @@
-"""The score and districts commands, and the options that plot shares with them."""
+"""The score command."""
 
 import contextlib
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -11,21 +10,13 @@ import click
 from twodelta._cli import arguments, terminal
 from twodelta._cli.score_syntax import (
     EPILOG,
-    fill_option,
-    parse_score,
-    parse_score_or_column,
-    where_option,
 )
+from twodelta._cli.scoring import client_for, refuse_inputs, scoring_options, to_scan
 from twodelta._io.replace import write_whole
 from twodelta._runtime.options import one_of
-from twodelta.scores import CoreRetention, EnsembleSummary, ScoreSummary, dissolve
-from twodelta.scores._execution.chosen import Choice
-from twodelta.scores._execution.job import Scoring
+from twodelta.scores import EnsembleSummary, ScoreSummary
 from twodelta.scores._execution.summarizing import (
-    OpenScan,
-    plans_to_scan,
     summary_of,
-    tables_to_scan,
 )
 from twodelta.scores._results import replacing, reports, table_writing
 from twodelta.scores._results.analysis import Analysis
@@ -37,103 +28,6 @@ from twodelta.scores._results.saving import ColumnSaver
 
 _FORMS = {".csv": "csv", ".parquet": "parquet", ".md": "markdown", ".tex": "latex"}
 _FORMS_OF_ROWS = "csv", "parquet"
-CHOOSING = "burn_in", "thin", "select", "weights", "workers"
-# The other options are about plans, which a saved table has left behind.
-_FOR_SAVED_TABLES = {"sources", "chosen", "where", "no_references", "scheduler"}
-_FOR_SAVED_TABLES |= {"weights", "burn_in", "thin"}
-
-
-def _parse_districts(text: str) -> list[int]:
-    labels: list[int] = []
-    for part in text.replace(",", " ").split():
-        span = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", part)
-        if not span or int(span[1]) > int(span[2] or span[1]):
-            raise click.UsageError(f"Write --districts {text!r} as labels, such as 1-13 or 0,2,5.")
-        labels += range(int(span[1]), int(span[2] or span[1]) + 1)
-    return labels
-
-
-scoring_options = arguments.together(
-    arguments.sources_argument,
-    click.option(
-        "-s",
-        "--score",
-        "chosen",
-        metavar="[NAME=]SCORE",
-        multiple=True,
-        help="A score listed below, a stored column, or a score's name in a saved table.",
-    ),
-    arguments.scored_reference_options,
-    arguments.weights_option,
-    fill_option,
-    click.option(
-        "--districts",
-        metavar="LABELS",
-        callback=arguments.parsed_by(_parse_districts),
-        help="Such as 1-13. Default: all that occur.",
-    ),
-    arguments.thinning_options,
-    arguments.select_option,
-    where_option,
-    arguments.worker_options,
-    arguments.shapes_options,
-    arguments.reading_options,
-)
-
-
-def refuse_inputs(output: str, options: Mapping[str, Any]) -> None:
-    """Whatever --force says. The options are those of score, plot or districts."""
-    sources = options.get("sources") or [options["source"]]
-    read = [*map(arguments.source_of, sources), *map(options.get, ["reference", "graph", "shapes"])]
-    for option in "references", "reference_graphs", "reference_shapes":
-        for text in options.get(option, ()):
-            read += [text, text.partition("=")[2]]
-    if not reports.are_saved_tables(sources):
-        named = dict(map(parse_score_or_column, options["chosen"]))
-        hidden = options["where"].beyond(named) if "where" in options else {}
-        wanted = [*named.values(), *(each.score for each in hidden.values())]
-        read += [each.reference for each in wanted if isinstance(each, CoreRetention)]
-    replacing.refuse_inputs(output, read)
-
-
-@contextlib.contextmanager
-def client_for(options: Mapping[str, Any]) -> Iterator[Any]:
-    """That of any scheduler. A progress bar is shown meanwhile."""
-    with (
-        arguments.client_at(options["scheduler"], options["sources"]) as client,
-        terminal.progress_bar(),
-    ):
-        yield client
-
-
-def to_scan(
-    sources: Sequence[str], options: Mapping[str, Any], client: Any
-) -> contextlib.AbstractContextManager[OpenScan]:
-    """Plans or saved tables, with the values of `scoring_options`."""
-    choice = Choice.parse(**arguments.among(options, *CHOOSING), client=client)
-    if reports.are_saved_tables(sources):
-        arguments.refuse_given(
-            options.keys() - _FOR_SAVED_TABLES,
-            f"{sources[0]}, a table of scores. Score the plans again, or choose rows with --where",
-        )
-        references = not options["no_references"]
-        return tables_to_scan(
-            sources, options["chosen"], options["where"], choice, references=references
-        )
-    if not options["chosen"]:
-        raise click.UsageError("Give a score with -s. Only a saved .parquet table needs none.")
-    plans = arguments.scored_references(options)
-    shown = arguments.by_name("scores", map(parse_score_or_column, options["chosen"]))
-    scoring = Scoring.parse(
-        {},
-        options["districts"],
-        plans if plans or options["no_references"] else None,
-        options["fill"],
-        options["shapes"],
-        options["crs"],
-    )
-    files, reading = list(map(arguments.source_of, sources)), arguments.reading_of(options)
-    return plans_to_scan(files, shown, options["where"], scoring, choice, reading)
 
 
 def _parse_quantiles(text: str) -> list[float]:
@@ -275,29 +169,3 @@ def _form_of(output: str, to: str | None, wants_rows: bool) -> str:
     if wants_rows and form not in _FORMS_OF_ROWS:
         raise click.UsageError("Markdown and LaTeX are for --summary or --compare, not for rows.")
     return form
-
-
-@click.command(epilog=EPILOG)
-@click.argument("source", callback=arguments.file_to_read)
-@click.option("-o", "--output", metavar="FILE", required=True, help="A .geojson, .gpkg, .parquet.")
-@arguments.sample_option
-@click.option("-r", "--reference", metavar="PLAN", help="Or a stored reference, column or file.")
-@click.option("-s", "--score", "chosen", metavar="[NAME=]SCORE", multiple=True, help="As below.")
-@fill_option
-@arguments.shapes_options
-@arguments.reading_options
-@arguments.force_option
-def districts(output: str, force: bool, **options: Any) -> None:
-    """Write one plan's districts as shapes, each with its scores."""
-    from twodelta._shapes.files import form_of, write_shapes
-
-    form = form_of(output)
-    refuse_inputs(output, options)
-    replacing.refuse_other_layers(output)
-    named = arguments.by_name("scores", map(parse_score, options.pop("chosen")))
-    plan = arguments.source_of(options.pop("source"))
-
-    def write(file: IO[bytes]) -> None:
-        write_shapes(dissolve(plan, scores=named, **options), file, form, "districts")
-
-    write_whole(output, write, overwrite=force)

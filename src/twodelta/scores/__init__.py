@@ -26,16 +26,13 @@ from twodelta.scores._elections import (
     VoteShare,
 )
 from twodelta.scores._engine.formulas import Score
+from twodelta.scores._execution.co_occurrence import co_occurrence
+from twodelta.scores._execution.counting_distinct import DistinctCounts, count_distinct
+from twodelta.scores._execution.counting_moves import count_moves
 from twodelta.scores._execution.dissolving import dissolve
 from twodelta.scores._execution.lazy import dask_array
 from twodelta.scores._execution.score import score
 from twodelta.scores._execution.summarizing import summarize
-from twodelta.scores._execution.whole_ensembles import (
-    DistinctCounts,
-    co_occurrence,
-    count_distinct,
-    count_moves,
-)
 from twodelta.scores._population import (
     DeviationRange,
     DistrictsAbove,
