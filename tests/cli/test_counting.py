@@ -73,6 +73,13 @@ def test_shares_are_keyed_by_id(run, source, weights):
     np.testing.assert_allclose(shares, [together(40, weights), together(20, weights)])
 
 
+def test_a_piped_bundle_gives_its_own_ids(run):
+    done = run("co-occurrence", "-", "-n", IDS[20], stdin=Path("run.bendl").read_bytes())
+    _, ids, shares = table_in(done)
+    assert ids == IDS
+    np.testing.assert_allclose(shares, [together(20, WEIGHTS)])
+
+
 def test_ids_that_are_numbers_are_no_positions(run):
     saved("back.bendl", PLANS, graph=graph(ids=list(range(N))[::-1]))
     _, ids, shares = table_in(run("co-occurrence", "back.bendl", "-n", N - 21))
@@ -106,7 +113,6 @@ def test_on_a_cluster(run, client_in_process):
     [
         ("run.ben -n n01", 2, "positions below 64, not 'n01'"),
         ("run.bendl -n nowhere", 1, "not in the graph, such as 'nowhere'"),
-        ("- -n 0", 2, "with no --graph it cannot be a pipe"),
         ("run.ben", 2, "Missing option"),
     ],
 )

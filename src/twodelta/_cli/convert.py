@@ -1,6 +1,5 @@
 """The commands that write plans: convert and repair."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,7 @@ from twodelta._ensemble.relabelling import RELABELLERS
 from twodelta._formats.table import writable
 from twodelta._io.json_text import parse_json
 from twodelta._store.containers import CONTAINERS
-from twodelta.scores._execution.chosen import Choice
-from twodelta.scores._execution.filtering import samples_in_table, samples_meeting
-from twodelta.scores._execution.job import Scoring
+from twodelta.scores._execution.filtering import options_keeping
 from twodelta.scores._results.conditions import Conditions
 
 _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in container.streams))
@@ -88,8 +85,9 @@ def convert(
     order = options.pop("reference_order")
     options["references"] = arguments.parse_references(options["references"], order=order)
     if where.each or table:
+        reading = arguments.reading_of(options)
         with terminal.progress_bar():
-            options |= _selecting(sources, where, table, fill, options)
+            options = options_keeping(files, where, table, fill, reading, options)
     elif fill:
         raise click.UsageError("--fill is for the scores of --where.")
     if options["metadata"] is not None:
@@ -99,28 +97,6 @@ def convert(
         to = "jsonl"
     with terminal.progress_bar():
         twodelta.convert(files, arguments.target_of(target), to=to, overwrite=force, **options)
-
-
-def _selecting(
-    sources: list[str],
-    where: Conditions,
-    table: str | None,
-    fill: dict[str, object],
-    options: dict[str, Any],
-) -> dict[str, object]:
-    """The options that keep just the samples wanted."""
-    for source in sources:
-        if source == "-" or (os.path.exists(source) and not os.path.isfile(source)):
-            raise click.UsageError("--where and --table read the sources twice, so not a pipe.")
-    choice = Choice.parse(options["burn_in"], options["thin"], options["select"], weights=True)
-    reading = arguments.reading_of(options)
-    if table is not None:
-        select = samples_in_table(sources, table, where, choice, reading)
-        return {"select": select, "burn_in": None, "thin": None}
-    # With --onto these are of the target's units, and not the sources'.
-    own = () if options["onto"] else ("references", "shapes", "crs")
-    scoring = Scoring(scores={}, fill=fill, **arguments.among(options, *own))
-    return {"select": samples_meeting(sources, scoring, where, choice, reading)}
 
 
 @click.command()

@@ -1,9 +1,7 @@
 """The count-distinct and co-occurrence commands, which count over a whole ensemble."""
 
-import contextlib
 import dataclasses
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -12,14 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta import scores
-from twodelta._cli import arguments, terminal
-from twodelta._ensemble.door import open_runs
-from twodelta._formats.options import ReadOptions
-from twodelta._graph.dual import DualGraph, as_array
-from twodelta._graph.ids import as_text
+from twodelta._cli import arguments
+from twodelta._cli.scoring import CHOOSING, client_for
 from twodelta._io.csv_text import csv_headings, csv_lines
 from twodelta._io.replace import write_whole
-from twodelta._runtime.warn import held_back
+from twodelta.scores._execution.chosen import Choice
+from twodelta.scores._execution.co_occurrence import co_occurrence_table
 from twodelta.scores._results.replacing import refuse_inputs
 
 _Columns = Sequence[tuple[str, NDArray[Any]]]
@@ -32,15 +28,6 @@ _counting_options = arguments.together(
     click.option("-o", "--output", metavar="FILE", help="A .csv."),
     arguments.force_option,
 )
-
-
-@contextlib.contextmanager
-def _call(
-    sources: Sequence[str], scheduler: str | None, options: Mapping[str, Any]
-) -> Iterator[dict[str, Any]]:
-    """The arguments that the library takes for these."""
-    with arguments.client_at(scheduler, sources) as client, terminal.progress_bar():
-        yield {"source": list(map(arguments.source_of, sources)), "client": client, **options}
 
 
 def _write_csv(
@@ -73,8 +60,9 @@ def count_distinct(
     """
 
     def counts() -> dict[str, int]:
-        with _call(sources, scheduler, options) as given:
-            return dataclasses.asdict(scores.count_distinct(**given))
+        files = list(map(arguments.source_of, sources))
+        with client_for(scheduler, sources) as client:
+            return dataclasses.asdict(scores.count_distinct(files, client=client, **options))
 
     def columns() -> _Columns:
         return [(name, np.array([count])) for name, count in counts().items()]
@@ -113,30 +101,9 @@ def co_occurrence(
     """
 
     def columns() -> _Columns:
-        reading = arguments.reading_of(options)
-        graph = reading.graph or _graph_of(sources, reading)
-        chosen = [int(node) if graph is None and node.isdecimal() else node for node in nodes]
-        with _call(sources, scheduler, options | {"graph": reading.graph}) as given:
-            shares = scores.co_occurrence(nodes=chosen, **given)
-        keys = ("node", np.arange(shares.shape[1])) if graph is None else _ids(graph, reading)
-        return [keys, *zip(nodes, shares, strict=True)]
+        files, reading = list(map(arguments.source_of, sources)), arguments.reading_of(options)
+        with client_for(scheduler, sources) as client:
+            choice = Choice.parse(**arguments.among(options, *CHOOSING), client=client)
+            return co_occurrence_table(files, nodes, choice, reading)
 
     _write_csv(output or "-", columns, [*sources, options["graph"]], force)
-
-
-def _graph_of(sources: Sequence[str], reading: ReadOptions) -> DualGraph | None:
-    """Or just their ids, as one."""
-    if any(each == "-" or (os.path.exists(each) and not os.path.isfile(each)) for each in sources):
-        raise click.UsageError(
-            "A source is read first for its nodes' ids, so with no --graph it cannot be a pipe."
-        )
-    with held_back(), open_runs(list(sources), reading) as runs:
-        return reading.beside(runs.header).graph
-
-
-def _ids(graph: DualGraph, reading: ReadOptions) -> tuple[str, NDArray[Any]]:
-    """With their heading. Nodes that were numbered anew go by the key, as the chosen ones do."""
-    heading = "id" if graph.renumbering is None else reading.key[0]
-    ids = list(graph.ids) if heading == "id" else graph.values(heading)
-    found = as_array(ids)
-    return heading, found if found.dtype.kind == "i" else np.array(list(map(as_text, ids)))

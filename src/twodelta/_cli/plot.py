@@ -106,7 +106,7 @@ def plot(kind: str, output: str, overlay: bool | None, force: bool, **options: A
         if kind == "map":
             maps.draw_map(ax, options)
         else:
-            with client_for(options) as client:
+            with client_for(options["scheduler"], options["sources"]) as client:
                 _draw_chart(ax, kind, overlay, options, client)
         write_figure(ax, file, form, dpi)
 

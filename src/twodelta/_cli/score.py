@@ -1,7 +1,5 @@
 """The score command."""
 
-import contextlib
-from collections.abc import Sequence
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -15,16 +13,9 @@ from twodelta._cli.scoring import client_for, refuse_inputs, scoring_options, to
 from twodelta._io.replace import write_whole
 from twodelta._runtime.options import one_of
 from twodelta.scores import EnsembleSummary, ScoreSummary
-from twodelta.scores._execution.summarizing import (
-    summary_of,
-)
-from twodelta.scores._results import replacing, reports, table_writing
-from twodelta.scores._results.analysis import Analysis
-from twodelta.scores._results.ensemble_summary import require_room_for_diagnostics
-from twodelta.scores._results.forms import LongForm, WideForm
-from twodelta.scores._results.listing import USUAL_QUANTILES, describe_standing, parse_quantiles
-from twodelta.scores._results.passes.scan import Scan, Tap
-from twodelta.scores._results.saving import ColumnSaver
+from twodelta.scores._execution.reporting import Report, Request, report_on
+from twodelta.scores._results import reports
+from twodelta.scores._results.listing import USUAL_QUANTILES, parse_quantiles
 
 _FORMS = {".csv": "csv", ".parquet": "parquet", ".md": "markdown", ".tex": "latex"}
 _FORMS_OF_ROWS = "csv", "parquet"
@@ -99,64 +90,45 @@ def score(
     has_output = bool(output or to) or (wants_rows and not save_columns)
     form = _form_of(output or "-", to, wants_rows) if has_output else ""
 
-    def report(found: EnsembleSummary) -> ScoreSummary:
+    def summarise(found: EnsembleSummary) -> ScoreSummary:
         if compare:
             return found.comparisons(confidence=confidence)
         return found.summary(quantiles=quantiles or USUAL_QUANTILES, diagnostics=diagnostics)
 
-    def run(file: IO[bytes] | None) -> None:
-        found, remarks = None, []
-        with client_for(options) as client, contextlib.ExitStack() as files:
-            opened = files.enter_context(to_scan(options["sources"], options, client))
-            scan, saver = opened.scan, None
-            if is_saved and output not in (None, "-"):
-                # It may be among the table's inputs, which are no longer known.
-                replacing.require_table(output, scan.blank.values)
-            if save_columns and opened.job is not None:
-                saver = ColumnSaver(
-                    opened.job.origin, scan.blank.provenance.scores, overwrite=force
-                )
-            taps = [] if saver is None else [saver.tap_for(scan.blank)]
-            if diagnostics and not options["where"].each:
-                require_room_for_diagnostics(scan.blank, scan.most_rows)
-            if not wants_rows:
-                found = report(summary_of(opened, files, taps))
-            else:
-                if is_saved and output in (None, "-"):
-                    scan.reduce([])  # what is printed cannot be taken back if a checksum fails
-                if file:
-                    set_out = (LongForm if long else WideForm)(scan.blank, scan.references, names)
-                    taps.append(files.enter_context(table_writing.writing(file, form, set_out)))
-                remarks = _standings(scan, [] if is_saved else list(scan.blank.values), taps)
-        if found is not None and file is not None:
-            reports.write_summary(found, file, form)
-        elif found is not None:
-            click.echo("\n".join(map(terminal.printable, repr(found).split("\n"))))
-        for remark in remarks:
-            terminal.say(remark)
-        if saver:
-            n_columns = len(saver.finish())
-            terminal.say(
-                f"saved {n_columns:,} {'column' if n_columns == 1 else 'columns'} in the source."
-            )
+    request = Request(
+        summarise=None if wants_rows else summarise,
+        holds_all_rows=diagnostics and not options["where"].each,
+        target=None if output == "-" else output,
+        format=form,
+        long=long,
+        by_name=names,
+        saves_columns=save_columns,
+        overwrite=force,
+    )
 
+    def run(file: IO[bytes] | None) -> None:
+        with client_for(options["scheduler"], options["sources"]) as client:
+            report = report_on(to_scan(options["sources"], options, client), request, file)
+        _tell(report, file, form)
+
+    if request.target is not None:
+        refuse_inputs(request.target, options)
     if has_output:
-        if output not in (None, "-"):
-            refuse_inputs(str(output), options)
         write_whole(arguments.target_of(output or "-"), run, overwrite=force)
     else:
         run(None)
 
 
-def _standings(scan: Scan, names: list[str], taps: Sequence[Tap]) -> list[str]:
-    """A line for each reference and score, from the one pass that feeds the taps."""
-    analysis = Analysis(scan)
-    analysis.survey(compared=names, taps=taps)
-    return [
-        f"{key}, {name}: {describe_standing(analysis, name, key)}"
-        for key in scan.references
-        for name in names
-    ]
+def _tell(report: Report, file: IO[bytes] | None, form: str) -> None:
+    if report.summary is not None and file is not None:
+        reports.write_summary(report.summary, file, form)
+    elif report.summary is not None:
+        click.echo("\n".join(map(terminal.printable, repr(report.summary).split("\n"))))
+    for (reference, name), standing in report.standings.items():
+        standing = standing or "--compare gives its percentile for each region"
+        terminal.say(f"{reference}, {name}: {standing}")
+    if n_columns := len(report.saved_columns):
+        terminal.say(f"saved {n_columns:,} column{'s' * (n_columns > 1)} in the source.")
 
 
 def _form_of(output: str, to: str | None, wants_rows: bool) -> str:

@@ -83,12 +83,9 @@ def refuse_inputs(output: str, options: Mapping[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def client_for(options: Mapping[str, Any]) -> Iterator[Any]:
+def client_for(scheduler: str | None, sources: Sequence[str]) -> Iterator[Any]:
     """That of any scheduler. A progress bar is shown meanwhile."""
-    with (
-        arguments.client_at(options["scheduler"], options["sources"]) as client,
-        terminal.progress_bar(),
-    ):
+    with arguments.client_at(scheduler, sources) as client, terminal.progress_bar():
         yield client
 
 

@@ -56,6 +56,11 @@ def is_pipe(file: IO[bytes]) -> bool:
     return False
 
 
+def is_pipe_or_device(path: PathLike) -> bool:
+    """Whether something other than a regular file is there."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
 def name_of(file: PathOrFile) -> str:
     """What to call a path or a file object in a message."""
     if isinstance(file, str | os.PathLike):

@@ -10,7 +10,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
-from twodelta._io import PathLike, PathOrFile, access, is_at, locks, suppressing_failures
+from twodelta._io import (
+    PathLike,
+    PathOrFile,
+    access,
+    is_at,
+    is_pipe_or_device,
+    locks,
+    suppressing_failures,
+)
 from twodelta._runtime.interrupts import is_failure, to_the_end, with_cleanup
 from twodelta.errors import ExistsError
 
@@ -75,7 +83,7 @@ def write_whole(
     if not isinstance(target, str | os.PathLike):
         is_unbuffered = isinstance(target, io.RawIOBase)
         return write(cast(IO[bytes], _WholeWrites(target)) if is_unbuffered else target)
-    if os.path.exists(target) and not os.path.isfile(target):
+    if is_pipe_or_device(target):
         with open(target, "wb") as file:
             return write(file)
     if not overwrite:

@@ -10,7 +10,7 @@ from twodelta._containers.container import Container
 from twodelta._containers.stored_annotations import with_shapes_of_graph
 from twodelta._containers.stream import OnTear
 from twodelta._frames.memory import Labels
-from twodelta._io import PathOrFile, binary, name_of
+from twodelta._io import PathOrFile, binary, is_pipe_or_device, name_of
 from twodelta._io.compression import XZ
 from twodelta._io.destination import CutBytes, Destination
 from twodelta._io.location import Location
@@ -72,8 +72,7 @@ class Opening:
             raise OptionError("Mode 'a' needs a path.")
         self._file, self.name = file, name_of(file)
         self._recover, self._rewind = recover, rewind
-        is_pipe_or_device = os.path.exists(self.name) and not os.path.isfile(self.name)
-        self._mode = "w" if is_pipe_or_device else mode
+        self._mode = "w" if is_pipe_or_device(self.name) else mode
         self.container = containers.named(container) if container else self._implied_container()
         self._destination: Destination | None = None
         self._resumed: ResumedFile | None = None

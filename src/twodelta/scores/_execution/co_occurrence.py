@@ -4,12 +4,16 @@ import contextlib
 import threading
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from twodelta._ensemble.runs import Runs
 from twodelta._formats.options import ReadOptions
 from twodelta._frames import memory
+from twodelta._graph.dual import DualGraph, as_array
+from twodelta._graph.ids import as_text
 from twodelta._matching.selection import Select
 from twodelta._model.samples import indices
 from twodelta._model.weights import Weights
@@ -62,12 +66,38 @@ def co_occurrence(
         format, graph, node_order, key, id_column, district_column, unassigned, recover
     )
     with runs_to_score(source, reading, choice, ["labels"]) as (runs, cluster):
-        with_ids = reading.beside(runs.header).graph
-        if with_ids is None:
-            chosen = checked_positions(nodes, runs.n_nodes)
-        else:
-            chosen = positions_of_ids(nodes, with_ids, reading.key)
+        chosen = _positions_of(nodes, runs, reading)
         return _shares_together(ChosenSamples(runs, choice), chosen, cluster)
+
+
+def co_occurrence_table(
+    source: object, typed: Sequence[str], choice: Choice, reading: ReadOptions
+) -> list[tuple[str, NDArray[Any]]]:
+    """With their headings: a column that names every node, and one for each node as typed."""
+    with runs_to_score(source, reading, choice, ["labels"]) as (runs, cluster):
+        graph = reading.beside(runs.header).graph
+        nodes = [int(each) if graph is None and each.isdecimal() else each for each in typed]
+        chosen = _positions_of(parse_nodes(nodes), runs, reading)
+        shares = _shares_together(ChosenSamples(runs, choice), chosen, cluster)
+        keys = ("node", np.arange(runs.n_nodes)) if graph is None else _ids(graph, reading)
+    return [keys, *zip(typed, shares, strict=True)]
+
+
+def _ids(graph: DualGraph, reading: ReadOptions) -> tuple[str, NDArray[Any]]:
+    """With their heading. Nodes that were numbered anew go by the key, as the chosen ones do."""
+    heading = "id" if graph.renumbering is None else reading.key[0]
+    ids = list(graph.ids) if heading == "id" else graph.values(heading)
+    found = as_array(ids)
+    return heading, found if found.dtype.kind == "i" else np.array(list(map(as_text, ids)))
+
+
+def _positions_of(
+    nodes: tuple[Hashable, ...], runs: Runs, reading: ReadOptions
+) -> NDArray[np.int64]:
+    graph = reading.beside(runs.header).graph
+    if graph is None:
+        return checked_positions(nodes, runs.n_nodes)
+    return positions_of_ids(nodes, graph, reading.key)
 
 
 def _shares_together(

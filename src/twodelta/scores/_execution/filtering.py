@@ -1,16 +1,19 @@
 """The samples that meet some conditions, as a selection of the plans."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from twodelta._ensemble.door import open_runs
 from twodelta._formats.options import ReadOptions
+from twodelta._io import PathOrFile, is_pipe_or_device
 from twodelta._matching.selection import Selection
 from twodelta._model.samples import indices
 from twodelta._runtime.warn import held_back
-from twodelta.errors import FormatError
+from twodelta.errors import FormatError, OptionError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._execution.chosen import Choice, ChosenSamples, runs_to_score
 from twodelta.scores._execution.job import Scoring, ScoringJob, prepare
@@ -25,7 +28,30 @@ from twodelta.scores._results.layout import ScoreLayout
 from twodelta.scores._results.passes.scan import Scan
 
 
-def samples_meeting(
+def options_keeping(
+    sources: Sequence[PathOrFile],
+    conditions: Conditions,
+    table: str | None,
+    fill: Mapping[str, object],
+    reading: ReadOptions,
+    options: Mapping[str, Any],
+) -> dict[str, Any]:
+    """The `options` of `convert`, changed to keep just the samples that meet the conditions and
+    have a row in any table."""
+    if any(not isinstance(each, str | os.PathLike) or is_pipe_or_device(each) for each in sources):
+        raise OptionError("To be filtered, a source is read twice, so give a file and not a pipe.")
+    choice = Choice.parse(options["burn_in"], options["thin"], options["select"], weights=True)
+    if table is not None:
+        select = _samples_in_table(sources, table, conditions, choice, reading)
+        return {**options, "select": select, "burn_in": None, "thin": None}
+    # With onto= these are of the target's units, and not the sources'.
+    own = () if options["onto"] else ("references", "shapes", "crs")
+    given = {name: options[name] for name in own if options[name] is not None}
+    scoring = Scoring(scores={}, fill=fill, **given)
+    return {**options, "select": _samples_meeting(sources, scoring, conditions, choice, reading)}
+
+
+def _samples_meeting(
     source: object, scoring: Scoring, conditions: Conditions, choice: Choice, reading: ReadOptions
 ) -> Values:
     """A selection for `convert`, among the samples that the choice's thinning leaves.
@@ -53,8 +79,8 @@ def samples_meeting(
     return _kept_among(np.concatenate(masks), choice.selection)
 
 
-def samples_in_table(
-    sources: list[str],
+def _samples_in_table(
+    sources: Sequence[PathOrFile],
     table: str,
     conditions: Conditions,
     choice: Choice,
@@ -69,7 +95,7 @@ def samples_in_table(
     if len(recorded) != len(sources):
         names = ", ".join(each["name"] for each in recorded)
         raise FormatError(f"{table} has the scores of other sources: {names:.300}.")
-    with held_back(), open_runs(sources, reading) as runs:
+    with held_back(), open_runs(list(sources), reading) as runs:
         runs.count_samples()
     for then, source in zip(recorded, runs.sources, strict=True):
         if not same_plans.names_a_file(then):

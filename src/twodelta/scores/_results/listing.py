@@ -175,10 +175,10 @@ def _medians(analysis: Analysis, names: Iterable[str]) -> dict[tuple[str, Place]
     return {key: each[0] for key, each in zip(steps, analysis.run(steps.values()), strict=True)}
 
 
-def describe_standing(analysis: Analysis, name: str, reference: str) -> str:
-    """In one line, for the command."""
+def describe_standing(analysis: Analysis, name: str, reference: str) -> str | None:
+    """In one line; or None for a score of regions, which takes a table."""
     if name in analysis.blank.layout.regions:
-        return "--compare gives its percentile for each region"
+        return None
     found = analysis.standings(name)[reference]
     pairs = zip(found.value.ravel().tolist(), found.percentile.ravel().tolist(), strict=True)
     text = ", ".join(
