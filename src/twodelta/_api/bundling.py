@@ -1,6 +1,5 @@
 """Files into and out of bundles, as they are."""
 
-import contextlib
 import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 from twodelta._containers.bundle import BUNDLE
 from twodelta._containers.container import AssetInfo
 from twodelta._containers.stored_annotations import (
-    annotations_in,
     assets_but_graph,
     check_shapes_against,
     graph_asset,
@@ -16,7 +14,7 @@ from twodelta._containers.stored_annotations import (
     with_shapes_of_graph,
 )
 from twodelta._ensemble import dropping
-from twodelta._ensemble.saved_scores import keeps_scores
+from twodelta._ensemble.saved_scores import hold_beside
 from twodelta._formats.graphs import load_graph
 from twodelta._formats.options import ReadOptions
 from twodelta._graph.dual import DualGraph
@@ -104,7 +102,7 @@ def add(
             _refuse_losing_runs(editor.store)
         graph = _graph_for(editor.store, path, options) if name == assets.GRAPH else None
         asset = _asset_for(editor.store, name, path, graph)
-        if saved_scores_in(editor.store.contents.assets) and not _keeps_scores(editor.store, asset):
+        if saved_scores_in(editor.store.contents.assets) and not hold_beside(editor.store, asset):
             refuse_saved_scores(editor.store, name)
         outdated = {assets.IDS} if name == assets.GRAPH else set()  # it is in their order now
         editor.add([asset], overwrite=overwrite, removed=outdated)
@@ -132,21 +130,6 @@ def _refuse_losing_runs(store: Store) -> None:
             f"{store.name} has {n_runs:,} runs, which are thinned and weighed apart, {but}.",
             remedy=f"To take out their metadata, remove {assets.METADATA}.",
         )
-
-
-def _keeps_scores(store: Store, new: Asset) -> bool:
-    """Whether saved scores are sure to hold beside this asset."""
-    stored = store.contents.assets
-    if new.name not in (assets.GRAPH, assets.SHAPES, assets.UNASSIGNED, assets.REFERENCES):
-        return True
-    if new.name not in stored:
-        return new.name == assets.REFERENCES
-    with contextlib.suppress(FormatError):  # a damaged one may have been any
-        old, graph = store.annotations.graph, annotations_in({new.name: new}, store.name).graph
-        if old is not None and graph is not None:
-            return keeps_scores(old, graph)
-        return new.says_the_same(stored[new.name], store.name)
-    return False
 
 
 def assets_in(bundle: PathOrFile) -> list[AssetInfo]:

@@ -31,6 +31,7 @@ from twodelta._core import Frames
 from twodelta._graph.dual import DualGraph
 from twodelta._io.destination import Destination
 from twodelta._io.location import Location
+from twodelta._kernels.crc32c import crc32c
 from twodelta._model.annotations import Annotations
 from twodelta._model.assets import GRAPH, IS_XZ, Asset
 from twodelta._runtime.forks import cached_property
@@ -140,6 +141,14 @@ class Contents(ABC):
     def assets(self) -> Mapping[str, Asset]:
         """All of them, the annotations' own too. One that is damaged raises when it is read."""
         return {}
+
+    def checksum_of_asset(self, name: str) -> int | None:
+        """From its stored bytes, so that nothing is parsed. None if there is none of that name."""
+        return crc32c(self.assets[name].stored) if name in self.assets else None
+
+    def old_checksum(self) -> int | None:
+        """What `checksum` was in release 1.1.0, whose tables know their files by it."""
+        return self.checksum
 
     def list_assets(self) -> Iterator[AssetInfo]:
         for name, asset in self.assets.items():

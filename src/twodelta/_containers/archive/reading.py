@@ -112,6 +112,15 @@ class ArchiveContents(Contents):
         others = {name: Lazy(partial(self._read_asset, name)) for name in self.asset_records}
         return LazyMapping(graph | others)
 
+    def checksum_of_asset(self, name: str) -> int | None:
+        if name != GRAPH or not (parts := self.graph_records):
+            return super().checksum_of_asset(name)
+        return crc32c(b"".join(parts[each].checksum.to_bytes(4) for each in sorted(parts)))
+
+    def old_checksum(self) -> int | None:
+        """It covered only the last block."""
+        return crc32c(self.blocks[-1].fields()) if self.blocks else self.checksum
+
     def list_assets(self) -> Iterator[AssetInfo]:
         if self.graph_records:
             yield AssetInfo(GRAPH, sum(part.length for part in self.graph_records.values()), True)

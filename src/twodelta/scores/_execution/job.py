@@ -14,6 +14,7 @@ from twodelta._ensemble.references import (
     reference_plans,
 )
 from twodelta._ensemble.runs import Runs
+from twodelta._ensemble.saved_scores import is_own_graph
 from twodelta._formats.opening import is_file
 from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
@@ -56,7 +57,7 @@ from twodelta.scores._population import refuse_unused_seats
 from twodelta.scores._results.data import ScoreData
 from twodelta.scores._results.graph_marks import marks_of
 from twodelta.scores._results.layout import ScoreLayout
-from twodelta.scores._results.origin import Origin, is_own_graph
+from twodelta.scores._results.origin import Origin
 from twodelta.scores._results.provenance import Provenance, options_for_the_record
 from twodelta.scores._results.same_plans import record_of
 

@@ -3,12 +3,10 @@
 import os
 from typing import NamedTuple
 
-from twodelta._graph.dual import DualGraph, differing_data
-from twodelta._kernels.crc32c import crc32c
-from twodelta._model.assets import GRAPH, SHAPES
+from twodelta._ensemble.saved_scores import mark_of
 from twodelta._store.store import Store
 from twodelta.errors import FormatError
-from twodelta.scores._results.same_plans import checksum_in, old_checksum_in
+from twodelta.scores._results.same_plans import checksum_in
 
 _NOUNS = {"graph": "graph", "shapes": "set of shapes", "unassigned": "unassigned label"}
 
@@ -28,7 +26,7 @@ class Origin(NamedTuple):
         contents, path = store.contents, store.location.path
         assert path is not None
         checksum = checksum_in(store) if contents.is_finalized else contents.checksum
-        marks = {kind: _mark(store, kind) for kind in _NOUNS if uses_shapes or kind != "shapes"}
+        marks = {kind: mark_of(store, kind) for kind in _NOUNS if uses_shapes or kind != "shapes"}
         return cls(path, contents.n_samples, checksum, marks, foreign)
 
     def without_folders(self) -> "Origin":
@@ -44,34 +42,12 @@ class Origin(NamedTuple):
             )
 
     def require_unchanged(self, store: Store) -> None:
-        checksum = old_checksum_in(store) if self.marks is None else checksum_in(store)
+        checksum = store.contents.old_checksum() if self.marks is None else checksum_in(store)
         remedy = "Score it again."
         if (self.n_samples, self.checksum) != (store.contents.n_samples, checksum):
             problem = f"The plans of {self.path} have changed since they were scored."
             raise FormatError(problem, remedy=remedy)
         for kind, mark in (self.marks or {}).items():
-            if mark != _mark(store, kind):
+            if mark != mark_of(store, kind):
                 problem = f"The {_NOUNS[kind]} of {self.path} has changed since it was scored."
                 raise FormatError(problem, remedy=remedy)
-
-
-def _mark(store: Store, kind: str) -> int | None:
-    """From the stored bytes, so that nothing is parsed."""
-    if kind == "unassigned":
-        return store.annotations.unassigned
-    contents, name = store.contents, GRAPH if kind == "graph" else SHAPES
-    parts = getattr(contents, "graph_records", None)  # an archive would make JSON of them all
-    if kind == "graph" and parts:
-        return crc32c(b"".join(parts[each].checksum.to_bytes(4) for each in sorted(parts)))
-    return crc32c(contents.assets[name].stored) if name in contents.assets else None
-
-
-def is_own_graph(graph: DualGraph, store: Store, *, is_given: bool) -> bool:
-    """Any is, if the file has none or just its nodes' ids."""
-    if not is_given and graph is store.annotations.graph:
-        return True
-    if store.contents.holds_graph(graph) or (own := store.annotations.graph) is None:
-        return True
-    if not len(own.edges) and set(own.columns) <= {"id"}:
-        return True
-    return graph.has_shape_of(own) and differing_data(graph, own) is None

@@ -71,19 +71,11 @@ def is_recorded_in(record: Mapping[str, Any], source: Source) -> bool:
     with contextlib.closing(source.file.opened.open()) as location:
         if record["checksum"] is None or source.file.path is None:
             return bool(record["ends"] == _old_ends_of(location))
-        return bool(record["checksum"] == old_checksum_in(Store(location, OnTear.IGNORE)))
-
-
-# What release 1.1.0 knew a file by, which is all that its tables have.
-
-
-def old_checksum_in(store: Store) -> int | None:
-    """That of an archive covered only its last block."""
-    blocks = getattr(store.contents, "blocks", None)
-    return crc32c(blocks[-1].fields()) if blocks else store.contents.checksum
+        return bool(record["checksum"] == Store(location, OnTear.IGNORE).contents.old_checksum())
 
 
 def _old_ends_of(location: Location) -> list[int]:
+    """What release 1.1.0 knew a file with no checksum by."""
     size = location.size or 0
     length = min(size, _END_BYTES)
     return [size, crc32c(location.read(0, length) + location.read(size - length, length))]
