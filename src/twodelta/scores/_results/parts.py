@@ -19,7 +19,7 @@ from twodelta.errors import FormatError
 from twodelta.scores._results.passes.scan import Scan
 
 
-class Extent(NamedTuple):
+class RowsOfRun(NamedTuple):
     """Of the samples of one run that a table has."""
 
     first: int
@@ -34,7 +34,7 @@ class SavedTable:
         self._identity = os.path.realpath(file) if isinstance(file, str | os.PathLike) else id(file)
 
     @cached_property
-    def extents(self) -> list[Extent]:
+    def extents(self) -> list[RowsOfRun]:
         """By run. They take a pass."""
         firsts = np.full(self.n_runs, ENDLESS, np.int64)
         lasts, sizes = np.zeros((2, self.n_runs), np.int64)
@@ -42,7 +42,7 @@ class SavedTable:
             np.minimum.at(firsts, rows.runs, rows.samples)
             np.maximum.at(lasts, rows.runs, rows.samples)
             np.add.at(sizes, rows.runs, 1)
-        return list(map(Extent, firsts.tolist(), lasts.tolist(), sizes.tolist()))
+        return list(map(RowsOfRun, firsts.tolist(), lasts.tolist(), sizes.tolist()))
 
     def keys_of_sources(self) -> Iterator[Hashable]:
         """Equal for the same plans. A file that one call was given twice stays two sources."""
@@ -61,7 +61,7 @@ class Part(NamedTuple):
     run: int  # as that table numbers them
 
     @property
-    def extent(self) -> Extent:
+    def extent(self) -> RowsOfRun:
         return self.table.extents[self.run]
 
 
