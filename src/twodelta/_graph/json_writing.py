@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._graph.attribute_table import Record
 from twodelta._graph.dual import DualGraph
-from twodelta._graph.text_tables import members_of
+from twodelta._graph.text_tables import lists_of_objects, members_of
 from twodelta._io.json_text import dump_json, dump_json_with_nulls
 from twodelta.errors import FormatError
 
@@ -46,21 +47,22 @@ def _array(items: Iterable[Any]) -> list[bytes]:
     return [*pieces, b"]"]
 
 
-def _mentions(graph: DualGraph) -> tuple[Iterator[tuple[int, int]], list[int]]:
+def _mentions(graph: DualGraph) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Node by node, each (edge, neighbour) in the order of the edges; and each node's number."""
     # Mention 2i is edge i seen from its first end, and 2i + 1 from its second. A loop has one.
     nodes, neighbours = graph.edges.ravel(), graph.edges[:, ::-1].ravel()
     mentions = np.flatnonzero((nodes != neighbours) | (np.arange(len(nodes)) % 2 == 0))
     mentions = mentions[np.argsort(nodes[mentions], kind="stable")]
-    pairs = zip((mentions // 2).tolist(), neighbours[mentions].tolist(), strict=True)
-    return pairs, np.bincount(nodes[mentions], minlength=len(graph)).tolist()
+    pairs = np.column_stack([mentions // 2, neighbours[mentions]])
+    return pairs, np.bincount(nodes[mentions], minlength=len(graph))
 
 
 def _adjacency(graph: DualGraph) -> Iterator[list[Record]]:
     ids, edge_data = graph.ids, graph.edge_data.records()
     pairs, degrees = _mentions(graph)
-    records = ({**edge_data[edge], "id": ids[neighbour]} for edge, neighbour in pairs)
-    for degree in degrees:
+    mentions = zip(*pairs.T.tolist(), strict=True)
+    records = ({**edge_data[edge], "id": ids[neighbour]} for edge, neighbour in mentions)
+    for degree in degrees.tolist():
         yield list(itertools.islice(records, degree))
 
 
@@ -74,29 +76,26 @@ def is_quick_to_dump(graph: DualGraph) -> bool:
     return graph.nodes.spell is not None and graph.edge_data.spell is not None
 
 
-def _endings(graph: DualGraph) -> list[bytes]:
-    """For each node, its id as the last member of an object."""
+def _id_members(graph: DualGraph) -> list[bytes]:
     id_column = dump_json_with_nulls(graph.ids)[1:-1], b""
-    ids = members_of({b'"id"': id_column}, np.arange(len(graph)))
-    return [id_.removesuffix(b",") + b"}" for id_ in ids]
+    return members_of({b'"id"': id_column}, np.arange(len(graph)))
 
 
 def adjacency_from_own_text(graph: DualGraph) -> bytes:
     """Of one that `is_quick_to_dump`."""
     assert graph.edge_data.spell is not None
-    edges, endings = [b"{" + members for members in graph.edge_data.spell()], _endings(graph)
-    pairs, degrees = _mentions(graph)
-    neighbours = (edges[edge] + endings[neighbour] for edge, neighbour in pairs)
-    return b"[[%s]]" % b"],[".join([b",".join(itertools.islice(neighbours, n)) for n in degrees])
+    lists = lists_of_objects(graph.edge_data.spell(), _id_members(graph), *_mentions(graph))
+    return b"[%s]" % lists
 
 
 def _from_own_text(graph: DualGraph) -> bytes | None:
     """It keeps the spelling of each value, and is several times as quick as parsing them."""
     if graph.nodes.spell is None or graph.edge_data.spell is None:
         return None
-    nodes = b",{".join(map(bytes.__add__, graph.nodes.spell(), _endings(graph)))
+    pairs, lengths = np.arange(len(graph)).repeat(2).reshape(-1, 2), np.array([len(graph)])
+    nodes = lists_of_objects(graph.nodes.spell(), _id_members(graph), pairs, lengths)
     adjacency = adjacency_from_own_text(graph)
-    text = b"".join([_up_to_nodes(graph), b"[{", nodes, b'],"adjacency":', adjacency, b"}"])
+    text = b"".join([_up_to_nodes(graph), nodes, b',"adjacency":', adjacency, b"}"])
     return None if b"NaN" in text else text  # there may be one inside a list
 
 

@@ -252,6 +252,50 @@ def members_of(dict columns not None, const Py_ssize_t[::1] targets not None):
         PyMem_Free(members)
 
 
+cdef inline int append_item(Buffer* buffer, list items, Py_ssize_t index) except -1:
+    if not 0 <= index < len(items):
+        raise IndexError("There are no members for that record.")
+    cdef bytes item = items[index]
+    return append(buffer, <const char*>item, len(item))
+
+
+cdef inline int close(Buffer* buffer, char bracket) except -1:
+    """In place of any last comma, and with a comma after it."""
+    buffer.size -= buffer.bytes[buffer.size - 1] == c","
+    return append_value(buffer, <Text>&bracket, 1)
+
+
+def lists_of_objects(
+    list firsts not None,
+    list lasts not None,
+    const Py_ssize_t[:, ::1] pairs not None,
+    const Py_ssize_t[::1] lengths not None,
+):
+    """JSON lists of these lengths, between commas, of an object for each pair (i, j).
+
+    It has `firsts[i]` and then `lasts[j]`, which are from `members_of`.
+    """
+    cdef Buffer text = Buffer(NULL, 0, 0)
+    cdef Py_ssize_t i, _, at = 0
+    try:
+        for i in range(lengths.shape[0]):
+            if not 0 <= lengths[i] <= pairs.shape[0] - at or pairs.shape[1] != 2:
+                raise ValueError("There are too few pairs for those lengths.")
+            append(&text, b"[", 1)
+            for _ in range(lengths[i]):
+                append(&text, b"{", 1)
+                append_item(&text, firsts, pairs[at, 0])
+                append_item(&text, lasts, pairs[at, 1])
+                close(&text, c"}")
+                at += 1
+                if at % RECORDS_PER_STRETCH == 0:
+                    PyErr_CheckSignals()
+            close(&text, c"]")
+        return PyBytes_FromStringAndSize(text.bytes, max(<Py_ssize_t>text.size - 1, 0))
+    finally:
+        PyMem_Free(text.bytes)
+
+
 def with_spaces(bytes text not None):
     """Sound JSON, with the space after each comma and colon that `json.dumps` gives by default."""
     cdef bytes room = PyBytes_FromStringAndSize(NULL, 2 * len(text))
