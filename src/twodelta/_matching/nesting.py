@@ -36,7 +36,7 @@ class Nesting:
         # The position of each node's unit, or -1 for a stray, which is in none.
         self.units = np.array([position_of.get(text, -1) for text in self._texts], np.int64)
         self.strays = np.flatnonzero(self.units < 0)
-        self.empty_units = np.setdiff1d(np.arange(len(coarse)), self.units)
+        self.empty_units = np.delete(np.arange(len(coarse)), self.units[self.units >= 0])
 
     def _names_of_units(self) -> list[str]:
         """The coarse graph's column of that name; or else its ids, or the one column that fits."""

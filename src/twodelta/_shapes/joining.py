@@ -81,7 +81,7 @@ def _rows_of_nodes(
                 remedy="Keep only one of them. To choose, give `id_column=` and `key=`.",
             )
     refuse_if_apart(frame.iloc[rows], name, nodes, f"going by {_describe(chosen)}")
-    extra = np.setdiff1d(np.arange(len(frame)), rows)
+    extra = np.delete(np.arange(len(frame)), rows)
     if not len(extra):
         return rows, []
     return rows, [
