@@ -132,3 +132,34 @@ def test_writing_needs_one_plan_and_ids(graph_of, tmp_path):
 
 def test_the_row_names_of_pandas_and_r_are_passed_over(load, graph_of):
     assert load(",GEOID20,CD\n0,b,2\n1,a,1\n", graph=graph_of("ab")) == [[1, 2]]
+
+
+def long_file(path, changes):
+    """Of 1,000 rows, more than are split at once. `changes` replaces some, by line number."""
+    lines = {number: f"n{number},{number % 7}" for number in range(2, 1002)} | changes
+    path.write_text("id,district\n" + "\n".join(lines.values()))
+    return path
+
+
+def test_untidy_rows_far_down_a_long_file_are_read_as_tidy_ones(tmp_path):
+    untidy = {300: ' "n300" , 6', 600: "n600,5,,", 900: '="n900",\'4', 1001: " n1001\t,0 "}
+    twodelta.convert(long_file(tmp_path / "a.csv", untidy), tmp_path / "a.bendl")
+    twodelta.convert(tmp_path / "a.bendl", tmp_path / "b.csv", to="assignment")
+    expected = [f"n{number},{number % 7}" for number in range(2, 1002)]
+    assert (tmp_path / "b.csv").read_text().splitlines()[1:] == expected
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({700: "n5,1"}, "Line 700 .* 'n5', as line 5 does"),
+        ({700: "n699,1"}, "Line 700 .* 'n699', as line 699 does"),
+        ({700: "n700", 701: "n701,1,2"}, "Line 700 .* does not have an id and a district"),
+        ({700: ",1"}, "Line 700 .* does not have an id and a district"),
+        ({700: "id,district"}, "Line 700 .* repeats the header"),
+        ({1001: "Total,3"}, "Line 1,001 .* is a total"),
+    ],
+)
+def test_a_bad_row_far_down_a_long_file_is_named(tmp_path, changes, message):
+    with pytest.raises(twodelta.FormatError, match=message):
+        twodelta.load(long_file(tmp_path / "a.csv", changes))

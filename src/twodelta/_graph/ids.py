@@ -1,7 +1,7 @@
 """Ids as files spell them and head them."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 # What the Census, the states and the drawing tools call a column of ids.
@@ -18,6 +18,14 @@ def as_text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return str(value).strip()
+
+
+def as_texts(values: Sequence[Any]) -> list[str]:
+    """`as_text` of each."""
+    types = set(map(type, values))
+    if types == {str}:
+        return list(map(str.strip, values))
+    return list(map(str if types == {int} else as_text, values))
 
 
 def ids_among(columns: Mapping[str, Callable[[], list[Any]]]) -> list[Hashable] | None:

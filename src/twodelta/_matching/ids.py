@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from twodelta._graph.dual import DualGraph
-from twodelta._graph.ids import ID_NAME, as_text
+from twodelta._graph.ids import ID_NAME, as_text, as_texts
 from twodelta.errors import FormatError
 
 _NODES_TRIED = 1000
@@ -16,7 +16,7 @@ _NODES_TRIED = 1000
 
 def texts_of(graph: DualGraph, column: str) -> list[str]:
     """A column's values as a file would spell them. "id" stands for the nodes' ids."""
-    return list(map(as_text, graph.ids if column == "id" else graph.values(column)))
+    return as_texts(graph.ids if column == "id" else graph.values(column))
 
 
 def columns_of_ids(graph: DualGraph, key: Sequence[str] = ()) -> Iterator[tuple[str, list[str]]]:
@@ -43,7 +43,7 @@ def are_positions(found: Sequence[Hashable], first: int = 0) -> bool:
     """Whether they are the integers from `first` on, in any order."""
     if len(found) and len(as_text(found[0])) > len(str(first + len(found))):
         return False  # at a glance, for a GEOID
-    return set(map(as_text, found)) == set(map(str, range(first, first + len(found))))
+    return set(as_texts(found)) == set(map(str, range(first, first + len(found))))
 
 
 def why_not_among(text: str, known: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """Which node is which. Whatever has ids is joined on them, and nothing falls back on position."""
 
 import contextlib
+import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph, inverse_of
-from twodelta._graph.ids import as_text
+from twodelta._graph.ids import as_text, as_texts
 from twodelta._matching.ids import (
     are_alike,
     are_positions,
@@ -211,7 +212,7 @@ def _of_ids(nodes: Nodes, name: str, ids: Sequence[Hashable], may_lack: bool) ->
     column = nodes.key[0] if nodes.key else "id"
     if column == "id" and ids is nodes.graph.ids:
         return column, np.arange(len(ids))
-    texts = list(map(as_text, ids))
+    texts = as_texts(ids)
     try:
         return column, _positions(name, texts, texts_of(nodes.graph, column), column, may_lack)
     except FormatError as error:
@@ -237,7 +238,11 @@ def _of_ids(nodes: Nodes, name: str, ids: Sequence[Hashable], may_lack: bool) ->
 
 def _positions(name: str, have: list[str], want: list[str], column: str, may_lack: bool) -> Order:
     whose = "the graph" if column == "id" else f"the graph's column {column!r}"
-    position_of, distinct = {id_: i for i, id_ in enumerate(have)}, set(want)
+    position_of = dict(zip(have, itertools.count(), strict=False))
+    order = np.fromiter(map(position_of.get, want, itertools.repeat(-1)), np.int64, len(want))
+    if np.array_equal(np.sort(order), np.arange(len(have))):
+        return order
+    distinct = set(want)
     if len(distinct) < len(want) or len(position_of) < len(have):
         [(repeated, _)] = Counter(want if len(distinct) < len(want) else have).most_common(1)
         raise FormatError(
@@ -250,7 +255,6 @@ def _positions(name: str, have: list[str], want: list[str], column: str, may_lac
             f"{len(extra):,} of the {len(have):,} ids of {name} are not in {whose}, such as "
             f"{extra[0]!r:.60}. {why_not_among(extra[0], want)}"
         )
-    order = np.array([position_of.get(id_, -1) for id_ in want], np.int64)
     if len(have) < len(want) and not may_lack:
         raise FormatError(
             f"{name} lacks {len(want) - len(have):,} of the {len(want):,} nodes of {whose}, such "
@@ -326,7 +330,7 @@ def _other_readings(
 
 
 def _as_integers(positions: Sequence[Hashable]) -> Order:
-    return np.array([int(as_text(each)) for each in positions])
+    return np.array(list(map(int, as_texts(positions))))
 
 
 def require_one_order(

@@ -12,7 +12,7 @@ import numpy as np
 import pandas
 
 from twodelta._graph.dual import DualGraph
-from twodelta._graph.ids import ID_NAME, as_text
+from twodelta._graph.ids import ID_NAME, as_text, as_texts
 from twodelta._matching.ids import IdColumn, id_columns_of, texts_of, why_not_among
 from twodelta._matching.nodes import Nodes, Order, match_nodes
 from twodelta._matching.shape_order import refuse_if_apart
@@ -103,10 +103,7 @@ def _id_columns(frame: GeoDataFrame, id_column: str | None) -> dict[str, list[st
         if values.dtype.name != "geometry" and not has_fractions:
             candidates[str(heading).strip()] = values
     asked_for = [name for name in candidates if name.lower() == (id_column or "").strip().lower()]
-    return {
-        heading: list(map(as_text, candidates[heading].tolist()))
-        for heading in asked_for or candidates
-    }
+    return {heading: as_texts(candidates[heading].tolist()) for heading in asked_for or candidates}
 
 
 def _rows_by(found: IdColumn, texts: list[str], name: str, nodes: Nodes) -> Order:

@@ -1,5 +1,6 @@
 """Block-assignment CSV: one plan, as an id and a district for each node."""
 
+import itertools
 import re
 from collections.abc import Iterable
 from typing import IO
@@ -15,8 +16,8 @@ from twodelta._formats.csv.sheets import (
     SPREADSHEET_ERROR,
     TOTAL,
     Sheet,
+    all_unprotected,
     cell_for,
-    unprotected,
 )
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.fields import refuse_data
@@ -34,7 +35,7 @@ from twodelta.errors import FormatError, OptionError
 _LINE_OF_JSON = re.compile(rb'^(\{"|\[\d+, ?\d+,)', re.MULTILINE)
 _OF_DISTRICTR = "id-"  # and then what its map is
 _SEVERAL_PARTS = re.compile(r"[0-9]+(_[0-9]+)+")
-_ROWS_AT_ONCE = 1 << 16
+_ROWS_READ_AT_ONCE, _ROWS_WRITTEN_AT_ONCE = 256, 1 << 16
 
 
 def is_table(content: Content) -> bool:
@@ -88,13 +89,13 @@ def _holds_one_plan(sheet: Sheet, options: ReadOptions) -> bool:
 def read(content: Content, findings: Findings) -> list[PlanBatch]:
     sheet, options, labels = Sheet.of(content), findings.options, findings.labels
     of_ids, of_districts = sheet_columns.of_one_plan(sheet, options)
-    rows = _rows_by_id(sheet, of_ids, of_districts, options)
-    if not rows:
+    lines, districts = _rows_by_id(sheet, of_ids, of_districts, options)
+    if not lines:
         raise FormatError(f"{content.name} has no rows of ids and districts.")
-    ids, districts = list(rows), [district for _, district in rows.values()]
+    ids = list(lines)
 
     def where(id_: str) -> str:
-        return sheet.where(rows[id_][0])
+        return sheet.where(lines[id_])
 
     if not sheet.header and not options.graph and _may_be_header(ids[0], districts):
         raise FormatError(
@@ -142,38 +143,59 @@ def _may_be_header(first_id: str, districts: list[str]) -> bool:
 
 def _rows_by_id(
     sheet: Sheet, of_ids: int, of_districts: int, options: ReadOptions
-) -> dict[str, tuple[int, str]]:
-    """Each id's line and district."""
-    rows: dict[str, tuple[int, str]] = {}
-    width = max(2, len(sheet.header) if sheet.header else sheet.width)
-    needed, has_members = max(of_ids, of_districts), width == 3 and not sheet.header
+) -> tuple[dict[str, int], list[str]]:
+    """Each id's line, and the districts in the same order."""
+    lines: dict[str, int] = {}
+    districts: list[str] = []
     members: dict[str, str] = {}
-    for number, text in sheet.rows():
-        cells = sheet.cells(number, text)
-        if len(cells) <= needed or any(cells[width:]) or not cells[of_ids]:
-            raise FormatError(
-                f"{sheet.where(number)} does not have an id and a district in {width} cells: "
-                f"{text.strip()!r:.60}."
-            )
-        if not cells[of_districts].isdigit():
-            _refuse_header(sheet, number, cells[:width], of_ids)
-        if has_members:
-            _require_members(sheet, number, cells, members, options)
-        id_ = unprotected(cells[of_ids])
-        if id_ in rows:
-            earlier, _ = rows[id_]
-            cause = "; a spreadsheet has rounded them" if "e+" in id_.lower() else ""
-            raise FormatError(
-                f"{sheet.where(number)} has the id {id_!r:.60}, as line {earlier:,} does{cause}.",
-                remedy=sheet_columns.PICK_IDS if sheet.header and not cause else None,
-            )
-        rows[id_] = number, unprotected(cells[of_districts])
-        last_row = number, cells[of_ids]
-    if rows and TOTAL.fullmatch(last_row[1]):
+    width, rows = max(2, len(sheet.header) if sheet.header else sheet.width), sheet.rows()
+    while some := list(itertools.islice(rows, _ROWS_READ_AT_ONCE)):
+        numbers, texts = zip(*some, strict=True)
+        columns = sheet.columns_in(texts)
+        if columns is None or len(columns) != width or not all(columns[of_ids]):
+            filled = (_filled(sheet, *row, width, of_ids, of_districts) for row in some)
+            columns = list(map(list, zip(*filled, strict=True)))
+        by_row = zip(numbers, zip(*columns, strict=True), strict=True)
+        has_members = width == 3 and not sheet.header
+        if has_members or not all(map(str.isdigit, columns[of_districts])):
+            for number, cells in by_row:
+                if not cells[of_districts].isdigit():
+                    _refuse_header(sheet, number, list(cells), of_ids)
+                if has_members:
+                    _require_members(sheet, number, list(cells), members, options)
+        ids = all_unprotected(columns[of_ids])
+        firsts = tuple(map(lines.setdefault, ids, numbers))
+        if firsts != numbers:
+            at = next(i for i, first in enumerate(firsts) if first != numbers[i])
+            raise _repeating(sheet, ids[at], numbers[at], firsts[at])
+        districts += all_unprotected(columns[of_districts])
+        last_row = numbers[-1], columns[of_ids][-1]
+    if lines and TOTAL.fullmatch(last_row[1]):
         raise FormatError(
             f"{sheet.where(last_row[0])} is a total, not a node.", remedy="Remove it."
         )
-    return rows
+    return lines, districts
+
+
+def _filled(
+    sheet: Sheet, number: int, text: str, width: int, of_ids: int, of_districts: int
+) -> list[str]:
+    """Just `width` cells of a row, which may lack its last ones or have empty ones to spare."""
+    cells = sheet.cells(number, text)
+    if len(cells) <= max(of_ids, of_districts) or any(cells[width:]) or not cells[of_ids]:
+        raise FormatError(
+            f"{sheet.where(number)} does not have an id and a district in {width} cells: "
+            f"{text.strip()!r:.60}."
+        )
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def _repeating(sheet: Sheet, id_: str, number: int, earlier: int) -> FormatError:
+    cause = "; a spreadsheet has rounded them" if "e+" in id_.lower() else ""
+    return FormatError(
+        f"{sheet.where(number)} has the id {id_!r:.60}, as line {earlier:,} does{cause}.",
+        remedy=sheet_columns.PICK_IDS if sheet.header and not cause else None,
+    )
 
 
 def _require_members(
@@ -224,8 +246,8 @@ def write(file: IO[bytes], plans: Ensemble) -> None:
     is_literal = names and _would_be_misread(texts, plans.header.unassigned)
     heading = LITERAL_NAMES if is_literal else "district"
     file.write(f"id,{heading}\n".encode())
-    for start in range(0, len(labels), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
+    for start in range(0, len(labels), _ROWS_WRITTEN_AT_ONCE):
+        part = slice(start, start + _ROWS_WRITTEN_AT_ONCE)
         pairs = zip(node_ids[part], labels[part], strict=True)
         file.write(
             "".join(f"{cell_for(id_)},{districts[label]}\n" for id_, label in pairs).encode()

@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Self
 
 from twodelta._formats import lines
@@ -125,6 +125,16 @@ class Sheet:
                 cause = "opens a quote that is not closed" if has_line_break else "is not CSV"
                 raise FormatError(f"{self.where(number)} {cause}: {error}.") from None
         return list(map(str.strip, cells))
+
+    def columns_in(self, texts: Sequence[str]) -> list[list[str]] | None:
+        """The `cells` of many rows at once, by column. None unless all are bare and as wide."""
+        text = "".join(texts).removesuffix("\n")
+        counts = set(map(str.count, texts, itertools.repeat(self.separator)))
+        if '"' in text or self.separator == " " or len(counts) > 1:
+            return None
+        cells = list(map(str.strip, text.replace("\n", self.separator).split(self.separator)))
+        width = counts.pop() + 1
+        return [cells[index::width] for index in range(width)]
 
 
 def _is_preamble(row: tuple[int, str]) -> bool:
@@ -283,8 +293,15 @@ def unprotected(cell: str) -> str:
     return found[1] if found else cell
 
 
+def all_unprotected(cells: list[str]) -> list[str]:
+    text = "".join(cells)
+    return list(map(unprotected, cells)) if "'" in text or "=" in text else cells
+
+
 def cell_for(value: object) -> str:
     text = as_text(value)
+    if text.isdigit() and len(text) < 100:  # as most ids are
+        return text
     if "\n" in text or "\r" in text:
         raise FormatError(f"{text!r:.60} has a line break, which a CSV of plans cannot hold.")
     if len(text) >= csv.field_size_limit():
