@@ -5,7 +5,6 @@ sees a plan.
 """
 
 import contextlib
-import functools
 import itertools
 import os
 import tempfile
@@ -91,7 +90,9 @@ def open_runs(
             if index >= _MOST_HELD_OPEN:
                 source.let_go(needs)
         gathered.match_the_rest()
-        matched_to = replace(gathered.options, last_graph=None)
+        matched_to = gathered.options
+        if matched_to.last_graph is not None:
+            matched_to = replace(matched_to, last_graph=None)
         yield Runs(gathered.sources, gathered.header(), matched_to, new_file)
 
 
@@ -125,10 +126,12 @@ def _match(source: Source, options: ReadOptions, is_graph_given: bool) -> None:
 
 def _new_files(stack: contextlib.ExitStack) -> Callable[[int], Callable[[], IO[bytes]] | None]:
     """For each source, where a copy of it goes if it may not stay open."""
-    folder = functools.cache(lambda: stack.enter_context(tempfile.TemporaryDirectory()))
+    folder: str | None = None
 
     def new_file() -> IO[bytes]:
-        return tempfile.NamedTemporaryFile(dir=folder(), delete=False)
+        nonlocal folder
+        folder = folder or stack.enter_context(tempfile.TemporaryDirectory())
+        return tempfile.NamedTemporaryFile(dir=folder, delete=False)
 
     return lambda index: None if index < _MOST_HELD_OPEN else new_file
 

@@ -7,7 +7,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import IO, Any, Self
+from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from twodelta._containers.encoding import EncodingOptions
 from twodelta._containers.stream import EntryPoint
 from twodelta._core import Frames
 from twodelta._ensemble.selecting import chosen
-from twodelta._formats.ensemble import Ensemble, of_length
+from twodelta._formats.ensemble import Ensemble, look_ahead, of_length
 from twodelta._formats.opening import open_plans
 from twodelta._formats.options import ReadOptions
 from twodelta._formats.stored import ensemble_in
@@ -28,6 +28,7 @@ from twodelta._io import progress
 from twodelta._io.location import FileVersion, Location
 from twodelta._matching.graph_columns import require_same_people
 from twodelta._matching.indexes import index_of_rows
+from twodelta._matching.labels import labels_in
 from twodelta._matching.nodes import Nodes, Order, in_order, is_unmoved, match_nodes, require_length
 from twodelta._matching.shape_order import lacks_edges
 from twodelta._model.annotations import Annotations
@@ -41,6 +42,7 @@ from twodelta._store.store import Bookmark, Store, without_file
 from twodelta.errors import OptionError
 
 _IN_MEMORY_BYTES = 1 << 22
+_NOTHING = Annotations()
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,15 @@ class FileFacts:
     encoding: EncodingOptions = field(default_factory=EncodingOptions)
 
 
+_NO_FILE = FileFacts()
+
+
+class HeldPlan(NamedTuple):
+    """All of a source in memory that has one sample. Copying it to a store outweighs scoring it."""
+
+    plan: Labels
+
+
 @dataclass(kw_only=True, eq=False)
 class Source:
     """`plans` can be read once while it is an Ensemble, and again and again after `put_aside`.
@@ -67,7 +78,7 @@ class Source:
     """
 
     name: str
-    plans: Ensemble | Store | Bookmark | FileVersion
+    plans: Ensemble | Store | Bookmark | FileVersion | HeldPlan
     file: FileFacts
     own: Annotations  # as the source has them
     first_plan: Labels | None  # likewise
@@ -82,7 +93,7 @@ class Source:
     labels: Labels | None = None  # the shared label of each of its own; likewise
     rival: DualGraph | None = None  # its own graph in the matched order, until that is compared
     bare_plans: Sequence[tuple[str, Labels]] = ()  # each run's first, if it has no ids; likewise
-    added: Annotations = field(default_factory=Annotations)  # by the caller
+    added: Annotations = _NOTHING  # by the caller
 
     n_samples: int | None = None  # once known
     n_read: int = 0
@@ -161,7 +172,7 @@ class Source:
     @property
     def annotations(self) -> Annotations:
         """In the matched order, and then with no graph. Its labels are still its own."""
-        own = self.own.updated(self.added) if self.added.kinds() else self.own
+        own = self._own_and_added()
         if self.unassigned is not None:
             own = own.with_unassigned(self.unassigned)
         if self.order is None:
@@ -174,8 +185,12 @@ class Source:
     @property
     def columns(self) -> Mapping[str, StoredColumn]:
         """Those known so far. A district's goes by the shared label."""
-        own = self.own.updated(self.added) if self.added.kinds() else self.own
+        own = self._own_and_added()
         return (own if self.labels is None else own.relabel(None, self.labels.tolist())).columns
+
+    def _own_and_added(self) -> Annotations:
+        has_more = self.added is not _NOTHING and self.added.kinds()
+        return self.own.updated(self.added) if has_more else self.own
 
     def mapped(self, plans: Labels) -> Labels:
         """One of its own plans, or rows of them, with the shared nodes and labels."""
@@ -192,7 +207,7 @@ class Source:
         own = self.own_labels_in_use
         if own is None:
             own = np.empty(0, np.uint16) if self.first_plan is None else self.first_plan
-        return np.unique(own if self.labels is None else self.labels[own])
+        return labels_in(own if self.labels is None else self.labels[own])
 
     # Its samples
 
@@ -270,6 +285,9 @@ class Source:
         """Go through the frames for all the labels, and for places to start from."""
         if self.is_surveyed:
             return
+        if isinstance(self.plans, HeldPlan):
+            self.own_labels_in_use = labels_in(self.plans.plan)
+            return
         self.n_read = 0
 
         def frames(store: Store) -> Iterator[Frames]:
@@ -296,6 +314,11 @@ class Source:
         if isinstance(self.plans, Bookmark):
             with self.plans.open() as store:
                 yield store
+        elif isinstance(self.plans, HeldPlan):
+            with self._opened() as plans:
+                copy, _ = _copy_of(plans, None)
+            assert isinstance(copy, Store)
+            yield copy
         else:
             assert isinstance(self.plans, Store)
             yield self.plans
@@ -304,6 +327,9 @@ class Source:
     def _opened(self) -> Iterator[Ensemble]:
         if isinstance(self.plans, Ensemble):
             yield self.plans
+        elif isinstance(self.plans, HeldPlan):
+            batch = PlanBatch.of(self.plans.plan[np.newaxis])
+            yield _bare(self.name, self.n_own_nodes, iter([batch]))
         else:
             with self.store() as store:
                 yield ensemble_in(store, Annotations())
@@ -318,7 +344,7 @@ class Source:
             self.plans = plans.store
             return
         self._follow(plans)
-        copy, self.n_samples = _copy_of(plans, new_file)
+        copy, self.n_samples = _put_aside(plans, new_file, may_hold=not self.file.is_file)
         self.own, self.plans = plans.finish(), copy
         self.close()
 
@@ -330,16 +356,10 @@ class Source:
         if not self.is_mapped:
             self.put_aside(new_file)
             return
-        plans = Ensemble(
-            name=self.name,
-            header=Annotations(),
-            n_nodes=self.n_nodes,
-            batches=self.read(),
-            finish=Annotations,
-        )
-        copy, self.n_samples = _copy_of(plans, new_file)
+        plans = _bare(self.name, self.n_nodes, self.read())
+        copy, self.n_samples = _put_aside(plans, new_file, may_hold=not self.file.is_file)
         finished = self.finish()
-        self.own, self.added = finished.replace(columns=self.columns), Annotations()
+        self.own, self.added = finished.replace(columns=self.columns), _NOTHING
         if self.first_plan is not None:
             self.first_plan = self.mapped(self.first_plan)
         self.plans, self.n_own_nodes, self.order, self.labels = copy, self.n_nodes, None, None
@@ -379,7 +399,7 @@ def _has_same_nodes(one: DualGraph, other: DualGraph) -> bool:
 
 def _facts_of(location: Location | None, plans: Ensemble) -> FileFacts:
     if location is None:
-        return FileFacts()
+        return _NO_FILE
     facts = FileFacts(True, plans.format, plans.has_checksum, opened=location.as_opened())
     if (store := plans.store) is None:
         return facts
@@ -409,6 +429,24 @@ def _unassigned_in(own: Annotations, given: int | None) -> int | None:
         )
     own.require_no_district_at(given)
     return given
+
+
+def _bare(name: str, n_nodes: int, batches: Iterator[Batch]) -> Ensemble:
+    return Ensemble(
+        name=name, header=Annotations(), n_nodes=n_nodes, batches=batches, finish=Annotations
+    )
+
+
+def _put_aside(
+    plans: Ensemble, new_file: Callable[[], IO[bytes]] | None, *, may_hold: bool
+) -> tuple[Store | Bookmark | HeldPlan, int]:
+    """With its number of samples."""
+    if may_hold and new_file is None and 2 * plans.n_nodes <= _IN_MEMORY_BYTES:
+        first, batches = look_ahead(plans.batches, 2)
+        if len(first) == 1 and first[0].n_samples == 1:
+            return HeldPlan(first_plan_of(first[0]).copy()), 1
+        plans = replace(plans, batches=batches)
+    return _copy_of(plans, new_file)
 
 
 def _copy_of(

@@ -14,12 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._graph.attribute_table import AttributeTable, Record
+from twodelta._graph.recent import Recent
 from twodelta._io.json_text import dump_json_with_nulls
 from twodelta._runtime.extras import needing
 from twodelta._runtime.forks import cached_property
 from twodelta.errors import FormatError
 
 _NAMES_SHOWN = 4
+_MOST_KEPT, _MOST_KEPT_BY_NODES = 16, 1 << 21  # a set of bound scores grows with the graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,11 @@ class DualGraph:
         return {}
 
     @cached_property
+    def bound_scores(self) -> Recent[Any]:
+        """Where scoring keeps what it has made of this graph."""
+        return Recent(min(_MOST_KEPT, 1 + _MOST_KEPT_BY_NODES // (1 + len(self))))
+
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.nodes.columns)
 
@@ -75,6 +82,11 @@ class DualGraph:
         """A node column as it was given, with None for a gap."""
         _require(name, self.nodes, "column")
         return self.nodes.values(name)
+
+    def values_once(self, name: str) -> list[Any]:
+        """As `values`, but the graph does not keep a column that was still text."""
+        _require(name, self.nodes, "column")
+        return self.nodes.columns[name].cells_once().spread(len(self))
 
     def first_values(self, name: str, n: int) -> list[Any]:
         """As `values(name)[:n]`, but the rest of a column that is still text stays so."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from twodelta._matching.stored_plans import StoredPlans
 
 _PLAIN_TYPES = {int, float, str, type(None)}
+_BARE_TYPES = {np.ndarray, list, tuple, int, np.uint16, np.int64}
 
 
 def is_series(value: object) -> bool:
@@ -75,6 +76,8 @@ def is_keyed_by_position(assignment: object) -> bool:
 
 
 def may_name_nodes(plan: object) -> bool:
+    if type(plan) in _BARE_TYPES:  # this is asked many times in a call
+        return False
     return isinstance(plan, Mapping | StoredPlans) or is_series(plan) or is_partition(plan)
 
 

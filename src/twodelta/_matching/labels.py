@@ -11,9 +11,11 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._frames.memory import N_LABELS, Labels
 from twodelta._graph.ids import as_text
+from twodelta._matching.counting import sizes_of_labels
 from twodelta._model.annotations import Annotations
 from twodelta.errors import FormatError, OptionError
 
@@ -227,9 +229,19 @@ class LabelNames:
         return table
 
 
+def labels_in(plan: Labels) -> Labels:
+    """As `np.unique` gives them, which is far slower."""
+    return sizes_of_labels(plan)[0]
+
+
+def without_district(plan: Labels, unassigned: int | None) -> NDArray[np.bool_]:
+    """For each node. NumPy would compare with None one object at a time."""
+    return np.zeros(len(plan), bool) if unassigned is None else plan == unassigned
+
+
 def numbers_as_names(plan: Labels, unassigned: int | None) -> list[Any]:
     """For districts that are numbers. They are the "1" and "2" of plans that also have a "1A"."""
-    used = set(np.unique(plan).tolist()) - {unassigned}
+    used = set(labels_in(plan).tolist()) - {unassigned}
     return [label if label in used else None for label in range(max(used, default=-1) + 1)]
 
 
@@ -275,7 +287,7 @@ def labelled_like(
     if names is None and all(name in (None, label) for label, name in enumerate(own_names)):
         return NamedPlan(plan, None)  # just numbers, as theirs are
     districts = names_as_text(own_names)
-    if names is not None and set(np.unique(plan).tolist()) <= {*districts, unassigned}:
+    if names is not None and set(labels_in(plan).tolist()) <= {*districts, unassigned}:
         theirs = LabelNames("the plans", unassigned, names)
         before = theirs.names
         try:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import weakref
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph, inverse_of
 from twodelta._graph.ids import as_text, as_texts
+from twodelta._matching.counting import counts_up
 from twodelta._matching.ids import (
     are_alike,
     are_positions,
@@ -124,7 +126,7 @@ def in_order(plans: Labels, order: Order, unassigned: int | None) -> Labels:
 
 
 def is_unmoved(order: Order) -> bool:
-    return np.array_equal(order, np.arange(len(order)))
+    return counts_up(order)
 
 
 def rows_of_nodes(
@@ -290,7 +292,7 @@ def _refuse_scattered(
     order: Order,
     unassigned: int | None,
 ) -> None:
-    placed = in_order(plan, order, unassigned)
+    placed = plan if is_unmoved(order) else in_order(plan, order, unassigned)
     seems_scattered = is_scattered(placed, graph, unassigned)
     remedy = (
         "Check that it was made on this graph. If its districts do lie in many pieces, state its "
@@ -317,16 +319,29 @@ def _other_readings(
     if len(graph) < FEWEST_NODES_CHECKED or len(plan) != len(graph):
         return
     if own is None:
-        with contextlib.suppress(FormatError):  # from ids that cannot be sorted
-            yield plan[graph.ranks_of_ids], "with `node_order='sorted'`."
-        if isinstance(graph.ids[0], str) and are_positions(graph.ids):
-            how = "if its positions are ids. Give a dict, or a Series with .rename_axis('id')."
-            yield plan[_as_integers(graph.ids)], how
+        if graph not in _bare_orders:
+            _bare_orders[graph] = list(_other_orders_of_bare_plans(graph))
+        for order, how in _bare_orders[graph]:
+            yield plan if order is None else plan.take(order), how
     elif isinstance(own, Sequence) and are_positions(own):
         how = f"if its keys are positions. {_KEYS_AS_POSITIONS}"
         yield plan[inverse_of(_as_integers(own))], how
     elif isinstance(own, Sequence):
         yield plan, "by position. Check its ids, or give it without them."
+
+
+_bare_orders: weakref.WeakKeyDictionary[DualGraph, list[tuple[Order | None, str]]]
+_bare_orders = weakref.WeakKeyDictionary()
+
+
+def _other_orders_of_bare_plans(graph: DualGraph) -> Iterator[tuple[Order | None, str]]:
+    """None is the graph's own."""
+    with contextlib.suppress(FormatError):  # from ids that cannot be sorted
+        ranks = graph.ranks_of_ids
+        yield None if is_unmoved(ranks) else ranks, "with `node_order='sorted'`."
+    if isinstance(graph.ids[0], str) and are_positions(graph.ids):
+        how = "if its positions are ids. Give a dict, or a Series with .rename_axis('id')."
+        yield _as_integers(graph.ids), how
 
 
 def _as_integers(positions: Sequence[Hashable]) -> Order:

@@ -5,12 +5,13 @@ from numpy.typing import NDArray
 
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph
+from twodelta._matching.counting import count_cuts, sizes_of_labels
 
 FEWEST_NODES_CHECKED = 50
 
 
 def count_cut_edges(plan: Labels, graph: DualGraph) -> int:
-    return int(np.count_nonzero(plan[graph.edges[:, 0]] != plan[graph.edges[:, 1]]))
+    return count_cuts(plan, graph.edges)
 
 
 def is_scattered(plan: Labels, graph: DualGraph, unassigned: int | None) -> bool:
@@ -21,15 +22,15 @@ def is_scattered(plan: Labels, graph: DualGraph, unassigned: int | None) -> bool
     if len(graph) < FEWEST_NODES_CHECKED:
         return False
     edges, assigned = graph.edges, plan
-    if unassigned is not None:  # which may well be scattered, as water is
+    if unassigned is not None and unassigned in plan:  # which may well be scattered, as water is
         edges, assigned = edges[(plan[edges] != unassigned).all(axis=1)], plan[plan != unassigned]
     if not len(edges):
         return False
-    shares, is_cut = np.bincount(assigned) / len(assigned), plan[edges[:, 0]] != plan[edges[:, 1]]
-    if is_cut.sum() <= (1 - shares @ shares) * len(edges) / 4:
+    shares = sizes_of_labels(assigned)[1] / len(assigned)
+    if count_cuts(plan, edges) <= (1 - shares.dot(shares)) * len(edges) / 4:
         return False
-    made_by_cuts = _n_pieces(len(plan), edges[~is_cut]) - _n_pieces(len(plan), edges)
-    return made_by_cuts >= 2 * int(np.count_nonzero(shares))
+    made_by_cuts = _n_pieces(len(plan), _uncut(plan, edges)) - _n_pieces(len(plan), edges)
+    return made_by_cuts >= 2 * len(shares)
 
 
 def fits_better(one: Labels, other: Labels, graph: DualGraph) -> bool:
@@ -37,7 +38,7 @@ def fits_better(one: Labels, other: Labels, graph: DualGraph) -> bool:
 
     That tells an order that moves too few nodes to scatter it.
     """
-    if len(graph) < FEWEST_NODES_CHECKED:
+    if len(graph) < FEWEST_NODES_CHECKED or one is other:
         return False
     if count_cut_edges(one, graph) >= count_cut_edges(other, graph):
         return False
@@ -45,8 +46,11 @@ def fits_better(one: Labels, other: Labels, graph: DualGraph) -> bool:
 
 
 def _n_pieces_of(plan: Labels, graph: DualGraph) -> int:
-    edges = graph.edges
-    return _n_pieces(len(plan), edges[plan[edges[:, 0]] == plan[edges[:, 1]]])
+    return _n_pieces(len(plan), _uncut(plan, graph.edges))
+
+
+def _uncut(plan: Labels, edges: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.asarray(edges[plan[edges[:, 0]] == plan[edges[:, 1]]])
 
 
 def _n_pieces(n_nodes: int, edges: NDArray[np.int64]) -> int:

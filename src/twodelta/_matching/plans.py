@@ -79,6 +79,8 @@ class PlanMatcher:
 
     def labels_of(self, plan: Any, labels: LabelNames) -> Labels:
         try:
+            if type(plan) is list and plan and (plain := plain_labels(plan)) is not None:
+                return self._of_labels(plain, labels)
             if type(plan) in (np.ndarray, list, tuple):  # a sampler's millions need no closer look
                 return self._of_labels(to_labels(plan), labels)
             if isinstance(plan, StoredPlans):

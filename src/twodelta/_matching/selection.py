@@ -153,7 +153,7 @@ class Thinning:
 
     @property
     def keeps_all(self) -> bool:
-        return self == Thinning()
+        return self.burn_in == 0 and self.thin == 1
 
     def within(self, run: range) -> range:
         return run[self.burn_in :: self.thin]

@@ -9,6 +9,7 @@ import numpy as np
 
 from twodelta._kernels.crc32c import crc32c
 from twodelta._matching.graph_columns import Numeric
+from twodelta._matching.labels import labels_in, without_district
 from twodelta.errors import OptionError, PlanError
 from twodelta.scores import _rows
 from twodelta.scores._engine.formulas import Formula, MeasureList, Score, Values, as_measured
@@ -147,8 +148,8 @@ class CoreRetention(Score):
                 f"The reference of CoreRetention has {len(plan):,} nodes, but the graph has "
                 f"{people.shape[1]:,}."
             )
-        has_district = plan != unassigned
-        districts = np.unique(plan[has_district])
+        has_district = ~without_district(plan, unassigned)
+        districts = labels_in(plan[has_district])
         codes = np.where(has_district, districts.searchsorted(plan), len(districts))
         limbs = limbs_of(people * has_district)
         cores = measures.cores(codes.astype(np.uint32), len(districts), limbs)

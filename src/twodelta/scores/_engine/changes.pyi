@@ -8,6 +8,8 @@ from twodelta.errors import FormatError
 
 class UnexpectedPlanError(FormatError): ...
 
+def snapshot_of(plan: Labels) -> Frames: ...
+
 @disjoint_base
 class ChangeTracker:
     def __init__(

@@ -7,8 +7,10 @@ cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 cimport twodelta._core as core
+cimport twodelta._kernels.classify as classify
 cimport twodelta._kernels.frames as frames
 cimport twodelta._kernels.moves as moves
 cimport twodelta._kernels.plans as plans
@@ -23,7 +25,6 @@ from twodelta.errors import FormatError
 cnp.import_array()
 
 cdef enum:
-    N_LABELS = 65536
     PIECE_BYTES = 262144  # of changes, which then stay in the processor's cache
     WORK_PER_STRETCH = 67108864  # nodes of the plans passed between looks at Ctrl-C
     AFRESH_DIVISOR = 4  # past this share of the nodes, starting afresh beats moving each
@@ -36,11 +37,31 @@ class UnexpectedPlanError(FormatError):
     """A plan has a label or a length other than those that the tracker was made for."""
 
 
+def snapshot_of(const uint16_t[::1] plan not None):
+    """A batch with the one frame that a file of this plan would have."""
+    cdef core.Frames batch = core.Frames()
+    cdef classify.Classifier state
+    cdef size_t n = plan.shape[0]
+    if not 0 < n <= frames.MAX_NODES:
+        raise ValueError(f"No frame has {n:,} nodes.")
+    memset(&state, 0, sizeof(state))
+    state.batch, state.plan.scans, state.plan.n_nodes = &batch.batch, core.chosen_scans(), n
+    if not plans.reserve(&state.plan, n):
+        raise MemoryError()
+    memcpy(state.plan.labels, &plan[0], 2 * n)
+    cdef frames.Status status = classify.add_snapshot(&state)
+    plans.release(&state.plan)
+    if status != frames.OK:
+        raise MemoryError()
+    return batch
+
+
 cdef class ChangeTracker:
     """Gives the changes of `batches`, which begin with a snapshot, in pieces of bytes."""
 
     cdef sets.Districts districts
-    cdef const uint32_t* district_of
+    cdef const uint32_t* by_label  # the districts, up to `past_labels`, which is the extra one's
+    cdef size_t past_labels
     cdef const uint16_t* label_of
     cdef plans.Plan plan  # deltas leave its labels behind
     cdef sets.Changed behind
@@ -61,17 +82,15 @@ cdef class ChangeTracker:
         if not plans.reserve(&self.plan, n_nodes + 1):
             raise MemoryError()
         self.plan.n_nodes, self.plan.pair.n_occupied = n_nodes, self.districts.n_occupied
-        district_of = np.full(N_LABELS, k, np.uint32)
-        district_of[districts] = np.arange(k)
-        self.district_of = <uint32_t*>self.hold(district_of)
         self.label_of = <uint16_t*>self.hold(np.array(districts, np.uint16))
+        self.index_labels()
         self.districts.words = <uint64_t*>self.zeros(8 * n_words)
         self.behind.districts = <uint32_t*>self.zeros(4 * (k + 2))
         self.behind.is_listed = <uint32_t*>self.zeros(4 * (k + 1))
         # A frame has at most a word per node, and a change per district or per node.
         cdef size_t most = sizeof(scan.Moved) * (n_nodes + 1)
         most += sizeof(sets.Change) * (k + 1 + n_nodes)
-        self.room = self.end = <char*>self.zeros(PIECE_BYTES + most)
+        self.room = self.end = <char*>self.hold(np.empty((PIECE_BYTES + most) // 8 + 1, np.uint64))
 
     def __dealloc__(self):
         plans.release(&self.plan)
@@ -81,7 +100,23 @@ cdef class ChangeTracker:
         return cnp.PyArray_DATA(array)
 
     cdef void* zeros(self, size_t n_bytes) except NULL:
-        return self.hold(np.zeros(n_bytes // 8 + 1, np.uint64))
+        cdef cnp.npy_intp n_words = n_bytes // 8 + 1
+        return self.hold(cnp.PyArray_ZEROS(1, &n_words, cnp.NPY_UINT64, 0))
+
+    cdef int index_labels(self) except -1:
+        cdef size_t district, label, k = self.districts.n_districts
+        for district in range(k):
+            self.past_labels = max(self.past_labels, <size_t>self.label_of[district] + 1)
+        cdef uint32_t* by_label = <uint32_t*>self.zeros(4 * (self.past_labels + 1))
+        for label in range(self.past_labels + 1):
+            by_label[label] = <uint32_t>k
+        for district in range(k):
+            by_label[self.label_of[district]] = <uint32_t>district
+        self.by_label = by_label
+        return 0
+
+    cdef inline size_t district_of(self, size_t label) noexcept nogil:
+        return self.by_label[min(label, self.past_labels)]
 
     cdef inline scan.Moved* moved(self) noexcept nogil:
         """Where the words of the next change go."""
@@ -104,7 +139,7 @@ cdef class ChangeTracker:
     cdef inline frames.Status play_delta(
         self, const frames.Frame* frame, const uint16_t* words
     ) noexcept nogil:
-        cdef size_t a = self.district_of[frame.a], b = self.district_of[frame.b]
+        cdef size_t a = self.district_of(frame.a), b = self.district_of(frame.b)
         cdef size_t k = self.districts.n_districts
         cdef scan.Pair* pair = &self.plan.pair
         if a == k or (b == k and frame.n_words > 1):
@@ -152,7 +187,7 @@ cdef class ChangeTracker:
         cdef uint64_t bits
         sets.empty_all(&self.districts)
         for i in range(0, n_words, 2):
-            district, stop = self.district_of[words[i]], node + words[i + 1]
+            district, stop = self.district_of(words[i]), node + words[i + 1]
             if district == self.districts.n_districts:
                 return UNEXPECTED
             while node < stop:
@@ -168,7 +203,7 @@ cdef class ChangeTracker:
 
         The frame's first change begins empty, and nodes rise. False if the label is unknown.
         """
-        cdef size_t old = self.district_of[old_label], new = self.district_of[label]
+        cdef size_t old = self.district_of(old_label), new = self.district_of(label)
         cdef size_t a = min(old, new), b = max(old, new), word = node >> 6
         cdef uint64_t bit = <uint64_t>1 << (node & 63)
         if new == self.districts.n_districts:

@@ -24,6 +24,7 @@ cnp.import_array()
 
 cdef enum:
     WORK_PER_STRETCH = 8388608  # nodes of the plans passed between looks at Ctrl-C
+    MOST_IDLE_UPDATES = 1024
 
 cdef struct Wanted:
     # Samples that rise: those `listed`, or else a range.
@@ -78,9 +79,9 @@ cdef class Engine:
     cdef const char* at
     cdef const char* end
     cdef int64_t sample  # the first that lies past the current plan
-    cdef bint is_cancelled
+    cdef bint is_cancelled, is_clear
     cdef readonly size_t row_bytes  # of all the measures
-    cdef readonly object labels
+    cdef public object labels
 
     def __init__(self, size_t n_nodes, labels, list measured not None, of_districts=()):
         """`labels` are ScoredLabels. The measures at the places `of_districts` have a value of 8
@@ -101,7 +102,6 @@ cdef class Engine:
         self.of_updates = <Copy*>self.hold(np.zeros((self.n_of_updates, sizeof(Copy)), np.uint8))
         self.make_room(0)
         self.spans = <sets.Span*>self.hold(np.empty(n_nodes + sets.SPAN_SLACK, np.uint64))
-        self.plan.loops = sets.loops_for(core.chosen_scans())
         self.plan.label_of = <uint16_t*>self.hold(np.array([*districts, 0], np.uint16))
         self.plan.n_nodes, self.plan.n_words, self.plan.n_districts = n_nodes, n_words, k
         self.labels = labels
@@ -111,6 +111,10 @@ cdef class Engine:
         self.plan.changed.is_listed = <uint32_t*>self.hold(np.zeros(k + 1, np.uint32))
         self.plan.changed.is_listed[k] = True  # so that no measure shows the extra district
 
+    @property
+    def n_nodes(self):
+        return self.plan.n_nodes
+
     cdef void* hold(self, cnp.ndarray array) except NULL:
         self.held.append(array)
         return cnp.PyArray_DATA(array)
@@ -118,10 +122,18 @@ cdef class Engine:
     def start(self, pieces, int64_t sample):
         """Go on with a tracker's pieces. The first is its `restart`, made at `sample`."""
         self.pieces, self.sample = iter(pieces), sample
+        self.plan.loops = sets.loops_for(core.chosen_scans())
         self.fetch()
         with nogil:
             while self.at < self.end:
                 self.play()
+
+    def stop(self):
+        """Let go of the tracker, and of the room for large batches, until the next `start`."""
+        self.pieces = self.piece = None
+        self.at = self.end = NULL
+        if len(self.updated) > MOST_IDLE_UPDATES:
+            self.make_room(0)
 
     cdef int fetch(self) except -1:
         self.piece = next(self.pieces, None)
@@ -170,10 +182,12 @@ cdef class Engine:
     cdef inline size_t play(self) noexcept nogil:
         """Apply the next change. Returns 1 if that completes a plan."""
         cdef const sets.Change* change = <const sets.Change*>self.at
-        if change.starts_afresh:
+        if change.starts_afresh and not self.is_clear:
             self.clear()
+            self.is_clear = True
         if change.n_moved:
             self.apply(change)
+            self.is_clear = False
         self.at += sizeof(sets.Change) + change.n_moved * sizeof(scan.Moved)
         self.sample += change.count
         return change.count != 0

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from twodelta._frames.memory import Labels
+from twodelta._graph.recent import Recent
 from twodelta._model.samples import Numbers
 from twodelta._model.shapes import require_one_each
 from twodelta.errors import OptionError, TooLargeError
@@ -22,6 +23,7 @@ _BYTES_PER_FUNCTION = 1 << 19  # of measures, if all were written out for every 
 _MOST_BYTES = 1 << 24
 _MAX_DISTRICTS_BY_NODES = 1 << 33
 _MAX_DISTRICTS_BY_REGIONS = 1 << 28
+_MOST_DISTRICTS_KEPT = 1 << 10  # an engine has a bit for each of them and each node
 _TYPES = {"b": np.bool_, "i": np.int64, "u": np.int64, "f": np.float64}
 
 
@@ -91,10 +93,7 @@ class Scorer:
         self._n_shapes = None if shapes is None else len(shapes)
         self._makers, self._derived = dict(measures.makers), dict(measures.derived)
         self._of_districts, self.most_regions = set(measures.of_districts), measures.most_regions
-
-    def regions(self) -> dict[str, list[Any]]:
-        """Those of each score that has a value for each, as JSON can hold them."""
-        return {
+        self._regions = {
             name: [
                 each if isinstance(each, str | int | float) else str(each)
                 for each in formula.regions
@@ -102,20 +101,34 @@ class Scorer:
             for name, formula in self._formulas.items()
             if formula.regions is not None
         }
+        self._spare: Recent[Engine] = Recent(2)  # a reference may have labels of its own
+
+    def regions(self) -> dict[str, list[Any]]:
+        """Those of each score that has a value for each, as JSON can hold them."""
+        return {name: list(regions) for name, regions in self._regions.items()}
 
     def most_values(self, n_districts: int) -> int:
         """That a sample's results can have."""
-        n_by_region = sum(map(len, self.regions().values()))
+        n_by_region = sum(map(len, self._regions.values()))
         return (1 + len(self._formulas) + n_by_region) * max(1, n_districts)
 
     def engine(self, n_nodes: int, labels: ScoredLabels) -> Engine:
         check_size(n_nodes, len(labels.districts), self.most_regions)
         if self._n_shapes is not None:
             require_one_each(self._n_shapes, n_nodes)
+        if (spare := self._spare.take(_purpose(n_nodes, labels))) is not None:
+            spare.labels = labels  # whose names may differ
+            return spare
         tracked = labels.tracked()
         measures = [make(n_nodes, len(tracked)) for make in self._makers.values()]
         places = [place for place, index in enumerate(self._makers) if index in self._of_districts]
         return Engine(n_nodes, labels, measures, places)
+
+    def keep(self, engine: Engine) -> None:
+        """One that has done its work, for `engine` to give again. Making it outweighs a plan."""
+        if len(engine.labels.districts) <= _MOST_DISTRICTS_KEPT:
+            engine.stop()
+            self._spare.put(_purpose(engine.n_nodes, engine.labels), engine)
 
     def batches(
         self, engine: Engine, segment: Segment, room: Room = NO_ROOM
@@ -151,6 +164,10 @@ class Scorer:
                 _check_shape(name, result, (len(updates.counts), updates.n_districts))
             values[name] = as_score_values(name, updates.for_each_sample(result))
         return ScoreBatch(samples, values, updates.by_sample(updates.is_present))
+
+
+def _purpose(n_nodes: int, labels: ScoredLabels) -> tuple[int, bytes, int | None]:
+    return n_nodes, labels.districts.tobytes(), labels.unassigned
 
 
 def check_size(n_nodes: int, n_districts: int, n_regions: int = 0) -> None:

@@ -19,6 +19,7 @@ from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels
 from twodelta._io import progress
 from twodelta._matching.indexes import by_sample
+from twodelta._matching.labels import labels_in
 from twodelta._matching.selection import Select, Selection, Thinning
 from twodelta._model.samples import Numbers, indices, shifted
 from twodelta._model.weights import Weights, as_weights
@@ -128,25 +129,26 @@ class ChosenSamples:
         self.chosen = self.runs.chosen()
         self.runs.warn_of_emptied_runs(self.chosen)
         self.n_rows = len(self.chosen.samples)
+        self._labels: tuple[int, ScoredLabels] | None = None  # with how many were then surveyed
         self._stored: StoredWeights | None = None
         self._mean_weights = [1.0] * len(self.chosen.runs)
         self._given = None if isinstance(choice.weights, bool) else self._checked(choice.weights)
         if choice.weights is True:
             self.runs.refuse_weights_in_columns()
-        if choice.weights is True and any(
-            each.annotations.weights is not None for each in self.sources
-        ):
+        annotations = [source.annotations for source in self.sources]
+        if choice.weights is True and any(each.weights is not None for each in annotations):
             stored = StoredWeights(self.portions(), [run.wanted for run in self.chosen.runs])
             self._mean_weights = stored.means
             self._stored = stored if any((each != 1).any() for each in stored.pieces()) else None
-        for source in self.sources:  # a score does not depend on what its districts are called
-            losses = source.annotations.misleading_losses(["label_names", "weights"])
-            warn_of_losses(losses, "the result")
+        for each in annotations:  # a score does not depend on what its districts are called
+            warn_of_losses(each.misleading_losses(["label_names", "weights"]), "the result")
 
     def _refuse_range_of_several_runs(self) -> None:
         selection = self.choice.selection
+        if selection is None or not selection.is_range or selection.describe() == ":":
+            return
         n_runs = sum(bool(run) for source in self.sources for run in source.extents())
-        if n_runs > 1 and selection and selection.is_range and selection.describe() != ":":
+        if n_runs > 1:
             raise OptionError(
                 f"There are {n_runs:,} runs, so the selection {selection.describe()} could count "
                 "within each or through them all.",
@@ -238,25 +240,38 @@ class ChosenSamples:
     def labels(self) -> ScoredLabels:
         if not self.choice.keeps_all:
             self.survey()  # scoring would not come upon the labels that the selection leaves out
+        if self._labels is None or self._labels[0] != self._n_surveyed():
+            labels = self._labels_so_far()
+            self._labels = self._n_surveyed(), labels
+        return self._labels[1]
+
+    def _n_surveyed(self) -> int:
+        return sum([source.is_surveyed for source in self.sources])
+
+    def _labels_so_far(self) -> ScoredLabels:
         unassigned = self._unassigned
         found = [districts_among(source.known_labels(), unassigned) for source in self.sources]
-        districts = self._districts
-        districts = np.unique(np.concatenate(found)) if districts is None else districts
-        districts = districts_among(districts, unassigned)
+        if self._districts is None:
+            districts = found[0] if len(found) == 1 else labels_in(np.concatenate(found))
+        else:
+            districts = districts_among(self._districts, unassigned)
         if not len(districts) and any(source.n_known for source in self.sources):
             if self.survey():
-                return self.labels()
+                return self._labels_so_far()
             if unassigned is not None:
                 raise PlanError("The plans have no district: all their nodes are unassigned.")
-        for source, own in zip(self.sources, found, strict=True):
-            others = np.setdiff1d(own, districts)
-            if len(others):
-                raise PlanError(
-                    f"{source.name} has the label {others[0]}, which is not among the districts "
-                    "given.",
-                    remedy="Add it, or leave out `districts=`.",
-                )
+        if self._districts is not None:
+            for source, own in zip(self.sources, found, strict=True):
+                _require_among(districts, own, source.name)
         return ScoredLabels(districts, unassigned, self._names)
+
+
+def _require_among(districts: Labels, labels: Labels, name: str) -> None:
+    if others := set(labels.tolist()).difference(districts.tolist()):
+        raise PlanError(
+            f"{name} has the label {min(others)}, which is not among the districts given.",
+            remedy="Add it, or leave out `districts=`.",
+        )
 
 
 def _cut_at_gaps(wanted: Numbers) -> list[Numbers]:

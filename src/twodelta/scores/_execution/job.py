@@ -51,6 +51,7 @@ from twodelta.scores._execution.references import (
     plan_to_compare_with,
     to_score,
 )
+from twodelta.scores._execution.reusing import BoundScores, Reuse
 from twodelta.scores._execution.stored_columns import ChosenColumns, computed_among
 from twodelta.scores._execution.tracking import Portion, score_portions
 from twodelta.scores._population import refuse_unused_seats
@@ -112,7 +113,8 @@ def scoring_job(
     needs = ["references"] * (scoring.references is None) + ["labels"] * surveys
     if scores_for or computed_among(scoring.scores).keys() != scoring.scores.keys():
         needs.append("columns")
-    reading = replace(reading, threads=choice.workers)
+    if reading.threads != choice.workers:
+        reading = replace(reading, threads=choice.workers)
     prepared = None
     if isinstance(source, Iterator) and not is_file(source) and reading.graph is not None:
         # A sampler is not started until the scores are known to be sound.
@@ -238,7 +240,9 @@ class ScoringJob:
 
     def empty_batch(self) -> ScoreBatch:
         engine = self.scorer.engine(self.samples.n_nodes, self.labels())
-        return self._with_columns(0, self.scorer.batch(engine, range(0)))
+        batch = self.scorer.batch(engine, range(0))
+        self.scorer.keep(engine)
+        return self._with_columns(0, batch)
 
     def first_batch(self) -> ScoreBatch:
         """Of the first sample alone. It takes one to learn what a user's function gives."""
@@ -311,13 +315,7 @@ def prepare(
 
     shapes: NodeShapes | None = None
 
-    def find_shapes() -> NodeShapes | None:
-        nonlocal shapes
-        shapes = header.shapes
-        if scoring.shapes is not None:
-            shapes = given_shapes(scoring.shapes, reading.beside(header), crs)
-        if shapes is None:
-            return None
+    def check_order_on(shapes: NodeShapes) -> None:
         if runs is not None:
             runs.check_order_on(shapes)
         for name, plan in found.references.items():
@@ -325,28 +323,45 @@ def prepare(
             order = own.node_order if isinstance(own, Reference) else reading.node_order
             what = f"the reference {name!r}"
             refuse_scattered_on(shapes, what, plan, header.unassigned, header.graph, order)
+
+    def find_shapes() -> NodeShapes | None:
+        nonlocal shapes
+        shapes = header.shapes
+        if scoring.shapes is not None:
+            shapes = given_shapes(scoring.shapes, reading.beside(header), crs)
+        if shapes is None:
+            return None
+        check_order_on(shapes)
         return measurable(shapes, crs)
 
-    measures = MeasureList(
-        header.graph, fill, find_reference, find_shapes, crs, ids=header.ids, key=reading.key
-    )
-    scores = computed_among(scoring.scores)
-    scorer = Scorer(scores, measures)
-    theirs = OnUnits(header.graph, measures, scorer)
-    on_own_units = {
-        name: units.plan(scores, scoring.fill, header, theirs) for name, units in apart.items()
-    }
+    graph, scores = header.graph, computed_among(scoring.scores)
+    has_other_shapes = scoring.shapes is not None or (graph and header.shapes is not graph.shapes)
+    keeper = None if apart or has_other_shapes else graph
+    reuse = Reuse(keeper, scores, (fill, crs, reading.key), find_reference)
+    on_own_units: dict[str, ReferencePlan] = {}
+    if (bound := reuse.find()) is None:
+        measures = MeasureList(
+            graph, fill, reuse.find_reference, find_shapes, crs, ids=header.ids, key=reading.key
+        )
+        theirs = OnUnits(graph, measures, Scorer(scores, measures))
+        for name, units in apart.items():
+            on_own_units[name] = units.plan(scores, scoring.fill, header, theirs)
+        marks = marks_of(
+            None if graph is None else measures.columns,
+            shapes,
+            goes_by_order=any(isinstance(each, OfPlans) for each in scores.values()),
+        )
+        bound = BoundScores(theirs.scorer, marks, shapes, measures.shapes_in_use())
+        reuse.keep(bound)
+    elif bound.shapes is not None and bound.flat_shapes is not None:
+        check_order_on(bound.shapes)
+        bound.flat_shapes.warn_of_notes()
 
     def references(plans: Annotations) -> dict[str, ReferencePlan]:
         both = to_score(found, plans) | on_own_units
         return {name: both[name] for name in given}
 
-    marks = marks_of(
-        None if header.graph is None else measures.columns,
-        None if measures.shapes_in_use() is None else shapes,
-        goes_by_order=any(isinstance(each, OfPlans) for each in scores.values()),
-    )
-    return _Prepared(scorer, references, shapes, marks)
+    return _Prepared(bound.scorer, references, bound.shapes, bound.graph_marks)
 
 
 def _fill_for(

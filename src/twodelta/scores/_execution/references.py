@@ -7,8 +7,6 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from twodelta._ensemble.given_shapes import given_shapes, has_shapes, is_container, measurable
 from twodelta._ensemble.references import Reference, reference_plans
 from twodelta._ensemble.source import Source
@@ -16,7 +14,7 @@ from twodelta._formats.graphs import load_graph
 from twodelta._formats.options import ReadOptions
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph
-from twodelta._matching.labels import references_in
+from twodelta._matching.labels import labels_in, references_in, without_district
 from twodelta._matching.nodes import parse_node_order
 from twodelta._model.annotations import Annotations
 from twodelta._model.shapes import NodeShapes
@@ -40,8 +38,8 @@ class ReferencePlan(NamedTuple):
 
     def labels_beside(self, theirs: ScoredLabels) -> ScoredLabels:
         # A user's function may rely on the ensemble's columns, so they are kept if they fit.
-        own = districts_among(np.unique(self.plan), theirs.unassigned)
-        if not np.isin(own, theirs.districts).all():
+        own = districts_among(labels_in(self.plan), theirs.unassigned)
+        if not set(theirs.districts.tolist()).issuperset(own.tolist()):
             return ScoredLabels(own, theirs.unassigned, self.label_names)
         if self.label_names is not None:
             return ScoredLabels(theirs.districts, theirs.unassigned, self.label_names)
@@ -49,7 +47,7 @@ class ReferencePlan(NamedTuple):
 
     def scored(self, theirs: Scorer, labels: ScoredLabels, people: PeopleOfSamples) -> ScoreData:
         data = score_one(self.scorer or theirs, self.plan, self.labels_beside(labels))
-        why = people.why_unlike(self.plan == labels.unassigned, self.graph)
+        why = people.why_unlike(without_district(self.plan, labels.unassigned), self.graph)
         unlike = dict.fromkeys(data.values, why) if why else self.unlike
         return dataclasses.replace(data, unlike=dict(unlike))
 
@@ -81,7 +79,7 @@ def check_reference(name: str, reference: ReferencePlan, sources: list[Source]) 
             f"{first.n_nodes:,}.",
             remedy="If it is on other units, make it a scores.Reference. Give `reference_graphs=`.",
         )
-    if (plan == first.unassigned).all():
+    if without_district(plan, first.unassigned).all():
         raise PlanError(f"The reference {name!r} has no district: all its nodes are unassigned.")
 
 

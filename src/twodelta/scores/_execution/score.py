@@ -97,7 +97,9 @@ def table_of(job: ScoringJob) -> Table:
 
 
 def _table_of(job: ScoringJob) -> Table:
-    arrays = _ResultArrays(job.samples, job.empty_batch())  # before references take any pass
+    arrays = _ResultArrays(job.samples)
+    if job.samples.n_rows != 1:  # to refuse too many before references take any pass
+        arrays.reserve(job.empty_batch())
     references = job.references()
     inputs = [each.file.opened.path for each in job.samples.sources if each.file.opened]
     return Table(_score_all(job, arrays), references, job.origin, inputs)
@@ -118,19 +120,23 @@ def _score_all(job: ScoringJob, arrays: "_ResultArrays") -> ScoreData:
 
 
 class _ResultArrays:
-    """Room for all the rows, which threads fill. `model` is a batch of none.
+    """Room for all the rows, which threads fill.
 
     The scores of districts are most of a table, so the scorer writes them straight to `room`. Only
     the first batch shows what a user's function gives.
     """
 
-    def __init__(self, samples: ChosenSamples, model: ScoreBatch) -> None:
+    def __init__(self, samples: ChosenSamples) -> None:
         self._samples, self._lock = samples, threading.Lock()
         self._n_stored = sum(len(run.wanted) for run in samples.chosen.runs)
         self.values: dict[str, Values] = {}
+        self.room: dict[str, Values] = {}
+        self._has_begun = False
+
+    def reserve(self, model: ScoreBatch) -> None:
+        """Ahead of the first batch. `model` is a batch of none."""
         self._make_room(model)
         self.room = {name: each for name, each in self.values.items() if each.ndim > 1}
-        self._has_begun = False
 
     def _make_room(self, model: ScoreBatch) -> None:
         samples, arrays = self._samples, [model.is_present, *model.values.values()]

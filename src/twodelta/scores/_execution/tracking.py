@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from twodelta._containers.stream import START, EntryPoint
 from twodelta._core import Frames
-from twodelta._ensemble.source import Source
-from twodelta._formats.options import ReadOptions
+from twodelta._ensemble.source import HeldPlan, Source
 from twodelta._frames.cursor import Cursor
 from twodelta._frames.memory import Labels
 from twodelta._model.samples import ENDLESS, Numbers
-from twodelta.scores._engine.changes import ChangeTracker
+from twodelta.scores._engine.changes import ChangeTracker, snapshot_of
 from twodelta.scores._engine.scorer import (
     NO_ROOM,
     Room,
@@ -54,6 +53,9 @@ def with_trackers(
     has to be used up before the next.
     """
     for source, parts in portions:
+        if isinstance(source.plans, HeldPlan):
+            yield from ((_tracker_of(source.plans.plan, labels), wanted) for wanted in parts)
+            continue
         tracker: ChangeTracker | None = None
         batches: Iterator[Frames] = iter(())
         with source.store() as store:
@@ -71,6 +73,10 @@ def with_trackers(
                     pass
 
 
+def _tracker_of(plan: Labels, labels: ScoredLabels) -> ChangeTracker:
+    return ChangeTracker([snapshot_of(plan)], 0, len(plan), labels.tracked())
+
+
 def score_portions(
     scorer: Scorer,
     n_nodes: int,
@@ -82,12 +88,13 @@ def score_portions(
     for tracker, wanted in with_trackers(portions, labels):
         yield from scorer.batches(engine, Segment.of(tracker, wanted), room)
         room = from_row(room, len(wanted))
+    scorer.keep(engine)
 
 
 def score_plan(scorer: Scorer, plan: Labels, labels: ScoredLabels) -> ScoreBatch:
-    source = Source.open(plan, ReadOptions())
-    source.put_aside()
-    [batch] = score_portions(scorer, len(plan), [Portion(source, [range(1)])], labels)
+    engine, tracker = scorer.engine(len(plan), labels), _tracker_of(plan, labels)
+    [batch] = scorer.batches(engine, Segment.of(tracker, range(1)))
+    scorer.keep(engine)
     return batch
 
 

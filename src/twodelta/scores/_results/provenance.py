@@ -140,11 +140,13 @@ class Provenance:
 
 def score_without_folders(text: str) -> str:
     """Of a score or a Reference, as its repr or the command spells it."""
+    if not _has_slash(text):
+        return text
     return _IN_COMMAND.sub(r"\1", _IN_REPR.sub(r"\1", text))
 
 
 def _file_name(given: object) -> object:
-    if not isinstance(given, str):
+    if not isinstance(given, str) or not _has_slash(given):
         return given
     if given.startswith("Reference("):
         return score_without_folders(given)
@@ -161,7 +163,11 @@ def _without_slashes(value: Any) -> Any:
         return {_without_slashes(key): _without_slashes(each) for key, each in value.items()}
     if isinstance(value, list):
         return list(map(_without_slashes, value))
-    return _LEFT_OUT if isinstance(value, str) and ("/" in value or "\\" in value) else value
+    return _LEFT_OUT if isinstance(value, str) and _has_slash(value) else value
+
+
+def _has_slash(text: str) -> bool:
+    return "/" in text or "\\" in text
 
 
 def options_for_the_record(options: Mapping[str, object]) -> dict[str, Any]:
