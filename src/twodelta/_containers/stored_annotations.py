@@ -5,6 +5,7 @@ a little-endian u32 length, then that many bytes of `twodelta.integers`. Floats,
 the weights, are stored as their bits.
 """
 
+import copy
 import dataclasses
 import functools
 from collections.abc import Callable, Hashable, Iterator, Mapping
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twodelta._frames.labels import to_labels
+from twodelta._containers.references_json import ReferencesText, StoredReferences, read_references
 from twodelta._frames.memory import Labels
 from twodelta._graph import json_writing
 from twodelta._graph.assembling import graph_in
@@ -24,7 +25,7 @@ from twodelta._graph.ids import as_text
 from twodelta._io import xz
 from twodelta._io.json_text import dump_json, shallow
 from twodelta._kernels.crc32c import crc32c
-from twodelta._matching.nodes import Nodes
+from twodelta._matching.nodes import Nodes, is_unmoved
 from twodelta._matching.shape_order import lacks_edges, refuse_stored_if_apart
 from twodelta._model import weights
 from twodelta._model.annotations import AnnotationParts, Annotations
@@ -51,7 +52,7 @@ from twodelta._model.permutation import moved_positions, renumbering_of
 from twodelta._model.runs import Run, are_runs
 from twodelta._model.shapes import GeoDataFrame, NodeShapes
 from twodelta._runtime.warn import warn
-from twodelta.errors import FormatError, PlanError
+from twodelta.errors import FormatError
 
 _COLUMN_PREFIX = "twodelta/columns/"
 _FLOAT_COLUMN_PREFIX = "twodelta/float_columns/"  # apart, or the first release would show the bits
@@ -59,6 +60,7 @@ _FLOAT_COLUMN_PREFIX = "twodelta/float_columns/"  # apart, or the first release 
 # Among a graph's stored forms:
 _PLAIN_GRAPH = "plain"  # its asset, until that has been compressed
 _SOURCE = "source"  # the asset that it was read from
+_IDS_MARK = "mark of ids"
 
 _QUICK_TO_COMPRESS_BYTES = 1 << 18
 
@@ -115,9 +117,9 @@ def annotations_in(
         found = found.replace(shapes=shapes_in(assets, found, file_name))
     if REFERENCES not in assets:
         return found
-    references = functools.cache(lambda: _read_references(assets[REFERENCES], found, file_name))
-    what = f"The references of {file_name}"
-    names = Lazy(lambda: _names_in(assets[REFERENCES].json(file_name), what))
+    stored = functools.cache(lambda: read_references(assets[REFERENCES], file_name))
+    references = functools.cache(lambda: _in_order_of_file(stored(), found))
+    names = Lazy(lambda: copy.deepcopy(stored().names))
     return found.replace(references=Lazy(references), reference_names=names)
 
 
@@ -129,18 +131,29 @@ def assets_of(annotations: Annotations, *, quickly: bool = False) -> dict[str, A
 
 
 def asset_names(annotations: Annotations) -> list[str]:
-    """Those of `assets_of`, without the work of making the graph's."""
-    return [*([] if annotations.graph is None else [GRAPH]), *assets_but_graph(annotations)]
+    """Those of `assets_of`, without the work of making the graph's or spelling the references."""
+
+    def stand_in(annotations: Annotations) -> Asset:
+        _references_text(annotations)  # which refuses any that cannot be stored
+        return Asset.of(REFERENCES, b"")
+
+    return [*([] if annotations.graph is None else [GRAPH]), *_assets_with(stand_in, annotations)]
 
 
 def assets_but_graph(annotations: Annotations) -> dict[str, Asset]:
+    return _assets_with(references_asset, annotations)
+
+
+def _assets_with(
+    asset_of_references: Callable[[Annotations], Asset], annotations: Annotations
+) -> dict[str, Asset]:
     found = list(annotations.assets.values())
     if "graph" not in annotations.kinds() and annotations.ids:
         found.append(Asset.of_json(IDS, annotations.ids))
     if annotations.unassigned is not None:
         found.append(Asset.of_json(UNASSIGNED, annotations.unassigned))
     if annotations.references:
-        found.append(references_asset(annotations))
+        found.append(asset_of_references(annotations))
     if "shapes" in annotations.kinds():
         found.append(shapes_asset(annotations))
     for name, column in annotations.columns.items():
@@ -347,9 +360,15 @@ def _marks_of_order(annotations: Annotations, file_name: str = "") -> dict[str, 
         graph = None
     positions = moved_positions(annotations.assets, file_name)
     return {
-        "ids": None if graph is None else crc32c(dump_json(graph.ids)),
+        "ids": None if graph is None else _mark_of_ids(graph),
         "permutation": None if positions is None else crc32c(dump_json(positions)),
     }
+
+
+def _mark_of_ids(graph: DualGraph) -> int:
+    if _IDS_MARK not in graph.stored_forms:
+        graph.stored_forms[_IDS_MARK] = crc32c(dump_json(graph.ids))
+    return int(graph.stored_forms[_IDS_MARK])
 
 
 def _order_since(
@@ -373,42 +392,24 @@ def _order_since(
 
 def references_asset(annotations: Annotations) -> Asset:
     """The annotations have the graph and the permutation map that are stored with them."""
-    plans = {name: plan.tolist() for name, plan in annotations.references.items()}
-    stored: dict[str, Any] = {"plans": plans, **_marks_of_order(annotations)}
-    if annotations.reference_names:
-        stored["names"] = dict(annotations.reference_names)
-    return Asset.of_json(REFERENCES, stored)
+    return _references_text(annotations).asset()
 
 
-def _read_references(asset: Asset, others: Annotations, file_name: str) -> dict[str, Labels]:
-    """In the node order of the file, whose other annotations are given."""
-    what = f"The references of {file_name}"
-    stored = asset.json(file_name)
-    plans = _plans_in(stored, what)
-    _names_in(stored, what)
-    lengths = {len(plan) for plan in plans.values()}  # one, in a sound file
-    orders = {length: _order_since(stored, length, others, what, REFERENCES) for length in lengths}
-    return {name: plan[orders[len(plan)]] for name, plan in plans.items()}
+def _references_text(annotations: Annotations) -> ReferencesText:
+    others: dict[str, Any] = _marks_of_order(annotations)
+    if names := annotations.reference_names:
+        others["names"] = dict(names)
+    return ReferencesText(annotations.references, others)
 
 
-def _names_in(stored: Any, what: str) -> dict[str, list[Any]]:
-    names = stored.get("names", {}) if isinstance(stored, dict) else None
-    if not isinstance(names, dict) or not all(isinstance(each, list) for each in names.values()):
-        raise FormatError(f"{what} do not have lists for their districts' names.")
-    return names
-
-
-def _plans_in(stored: Any, what: str) -> dict[str, Labels]:
-    listed = stored.get("plans") if isinstance(stored, dict) else None
-    if not isinstance(listed, dict):
-        raise FormatError(f"{what} have no object of plans.")
-    plans = {}
-    for name, labels in listed.items():
-        try:
-            plans[name] = np.array(to_labels(labels))
-        except PlanError as error:
-            raise FormatError(f"{what} are damaged at {name!r:.60}. {error.problem}") from None
-    return plans
+def _in_order_of_file(stored: StoredReferences, others: Annotations) -> dict[str, Labels]:
+    """The file's other annotations are given."""
+    what = f"The references of {others.source}"
+    lengths = {len(plan) for plan in stored.plans.values()}  # one, in a sound file
+    orders = {n: _order_since(stored.marks, n, others, what, REFERENCES) for n in lengths}
+    if all(map(is_unmoved, orders.values())):
+        return dict(stored.plans)
+    return {name: plan[orders[len(plan)]] for name, plan in stored.plans.items()}
 
 
 def with_shapes_of_graph(annotations: Annotations) -> Annotations:

@@ -3,6 +3,10 @@
 import dataclasses
 import os
 from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from twodelta._ensemble.door import open_runs, sources_in
 from twodelta._formats.opening import is_file
@@ -19,6 +23,7 @@ from twodelta._model.annotations import Annotations
 from twodelta.errors import FormatError, OptionError, PlanError
 
 TO_MAP = "the plan to map"  # the name of one that a map reads as it would a reference
+_SPELT_ALIKE_IF_EQUAL = {int, str, type(None)}  # whereas True equals 1
 _SORTED = "`node_order='sorted'`"
 
 
@@ -167,23 +172,32 @@ def _from_column(
     name: str, graph: DualGraph, column: str, filler: object, unassigned: int | None
 ) -> NamedPlan:
     """Values mean what they would in a file."""
-    texts: list[str | None] = list(map(as_text, graph.values(column)))
-    gaps = set(filter(is_gap, set(texts)))
+    spellings, places = _spellings_in(graph.values_once(column))
     filled = None if filler is None else as_text(filler)
-    texts = [filled if text in gaps else text for text in texts]
+    texts = [filled if is_gap(text) else text for text in spellings]
     if unassigned is None and None in texts:
-        node = graph.ids[texts.index(None)]
+        gaps = np.flatnonzero(np.array([text is None for text in texts])[places])
+        node = graph.ids[gaps[0]]
         raise PlanError(
             f"The {_title(name)} leaves nodes in no district: the column {column!r} has no "
-            f"value for {texts.count(None):,} of {len(texts):,} nodes, such as node {node!r:.60}.",
+            f"value for {len(gaps):,} of {len(graph):,} nodes, such as node {node!r:.60}.",
             remedy="To give them a label, use `unassigned=`. To put them in a district, use "
             "`fill=`.",
         )
 
-    def where(position: int) -> str:
-        return f"In the column {column!r}, node {graph.ids[position]!r:.60}"
+    def where(place: int) -> str:
+        return f"In the column {column!r}, node {graph.ids[np.argmax(places == place)]!r:.60}"
 
     labels = LabelNames(f"the column {column!r}", unassigned)
     if not all(map(labels.could_be_label, set(texts))):  # such as the Census's long codes
         labels.take_all_as_names()
-    return NamedPlan(labels.labels_of(texts, where), labels.names)
+    return NamedPlan(labels.labels_of(texts, where)[places], labels.names)
+
+
+def _spellings_in(values: list[Any]) -> tuple[list[str], NDArray[np.intp]]:
+    """In the order in which they come, and each value's place among them."""
+    if not set(map(type, values)) <= _SPELT_ALIKE_IF_EQUAL:
+        values = list(map(as_text, values))
+    place_of = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    places = np.fromiter(map(place_of.__getitem__, values), np.intp, len(values))
+    return list(map(as_text, place_of)), places

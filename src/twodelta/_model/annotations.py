@@ -258,12 +258,14 @@ class Annotations:
         if "references" not in self.kinds():
             return moved
 
-        def references() -> dict[str, Labels]:
+        def move(plan: Labels) -> Labels:
+            placed = plan.take(order)
+            placed[order < 0] = self.unassigned or 0
+            return placed
+
+        def references() -> Mapping[str, Labels]:
             plans = self.references_for([int(np.count_nonzero(order >= 0))])
-            return {
-                name: np.where(order < 0, self.unassigned or 0, plan[order]).astype(np.uint16)
-                for name, plan in plans.items()
-            }
+            return LazyMapping({name: Lazy(partial(move, plan)) for name, plan in plans.items()})
 
         return moved.replace(references=Lazy(references))
 

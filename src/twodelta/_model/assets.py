@@ -1,6 +1,7 @@
 """Named files that travel with plans, as stored and as content."""
 
 import lzma
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -59,8 +60,7 @@ class Asset:
         if not isinstance(content, bytes | bytearray | memoryview):
             raise TypeError(f"The asset {name!r} must be bytes, not {type(content).__name__}.")
         stored, flags = bytes(content), HAS_CHECKSUM
-        if len(stored) > MAX_BYTES:
-            raise OptionError(f"The asset {name!r} is over the limit of 1 GiB.")
+        require_room_for(name, len(stored))
         if is_json or name in ALWAYS_JSON:
             flags |= IS_JSON
         asset = cls(name, KNOWN_TYPES.get(name, CUSTOM_TYPE), flags, stored)
@@ -70,17 +70,24 @@ class Asset:
         """Of one that is not yet. `xz_stream` is what a `new_compressor` has made of it already."""
         if len(self.stored) <= _WORTH_COMPRESSING_BYTES:
             return self
-        stored = xz_stream or _compress(self.stored)
+        stored = xz_stream or _compress([self.stored])[0]
         if len(stored) >= len(self.stored):
             return self
         return replace(self, flags=self.flags | IS_XZ, stored=stored)
 
     @classmethod
     def of_json(cls, name: str, value: object) -> "Asset":
-        try:
-            return cls.of(name, shallow(dump_json(value)), is_json=True)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise FormatError(f"{name} cannot be stored as JSON: {error}.") from None
+        return cls.of(name, json_to_store(name, value), is_json=True)
+
+    @classmethod
+    def of_pieces(cls, name: str, pieces: Callable[[], Iterable[bytes]]) -> "Asset":
+        """As `of`, but content that shrinks is never held whole."""
+        stored, size = _compress(pieces())
+        require_room_for(name, size)
+        if size <= _WORTH_COMPRESSING_BYTES or len(stored) >= size:
+            return cls.of(name, b"".join(pieces()), compress=False)
+        empty = cls.of(name, b"")
+        return replace(empty, flags=empty.flags | IS_XZ, stored=stored)
 
     @property
     def is_json(self) -> bool:
@@ -119,15 +126,27 @@ class Asset:
         return self.is_json and other.is_json and self.json(file_name) == other.json(file_name)
 
 
+def require_room_for(name: str, n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise OptionError(f"The asset {name!r} is over the limit of 1 GiB.")
+
+
+def json_to_store(name: str, value: object) -> bytes:
+    try:
+        return shallow(dump_json(value))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise FormatError(f"{name} cannot be stored as JSON: {error}.") from None
+
+
 def new_compressor() -> lzma.LZMACompressor:
     return lzma.LZMACompressor(preset=2)  # a fast one, since a graph may be hundreds of megabytes
 
 
-def _compress(content: bytes) -> bytes:
-    # In slices, so that Ctrl-C is heard.
-    compressor = new_compressor()
-    pieces = [
-        compressor.compress(content[start : start + _SLICE_BYTES])
-        for start in range(0, len(content), _SLICE_BYTES)
-    ]
-    return b"".join(pieces) + compressor.flush()
+def _compress(pieces: Iterable[bytes]) -> tuple[bytes, int]:
+    """With the size of the content."""
+    compressor, stored, size = new_compressor(), [], 0
+    for piece in pieces:
+        size += len(piece)
+        for start in range(0, len(piece), _SLICE_BYTES):  # so that Ctrl-C is heard
+            stored.append(compressor.compress(piece[start : start + _SLICE_BYTES]))
+    return b"".join([*stored, compressor.flush()]), size
