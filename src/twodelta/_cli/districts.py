@@ -5,11 +5,7 @@ from typing import IO, Any
 import click
 
 from twodelta._cli import arguments
-from twodelta._cli.score_syntax import (
-    EPILOG,
-    fill_option,
-    parse_score,
-)
+from twodelta._cli.score_syntax import EPILOG, fill_option, parse_score
 from twodelta._cli.scoring import refuse_inputs
 from twodelta._io.replace import write_whole
 from twodelta.scores import dissolve

@@ -6,9 +6,7 @@ from typing import IO, Any
 import click
 
 from twodelta._cli import arguments, terminal
-from twodelta._cli.score_syntax import (
-    EPILOG,
-)
+from twodelta._cli.score_syntax import EPILOG
 from twodelta._cli.scoring import client_for, refuse_inputs, scoring_options, to_scan
 from twodelta._io.replace import write_whole
 from twodelta._runtime.options import one_of

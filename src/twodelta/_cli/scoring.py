@@ -8,19 +8,11 @@ from typing import Any
 import click
 
 from twodelta._cli import arguments, terminal
-from twodelta._cli.score_syntax import (
-    fill_option,
-    parse_score_or_column,
-    where_option,
-)
+from twodelta._cli.score_syntax import fill_option, parse_score_or_column, where_option
 from twodelta.scores import CoreRetention
 from twodelta.scores._execution.chosen import Choice
 from twodelta.scores._execution.job import Scoring
-from twodelta.scores._execution.summarizing import (
-    OpenScan,
-    plans_to_scan,
-    tables_to_scan,
-)
+from twodelta.scores._execution.summarizing import OpenScan, plans_to_scan, tables_to_scan
 from twodelta.scores._results import replacing, reports
 
 CHOOSING = "burn_in", "thin", "select", "weights", "workers"

@@ -26,11 +26,7 @@ from twodelta.scores._results.passes.columns import (
     ViewColumn,
     columns_in,
 )
-from twodelta.scores._results.passes.distribution import (
-    Distribution,
-    Sketch,
-    n_bins_for,
-)
+from twodelta.scores._results.passes.distribution import Distribution, Sketch, n_bins_for
 from twodelta.scores._results.passes.scan import Reduction, Scan, Tap, View, n_columns_of
 from twodelta.scores._results.passes.steps import Steps, together
 

@@ -16,15 +16,9 @@ from twodelta._runtime.extras import needing
 from twodelta.errors import FormatError, TooLargeError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._engine.scorer import as_score_values
-from twodelta.scores._results.forms import (
-    nulls,
-)
+from twodelta.scores._results.forms import nulls
 from twodelta.scores._results.layout import DISTRICT, REFERENCE, SAMPLE
-from twodelta.scores._results.table_writing import (
-    FORMAT_VERSION,
-    MAX_RUNS,
-    checksum_of,
-)
+from twodelta.scores._results.table_writing import FORMAT_VERSION, MAX_RUNS, checksum_of
 
 
 @contextlib.contextmanager

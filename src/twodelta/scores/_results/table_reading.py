@@ -22,10 +22,7 @@ from twodelta._store import containers
 from twodelta.errors import FormatError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData
-from twodelta.scores._results.forms import (
-    LongForm,
-    form_of,
-)
+from twodelta.scores._results.forms import LongForm, form_of
 from twodelta.scores._results.layout import (
     DISTRICT,
     REFERENCE,
@@ -41,9 +38,7 @@ from twodelta.scores._results.pooling import Pooling
 from twodelta.scores._results.provenance import Provenance
 from twodelta.scores._results.table_file import TableFile, opened_table
 from twodelta.scores._results.table_rows import checked_rows, long_rows, wide_rows
-from twodelta.scores._results.table_writing import (
-    MAX_RUNS,
-)
+from twodelta.scores._results.table_writing import MAX_RUNS
 
 _TYPES = {"bool": np.bool_, "int64": np.int64, "float64": np.float64}
 

@@ -12,13 +12,7 @@ from twodelta._model.weights import as_weights
 from twodelta.errors import FormatError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData, ScoreRows
-from twodelta.scores._results.forms import (
-    FlatColumns,
-    LongForm,
-    are_same,
-    joined,
-    rows_among,
-)
+from twodelta.scores._results.forms import FlatColumns, LongForm, are_same, joined, rows_among
 from twodelta.scores._results.layout import RUN, SAMPLE, counter_columns
 from twodelta.scores._results.passes.scan import Batches, rows_per_batch
 from twodelta.scores._results.table_file import TableFile, opened_table
