@@ -150,16 +150,26 @@ def test_a_table_is_not_counted_twice(graph):
 def test_parts_that_no_checksum_ties_together_are_refused(graph):
     options = {"graph": graph, **ORDER}
     for selections in [slice(9), slice(9, None)], [[0, 1], [2, 3]]:
-        with pytest.raises(twodelta.FormatError, match="no checksum tells"):
+        with pytest.raises(twodelta.FormatError, match="nothing tells"):
             scores.Table.load(saved_parts(PLANS, selections, **options))
     twodelta.score(RUNS[3], SOME).save(TABLES[3])
     with twodelta.open(RUNS[3], "a", **ORDER) as out:
         out.write(PLANS[-1])
-    with pytest.raises(twodelta.FormatError, match="no checksum tells"):
+    with pytest.raises(twodelta.FormatError, match="nothing tells"):
         scores.Table.load([TABLES[3], *saved_parts(RUNS[3], [slice(100, None)])])
     for name, plans in zip(TABLES, [PLANS[:20], PLANS[20:40]], strict=False):
         twodelta.score(plans, SOME, select=slice(5, None), **options).save(name)
     assert [run.n_samples for run in scores.Table.load(TABLES[:2]).runs] == [15, 15]
+
+
+def test_a_copy_under_another_name_is_another_run_unless_it_may_have_the_other_part():
+    Path("copy.bendl").write_bytes(Path(RUNS[3]).read_bytes())
+    twodelta.score(RUNS[3], SOME, select=slice(50)).save(TABLES[0])
+    twodelta.score("copy.bendl", SOME, select=slice(50)).save(TABLES[1])
+    assert [run.n_samples for run in scores.Table.load(TABLES[:2]).runs] == [50, 50]
+    twodelta.score("copy.bendl", SOME, select=slice(50, None)).save(TABLES[1])
+    with pytest.raises(twodelta.FormatError, match="nothing tells"):
+        scores.Table.load(TABLES[:2])
 
 
 def test_districts_are_joined_by_name():

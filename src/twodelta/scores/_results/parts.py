@@ -1,7 +1,7 @@
 """The runs that saved tables have between them. Several may each have a part of one run.
 
-A source is known by its number of samples and its checksum. Parts are put in the order of their
-samples, and have to follow one another.
+A source is known by its name, its number of samples and its checksum. Parts are put in the order of
+their samples, and have to follow one another.
 """
 
 import os
@@ -45,13 +45,13 @@ class SavedTable:
         return list(map(RowsOfRun, firsts.tolist(), lasts.tolist(), sizes.tolist()))
 
     def keys_of_sources(self) -> Iterator[Hashable]:
-        """Equal for the same plans. A file that one call was given twice stays two sources."""
+        """Equal for the same file. A file that one call was given twice stays two sources."""
         times: Counter[Hashable] = Counter()
         for source in self.record.sources:
             key: Hashable = self._identity
             if source["checksum"] is not None and source["samples"]:
                 column = str(self.record.options.get("district_column"))
-                key = source["samples"], str(source["checksum"]), column
+                key = str(source["name"]), source["samples"], str(source["checksum"]), column
             times[key] += 1
             yield key, times[key]
 
@@ -118,15 +118,16 @@ def _in_order(parts: list[Part], source: str) -> list[Part]:
 def _refuse_possible_parts(
     tables: Sequence[SavedTable], runs: dict[tuple[int, int], list[Part]]
 ) -> None:
-    """Plans in memory have no checksum, and a file has another once it has grown or is converted.
+    """Plans in memory have no checksum, a file has another once it has grown or is converted, and
+    a copy may have another name.
 
-    So a selection that is joined to no other is in doubt beside another source of its name, unless
-    the same was selected of both.
+    So a selection that is joined to no other is in doubt beside another source of its name or
+    checksum, unless the same was selected of both.
     """
-    namesakes: dict[str, dict[tuple[str, ...], list[SavedTable]]] = {}
+    namesakes: dict[Hashable, dict[tuple[str, ...], list[SavedTable]]] = {}
     for table in tables:
-        for stem in dict.fromkeys(map(_stem_of, table.record.sources)):
-            namesakes.setdefault(stem, {}).setdefault(table.record.selects(), []).append(table)
+        for sign in {sign for source in table.record.sources for sign in _signs_of(source)}:
+            namesakes.setdefault(sign, {}).setdefault(table.record.selects(), []).append(table)
     for table in dict.fromkeys(parts[0].table for parts in runs.values() if len(parts) == 1):
         if not (own := table.record.selects()):
             continue
@@ -135,19 +136,22 @@ def _refuse_possible_parts(
             may_differ = source["checksum"] is None and not table.record.selects_by_range()
             others = (
                 other
-                for theirs, alike in namesakes[_stem_of(source)].items()
+                for sign in _signs_of(source)
+                for theirs, alike in namesakes[sign].items()
                 if theirs != own or may_differ
                 for other in alike
                 if other is not table
             )
             if other := next(others, None):
                 raise FormatError(
-                    f"{table.name} has a selection of {source['name']}, and no checksum tells "
+                    f"{table.name} has a selection of {source['name']}, and nothing tells "
                     f"whether {other.name} has more of that run or another run.",
-                    remedy="Score all the parts of a run from one finished file. Score separate "
-                    "runs in one call, or from files of other names.",
+                    remedy="Score all the parts of a run from one finished file, and separate runs "
+                    "in one call.",
                 )
 
 
-def _stem_of(source: dict[str, Any]) -> str:
-    return os.path.splitext(str(source["name"]))[0]
+def _signs_of(source: dict[str, Any]) -> Iterator[Hashable]:
+    yield os.path.splitext(str(source["name"]))[0]
+    if source["checksum"] is not None:
+        yield source["samples"], str(source["checksum"])
