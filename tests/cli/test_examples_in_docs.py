@@ -206,11 +206,13 @@ def test_a_local_cluster_runs_the_examples_for_slurm(
     for number in 0, 1:
         shutil.copy(tutorial_files / f"run{number}.bendl", ".")
         shutil.copy(tutorial_files / f"run{number}.bendl", f"runs/{number}.bendl")
+    other_job = twodelta.score("runs/0.bendl", {"cut-edges": twodelta.scores.CutEdges()})
+    other_job.save("scores/0.parquet")
     shell_would_expand = {
         "$scheduler": client_in_process.scheduler.address,
         "runs/*.bendl": "runs/0.bendl runs/1.bendl",
         "$SLURM_ARRAY_TASK_ID": "1",
-        "scores/*.parquet": "scores/1.parquet scores/1.parquet",
+        "scores/*.parquet": "scores/0.parquet scores/1.parquet",
     }
     assert run_page("clusters", shell_would_expand)["table"].n_samples == 100
     assert twodelta.scores.Table.load("scores.parquet").n_samples == 100
