@@ -23,12 +23,11 @@ def test_a_forgotten_writer_is_closed(tmp_path, name, ending):
     assert chains.read(tmp_path / name) == [[1, 2], [2, 2]]
 
 
-def test_a_graph_that_was_set_on_a_reader_goes_with_its_plans(tmp_path):
+def test_a_readers_graph_is_the_files(tmp_path):
     with twodelta.open(chains.write(tmp_path / "a.ben", [[1, 1, 2]])) as reader:
-        assert (reader.assets, reader.columns) == ({}, {})
-        reader.graph = twodelta.Graph.load(chains.path_graph(3))
-        twodelta.convert(reader, tmp_path / "b.bendl")
-    assert twodelta.Graph.load(tmp_path / "b.bendl").ids == reader.graph.ids
+        assert (reader.assets, reader.columns, reader.graph) == ({}, {}, None)
+        with pytest.raises(AttributeError):
+            reader.graph = twodelta.Graph.load(chains.path_graph(3))
 
 
 def test_an_error_may_have_an_init_and_a_problem_of_its_own():

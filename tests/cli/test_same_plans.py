@@ -137,15 +137,14 @@ def test_scores_on_anything_but_the_files_own_are_not_saved(name, options, cause
 
 
 @both_containers
-def test_a_graph_that_was_set_on_a_reader_is_not_the_files_own(name):
+def test_a_graph_that_is_given_beside_a_reader_is_not_the_files_own(name):
     twodelta.save(name, PLANS, graph=line())
     with twodelta.open(name) as plans:
         assert plans.graph is not None
         twodelta.score(plans, POP).save_columns()
         twodelta.score(plans, POP).save_columns(overwrite=True)
-        plans.graph = twodelta.Graph.load(line((2, 2, 2, 2)))
         with pytest.raises(FormatError, match="another graph"):
-            twodelta.score(plans, POP).save_columns(overwrite=True)
+            twodelta.score(plans, POP, graph=line((2, 2, 2, 2))).save_columns(overwrite=True)
 
 
 @pytest.mark.parametrize(

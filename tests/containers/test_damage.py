@@ -119,7 +119,7 @@ def test_a_ben_cut_anywhere_gives_its_whole_frames(variant):
         else:
             assert isinstance(error, TruncatedError)
             assert (error.offset, error.sample) == (offset if size >= 17 else 0, len(plans))
-            assert "twodelta repair" in str(error)
+            assert ("twodelta repair" in str(error)) == bool(plans)
 
 
 def test_a_ben_with_any_bit_flipped_reads_as_the_oracle_reads_it(variant):

@@ -100,10 +100,10 @@ def test_numbered_names_begin_a_run_only_by_starting_again(read, text_of, number
     assert starts(read(text_of(name=[f"plan_{number}" for number in numbers]))) == expected
 
 
-def test_our_own_json_lines_are_one_run(tmp_path):
+def test_our_own_json_lines_keep_their_runs(tmp_path):
     twodelta.convert([PLANS, PLANS], tmp_path / "a.jsonl")
     twodelta.convert(tmp_path / "a.jsonl", tmp_path / "a.bendl")
-    assert starts(twodelta.open(tmp_path / "a.bendl")) == [0]
+    assert starts(twodelta.open(tmp_path / "a.bendl")) == [0, len(PLANS)]
 
 
 @pytest.mark.parametrize(

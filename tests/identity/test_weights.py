@@ -124,10 +124,9 @@ def test_they_follow_a_join_and_its_thinning(bundle):
     assert weights_of("c.bendl") == [*WEIGHTS[2::3], *WEIGHTS[3:9:3]]
     twodelta.convert([chains.write("d.ben", PLANS[:2]), bundle], "e.bendl")
     assert weights_of("e.bendl") == [1, 1, *WEIGHTS]
-    with pytest.warns(TwoDeltaWarning, match="where each run starts"):
-        twodelta.convert(["d.ben", bundle], "e.jsonl")
+    twodelta.convert(["d.ben", bundle], "e.jsonl")
     written = [json.loads(line)["weight"] for line in Path("e.jsonl").read_text().splitlines()]
-    assert written == pytest.approx([1, 1, *np.divide(WEIGHTS, np.mean(WEIGHTS))])
+    assert written == [1, 1, *WEIGHTS]
 
 
 def test_json_lines_carry_every_bit(bundle, peer):

@@ -205,3 +205,96 @@ def test_that_column_is_used_or_refused(released):
     with twodelta.open(released) as plans:
         twodelta.save("new.bendl", plans, weights=plans.columns["weight"])
     assert twodelta.score("new.bendl", wanted).weights.tolist() == [5, 1, 2]
+
+
+@pytest.fixture(params=["list", "bundle", "text"])
+def three_runs(request):
+    """Of four samples each, as a source that tells of them at once or only as it is read."""
+    plans = bands(12)
+    parts = [saved(f"{i}.ben", part) for i, part in enumerate(np.split(plans, 3))]
+    if request.param == "list":
+        return parts, plans
+    if request.param == "bundle":
+        twodelta.convert(parts, "joined.bendl")
+        return "joined.bendl", plans
+    records = [{"assignment": plan.tolist(), "step": i % 4} for i, plan in enumerate(plans)]
+    return json_lines("joined.jsonl", records), plans
+
+
+@pytest.mark.parametrize("target", ["out.jsonl", "out.csv"])
+@pytest.mark.parametrize(
+    ("options", "runs"),
+    [
+        ({}, [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]]),
+        ({"burn_in": 1, "thin": 2}, [[1, 3], [5, 7], [9, 11]]),
+        ({"select": slice(5, 9)}, [[5, 6, 7], [8]]),
+        ({"select": slice(None, 4)}, [[0, 1, 2, 3]]),
+        ({"select": slice(None, None, -2)}, [[11, 9], [7, 5], [3, 1]]),
+        ({"select": [0, 1, 9, 10]}, [[0, 1], [9, 10]]),
+        ({"select": [0, 9, 1]}, [[0, 9, 1]]),
+    ],
+)
+def test_text_keeps_the_runs_that_are_written_to_it(three_runs, target, options, runs):
+    source, plans = three_runs
+    twodelta.convert(source, target, **options)
+    table = scored(target)
+    assert table["cuts"].tolist() == cuts(plans[np.concatenate(runs)])
+    assert table.samples.tolist() == [i for run in runs for i in range(len(run))]
+
+
+def test_json_lines_keep_runs_of_one_sample_and_binary_ensemble_reads_them(peer):
+    parts = [[[1, 2]], [[2, 1], [2, 2]], [[1, 1]], [[1, 2]]]
+    twodelta.convert(list(map(np.array, parts)), "out.jsonl")
+    assert Path("out.jsonl").read_text().splitlines() == [
+        '{"assignment":[1,2],"sample":1}',
+        '{"assignment":[2,1],"sample":1,"run":1}',
+        '{"assignment":[2,2],"sample":2,"run":1}',
+        '{"assignment":[1,1],"sample":1}',
+        '{"assignment":[1,2],"sample":1,"run":3}',
+    ]
+    twodelta.convert("out.jsonl", "back.bendl")
+    with twodelta.open("back.bendl") as plans:
+        assert [run["start"] for run in plans.runs] == [0, 1, 3, 4]
+    peer.encode_jsonl_to_ben("out.jsonl", "theirs.ben")
+    assert twodelta.load("theirs.ben").tolist() == np.concatenate(parts).tolist()
+
+
+def test_weights_of_a_join_in_json_lines_are_pooled_as_the_lists_are():
+    parts = [saved("a.bendl", PLANS[:2], weights=[1, 3]), saved("b.ben", PLANS[2:4])]
+    parts.append(saved("c.bendl", PLANS[4:], weights=[300, 100]))
+    twodelta.convert(parts, "out.jsonl")
+    assert scored("out.jsonl").weights.tolist() == [0.5, 1.5, 1, 1, 1.5, 0.5]
+
+
+def test_a_matrix_says_when_it_cannot_keep_the_runs():
+    with pytest.warns(twodelta.TwoDeltaWarning, match="cannot say where each run starts"):
+        twodelta.convert([PLANS[:1], PLANS[1:3]], "out.csv")
+    assert Path("out.csv").read_text().startswith('"","V1","V2","V3"\n')
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [{"energy": [1.5] * 6}, {"energy": [3] * 6, "weight": WEIGHTS}, {"gap2020": [-0.5] * 6}],
+)
+@pytest.mark.parametrize("is_last", [False, True])
+def test_a_csv_headed_by_all_the_graphs_ids_may_have_other_columns(beside, is_last):
+    frame = pytest.importorskip("pandas").DataFrame(PLANS, columns=IDS).assign(**beside)
+    frame[list(frame) if is_last else [*beside, *IDS[::-1]]].to_csv("plans.csv", index=False)
+    with pytest.warns(twodelta.TwoDeltaWarning, match=f"the column '{next(iter(beside))}'"):
+        twodelta.convert("plans.csv", "out.bendl", graph=graph())
+    with twodelta.open("out.bendl") as plans:
+        assert plans[:].tolist() == PLANS.tolist()
+        assert (plans.weights is None) == ("weight" not in beside)
+
+
+def test_a_node_that_the_graph_lacks_is_not_taken_for_such_a_column():
+    with pytest.raises(FormatError, match="'n64'"):
+        scored(as_csv(n64=[3] * 6))
+
+
+def test_pandas_numbers_the_columns_that_have_no_names():
+    pytest.importorskip("pandas").DataFrame(PLANS).to_csv("plans.csv", index=False)
+    for options in {}, {"format": "smc"}:
+        assert twodelta.load("plans.csv", graph=graph(), **options).tolist() == PLANS.tolist()
+    with pytest.raises(FormatError, match="may be a header or labels"):
+        twodelta.load("plans.csv", format="smc")

@@ -58,15 +58,24 @@ def test_the_command_refuses_it_too_and_takes_a_list(command, two_runs):
 
 def test_weights_are_pooled_in_a_table_and_in_a_file_without_runs(two_runs):
     assert scored(two_runs).weights == pytest.approx(POOLED)
-    twodelta.convert(two_runs, "new.jsonl")
-    lines = map(json.loads, Path("new.jsonl").read_text().splitlines())
-    assert [line["weight"] for line in lines] == pytest.approx(POOLED)
+    twodelta.convert(two_runs, "joined.bendl")
+    with (
+        twodelta.open("joined.bendl") as joined,
+        twodelta.open("new.bendl", "w", graph=graph()) as out,
+    ):
+        out.write_many(joined)
+    with twodelta.open("new.bendl") as plans:
+        assert plans.weights == pytest.approx(POOLED)
 
 
 def test_stored_weights_and_given_ones_stay_as_they_are(two_runs):
     twodelta.convert(two_runs, "new.bendl")
     with twodelta.open("new.bendl") as plans:
         assert plans.weights.tolist() == WEIGHTS.tolist()
+    twodelta.convert(two_runs, "new.jsonl")
+    lines = map(json.loads, Path("new.jsonl").read_text().splitlines())
+    assert [line["weight"] for line in lines] == WEIGHTS.tolist()
+    assert scored("new.jsonl").weights == pytest.approx(POOLED)
     assert scored(two_runs, weights=WEIGHTS).weights.tolist() == WEIGHTS.tolist()
 
 

@@ -117,7 +117,7 @@ LATE_GRAPH = [
 @pytest.mark.parametrize("route", LATE_GRAPH)
 def test_stored_shapes_that_do_not_fit_a_later_graph_are_refused(route):
     twodelta.save("s.bendl", STRIPS, shapes=MIXED, node_order="file")
-    with pytest.raises(FormatError, match=r"lie apart.*convert --graph --shapes"):
+    with pytest.raises(FormatError, match=r"lie apart.*Convert the file, giving it the graph"):
         route()
     twodelta.convert("s.bendl", "mended.bendl", graph=GRAPH, shapes=MIXED)
     assert sides("mended.bendl") == [[0.25] * 4]

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from twodelta._containers.encoding import EncodingOptions
 from twodelta._ensemble.door import open_runs, sources_in
 from twodelta._ensemble.dropping import parse_drop
+from twodelta._ensemble.references import Reference
 from twodelta._ensemble.relabelling import relabelled
 from twodelta._ensemble.transfer import Reshaping, Transfer, warn_of_losses
 from twodelta._ensemble.units import on_other_units
@@ -18,7 +19,8 @@ from twodelta._formats.options import ReadOptions
 from twodelta._formats.spool import complete
 from twodelta._frames.batches import Batch
 from twodelta._frames.memory import Labels, empty_plans
-from twodelta._io import PathOrFile
+from twodelta._io import PathOrFile, is_same_file
+from twodelta._io.inputs import refuse_inputs
 from twodelta._io.progress import progress_bar
 from twodelta._matching.selection import Select
 from twodelta._runtime.options import advising_own_options
@@ -179,6 +181,7 @@ def save(
         crs=crs,
     )
     changes = Reshaping.parse(burn_in, thin, select, onto, by, majority, relabel, reorder)
+    _refuse_replacing(path, [], [graph, onto, shapes], references)
     transfer = Transfer([plans], path, writing, changes, parse_drop(drop), "format")
     reading = ReadOptions.parse(
         None, graph, node_order, key, None, None, unassigned, False, crs=crs
@@ -264,7 +267,9 @@ def convert(
         crs=crs,
     )
     changes = Reshaping.parse(burn_in, thin, select, onto, by, majority, relabel, reorder)
-    transfer = Transfer(sources_in(source), target, writing, changes, parse_drop(drop), "to")
+    sources = sources_in(source)
+    _refuse_replacing(target, sources, [graph, onto, shapes], references)
+    transfer = Transfer(sources, target, writing, changes, parse_drop(drop), "to")
     reading = ReadOptions.parse(
         format,
         graph,
@@ -279,6 +284,18 @@ def convert(
     )
     with progress_bar(progress):
         transfer.run(reading, overwrite=overwrite)
+
+
+def _refuse_replacing(
+    target: PathOrFile,
+    sources: list[object],
+    inputs: list[object],
+    references: Mapping[str, object] | None,
+) -> None:
+    """A source may be its own target, and then may give the graph too. No other input may."""
+    if not any(is_same_file(source, target) for source in sources):
+        plans = [it.plan if isinstance(it, Reference) else it for it in (references or {}).values()]
+        refuse_inputs(target, [*inputs, *plans])
 
 
 def _one_format(named: str | None, container: str | None, option: str) -> str | None:

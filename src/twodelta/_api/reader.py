@@ -119,9 +119,13 @@ class Reader(HasStore):
         """The first plan's length. With no plans it is the graph's, or 0."""
         return self._store.n_nodes
 
-    @cached_property
+    @property
     def graph(self) -> Graph | None:
         """The `Graph` that a bundle or an archive stores, or None."""
+        return self._graph
+
+    @cached_property
+    def _graph(self) -> Graph | None:
         graph = self._store.annotations.graph
         return None if graph is None else Graph(graph)
 

@@ -13,10 +13,10 @@ from twodelta import scores
 from twodelta._cli import arguments
 from twodelta._cli.scoring import CHOOSING, client_for
 from twodelta._io.csv_text import csv_headings, csv_lines
+from twodelta._io.inputs import refuse_inputs
 from twodelta._io.replace import write_whole
 from twodelta.scores._execution.chosen import Choice
 from twodelta.scores._execution.co_occurrence import co_occurrence_table
-from twodelta.scores._results.replacing import refuse_inputs
 
 _Columns = Sequence[tuple[str, NDArray[Any]]]
 

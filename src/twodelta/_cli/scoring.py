@@ -9,11 +9,12 @@ import click
 
 from twodelta._cli import arguments, terminal
 from twodelta._cli.score_syntax import fill_option, parse_score_or_column, where_option
+from twodelta._io import inputs
 from twodelta.scores import CoreRetention
 from twodelta.scores._execution.chosen import Choice
 from twodelta.scores._execution.job import Scoring
 from twodelta.scores._execution.summarizing import OpenScan, plans_to_scan, tables_to_scan
-from twodelta.scores._results import replacing, reports
+from twodelta.scores._results import reports
 
 CHOOSING = "burn_in", "thin", "select", "weights", "workers"
 # The other options are about plans, which a saved table has left behind.
@@ -71,7 +72,7 @@ def refuse_inputs(output: str, options: Mapping[str, Any]) -> None:
         hidden = options["where"].beyond(named) if "where" in options else {}
         wanted = [*named.values(), *(each.score for each in hidden.values())]
         read += [each.reference for each in wanted if isinstance(each, CoreRetention)]
-    replacing.refuse_inputs(output, read)
+    inputs.refuse_inputs(output, read)
 
 
 @contextlib.contextmanager

@@ -68,7 +68,9 @@ class DamageReporter:
         if self._on_tear is OnTear.REFUSE:
             command = repair_command(self._name, is_torn=True)
             remedy = f"Read them with `recover=True`. To save them: {command}"
-            raise TruncatedError(problem, offset=offset, sample=sample, remedy=remedy)
+            raise TruncatedError(
+                problem, offset=offset, sample=sample, remedy=remedy if sample else None
+            )
         if self._on_tear is OnTear.WARN:
             self._on_tear = OnTear.IGNORE
             warn(f"{problem} Only those are read.")

@@ -71,7 +71,7 @@ def _brief(given: object) -> str:
 def on_other_units_error(name: str) -> OptionError:
     return OptionError(
         f"The {_title(name)} is on units of its own, and here it has to be on those of the plans.",
-        remedy="First move it to their graph: twodelta convert --onto",
+        remedy="First move it to their graph, with convert's option onto.",
     )
 
 
@@ -155,7 +155,7 @@ def _only_plan(name: str, source: object, options: ReadOptions) -> NamedPlan:
             held = "more" if first else "none"
             raise PlanError(
                 f"The {_title(name)} must be one plan, and it holds {held}.",
-                remedy="Take one out: twodelta convert --select 0" if first else None,
+                remedy="Take one out, with convert's option select." if first else None,
             )
         plan, annotations = first_plan_of(first[0]).copy(), plans.finish()
         own = annotations.unassigned

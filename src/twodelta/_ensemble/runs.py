@@ -6,7 +6,7 @@ each run, and a selection through all that are left.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from twodelta._matching.indexes import beside_rows
 from twodelta._matching.selection import Selection, Thinning
 from twodelta._matching.shape_order import refuse_scattered_on
 from twodelta._model.annotations import Annotations
+from twodelta._model.runs import extents_of
 from twodelta._model.samples import ENDLESS, Numbers, Samples, at, indices, shifted, wanted_between
 from twodelta._model.shapes import NodeShapes
 from twodelta._model.weights import Weights, array_of, pooled, weights_from
@@ -197,7 +198,34 @@ class Runs:
             batches=batches,
             finish=partial(self._finish, keeps_runs, keeps_weights),
             count=self._count,
+            run_starts=self._run_starts(),
         )
+
+    def _run_starts(self) -> Callable[[], list[int]]:
+        """A lone source may tell of its runs only as it is read, and is not counted for this."""
+        first, selection = self.sources[0], self.selection
+        if len(self.sources) > 1 or (selection is not None and selection.needs_count):
+
+            def of_all() -> list[int]:
+                self.count_samples()
+                runs = self._finish(keeps_runs=True, keeps_weights=False).runs
+                return [extent.start for extent in extents_of(runs, len(self.chosen().samples))]
+
+            return cache(of_all)
+        selected = range(ENDLESS) if selection is None else selection.within(range(ENDLESS))
+        starts, n_seen, latest, n_left = [0], 0, 0, 0
+
+        def so_far() -> list[int]:
+            nonlocal n_seen, latest, n_left
+            new, n_seen = first.runs[n_seen:], len(first.runs)
+            for start in sorted(run["start"] for run in new if run["start"] > latest):
+                n_left += len(self.thinning.within(range(latest, start)))
+                latest, n_kept = start, len(wanted_between(selected, 0, n_left))
+                if n_kept > starts[-1]:
+                    starts.append(n_kept)
+            return starts
+
+        return so_far
 
     def _batches(self) -> Iterator[Batch]:
         selected = Samples([range(ENDLESS)])

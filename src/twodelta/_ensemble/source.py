@@ -35,7 +35,7 @@ from twodelta._model.annotations import Annotations
 from twodelta._model.assets import PERMUTATION
 from twodelta._model.columns import StoredColumn
 from twodelta._model.permutation import moved_positions
-from twodelta._model.runs import extents_of
+from twodelta._model.runs import Run, extents_of
 from twodelta._model.samples import ENDLESS, Samples
 from twodelta._store.opening import scratch_writer
 from twodelta._store.store import Bookmark, Store, without_file
@@ -226,11 +226,15 @@ class Source:
         """All its samples, or else those that have been read."""
         return self.n_read if self.n_samples is None else self.n_samples
 
+    @property
+    def runs(self) -> list[Run]:
+        """A text file's grow as it is read."""
+        found = self.plans.runs_so_far if isinstance(self.plans, Ensemble) else None
+        return self.own.runs if found is None else found()
+
     def extents(self, n_samples: int = ENDLESS) -> list[range]:
         """The samples of each of its runs."""
-        found = self.plans.runs_so_far if isinstance(self.plans, Ensemble) else None
-        runs = self.own.runs if found is None else found()
-        return extents_of(runs, n_samples if self.n_samples is None else self.n_samples)
+        return extents_of(self.runs, n_samples if self.n_samples is None else self.n_samples)
 
     def read(self, wanted: Callable[[], Samples] | None = None) -> Iterator[Batch]:
         """Its samples, or the wanted ones, with the shared nodes and labels."""

@@ -1,7 +1,8 @@
 """What every format is read into and written from: batches of plans, and their annotations."""
 
+import bisect
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
@@ -35,6 +36,8 @@ class Ensemble:
     batches: Iterator[Batch]
     finish: Callable[[], Annotations]
     count: Callable[[], int | None] = lambda: None
+    # Each run's first sample, at least as far as the batches have been read. They rise from 0.
+    run_starts: Callable[[], Sequence[int]] = lambda: (0,)
 
     # These are of a source as it was opened.
     format: str = ""  # of a file
@@ -73,6 +76,18 @@ class Ensemble:
             for rows in batch.samples():
                 yield rows
                 n_written += len(rows)
+
+    def rows_by_run(self, *, any_length: bool = False) -> Iterator[tuple[int, int, Labels]]:
+        """As `rows`, with each array of one run: its index, its samples before these, and these."""
+        run = n_before = 0
+        for rows in self.rows(any_length=any_length):
+            starts = self.run_starts()
+            while len(rows):
+                run = bisect.bisect_right(starts, n_before, run) - 1
+                size = starts[run + 1] - n_before if run + 1 < len(starts) else len(rows)
+                part, rows = rows[:size], rows[size:]
+                yield run, n_before - starts[run], part
+                n_before += len(part)
 
     def write_to(self, writer: StoreWriter) -> None:
         """Write the plans, and leave the annotations to the caller."""

@@ -3,8 +3,8 @@
 import codecs
 import io
 import json
-from collections.abc import Iterable, Iterator
-from typing import IO, Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from twodelta._formats import label_text
 from twodelta._formats.content import Content
@@ -107,24 +107,18 @@ def numbered(content: Content) -> Iterator[Line]:
                 yield Line(content.name, number, text)
 
 
-def texts_of(arrays: Iterable[Labels], form: bytes) -> Iterator[memoryview]:
-    """Each array as a line for each row, numbered from 1; see `label_text.write_lines`.
+class LineSpeller:
+    """Its texts share one buffer, so each is valid only inside its `with`."""
 
-    A text is valid only until the next is asked for.
-    """
-    text, number = bytearray(), 1
-    longest = MAX_LINE_BYTES - 64  # which leaves room for a weight
-    for rows in arrays:
+    def __init__(self) -> None:
+        self._text = bytearray()
+
+    def text_of(self, rows: Labels, number: int, form: bytes) -> memoryview:
+        """A line for each row, numbered from `number`; see `label_text.write_lines`."""
+        text, longest = self._text, MAX_LINE_BYTES - 64  # which leaves room for a weight
         size = label_text.write_lines(text, rows, number, form)
         if size > longest and max(map(len, text[:size].splitlines())) > longest:
             raise FormatError(
                 "The plans would take a line over the limit of 64 MiB.", remedy="Write an .npy."
             )
-        with memoryview(text)[:size] as view:
-            yield view
-        number += len(rows)
-
-
-def write(file: IO[bytes], arrays: Iterable[Labels], form: bytes) -> None:
-    for text in texts_of(arrays, form):
-        file.write(text)
+        return memoryview(text)[:size]

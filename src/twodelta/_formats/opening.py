@@ -16,7 +16,6 @@ from twodelta._formats import stored, table
 from twodelta._formats.content import Content, ZipMember, is_zip
 from twodelta._formats.ensemble import Ensemble
 from twodelta._formats.findings import Findings, in_batches
-from twodelta._formats.graphs import load_graph
 from twodelta._formats.options import ReadOptions
 from twodelta._frames.batches import Batch, PlanBatch
 from twodelta._frames.cursor import Cursor
@@ -24,7 +23,7 @@ from twodelta._frames.labels import to_labels
 from twodelta._frames.memory import Labels, rows_per_batch
 from twodelta._io.location import Location
 from twodelta._matching.foreign import as_rows, is_array, is_frame, is_series, may_name_nodes
-from twodelta._matching.indexes import refuse_named_rows
+from twodelta._matching.indexes import counts_from_zero, refuse_named_rows
 from twodelta._matching.labels import LabelNames
 from twodelta._matching.plans import PlanMatcher
 from twodelta._model.runs import new_run, with_last_unfinished
@@ -47,11 +46,7 @@ def open_plans(
     """With its file, if it has one. `files` closes what was opened here."""
     if isinstance(source, HasStore):
         store = store_of(source)
-        annotations = store.annotations_to_copy()
-        if "graph" in vars(source):  # which it has loaded, or its user has set
-            graph = vars(source)["graph"]
-            annotations = annotations.replace(graph=None if graph is None else load_graph(graph))
-        return stored.ensemble_in(store, annotations), store.location
+        return stored.ensemble_in(store, store.annotations_to_copy()), store.location
     if not is_file(source):
         plans = _of_plans(source, options)
         if plans.n_nodes > MAX_NODES:  # which no file could be read with
@@ -129,6 +124,8 @@ def _of_plans(plans: Any, options: ReadOptions) -> Ensemble:
         plans = matcher.rows_of(plans, findings.labels)
         note_nodes()
     elif _is_one_plan(plans):
+        if is_series(plans) and counts_from_zero(plans.index):
+            _refuse_file(plans.iloc[0])
         plans = [plans]
     elif is_series(plans):
         refuse_named_rows(plans)
@@ -138,6 +135,7 @@ def _of_plans(plans: Any, options: ReadOptions) -> Ensemble:
         if plans.ndim == 0:
             raise PlanError("Expected rows of plans, not one number.")
         if plans.ndim == 1 and _starts_with_label(plans):
+            _refuse_file(plans[0])
             plans = plans[np.newaxis]
         if plans.ndim > 1:
             findings.stated_samples, findings.stated_nodes = len(plans), plans.shape[-1]
@@ -149,6 +147,15 @@ def _of_plans(plans: Any, options: ReadOptions) -> Ensemble:
     first = [PlanBatch.of(np.array([plan])) for plan in itertools.islice(matched, 1)]
     note_nodes()
     return findings.ensemble(itertools.chain(first, in_batches(matched)))
+
+
+def _refuse_file(first: object) -> None:
+    """For the first of what should be plans or districts. A glob's order is not to be relied on."""
+    if isinstance(first, os.PathLike) or (isinstance(first, str) and os.path.isfile(first)):
+        raise PlanError(
+            f"Several files, such as {os.fspath(first)}, have to come as a list.",
+            remedy="Give sorted(files).",
+        )
 
 
 def _is_one_plan(plans: Any) -> bool:
@@ -178,6 +185,8 @@ def _slices(rows: NDArray[Any]) -> Iterator[PlanBatch]:
 def _matched(plans: Iterable[object], matcher: PlanMatcher, names: LabelNames) -> Iterator[Labels]:
     n_nodes = 0
     for index, plan in enumerate(plans):
+        if index == 0:
+            _refuse_file(plan)
         try:
             labels = matcher.labels_of(plan, names)
         except PlanError as error:

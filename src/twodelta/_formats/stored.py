@@ -28,7 +28,6 @@ from twodelta._store.store import Store
 
 
 def ensemble_in(store: Store, annotations: Annotations) -> Ensemble:
-    """`annotations` are the store's, perhaps with a graph that the caller has loaded already."""
     stream = store.stream
     first, batches = look_ahead(stream.batches(), 1)
     lengths, unchecked = [batch.n_nodes for batch in first], annotations

@@ -103,7 +103,7 @@ _OTHER_TOOLS = (
         read=jsonl.read,
         recognises=jsonl.recognises,
         write=jsonl.write,
-        holds=frozenset({"weights"}),
+        holds=frozenset({"weights", "runs"}),
     ),
     Format(name="json", suffixes=(".json",), read=dialects.read_json, recognises=dialects.is_json),
     Format(
@@ -126,7 +126,7 @@ _OTHER_TOOLS = (
         suffixes=(".csv",),
         read=matrix_csv.read_redist,
         write=matrix_csv.write,
-        holds=frozenset({"ids"}),
+        holds=frozenset({"ids", "runs"}),
     ),
     Format(name="smc", read=matrix_csv.read_smc),
 )

@@ -19,7 +19,7 @@ from twodelta._matching.counting import sizes_of_labels
 from twodelta._model.annotations import Annotations
 from twodelta.errors import FormatError, OptionError
 
-_GAP = re.compile(r"|zz+|#?n/?a|nan|null|none|unassigned|-1(\.0*)?", re.IGNORECASE)
+_GAP = re.compile(r"|zz+|#?n/?a|<na>|nan|null|none|unassigned|-1(\.0*)?", re.IGNORECASE)
 _NUMERAL = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 _IDLE_ZEROS = re.compile(r"^0+(?=[0-9])")
 _WHOLE_WITH_POINT = re.compile(r"([0-9]+)\.0*")
@@ -163,9 +163,22 @@ class LabelNames:
             i = next(i for i, value in enumerate(values) if type(value) not in _SCALARS)
             raise FormatError(f"{where(i)} has {_brief(values[i])} in place of a label.")
         new = [value for value in dict.fromkeys(values) if value not in self._labels]
+        if new and self.names:
+            self._refuse_only_numbers(values)
         if new:
             self._learn(new, lambda value: f"{where(values.index(value))} has")
         return np.fromiter(map(self._labels.__getitem__, values), np.uint16, len(values))
+
+    def _refuse_only_numbers(self, values: Sequence[Any]) -> None:
+        """As a join does. They are likely to be labels, and would each become a new district."""
+        districts = [value for value in dict.fromkeys(values) if not self.has_no_district(value)]
+        are_numbers = districts and all(plain_name(value).isdigit() for value in districts)
+        if are_numbers and not _has_numbers(self.names):
+            raise FormatError(
+                f"The districts of {self._source} are all numbers, such as {districts[0]!r:.40}, "
+                "and those of earlier plans are names.",
+                remedy="Give districts by name. Labels are given as a list or an array.",
+            )
 
     def _learn(self, values: list[Any], has: Callable[[Any], str]) -> None:
         labels, districts = {}, []
@@ -248,14 +261,18 @@ def numbers_as_names(plan: Labels, unassigned: int | None) -> list[Any]:
 def refuse_numbers_among_names(runs: Sequence[tuple[str, Sequence[Any] | None]]) -> None:
     """Given what each run is called, and any names of its districts. They mix only if some of the
     names are numbers."""
-    if any(plain_name(name).isdigit() for _, names in runs for name in names or ()):
+    if any(_has_numbers(names) for _, names in runs):
         return
     for run, names in runs:
         if names is None:
             raise FormatError(
                 f"Of the runs, only some have text labels: {run} has numbers.",
-                remedy="First copy the others without their names: twodelta convert --drop names",
+                remedy="First copy the others without their names, with convert's option drop.",
             )
+
+
+def _has_numbers(names: Sequence[Any] | None) -> bool:
+    return any(plain_name(name).isdigit() for name in names or ())
 
 
 class NamedPlan(NamedTuple):

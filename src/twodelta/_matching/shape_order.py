@@ -12,7 +12,7 @@ from twodelta._model.shapes import GeoDataFrame, NodeShapes
 from twodelta.errors import FormatError
 
 _GIVE_IDS = "Give the shapes a column with the graph's ids."
-_STORE_ANEW = "Store shapes with ids in their place: twodelta convert --graph --shapes."
+_STORE_ANEW = "Convert the file, giving it the graph and shapes with ids in their place."
 
 
 def lacks_edges(graph: DualGraph | None) -> bool:

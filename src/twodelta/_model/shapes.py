@@ -89,8 +89,11 @@ class NodeShapes:
     def are_same_as(self, other: "NodeShapes") -> bool:
         if other is self or (self.stored is not None and self.stored == other.stored):
             return True
-        is_alike = len(self) == len(other) and self.frame.crs == other.frame.crs
-        return is_alike and bool((self.polygons == other.polygons).all())
+        if len(self) != len(other) or self.frame.crs != other.frame.crs:
+            return False
+        # Formats differ in which way rings turn, and in whether one part is a multipolygon.
+        pairs = zip(self.polygons, other.polygons, strict=True)
+        return all(ours == theirs or ours.equals(theirs) for ours, theirs in pairs)
 
     def with_ids(self, ids: Sequence[Hashable] | None) -> GeoDataFrame:
         """A new frame of the columns "id", if the nodes have ids, and "geometry"."""

@@ -111,7 +111,15 @@ class Opening:
         if self._rewind:
             require_rewindable(self.name, container, settings.encoding.stream)
         if self._mode == "a" and os.path.exists(self.name):  # or a refusal would leave a file
-            self._claim_and_read()
+            try:
+                self._claim_and_read()
+            except TruncatedError as error:
+                if error.sample != 0:
+                    raise
+                remedy = "To start it again, give `recover=True`."
+                raise TruncatedError(
+                    error.problem, offset=error.offset, sample=0, remedy=remedy
+                ) from None
         if self._resumed is not None:
             self.labels, self.last_plan = self._resumed.labels, self._resumed.last_plan
             return self._resumed.known

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import IO
 
 import numpy as np
@@ -38,9 +38,11 @@ from twodelta._model.headings import (
     naming_keys,
 )
 from twodelta._runtime.forks import cached_property
+from twodelta._runtime.warn import warn
 from twodelta.errors import FormatError, TruncatedError
 
 _PLAN_NAMES = {*ROW_NAMES, "id", "plan"}  # what may stand above them
+_DIGIT = re.compile("[0-9]")
 _WHOLE_CELL = re.compile(r' *("[^"]+"|[^" ][^"]*) *')
 _OF_MANY_PLANS = re.compile(r"\b(run|chain|ensemble|plans|samples|draws|maps)\b", re.IGNORECASE)
 _PICK_PLANS = (
@@ -77,7 +79,11 @@ def read_either(content: Content, findings: Findings) -> Iterable[PlanBatch]:
     width = matrix.n_cells - len(_PlanRows.keys_beside_labels(matrix))
     # A column that is headed just "id" may as well number the plans.
     has_ids = any(ID_NAME.fullmatch(each) and each.lower() != "id" for each in matrix.header)
-    if has_ids or options.id_column is not None or (graph is not None and len(graph) != width):
+    if has_ids or options.id_column is not None:
+        return _NodeRows(matrix).batches()
+    if matrix.ids_in_header and not counts(list(matrix.ids_in_header), in_any_order=True):
+        return _PlanRows(matrix).batches()
+    if graph is not None and len(graph) != width:
         return _NodeRows(matrix).batches()
     if graph is not None:
         spool = Spool(_PlanRows(matrix).batches())
@@ -114,6 +120,10 @@ class _Matrix:
         sheet.take_title_for_header()
         self.name, self.findings = content.name, findings
         self.options, self.labels = findings.options, findings.labels
+        graph = self.options.graph
+        is_as_wide = graph is not None and len(sheet.first) == len(graph)
+        if not sheet.header and is_as_wide and sheet.first[0] == "0" and counts(sheet.first):
+            sheet.take_first_row_for_header()  # pandas's, for columns with no names
         self.header = header = sheet.header or []
         self.n_cells = max(len(header), len(sheet.first))
         if reason := holds_no_plans(header):
@@ -131,6 +141,28 @@ class _Matrix:
         graph, key = self.options.graph, self.options.key
         columns = () if graph is None else columns_of_ids(graph, key)
         return {id_ for _, ids in columns for id_ in ids}
+
+    @cached_property
+    def ids_in_header(self) -> set[str]:
+        """The graph's, if it has them all."""
+        graph, headings = self.options.graph, set(self.header)
+        if graph is None or len(headings) < len(graph):
+            return set()
+        found = (set(ids) for _, ids in columns_of_ids(graph, self.options.key))
+        return next(filter(headings.issuperset, found), set())
+
+    def other_columns(self, header: list[str]) -> dict[int, str]:
+        """Those beside all the graph's ids that cannot be of a node which the graph lacks: they
+        have no label, or no digit in their heading though every id has one."""
+        ids = self.ids_in_header
+        ids_have_digits = all(map(_DIGIT.search, ids))
+        return {
+            index: heading
+            for index, (heading, cell) in enumerate(zip(header, self.sheet.first, strict=False))
+            if ids and heading not in ids and sheets.is_word(heading)
+            if (ids_have_digits and not _DIGIT.search(heading))
+            or not self.labels.could_be_label(cell)
+        }
 
     def require_order(self, *, may_start_again: bool) -> None:
         numbers = [int(name[1:]) for name in self.header if R_NAME.fullmatch(name)]
@@ -225,6 +257,9 @@ class _PlanRows:
         self._keys = self.keys_beside_labels(matrix)
         keys = list(self._keys.values())
         self._places_of_names = [keys.index(key) for key in naming_keys(keys)]
+        for key in keys:
+            if not is_telling(key) and key != "row":
+                matrix.findings.leave_behind(f"the column {key!r:.40}")
         header = matrix.header
         matrix.require_order(may_start_again=False)
         if len(header) == 1 and self._keys and matrix.n_cells > 1:
@@ -241,7 +276,7 @@ class _PlanRows:
 
     @staticmethod
     def keys_beside_labels(matrix: _Matrix) -> dict[int, str]:
-        """By column: the plans' names, steps and weights."""
+        """By column: the plans' names, runs, steps and weights, and any other that is no node's."""
         header = _with_heading_of_row_names(matrix.header, matrix.n_cells)
         keys = {
             index: heading
@@ -251,7 +286,7 @@ class _PlanRows:
         has_names = header and (header[0].lower() in _PLAN_NAMES or header[1:2] == ["V1"])
         if has_names and 0 not in keys:
             keys[0] = "row" if "name" in map(str.lower, keys.values()) else "name"
-        return dict(sorted(keys.items()))
+        return dict(sorted((matrix.other_columns(header) | keys).items()))
 
     def batches(self) -> Iterator[PlanBatch]:
         beside: list[list[str]] = []
@@ -269,7 +304,8 @@ class _PlanRows:
 
     def _samples(self, cells_beside: list[list[str]]) -> Iterator[Labels]:
         matrix, fields, beside = self._matrix, self._fields, list(self._keys)
-        has_names = 0 in self._keys and not looks_like_weights(self._keys[0])
+        first_key = self._keys.get(0, "")
+        has_names = first_key == "row" or bool(naming_keys([first_key]))
         rows = matrix.rows(beside, has_names=has_names)
         first_two: list[Labels] = []
         for row in fields.look_ahead(rows, lambda row: [self._name_of(row)]):
@@ -492,14 +528,28 @@ def write(file: IO[bytes], plans: Ensemble) -> None:
     turned = Transposed(_rows_up_to_the_limit(plans))
     node_ids = plans.header.meaningful_ids
     file.write(b'""' if node_ids is None else b'"node_id"')
-    for start in range(0, turned.n_rows, _NAMES_AT_ONCE):
-        numbers = range(start + 1, min(start + _NAMES_AT_ONCE, turned.n_rows) + 1)
-        file.write(b"".join(b',"V%d"' % number for number in numbers))
+    for size in _sizes_of_runs(plans, turned.n_rows):
+        for start in range(0, size, _NAMES_AT_ONCE):
+            numbers = range(start + 1, min(start + _NAMES_AT_ONCE, size) + 1)
+            file.write(b"".join(b',"V%d"' % number for number in numbers))
     file.write(b"\n")
-    if node_ids is None:
-        lines.write(file, turned, b'"N",L\n')
-        return
-    names = (cell_for(id_).encode() for id_ in node_ids)
-    for text in lines.texts_of(turned, b"N,L\n"):
-        numbered = bytes(text).splitlines(keepends=True)
-        file.write(b"".join(next(names) + line[line.index(b",") :] for line in numbered))
+    speller, number = lines.LineSpeller(), 1
+    names = (cell_for(id_).encode() for id_ in node_ids or ())
+    for rows in turned:
+        with speller.text_of(rows, number, b'"N",L\n') as text:
+            if node_ids is None:
+                file.write(text)
+            else:
+                numbered = bytes(text).splitlines(keepends=True)
+                file.write(b"".join(next(names) + line[line.index(b",") :] for line in numbered))
+        number += len(rows)
+
+
+def _sizes_of_runs(plans: Ensemble, n_samples: int) -> list[int]:
+    """The headings count from V1 in each. They cannot go back after a run of one sample."""
+    starts = [start for start in plans.run_starts() if start < n_samples]
+    sizes = [stop - start for start, stop in pairwise([*starts, n_samples])]
+    if 1 not in sizes[:-1]:
+        return sizes
+    warn(f"A CSV cannot say where each run starts, since a run of {plans.name} has one sample.")
+    return [n_samples]

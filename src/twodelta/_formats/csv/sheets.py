@@ -96,6 +96,10 @@ class Sheet:
                 return
             title = cells[:1]
 
+    def take_first_row_for_header(self) -> None:
+        self.header = self._table.pop(0)
+        del self._sample[0]
+
     def heading(self, index: int) -> str:
         return self.header[index] if self.header and index < len(self.header) else ""
 

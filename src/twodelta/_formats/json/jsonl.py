@@ -22,7 +22,7 @@ from twodelta._model.headings import is_telling
 from twodelta._model.weights import are_all_one, pieces_of
 from twodelta.errors import FormatError
 
-_LINE_FORM = b'{"assignment":[L],"sample":N}\n'
+_LINE_FORM = b'{"assignment":[L],"sample":N%s}\n'
 _OBJECT_OR_FLAT_LIST = re.compile(rb"\{|\[\s*[^\s\[\]{]")
 _LABELS = re.compile(rb'(?<="assignment"): ?\[[0-9, ]*\]')  # which take long to parse
 _SMC_MARKER = b"Now printing the plans:"
@@ -147,20 +147,35 @@ def _spellings(key: str) -> bytes:
 
 
 def write(file: IO[bytes], plans: Ensemble) -> None:
+    weights = None
+    if plans.header.weights is not None:
+        plans, n_samples = complete(plans)
+        column = plans.header.weights
+        if column is not None and not are_all_one(column):
+            pieces = pieces_of(column, n_samples, plans.name)
+            weights = itertools.chain.from_iterable(piece.tolist() for piece in pieces)
+    for text in _texts_of(plans):
+        if weights is None:
+            file.write(text)
+        else:
+            unclosed = bytes(text).split(b"}\n")[:-1]
+            file.write(b"".join(b'%s,"weight":%r}\n' % (line, next(weights)) for line in unclosed))
     if plans.header.weights is None:
-        lines.write(file, plans.rows(any_length=True), _LINE_FORM)
         plans.finish().weights_for(1)  # which refuses any that only later samples had
-        return
-    plans, n_samples = complete(plans)
-    column = plans.header.weights
-    if column is None or are_all_one(column):
-        lines.write(file, plans.rows(any_length=True), _LINE_FORM)
-        return
-    pieces = pieces_of(column, n_samples, plans.name)
-    weights = itertools.chain.from_iterable(piece.tolist() for piece in pieces)
-    for text in lines.texts_of(plans.rows(any_length=True), _LINE_FORM):
-        unclosed = bytes(text).split(b"}\n")[:-1]
-        file.write(b"".join(b'%s,"weight":%r}\n' % (line, next(weights)) for line in unclosed))
+
+
+def _texts_of(plans: Ensemble) -> Iterator[memoryview]:
+    """Each is valid until the next. "sample" counts from 1 in each run.
+
+    After a run of one sample it cannot go back, so the next run's lines also have "run".
+    """
+    speller, form, last_number = lines.LineSpeller(), b"", 0
+    for run, n_before, rows in plans.rows_by_run(any_length=True):
+        if not n_before:
+            form = _LINE_FORM % (b',"run":%d' % run if last_number == 1 else b"")
+        with speller.text_of(rows, n_before + 1, form) as text:
+            yield text
+        last_number = n_before + len(rows)
 
 
 def is_smc_log(content: Content) -> bool:

@@ -9,13 +9,14 @@ import numpy as np
 from twodelta._ensemble.on_map import MappedPlan, plan_on_map
 from twodelta._formats.options import ReadOptions
 from twodelta._io import PathLike
+from twodelta._io.inputs import refuse_inputs
 from twodelta._io.replace import write_whole
 from twodelta._runtime.options import advising_own_options, as_mapping
 from twodelta.scores._engine.formulas import MeasureList, Score, Values
 from twodelta.scores._engine.scorer import check_scores
 from twodelta.scores._execution.mapped import measures_of, scores_of
 from twodelta.scores._results.layout import distinct_columns
-from twodelta.scores._results.replacing import refuse_inputs, require_districts
+from twodelta.scores._results.replacing import require_districts
 
 
 @advising_own_options
