@@ -14,7 +14,7 @@ import twodelta
 from twodelta import scores
 from twodelta.scores._results.provenance import Provenance
 
-plots = pytest.importorskip("twodelta.plots")
+plots = pytest.importorskip("twodelta.plots", exc_type=ImportError)
 
 SQUARES = parcels.squares(4, 1)
 GRAPH, SHAPES = parcels.graph_of(SQUARES), parcels.frame_of(SQUARES, district=[1, 1, 2, 2])

@@ -175,6 +175,8 @@ def test_ctrl_c_leaves_no_target(run, monkeypatch):
     ],
 )
 def test_bad_usage_is_one_line(run, arguments, message):
+    if "parquet" in arguments:
+        pytest.importorskip("pyarrow")
     done = run("score", "run.bendl", *arguments)
     assert (done.status, done.out) == (2, b"")
     assert message in done.err.splitlines()[-1]

@@ -277,7 +277,7 @@ def test_a_graph_that_another_program_adds_in_another_order_is_refused(with_ids)
 
 
 def replayed(source, **options):
-    replay = pytest.importorskip("twodelta.gerrychain").replay
+    replay = pytest.importorskip("twodelta.gerrychain", exc_type=ImportError).replay
     return [[each.assignment[node] for node in range(4)] for each in replay(source, **options)]
 
 
@@ -296,7 +296,7 @@ def test_replay_gives_one_plan_of_a_weighted_run_and_joins_on_ids(with_ids):
 
 @pytest.mark.parametrize("format", ["ben", "npy", "jsonl"])
 def test_replay_gives_no_plan_before_the_checksum_of_gzip(format):
-    replay = pytest.importorskip("twodelta.gerrychain").replay
+    replay = pytest.importorskip("twodelta.gerrychain", exc_type=ImportError).replay
     plans = np.random.default_rng(0).integers(1, 4, (300_000, 4))
     twodelta.save(file := io.BytesIO(), plans, format=format)
     damaged = bytearray(gzip.compress(file.getvalue(), 1))

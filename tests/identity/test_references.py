@@ -145,6 +145,7 @@ def test_with_no_graph_they_set_the_length_of_the_plans():
 
 @pytest.mark.parametrize("suffix", ["bendl", "tda"])
 def test_they_keep_their_districts_names(suffix):
+    pytest.importorskip("pandas")
     named = ["1B" if label == PLAN[0] else "1A" for label in PLAN]
     graph = towns.graph(CD=named, SD=[name.lower() for name in named], rank=NUMBERS)
     chains.write(f"a.{suffix}", [OTHER], graph=graph, references={"house": "CD", "plain": PLAN})

@@ -43,7 +43,7 @@ def repaired(path, **options):
 
 
 def replayed(path, **options):
-    replay = pytest.importorskip("twodelta.gerrychain").replay
+    replay = pytest.importorskip("twodelta.gerrychain", exc_type=ImportError).replay
     return pops([partition.assignment_vector for partition in replay(path, **options)])
 
 
@@ -191,6 +191,7 @@ def test_a_reference_states_its_own_order(reference_pops):
 
 
 def test_the_command_states_the_order_of_a_reference(command):
+    pytest.importorskip("pyarrow")
     saved("run.bendl", PLANS, graph=graph())
     saved("old.ben", PLANS[4:, BY_SORTED_ID])
     for call in "convert run.bendl new.bendl", "score run.bendl -s pop=tally:pop -o new.parquet":

@@ -12,7 +12,7 @@ from parcels import CORNER, SCORES, frame_of, geopandas, graph_of, ids_for, shap
 import twodelta
 from twodelta import FormatError, TwoDeltaWarning, scores
 
-borders = pytest.importorskip("twodelta._shapes.borders")
+borders = pytest.importorskip("twodelta._shapes.borders", exc_type=ImportError)
 pyproj = pytest.importorskip("pyproj")
 
 SIZES = {"area": scores.Area(), "length": scores.Perimeter()}
@@ -219,7 +219,7 @@ def test_overlapping_shapes_are_stored_and_drawn_but_never_measured(crs):
     ):
         with pytest.raises(FormatError, match="node '0900' and node '0902' overlap"):
             measure()
-    plots = pytest.importorskip("twodelta.plots")
+    plots = pytest.importorskip("twodelta.plots", exc_type=ImportError)
     plots.plan_map("a.bendl", save="map.svg")
 
 

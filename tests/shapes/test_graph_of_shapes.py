@@ -284,7 +284,7 @@ def test_given_or_stored_shapes_come_before_those_of_the_graph():
 
 
 def test_it_is_drawn_and_dissolved():
-    plots = pytest.importorskip("twodelta.plots")
+    plots = pytest.importorskip("twodelta.plots", exc_type=ImportError)
     graph = Graph.load(town())
     axes = plots.plan_map(PLAN, graph=graph, labels=True)
     assert [text.get_text() for text in axes.texts] == ["1", "2"]
@@ -382,7 +382,7 @@ print(len(graph.to_networkx()))
 
 
 def test_its_own_columns_are_mapped_with_no_other_shapes():
-    plots = pytest.importorskip("twodelta.plots")
+    plots = pytest.importorskip("twodelta.plots", exc_type=ImportError)
     graph = Graph.load(town(CD=PLAN, people=[5, 4, 3, 2, 1, 0]))
     assert len(plots.plan_map("CD", graph=graph, save="plan.svg").collections[0].get_paths()) == 2
     shaded = plots.node_map("people", graph=graph, save="people.svg").collections[0]
@@ -390,7 +390,10 @@ def test_its_own_columns_are_mapped_with_no_other_shapes():
 
 
 def test_gerrychain_and_we_both_draw_a_partition_whose_ids_are_no_positions():
-    gerrychain, plots = pytest.importorskip("gerrychain"), pytest.importorskip("twodelta.plots")
+    gerrychain, plots = (
+        pytest.importorskip("gerrychain"),
+        pytest.importorskip("twodelta.plots", exc_type=ImportError),
+    )
     frame = town(CD=PLAN).assign(id=[5, 3, 4, 0, 2, 1])[["id", "CD", "geometry"]]
     partition = gerrychain.Partition(Graph.load(frame).to_networkx(), "CD")
     theirs = partition.plot(ax=plots.plan_map(partition, save="ours.svg")).collections[-1]
