@@ -5,6 +5,7 @@ scoring, the same plans as samples. That for memory is the plans as uint16. Ours
 Python's allocators see.
 """
 
+import gc
 import itertools
 import json
 import lzma
@@ -80,7 +81,9 @@ def compare(n_nodes: int, folder: Path) -> Iterator[Result]:
         ("score, stored", score_stored, reading + scoring, "json, as samples"),
         ("score, given", score_given, scoring, "as samples"),
     ]:
+        gc.collect()  # or else a closed file's references might serve the next job
         yield Result(name, measure, "s", seconds(job), peer, peer_name)
+        gc.collect()
         memory = peak_megabytes(job), plans.nbytes / 1e6
         yield Result(name, f"{measure}: memory", "MB", *memory, "the plans", at_most=True)
     np.testing.assert_array_equal(list(read().values()), plans)
