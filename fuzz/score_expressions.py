@@ -10,7 +10,8 @@ import click
 
 import twodelta
 from twodelta import scores
-from twodelta._cli.score_syntax import _KINDS, _parse_fill, _spell, parse_score
+from twodelta._cli.arguments import parse_fill
+from twodelta._cli.score_syntax import _KINDS, _spell, parse_score
 from twodelta._ensemble.door import open_runs
 from twodelta._formats.options import ReadOptions
 from twodelta.errors import OptionError
@@ -46,7 +47,7 @@ def check_where(text: str) -> None:
 
 def check_fill(text: str) -> None:
     wanted = {"sum": scores.Tally("G"), "splits": scores.Splits("G")}
-    fill = dict([_parse_fill(text)])
+    fill = dict([parse_fill(text)])
     assert twodelta.score(PLANS, wanted, graph=GRAPH, fill=fill).n_samples == 3
 
 

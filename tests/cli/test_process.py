@@ -187,3 +187,12 @@ runpy.run_module("twodelta", run_name="__main__")
         assert child.wait(30) == 128 + getattr(signal, name)
         assert child.stderr.read().count(b"\n") == 1
     assert os.listdir(tmp_path) == ["long.ben"]
+
+
+@pytest.mark.parametrize("words", ["info a.ben", "get a.ben 0", "verify a.ben", "convert a.ben -"])
+def test_a_command_that_scores_nothing_does_not_import_scoring(tmp_path, words):
+    twodelta.save(tmp_path / "a.ben", [[1, 2]])
+    code = "import sys; from twodelta._cli import main; main(); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code, *words.split()], cwd=tmp_path)
+    assert b"twodelta._store" in printed
+    assert b"twodelta.scores" not in printed

@@ -2,6 +2,7 @@
 
 import _thread
 import contextlib
+import importlib
 import os
 import re
 import signal
@@ -9,23 +10,14 @@ import sys
 import threading
 import traceback
 import warnings
+from collections import UserDict
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import click
 
 from twodelta import __version__, _core
-from twodelta._cli import (
-    bundle,
-    convert,
-    counting,
-    districts,
-    inspecting,
-    plot,
-    score,
-    terminal,
-    verify,
-)
+from twodelta._cli import terminal
 from twodelta._io import windows
 from twodelta.errors import ExistsError, Explained, OptionError, TwoDeltaError
 
@@ -35,26 +27,28 @@ _SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 _SIGNALS = [getattr(signal, name) for name in _SIGNAL_NAMES if hasattr(signal, name)]
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(UserDict[str, Any]):
+    """From the module of each. Importing them all would take longer than many a command does."""
+
+    def __getitem__(self, name: str) -> Any:
+        module = importlib.import_module(f"{__name__}.{self.data[name]}")
+        return getattr(module, name.replace("-", "_"))
+
+
+_COMMANDS = _Commands(
+    {name: name for name in ("convert", "verify", "bundle", "score", "plot", "districts")}
+    | {"repair": "convert", "info": "inspecting", "get": "inspecting"}
+    | {"count-distinct": "counting", "co-occurrence": "counting"}
+)
+
+
+@click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message=f"twodelta %(version)s (SIMD: {_core.simd()})")
 def twodelta() -> None:
     """Record, store, convert and score ensembles of redistricting plans.
 
     Data goes to standard output and messages to standard error; - is a pipe.
     """
-
-
-twodelta.add_command(convert.convert)
-twodelta.add_command(inspecting.info)
-twodelta.add_command(inspecting.get)
-twodelta.add_command(verify.verify)
-twodelta.add_command(convert.repair)
-twodelta.add_command(bundle.bundle)
-twodelta.add_command(score.score)
-twodelta.add_command(plot.plot)
-twodelta.add_command(districts.districts)
-twodelta.add_command(counting.count_distinct)
-twodelta.add_command(counting.co_occurrence)
 
 
 class _Stopped(KeyboardInterrupt):

@@ -1,6 +1,7 @@
 """The arguments and options that several commands take, and how each is read."""
 
 import contextlib
+import functools
 import glob
 import os
 import re
@@ -339,3 +340,30 @@ def _for_each(plans: dict[str, str], texts: Sequence[str], flag: str) -> dict[st
 def _parse_reference(text: str) -> tuple[str, str]:
     name, has_name, plan = text.partition("=")
     return (name, plan) if has_name else (PurePath(text).stem, text)
+
+
+def parse_fill(text: str) -> tuple[str, object]:
+    column, has_value, value = text.rpartition("=")
+    if not has_value:
+        raise click.UsageError(f"Write --fill {text!r} as COLUMN=VALUE.")
+    if not re.fullmatch("0[0-9]+", value):  # which is a code, such as a county's
+        for number in int, float:
+            with contextlib.suppress(ValueError):
+                return column, number(value)
+    return column, value or None
+
+
+fill_option = click.option(
+    "--fill",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=parsed_by(lambda texts: by_name("fills", map(parse_fill, texts))),
+    help="To score nodes or edges without one.",
+)
+where_option = functools.partial(
+    click.option,
+    "--where",
+    metavar="'SCORE<NUMBER'",
+    multiple=True,
+    help="Keep the samples for which this is so, as in 'cut-edges<=600'. Repeat it for more.",
+)

@@ -7,14 +7,11 @@ import click
 
 import twodelta
 from twodelta._cli import arguments, terminal
-from twodelta._cli.score_syntax import fill_option, where_option
 from twodelta._containers.encoding import VARIANTS
 from twodelta._ensemble.relabelling import RELABELLERS
 from twodelta._formats.table import writable
 from twodelta._io.json_text import parse_json
 from twodelta._store.containers import CONTAINERS
-from twodelta.scores._execution.filtering import options_keeping
-from twodelta.scores._results.conditions import Conditions
 
 _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in container.streams))
 
@@ -35,11 +32,11 @@ _STREAMS = list(dict.fromkeys(name for container in CONTAINERS for name in conta
     callback=arguments.parsed_by(arguments.parse_selection),
     help="Those to keep, such as 1000::100, or 3,7,20:30.",
 )
-@where_option
+@arguments.where_option()
 @click.option(
     "--table", metavar="FILE", help="Saved scores of the sources: keep its rows, or ask it --where."
 )
-@fill_option
+@arguments.fill_option
 @click.option("--onto", metavar="FILE", help="A finer or a coarser graph to move the plans to.")
 @click.option("--by", metavar="COLUMN", help="The finer graph's, which names each node's unit.")
 @click.option(
@@ -72,7 +69,7 @@ def convert(
     target: str,
     to: str | None,
     force: bool,
-    where: Conditions,
+    where: tuple[str, ...],
     table: str | None,
     fill: dict[str, object],
     **options: Any,
@@ -84,10 +81,13 @@ def convert(
     files = list(map(arguments.source_of, sources))
     order = options.pop("reference_order")
     options["references"] = arguments.parse_references(options["references"], order=order)
-    if where.each or table:
-        reading = arguments.reading_of(options)
+    if where or table:
+        from twodelta._cli.score_syntax import parse_conditions  # scoring is slow to import
+        from twodelta.scores._execution.filtering import options_keeping
+
+        conditions, reading = parse_conditions(where), arguments.reading_of(options)
         with terminal.progress_bar():
-            options = options_keeping(files, where, table, fill, reading, options)
+            options = options_keeping(files, conditions, table, fill, reading, options)
     elif fill:
         raise click.UsageError("--fill is for the scores of --where.")
     if options["metadata"] is not None:

@@ -5,7 +5,7 @@ from typing import IO, Any
 import click
 
 from twodelta._cli import arguments
-from twodelta._cli.score_syntax import EPILOG, fill_option, parse_score
+from twodelta._cli.score_syntax import EPILOG, parse_score
 from twodelta._cli.scoring import refuse_inputs
 from twodelta._io.replace import write_whole
 from twodelta.scores import dissolve
@@ -18,7 +18,7 @@ from twodelta.scores._results import replacing
 @arguments.sample_option
 @click.option("-r", "--reference", metavar="PLAN", help="Or a stored reference, column or file.")
 @click.option("-s", "--score", "chosen", metavar="[NAME=]SCORE", multiple=True, help="As below.")
-@fill_option
+@arguments.fill_option
 @arguments.shapes_options
 @arguments.reading_options
 @arguments.force_option

@@ -1,16 +1,16 @@
-"""How scores, conditions on them and values to fill gaps with are written on the command line."""
+"""How scores, and conditions on them, are written on the command line."""
 
-import contextlib
 import csv
 import dataclasses
 import difflib
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from twodelta import scores
-from twodelta._cli.arguments import by_name, parsed_by
+from twodelta._cli.arguments import by_name
 from twodelta.scores._definitions import BUILT_IN
 from twodelta.scores._results.conditions import Conditions, Spelling
 from twodelta.scores._results.provenance import score_without_folders
@@ -126,28 +126,5 @@ def parse_score_or_column(text: str) -> tuple[str, scores.Score | Spelling]:
     return name.strip() or word, _spell(word.strip())
 
 
-def _parse_fill(text: str) -> tuple[str, object]:
-    column, has_value, value = text.rpartition("=")
-    if not has_value:
-        raise click.UsageError(f"Write --fill {text!r} as COLUMN=VALUE.")
-    if not re.fullmatch("0[0-9]+", value):  # which is a code, such as a county's
-        for number in int, float:
-            with contextlib.suppress(ValueError):
-                return column, number(value)
-    return column, value or None
-
-
-fill_option = click.option(
-    "--fill",
-    metavar="COLUMN=VALUE",
-    multiple=True,
-    callback=parsed_by(lambda texts: by_name("fills", map(_parse_fill, texts))),
-    help="To score nodes or edges without one.",
-)
-where_option = click.option(
-    "--where",
-    metavar="'SCORE<NUMBER'",
-    multiple=True,
-    callback=parsed_by(lambda texts: Conditions(texts, _spell)),
-    help="Keep the samples for which this is so, as in 'cut-edges<=600'. Repeat it for more.",
-)
+def parse_conditions(texts: Sequence[str]) -> Conditions:
+    return Conditions(texts, _spell)

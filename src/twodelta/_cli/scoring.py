@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from twodelta._cli import arguments, terminal
-from twodelta._cli.score_syntax import fill_option, parse_score_or_column, where_option
+from twodelta._cli.score_syntax import parse_conditions, parse_score_or_column
 from twodelta._io import inputs
 from twodelta.scores import CoreRetention
 from twodelta.scores._execution.chosen import Choice
@@ -44,7 +44,7 @@ scoring_options = arguments.together(
     ),
     arguments.scored_reference_options,
     arguments.weights_option,
-    fill_option,
+    arguments.fill_option,
     click.option(
         "--districts",
         metavar="LABELS",
@@ -53,7 +53,7 @@ scoring_options = arguments.together(
     ),
     arguments.thinning_options,
     arguments.select_option,
-    where_option,
+    arguments.where_option(callback=arguments.parsed_by(parse_conditions)),
     arguments.worker_options,
     arguments.shapes_options,
     arguments.reading_options,

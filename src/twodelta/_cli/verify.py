@@ -6,12 +6,7 @@ import click
 
 import twodelta
 from twodelta._cli import arguments, terminal
-from twodelta._cli.score_syntax import fill_option
-from twodelta.scores._execution.job import Scoring
-from twodelta.scores._execution.rescoring import rescored
-from twodelta.scores._results.reports import are_saved_tables
-from twodelta.scores._results.table_reading import is_table, scan_of_table
-from twodelta.scores._results.verdict import Verdict
+from twodelta._formats.parquet.reading import is_table
 
 _AGAINST = "--against"
 
@@ -42,7 +37,7 @@ class _TakingSeveralSources(click.Command):
     help="The plans of a saved table, to score again.",
 )
 @arguments.scored_reference_options
-@fill_option
+@arguments.fill_option
 @arguments.workers_option
 @arguments.shapes_options
 @arguments.reading_options
@@ -54,9 +49,9 @@ def verify(files: list[str], digest: bool, against: list[str], **options: Any) -
     """
     if against:
         arguments.refuse_given(["digest"], "a table of scores")
-        if len(files) > 1 or not are_saved_tables(files):
-            raise click.UsageError("--against follows one saved .parquet table of scores.")
-        _against(files[0], against, options)
+        from twodelta._cli import verify_tables  # scoring is slow to import
+
+        verify_tables.against(files, against, options)
         return
     of_reading = set(arguments.READING) - {"recover"}
     arguments.refuse_given(options.keys() - of_reading, "verify without --against")
@@ -64,7 +59,9 @@ def verify(files: list[str], digest: bool, against: list[str], **options: Any) -
         with terminal.progress_bar():
             if is_table(file):
                 arguments.refuse_given(["digest", *of_reading], "a table of scores")
-                found = _of_table(file)
+                from twodelta._cli import verify_tables
+
+                found = verify_tables.alone(file)
             else:
                 found = _of_plans(file, digest, arguments.among(options, *of_reading))
         click.echo(f"{terminal.printable(file)}: OK, {found}")
@@ -75,47 +72,3 @@ def _of_plans(file: str, digest: bool, options: dict[str, Any]) -> str:
     covered = "checksums match" if summary.checksummed else "no checksum covers the plans"
     found = f"{summary.n_samples} samples of {summary.n_nodes} nodes; {covered}"
     return f"{found}; SHA-256 {summary.sha256}" if digest else found
-
-
-def _of_table(file: str) -> str:
-    scan = scan_of_table(file)
-    covered = "checksums match" if scan.blank.provenance.version else "no checksum covers them"
-    facts = [f"scores of {scan.reduce([])} samples", covered, scan.blank.provenance.doubt()]
-    found = terminal.printable("; ".join(filter(None, facts)))
-    return f"{found}. To score them again, give {_AGAINST}."
-
-
-def _against(table: str, sources: list[str], options: dict[str, Any]) -> None:
-    plans = arguments.scored_references(options)
-    scoring = Scoring.parse({}, None, plans, options["fill"], options["shapes"], options["crs"])
-    with terminal.progress_bar():
-        verdict = rescored(
-            table,
-            list(map(arguments.source_of, sources)),
-            scoring,
-            {name: options[name] for name in arguments.READING},
-            workers=options["workers"],
-            references=not options["no_references"],
-        )
-    lines = {
-        "DIFFERS": verdict.differing,
-        "agrees": verdict.agreeing,
-        "not checked": verdict.unchecked,
-        "note": verdict.notes,
-    }
-    click.echo(terminal.printable(f"{table}: {_headline(verdict)}"))
-    for title, own in lines.items():
-        for line in own:
-            click.echo(f"  {title + ':':<13}{terminal.printable(line)}")
-    if verdict.differing:
-        raise click.ClickException(f"{table} does not agree with these plans.")
-
-
-def _headline(verdict: Verdict) -> str:
-    n_samples, n_references = verdict.saved.most_rows, len(verdict.saved.references)
-    what = f"{n_samples} samples and {n_references} reference{'s' * (n_references != 1)}"
-    if verdict.differing:
-        return f"FAILED, some values differ, among {what}"
-    if verdict.unchecked:
-        return f"OK in part, every value that was checked agrees, for {what}"
-    return f"OK, every value agrees, for {what}"

@@ -1,6 +1,7 @@
 """Plans from Parquet, as we write it or as another program writes that table back."""
 
 import contextlib
+import os
 from collections.abc import Container, Iterator, Sequence
 from typing import IO, Any
 
@@ -25,6 +26,7 @@ from twodelta._io.parquet import MAGIC, PLANS_KEY, SCORES_KEY, arrow_errors_as_d
 from twodelta._matching.labels import LabelNames, parse_unassigned
 from twodelta._model.runs import are_runs, extents_of
 from twodelta._runtime.extras import needing
+from twodelta._store import containers
 from twodelta.errors import FormatError, PlanError
 
 _ROWS_AT_ONCE = 1 << 14
@@ -46,6 +48,14 @@ def has_plans(file: IO[bytes], name: str) -> bool:
             return not _has_scores(metadata) and bool(_paths_of_lists(metadata))
     except FormatError:  # whoever reads it will say so
         return False
+
+
+def is_table(path: str) -> bool:
+    """Whether it is Parquet without plans, as a table of scores is."""
+    if containers.by_suffix(path) or not os.path.isfile(path):
+        return False  # and a run is spared an opening
+    with open(path, "rb") as file:
+        return file.read(len(MAGIC)) == MAGIC and not has_plans(file, path)
 
 
 def read(content: Content, findings: Findings) -> Iterator[PlanBatch]:

@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import IO
 
+from twodelta._formats.parquet.reading import is_table
 from twodelta._io import name_of
 from twodelta.errors import OptionError
 from twodelta.scores._results import table_writing
 from twodelta.scores._results.summary import ScoreSummary, columns_of
-from twodelta.scores._results.table_reading import is_table
 
 
 def are_saved_tables(sources: Sequence[object]) -> bool:

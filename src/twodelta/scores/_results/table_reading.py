@@ -12,13 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from twodelta._formats.parquet.reading import has_plans
 from twodelta._frames import memory
 from twodelta._io import PathOrFile, name_of
-from twodelta._io.parquet import MAGIC
 from twodelta._model.columns import split_district_column
 from twodelta._runtime.warn import warn
-from twodelta._store import containers
 from twodelta.errors import FormatError
 from twodelta.scores._engine.formulas import Values
 from twodelta.scores._results.data import ScoreData
@@ -41,13 +38,6 @@ from twodelta.scores._results.table_rows import checked_rows, long_rows, wide_ro
 from twodelta.scores._results.table_writing import MAX_RUNS
 
 _TYPES = {"bool": np.bool_, "int64": np.int64, "float64": np.float64}
-
-
-def is_table(path: str) -> bool:
-    if containers.by_suffix(path) or not os.path.isfile(path):
-        return False  # and a run is spared an opening
-    with open(path, "rb") as file:
-        return file.read(len(MAGIC)) == MAGIC and not has_plans(file, path)
 
 
 def scan_of_table(source: PathOrFile, is_needed: Callable[[str], bool] = bool) -> Scan:
