@@ -133,6 +133,17 @@ def test_steps_of_every_kind_follow_one_another_on_a_larger_graph(n_districts):
     assert slow_decoder.read(content).plans() == plans.tolist()
 
 
+@pytest.mark.parametrize("n_districts", [4, 150])
+def test_whole_plans_of_large_and_of_small_districts_come_back(n_districts):
+    """A carved district is cleared away by a pass over all the nodes, unless it is small."""
+    graph = maps.lattice(65)
+    plans = maps.plans_on(graph, 10, ["independent", "descendant"], n_districts)
+    content = maps.archived(plans, graph)
+    archive = slow_decoder.read(content)
+    assert sum(step.kind == 2 for step in archive.steps) > 5
+    assert archive.plans() == maps.loaded(content).tolist() == plans.tolist()
+
+
 def test_every_label_can_be_a_district():
     rng, graph = np.random.default_rng(0), twodelta.Graph.load(nx.star_graph(65_599))
     plans = np.array([rng.permutation(65_600) % 65_536 for _ in range(3)])

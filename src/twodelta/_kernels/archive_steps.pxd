@@ -2,6 +2,8 @@
 
 from libc.stdint cimport int16_t, uint8_t, uint16_t, uint32_t, uint64_t
 
+from twodelta._kernels.scan cimport Scans
+
 
 cdef extern from "twodelta/_kernels/archive/choosing.h" nogil:
     enum:
@@ -48,8 +50,12 @@ cdef extern from "twodelta/_kernels/archive/choosing.h" nogil:
         Block block
         List moved
 
-    void open_block "td_open_block"(Block*, const Graph*, uint16_t*, uint16_t*, int) noexcept
-    void open_encoder "td_open_encoder"(Encoder*, const Graph*, uint16_t*, uint16_t*, int) noexcept
+    void open_block "td_open_block"(
+        Block*, const Graph*, uint16_t*, uint16_t*, const Scans*
+    ) noexcept
+    void open_encoder "td_open_encoder"(
+        Encoder*, const Graph*, uint16_t*, uint16_t*, const Scans*
+    ) noexcept
     size_t block_bytes "td_block_bytes"(const Block*) noexcept
     void close_block "td_close_block"(Block*) noexcept
     void start_decoding "td_start_decoding"(Coder*, const uint8_t*, size_t) noexcept

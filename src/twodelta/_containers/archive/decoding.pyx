@@ -50,7 +50,7 @@ cdef class StepDecoder:
         plan.n_nodes, plan.scans = edges.graph.n_nodes, core.chosen_scans()
         if not plans.reserve(plan, plan.n_nodes):
             raise MemoryError()
-        steps.open_block(&self.block, &edges.graph, plan.labels, plan.spare, plan.scans.level)
+        steps.open_block(&self.block, &edges.graph, plan.labels, plan.spare, plan.scans)
         steps.start_decoding(&self.block.coder, <uint8_t*>PyBytes_AS_STRING(coded), len(coded))
 
     def __dealloc__(self):

@@ -63,8 +63,7 @@ cdef class StepEncoder:
         if not plans.reserve(&self.plan, n) or not plans.reserve(&self.districts, n):
             raise MemoryError()
         steps.open_encoder(
-            &self.encoder, &edges.graph, self.districts.labels, self.plan.labels,
-            self.plan.scans.level,
+            &self.encoder, &edges.graph, self.districts.labels, self.plan.labels, self.plan.scans
         )
 
     def __dealloc__(self):

@@ -96,7 +96,7 @@ typedef enum { TD_PAIR, TD_MOVES, TD_WHOLE, TD_PLAIN_PAIR, TD_PLAIN_WHOLE, TD_N_
 typedef struct {
     td_coder coder;
     const td_graph *graph;
-    int has_avx2;
+    const td_scans *scans;
 
     uint16_t *districts; /* of each node; the caller's array */
     uint32_t n_districts;
@@ -111,6 +111,8 @@ typedef struct {
     td_list spans;    /* and the start and stop of each stretch of some groups */
     /* Of each node. An encoder has the plan to be coded here; a decoder gathers whole plans. */
     uint16_t *labels;
+    uint64_t *unlike_next; /* a bit for each node, by which `run_stops` are found */
+    td_list run_stops;     /* where each run of one label ends, in the latest whole plan */
 
     td_number count;
     td_flag is_kind[TD_N_KINDS][TD_N_KINDS - 1];
@@ -163,16 +165,17 @@ static size_t td_max_districts(const td_graph *graph) {
     return graph->n_nodes < TD_N_LABELS ? graph->n_nodes : TD_N_LABELS;
 }
 
-/* `block` is zeros. `level` is the instruction set in use. */
+/* `block` is zeros. Both plans are padded as the scans need. */
 static void td_open_block(td_block *block, const td_graph *graph, uint16_t *districts,
-                          uint16_t *labels, int level) {
+                          uint16_t *labels, const td_scans *scans) {
     size_t n = graph->n_nodes, m = graph->n_edges, k = td_max_districts(graph);
-    td_list *of_nodes[] = {&block->inside,  &block->beyond, &block->touched,  &block->contested,
-                           &block->corners, &block->gaps,   &block->along_old, &block->moves};
+    td_list *of_nodes[] = {&block->inside,    &block->beyond,  &block->touched,
+                           &block->contested, &block->corners, &block->gaps,
+                           &block->along_old, &block->moves,   &block->run_stops};
     td_list *of_districts[] = {&block->listed, &block->spare_labels, &block->used_labels,
                                &block->carved, &block->outlines.stale};
     block->graph = graph;
-    block->has_avx2 = td_includes_avx2(level);
+    block->scans = scans;
     block->districts = districts;
     block->labels = labels;
     block->kind = TD_WHOLE;
@@ -200,6 +203,7 @@ static void td_open_block(td_block *block, const td_graph *graph, uint16_t *dist
     block->border.sums = (uint32_t *)td_new_array(block, n / 64 + 2, 4);
     block->n_group_words = (uint32_t)((n + 4095) / 4096);
     block->occupied = (uint64_t *)td_new_numbers(block, 2 * TD_MAX_ROWS * block->n_group_words);
+    block->unlike_next = (uint64_t *)td_new_array(block, n / 64, 8);
     block->spans.items = td_new_numbers(block, n / 64 + 2);
     uint64_t **groups[] = {&block->region, &block->weighed, &block->border.stale};
     for (size_t i = 0; i < sizeof(groups) / sizeof(uint64_t **); i++) {

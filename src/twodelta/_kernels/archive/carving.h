@@ -364,11 +364,21 @@ static int td_end_carving_at_once(td_block *block, uint16_t label, uint8_t *save
     return 1;
 }
 
+/* A pass over this many states, a vector at a time, takes as long as a visit to one touched node. */
+#define TD_STATES_PER_VISIT 128
+
 /* Take the carved district out of the region, and forget the rest, in time for its size alone. */
 static void td_exclude_carved(td_block *block) {
     const td_graph *graph = block->graph;
     const td_list *touched = &block->touched;
     uint8_t *states = block->states;
+    if (graph->n_nodes / TD_STATES_PER_VISIT <= touched->size) {
+        for (size_t node = 0, n = graph->n_nodes; node < n; node++) {
+            int is_out = (states[node] == TD_INSIDE) | (states[node] == TD_EXCLUDED);
+            states[node] = is_out ? TD_EXCLUDED : 0;
+        }
+        return;
+    }
     uint32_t *neared = block->gathered;
     uint32_t n_neared = td_gather(graph, graph->neighbours, touched->items, touched->size, neared);
     for (uint32_t i = 0; i < n_neared; i++) states[neared[i]] *= states[neared[i]] == TD_EXCLUDED;

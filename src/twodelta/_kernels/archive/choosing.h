@@ -25,7 +25,7 @@ typedef struct {
 
 /* `encoder` is zeros. */
 static inline void td_open_encoder(td_encoder *encoder, const td_graph *graph, uint16_t *districts,
-                                   uint16_t *labels, int level) {
+                                   uint16_t *labels, const td_scans *scans) {
     td_block *block = &encoder->block;
     size_t n = graph->n_nodes, k = td_max_districts(graph);
     uint32_t **of_nodes[] = {&encoder->moved.items, &encoder->survey.nodes, &encoder->room};
@@ -35,7 +35,7 @@ static inline void td_open_encoder(td_encoder *encoder, const td_graph *graph, u
                                  &encoder->survey.kept_as, &encoder->survey.entries.items,
                                  &encoder->present.items};
     td_start_encoding(&block->coder);
-    td_open_block(block, graph, districts, labels, level);
+    td_open_block(block, graph, districts, labels, scans);
     for (size_t i = 0; i < sizeof(of_nodes) / sizeof(uint32_t **); i++)
         *of_nodes[i] = td_new_numbers(block, n);
     for (size_t i = 0; i < sizeof(of_districts) / sizeof(uint32_t **); i++) {

@@ -59,16 +59,16 @@ static void td_add_entries(td_block *block, uint32_t follower) {
         dictionary->entries[dictionary->n_entries++] = entry;
         entry_of[district] = dictionary->n_entries;
     }
-    for (uint32_t start = 0, stop = 0; start < n; start = stop) {
-        uint32_t district = block->districts[start], hash = 0;
-        for (; stop < n && block->districts[stop] == district; stop++)
-            hash += td_hash_of_node(stop);
+    for (uint32_t i = 0, start = 0, stop; start < n; i++, start = stop) {
+        uint32_t district = block->districts[start];
+        stop = block->run_stops.items[i];
         if (entry_of[district] == 0) continue;
         td_entry *entry = &dictionary->entries[entry_of[district] - 1];
         td_run run = {start, stop, entry->first_run};
         entry->first_run = dictionary->n_runs;
-        entry->hash += hash;
         dictionary->runs[dictionary->n_runs++] = run;
+        if (dictionary->buckets == NULL) continue;
+        for (uint32_t node = start; node < stop; node++) entry->hash += td_hash_of_node(node);
     }
     memset(entry_of, 0, 4 * (size_t)block->n_districts);
     for (uint32_t i = n_old; i < dictionary->n_entries && dictionary->buckets != NULL; i++) {

@@ -87,14 +87,29 @@ TD_INLINE void td_note_outlines_current(td_outlines *outlines) {
     while (outlines->stale.size > 0) outlines->is_stale[outlines->stale.items[--outlines->stale.size]] = 0;
 }
 
+static void td_find_runs(td_block *block) {
+    size_t n = block->graph->n_nodes;
+    td_list stops = {block->run_stops.items, 0};
+    block->scans->differ(block->labels, block->labels + 1, n - 1, block->unlike_next);
+    for (size_t first = 0; first < n - 1; first += 64) {
+        for (uint64_t ends = block->unlike_next[first / 64]; ends; ends &= ends - 1) {
+            td_push(&stops, (uint32_t)first + td_ctz(ends) + 1);
+        }
+    }
+    td_push(&stops, (uint32_t)n);
+    block->run_stops = stops;
+}
+
 /* Make `labels` the plan, and number its districts anew. */
 static void td_adopt_labels(td_block *block) {
     uint32_t n = block->graph->n_nodes;
     for (uint32_t d = 0; d < block->n_districts; d++) block->district_of[block->label_of[d]] = 0;
     block->n_districts = 0;
     td_note_outlines_current(&block->outlines);
-    for (uint32_t node = 0; node < n; node++) {
-        uint16_t label = block->labels[node];
+    td_find_runs(block);
+    for (uint32_t i = 0, start = 0, stop; start < n; i++, start = stop) {
+        uint16_t label = block->labels[start];
+        stop = block->run_stops.items[i];
         if (block->district_of[label] == 0) {
             uint32_t added = block->n_districts++;
             block->label_of[added] = label;
@@ -104,9 +119,14 @@ static void td_adopt_labels(td_block *block) {
             td_outdate_outline(&block->outlines, added);
         }
         uint32_t district = block->district_of[label] - 1;
-        block->districts[node] = (uint16_t)district;
-        block->sizes[district]++;
-        td_occupy(block, district, node);
+        block->sizes[district] += stop - start;
+        for (uint32_t node = start; node < stop; node = (node | 63) + 1) {
+            td_occupy(block, district, node);
+        }
+    }
+    TD_UNROLL
+    for (size_t node = 0; node < n; node++) {
+        block->districts[node] = (uint16_t)(block->district_of[block->labels[node]] - 1);
     }
     memset(block->states, TD_EXCLUDED, n);
     td_add_all_groups(block, block->border.stale);

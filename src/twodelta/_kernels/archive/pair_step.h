@@ -227,7 +227,7 @@ TD_TARGET_AVX2 __attribute__((flatten)) static void td_code_pair_step_avx2(td_bl
 #endif
 
 static void td_code_pair_step(td_block *block, uint32_t *room) {
-    if (block->has_avx2) {
+    if (td_includes_avx2(block->scans->level)) {
         td_code_pair_step_avx2(block, room);
     } else {
         td_code_pair_step_portably(block, room);

@@ -110,12 +110,16 @@ static void td_place_entry(td_block *block, td_entry *entry) {
     const td_run *runs = block->dictionary.runs;
     uint16_t wanted = block->labels[runs[entry->first_run].start];
     entry->label = td_code_label(block, TD_FROM_DICTIONARY, entry->label, wanted);
+    uint16_t *labels = block->labels, label = entry->label;
+    uint8_t *states = block->states, taken = 0; /* a state is 0 or TD_EXCLUDED between districts */
     for (uint32_t i = entry->first_run; i != TD_NONE; i = runs[i].next) {
-        for (uint32_t node = runs[i].start; node < runs[i].stop; node++) {
-            if (block->states[node] == TD_EXCLUDED) td_fail(&block->coder, TD_DAMAGED);
-            td_assign(block, node, entry->label);
+        for (size_t node = runs[i].start, stop = runs[i].stop; node < stop; node++) {
+            taken |= states[node];
+            states[node] = TD_EXCLUDED;
+            labels[node] = label;
         }
     }
+    if (taken) td_fail(&block->coder, TD_DAMAGED);
 }
 
 /* Returns the first of them, or TD_NONE. */
@@ -138,8 +142,16 @@ static uint32_t td_code_entries(td_block *block, const td_survey *survey, uint32
     return first;
 }
 
+static void td_label_the_rest(td_block *block, uint16_t label) {
+    const uint8_t *states = block->states;
+    uint16_t *labels = block->labels;
+    for (size_t node = 0, n = block->graph->n_nodes; node < n; node++) {
+        labels[node] ^= states[node] == TD_EXCLUDED ? 0 : labels[node] ^ label;
+    }
+}
+
 static void td_code_carved(td_block *block, const td_survey *survey, uint32_t n_left) {
-    uint32_t n = block->graph->n_nodes, start = 0;
+    uint32_t start = 0;
     while (n_left > 0 && td_is_sound(block)) {
         td_list members = {NULL, 0};
         while (block->states[start] == TD_EXCLUDED) start++;
@@ -150,15 +162,13 @@ static void td_code_carved(td_block *block, const td_survey *survey, uint32_t n_
         uint32_t guess = block->n_districts ? block->label_of[block->districts[start]] : TD_NONE;
         td_flag *is_last = &block->model.is_last[block->used_labels.size + 1 == block->n_districts];
         if (td_code_flag(&block->coder, is_last, members.size == n_left)) {
-            block->inside.size = 0;
-            for (uint32_t node = start; node < n; node++) {
-                td_push_if(&block->inside, node, block->states[node] != TD_EXCLUDED);
-            }
-        } else {
-            td_begin_carving(block, start);
-            td_end_carving(block, members, block->labels[start]);
-            td_exclude_carved(block);
+            td_label_the_rest(block, td_code_label(block, TD_CARVED, guess, block->labels[start]));
+            td_push(&block->carved, start);
+            return;
         }
+        td_begin_carving(block, start);
+        td_end_carving(block, members, block->labels[start]);
+        td_exclude_carved(block);
         uint16_t label = td_code_label(block, TD_CARVED, guess, block->labels[start]);
         if (!td_is_sound(block)) return;
         for (uint32_t i = 0; i < block->inside.size; i++)
