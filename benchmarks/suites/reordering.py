@@ -1,12 +1,15 @@
-"""What a better node order and matched labels save."""
+"""What a better node order and matched labels save, and what numbering the districts costs."""
 
 import io
 import sys
+import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
-from measure import Result
+from measure import Result, best_times, one_core
 
 import twodelta
 from twodelta._containers.stored_annotations import graph_asset
@@ -71,18 +74,45 @@ def renamed(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         yield np.array([rng.permutation(n_labels)[plan] for plan in block], np.uint16)
 
 
-def matched(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    match = MatchLabels()
-    for block in blocks:
-        match(block)
-        yield block
-
-
 def labels(workload) -> Iterator[Result]:
-    ours = size_of(matched(renamed(blocks_of(workload, True))), "ben")
+    ours = size_of(map(MatchLabels(), renamed(blocks_of(workload, True))), "ben")
     plain = size_of(renamed(blocks_of(workload, True)), "ben")
     measure = ".ben size, shuffled labels matched"
     yield Result(workload.name, measure, "bytes", ours, plain, "left shuffled", at_most=True)
+
+
+def seconds_to_write(source: Path, target: Path) -> float:
+    """Of processor time, for its plans as arrays. Reading them is not counted."""
+    seconds = 0.0
+    with twodelta.open(source) as plans, twodelta.open(target, "w") as out:
+        for block in plans.batches():
+            start = time.process_time()
+            out.write_many(block)
+            seconds += time.process_time() - start
+    return seconds
+
+
+def read(path: Path) -> None:
+    with twodelta.open(path) as plans:
+        for _ in plans.batches():
+            pass
+
+
+def first_seen(workload) -> Result:
+    """Beside all of it but the relabelling. One step can renumber many districts, and is then
+    stored as a snapshot."""
+    quiet = warnings.catch_warnings(action="ignore")  # a .ben has no room for its history
+    with tempfile.TemporaryDirectory() as folder, one_core(), quiet:
+        source, target, copy = workload.path, Path(folder, "a.ben"), Path(folder, "b.ben")
+        ours, reading = best_times(
+            lambda: twodelta.convert(source, target, relabel="first-seen", overwrite=True),
+            lambda: read(source),
+            clock=time.process_time,
+        )
+        writing = min(seconds_to_write(target, copy) for _ in range(3))
+    times = (1e6 * seconds / workload.n_plans for seconds in (ours, reading + writing))
+    measure = 'convert, relabel="first-seen"'
+    return Result(workload.name, measure, "us", *times, "reading and writing", at_most=True)
 
 
 def run(workloads, quick: bool) -> Iterator[Result]:
@@ -95,3 +125,4 @@ def run(workloads, quick: bool) -> Iterator[Result]:
         if workload.graph:
             yield from orders(workload, peer, quick)
         yield from labels(workload)
+        yield first_seen(workload)

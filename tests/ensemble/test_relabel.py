@@ -20,9 +20,7 @@ ENSEMBLES = arrays(
 
 def rewritten(kind, plans, block=1000):
     rows, rewrite = np.array(plans, np.uint16), kind()
-    for at in range(0, len(rows), block):
-        rewrite(rows[at : at + block])
-    return rows
+    return np.concatenate([rewrite(rows[at : at + block]) for at in range(0, len(rows), block)])
 
 
 def first_seen(plan):
@@ -42,6 +40,30 @@ def labels_changed(plans):
 @given(ENSEMBLES)
 def test_first_seen_numbers_districts_from_one(plans):
     assert rewritten(FirstSeen, plans).tolist() == [first_seen(plan) for plan in plans]
+
+
+@pytest.mark.parametrize("n_nodes", [3, 63, 64, 65, 200])
+@pytest.mark.parametrize("n_labels", [2, 12, 300])
+def test_districts_are_followed_as_they_move_swap_labels_appear_and_vanish(n_nodes, n_labels, simd):
+    rng = np.random.default_rng(0)
+    plans = [np.sort(rng.integers(n_labels, size=n_nodes))]
+    for n_moves in rng.choice([0, 1, 1, 2, 5, 12, 100], 300):
+        plan, (a, b) = plans[-1].copy(), rng.integers(n_labels, size=2)
+        plan[rng.integers(n_nodes, size=n_moves)] = rng.integers(n_labels, size=n_moves)
+        if rng.random() < 0.3:
+            plan = np.select([plan == a, plan == b], [b, rng.choice([a, b])], plan)
+        plans.append(plan)
+    expected = [first_seen(plan) for plan in plans]
+    assert rewritten(FirstSeen, plans, block=7).tolist() == expected
+    assert [first_seen(plan) for plan in rewritten(MatchLabels, plans, block=7)] == expected
+
+
+@pytest.mark.parametrize("kind", [FirstSeen, MatchLabels])
+def test_a_change_to_plans_that_were_given_or_returned_does_not_reach_later_ones(kind):
+    relabel, given = kind(), np.array([[1, 1, 2, 2]], np.uint16)
+    relabel(given)[:] = 9
+    given[0, 1] = 2
+    assert relabel(given).tolist() == [[1, 2, 2, 2]]
 
 
 @given(ENSEMBLES)
@@ -86,7 +108,7 @@ def test_a_plan_of_another_length_starts_afresh():
     match = MatchLabels()
     match(np.array([[1, 2], [2, 1]], np.uint16))
     match(np.empty((0, 9), np.uint16))
-    match(rows := np.array([[2, 1, 1], [1, 2, 2]], np.uint16))
+    rows = match(np.array([[2, 1, 1], [1, 2, 2]], np.uint16))
     assert rows.tolist() == [[2, 1, 1], [2, 1, 1]]
 
 

@@ -34,11 +34,13 @@ def relabelled(plans: Ensemble, how: str, would_store_names: bool) -> Ensemble:
 
     def batches() -> Iterator[PlanBatch]:
         nonlocal has_changed
-        for before, after in _relabelled(plans.batches, how):
+        relabel = RELABELLERS[how]()
+        for batch in expanded(plans.batches):
+            rows = relabel(batch.rows)
             if unassigned is not None:
-                _restore_unassigned(before.rows, after.rows, unassigned, how)
-            has_changed = has_changed or not np.array_equal(before.rows, after.rows)
-            yield after
+                _restore_unassigned(batch.rows, rows, unassigned, how)
+            has_changed = has_changed or not np.array_equal(batch.rows, rows)
+            yield PlanBatch(rows, batch.counts)
 
     def annotations(own: Annotations) -> Annotations:
         names = own.label_names if how == "match" else None  # whose first plan keeps its labels
@@ -48,15 +50,6 @@ def relabelled(plans: Ensemble, how: str, would_store_names: bool) -> Ensemble:
         return own.relabel(names, None if has_changed else range(N_LABELS))
 
     return plans.changed(annotations, batches())
-
-
-def _relabelled(batches: Iterable[Batch], how: str) -> Iterator[tuple[PlanBatch, PlanBatch]]:
-    """Each batch before and after."""
-    relabel = RELABELLERS[how]()
-    for batch in expanded(batches):
-        rows = batch.rows.copy()
-        relabel(rows)
-        yield batch, PlanBatch(rows, batch.counts)
 
 
 def _restore_unassigned(before: Labels, after: Labels, unassigned: int, how: str) -> None:
@@ -92,7 +85,9 @@ def _warn_if_matching_helps(trial: list[Batch], name: str) -> None:
     size_as_given, n_snapshots = _stored_size(trial)
     if n_snapshots < 2 or size_as_given <= _WORTH_SAYING_BYTES:
         return
-    size_matched, _ = _stored_size(after for _, after in _relabelled(trial, "match"))
+    match = MatchLabels()
+    matched = (PlanBatch(match(batch.rows), batch.counts) for batch in expanded(trial))
+    size_matched, _ = _stored_size(matched)
     if size_as_given > 2 * size_matched:
         warn(
             f"Districts change labels from plan to plan in {name}, which forces snapshots.",
