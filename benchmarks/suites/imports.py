@@ -1,7 +1,7 @@
 """Other tools' files to a .ben, on one core, beside the least that a reader in Python would do.
 
-For text that is `json.loads` of each line, and for pcompress it is taking off the xz. The text is
-made from a chain's first plans, with a key for every node.
+For text that is `json.loads` of each line. For pcompress it is taking off the xz, without and with
+writing the plans. The text is made from a chain's first plans, with a key for every node.
 """
 
 import itertools
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from measure import Result, best_times, one_core
+from suites.reordering import seconds_to_write
 
 import twodelta
 
@@ -75,8 +76,10 @@ def compare(workload, folder: Path, quick: bool) -> Iterator[Result]:
         yield Result(workload.name, name, "s", *times, "json.loads", 4)
     if workload.real and len(graph) <= PCOMPRESS_NODES:
         twodelta.convert(workload.path, path := folder / "run.chain.xz", level=1)
-        times = times_of(path, decompress, plans)
-        yield Result(workload.name, "pcompress", "s", *times, "xz alone", at_most=True)
+        ours, xz = times_of(path, decompress, plans)
+        writing = min(seconds_to_write(workload.path, folder / "copy.ben") for _ in range(3))
+        for peer, seconds in ("xz alone", xz), ("xz and writing", xz + writing):
+            yield Result(workload.name, "pcompress", "s", ours, seconds, peer, at_most=True)
 
 
 def run(workloads, quick: bool) -> Iterator[Result]:

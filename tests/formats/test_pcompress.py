@@ -67,6 +67,14 @@ def test_damage_is_refused(load, data, message):
         load(data, format="pcompress")
 
 
+@pytest.mark.parametrize("n_before", range(9))
+def test_an_unknown_node_is_found_wherever_it_lies_in_a_long_step(load, n_before):
+    step = bytes.fromhex("0003" * n_before + "0004" + "0002" * 9 + "FFFF")
+    with pytest.raises(FormatError, match="names a node") as caught:
+        load(WORKED + step, format="pcompress")
+    assert caught.value.offset == len(WORKED) + 2 * n_before
+
+
 @pytest.mark.parametrize("plan", [[0, 256], [0] * 65535], ids=["label", "nodes"])
 def test_what_does_not_fit_is_refused(tmp_path, plan):
     with pytest.raises(PlanError, match="has room for"):

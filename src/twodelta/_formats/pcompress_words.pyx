@@ -1,7 +1,9 @@
 """pcompress's big-endian words: a node's position, a rise in the label, or the end of a step."""
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memset
+
+cimport twodelta._kernels.scan as scan
 
 cdef enum:
     RAISE_LABEL = 0xFFFE  # by the one byte that follows
@@ -22,6 +24,25 @@ cdef dict PROBLEMS = {
     ENDLESS: "a step is over the limit of 1 MiB",
     MISSING_NODE: "the first step does not list every node",
 }
+
+
+cdef inline Py_ssize_t give_label(
+    uint16_t* plan, size_t n_nodes, uint16_t label, const uint8_t* data, Py_ssize_t at,
+    Py_ssize_t size
+) noexcept nogil:
+    """To the nodes that are listed from `at` on, four at a time. Returns where it stopped."""
+    cdef uint64_t words
+    cdef size_t node
+    cdef int i
+    while at + 8 <= size:
+        words = scan.load_be64(data + at)
+        for i in range(4):
+            node = <uint16_t>(words >> (48 - 16 * i))
+            if node >= n_nodes:
+                return at + 2 * i
+            plan[node] = label
+        at += 8
+    return at
 
 
 cdef class PcompressDecoder:
@@ -77,7 +98,11 @@ cdef class PcompressDecoder:
         cdef unsigned word, label = self.label, n_nodes = self.n_nodes or RAISE_LABEL
         cdef bint is_first = self.n_nodes == 0
         cdef Status status = INCOMPLETE
-        while at + 2 <= size:
+        while True:
+            if not is_first:
+                at = give_label(self.plan, n_nodes, <uint16_t>label, data, at, size)
+            if at + 2 > size:
+                break
             word = data[at] << 8 | data[at + 1]
             if word < n_nodes:
                 self.plan[word] = <uint16_t>label
