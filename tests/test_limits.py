@@ -51,7 +51,7 @@ def with_dictionary_of_4_gb(stream):
 def bundle_with(stored, flags):
     def make(path):
         chains.write(path, [[1]], container="bendl")
-        asset = Asset(assets.METADATA, 1, flags, stored())
+        asset = Asset(assets.METADATA, 1, flags, (stored(),))
         chains.add_asset(path, asset)
         return path.read_bytes()
 

@@ -1,8 +1,9 @@
-"""An unfinished file stays within a few times its finished size."""
+"""An unfinished file stays within a few times its finished size, and its writer within one."""
 
 import io
 import subprocess
 import sys
+import tracemalloc
 
 import chains
 import numpy as np
@@ -36,6 +37,33 @@ def test_a_slow_chain_with_many_columns(path):
                 with twodelta.open(path) as live:
                     assert live.columns["c3"].tolist() == list(range(0, 3 * step + 1, 3))
     assert largest < 6 * path.stat().st_size + SLACK
+
+
+@pytest.mark.parametrize("kind", ["integers", "floats", "weights"])
+def test_a_writer_holds_its_values_once_and_compressed(path, kind):
+    rng = np.random.default_rng(0)
+    values = rng.integers(1 << 32, size=4_000_000) if kind == "integers" else rng.random(2_000_000)
+
+    def record(values):
+        with twodelta.open(path, "w", graph=GRAPH) as out:
+            for step, part in enumerate(np.split(values, [1, len(values) // 3])):
+                given = {"weight": part} if kind == "weights" else {"columns": {"x": part}}
+                if step == 0:
+                    out.write(plan_at(0), **given)
+                else:
+                    out.repeat(len(part), **given)
+                out.flush()
+
+    record(values[:10])  # so that no import is counted
+    tracemalloc.start()
+    try:
+        record(values)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.3 * path.stat().st_size
+    with twodelta.open(path) as plans:
+        assert np.array_equal(plans.weights if kind == "weights" else plans.columns["x"], values)
 
 
 def test_a_run_that_is_killed_again_and_again(path):

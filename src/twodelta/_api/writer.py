@@ -213,7 +213,7 @@ class Writer(WriterCalls):
     ) -> None:
         start = len(self)
         values = {
-            name: as_numbers(name, _from_sample(start, given, "columns="))
+            name: as_numbers(name, _from_sample(start, given, "columns=")).copy()
             for name, given in as_dict(columns).items()
         }
         checked = None

@@ -152,7 +152,7 @@ class Contents(ABC):
 
     def list_assets(self) -> Iterator[AssetInfo]:
         for name, asset in self.assets.items():
-            yield AssetInfo(name, len(asset.stored), bool(asset.flags & IS_XZ))
+            yield AssetInfo(name, asset.n_bytes, bool(asset.flags & IS_XZ))
 
     @cached_property
     def annotations(self) -> Annotations:

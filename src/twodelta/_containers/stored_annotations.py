@@ -218,7 +218,7 @@ def _plain_graph_asset(graph: DualGraph) -> Asset:
 
 
 def is_slow_to_compress(asset: Asset) -> bool:
-    return not asset.flags & IS_XZ and len(asset.stored) > _QUICK_TO_COMPRESS_BYTES
+    return not asset.flags & IS_XZ and asset.n_bytes > _QUICK_TO_COMPRESS_BYTES
 
 
 def remember_graph_asset(graph: DualGraph, compressed: Asset) -> None:
@@ -343,9 +343,8 @@ def _read_column(assets: Mapping[str, Asset], name: str, file_name: str) -> Iter
 
 def _column_asset(name: str, column: StoredColumn) -> Asset:
     parts = [part for each in column.encoded() for part in (len(each).to_bytes(4, "little"), each)]
-    asset = Asset.of(name, b"".join(parts), compress=False)
     flag = IS_SCORE if column.is_score else IS_NO_SCORE if _passes_for_score(name) else 0
-    return dataclasses.replace(asset, flags=asset.flags | flag)
+    return Asset.uncopied(name, parts, flag)
 
 
 def _marks_of_order(annotations: Annotations, file_name: str = "") -> dict[str, int | None]:

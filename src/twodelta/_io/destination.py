@@ -11,6 +11,7 @@ from typing import IO
 
 from twodelta._io import PathLike, is_at, is_pipe, locks, suppressing_failures, unwrapped
 from twodelta._io.location import CHUNK_BYTES, Location
+from twodelta._io.pieces import Piece, in_few_writes
 from twodelta._io.replace import TemporaryTarget, sync, write_all, write_whole
 from twodelta._runtime.interrupts import to_the_end, with_cleanup
 from twodelta._runtime.warn import warn
@@ -72,13 +73,13 @@ class Destination:
         self.file.seek(0)
         return Location(self.file, self.name)
 
-    def write(self, pieces: Iterable[bytes]) -> None:
+    def write(self, pieces: Iterable[Piece]) -> None:
         write_all(self.file, pieces)
 
-    def write_at(self, offset: int, *pieces: bytes) -> None:
+    def write_at(self, offset: int, *pieces: Piece) -> None:
         """Hand them to the operating system. After an exception, this can simply be done again."""
         self.seek(offset)
-        self.write(pieces)
+        self.write(in_few_writes(pieces))  # which a kill seldom comes between
         self.file.flush()
 
     def zero(self, part: range) -> None:
@@ -113,7 +114,7 @@ class Destination:
         self.file.truncate(self._base + offset)
 
     def rewrite(
-        self, pieces: Iterable[bytes], on_replaced: Callable[[], None] | None = None
+        self, pieces: Iterable[Piece], on_replaced: Callable[[], None] | None = None
     ) -> None:
         """Replace a claimed path's content, whole or not at all.
 

@@ -8,6 +8,7 @@ from typing import Any
 from twodelta._io import xz
 from twodelta._io.compression import gathered
 from twodelta._io.json_text import dump_json, parse_json, shallow
+from twodelta._io.pieces import Piece
 from twodelta.errors import FormatError, OptionError, TooLargeError
 
 METADATA = "metadata.json"
@@ -40,40 +41,53 @@ _SLICE_BYTES = 1 << 20
 class Asset:
     """Carried from file to file unchanged, whatever its type and flags.
 
-    Methods that read it take the name of its file, for their errors.
+    Methods that read it take the name of its file, for their errors. A writer takes the `pieces`
+    as they are, since joining those of a long column would double its memory.
     """
 
     name: str
     type: int
     flags: int
-    stored: bytes
+    pieces: tuple[Piece, ...]
+
+    @property
+    def stored(self) -> bytes:
+        return b"".join(self.pieces)  # which makes no copy of a single one
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(map(len, self.pieces))
 
     @classmethod
     def of(
         cls, name: str, content: bytes, *, is_json: bool = False, compress: bool = True
     ) -> "Asset":
         """The content is compressed, unless it is small or does not shrink."""
+        if not isinstance(content, bytes | bytearray | memoryview):
+            raise TypeError(f"The asset {name!r} must be bytes, not {type(content).__name__}.")
+        asset = cls.uncopied(name, [bytes(content)], IS_JSON if is_json else 0)
+        return asset.compressed() if compress else asset
+
+    @classmethod
+    def uncopied(cls, name: str, pieces: Iterable[Piece], flags: int) -> "Asset":
+        """Its content is these very pieces, which are not compressed."""
         if not isinstance(name, str) or not 0 < len(name.encode()) <= _MAX_NAME_BYTES:
             raise OptionError(
                 f"An asset's name must be text of 1 to 65,535 bytes, not {name!r:.60}."
             )
-        if not isinstance(content, bytes | bytearray | memoryview):
-            raise TypeError(f"The asset {name!r} must be bytes, not {type(content).__name__}.")
-        stored, flags = bytes(content), HAS_CHECKSUM
-        require_room_for(name, len(stored))
-        if is_json or name in ALWAYS_JSON:
-            flags |= IS_JSON
-        asset = cls(name, KNOWN_TYPES.get(name, CUSTOM_TYPE), flags, stored)
-        return asset.compressed() if compress else asset
+        flags |= HAS_CHECKSUM | (IS_JSON if name in ALWAYS_JSON else 0)
+        asset = cls(name, KNOWN_TYPES.get(name, CUSTOM_TYPE), flags, tuple(pieces))
+        require_room_for(name, asset.n_bytes)
+        return asset
 
     def compressed(self, xz_stream: bytes | None = None) -> "Asset":
         """Of one that is not yet. `xz_stream` is what a `new_compressor` has made of it already."""
-        if len(self.stored) <= _WORTH_COMPRESSING_BYTES:
+        if self.n_bytes <= _WORTH_COMPRESSING_BYTES:
             return self
         stored = xz_stream or _compress([self.stored])[0]
-        if len(stored) >= len(self.stored):
+        if len(stored) >= self.n_bytes:
             return self
-        return replace(self, flags=self.flags | IS_XZ, stored=stored)
+        return replace(self, flags=self.flags | IS_XZ, pieces=(stored,))
 
     @classmethod
     def of_json(cls, name: str, value: object) -> "Asset":
@@ -87,7 +101,7 @@ class Asset:
         if size <= _WORTH_COMPRESSING_BYTES or len(stored) >= size:
             return cls.of(name, b"".join(pieces()), compress=False)
         empty = cls.of(name, b"")
-        return replace(empty, flags=empty.flags | IS_XZ, stored=stored)
+        return replace(empty, flags=empty.flags | IS_XZ, pieces=(stored,))
 
     @property
     def is_json(self) -> bool:

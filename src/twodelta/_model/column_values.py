@@ -49,14 +49,17 @@ def as_row(name: str, values: ArrayLike) -> NDArray[Any]:
 
 
 def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
-    """One number or a row of them, exactly as given: int64, float64, or objects if it has both."""
+    """One number or a row of them, exactly as given: int64, float64, or objects if it has both.
+
+    It may be the caller's own array.
+    """
     given = as_row(name, values)
     if np.can_cast(given.dtype, np.int64):
-        return given.astype(np.int64)
+        return given.astype(np.int64, copy=False)
     if given.dtype.kind == "u" and given.max(initial=0) < np.uint64(_PAST_INT64):
         return given.astype(np.int64)
     if given.dtype.kind == "f" and given.itemsize <= 8 and _has_only_floats(name, values):
-        return given.astype(np.float64)
+        return given.astype(np.float64, copy=False)
     # One by one, so that no large integer passes through a float. Times would turn into integers.
     items = given if given.dtype.kind in "mM" else np.asarray(values, dtype=object)
     exact = [_as_number(name, value) for value in items.flat]

@@ -129,6 +129,7 @@ class StoredColumn:
 
     def in_memory(self, n_samples: int) -> "StoredColumn":
         """The values of the first samples, read now so that their file can be closed."""
+        is_score = self.is_score  # first, since that may take another copy of it for a while
         kept: list[bytes | memoryview] = []
         n_left = n_samples
         for encoded in self.encoded():
@@ -140,9 +141,7 @@ class StoredColumn:
             n_left -= len(values)
             if n_left <= 0:
                 break
-        return StoredColumn(
-            lambda: kept, self._what, is_float=self.is_float, is_score=self.is_score
-        )
+        return StoredColumn(lambda: kept, self._what, is_float=self.is_float, is_score=is_score)
 
     def take(self, samples: Samples) -> "StoredColumn | None":
         """None if it is known to have nothing for them."""

@@ -21,12 +21,17 @@ _RULE = "weights must be finite numbers, 0 or more"
 
 def as_weights(given: ArrayLike, first_sample: int = 0, *, unit: str = "Sample") -> Weights:
     """A caller's weight, or row of weights, checked. Each is that of a `unit`."""
+    return _checked(given, first_sample, unit).copy()
+
+
+def _checked(given: ArrayLike, first_sample: int, unit: str) -> Weights:
+    """It may be the caller's own array."""
     values = as_row("weights", given)
     if values.dtype.kind not in "iuf":
         values = np.asarray(given, dtype=object)
         for index, value in enumerate(values.flat):
             checked_weight(value, f"{unit} {first_sample + index:,}")
-    weights = values.astype(np.float64)
+    weights = values.astype(np.float64, copy=False)
     bad = first_bad_weight(weights)
     if bad is not None:
         raise _refusal(float(weights.flat[bad]), f"{unit} {first_sample + bad:,}")
@@ -48,7 +53,7 @@ def _refusal(value: object, where: str) -> PlanError:
 
 def put_weights(builder: ColumnBuilder, start: int, given: ArrayLike, n_samples: int) -> None:
     """Set a caller's weights from sample `start` on. A single one stands for all."""
-    builder.put("weights", start, as_weights(given, start), n_samples)
+    builder.put("weights", start, _checked(given, start, "Sample"), n_samples)
 
 
 def weights_from(given: ArrayLike, n_samples: int) -> StoredColumn:

@@ -16,6 +16,7 @@ from twodelta._containers.stream import OnTear, StreamEnd
 from twodelta._graph.dual import DualGraph
 from twodelta._io.destination import CutBytes, Destination
 from twodelta._io.location import Location
+from twodelta._io.pieces import Piece
 from twodelta._model.annotations import KINDS, Annotations
 from twodelta._model.assets import GRAPH, Asset
 from twodelta.errors import FormatError, OptionError
@@ -68,7 +69,7 @@ class _ChangeableArchive(Archive):
 
     def _rewritten(
         self, graph_parts: list[Asset], early: list[Asset], late: list[Asset]
-    ) -> Iterator[bytes]:
+    ) -> Iterator[Piece]:
         front = layout.beginning(graph_parts, early)
         shift = front.end - self.state.blocks_offset
         blocks = [each._replace(offset=each.offset + shift) for each in self.blocks]

@@ -10,6 +10,7 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from twodelta._io.pieces import Piece, checksum_of
 from twodelta._kernels.crc32c import crc32c
 from twodelta._model.assets import MAX_BYTES, Asset
 from twodelta.errors import FormatError, OptionError
@@ -110,8 +111,8 @@ class Record(NamedTuple):
 
     @classmethod
     def of(cls, marker: bytes, asset: Asset, offset: int) -> "Record":
-        stored = asset.stored
-        return cls(offset, marker, asset.name, asset.type, asset.flags, len(stored), crc32c(stored))
+        checksum = checksum_of(asset.pieces)
+        return cls(offset, marker, asset.name, asset.type, asset.flags, asset.n_bytes, checksum)
 
     @property
     def end(self) -> int:
@@ -144,7 +145,7 @@ class Record(NamedTuple):
             raise FormatError(
                 f"The {described} of {location.name} fails its checksum.", offset=self.offset
             )
-        return Asset(self.name, self.type, self.flags, stored)
+        return Asset(self.name, self.type, self.flags, (stored,))
 
 
 def _head_length(fixed: bytes) -> int:
@@ -176,19 +177,19 @@ class Records:
     def __init__(self, offset: int) -> None:
         self.end = offset
         self.records: list[Record] = []
-        self.pieces: list[bytes] = []
+        self.pieces: list[Piece] = []
 
     def add(self, marker: bytes, assets: Iterable[Asset]) -> None:
         for asset in assets:
             record = Record.of(marker, asset, self.end)
             self.records.append(record)
-            self.pieces += record.head(), asset.stored
+            self.pieces += record.head(), *asset.pieces
             self.end = record.end
 
     def add_commit(self, last: StoredBlock | None) -> None:
         """In a journal: its assets have the values of the samples up to this block's end."""
         if last is not None:
-            self.add(COMMIT, [Asset("", 0, 0, _U64.pack(last.offset) + last.fields())])
+            self.add(COMMIT, [Asset("", 0, 0, (_U64.pack(last.offset), last.fields()))])
 
 
 def block_of_commit(content: bytes) -> StoredBlock:
@@ -295,7 +296,7 @@ def ending(
     for record in *front, *back.records:
         pieces += _U64.pack(record.offset), record.head()
     start = back.end
-    back.add(DIRECTORY, [Asset("", 0, 0, b"".join(pieces))])
+    back.add(DIRECTORY, [Asset("", 0, 0, tuple(pieces))])
     return back, range(start, back.end)
 
 

@@ -86,7 +86,7 @@ class ArchiveContents(Contents):
     def _read_asset(self, name: str) -> Asset:
         record = self.asset_records[name]
         if name in self.grown:
-            return Asset(name, record.type, record.flags, bytes(self.grown[name]))
+            return Asset(name, record.type, record.flags, (bytes(self.grown[name]),))
         return self.read_record(record)
 
     @property

@@ -13,6 +13,7 @@ from twodelta._containers.stored_annotations import assets_but_graph, is_of_samp
 from twodelta._containers.stream import StreamEnd
 from twodelta._core import Frames
 from twodelta._io.destination import CutBytes, Destination
+from twodelta._io.pieces import Piece
 from twodelta._model.annotations import Annotations
 from twodelta._runtime.interrupts import to_the_end
 
@@ -114,7 +115,7 @@ class ResumedArchiveWriter(ArchiveWriter):
         journal.add(layout.ASSET, old.late.values())
         state = old.state._replace(status=Status.UNFINALIZED, extra=range(block.end, journal.end))
 
-        def pieces() -> Iterator[bytes]:
+        def pieces() -> Iterator[Piece]:
             yield state.header()
             yield from self._archive.location.chunks(HEADER_BYTES, block.offset)
             yield from (block.head(), body, *journal.pieces)

@@ -23,6 +23,7 @@ from twodelta._containers.stored_annotations import assets_of
 from twodelta._containers.stream import OnTear, Stream, StreamEnd
 from twodelta._io.destination import CutBytes, Destination
 from twodelta._io.location import Location
+from twodelta._io.pieces import Piece
 from twodelta._kernels.crc32c import crc32c
 from twodelta._model.annotations import KINDS, Annotations
 from twodelta._model.assets import GRAPH, Asset
@@ -113,7 +114,7 @@ class BundleContainer(Container):
 
     def around(
         self, stream_name: str, stream: Stream, n_samples: int, assets: Sequence[Asset]
-    ) -> Iterator[bytes]:
+    ) -> Iterator[Piece]:
         """The bytes of a finalized bundle that holds a bare stream just as it is."""
         length = checksum = 0
         for chunk in stream.stored_bytes():

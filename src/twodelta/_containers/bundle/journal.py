@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from twodelta._containers.bundle.layout import MAX_ASSETS, StreamState
 from twodelta._io.compression import as_file
 from twodelta._io.location import CHUNK_BYTES, Location
+from twodelta._io.pieces import Piece, checksum_of
 from twodelta._kernels.crc32c import crc32c
 from twodelta._model.assets import HAS_CHECKSUM, MAX_BYTES, Asset
 from twodelta.errors import FormatError
@@ -27,17 +28,14 @@ _ADDITION = struct.Struct("<HHHI")
 _CHECKSUM = struct.Struct("<I")
 
 
-def pack_record(stream: StreamState, additions: Iterable[Asset] = ()) -> list[bytes]:
+def pack_record(stream: StreamState, additions: Iterable[Asset] = ()) -> list[Piece]:
     """In pieces, since copying a long column costs more than writing it."""
-    pieces = [_STREAM.pack(*stream)]
+    pieces: list[Piece] = [_STREAM.pack(*stream)]
     for asset in additions:
         name = asset.name.encode()
-        pieces += _ADDITION.pack(asset.type, asset.flags, len(name), len(asset.stored)), name
-        pieces.append(asset.stored)
-    checksum = 0
-    for piece in pieces:
-        checksum = crc32c(piece, checksum)
-    return [_LENGTH.pack(sum(map(len, pieces))), *pieces, _CHECKSUM.pack(checksum)]
+        pieces += _ADDITION.pack(asset.type, asset.flags, len(name), asset.n_bytes), name
+        pieces += asset.pieces
+    return [_LENGTH.pack(sum(map(len, pieces))), *pieces, _CHECKSUM.pack(checksum_of(pieces))]
 
 
 _FIRST_RECORD_END = len(MAGIC + b"".join(pack_record(StreamState(0, b""))))
@@ -50,7 +48,7 @@ def _additions_in(body: bytes) -> Iterator[Asset]:
         type_, flags, n_name, n_stored = _ADDITION.unpack_from(body, at)
         name, stored = struct.unpack_from(f"{n_name}s{n_stored}s", body, at + _ADDITION.size)
         at += _ADDITION.size + n_name + n_stored
-        yield Asset(name.decode(), type_, flags | HAS_CHECKSUM, stored)
+        yield Asset(name.decode(), type_, flags | HAS_CHECKSUM, (stored,))
 
 
 @dataclass(frozen=True)
@@ -97,7 +95,9 @@ class Journal:
             end = record_end
         if stream is None:
             return None
-        assets = {name: replace(first, stored=bytes(data)) for name, (first, data) in grown.items()}
+        assets = {
+            name: replace(first, pieces=(bytes(data),)) for name, (first, data) in grown.items()
+        }
         is_torn = length != 0
         return cls(offset, end, stream, assets, is_torn, is_damaged=is_torn and record_end < size)
 

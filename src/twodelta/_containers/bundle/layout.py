@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from twodelta._containers.stream import repair_command
 from twodelta._io.location import Location
+from twodelta._io.pieces import Piece, checksum_of
 from twodelta._kernels.crc32c import crc32c
 from twodelta._model import assets
 from twodelta._model.assets import Asset
@@ -151,7 +152,7 @@ class DirectoryEntry:
     @classmethod
     def of(cls, asset: Asset, offset: int) -> "DirectoryEntry":
         flags = asset.flags | assets.HAS_CHECKSUM
-        return cls(asset.name, asset.type, flags, offset, len(asset.stored), crc32c(asset.stored))
+        return cls(asset.name, asset.type, flags, offset, asset.n_bytes, checksum_of(asset.pieces))
 
     def read(self, location: Location) -> Asset:
         what = f"The asset {self.name!r} of {location.name}"
@@ -160,7 +161,7 @@ class DirectoryEntry:
         stored = location.read(self.offset, self.length)
         if self.checksum not in (None, crc32c(stored)):
             raise FormatError(f"{what} fails its checksum.", offset=self.offset)
-        return Asset(self.name, self.type, self.flags, stored)
+        return Asset(self.name, self.type, self.flags, (stored,))
 
     def pack(self) -> bytes:
         name = self.name.encode()
@@ -276,12 +277,12 @@ class AssetBlock:
     def __init__(
         self, assets: Iterable[Asset], offset: int, earlier: Iterable[DirectoryEntry] = ()
     ) -> None:
-        self.pieces: list[bytes] = []
+        self.pieces: list[Piece] = []
         entries = {entry.name: entry for entry in earlier}
         for asset in assets:
             entries[asset.name] = DirectoryEntry.of(asset, offset)
-            self.pieces.append(asset.stored)
-            offset += len(asset.stored)
+            self.pieces += asset.pieces
+            offset += asset.n_bytes
         self.entries = list(entries.values())
         directory = pack_directory(self.entries)
         self.pieces.append(_seal_of(directory) + directory)
@@ -304,10 +305,10 @@ class NewBundle:
         front = AssetBlock(assets, HEADER_BYTES)
         self.front_entries, self._before = front.entries, front.pieces
         self.header = front.listed_in(replace(header, stream_offset=front.end))
-        self._after: list[bytes] = []
+        self._after: list[Piece] = []
         if header.is_finalized:
             back = AssetBlock(late, front.end + header.stream_length, front.entries)
             self.header, self._after = back.listed_in(self.header), back.pieces
 
-    def bytes_around(self, stream: Iterable[bytes]) -> Iterator[bytes]:
+    def bytes_around(self, stream: Iterable[bytes]) -> Iterator[Piece]:
         return itertools.chain([self.header.pack()], self._before, stream, self._after)

@@ -297,7 +297,7 @@ class Bundle(Contents):
         grown = self.journal.assets if self.journal else {}
         for name in self.assets:
             if name in grown:
-                yield AssetInfo(name, len(grown[name].stored), bool(grown[name].flags & IS_XZ))
+                yield AssetInfo(name, grown[name].n_bytes, bool(grown[name].flags & IS_XZ))
             else:
                 entry = self.entries[name]
                 yield AssetInfo(name, entry.length, bool(entry.flags & IS_XZ))

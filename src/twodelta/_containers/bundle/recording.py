@@ -113,10 +113,9 @@ class GrowingBundle:
 
     def _append(self, stream: StreamState, additions: Iterable[Asset]) -> range:
         """Returns where the journal lies with that record."""
-        record = b"".join(pack_record(stream, additions))  # one write, which a kill seldom tears
-        place = self._now.journal
-        self.destination.write_at(self._now.header.stream_offset + place.stop, record)
-        return range(place.start, place.stop + len(record))
+        record, place = pack_record(stream, additions), self._now.journal
+        self.destination.write_at(self._now.header.stream_offset + place.stop, *record)
+        return range(place.start, place.stop + sum(map(len, record)))
 
     def _make_room(self, n_bytes: int) -> None:
         """Move the journal, if it is in the way of that many bytes from the stream's start."""
