@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import itertools
 import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ from twodelta import scores
 from twodelta._graph.dual import graph_of
 from twodelta._matching.counting import count_cuts, counts_up, sizes_of_labels
 from twodelta.scores._engine import scorer
+from twodelta.scores._execution import job
 
 PEOPLE = {"x": scores.Tally("pop")}
 
@@ -224,3 +226,59 @@ def test_the_compiled_counts_are_those_of_numpy():
     for end in -1, 300:
         with pytest.raises(IndexError):
             count_cuts(plan, np.array([[0, end]]))
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """Has an item for each call that was not answered as an earlier one was."""
+    found, start = [], job.ScoringJob.__init__
+    monkeypatch.setattr(job.ScoringJob, "__init__", lambda *given: found.append(start(*given)))
+    return found
+
+
+def outcome(plan, graph, **options):
+    try:
+        table = twodelta.score(plan, {"x": scores.Tally("pop")}, graph=graph, **options)
+    except (ValueError, TypeError) as error:
+        return type(error), str(error)
+    references = {name: each["x"].tolist() for name, each in table.references.items()}
+    weights = None if table.weights is None else table.weights.tolist()
+    return table["x"].tolist(), table.districts.tolist(), table.provenance, references, weights
+
+
+def test_only_a_plan_with_other_labels_needs_a_job_of_its_own(four, jobs):
+    plans = [1, 1, 2, 2], [2, 1, 1, 1], [1, 2, 1, 2], [1, 3, 3, 3], [3, 3, 3, 1]
+    sums = [[21, 4300], [4320, 1], [301, 4020], [1, 4320], [4000, 321]]
+    assert [only(np.array(plan), scores.Tally("pop"), four) for plan in plans] == sums
+    assert len(jobs) == 2
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_a_call_gives_what_it_would_on_a_new_graph_whatever_came_before(form):
+    ids, halves = list(range(60))[::-1], [1] * 20 + [2] * 40
+    spelt = line(pop=list(range(60)))
+    graph = twodelta.Graph.load(nx.relabel_nodes(spelt, dict(zip(spelt, ids, strict=True))))
+    plans = [halves, halves[::-1], [1, 2] * 30, halves[1:], [*halves[1:], -1], [1] * 59 + [2]]
+    choices = [
+        {},
+        {"node_order": "file"},
+        {"node_order": "sorted"},
+        {"unassigned": 2},
+        {"districts": [1, 2, 3]},
+        {"weights": [2.0]},
+        {"weights": False},
+        {"select": [0, 0]},
+        {"references": {"other": halves}},
+    ]
+    for options, plan in itertools.product(choices, plans):
+        anew = pickle.loads(pickle.dumps(graph))
+        assert outcome(form(plan), graph, **options) == outcome(form(plan), anew, **options)
+
+
+def test_changing_a_table_spoils_no_later_one(four):
+    for _ in range(3):
+        table = twodelta.score([1, 1, 2, 2], PEOPLE, graph=four)
+        assert (table["x"].tolist(), table.districts.tolist()) == ([[21, 4300]], [1, 2])
+        assert table.provenance["scores"] == {"x": "Tally(column='pop')"}
+        table["x"][:], table.districts[:] = 0, 7
+        table.provenance["scores"].clear()

@@ -59,6 +59,11 @@ class DualGraph:
         return Recent(min(_MOST_KEPT, 1 + _MOST_KEPT_BY_NODES // (1 + len(self))))
 
     @cached_property
+    def lone_plans(self) -> Recent[Any]:
+        """Likewise, what it has settled for a call that scores one plan."""
+        return Recent(self.bound_scores.most)
+
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.nodes.columns)
 

@@ -13,11 +13,11 @@ class Recent(Generic[T]):
     """
 
     def __init__(self, most: int) -> None:
-        self._most = most
+        self.most = most
         self._values: dict[Hashable, T] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._most,)
+        return type(self), (self.most,)
 
     def take(self, key: Hashable) -> T | None:
         """Nobody else gets it until it is put back."""
@@ -25,6 +25,6 @@ class Recent(Generic[T]):
 
     def put(self, key: Hashable, value: T) -> None:
         self._values[key] = value
-        if len(self._values) > self._most:
-            for old in list(self._values.copy())[: -self._most]:
+        if len(self._values) > self.most:
+            for old in list(self._values.copy())[: -self.most]:
                 self._values.pop(old, None)

@@ -141,6 +141,7 @@ class _Prepared(NamedTuple):
     references: Callable[[Annotations], dict[str, ReferencePlan]]
     shapes: NodeShapes | None
     graph_marks: dict[str, Any]
+    names_plans: bool
 
 
 def _origin_of(runs: Runs, prepared: _Prepared, reading: ReadOptions) -> Origin | None:
@@ -186,6 +187,8 @@ class ScoringJob:
         self._references = to_score(header, header) if is_stored else prepared.references(header)
         for name, reference in self._references.items():
             check_reference(name, reference, samples.sources)
+        others = self._references or prepared.names_plans or prepared.shapes is not None
+        self.reads_only_plans = not others  # and the graph's columns, which never change
         refuse_unused_seats(scoring.scores, self._labels_of_all_plans)
 
     def _labels_of_all_plans(self) -> Iterator[ScoredLabels]:
@@ -336,8 +339,8 @@ def prepare(
 
     graph, scores = header.graph, computed_among(scoring.scores)
     has_other_shapes = scoring.shapes is not None or (graph and header.shapes is not graph.shapes)
-    keeper = None if apart or has_other_shapes else graph
-    reuse = Reuse(keeper, scores, (fill, crs, reading.key), find_reference)
+    recent = None if graph is None or apart or has_other_shapes else graph.bound_scores
+    reuse: Reuse[BoundScores] = Reuse(recent, scores, (fill, crs, reading.key), find_reference)
     on_own_units: dict[str, ReferencePlan] = {}
     if (bound := reuse.find()) is None:
         measures = MeasureList(
@@ -351,7 +354,9 @@ def prepare(
             shapes,
             goes_by_order=any(isinstance(each, OfPlans) for each in scores.values()),
         )
-        bound = BoundScores(theirs.scorer, marks, shapes, measures.shapes_in_use())
+        bound = BoundScores(
+            theirs.scorer, marks, shapes, measures.shapes_in_use(), reuse.names_plans
+        )
         reuse.keep(bound)
     elif bound.shapes is not None and bound.flat_shapes is not None:
         check_order_on(bound.shapes)
@@ -361,7 +366,7 @@ def prepare(
         both = to_score(found, plans) | on_own_units
         return {name: both[name] for name in given}
 
-    return _Prepared(bound.scorer, references, bound.shapes, bound.graph_marks)
+    return _Prepared(bound.scorer, references, bound.shapes, bound.graph_marks, bound.names_plans)
 
 
 def _fill_for(

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from twodelta._frames.memory import Labels
-from twodelta._graph.dual import DualGraph
+from twodelta._graph.recent import Recent
 from twodelta._model.shapes import NodeShapes
 from twodelta.scores._engine.formulas import FindReference, Score
 from twodelta.scores._engine.scorer import Scorer
+
+T = TypeVar("T")
 
 
 class BoundScores(NamedTuple):
@@ -20,6 +22,7 @@ class BoundScores(NamedTuple):
     graph_marks: dict[str, Any]
     shapes: NodeShapes | None
     flat_shapes: NodeShapes | None
+    names_plans: bool
 
 
 class _FoundPlan(NamedTuple):
@@ -30,14 +33,14 @@ class _FoundPlan(NamedTuple):
     unassigned: int | None
 
 
-class _Kept(NamedTuple):
-    bound: BoundScores
+class _Kept(NamedTuple, Generic[T]):
+    bound: T
     scores: dict[str, Score]
     plans: list[_FoundPlan]
 
 
-class Reuse:
-    """Of one call's scores. With no graph, nothing is found or kept.
+class Reuse(Generic[T]):
+    """Of what one call's scores come to. Without a graph's `recent`, nothing is found or kept.
 
     `options` are all else that binding them depends on, but for the plans that they name. Those may
     have changed, so they are found again each time. Bind the scores with this `find_reference`.
@@ -45,35 +48,40 @@ class Reuse:
 
     def __init__(
         self,
-        graph: DualGraph | None,
+        recent: Recent[Any] | None,
         scores: dict[str, Score],
         options: object,
-        find_reference: FindReference,
+        find_reference: FindReference | None = None,
     ) -> None:
         self._scores, self._find_reference = scores, find_reference
         self._plans: list[_FoundPlan] = []
+        self._recent = recent
         try:
-            self._key = _key_of(scores), _key_of(options)
-            self._recent = None if graph is None else graph.bound_scores
+            self._key = (None, None) if recent is None else (_key_of(scores), _key_of(options))
         except (_NoKeyError, RecursionError):
             self._recent = None
 
+    @property
+    def names_plans(self) -> bool:
+        return bool(self._plans)
+
     def find_reference(self, given: object) -> tuple[Labels, int | None]:
+        assert self._find_reference is not None
         plan, unassigned = self._find_reference(given)
         self._plans.append(_FoundPlan(given, plan.copy(), unassigned))
         return plan, unassigned
 
-    def find(self) -> BoundScores | None:
+    def find(self) -> T | None:
         if self._recent is None:
             return None
-        kept: _Kept | None = self._recent.take(self._key)
+        kept: _Kept[T] | None = self._recent.take(self._key)
         if kept is None:
             return None
         self._recent.put(self._key, kept)
         is_sound = self._is_unchanged(kept.scores) and all(map(self._is_found_again, kept.plans))
         return kept.bound if is_sound else None
 
-    def keep(self, bound: BoundScores) -> None:
+    def keep(self, bound: T) -> None:
         if self._recent is not None:
             self._recent.put(self._key, _Kept(bound, self._scores, self._plans))
 
@@ -87,6 +95,7 @@ class Reuse:
             return False
 
     def _is_found_again(self, named: _FoundPlan) -> bool:
+        assert self._find_reference is not None
         plan, unassigned = self._find_reference(named.given)
         return unassigned == named.unassigned and np.array_equal(plan, named.plan)
 

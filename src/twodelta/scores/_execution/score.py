@@ -20,8 +20,9 @@ from twodelta.scores._engine.formulas import Score, Values
 from twodelta.scores._engine.scorer import ScoreBatch, check_scores
 from twodelta.scores._execution.chosen import Choice, ChosenSamples
 from twodelta.scores._execution.job import Scoring, ScoringJob, scoring_job
+from twodelta.scores._execution.lone_plans import LonePlan
 from twodelta.scores._results.data import ScoreData
-from twodelta.scores._results.table import Table
+from twodelta.scores._results.table import Table, data_of
 
 
 @advising_own_options
@@ -79,11 +80,16 @@ def score(
     reading = ReadOptions.parse(
         format, graph, node_order, key, id_column, district_column, unassigned, recover, crs=crs
     )
+    lone = LonePlan(source, scoring, choice, reading)
+    if (data := lone.scored_as_before()) is not None:
+        return Table(data)
     with (
         progress_bar(progress),
         scoring_job(source, scoring, choice, reading, surveys=False) as job,
     ):
-        return table_of(job)
+        table = table_of(job)
+        lone.note(job, data_of(table))
+        return table
 
 
 def table_of(job: ScoringJob) -> Table:
