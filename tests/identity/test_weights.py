@@ -189,3 +189,11 @@ def test_weights_that_were_copied_beside_other_plans_are_refused(bundle, n_sampl
     assert twodelta.repair("b.bendl", "d.bendl").n_samples == n_samples
     with pytest.raises(FormatError, match=f"lost the asset {ASSET!r}"):
         weights_of("d.bendl")
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning")
+def test_checking_them_uses_nothing_that_numpy_has_deprecated(tmp_path):
+    with twodelta.open(tmp_path / "a.bendl", "w") as out:
+        out.write_many([[1, 2], [2, 1]], weights=[0.5, 2.0])
+    with twodelta.open(tmp_path / "a.bendl") as stored:
+        assert stored.weights.tolist() == [0.5, 2.0]

@@ -16,7 +16,7 @@ PIECE_VALUES = PIECE
 
 def first_bad_weight(weights):
     """Its index, or None."""
-    cdef const double[::1] values = np.require(weights, np.float64, "CA").reshape(-1)
+    cdef const double[::1] values = np.require(weights, np.float64, ["C", "A"]).reshape(-1)
     cdef Py_ssize_t i
     for i in range(values.shape[0]):
         if not is_weight(values[i]):
