@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from measure import Result, best_times, installed, one_core
-from suites.scoring import column_like, elections_in
+from suites.scoring import PEOPLE, column_like, elections_in
 
 import twodelta
 from twodelta import scores
@@ -32,7 +32,7 @@ def require_equal(table: scores.Table, expected, rows) -> None:
 
 def compare(workload, peer, folder: Path, quick: bool) -> Iterator[Result]:
     graph = twodelta.Graph.load(workload.graph)
-    people, county = column_like(graph, "TOTPOP"), column_like(graph, "COUNTY")
+    people, county = column_like(graph, PEOPLE), column_like(graph, "COUNTY")
     elections = elections_in(graph)[:2]
     if people is None or county is None or not elections:
         print(f"{workload.name} lacks people, counties or votes; skipping it.", file=sys.stderr)

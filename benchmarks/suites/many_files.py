@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from binary_ensemble import BendlEncoder
 from measure import Result, best_times, installed, one_core
-from suites.scoring import Contest, column_like
+from suites.scoring import PEOPLE, Contest, column_like
 
 import twodelta
 from twodelta import scores
@@ -67,7 +67,7 @@ def each_further(workload, files: list[Path], graph, rounds: int) -> Result:
 def tables(workload, graph: twodelta.Graph, folder: Path) -> Iterator[Result]:
     from pyarrow import parquet
 
-    people = column_like(graph, "TOTPOP")
+    people = column_like(graph, PEOPLE)
     table = twodelta.score(workload.path, CUTS | {"pop": scores.Tally(people)}, graph=graph)
     table = table.assign(share=table["pop"] / table["pop"].sum(axis=1, keepdims=True))
     table.save(saved := folder / "scores.parquet")
@@ -94,7 +94,7 @@ def their_bundles(workload, graph: twodelta.Graph, folder: Path, rounds: int) ->
     from gerrytools import scoring as peer
 
     text = b"".join(expand([Path(workload.graph).read_bytes()], "the graph"))
-    columns = column_like(graph, "TOTPOP"), column_like(graph, "COUNTY")
+    columns = column_like(graph, PEOPLE), column_like(graph, "COUNTY")
     contest = Contest(workload, graph, peer, *columns)
     network = networkx.adjacency_graph(json.loads(text))
     for kind, stored in ("file", text), ("NetworkX", network):
@@ -120,7 +120,7 @@ def compare(workload, folder: Path, quick: bool) -> Iterator[Result]:
         yield by_index(workload, files, n_wanted, rounds)
         files = copies(workload, graph, folder / f"short{suffix}", 50 if quick else 1000, slice(10))
         yield each_further(workload, files, graph if suffix == ".ben" else None, rounds)
-    if None in (column_like(graph, "TOTPOP"), column_like(graph, "COUNTY")):
+    if None in (column_like(graph, PEOPLE), column_like(graph, "COUNTY")):
         return
     if installed("pyarrow") and installed("polars"):
         yield from tables(workload, graph, folder)

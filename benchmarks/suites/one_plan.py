@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from measure import Result, best_times, one_core
-from suites.scoring import column_like
+from suites.scoring import PEOPLE, column_like
 from workloads import State
 
 import twodelta
@@ -26,7 +26,7 @@ def each_of(plans, score: Callable[[object], object]) -> Callable[[], object]:
 
 
 def compare(name: str, graph: twodelta.Graph, plans: np.ndarray, rounds: int) -> Iterator[Result]:
-    people, county = column_like(graph, "TOTPOP"), column_like(graph, "COUNTY")
+    people, county = column_like(graph, PEOPLE), column_like(graph, "COUNTY")
     if people is None or county is None:
         return
     wanted = {"p": scores.Tally(people), "c": scores.CutEdges(), "s": scores.Splits(county)}

@@ -15,11 +15,13 @@ from measure import Result, best_times, installed, one_core
 import twodelta
 from twodelta import scores
 
-ELECTIONS = [  # five of Virginia's, and five of Michigan's
+PEOPLE = "TOTPOP", "TOTAL_POP"
+ELECTIONS = [  # five of Virginia's, five of Michigan's, and North Carolina's one
     ("G16DPRS", "G16RPRS"),
     ("G18DSEN", "G18RSEN"),
     *((f"G17D{office}", f"G17R{office}") for office in ["GOV", "LTG", "ATG"]),
     *((f"{race}D", f"{race}R") for race in ["PRES16", "SEN18", "GOV18", "SOS18", "AG18"]),
+    ("DEM_VOTES", "REP_VOTES"),
 ]
 # What a report asks of each election, with gerrytools' name for it.
 OF_EACH_ELECTION = {
@@ -32,7 +34,7 @@ OF_EACH_ELECTION = {
 DRIFT = 1e-6  # votes; gerrytools' running sums are off by far less
 
 
-def column_like(graph: twodelta.Graph, start: str) -> str | None:
+def column_like(graph: twodelta.Graph, start: str | tuple[str, ...]) -> str | None:
     return min((name for name in graph.columns if name.upper().startswith(start)), default=None)
 
 
@@ -143,7 +145,7 @@ class Report(Contest):
 
 def compare(workload, peer, quick: bool) -> Iterator[Result]:
     graph = twodelta.Graph.load(workload.graph)
-    people, county = column_like(graph, "TOTPOP"), column_like(graph, "COUNTY")
+    people, county = column_like(graph, PEOPLE), column_like(graph, "COUNTY")
     if people is None or county is None:
         print(f"{workload.name} has no TOTPOP or COUNTY; skipping its scores.", file=sys.stderr)
         return

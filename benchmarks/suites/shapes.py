@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from measure import Result, best_times, installed, one_core
-from suites.scoring import column_like
+from suites.scoring import PEOPLE, column_like
 
 import twodelta
 from twodelta import scores
@@ -29,7 +29,7 @@ def tidy_frame(workload, graph: twodelta.Graph, bundle: Path):
 
 def compare(workload, peer, folder: Path, quick: bool) -> Iterator[Result]:
     graph = twodelta.Graph.load(workload.graph)
-    network, people = graph.to_networkx(), column_like(graph, "TOTPOP")
+    network, people = graph.to_networkx(), column_like(graph, PEOPLE)
     frame = tidy_frame(workload, graph, folder / "first.bendl")
     short = folder / "short.ben"
     twodelta.convert(workload.path, short, select=slice(SLOW_PLANS // (10 if quick else 1)))
