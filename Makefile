@@ -5,7 +5,8 @@ BIN = $(VENV)/bin
 SOURCES = pyproject.toml setup.py twodelta_core.pyx \
 	$(shell find src -name '*.py*' -not -name '*.pyc' -o -name '*.pxd' -o -name '*.h')
 
-.PHONY: demo test test-interrupts test-windows test-arm docs lint benchmark fuzz sanitize
+.PHONY: demo test test-bare test-interrupts test-windows test-arm cross-compile \
+	docs lint benchmark fuzz sanitize
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -17,7 +18,14 @@ $(VENV)/wheel: $(SOURCES) | $(BIN)/python
 	@echo "Compiling, which takes a minute or two."
 	$(BIN)/python -m build --outdir $@.part > $(VENV)/build.log 2>&1 || (cat $(VENV)/build.log; false)
 	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps $@.part/*.whl
+	touch $@.part/sdist-made
 	mv $@.part $@
+
+# The sdist also holds the tests and the manual, for which the wheel is not compiled again.
+$(VENV)/wheel/sdist-made: $(wildcard $(shell git ls-files -co --exclude-standard 2> /dev/null)) \
+		| $(VENV)/wheel
+	$(BIN)/python -m build --sdist --outdir $(@D) > $(VENV)/build.log 2>&1 || (cat $(VENV)/build.log; false)
+	touch $@
 
 $(VENV)/with-%: pyproject.toml | $(VENV)/wheel
 	$(BIN)/python -m pip install --quiet "$$(echo $(VENV)/wheel/*.whl)[$(subst +,$(COMMA),$*)]"
@@ -29,6 +37,9 @@ demo: $(VENV)/with-gerrychain+plot+shapes
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-bare: $(VENV)/wheel/sdist-made
+	$(BIN)/python tests/platforms/bare.py $(VENV)/wheel/*.whl $(VENV)/wheel/*.tar.gz $(ARGS)
 
 test-interrupts:
 	TWODELTA_EVERY_LINE=1 $(MAKE) test ARGS="tests/store/test_interrupts_everywhere.py $(ARGS)"
@@ -43,6 +54,10 @@ test-windows: $(VENV)/build-tools
 
 test-arm:
 	tests/platforms/arm.sh $(ARGS)
+
+cross-compile: $(VENV)/build-tools
+	$(BIN)/python -m pip install --quiet ziglang
+	PYTHON=$(BIN)/python tests/platforms/clang.sh $(ARGS)
 
 docs: $(VENV)/with-docs
 	$(BIN)/python -m mkdocs build --strict $(ARGS)
