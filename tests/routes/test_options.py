@@ -30,7 +30,8 @@ def test_no_function_hides_its_options(module):
         for parameter in inspect.signature(function).parameters.values()
         if parameter.kind is parameter.VAR_KEYWORD
     }
-    assert hiding <= {"Table.assign"}  # whose keywords are the names of new scores
+    # Their keywords name new scores, and the fields of a dataclass from Python 3.13 on.
+    assert hiding <= {"Table.assign", "_replace"}
 
 
 @pytest.fixture
