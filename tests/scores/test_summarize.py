@@ -180,6 +180,7 @@ def test_memory_does_not_follow_the_number_of_plans_or_their_weights(tmp_path, m
 
     def peak_for(n_files):
         gc.collect()
+        gc.disable()  # when it runs depends on Python's version
         tracemalloc.start()
         try:
             row = scores.summarize([path] * n_files, {"p": scores.Tally("P")}).summary()[
@@ -189,6 +190,7 @@ def test_memory_does_not_follow_the_number_of_plans_or_their_weights(tmp_path, m
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
+            gc.enable()
 
     assert peak_for(40) - peak_for(20) < 2 * 20 * n_samples  # a weight alone has 8 bytes
 

@@ -160,6 +160,10 @@ class Contents(ABC):
         name = self.location.name
         return stored_annotations.annotations_in(self.assets, name, self.n_samples, self._graph)
 
+    def forget_annotations(self) -> None:
+        """They refer back to it, so what they have read would wait for the garbage collector."""
+        vars(self).pop("annotations", None)
+
     def _graph(self) -> DualGraph:
         return self.read_graph() if self.known_graph is None else self.known_graph
 

@@ -129,6 +129,10 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __del__(self) -> None:
+        if hasattr(self, "contents"):  # or else the file did not open
+            self.contents.forget_annotations()
+
     def close(self) -> None:
         self.location.close()
         self._spare = None
