@@ -47,6 +47,8 @@ ACCOUNTED_FOR = {
     "rdatools' one object": ONLY_READ,
     "Districtr's export": ONLY_READ,
     "A `.zip`": ONLY_READ,
+    "A list in Parquet": "it is the limit on the nodes of any plan",
+    "References that only a name tells": "we mark a reference, in each format that keeps one",
     "A list in `--select`": NOT_STORED,
     "Plans in an `.npy` in Fortran order": ONLY_READ,
     "Labels times": NOT_STORED,

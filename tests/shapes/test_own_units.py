@@ -97,7 +97,7 @@ def test_it_cannot_stand_in_for_a_plan_on_the_ensembles_units():
     with pytest.raises(ValueError, match=r"units of its own.*onto"):
         beside(chosen={"cores": scores.CoreRetention("enacted", "pop")})
     reference = scores.Reference("enacted.csv", graph=BLOCK_GRAPH)
-    with pytest.raises(ValueError, match="--onto"):
+    with pytest.raises(ValueError, match="option onto"):
         twodelta.convert("run.bendl", "a.bendl", references={"enacted": reference})
 
 
