@@ -11,13 +11,14 @@ import re
 import tempfile
 from pathlib import Path
 
+import figures
 import workloads
 from measure import Result
 
-from twodelta import _core
+from twodelta import __version__, _core
 
 SUITES = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("*.py"))
-PACKAGES = ["twodelta", "numpy", "binary-ensemble", "gerrytools", "pyarrow"]
+PACKAGES = ["numpy", "binary-ensemble", "gerrytools", "pyarrow"]
 ROW = "{:<24} {:<38} {:>18} {:>18}  {:<22} {:>7} {:>8} {}"
 
 
@@ -32,13 +33,29 @@ def arguments() -> argparse.Namespace:
         metavar=("FILE", "GRAPH [SHAPES]"),
         help="also measure on this ensemble, with its graph and shapes if they follow; repeatable",
     )
+    parser.add_argument(
+        "--archive",
+        nargs=2,
+        action="append",
+        default=[],
+        type=Path,
+        metavar=("FILE", "GRAPH"),
+        help="also measure on this ensemble, in the archive suite alone; repeatable",
+    )
     parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES, help="these suites")
     parser.add_argument("--no-generated", action="store_true", help="skip the generated chains")
     parser.add_argument("--quick", action="store_true", help="a tenth of the work; rough figures")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
+    parser.add_argument(
+        "--publish",
+        action="store_true",
+        help="replace benchmarks/results.json, and the tables of the README and the manual",
+    )
     found = parser.parse_args()
     if any(len(each) > 3 for each in found.ensemble):
         parser.error("--ensemble takes one file, and at most its graph and its shapes")
+    if found.publish and found.quick:
+        parser.error("--quick is too rough for --publish")
     return found
 
 
@@ -52,6 +69,7 @@ def machine() -> dict[str, object]:
         "simd": _core.simd(),
         "system": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
+        "twodelta": __version__,
     } | {name: installed[name].version for name in PACKAGES if name in installed}
 
 
@@ -71,6 +89,13 @@ def row(result: Result) -> str:
     return ROW.format(*cells).rstrip()
 
 
+def save(path: Path, about: dict[str, object], records: list[dict[str, object]]) -> None:
+    """As JSON with a line for each result, to five digits."""
+    rounded = json.loads(json.dumps(records), parse_float=lambda text: float(f"{float(text):.5g}"))
+    lines = ",\n".join(map(json.dumps, rounded))
+    path.write_text(f'{{"machine": {json.dumps(about)}, "results": [\n{lines}\n]}}\n')
+
+
 def main() -> None:
     options, about, records = arguments(), machine(), []
     print(", ".join(f"{name} {value}" for name, value in about.items()))
@@ -81,16 +106,21 @@ def main() -> None:
         ]
         if not options.no_generated:
             chosen += workloads.generated(folder, options.quick)
+        archived = [workloads.given(folder, *each, quick=options.quick) for each in options.archive]
         for suite in options.only:
             print(
                 "\n" + ROW.format(suite.upper(), "", "twodelta", "peer", "", "ratio", "target", "")
             )
-            for result in importlib.import_module(f"suites.{suite}").run(chosen, options.quick):
+            own = chosen + archived if suite == "archive" else chosen
+            for result in importlib.import_module(f"suites.{suite}").run(own, options.quick):
                 print(row(result), flush=True)
                 derived = {"suite": suite, "ratio": result.ratio, "met": result.met}
                 records.append(dataclasses.asdict(result) | derived)
     if options.json:
-        options.json.write_text(json.dumps({"machine": about, "results": records}, indent=1) + "\n")
+        save(options.json, about, records)
+    if options.publish:
+        save(figures.RESULTS, about, records)
+        figures.publish()
 
 
 if __name__ == "__main__":

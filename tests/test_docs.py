@@ -84,3 +84,11 @@ def test_the_extras_and_make_targets_in_examples_exist(page):
     for extras in re.findall(r"pip install .*\[(.*)\]", code):
         assert set(extras.split(",")) <= project["optional-dependencies"].keys()
     assert set(re.findall(r"^make ([\w-]+)", code, re.MULTILINE)) <= set(targets)
+
+
+@pytest.mark.parametrize("page", ["README", "performance"])
+def test_the_figures_are_those_of_the_benchmarks_results(page):
+    written = runpy.run_path(str(ROOT / "benchmarks" / "figures.py"))
+    figures = written["Figures"](written["RESULTS"].read_text("utf-8"))
+    assert "<!-- figures: " in text_of(page)
+    assert figures.filled(text_of(page)) == text_of(page), "Run: python benchmarks/figures.py"
