@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 import twodelta
 from twodelta import FormatError, _cli, scores
+from twodelta._containers.archive.recording import ArchiveSink
 from twodelta._model.assets import Asset
 
 pytestmark = pytest.mark.filterwarnings("error::twodelta.TwoDeltaWarning")
@@ -248,3 +249,20 @@ def test_the_graph_can_be_replaced_only_by_one_with_its_edges(tmp_path, path):
         assert message in str(result.exception)
     assert path.read_bytes() == before
     assert np.array_equal(twodelta.load(path), PLANS)
+
+
+def test_a_large_graph_gets_short_batches_since_a_delta_may_move_all_its_nodes(
+    tmp_path, monkeypatch
+):
+    n_nodes, sizes, put = 1 << 17, [], ArchiveSink.put
+    monkeypatch.setattr(
+        ArchiveSink, "put", lambda sink, frames: (sizes.append(len(frames)), put(sink, frames))
+    )
+    graph = {"nodes": [{"id": node} for node in range(n_nodes)], "links": []}
+    plan = np.zeros(n_nodes, np.uint16)
+    with twodelta.open(tmp_path / "a.tda", "w", graph=graph) as out:
+        for step in range(1, 2500):
+            plan[:step] = 1
+            out.write(plan)
+    assert 0 < max(sizes) <= 1 + (1 << 27) // n_nodes
+    assert twodelta.open(tmp_path / "a.tda")[:, 1999].tolist() == [0] * 1999 + [1] * 500

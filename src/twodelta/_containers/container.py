@@ -47,13 +47,15 @@ class Sink(Protocol):
     user's file object may end one, and the next must then carry on.
     """
 
-    # The writer calls `put` when the batch has more frames, or more 16-bit words, than these.
-    max_frames: ClassVar[int]
+    # The writer calls `put` when the batch has more 16-bit words than this, or over `max_frames`.
     max_words: ClassVar[int]
     # Whether runs are packed into as few bits as they need, which lets a larger snapshot fit.
     packs_runs: ClassVar[bool]
     # A sink may also set `takes_moves`, to get `write_moves` as frames of `_kernels/moves.pxd`;
     # and `holds_back`, if a `put` stores so little that a timed `flush` is still needed.
+
+    @property
+    def max_frames(self) -> int: ...
 
     def put(self, frames: Frames) -> None:
         """Take a full batch."""

@@ -221,7 +221,6 @@ class ArchiveSink:
     A block then reaches the file when later ones have begun, or at a flush.
     """
 
-    max_frames: ClassVar[int] = 4096
     max_words: ClassVar[int] = 1 << 18
     packs_runs: ClassVar[bool] = True
     takes_moves: ClassVar[bool] = True
@@ -229,6 +228,8 @@ class ArchiveSink:
     def __init__(self, file: ArchiveWriter, edges: EdgeGraph, threads: int) -> None:
         self._file, self._edges, self._threads = file, edges, threads
         self.holds_back = threads > 1
+        # A delta of a few words becomes a list of all the nodes that it moves.
+        self.max_frames = min(4096, max(8, (1 << 27) // max(1, edges.n_nodes)))
         self._splitter = BlockSplitter(edges)
         self._pool: ThreadPoolExecutor | None = None
         self._coding: dict[StepEncoder, Future[None]] = {}
