@@ -1,6 +1,7 @@
 """Scores that are bound to a graph stay with it, since a sampler asks for them at every step."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -33,7 +34,8 @@ class _FoundPlan(NamedTuple):
     unassigned: int | None
 
 
-class _Kept(NamedTuple, Generic[T]):
+@dataclass(frozen=True)
+class _Kept(Generic[T]):
     bound: T
     scores: dict[str, Score]
     plans: list[_FoundPlan]
