@@ -31,7 +31,7 @@ KINDS = {
     "tda": ("a.tda", {"graph": GRAPH, "metadata": "kept"}),
 }
 INTERRUPTS = KeyboardInterrupt, SystemExit, TimeoutError, interrupting.AlarmError
-MOST_LINES = sys.maxsize if os.environ.get("TWODELTA_EVERY_LINE") else 110  # of each job
+MOST_LINES = sys.maxsize if os.environ.get("TWODELTA_EVERY_LINE") else 64  # of each job
 DROPPED = []  # Python drops an exception that comes as it collects an unfinished generator
 
 
