@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from typing import IO, Any, NamedTuple
 
 from twodelta._io import PathOrFile, binary, is_at, is_pipe, locks, name_of, unwrapped
-from twodelta._kernels.crc32c import crc32c
+from twodelta._io.pieces import checksum_of
 from twodelta._runtime.forks import at_fork
 from twodelta.errors import FormatError, TruncatedError
 
@@ -350,10 +350,7 @@ class Location:
 
     def checksum(self, start: int, stop: int | None) -> int:
         """The CRC32C of a range."""
-        crc = 0
-        for chunk in self.chunks(start, stop):
-            crc = crc32c(chunk, crc)
-        return crc
+        return checksum_of(self.chunks(start, stop))
 
     def _pipe_chunks(self, start: int) -> Iterator[bytes]:
         if self._pipe_is_spent:

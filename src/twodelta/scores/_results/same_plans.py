@@ -5,12 +5,12 @@ other file, the CRC32C of its bytes.
 """
 
 import contextlib
-import functools
 from collections.abc import Mapping
 from typing import Any
 
 from twodelta._containers.stream import OnTear
 from twodelta._ensemble.source import Source
+from twodelta._io import pieces
 from twodelta._io.location import FileVersion, Location
 from twodelta._kernels.crc32c import crc32c
 from twodelta._store.store import Bookmark, Store
@@ -25,7 +25,7 @@ def checksum_in(store: Store) -> int:
         return store.contents.checksum
     if not store.container.streams:  # so its plans make no file of their own
         return store.location.whole_checksum()
-    return functools.reduce(lambda crc, more: crc32c(more, crc), store.stream.stored_bytes(), 0)
+    return pieces.checksum_of(store.stream.stored_bytes())
 
 
 def checksum_of(source: Source) -> int | None:
