@@ -149,20 +149,19 @@ def _rows_by_id(
     districts: list[str] = []
     members: dict[str, str] = {}
     width, rows = max(2, len(sheet.header) if sheet.header else sheet.width), sheet.rows()
+    has_members = width == 3 and not sheet.header
     while some := list(itertools.islice(rows, _ROWS_READ_AT_ONCE)):
         numbers, texts = zip(*some, strict=True)
         columns = sheet.columns_in(texts)
         if columns is None or len(columns) != width or not all(columns[of_ids]):
             filled = (_filled(sheet, *row, width, of_ids, of_districts) for row in some)
             columns = list(map(list, zip(*filled, strict=True)))
-        by_row = zip(numbers, zip(*columns, strict=True), strict=True)
-        has_members = width == 3 and not sheet.header
         if has_members or not all(map(str.isdigit, columns[of_districts])):
-            for number, cells in by_row:
+            for number, *cells in zip(numbers, *columns, strict=True):
                 if not cells[of_districts].isdigit():
-                    _refuse_header(sheet, number, list(cells), of_ids)
+                    _refuse_header(sheet, number, cells, of_ids)
                 if has_members:
-                    _require_members(sheet, number, list(cells), members, options)
+                    _require_members(sheet, number, cells, members, options)
         ids = all_unprotected(columns[of_ids])
         firsts = tuple(map(lines.setdefault, ids, numbers))
         if firsts != numbers:
