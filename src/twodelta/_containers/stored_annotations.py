@@ -21,7 +21,7 @@ from twodelta._graph import json_writing
 from twodelta._graph.assembling import graph_in
 from twodelta._graph.dual import DualGraph, inverse_of
 from twodelta._graph.fingerprints import is_spelt_by_others
-from twodelta._graph.ids import as_text
+from twodelta._graph.ids import as_texts
 from twodelta._io import xz
 from twodelta._io.json_text import dump_json, shallow
 from twodelta._kernels.crc32c import crc32c
@@ -269,7 +269,7 @@ def graph_from(assets: Mapping[str, Asset], file_name: str) -> DualGraph:
 
 def _require_same_order(graph: DualGraph, ids: tuple[Hashable, ...], what: str) -> None:
     """A program that does not know the ids may have added a graph without joining it to them."""
-    own, theirs = list(map(as_text, ids)), list(map(as_text, graph.ids))
+    own, theirs = as_texts(ids), as_texts(graph.ids)
     if own != theirs and set(own) == set(theirs):
         raise FormatError(
             f"{what} has its nodes in another order than the plans, whose ids are in {IDS}.",

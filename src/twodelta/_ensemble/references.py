@@ -14,7 +14,7 @@ from twodelta._formats.options import ReadOptions
 from twodelta._frames.batches import first_plan_of
 from twodelta._frames.memory import Labels
 from twodelta._graph.dual import DualGraph
-from twodelta._graph.ids import as_text
+from twodelta._graph.ids import as_text, as_texts
 from twodelta._matching.foreign import may_name_nodes
 from twodelta._matching.labels import LabelNames, NamedPlan, is_gap, numbers_as_names
 from twodelta._matching.nodes import parse_node_order
@@ -197,7 +197,7 @@ def _from_column(
 def _spellings_in(values: list[Any]) -> tuple[list[str], NDArray[np.intp]]:
     """In the order in which they come, and each value's place among them."""
     if not set(map(type, values)) <= _SPELT_ALIKE_IF_EQUAL:
-        values = list(map(as_text, values))
+        values = as_texts(values)
     place_of = {value: place for place, value in enumerate(dict.fromkeys(values))}
     places = np.fromiter(map(place_of.__getitem__, values), np.intp, len(values))
     return list(map(as_text, place_of)), places

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from twodelta._graph.dual import DualGraph
-from twodelta._graph.ids import as_text
+from twodelta._graph.ids import as_texts
 from twodelta._model.shapes import GeoDataFrame, NodeShapes, PlainShapes
 from twodelta.errors import FormatError
 
@@ -50,7 +50,7 @@ def lend_shapes(graph: DualGraph, network: Any) -> None:
         with contextlib.suppress(ImportError, FormatError):  # a sampler can do without
             # GerryChain looks a node's shape up by its position, and pandas would copy a list.
             network.geometry = graph.shapes.frame.geometry.reset_index(drop=True)
-            ids = list(map(as_text, graph.ids))
+            ids = as_texts(graph.ids)
             network.geometry.attrs[_LENT] = json.dumps([graph.shapes.name, ids])
 
 
@@ -60,7 +60,7 @@ def with_shapes_of_live(graph: DualGraph, live: object) -> DualGraph:
     lent = getattr(geometry, "attrs", {}).get(_LENT)
     if lent is None:
         return graph
-    (name, ids), own = json.loads(lent), list(map(as_text, graph.ids))
+    (name, ids), own = json.loads(lent), as_texts(graph.ids)
     rows = {id_: row for row, id_ in enumerate(ids)}
     if rows.keys() != set(own) or sorted(geometry.index) != list(range(len(own))):
         return graph

@@ -25,7 +25,7 @@ def columns_of_ids(graph: DualGraph, key: Sequence[str] = ()) -> Iterator[tuple[
     yield first, texts_of(graph, first)
     for name in () if key else graph.columns:
         try:
-            early = list(map(as_text, graph.first_values(name, _NODES_TRIED)))
+            early = as_texts(graph.first_values(name, _NODES_TRIED))
         except FormatError:  # runs disagree on it, which matters only to whoever names it
             continue
         if name != "id" and len(set(early)) == len(early):

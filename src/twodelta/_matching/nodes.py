@@ -142,7 +142,7 @@ def rows_of_nodes(
     spellings = set(map(str, districts))
     gaps = {spelling for spelling in spellings if labels.has_no_district(spelling)}
     if gaps and gaps != spellings:
-        texts = list(map(as_text, ids))
+        texts = as_texts(ids)
         has_district = [str(district) not in gaps for district in districts]
         assigned = {texts[row] for row in rows if has_district[row]}
         columns = (set(known) for _, known in columns_of_ids(nodes.graph, nodes.key))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twodelta._ensemble.on_map import MappedPlan, NodeMap
-from twodelta._graph.ids import as_text
+from twodelta._graph.ids import as_text, as_texts
 from twodelta._model.shapes import NodeShapes
 from twodelta._runtime.extras import needing
 from twodelta._runtime.warn import warn
@@ -133,7 +133,7 @@ def shade(
 
 
 def colour_categories(ax: Axes, polygons: NDArray[Any], values: NDArray[Any]) -> Legend:
-    names, codes = np.unique(list(map(as_text, values.tolist())), return_inverse=True)
+    names, codes = np.unique(as_texts(values.tolist()), return_inverse=True)
     colours = [_colour(_PALETTE, index) for index in range(len(names))]
     fills = [colours[code] for code in codes.tolist()]
     add_polygons(ax, polygons, facecolor=fills, edgecolor="face", linewidth=0.3)

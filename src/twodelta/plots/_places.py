@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from twodelta._graph.ids import as_text
+from twodelta._graph.ids import as_texts
 from twodelta._runtime.extras import needing
 from twodelta.errors import OptionError
 from twodelta.plots._figures import whole_ticks
@@ -85,7 +85,7 @@ class Places:
     def _keys(self, data: ScoreData) -> list[str]:
         layout = data.layout
         if self.name in layout.regions:
-            return list(map(as_text, layout.regions[self.name]))
+            return as_texts(layout.regions[self.name])
         return layout.district_names() if self._names else list(map(str, layout.districts.tolist()))
 
     def _by_place(self, data: ScoreData, columns: Mapping[tuple[int, ...], T]) -> dict[int, T]:

@@ -16,7 +16,7 @@ from twodelta._formats.r import r_data
 from twodelta._formats.spool import complete
 from twodelta._frames.batches import first_plan_of
 from twodelta._frames.memory import N_LABELS, Labels
-from twodelta._graph.ids import as_text
+from twodelta._graph.ids import as_texts
 from twodelta._matching.labels import names_as_text, references_in
 from twodelta._model.annotations import Annotations
 from twodelta._model.runs import extents_of
@@ -87,7 +87,7 @@ def _attributes(own: Annotations, n_nodes: int, n_samples: int) -> bytes:
     parts = [_attribute("dim"), _integers(_INTEGERS, 2, n_nodes, len(names) + n_samples)]
     if ids is not None or names:
         parts += [_attribute("dimnames"), _integers(_LIST, 2)]
-        parts.append(_integers(_NULL) if ids is None else _strings(list(map(as_text, ids))))
+        parts.append(_integers(_NULL) if ids is None else _strings(as_texts(ids)))
         parts.append(_strings(names, n_samples) if names else _integers(_NULL))
     if names or len(extents) > 1:
         parts += [_attribute("chain"), _integers(_INTEGERS, len(names) + n_samples)]

@@ -13,7 +13,7 @@ from twodelta._ensemble.runs import Runs
 from twodelta._formats.options import ReadOptions
 from twodelta._frames import memory
 from twodelta._graph.dual import DualGraph, as_array
-from twodelta._graph.ids import as_text
+from twodelta._graph.ids import as_texts
 from twodelta._matching.selection import Select
 from twodelta._model.samples import indices
 from twodelta._model.weights import Weights
@@ -88,7 +88,7 @@ def _ids(graph: DualGraph, reading: ReadOptions) -> tuple[str, NDArray[Any]]:
     heading = "id" if graph.renumbering is None else reading.key[0]
     ids = list(graph.ids) if heading == "id" else graph.values(heading)
     found = as_array(ids)
-    return heading, found if found.dtype.kind == "i" else np.array(list(map(as_text, ids)))
+    return heading, found if found.dtype.kind == "i" else np.array(as_texts(ids))
 
 
 def _positions_of(
