@@ -162,6 +162,26 @@ def test_parts_that_no_checksum_ties_together_are_refused(graph):
     assert [run.n_samples for run in scores.Table.load(TABLES[:2]).runs] == [15, 15]
 
 
+def test_rows_that_a_condition_cut_from_plans_in_memory_do_not_pass_for_separate_runs(graph):
+    options = {"graph": graph, **ORDER}
+    whole = twodelta.score(PLANS, SOME, **options)
+    for first, second in [
+        (whole.samples < 100, whole.samples >= 100),
+        (lambda t: t.samples < 100, lambda t: t.samples >= 100),
+    ]:
+        whole.where(first).save(TABLES[0])
+        whole.where(second).save(TABLES[1])
+        with pytest.raises(twodelta.FormatError, match="nothing tells"):
+            scores.Table.load(TABLES[:2])
+
+    scores.summarize(PLANS, SOME, where="sample < 100", save=TABLES[0], **options)
+    scores.summarize(PLANS, SOME, where="sample >= 100", save=TABLES[1], **options)
+    with pytest.raises(twodelta.FormatError, match="nothing tells"):
+        scores.Table.load(TABLES[:2])
+    scores.summarize(PLANS[::-1], SOME, where="sample < 100", save=TABLES[1], **options)
+    assert [run.n_samples for run in scores.Table.load(TABLES[:2]).runs] == [100, 100]
+
+
 def test_a_copy_under_another_name_is_another_run_unless_it_may_have_the_other_part():
     Path("copy.bendl").write_bytes(Path(RUNS[3]).read_bytes())
     twodelta.score(RUNS[3], SOME, select=slice(50)).save(TABLES[0])

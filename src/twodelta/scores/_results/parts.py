@@ -132,8 +132,7 @@ def _refuse_possible_parts(
         if not (own := table.record.selects()):
             continue
         for source in table.record.sources:
-            # The record does not tell one mask or list of samples from another.
-            may_differ = source["checksum"] is None and not table.record.selects_by_range()
+            may_differ = source["checksum"] is None and not table.record.spells_out_selects()
             others = (
                 other
                 for sign in _signs_of(source)

@@ -20,7 +20,7 @@ _IN_REPR = re.compile(r"""((?:Reference\(|graph=|shapes=|reference=)(['"]))(?:(?
 _IN_COMMAND = re.compile(
     r"""(core[-_\s]*retention\s*:\s*(")?)(?(2)[^"]*|[^,]*)[/\\]""", re.IGNORECASE
 )
-_RANGE = re.compile(r"[-:0-9]+")
+_RANGE_OR_COMPARISON = re.compile(r"[-:0-9]+|.*[<>=] *[-+]?[.]?[0-9].*")
 _LEFT_OUT = "<left out>"
 _MOST_DOUBTS = 3
 
@@ -82,11 +82,13 @@ class Provenance:
         return " ".join(["the plans are in doubt, since a file was damaged.", *told]).rstrip(".")
 
     def selects(self) -> tuple[str, ...]:
-        """What any `select=` was, as `Selection.describe` has it."""
-        return tuple(str(step["select"]) for step in self.selection if "select" in step)
+        """What any `select=` or condition was."""
+        steps = self.selection
+        return tuple(str(step[key]) for step in steps for key in ("select", "where") if key in step)
 
-    def selects_by_range(self) -> bool:
-        return all(_RANGE.fullmatch(each) for each in self.selects())
+    def spells_out_selects(self) -> bool:
+        """A mask, a list of samples or a function is only named."""
+        return all(map(_RANGE_OR_COMPARISON.fullmatch, self.selects()))
 
     @staticmethod
     def joined(parts: Sequence["Provenance"]) -> "Provenance":
