@@ -19,19 +19,9 @@ else:
 # These come last, and so win over the above; CFLAGS would come first.
 FLAGS += os.environ.get("TWODELTA_CFLAGS", "").split()
 
-extensions = [
-    Extension(
-        name,
-        [path.as_posix()],
-        include_dirs=[str(SOURCE), numpy.get_include()],
-        depends=[header.as_posix() for header in sorted(SOURCE.rglob("*.h"))],
-        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_23_API_VERSION")],
-        extra_compile_args=FLAGS,
-    )
-    for name, path in sorted(MODULES.items())
-]
-
-directives = {
+# Cython writes this module. Without it, each of the others has its own copy of typed memoryviews.
+SHARED = "twodelta._kernels.cython_support"
+DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
     "wraparound": False,
@@ -39,14 +29,31 @@ directives = {
     "cdivision": True,
     "auto_pickle": False,
 }
+JOBS = min(os.cpu_count() or 1, 8)
 
-if __name__ == "__main__":  # and not in one of cythonize's worker processes
-    jobs = min(os.cpu_count() or 1, 8)
-    modules = cythonize(
-        extensions,
+
+def extensions_in_c(**options: object) -> list[Extension]:
+    """The `options` are for `cythonize`."""
+    extensions = [
+        Extension(
+            name,
+            [path.as_posix()],
+            include_dirs=[str(SOURCE), numpy.get_include()],
+            depends=[header.as_posix() for header in sorted(SOURCE.rglob("*.h"))],
+            define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_23_API_VERSION")],
+            extra_compile_args=FLAGS,
+        )
+        for name, path in sorted(MODULES.items())
+    ]
+    return cythonize(
+        [*extensions, Extension(SHARED, [], extra_compile_args=FLAGS)],
         include_path=[str(SOURCE)],
         build_dir="build",
-        compiler_directives=directives,
-        nthreads=jobs,
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=SHARED,
+        **options,
     )
-    setup(ext_modules=modules, options={"build_ext": {"parallel": jobs}})
+
+
+if __name__ == "__main__":  # and not in one of cythonize's worker processes
+    setup(ext_modules=extensions_in_c(nthreads=JOBS), options={"build_ext": {"parallel": JOBS}})

@@ -13,8 +13,6 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from Cython.Build import cythonize
-
 ROOT = Path(__file__).resolve().parents[2]
 WORK = Path("build/windows")
 PYTHON = WORK / "python"
@@ -100,14 +98,7 @@ def compile_module(extension):
 
 
 def install_twodelta():
-    setup = runpy.run_path("setup.py")
-    extensions = cythonize(
-        setup["extensions"],
-        include_path=["src"],
-        build_dir="build",
-        compiler_directives=setup["directives"],
-        quiet=True,
-    )
+    extensions = runpy.run_path("setup.py")["extensions_in_c"](quiet=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(compile_module, extensions))
     package = PACKAGES / "twodelta"

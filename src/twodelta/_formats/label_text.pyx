@@ -249,7 +249,7 @@ def write_lines(
     if form.count(b"L") != 1 or form.count(b"N") != 1 or rows.shape[1] == 0:
         raise ValueError("A line has one row of labels and one number.")
     if len(out) < most:
-        out.extend(bytes(most - len(out)))
+        out += bytes(most - len(out))
     cdef uint8_t[::1] view = out
     cdef uint8_t* at = &view[0]
     cdef int simd = core.chosen_scans().level
