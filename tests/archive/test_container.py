@@ -254,9 +254,10 @@ def test_the_graph_can_be_replaced_only_by_one_with_its_edges(tmp_path, path):
 def test_a_large_graph_gets_short_batches_since_a_delta_may_move_all_its_nodes(
     tmp_path, monkeypatch
 ):
-    n_nodes, sizes, put = 1 << 17, [], ArchiveSink.put
+    # Every batch comes here, whether it is full or has waited for long.
+    n_nodes, sizes, flush = 1 << 17, [], ArchiveSink.flush
     monkeypatch.setattr(
-        ArchiveSink, "put", lambda sink, frames: (sizes.append(len(frames)), put(sink, frames))
+        ArchiveSink, "flush", lambda sink, frames: (sizes.append(len(frames)), flush(sink, frames))
     )
     graph = {"nodes": [{"id": node} for node in range(n_nodes)], "links": []}
     plan = np.zeros(n_nodes, np.uint16)
