@@ -5,6 +5,7 @@ import io
 import os
 import shutil
 import stat
+import sys
 import tempfile
 import threading
 import time
@@ -13,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import IO, Any, NamedTuple
 
-from twodelta._io import PathOrFile, binary, is_at, is_pipe, locks, name_of, unwrapped
+from twodelta._io import PathOrFile, binary, is_at, is_pipe, locks, name_of, unwrapped, windows
 from twodelta._io.pieces import checksum_of
 from twodelta._runtime.forks import at_fork
 from twodelta.errors import FormatError, TruncatedError
@@ -171,9 +172,15 @@ class FileVersion:
         return now.stamp == self.stamp or self.checksum == location.whole_checksum()
 
 
-def _has_settled(status: os.stat_result) -> bool:
+def _stamp_of(descriptor: int, status: os.stat_result) -> tuple[int, int]:
+    """When the file was last written, and last changed. A program can set only the first."""
+    if sys.platform == "win32":
+        return status.st_mtime_ns, windows.change_time_ns(descriptor)
+    return status.st_mtime_ns, status.st_ctime_ns
+
+
+def _has_settled(times: tuple[int, int]) -> bool:
     """Whether another change would give the file other times."""
-    times = status.st_mtime_ns, status.st_ctime_ns
     tick = _FINE_TICK_NS if all(each % 10**9 for each in times) else _COARSE_TICK_NS
     return time.time_ns() > max(times) + tick
 
@@ -236,14 +243,14 @@ class Location:
 
     def _note_state(self, has_writer: bool) -> None:
         self._status = os.fstat(self._file.fileno())
+        self._stamp = _stamp_of(self._file.fileno(), self._status)
         self.is_live, self.size = has_writer, self._status.st_size
 
     def as_opened(self) -> FileVersion | None:
         """Of a path. It takes no reading, and so has only a stamp."""
         if self.path is None:
             return None
-        stamp = self._status.st_mtime_ns, self._status.st_ctime_ns
-        return FileVersion(self.path, self.name, self.size, stamp)
+        return FileVersion(self.path, self.name, self.size, self._stamp)
 
     def version(self) -> FileVersion | None:
         """None unless the path still leads to just the bytes that are seen here."""
@@ -255,7 +262,7 @@ class Location:
             return None
         # A file that is left without a stamp took less than a tick of the clock to read.
         version = replace(opened, checksum=self.whole_checksum())
-        return version if _has_settled(self._status) else replace(version, stamp=None)
+        return version if _has_settled(self._stamp) else replace(version, stamp=None)
 
     def whole_checksum(self) -> int:
         """The CRC32C of all the bytes of a file that can seek. It counts as no progress."""

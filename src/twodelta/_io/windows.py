@@ -25,9 +25,10 @@ if sys.platform == "win32":
     _FILE_SHARE_READ, _FILE_SHARE_WRITE, _FILE_SHARE_DELETE = 1, 2, 4
     _CREATE_NEW, _OPEN_EXISTING, _OPEN_ALWAYS = 1, 3, 4
     _FILE_ATTRIBUTE_NORMAL = 0x80
-    _FILE_RENAME_INFO_EX = 22
+    _FILE_BASIC_INFO, _FILE_RENAME_INFO_EX = 0, 22
     _FILE_RENAME_FLAG_REPLACE_IF_EXISTS, _FILE_RENAME_FLAG_POSIX_SEMANTICS = 1, 2
     _INVALID_HANDLE_VALUE = HANDLE(-1).value
+    _TICKS_BEFORE_1970 = 116_444_736 * 10**9  # of 100 ns, from 1601 on
 
     _kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
     _kernel32.CreateFileW.argtypes = LPCWSTR, DWORD, DWORD, LPVOID, DWORD, DWORD, HANDLE
@@ -35,6 +36,7 @@ if sys.platform == "win32":
     _kernel32.CloseHandle.argtypes = [HANDLE]
     _kernel32.LockFileEx.argtypes = HANDLE, DWORD, DWORD, DWORD, DWORD, LPVOID
     _kernel32.UnlockFileEx.argtypes = HANDLE, DWORD, DWORD, DWORD, LPVOID
+    _kernel32.GetFileInformationByHandleEx.argtypes = HANDLE, ctypes.c_int, LPVOID, DWORD
     _kernel32.SetFileInformationByHandle.argtypes = HANDLE, ctypes.c_int, LPVOID, DWORD
     _kernel32.WriteFile.argtypes = HANDLE, LPVOID, DWORD, LPVOID, LPVOID
 
@@ -66,6 +68,13 @@ if sys.platform == "win32":
         if error.winerror == _ERROR_SHARING_VIOLATION:
             raise held_open_error(path)
         raise OSError(error.errno, os.strerror(error.errno), path)
+
+    def change_time_ns(descriptor: int) -> int:
+        """What `st_ctime_ns` is elsewhere; here that is when the file was made. 0 if unknown."""
+        info = (ctypes.c_int64 * 5)()  # a FILE_BASIC_INFO, whose fourth field it is
+        handle = msvcrt.get_osfhandle(descriptor)
+        _kernel32.GetFileInformationByHandleEx(handle, _FILE_BASIC_INFO, info, ctypes.sizeof(info))
+        return max(0, int(info[3]) - _TICKS_BEFORE_1970) * 100
 
     def is_held_open(error: OSError) -> bool:
         return isinstance(error, FileInUseError) or error.winerror == _ERROR_SHARING_VIOLATION
