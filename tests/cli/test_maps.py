@@ -74,7 +74,9 @@ def test_onto_coarser_units(run):
 def test_maps_of_plans(run, arguments, n_fills):
     done = run("plot", "map", *arguments.split(), "-o", "map.svg")
     assert (done.status, done.err) == (0, "")
-    collection = Path("map.svg").read_text().split('id="PathCollection_1"')[1].split("<g id=")[0]
+    collection = (
+        Path("map.svg").read_text("utf-8").split('id="PathCollection_1"')[1].split("<g id=")[0]
+    )
     assert collection.count("fill: #") == n_fills
 
 
@@ -84,7 +86,7 @@ def test_maps_of_plans(run, arguments, n_fills):
 def test_shaded_maps(run, shade, label):
     done = run("plot", "map", "run.bendl", "--shade", shade, "--sample", 0, "-o", "map.svg")
     assert (done.status, done.err) == (0, "")
-    assert f"{label} -->" in Path("map.svg").read_text()
+    assert f"{label} -->" in Path("map.svg").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -100,7 +102,7 @@ def test_shaded_maps(run, shade, label):
 def test_zooming_and_shading_by_a_score(run, arguments, texts):
     done = run("plot", "map", "run.bendl", *arguments.split(), "-o", "map.svg")
     assert (done.status, done.err) == (0, "")
-    drawn = set(re.findall("<!-- (.*) -->", Path("map.svg").read_text()))
+    drawn = set(re.findall("<!-- (.*) -->", Path("map.svg").read_text("utf-8")))
     assert drawn >= set(texts)
 
 

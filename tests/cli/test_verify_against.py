@@ -339,7 +339,7 @@ def test_a_record_may_not_swap_two_columns(run):
         (["t.parquet"], 0, "OK, scores of 7 samples; checksums match"),
         (["t.parquet", "--against", "a.bendl"], 1, "7 samples of a.bendl, b.bendl; but .* have 4"),
         (["a.bendl", "--against", "b.bendl"], 2, "follows one saved .parquet table"),
-        (["missing.parquet", "--against", "b.bendl"], 1, "missing.parquet: No such file"),
+        (["missing.parquet", "--against", "b.bendl"], 1, "missing.parquet: .*[Ff]ile"),
         (["t.parquet", "--digest"], 2, "--digest does not apply to a table"),
         (["a.bendl", "-r", "old"], 2, "--reference does not apply to verify without --against"),
         (["a.bendl", "--digest"], 0, "checksums match; SHA-256 [0-9a-f]{64}"),

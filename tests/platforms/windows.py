@@ -131,7 +131,7 @@ def wine_environment():
 
 
 def prepare_wine():
-    """Make up for two ways in which it is unlike Windows. Neither is of concern to twodelta."""
+    """Make up for the ways in which it is unlike Windows. None is of concern to twodelta."""
     shutil.copy2(FOR_WINE / "sitecustomize.py", PACKAGES)
     library = PYTHON / "Library" / "bin" / "bcryptprimitives.dll"
     if not library.exists():

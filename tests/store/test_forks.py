@@ -199,7 +199,8 @@ def test_a_copy_of_the_file_will_do_for_a_pickled_reader(tmp_path, container):
         tmp_path / f"a.{container}", PLANS[:9], **chains.needed_by(container, PLANS.shape[1])
     )
     pickled = pickle.dumps(twodelta.open(path))
-    assert pickle.loads(pickle.dumps(pickle.loads(pickled)))[:].tolist() == PLANS[:9].tolist()
+    with pickle.loads(pickle.dumps(pickle.loads(pickled))) as reader:
+        assert reader[:].tolist() == PLANS[:9].tolist()
     os.replace(shutil.copy(path, tmp_path / "copy"), path)
     assert pickle.loads(pickled)[:].tolist() == PLANS[:9].tolist()
 

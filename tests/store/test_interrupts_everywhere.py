@@ -168,7 +168,8 @@ class Rewind(Write):
     def check(self):
         if self.path.read_bytes() == self.before:
             self.out = None
-        checkpoint = twodelta.open(self.path).checkpoint
+        with twodelta.open(self.path) as reader:
+            checkpoint = reader.checkpoint
         assert checkpoint.state == checkpoint.n_samples
         super().check()
 
@@ -247,9 +248,10 @@ def interrupt_everywhere(job, make_interrupt, files=""):
     assert len(set(lines)) > 10
     steps = [step for step in interrupting.moments_in(lines, rng) if lines[step][0].endswith(files)]
     for step in sorted(rng.sample(steps, min(len(steps), MOST_LINES))):
+        # First, since the last exception may hold a file open, and Windows would delete it late.
+        (interrupt, expected), caught = make_interrupt(rng), None
         job.prepare()
         DROPPED.clear()
-        (interrupt, expected), caught = make_interrupt(rng), None
         try:
             with interrupting.at_step(step, interrupt) as places:
                 job.run()
