@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import json
 import os
 import signal
 import sys
@@ -260,6 +261,26 @@ def test_an_exception_during_a_pass_is_not_put_off_or_taken_for_its_end():
         list(plans)
     with pytest.raises(twodelta.TwoDeltaError, match="lost its place"):
         next(plans)
+
+
+def test_an_alarm_is_not_taken_for_an_input_without_a_descriptor(tmp_path):
+    class File(io.BytesIO):
+        def fileno(self):
+            asked.append(self)
+            raise TimeoutError if len(asked) == alarm_at else io.UnsupportedOperation
+
+    def convert():
+        graph = File(json.dumps(chains.path_graph(2)).encode())
+        twodelta.convert(io.BytesIO(chains.encoded([[1, 2]])), target, graph=graph, overwrite=True)
+
+    target, asked, alarm_at = tmp_path / "there.bendl", [], None
+    target.write_bytes(b"replaced")
+    convert()
+    assert asked
+    for alarm_at in range(1, len(asked) + 1):  # noqa: B007
+        asked.clear()
+        with pytest.raises(TimeoutError):
+            convert()
 
 
 @ends_a_wait

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from twodelta._io import is_at, is_same_file, name_of
+from twodelta._io import is_at, is_same_file, name_of, suppressing_failures
 from twodelta.errors import OptionError
 
 _SIDE_FILES = ".shp", ".shx", ".dbf", ".prj", ".cpg"
@@ -40,6 +40,6 @@ def _files_of(given: object) -> list[Path]:
 
 
 def _is_open(target: str | os.PathLike[str], file: Any) -> bool:
-    with contextlib.suppress(AttributeError, OSError, ValueError):  # it has no descriptor
+    with suppressing_failures(), contextlib.suppress(AttributeError, ValueError):  # no descriptor
         return callable(getattr(type(file), "fileno", None)) and is_at(target, file.fileno())
     return False

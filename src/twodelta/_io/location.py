@@ -14,7 +14,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import IO, Any, NamedTuple
 
-from twodelta._io import PathOrFile, binary, is_at, is_pipe, locks, name_of, unwrapped, windows
+from twodelta._io import (
+    PathOrFile,
+    binary,
+    is_at,
+    is_pipe,
+    locks,
+    name_of,
+    suppressing_failures,
+    unwrapped,
+    windows,
+)
 from twodelta._io.pieces import checksum_of
 from twodelta._runtime.forks import at_fork
 from twodelta.errors import FormatError, TruncatedError
@@ -71,7 +81,8 @@ class _SharedFile:
         if self._plain is not None or not self._position_lock.acquire(timeout=_PATIENCE_SECONDS):
             return
         on_parent.callback(self._position_lock.release)
-        with contextlib.suppress(AttributeError, OSError, ValueError):  # it has no real file
+        # It may have no real file.
+        with suppressing_failures(), contextlib.suppress(AttributeError, ValueError):
             descriptor = unwrapped(self.file).fileno()
             if stat.S_ISREG(os.fstat(descriptor).st_mode):
                 position = os.lseek(descriptor, 0, os.SEEK_CUR)
@@ -95,7 +106,7 @@ def _stop_sharing_position(descriptor: int, position: int) -> None:
 
     if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY:
         return
-    with contextlib.suppress(OSError), io.FileIO(f"/proc/self/fd/{descriptor}") as own:
+    with suppressing_failures(), io.FileIO(f"/proc/self/fd/{descriptor}") as own:
         own.seek(position)
         os.dup2(own.fileno(), descriptor, inheritable=os.get_inheritable(descriptor))
 

@@ -119,7 +119,7 @@ def _read(source: str | io.BytesIO, head: bytes, name: str) -> GeoDataFrame:
 
     try:
         frame = _parsed(source, head, name)
-    except FormatError:
+    except (FormatError, TimeoutError):  # an alarm's is no sign of damage
         raise
     except _FAILURES as error:
         if is_json:
@@ -251,6 +251,8 @@ def decode(content: bytes, name: str) -> tuple[GeoDataFrame, Any]:
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
         is_too_large = _is_too_large(file)
+    except TimeoutError:
+        raise
     except (pyarrow.ArrowException, OSError, UnicodeError):
         raise FormatError(f"The shapes of {name} are not GeoParquet.") from None
     if is_too_large:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from twodelta._io import suppressing_failures
 from twodelta._io.inputs import refuse_inputs
 from twodelta._io.parquet import MAGIC, SCORES_KEY
 from twodelta._model.headings import looks_like_weights
@@ -80,7 +81,11 @@ def require_table(target: object, scores: Collection[str]) -> None:
         with needing("tables", "Parquet"):
             from pyarrow import parquet
 
-        with contextlib.suppress(ValueError, OSError), parquet.ParquetFile(path) as file:
+        with (
+            suppressing_failures(),
+            contextlib.suppress(ValueError),
+            parquet.ParquetFile(path) as file,
+        ):
             headings = file.schema_arrow.names
             if SCORES_KEY.encode() in (file.metadata.metadata or {}) and SAMPLE in headings:
                 return True

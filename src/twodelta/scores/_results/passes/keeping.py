@@ -11,6 +11,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from twodelta._frames import memory
+from twodelta._io import suppressing_failures
 from twodelta._runtime.interrupts import is_failure
 from twodelta.errors import TooLargeError
 from twodelta.scores._engine.formulas import Values
@@ -73,7 +74,7 @@ class SpooledRows:
 
 
 def _discard(file: "tempfile.SpooledTemporaryFile[bytes]") -> None:
-    with contextlib.suppress(OSError):  # from what it had yet to write
+    with suppressing_failures():  # from what it had yet to write
         file.close()
 
 
