@@ -327,7 +327,7 @@ def test_shapes(path, monkeypatch):
         twodelta.save(path, PLANS, graph=GRAPH, shapes=boxes())
 
 
-@covers("A shape's coordinate")
+@covers("A shape")
 def test_a_coordinate(path):
     with refused(r"10\^15"):
         twodelta.save(path, PLANS, graph=GRAPH, shapes=boxes(1e15))

@@ -1,4 +1,4 @@
-"""Shapes that are too large to measure or to hold are refused at once."""
+"""Shapes that are too large or too small to measure, or too large to hold, are refused at once."""
 
 import io
 
@@ -44,6 +44,21 @@ def test_coordinates_at_the_limit_are_measured():
     assert reock_beside(shapely.box(2, 2, 1e15, 1e15))[0] == pytest.approx([0.6366198] * 2)
 
 
+@pytest.mark.parametrize("side", [0.9e-15, 1e-160, 5e-324])
+def test_a_shape_whose_area_could_underflow_is_refused(side):
+    with pytest.raises(FormatError, match=r"limit of 10\^-15.*'0901'"):
+        reock_beside(shapely.box(-side, -side, 0, 0))
+
+
+def test_a_failure_of_geos_among_overlaps_is_a_refusal(monkeypatch):
+    def intersection(*_):
+        raise shapely.errors.GEOSException("found non-noded intersection")
+
+    monkeypatch.setattr(shapely, "intersection", intersection)
+    with pytest.raises(FormatError, match="cannot be closed: found non-noded"):
+        reock_beside(shapely.box(0.999, 0, 2, 1))
+
+
 def stored_shapes(content):
     twodelta.save("run.bendl", [[1, 2]], graph=GRAPH, overwrite=True)
     with editing("run.bendl") as editor:
@@ -59,6 +74,35 @@ def test_a_shape_that_a_dictionary_repeats_counts_each_time(monkeypatch):
     monkeypatch.setattr("twodelta._model.assets.MAX_BYTES", 1_000_000)
     with pytest.raises(FormatError, match="expand past the limit"):
         stored_shapes(file.getvalue())
+
+
+def claiming_rows(in_file, in_group):
+    """GeoParquet of 77 shapes. Thrift writes that count as an i64 field's 0x16 and a varint."""
+
+    def field(count):
+        bits = [2 * count >> shift & 127 for shift in range(0, (2 * count).bit_length(), 7)]
+        return bytes([0x16, *(each | 128 for each in bits[:-1]), bits[-1]])
+
+    frame_of(squares(77, 1)).to_parquet(file := io.BytesIO())
+    content = file.getvalue()
+    start = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    before, _, rest = content[start:-8].partition(field(77))
+    columns, _, after = rest.rpartition(field(77))
+    footer = before + field(in_file) + columns + field(in_group) + after
+    return content[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1"
+
+
+def test_a_false_count_of_rows_is_refused_before_it_is_used(tmp_path):
+    def graph_from(content):
+        (path := tmp_path / "shapes.parquet").write_bytes(content)
+        return twodelta.Graph.load(path)
+
+    assert len(graph_from(claiming_rows(77, 77))) == 77
+    for read in graph_from, stored_shapes:
+        with pytest.raises(FormatError, match="disagrees with itself on the number of rows"):
+            read(claiming_rows(77, 10**9))
+        with pytest.raises(FormatError, match=r"2\^27 rows|2\^24 nodes"):
+            read(claiming_rows(10**9, 10**9))
 
 
 def test_stored_shapes_are_never_read_as_another_format():

@@ -16,6 +16,7 @@ import pyarrow.parquet
 import pyogrio
 import shapely
 
+from twodelta._core import MAX_NODES
 from twodelta._io import PathLike, binary, compression, name_of
 from twodelta._io.json_text import dump_json, parse_json
 from twodelta._model import assets
@@ -137,6 +138,7 @@ def _read(source: str | io.BytesIO, head: bytes, name: str) -> GeoDataFrame:
 
 def _parsed(source: str | IO[bytes], head: bytes, name: str) -> GeoDataFrame:
     if head == _PARQUET:
+        _require_possible_rows(pyarrow.parquet.read_metadata(source))
         return geopandas.read_parquet(source)
     if head == _FEATHER:
         return geopandas.read_feather(source)
@@ -144,6 +146,15 @@ def _parsed(source: str | IO[bytes], head: bytes, name: str) -> GeoDataFrame:
         source = _inside_zip(source)
     layer = _layer_of_polygons(source, name)
     return _with_any_numbers(geopandas.read_file(source, layer=layer, fid_as_index=True))
+
+
+def _require_possible_rows(footer: Any) -> None:
+    """Arrow takes memory for the rows that each group claims, before it reads any."""
+    counts = [footer.row_group(i).num_rows for i in range(footer.num_row_groups)]
+    if min(counts, default=0) < 0 or sum(counts) != footer.num_rows:
+        raise ValueError("its footer disagrees with itself on the number of rows")
+    if footer.num_rows > MAX_NODES:
+        raise ValueError("it has more than 2^27 rows")
 
 
 def _with_any_numbers(frame: GeoDataFrame) -> GeoDataFrame:

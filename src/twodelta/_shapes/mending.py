@@ -16,6 +16,7 @@ Polygons: TypeAlias = NDArray[Any]
 _POLYGONS = shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON
 # Far past the Earth in any unit, and far short of where areas would overflow.
 _LARGEST_COORDINATE = 1e15
+_LEAST_EXTENT = 1e-15  # likewise, for where they would underflow
 _CURVED = re.compile("CURVE|CIRCULAR|SURFACE")
 
 
@@ -37,6 +38,9 @@ def mended(frame: GeoDataFrame, name: str) -> tuple[GeoDataFrame, list[str]]:
     is_invalid = ~shapely.is_valid(polygons)
     is_far = _are_off_the_map(polygons, is_invalid)
     refuse(is_far, "has a coordinate that is no finite number, or is past the limit of 10^15,")
+    bounds = shapely.bounds(polygons)
+    extents = (bounds[:, 2:] - bounds[:, :2]).max(axis=1)
+    refuse(extents < _LEAST_EXTENT, "is smaller across than the limit of 10^-15")
     is_untidy = is_invalid | ~np.isin(shapely.get_type_id(polygons), _POLYGONS)
     if not is_untidy.any():
         return frame, []

@@ -59,6 +59,14 @@ def borders_of(tiles: NodeShapes) -> Borders:
 
 def tiled(shapes: NodeShapes) -> NodeShapes:
     """Shapes that tile already are not changed. Those that really overlap are refused."""
+    try:
+        return _tiled(shapes)
+    except shapely.errors.GEOSException as error:
+        problem = f"The gaps and overlaps in {shapes.name} cannot be closed: {error}"
+        raise FormatError(problem, remedy=_REMEDY) from None
+
+
+def _tiled(shapes: NodeShapes) -> NodeShapes:
     if shapes.frame.crs.is_geographic and antimeridian.is_split(shapes.polygons):
         shapes = _with(shapes, antimeridian.joined(shapes.polygons))
     widths, sides = _Widths.of(shapes), sides_of(shapes.polygons)
@@ -67,11 +75,7 @@ def tiled(shapes: NodeShapes) -> NodeShapes:
     if not len(untidy) and not _encloses_sliver(shapes, stretches, widths.sliver):
         return _WithSides(shapes, sides)
     is_rough = _check_overlaps(shapes, untidy, widths)
-    try:
-        polygons = _cleaned(shapes, widths.hairline, widths.sliver)
-    except shapely.errors.GEOSException as error:
-        problem = f"The gaps and overlaps in {shapes.name} cannot be closed: {error}"
-        raise FormatError(problem, remedy=_REMEDY) from None
+    polygons = _cleaned(shapes, widths.hairline, widths.sliver)
     tiles = _with(shapes, polygons)
     if is_rough:
         _refuse_cracks(tiles, sides_of(polygons), is_rough=True)
