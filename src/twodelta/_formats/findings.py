@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -338,4 +339,5 @@ def _exp(logs: Weights) -> Weights:
     least, greatest = (finite.min(), finite.max()) if len(finite) else (0, 0)
     if greatest > _LARGEST_LOG or (least < -_LARGEST_LOG and greatest < 0):
         logs = logs - greatest
-    return np.exp(logs)
+    # The last bit of np.exp depends on the processor and on NumPy's version.
+    return np.fromiter(map(math.exp, logs), np.float64, len(logs))
