@@ -56,6 +56,7 @@ SPEEDS = {
         Row("Read our archive, against its `.xben`", "archive", "iterate", "binary-ensemble"),
     ],
     f"Times as fast as {GERRYTOOLS}": [RECORD, REPORT],
+    "Times as fast as libbz2": [Row("Compress JSON Lines", "bzip2", "bzip2, one thread")],
     "Times as long as plain NumPy, which checks nothing": [
         Row("Score one plan: a tally, cut edges and splits", "one_plan", "an array")
     ],
