@@ -51,7 +51,7 @@ def unwrapped(file: IO[bytes]) -> Any:
 def is_pipe(file: IO[bytes]) -> bool:
     """Whether it leads to one. On Windows a pipe says that it can seek, and then does not."""
     # Not every file object has a descriptor.
-    with suppressing_failures(), contextlib.suppress(AttributeError, NotImplementedError):
+    with suppressing_failures(AttributeError, NotImplementedError):
         return stat.S_ISFIFO(os.fstat(unwrapped(file).fileno()).st_mode)
     return False
 
@@ -75,10 +75,12 @@ def is_from_system(error: BaseException) -> bool:
 
 
 @contextlib.contextmanager
-def suppressing_failures() -> Iterator[None]:
-    """Like `suppress(OSError)`, but an alarm's TimeoutError goes on."""
+def suppressing_failures(*others: type[Exception]) -> Iterator[None]:
+    """Like `suppress(OSError, *others)`, but an alarm's TimeoutError goes on."""
     try:
         yield
+    except others:
+        pass
     except OSError as error:
         if not is_failure(error):
             raise

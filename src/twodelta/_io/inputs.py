@@ -1,6 +1,5 @@
 """A call's result never replaces a file that the call reads."""
 
-import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -40,6 +39,6 @@ def _files_of(given: object) -> list[Path]:
 
 
 def _is_open(target: str | os.PathLike[str], file: Any) -> bool:
-    with suppressing_failures(), contextlib.suppress(AttributeError, ValueError):  # no descriptor
+    with suppressing_failures(AttributeError, ValueError):  # it has no descriptor
         return callable(getattr(type(file), "fileno", None)) and is_at(target, file.fileno())
     return False

@@ -81,8 +81,7 @@ class _SharedFile:
         if self._plain is not None or not self._position_lock.acquire(timeout=_PATIENCE_SECONDS):
             return
         on_parent.callback(self._position_lock.release)
-        # It may have no real file.
-        with suppressing_failures(), contextlib.suppress(AttributeError, ValueError):
+        with suppressing_failures(AttributeError, ValueError):  # it has no real file
             descriptor = unwrapped(self.file).fileno()
             if stat.S_ISREG(os.fstat(descriptor).st_mode):
                 position = os.lseek(descriptor, 0, os.SEEK_CUR)

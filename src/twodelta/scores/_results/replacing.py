@@ -81,11 +81,7 @@ def require_table(target: object, scores: Collection[str]) -> None:
         with needing("tables", "Parquet"):
             from pyarrow import parquet
 
-        with (
-            suppressing_failures(),
-            contextlib.suppress(ValueError),
-            parquet.ParquetFile(path) as file,
-        ):
+        with suppressing_failures(ValueError), parquet.ParquetFile(path) as file:
             headings = file.schema_arrow.names
             if SCORES_KEY.encode() in (file.metadata.metadata or {}) and SAMPLE in headings:
                 return True
