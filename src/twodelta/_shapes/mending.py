@@ -35,10 +35,9 @@ def mended(frame: GeoDataFrame, name: str) -> tuple[GeoDataFrame, list[str]]:
     refuse(_have_curves(polygons), "has a curved part, which needs converting to straight lines,")
     refuse(shapely.is_empty(polygons), "is empty")
     refuse(shapely.get_dimensions(polygons) < 2, "is a point or a line, and no polygon,")
-    is_invalid = ~shapely.is_valid(polygons)
-    is_far = _are_off_the_map(polygons, is_invalid)
+    is_invalid, bounds = ~shapely.is_valid(polygons), shapely.bounds(polygons)
+    is_far = _are_off_the_map(polygons, bounds, is_invalid)
     refuse(is_far, "has a coordinate that is no finite number, or is past the limit of 10^15,")
-    bounds = shapely.bounds(polygons)
     extents = (bounds[:, 2:] - bounds[:, :2]).max(axis=1)
     refuse(extents < _LEAST_EXTENT, "is smaller across than the limit of 10^-15")
     is_untidy = is_invalid | ~np.isin(shapely.get_type_id(polygons), _POLYGONS)
@@ -63,9 +62,11 @@ def _have_curves(polygons: NDArray[Any]) -> NDArray[np.bool_]:
     return has_curves
 
 
-def _are_off_the_map(polygons: NDArray[Any], is_invalid: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _are_off_the_map(
+    polygons: NDArray[Any], bounds: NDArray[Any], is_invalid: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
     """The bounds of an invalid shape may leave out a NaN, or a hole that lies outside it."""
-    is_far: NDArray[np.bool_] = np.abs(shapely.bounds(polygons)).max(axis=1) > _LARGEST_COORDINATE
+    is_far: NDArray[np.bool_] = np.abs(bounds).max(axis=1) > _LARGEST_COORDINATE
     points, owners = shapely.get_coordinates(polygons[is_invalid], return_index=True)
     is_near = (np.abs(points) <= _LARGEST_COORDINATE).all(axis=1)
     is_far[np.flatnonzero(is_invalid)[owners[~is_near]]] = True
